@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench sample clean
+
+demo: $(VENV)/.installed
+	@mkdir -p build
+	$(BIN)/basketry rules data/sales.csv --basket basket --item product_id --label product --where "quantity > 0" \
+		--min-confidence 0.5 --db build/demo.duckdb
+
+test: $(VENV)/.installed-test
+	$(BIN)/pytest -n auto
+
+lint: $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# One workload, or several: make bench ONLY="groceries chess"
+bench: $(VENV)/.installed-bench
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+sample:
+	$(PYTHON) data/generate.py
+
+clean:
+	rm -rf $(VENV) build dist
+
+$(VENV)/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "basketry needs Python 3.11+: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.installed-%: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,23 @@
+"""basketry: market-basket analysis and clustering, as a SQL pipeline on DuckDB."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from pipeline.errors import BasketryError, InputError
+from pipeline.version import __version__
+
+__all__ = ["BasketryError", "InputError", "Result", "__version__", "rules", "sql"]
+
+if TYPE_CHECKING:
+    from pipeline.api import Result as Result
+    from pipeline.api import rules, sql
+else:
+
+    def __getattr__(name: str) -> object:
+        # Loaded on first use, so that `basketry --help` does not wait for DuckDB.
+        if name in __all__:
+            return getattr(importlib.import_module("pipeline.api"), name)
+        raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

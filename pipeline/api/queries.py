@@ -1,0 +1,71 @@
+"""Running a user's SQL on the results, read-only."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from pipeline.engines import failures
+from pipeline.errors import InputError
+from pipeline.options import SqlOptions
+from pipeline.results.workspace import Workspace
+from pipeline.statements import Sql, sql
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# These would let a script open the file again, or end the read-only transaction.
+_REFUSED = ("ATTACH", "DETACH", "TRANSACTION")
+_ANSWERING = ("SELECT", "MULTI", "EXPLAIN", "CALL", "PRAGMA")
+
+
+@contextmanager
+def answers(workspace: Workspace, options: SqlOptions) -> Iterator[tuple[int, Iterator[duckdb.DuckDBPyRelation]]]:
+    """How many statements give rows, and each one's rows, which are valid until the next is taken."""
+    if not workspace.staged and not (workspace.db and workspace.db.exists()):
+        raise InputError(f"There is no database {options.db}. Run `basketry rules` first, or name one with --db.")
+    engine, culprit = workspace.engine, str(options.file or "The query")
+    with failures.blaming(culprit), failures.explained(engine.scratch):
+        statements = duckdb.extract_statements(_text(options))
+    if not statements:
+        raise InputError(f"{culprit} holds no SQL statement.")
+    if refused := [each.type.name for each in statements if each.type.name in _REFUSED]:
+        raise InputError(f"{culprit}: the results are open read-only, so {refused[0]} statements are not allowed.")
+    with workspace.reading(options.name) as visible, engine.setting("search_path", visible.search_path):
+        if options.name != "main" and not any(schema == options.name.lower() for schema, _ in visible.entries):
+            visible.require("runs", "rules")
+        engine.execute(sql("BEGIN TRANSACTION READ ONLY"), is_shown=False)
+        try:
+            with failures.blaming(culprit), failures.explained(engine.scratch):
+                yield sum(each.type.name in _ANSWERING for each in statements), _run(workspace, statements)
+        finally:
+            with failures.tidying():
+                engine.connection.rollback()
+
+
+def _run(workspace: Workspace, statements: list[duckdb.Statement]) -> Iterator[duckdb.DuckDBPyRelation]:
+    for statement in statements:
+        if statement.type.name in _ANSWERING:
+            workspace.progress.statement(statement.query)
+            yield workspace.engine.connection.sql(statement.query)
+        else:
+            workspace.engine.execute(Sql(statement.query))
+
+
+def _text(options: SqlOptions) -> str:
+    if not options.file:
+        return options.query or ""
+    try:
+        return Path(options.file).read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise InputError(f"{options.file} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def frame(workspace: Workspace, options: SqlOptions) -> "pl.DataFrame":
+    """The rows of the last statement that gives any."""
+    import polars as pl
+
+    with answers(workspace, options) as (_, relations):
+        return [pl.DataFrame(), *(relation.pl() for relation in relations)][-1]

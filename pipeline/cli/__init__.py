@@ -1,0 +1,63 @@
+"""The `basketry` command: arguments in, exit status out."""
+
+import dataclasses
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from pipeline.errors import BasketryError
+from pipeline.options import COMMANDS, DEFAULT_DB, Options
+from pipeline.options.fields import SWITCH, flag
+from pipeline.text import printable
+from pipeline.version import __version__
+
+
+def main() -> None:
+    # A scheduler stops a job with SIGTERM, and that should tidy up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        basketry(prog_name="basketry")
+    except BasketryError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_status)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__)
+def basketry() -> None:
+    """Market-basket analysis and clustering, from a sales table to a database that you can query."""
+
+
+def _command(kind: type[Options]) -> click.Command:
+    def run(**given: Any) -> None:
+        values = {key: value for key, value in given.items() if value is not None and value != ()}
+        options = kind(**{"db": DEFAULT_DB, **values})
+        if options.threads:
+            os.environ["POLARS_MAX_THREADS"] = str(options.threads)
+        from pipeline.cli import commands
+
+        commands.run(options)
+
+    # A command's own options come first in its help, and those that every command has come last.
+    owners = [vars(base).get("__annotations__", {}) for base in kind.__mro__]
+    order = [key for owner in owners for key in owner]
+    declared = sorted(dataclasses.fields(kind), key=lambda field: order.index(field.name))
+    declared.sort(key=lambda field: field.name not in ("basket", "item", "layout", "id", "features"))
+    return click.Command(kind.command, callback=run, params=list(map(_parameter, declared)), help=kind.__doc__)
+
+
+def _parameter(field: dataclasses.Field[Any]) -> click.Parameter:
+    kind, text = field.metadata["kind"], field.metadata["help"]
+    if not field.kw_only:
+        return click.Argument([field.name], nargs=-1 if kind.repeats else 1, required=False)
+    if kind is SWITCH:
+        return click.Option([flag(field.name)], is_flag=True, help=text)
+    default = f" [default: {field.default}]" if field.default else ""
+    return click.Option([flag(field.name)], metavar=kind.metavar, multiple=kind.repeats, help=text + default)
+
+
+for _kind in COMMANDS.values():
+    basketry.add_command(_command(_kind))

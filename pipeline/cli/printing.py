@@ -1,0 +1,120 @@
+"""Summaries and query results on standard output."""
+
+import json
+import math
+import shutil
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from pipeline.reporting import plain
+from pipeline.reporting.plain import Grid, Summary
+from pipeline.text import counted, printable
+
+_BATCH = 50_000
+_FIGURES = (int, float, Decimal)
+
+
+def summary(parts: Summary) -> None:
+    if not sys.stdout.isatty():
+        print(plain.text(parts))
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console()
+    console.print()
+    for part in parts:
+        if isinstance(part, str):
+            console.print(Text(printable(part)))
+            continue
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+        for position, column in enumerate(part.columns):
+            is_words = position in part.words
+            table.add_column(Text(printable(column)), justify="left" if is_words else "right", overflow="fold")
+        for row in part.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        console.print(Text("\n" + printable(part.title), "bold"), table)
+
+
+def rows(relation: duckdb.DuckDBPyRelation, style: str, scratch: Path) -> None:
+    if style == "csv":
+        _csv(relation, scratch / "answer.csv")
+    elif style == "json":
+        _json(relation)
+    elif relation.columns == ["explain_key", "explain_value"]:
+        print(*(printable(plan, keep="\n") for _, plan in relation.fetchall()), sep="\n")
+    else:
+        _table(relation)
+
+
+def _csv(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
+    relation.write_csv(str(path), header=True)
+    with path.open(encoding="utf-8", newline="") as file:
+        if sys.stdout.isatty():
+            sys.stdout.writelines(printable(line, keep="\n") for line in file)
+        else:
+            shutil.copyfileobj(file.buffer, sys.stdout.buffer)
+
+
+def _json(relation: duckdb.DuckDBPyRelation) -> None:
+    columns = relation.project("*").columns if len(set(relation.columns)) < len(relation.columns) else relation.columns
+    opening = "["
+    for batch in _batches(relation):
+        for row in batch:
+            print(opening, json.dumps(dict(zip(columns, map(_jsonable, row), strict=True))), sep="\n", end="")
+            opening = ","
+    print("[]" if opening == "[" else "\n]")
+
+
+def _jsonable(value: Any) -> Any:
+    match value:
+        case float() if not math.isfinite(value):
+            return json.dumps(value)  # JSON has no such numbers, so they are the strings "Infinity" and "NaN".
+        case Decimal():
+            return int(value) if value == value.to_integral() else float(value)
+        case list() | tuple():
+            return [_jsonable(each) for each in value]
+        case dict():
+            return {str(key): _jsonable(each) for key, each in value.items()}
+        case _:
+            return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def _table(relation: duckdb.DuckDBPyRelation) -> None:
+    total = 0
+    for batch in _batches(relation):
+        words = [at for at in range(len(relation.columns)) if not any(type(row[at]) in _FIGURES for row in batch)]
+        grid = Grid("", relation.columns, [[_cell(value) for value in row] for row in batch], words)
+        print(*plain.lines(grid, has_header=not total), sep="\n")
+        total += len(batch)
+    if not total:
+        print(*plain.lines(Grid("", relation.columns, [])), sep="\n")
+    print(f"({counted(total, 'row')})")
+
+
+def _cell(value: Any) -> str:
+    match value:
+        case None:
+            return "NULL"
+        case bool():
+            return str(value).lower()
+        case float():
+            return f"{value:.2f}" if 1e4 <= abs(value) < 1e15 else f"{value:.6g}"
+        case list():
+            return "[" + ", ".join(map(_cell, value)) + "]"
+        case _:
+            return str(value)
+
+
+def _batches(relation: duckdb.DuckDBPyRelation) -> Iterator[list[tuple[Any, ...]]]:
+    every = relation.iter_rows()
+    while batch := list(islice(every, _BATCH)):
+        yield batch

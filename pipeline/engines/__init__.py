@@ -1,0 +1,38 @@
+"""Where SQL runs. An engine knows connections and its dialect, and nothing of the algorithms."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from pipeline.statements import Query
+
+
+class Engine(Protocol):
+    """The operations that mining needs. Every query arrives in DuckDB's dialect."""
+
+    @property
+    def memory(self) -> int:
+        """The bytes that one statement may hold."""
+
+    def create(self, table: str, query: Query) -> int:
+        """Store the query's rows as a working table, in place of any of that name, and count them."""
+
+    def append(self, table: str, query: Query) -> int:
+        """Add the query's rows to a working table, and count them."""
+
+    def view(self, view: str, query: Query) -> None:
+        """Give the query a name."""
+
+    def rows(self, query: Query) -> list[tuple[Any, ...]]:
+        """Fetch a small result."""
+
+    def row(self, query: Query) -> tuple[Any, ...]:
+        """Fetch a result of one row."""
+
+    def drop(self, *tables: str) -> None:
+        """Free working tables."""
+
+    def joins_as_written(self) -> AbstractContextManager[None]:
+        """Within this, the left side of each join is streamed and the right side is held in memory."""
+
+    def counting_in_arrays(self) -> AbstractContextManager[int]:
+        """Within this, a GROUP BY whose keys fit the given number of bits counts in an array, with no hashing."""

@@ -1,0 +1,151 @@
+"""The DuckDB engine: one in-memory database that spills to a scratch folder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from pipeline.engines import failures
+from pipeline.options.fields import byte_count
+from pipeline.progress import Progress
+from pipeline.statements import Query, Sql, Value, name, render, sql
+
+if TYPE_CHECKING:
+    import polars as pl
+
+WORK = "_work"
+# DuckDB gives one row group to one thread. Its default of 122,880 rows would leave a year of baskets on one core.
+ROW_GROUP_SIZE = 16_384
+# An array of 2**22 counters is 38 MB for each thread.
+ARRAY_BITS = 22
+
+
+class DuckDB:
+    def __init__(self, scratch: Path, progress: Progress) -> None:
+        self.scratch = scratch
+        self.progress = progress
+        self._views: set[str] = set()
+        self.connection = duckdb.connect(
+            config={
+                "temp_directory": str(scratch),
+                "python_enable_replacements": False,
+                "autoinstall_known_extensions": False,
+                "enable_external_file_cache": False,
+                "pandas_analyze_sample": 2**62,
+            }
+        )
+        self.configure(enable_progress_bar=False)
+        self.attach_memory(WORK)
+        self.configure(search_path=f"{WORK}.main")
+        # DuckDB reads a container's limits, and starts at every core and 80% of the memory that it finds.
+        self._machine = byte_count(self._current("memory_limit")), self._current("threads")
+        self.limit(None, None)
+
+    def limit(self, memory: int | None, threads: int | None) -> None:
+        """Cap the whole process. DuckDB gets a part, as it counts neither Python nor all of its own buffers."""
+        self.process_memory = memory or self._machine[0]
+        self.memory = int(max(self.process_memory * 0.7 - 200e6, self.process_memory * 0.4))
+        self.threads = max(1, min(threads or self._machine[1], 1024, self.memory // 150_000_000))
+        self.configure(memory_limit=f"{self.memory}B", threads=self.threads)
+
+    def execute(self, statement: Query, *, is_shown: bool = True) -> duckdb.DuckDBPyConnection:
+        text = render(statement)
+        if is_shown:
+            self.progress.statement(text)
+        with failures.explained(self.scratch):
+            return self.connection.execute(text)
+
+    def create(self, table: str, query: Query) -> int:
+        return self._count(sql("CREATE OR REPLACE TABLE $table AS\n$query", table=name(WORK, table), query=query))
+
+    def append(self, table: str, query: Query) -> int:
+        return self._count(sql("INSERT INTO $table\n$query", table=name(WORK, table), query=query))
+
+    def view(self, view: str, query: Query) -> None:
+        self.execute(sql("CREATE OR REPLACE VIEW $view AS\n$query", view=name(WORK, view), query=query))
+        self._views.add(view)
+
+    def rows(self, query: Query, *, is_shown: bool = True) -> list[tuple[Any, ...]]:
+        with failures.explained(self.scratch):
+            return self.execute(query, is_shown=is_shown).fetchall()
+
+    def row(self, query: Query) -> tuple[Any, ...]:
+        (row,) = self.rows(query)
+        return row
+
+    def drop(self, *tables: str) -> None:
+        for table in tables:
+            kind = sql("VIEW") if table in self._views else sql("TABLE")
+            self.execute(sql("DROP $kind IF EXISTS $table", kind=kind, table=name(WORK, table)), is_shown=False)
+            self._views.discard(table)
+
+    @contextmanager
+    def joins_as_written(self) -> Iterator[None]:
+        # The planner cannot tell how many rows an UNNEST gives, and then builds its hash table on the large side.
+        with self.setting("disabled_optimizers", "join_order,build_side_probe_side"):
+            yield
+
+    @contextmanager
+    def counting_in_arrays(self) -> Iterator[int]:
+        with self.setting("perfect_ht_threshold", ARRAY_BITS):
+            yield ARRAY_BITS
+
+    def columns(self, query: Query) -> dict[str, str]:
+        """The names and types of a query's columns, without running it."""
+        return {row[0]: row[1] for row in self.rows(sql("DESCRIBE $query", query=query), is_shown=False)}
+
+    def frame(self, query: Query) -> pl.DataFrame:
+        import polars as pl
+
+        with failures.explained(self.scratch):
+            return pl.DataFrame(self.execute(query).to_arrow_table())
+
+    @contextmanager
+    def borrowing(self, frame: object) -> Iterator[Sql]:
+        """A query over a frame or an Arrow stream that lives outside this database."""
+        with failures.explained(self.scratch):
+            self.connection.register("_borrowed", frame)
+        try:
+            yield sql("SELECT * FROM _borrowed")
+        finally:
+            with failures.tidying():
+                self.connection.unregister("_borrowed")
+
+    def attach_memory(self, catalog: str) -> None:
+        statement = "ATTACH ':memory:' AS $catalog (ROW_GROUP_SIZE $rows)"
+        self.execute(sql(statement, catalog=name(catalog), rows=ROW_GROUP_SIZE), is_shown=False)
+
+    def detach(self, catalog: str) -> None:
+        with failures.tidying():
+            self.connection.execute(sql("DETACH DATABASE IF EXISTS $catalog", catalog=name(catalog)))
+
+    def clear(self) -> None:
+        """Forget every working table."""
+        with self.setting("search_path", "memory.main"):
+            self.detach(WORK)
+            self.attach_memory(WORK)
+        self._views.clear()
+
+    def configure(self, **settings: Value) -> None:
+        for setting, value in settings.items():
+            self.execute(sql("SET $setting = $value", setting=name(setting), value=value), is_shown=False)
+
+    @contextmanager
+    def setting(self, setting: str, value: Value) -> Iterator[None]:
+        before = self._current(setting)
+        self.configure(**{setting: value})
+        try:
+            yield
+        finally:
+            with failures.tidying():
+                self.configure(**{setting: before})
+
+    def _current(self, setting: str) -> Any:
+        return self.rows(sql("SELECT current_setting($setting)", setting=setting), is_shown=False)[0][0]
+
+    def _count(self, statement: Sql) -> int:
+        return int(self.row(statement)[0])

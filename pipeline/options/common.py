@@ -1,0 +1,97 @@
+"""The options that commands share: where results live, how much of the machine to use, and how to read a source."""
+
+import io
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pipeline.errors import InputError
+from pipeline.options import fields
+from pipeline.options.fields import FILE, SOURCE, SQL, SWITCH, choice, option, text, whole
+
+DEFAULT_DB = "basketry.duckdb"
+RESERVED_NAMES = ("temp", "system", "memory", "information_schema", "pg_catalog")
+DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class Options:
+    command: ClassVar[str]
+
+    db: str | os.PathLike[str] | None = option(None, FILE, f"The results database. [default: {DEFAULT_DB}]")
+    name: str = option(
+        "main",
+        text("NAME", "a letter, then letters, digits, _ or -", re.compile(r"[^\W\d_][\w-]*").fullmatch),
+        "The schema that holds this analysis.",
+    )
+    memory_limit: str | None = option(
+        None,
+        text("SIZE", "a size of 200MB or more, such as 2GB", lambda value: fields.byte_count(value) >= 2e8),
+        "The most memory to use, such as 2GB.",
+    )
+    threads: int | None = option(None, whole(1), "The most threads to use. [default: every core]")
+    show_sql: bool = option(False, SWITCH, "Print each statement as it runs.")
+    quiet: bool = option(False, SWITCH, "No progress and no summary.")
+
+    def __post_init__(self) -> None:
+        fields.check(self)
+        if self.name.lower() in RESERVED_NAMES:
+            raise InputError(f"--name {self.name} is a name that DuckDB keeps for itself. Choose another.")
+        if self.db and self.name.lower() == catalog_name(Path(self.db)).lower():
+            raise InputError(
+                f"--name {self.name} is also the name of the database file, which DuckDB would find ambiguous. "
+                "Choose another --name."
+            )
+        self.check_together()
+
+    def check_together(self) -> None:
+        """Refuse options that are each in range, but do not go together."""
+
+
+@dataclass(frozen=True)
+class SourceOptions(Options):
+    source: Any = option(None, SOURCE, "Files, globs, a folder or a DuckDB file.", positional=True)
+    table: str | None = option(None, text("NAME"), "The table to read from a database.")
+    query: str | None = option(None, SQL, "A SELECT to read. It sees files as the table `source`.")
+    where: str | None = option(None, SQL, 'Keep only these rows, such as "Quantity > 0".')
+    encoding: str | None = option(
+        None,
+        text("CODEC", "the name of a text encoding, such as cp1252", lambda name: io.TextIOWrapper(io.BytesIO(), name)),
+        "The encoding of text files. [default: UTF-8]",
+    )
+    delimiter: str | None = option(
+        None,
+        text("CHAR", "one character, tab or space", lambda value: value in DELIMITER_WORDS or _is_separator(value)),
+        "What separates the cells of text files. [default: found from the file]",
+    )
+    decimal: str | None = option(None, choice(".", ","), "The decimal mark. [default: found from the column]")
+    date_format: str | None = option(
+        None,
+        text("FORMAT", "a strptime format, such as %d/%m/%Y", lambda value: "%" in value),
+        "How dates are written, such as %d/%m/%Y. [default: found from the column]",
+    )
+    skip_rows: int = option(0, whole(0), "Rows to pass over at the top of each file.")
+    sheet: str | None = option(None, text("NAME"), "The workbook's sheet, by name or by number from 1.")
+
+    def __post_init__(self) -> None:
+        if self.delimiter == " ":
+            object.__setattr__(self, "delimiter", "space")
+        super().__post_init__()
+        if self.table and self.query:
+            raise InputError("Give --table or --query, not both.")
+
+    @property
+    def has_source(self) -> bool:
+        return self.source is not None or bool(self.table or self.query)
+
+
+def catalog_name(db: Path) -> str:
+    """The name under which a DuckDB client opens this file."""
+    stem = db.name.lstrip(".").split(".")[0]
+    return f"{stem}_db" if stem.lower() in ("", "main", *RESERVED_NAMES) or stem.startswith("_") else stem
+
+
+def _is_separator(value: str) -> bool:
+    return len(value) == 1 and value not in '"\r\n'

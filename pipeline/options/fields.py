@@ -1,0 +1,95 @@
+"""How an option is declared and checked. One declaration serves the command line, job files and Python."""
+
+import csv
+import dataclasses
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from pipeline.errors import InputError
+
+Names = str | Sequence[str] | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Kind:
+    """What values an option takes. `convert` raises `ValueError` or `click.BadParameter` on any other."""
+
+    metavar: str
+    expects: str
+    convert: Callable[[Any], Any]
+    repeats: bool = False
+
+
+def option(default: Any, kind: Kind, help: str, *, positional: bool = False) -> Any:
+    return dataclasses.field(default=default, kw_only=not positional, metadata={"kind": kind, "help": help})
+
+
+def flag(field_name: str) -> str:
+    return "--" + field_name.replace("_", "-")
+
+
+def check(options: Any) -> None:
+    """Replace each value of a frozen options object with its checked form."""
+    for field in dataclasses.fields(options):
+        kind, value = field.metadata["kind"], getattr(options, field.name)
+        try:
+            object.__setattr__(options, field.name, field.default if value is None else kind.convert(value))
+        except (ValueError, TypeError, LookupError, click.BadParameter):
+            raise InputError(f"{flag(field.name)} must be {kind.expects}; got {value!r}.") from None
+
+
+def names(value: Names) -> tuple[str, ...]:
+    """Several names, from a sequence or from `A,B`. A name that holds a comma goes in double quotes."""
+    parts = next(csv.reader([value], skipinitialspace=True)) if isinstance(value, str) else value or ()
+    return tuple(dict.fromkeys(_text(part).strip() for part in parts))
+
+
+def byte_count(value: str) -> int:
+    found = re.fullmatch(r"(\d+\.?\d*) *([MGT])(I?)B?", value.strip().upper())
+    if not found:
+        raise ValueError(value)
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** (" KMGT".index(found[2])))
+
+
+def whole(least: int) -> Kind:
+    # Going through text refuses 2.5 and True, which int() would let in.
+    checker = click.IntRange(least, 2**62)
+    return Kind("N", f"a whole number, {least} or more", lambda value: checker(str(value)))
+
+
+def number(expects: str, **limits: Any) -> Kind:
+    checker = click.FloatRange(**limits)
+    return Kind("X", expects, lambda value: _such_that(math.isfinite, checker(str(value))))
+
+
+def choice(*values: str) -> Kind:
+    return Kind("|".join(values), "one of " + ", ".join(values), click.Choice(values, case_sensitive=False))
+
+
+def text(metavar: str, expects: str = "some text", test: Callable[[str], object] = bool) -> Kind:
+    return Kind(metavar, expects, lambda value: _such_that(test, _text(value)))
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str | int) or isinstance(value, bool) or not str(value).strip(" ") or "\0" in str(value):
+        raise ValueError(value)
+    return str(value).encode().decode()
+
+
+def _such_that(test: Callable[[Any], object], value: Any) -> Any:
+    if not test(value):
+        raise ValueError(value)
+    return value
+
+
+SWITCH = Kind("", "true or false", lambda value: _such_that(lambda _: isinstance(value, bool), value))
+COLUMN = text("COL", "a column name")
+COLUMNS = Kind("COL[,COL]", "column names, with commas between", names)
+ITEMS = Kind("ITEM", "item names", lambda value: names(value if isinstance(value, list | tuple) else [value]), True)
+SQL = text("SQL", "SQL text")
+FILE = Kind("FILE", "a file name", lambda value: _text(value.__fspath__() if hasattr(value, "__fspath__") else value))
+SOURCE = Kind("SOURCE", "a source", lambda value: value, repeats=True)

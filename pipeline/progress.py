@@ -1,0 +1,70 @@
+"""What a run says on standard error while it works: live on a terminal, plain timestamped lines elsewhere."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+
+from pipeline.text import printable
+
+
+@dataclass
+class Step:
+    """A piece of work. Whoever does it says in `detail` what came of it."""
+
+    title: str
+    detail: str = ""
+    started: float = field(default_factory=time.perf_counter)
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started
+
+    def __rich__(self) -> object:
+        from rich.text import Text
+
+        return Text.assemble(f"{self.title:<12} {printable(self.detail)} ", (f"{self.seconds:.1f} s", "dim"))
+
+
+@dataclass
+class Progress:
+    quiet: bool = False
+    show_sql: bool = False
+    # The command line logs its steps to a pipe. A Python function shows them on a terminal only.
+    logs: bool = False
+    notices: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[Step]:
+        step = Step(title)
+        is_live = not self.quiet and sys.stderr.isatty()
+        with _spinner(step) if is_live else nullcontext():
+            yield step
+        if is_live:
+            from rich.console import Console
+
+            Console(stderr=True).print("[green]✓[/]", step.__rich__())
+        elif self.logs and not self.quiet:
+            _log(f"{title}: {step.detail or 'done'} ({step.seconds:.2f} s)")
+
+    def notice(self, text: str) -> None:
+        """Something that the user should know about the result. `--quiet` does not hide it."""
+        if text not in self.notices:
+            self.notices.append(text)
+            _log(f"note: {text}", is_stamped=self.logs and not sys.stderr.isatty())
+
+    def statement(self, text: str) -> None:
+        if self.show_sql:
+            print(printable(text, keep="\n") + ";\n", file=sys.stderr)
+
+
+def _spinner(step: Step) -> AbstractContextManager[object]:
+    from rich.console import Console
+
+    return Console(stderr=True).status(step)  # type: ignore[arg-type]
+
+
+def _log(line: str, *, is_stamped: bool = True) -> None:
+    stamp = time.strftime("%Y-%m-%d %H:%M:%S ") if is_stamped else ""
+    print(stamp + printable(line), file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The results database: what its tables are, and how a run's work gets there whole."""

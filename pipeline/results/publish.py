@@ -1,0 +1,123 @@
+"""Getting staged tables into the results file, all of them or none, whoever else has it open.
+
+When the file is free, one transaction changes it in place, whatever its size. A reader's lock forbids that, so then
+a copy is changed and renamed over the file: the reader keeps its snapshot, and new readers get the new results.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from pipeline.engines import failures
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import BasketryError
+from pipeline.results import database
+from pipeline.results.database import STORED, LockedError
+from pipeline.statements import Sql, name, sql
+
+# Makes the changes, given the name under which the file is attached.
+Write = Callable[[str], None]
+
+
+def publish(engine: DuckDB, db: Path, write: Write) -> None:
+    deadline = time.monotonic() + database.patience()
+    is_evicting = False
+    while not (_create(engine, db, write) or _in_place(engine, db, write)):
+        if is_evicting and time.monotonic() > deadline:
+            raise database.still_locked(db)
+        if _beside_readers(engine, db, write):
+            return
+        is_evicting = True
+
+
+def _create(engine: DuckDB, db: Path, write: Write) -> bool:
+    if db.exists():
+        return False
+    draft = engine.scratch / "new.duckdb"
+    # DuckDB 1.x cannot open the format that 2.0 writes by default.
+    _transact(engine, draft, sql("STORAGE_VERSION 'v1.0.0'"), write)
+    if db.exists():
+        draft.unlink()
+        return False
+    _log_of(db).unlink(missing_ok=True)  # The log of a deleted database must not be replayed into this one.
+    _replace(draft, db)
+    return True
+
+
+def _in_place(engine: DuckDB, db: Path, write: Write) -> bool:
+    try:
+        _transact(engine, db, sql("READ_WRITE"), write)
+    except LockedError:
+        return False
+    return True
+
+
+def _beside_readers(engine: DuckDB, db: Path, write: Write) -> bool:
+    """Publish through a copy, or return False having left the readers on a copy and freed the file."""
+    draft = engine.scratch / "copy.duckdb"
+    # Our own read lock keeps writers out until the rename. Closing any handle on a file drops a process's locks on
+    # it, so `original` stays open as long.
+    with database.reading(engine, db, "_held"), db.open("rb") as original:
+        with draft.open("wb") as copy:
+            shutil.copyfileobj(original, copy, 1 << 22)
+        # A log holds work that a crashed writer left. A file and its log cannot be renamed as one, so then the copy
+        # goes in unchanged, still matching the log, and the next attempt publishes into it in place.
+        has_log = _log_of(db).exists() and _log_of(db).stat().st_size > 0
+        if not has_log:
+            _transact(engine, draft, sql("READ_WRITE"), write)
+        _copy_access(db, draft)
+        _replace(draft, db)
+    return not has_log
+
+
+def _transact(engine: DuckDB, path: Path, mode: Sql, write: Write) -> None:
+    database.attach(engine, path, STORED, mode)
+    try:
+        # Otherwise the commit would also fold the log into the file, and a failure of one would look like the other's.
+        with engine.setting("checkpoint_threshold", "1000TB"):
+            engine.execute(sql("BEGIN"), is_shown=False)
+            try:
+                write(STORED)
+                engine.execute(sql("COMMIT"), is_shown=False)
+            except BaseException:
+                with failures.tidying():
+                    engine.connection.rollback()
+                raise
+        try:
+            engine.execute(sql("CHECKPOINT $catalog", catalog=name(STORED)), is_shown=False)
+        except BasketryError as error:
+            if path.parent == engine.scratch:
+                raise
+            engine.progress.notice(f"The results are stored, but partly in {_log_of(path)}; keep that file. {error}")
+    finally:
+        engine.detach(STORED)
+
+
+def _copy_access(source: Path, target: Path) -> None:
+    status = source.stat()
+    for owner in (-1, status.st_uid):
+        with suppress(PermissionError):
+            os.chown(target, owner, status.st_gid)
+    shutil.copystat(source, target)
+    target.touch()
+
+
+def _replace(draft: Path, db: Path) -> None:
+    _sync(draft)
+    draft.replace(db)
+    _sync(db.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _log_of(db: Path) -> Path:
+    return db.with_name(db.name + ".wal")

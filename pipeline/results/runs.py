@@ -1,0 +1,53 @@
+"""The history of runs."""
+
+import dataclasses
+import json
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pipeline.options import Options
+from pipeline.statements import Sql, load
+from pipeline.version import __version__
+
+
+@dataclass
+class Outcome:
+    """What a command knows about its work that its tables do not show."""
+
+    rows_read: int = 0
+    rows_skipped: int = 0
+    rows_without_item: int = 0
+    # Sentences for the summary.
+    remarks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Run:
+    options: Options
+    outcome: Outcome
+    started_at: datetime
+    seconds: float
+
+
+def record(run: Run, run_id: int) -> Sql:
+    """The run as a row of `runs`."""
+    parameters = {field.name: getattr(run.options, field.name) for field in dataclasses.fields(run.options)}
+    return load(
+        "results/run",
+        run_id=run_id,
+        name=run.options.name,
+        command=run.options.command,
+        parameters=json.dumps(parameters, default=_describe),
+        started_at=run.started_at.strftime("%Y-%m-%d %H:%M:%S.%f"),
+        seconds=run.seconds,
+        version=__version__,
+        rows_read=run.outcome.rows_read,
+        rows_skipped=run.outcome.rows_skipped,
+        rows_without_item=run.outcome.rows_without_item,
+    )
+
+
+def _describe(value: object) -> str:
+    """A path as itself, and a frame by its type alone: the history holds no data."""
+    return os.fspath(value) if isinstance(value, os.PathLike) else f"<{type(value).__name__}>"

@@ -1,0 +1,107 @@
+"""Column names as people write them, and the checked table that every source becomes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from pipeline.errors import InputError
+from pipeline.text import listed, suggestion
+
+MAX_COLUMNS = 20_000
+_PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
+_REPEATED = re.compile(r" \(repeated in column \d+\)$")
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a command wants from its source."""
+
+    # Each column that the user named, with the option that named it.
+    named: Sequence[tuple[str, str]] = ()
+    # Of those, the ones that identify things, and so must stay as typed.
+    identifiers: Sequence[str] = ()
+    # New columns, each with the option that defines it and its SQL.
+    derived: dict[str, tuple[str, str]] = field(default_factory=dict)
+    wants_the_rest: bool = False
+    # No header: each row is a list of items.
+    is_ragged: bool = False
+    # One-hot columns may be named by item codes. In any other table, a first row of numbers is data.
+    allows_numbers_as_names: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A source's rows, after `--query` and `--where`, as a working table or view."""
+
+    name: str
+    types: dict[str, str]
+    # Whether 1.234 could be a thousand and more: the file is of a kind that is written where commas are decimal.
+    doubts_points: bool = False
+
+    def find(self, column: str) -> str:
+        return next(each for each in self.types if fold(each) == fold(column))
+
+    def others(self, taken: Iterable[str | None]) -> list[str]:
+        """The named columns that no option has claimed."""
+        folded = {fold(column) for column in taken if column}
+        rest = [column for column in self.types if fold(column) not in folded and not is_unnamed(column)]
+        check_unique(rest, self.types)
+        return rest
+
+
+def fold(column: str) -> str:
+    return tidy(column).casefold()
+
+
+def tidy(column: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(column.replace("\ufeff", "").replace("\0", "").split()))
+
+
+def name_columns(cells: Sequence[str], where: object) -> list[str]:
+    """A usable, distinct name for each cell of a header."""
+    if len(cells) > MAX_COLUMNS:
+        raise InputError(f"{where} has {len(cells):,} columns; the limit is {MAX_COLUMNS:,}. Use one row per item.")
+    names: dict[str, str] = {}
+    for position, cell in enumerate(map(tidy, cells), 1):
+        column = cell if cell and not _PANDAS_UNNAMED.fullmatch(cell) else Unnamed(f"column{position}")
+        if fold(column) in names:
+            column = f"{column} (repeated in column {position})"
+        names[fold(column)] = column
+    return list(names.values())
+
+
+class Unnamed(str):
+    """The positional name of a column that has none of its own."""
+
+
+def is_unnamed(column: str) -> bool:
+    return isinstance(column, Unnamed)
+
+
+def check_present(named: Iterable[tuple[str, str]], columns: Sequence[str], where: object) -> None:
+    folded = {fold(column) for column in columns}
+    for option, column in named:
+        if fold(column) not in folded:
+            raise InputError(
+                f"{option}: {where} has no column {column!r}.{suggestion(column, columns)} "
+                f"Its columns are: {listed(columns)}."
+            )
+    check_unique([column for _, column in named], columns)
+
+
+def check_unique(wanted: Iterable[str], columns: Iterable[str]) -> None:
+    folded = {fold(column) for column in wanted}
+    for column in columns:
+        if _REPEATED.search(column) and fold(first := _REPEATED.sub("", column)) in folded:
+            raise InputError(f"Two columns are called {first!r}, so either could be meant. Rename one.")
+
+
+def column(name: str) -> exp.Column:
+    return exp.column(name, quoted=True)
+
+
+def aliased(expression: exp.Expr, name: str) -> exp.Expr:
+    return exp.alias_(expression, name, quoted=True, copy=False)

@@ -1,0 +1,104 @@
+"""Numbers written as text. How they are written is decided from the whole column, and never guessed."""
+
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.sources.columns import Table, column
+from pipeline.sources.values import fill
+from pipeline.statements import load, name, sql
+
+MISSING = r"(?i)\s*(|na|n/a|#n/a|nan|null|none|\\n|-|\?)\s*"
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč|Rs\.?)"
+_SPACE = r"[\s\p{Z}]"
+# Without its currency, outer spaces and thousands spaces, and with (5), 5- and a typographic minus as -5.
+_BARE = (
+    "REGEXP_REPLACE(REGEXP_REPLACE(REGEXP_REPLACE(REGEXP_REPLACE(REPLACE(:x, '\u2212', '-'), "
+    rf"'^{_SPACE}+|{_SPACE}+$|{_SPACE}*{_CURRENCY}{_SPACE}*', '', 'g'), "
+    r"'[\p{Z}''\x{2019}](\d{3})\b', '\1', 'g'), '^\((.+)\)$', '-\1'), '^([\d.,]+)-$', '-\1')"
+)
+_PLAIN = {"missing", "whole", "padded", "code", "point", "point_or_thousands"}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The ways in which a column's cells are written, each with an example. `staging/number_styles` names them."""
+
+    column: str
+    styles: dict[str, str]
+
+    @property
+    def is_numeric(self) -> bool:
+        return "text" not in self.styles
+
+    @property
+    def could_be_codes(self) -> bool:
+        """Whether reading the column as numbers could lose what tells its values apart, as with 007 or 12E3."""
+        return "code" in self.styles or not self.styles.keys() - {"missing"}
+
+    @property
+    def is_whole(self) -> bool:
+        return self.styles.keys() <= {"missing", "whole", "padded", "adorned"}
+
+
+def spelling(engine: DuckDB, table: str, of: str) -> Spelling:
+    query = load("staging/number_styles", table=name(table), cell=name(of), bare=_bare(column(of)), missing=MISSING)
+    return Spelling(of, dict(engine.rows(query)))
+
+
+def as_numbers(
+    engine: DuckDB, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
+) -> dict[str, exp.Expr]:
+    """An expression for each column, or an error that names the cell in the way."""
+    doubts_points = table.doubts_points or any("comma" in each.styles for each in spellings)
+    numbers = {}
+    for each in spellings:
+        if not each.is_numeric and not text_is_missing:
+            raise _refusal(engine, table, each, "text", "is not a number. Correct it, or empty the cell")
+        mark = decimal or _decimal_mark(engine, table, each, doubts_points)
+        if (other := "point" if mark == "," else "comma") in each.styles:
+            raise _refusal(engine, table, each, other, f"is not a number when --decimal is {mark!r}")
+        numbers[each.column] = _converted(each, mark)
+    return numbers
+
+
+def _decimal_mark(engine: DuckDB, table: Table, spelling: Spelling, doubts_points: bool) -> str:
+    styles = spelling.styles
+    if "point" in styles and "comma" in styles:
+        problem = f"has a decimal comma, but {styles['point']!r} has a decimal point. Write them all one way"
+        raise _refusal(engine, table, spelling, "comma", problem)
+    if "point" in styles or "comma" in styles:
+        return "." if "point" in styles else ","
+    for style in ("comma_or_thousands", "point_or_thousands")[: 1 + doubts_points]:
+        if style in styles:
+            problem = "could be about a thousand times more or less. Give the decimal mark: --decimal . or --decimal ,"
+            raise _refusal(engine, table, spelling, style, problem, end="")
+    return "."
+
+
+def _converted(spelling: Spelling, mark: str) -> exp.Expr:
+    cell: exp.Expr = column(spelling.column)
+    if mark == "," or not spelling.styles.keys() <= _PLAIN:
+        thousands = "." if mark == "," else ","
+        cell = fill("REPLACE(REPLACE(:x, :thousands, ''), ',', '.')", x=_bare(cell), thousands=thousands)
+    if spelling.is_whole:
+        return fill("TRY_CAST(:x AS BIGINT)", x=cell)
+    return fill("NULLIF(TRY_CAST(:x AS DOUBLE), CAST('nan' AS DOUBLE))", x=cell)
+
+
+def _bare(cell: exp.Expr) -> exp.Expr:
+    return fill(_BARE, x=cell)
+
+
+def _refusal(engine: DuckDB, table: Table, spelling: Spelling, style: str, problem: str, end: str = ".") -> InputError:
+    cell = spelling.styles[style]
+    return InputError(f"{place(engine, table, spelling.column, cell)}: {cell!r} {problem}{end}")
+
+
+def place(engine: DuckDB, table: Table, of: str, cell: str) -> str:
+    """Where a cell first occurs, for a message."""
+    query = "SELECT min(position) FROM (SELECT row_number() OVER () AS position, $of AS cell FROM $table) WHERE cell = $cell"
+    (row,) = engine.row(sql(query, of=name(of), table=name(table.name), cell=cell))
+    return f"Column {of}, row {row:,}"

@@ -1,0 +1,67 @@
+"""A column's values as text and as keys."""
+
+from functools import cache
+
+from sqlglot import exp, parse_one
+
+from pipeline.errors import InputError
+
+_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
+_FRACTIONS = ("FLOAT", "DOUBLE", "DECIMAL")
+_OUTER_SPACE = r"'^[\s\p{Z}\x{200b}\x{feff}]+|[\s\p{Z}\x{200b}\x{feff}]+$'"
+# Most values are plain ASCII with no space at either end, and that is far quicker to see than to mend.
+_IS_PLAIN = "ASCII(:x) > 32 AND STRLEN(:x) = LENGTH(:x) AND RIGHT(:x, 1) > ' '"
+_TIDIED = f"NULLIF(NFC_NORMALIZE(REGEXP_REPLACE(:x, {_OUTER_SPACE}, '', 'g')), '')"
+_TEXT = f"CASE WHEN {_IS_PLAIN} THEN :x ELSE {_TIDIED} END"
+_KEY = (
+    f"CASE WHEN {_IS_PLAIN} AND NOT CONTAINS(:x, '.0') THEN :x "
+    rf"ELSE REGEXP_REPLACE({_TIDIED}, '^(-?\d+)\.0{{1,2}}$', '\1') END"
+)
+_FRACTION = (
+    "CASE WHEN ISNAN(:x) THEN NULL WHEN :x = FLOOR(:x) AND ABS(:x) < 1e18 THEN CAST(CAST(:x AS BIGINT) AS VARCHAR) "
+    "ELSE CAST(:x AS VARCHAR) END"
+)
+
+
+def is_integer(kind: str) -> bool:
+    return kind.removeprefix("U") in _INTEGERS
+
+
+def is_number(kind: str) -> bool:
+    return is_integer(kind) or (kind.startswith(_FRACTIONS) and not is_nested(kind))
+
+
+def is_nested(kind: str) -> bool:
+    return kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
+
+
+def check_plain(option: str, column: str, kind: str) -> None:
+    if is_nested(kind):
+        hint = " For a column of item lists, use --layout list." if kind.endswith("]") else ""
+        raise InputError(f"{option}: {column} holds a {kind} in each row, where one value is needed.{hint}")
+
+
+def as_text(value: exp.Expr, kind: str) -> exp.Expr:
+    """Trimmed, in NFC, and null when blank. A whole number has no decimals, whatever its type."""
+    if is_integer(kind):
+        return exp.cast(value, "VARCHAR")
+    if is_number(kind):
+        return fill(_FRACTION, x=value)
+    return fill(_TEXT, x=value if kind == "VARCHAR" else exp.cast(value, "VARCHAR"))
+
+
+def as_key(value: exp.Expr, kind: str) -> exp.Expr:
+    """As text, and also without the `.0` that a whole number gains when it is saved from a float column."""
+    return fill(_KEY, x=value) if kind == "VARCHAR" else as_text(value, kind)
+
+
+def fill(template: str, **values: exp.Expr | str | int | float) -> exp.Expr:
+    """The tree of one of this package's own SQL snippets, with trees or literals for its `:name` placeholders."""
+    return _parsed(template).transform(
+        lambda node: exp.convert(values[node.name], copy=True) if isinstance(node, exp.Placeholder) else node
+    )
+
+
+@cache
+def _parsed(template: str) -> exp.Expr:
+    return parse_one(template, dialect="duckdb")

@@ -1,0 +1,71 @@
+"""The one place where SQL becomes text: files from `sql/`, sqlglot trees, and the values bound into them.
+
+DuckDB takes no parameters in views, `ATTACH` or `COMMENT`, so values are quoted here, by type. A plain `str` is
+always data; only `Sql` and trees are code.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, LiteralString, TypeAlias
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+
+class Sql(str):
+    """Text that is known to be SQL, in DuckDB's dialect."""
+
+
+Query: TypeAlias = "Sql | exp.Expr"
+Value: TypeAlias = "Query | str | Path | float | Sequence[Value] | None"
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries `sql/` inside the package; an editable install finds it in the checkout.
+DIRECTORY = _PACKAGE / "_sql" if (_PACKAGE / "_sql").is_dir() else _PACKAGE.parent / "sql"
+
+
+def name(*parts: str) -> Sql:
+    """A quoted identifier, qualified when it has several parts."""
+    return Sql(".".join('"' + part.replace('"', '""') + '"' for part in parts))
+
+
+def sql(template: LiteralString, /, **values: Value) -> Sql:
+    """A short statement with its `$name` values bound."""
+    return _bind(template, values)
+
+
+def load(path: str, /, **values: Value) -> Sql:
+    """The statement in `sql/<path>.sql` with its `$name` values bound."""
+    return _bind(_read(path), values)
+
+
+def render(value: Value) -> Sql:
+    """Code as it stands, data as a literal, and a sequence as its members with commas between."""
+    match value:
+        case Sql():
+            return value
+        case None:
+            return Sql("NULL")
+        case str() | Path():
+            return Sql("'" + str(value).replace("'", "''") + "'")
+        case float():
+            return Sql(f"CAST('{value}' AS DOUBLE)")
+        case int():
+            return Sql(value)
+        case Sequence():
+            return Sql(", ".join(map(render, value)))
+        case _:
+            return Sql(value.sql("duckdb", pretty=True, max_text_width=100))
+
+
+def _bind(template: str, values: dict[str, Value]) -> Sql:
+    return Sql(re.sub(r"\$([a-z_]+)", lambda found: render(values[found[1]]), template))
+
+
+@cache
+def _read(path: str) -> str:
+    return (DIRECTORY / f"{path}.sql").read_text(encoding="utf-8").strip()

@@ -1,0 +1,34 @@
+"""Wording that messages, logs and summaries share."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+# Control and direction characters, with which a product's name could drive or scramble a terminal.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """The text with its control characters spelt out, apart from those in `keep`."""
+    return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}{'es' if noun.endswith('s') else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 20) -> str:
+    names = list(names)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def suggestion(wrong: str, known: Iterable[str], most: int = 1) -> str:
+    """A sentence that offers the nearest known names, or nothing when none is near."""
+    by_fold = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(wrong.casefold(), by_fold, most)
+    return f" Did you mean {' or '.join(repr(by_fold[name]) for name in nearest)}?" if nearest else ""
+
+
+def size(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:,.0f} MB"

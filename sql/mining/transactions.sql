@@ -1,0 +1,3 @@
+-- One row per basket.
+SELECT $basket, item_ids
+FROM baskets

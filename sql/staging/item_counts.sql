@@ -1,0 +1,4 @@
+-- One row per item, with the number of baskets that hold it.
+SELECT item_id, count(*) AS count
+FROM (SELECT unnest(item_ids) AS item_id FROM baskets)
+GROUP BY item_id
