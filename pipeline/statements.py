@@ -7,7 +7,7 @@ always data; only `Sql` and trees are code.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, LiteralString, TypeAlias
@@ -60,6 +60,11 @@ def render(value: Value) -> Sql:
             return Sql(", ".join(map(render, value)))
         case _:
             return Sql(value.sql("duckdb", pretty=True, max_text_width=100))
+
+
+def leading(columns: Iterable[Query]) -> Sql:
+    """Columns that may be none, to stand before others in a SELECT list."""
+    return Sql(" ".join(f"{render(column)}," for column in columns))
 
 
 def _bind(template: str, values: dict[str, Value]) -> Sql:

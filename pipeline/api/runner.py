@@ -25,7 +25,7 @@ _WORK = {"rules": "pipeline.mining:mine"}
 @contextmanager
 def session(db: Path | None, steps: Sequence[Options], progress: Progress) -> Iterator[Workspace]:
     """A workspace for these steps. What they stage is published when the block ends without an error."""
-    targets = [(step.name, table) for step in steps for table in (*WRITES[step.command], "runs") if step.command in WRITES]
+    targets = [(step.name, table) for step in steps if step.command in WRITES for table in (*WRITES[step.command], "runs")]
     with _explained(db), ExitStack() as stack:
         if db and targets:
             _check_place(db)
@@ -46,10 +46,11 @@ def session(db: Path | None, steps: Sequence[Options], progress: Progress) -> It
 def perform(workspace: Workspace, options: Options) -> Run:
     started_at, clock = datetime.now(UTC), time.perf_counter()
     limit(workspace, options)
+    earlier = dict(workspace.staged)
     module, function = _WORK[options.command].split(":")
     work: Callable[[Workspace, Options], Outcome] = getattr(importlib.import_module(module), function)
     outcome = work(workspace, options)
-    workspace.outdate(options.name, OUTDATES.get(options.command, ()))
+    workspace.outdate(options.name, OUTDATES.get(options.command, ()), since=earlier)
     workspace.engine.clear()
     run = Run(options, outcome, started_at, time.perf_counter() - clock)
     workspace.record(run)

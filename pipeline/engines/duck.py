@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 WORK = "_work"
 # DuckDB gives one row group to one thread. Its default of 122,880 rows would leave a year of baskets on one core.
-ROW_GROUP_SIZE = 16_384
+ROW_GROUP_SIZE = 4_096
 # An array of 2**22 counters is 38 MB for each thread.
 ARRAY_BITS = 22
 
@@ -60,13 +60,13 @@ class DuckDB:
             return self.connection.execute(text)
 
     def create(self, table: str, query: Query) -> int:
-        return self._count(sql("CREATE OR REPLACE TABLE $table AS\n$query", table=name(WORK, table), query=query))
+        return self._count(sql("CREATE OR REPLACE TABLE $table AS\n$query", table=_working(table), query=query))
 
     def append(self, table: str, query: Query) -> int:
-        return self._count(sql("INSERT INTO $table\n$query", table=name(WORK, table), query=query))
+        return self._count(sql("INSERT INTO $table\n$query", table=_working(table), query=query))
 
     def view(self, view: str, query: Query) -> None:
-        self.execute(sql("CREATE OR REPLACE VIEW $view AS\n$query", view=name(WORK, view), query=query))
+        self.execute(sql("CREATE OR REPLACE VIEW $view AS\n$query", view=_working(view), query=query))
         self._views.add(view)
 
     def rows(self, query: Query, *, is_shown: bool = True) -> list[tuple[Any, ...]]:
@@ -80,7 +80,7 @@ class DuckDB:
     def drop(self, *tables: str) -> None:
         for table in tables:
             kind = sql("VIEW") if table in self._views else sql("TABLE")
-            self.execute(sql("DROP $kind IF EXISTS $table", kind=kind, table=name(WORK, table)), is_shown=False)
+            self.execute(sql("DROP $kind IF EXISTS $table", kind=kind, table=_working(table)), is_shown=False)
             self._views.discard(table)
 
     @contextmanager
@@ -149,3 +149,9 @@ class DuckDB:
 
     def _count(self, statement: Sql) -> int:
         return int(self.row(statement)[0])
+
+
+def _working(table: str) -> Sql:
+    """Working tables are named by this package alone, so they need no quotes."""
+    assert table.isidentifier()
+    return Sql(f"{WORK}.{table}")

@@ -1,34 +1,59 @@
 """Association rules. `mine` follows a sales line from the source to a rule."""
 
-from pipeline.mining import rules, staging, thresholds
+from pipeline.engines import Engine
+from pipeline.errors import InputError
+from pipeline.mining import explain, rules, staging, tables, targets, thresholds, top
 from pipeline.mining.apriori import apriori
-from pipeline.mining.explain import why_no_rules
+from pipeline.mining.levels import Search
+from pipeline.mining.limits import Limits
 from pipeline.options import RulesOptions
+from pipeline.options.fields import names
+from pipeline.progress import Progress
+from pipeline.results import audits
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources import baskets as source
-from pipeline.statements import load
-from pipeline.text import counted
+from pipeline.sources import baskets
+from pipeline.sources.hierarchy import load_hierarchy
+from pipeline.statements import load, sql
+from pipeline.text import counted, listed
 
 
 def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
     engine, progress = workspace.engine, workspace.progress
-    with source.lines(workspace, options, options.label) as lines, engine.joins_as_written():
-        baskets = staging.stage(engine, progress, lines)
+    tiers = 1 if options.hierarchy is None else load_hierarchy(workspace, options)
+    with baskets.lines(workspace, options, names(options.by), options.label, options.amount) as lines, engine.joins_as_written():
+        outcome = staging.number(engine, progress, lines, has_hierarchy=tiers > 1)
+        if options.amount:
+            engine.create("amounts", load("staging/amounts"))
+    staging.count_items(engine, lines, thresholds.min_count(options))
+    if tiers > 1:
+        _relate(engine, progress)
+    if targets.sides(options):
+        targets.mark(engine, options)
 
-    min_count = thresholds.min_count(options, baskets.count)
-    sizes = apriori(engine, progress, min_count, options.max_length)
+    def find(limits: Limits) -> list[int]:
+        lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM items"))
+        search = Search(lowest, lowest < highest, bool(targets.sides(options)), tiers > 1)
+        sizes = apriori(engine, progress, search, limits)
+        with progress.step("rules") as step, engine.joins_as_written():
+            step.detail = counted(rules.generate(engine, options, sizes, limits), "rule")
+        return sizes
 
-    with progress.step("rules") as step, engine.joins_as_written():
-        rules.link(engine, len(sizes))
-        n_rules = rules.generate(engine, options, baskets.count)
-        step.detail = counted(n_rules, "rule")
-    if not n_rules:
-        baskets.outcome.remarks.append(why_no_rules(engine, options, baskets.count, min_count, sizes))
+    limits = Limits(options.max_itemsets, options.max_length, lines.by, tiers)
+    tested = "target_count" if targets.sides(options) else "count"
+    sizes = top.search(engine, options.top, limits, tested, find) if options.top else find(limits)
 
     with progress.step("tables"), engine.joins_as_written():
-        for table in ("item_order", "named_itemsets", "ranked_rules"):
-            engine.create(table, load(f"mining/{table}", baskets=baskets.count))
-        for table in ("items", "transactions", "itemsets", "rules"):
-            workspace.stage(options.name, table, load(f"mining/{table}", baskets=baskets.count, basket=lines.basket))
-    return baskets.outcome
+        tables.stage(workspace, options, lines, len(sizes))
+        audits.run(workspace, options.name, "support_within_subsets", "measures_in_range")
+    outcome.remarks += explain.remarks(engine, options, sizes)
+    return outcome
+
+
+def _relate(engine: Engine, progress: Progress) -> None:
+    covered, unlisted = engine.row(load("mining/hierarchy_coverage"))
+    if not covered:
+        raise InputError(f"--hierarchy: its first column has none of the items, such as {unlisted[0]!r}. Put them there.")
+    if unlisted:
+        progress.notice(f"The hierarchy gives no group to {counted(len(unlisted), 'item')}: {listed(unlisted, 5)}.")
+    engine.create("relatives", load("mining/relatives"))

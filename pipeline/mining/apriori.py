@@ -1,49 +1,78 @@
 """Apriori: find the frequent items, then grow itemsets one level at a time until none survives."""
 
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from sqlglot import exp
+
 from pipeline.engines import Engine
 from pipeline.mining import levels
+from pipeline.mining.levels import Batch, Search
+from pipeline.mining.limits import Limits
 from pipeline.progress import Progress
-from pipeline.statements import sql
+from pipeline.statements import load, name, sql
 from pipeline.text import counted
 
 # A basket longer than this is no shopper's: it is a stocktake, or a key that stands for "unknown".
 _GIANT = 2_000
+# A level with more candidates than this runs in batches, so that it can be stopped as soon as it has too many.
+_CANDIDATES_PER_BATCH = 10_000_000
+
+# Part of a level, given the last itemset id that is taken.
+Part = Callable[[int], exp.Select]
 
 
-def apriori(engine: Engine, progress: Progress, min_count: int, max_length: int | None) -> list[int]:
-    """Make `level_1`, `level_2` and so on, and return the size of each that has any itemsets."""
+def apriori(engine: Engine, progress: Progress, search: Search, limits: Limits) -> list[int]:
+    """Make `level_1`, `level_2` and so on, and return the size of each, up to the last that has any itemsets."""
     with progress.step("level 1") as step:
-        sizes = [engine.create(levels.level(1), levels.frequent_items(min_count))]
-        step.detail = f"{counted(sizes[0], 'item')} in at least {counted(min_count, 'basket')}"
+        sizes = [engine.create("level_1", levels.frequent_items(search))]
+        step.detail = counted(sizes[0], "item") + ("" if search.has_groups else f" in at least {counted(search.min_count, 'basket')}")
+        limits.check_found(engine, sizes)
     (last_item,) = engine.row(sql("SELECT max(item_id) FROM level_1"))
-    k = 1
-    while sizes[-1] > 1 and k != max_length:
-        k += 1
+    while sizes[-1] > 1 and len(sizes) != limits.max_length:
+        k = len(sizes) + 1
         with progress.step(f"level {k}") as step, engine.joins_as_written():
-            last_id = last_item + sum(sizes[1:])
-            if k == 2:
-                sizes.append(_pairs(engine, min_count, last_item))
-            else:
-                sizes.append(_extend(engine, k, min_count, last_id))
-            step.detail = counted(sizes[-1], "itemset")
-    engine.drop(levels.bitmaps(k - 1))
-    return sizes if sizes[-1] or k == 1 else sizes[:-1]
+            parts = _pairs(engine, search, last_item) if k == 2 else _larger(engine, search, limits, sizes)
+            for number, part in enumerate(parts):
+                if not number:
+                    sizes.append(0)
+                store = engine.append if number else engine.create
+                sizes[-1] += store(f"level_{k}", part(last_item + sum(sizes[1:])))
+                step.detail = counted(sizes[-1], "itemset")
+                limits.check_found(engine, sizes)
+    engine.drop(f"bitmaps_{len(sizes) - 1}")
+    return sizes if sizes[-1] or len(sizes) == 1 else sizes[:-1]
 
 
-def _pairs(engine: Engine, min_count: int, last_item: int) -> int:
+def _pairs(engine: Engine, search: Search, last_item: int) -> Iterator[Part]:
     with engine.counting_in_arrays() as bits:
-        spare_bits = bits - (last_item + 2).bit_length()
-        buckets = 2**spare_bits - 2 if 4 <= spare_bits < bits / 2 else None
-        if buckets:
-            # A giant basket would fill every bucket, so a few are left out and assumed to hold every pair.
-            (giants,) = engine.row(sql("SELECT count(*) FROM baskets WHERE len(item_ids) > $giant", giant=_GIANT))
-            giants = giants if giants < min_count / 2 else 0
-            screen = levels.promising_buckets(last_item, buckets, min_count - giants, _GIANT if giants else None)
-            engine.create("promising_buckets", screen)
-        return engine.create(levels.level(2), levels.numbered(levels.frequent_pairs(last_item, min_count, buckets), last_item))
+        last_common = min(last_item, 2 ** (bits // 2) - 3)
+        yield partial(levels.common_pairs, search, last_common)
+        if last_common == last_item:
+            return
+        buckets = max(1, int(2 ** (bits - (last_item + 2).bit_length())) - 2)
+        # A giant basket would fill every bucket, so a few are left out, and assumed to hold every pair.
+        (giants,) = engine.row(sql("SELECT count(*) FROM baskets WHERE len(item_ids) > $giant", giant=_GIANT))
+        giants = giants if giants < search.min_count / 2 else 0
+        rare = range(last_common + 1, last_item + 1)
+        screen = levels.promising_buckets(search, rare, buckets, search.min_count - giants, _GIANT if giants else None)
+        engine.create("promising_buckets", screen)
+    (candidates,) = engine.row(load("mining/candidate_pairs", buckets=buckets))
+    for batch in _batches(candidates):
+        yield partial(levels.rare_pairs, search, buckets, batch)
 
 
-def _extend(engine: Engine, k: int, min_count: int, last_id: int) -> int:
-    engine.create(levels.bitmaps(k - 1), levels.pair_bitmaps() if k == 3 else levels.itemset_bitmaps(k - 1))
-    engine.drop(levels.bitmaps(k - 2))
-    return engine.create(levels.level(k), levels.numbered(levels.frequent_itemsets(k, min_count), last_id))
+def _larger(engine: Engine, search: Search, limits: Limits, sizes: list[int]) -> Iterator[Part]:
+    k = len(sizes) + 1
+    candidates, at_most = engine.row(load("mining/candidates", level=name(f"level_{k - 1}")))
+    limits.check_ahead(engine, search, sizes, at_most)
+    engine.create(f"bitmaps_{k - 1}", levels.pair_bitmaps(search) if k == 3 else levels.itemset_bitmaps(k - 1))
+    engine.drop(f"bitmaps_{k - 2}")
+    for batch in _batches(candidates):
+        yield partial(levels.frequent_itemsets, search, k, batch)
+
+
+def _batches(candidates: float) -> list[Batch]:
+    total = max(1, math.ceil(candidates / _CANDIDATES_PER_BATCH))
+    return [Batch(number, total) for number in range(total)]

@@ -1,33 +1,55 @@
-"""Why a search found no rules, and which threshold to lower."""
+"""What the summary should say about a search: which defaults applied and, if it found no rules, why."""
 
 import math
 
 from pipeline.engines import Engine
+from pipeline.mining import targets, thresholds
 from pipeline.options import RulesOptions
-from pipeline.statements import load
+from pipeline.options.mining import DEFAULT_COUNT
+from pipeline.statements import load, sql
 from pipeline.text import counted
 
 
-def why_no_rules(engine: Engine, options: RulesOptions, baskets: int, min_count: int, sizes: list[int]) -> str:
+def remarks(engine: Engine, options: RulesOptions, sizes: list[int]) -> list[str]:
+    found = []
+    if thresholds.has_default_count(options):
+        found.append(f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top.")
+    rules, lowest = engine.row(sql("SELECT count(*), min(count) FROM strong_rules"))
+    if not rules:
+        found.append("No rules: " + _why_none(engine, options, sizes))
+    elif options.top and options.by:
+        (short,) = engine.row(load("mining/top_shortfall", top=options.top))
+        found += [f"{counted(short, 'group')} had fewer than {options.top:,} rules that meet the thresholds."] * bool(short)
+    elif options.top and rules < options.top:
+        found.append(f"Only {rules:,} of the {options.top:,} rules asked for meet the other thresholds.")
+    elif options.top:
+        found.append(f"These are the rules of highest support, down to {counted(lowest, 'basket')}.")
+    return found
+
+
+def _why_none(engine: Engine, options: RulesOptions, sizes: list[int]) -> str:
     if options.max_length == 1:
-        return "No rules: a rule needs two items, and --max-length is 1."
-    if len(sizes) == 1:
-        longest, commonest = engine.row(load("mining/basket_extremes"))
-        if longest < 2:
-            return (
-                "No rules: no items occur together, as no basket holds more than one. Check that --basket names a "
-                "purchase and not a line or, if a row lists several items, use --layout list."
-            )
-        option = "--min-count" if min_count == options.min_count else "--min-support"
-        found = "no two items occur together" if sizes[0] else "no item occurs"
+        return "a rule needs two items, and --max-length is 1."
+    longest, commonest, support, min_count = engine.row(load("mining/basket_extremes"))
+    is_count = min_count == (DEFAULT_COUNT if thresholds.has_default_count(options) else options.min_count)
+    lower = "--min-count" if is_count else "--min-support"
+    if longest < 2:
         return (
-            f"No rules: {found} in {counted(min_count, 'basket')} or more. Lower {option}; "
-            f"the commonest item is in {counted(commonest, 'basket')}, a support of {_floor(commonest / baskets)}."
+            "no items occur together, as no basket holds more than one. Check that --basket names a purchase and "
+            "not a line or, if a row lists several items, use --layout list."
         )
-    confidence, lift = engine.row(load("mining/best_measures", baskets=baskets))
+    if sides := targets.sides(options):
+        asked = " and ".join(f"--{side}" for side in sides)
+        return f"none that meets the thresholds has the items of {asked}. Lower {lower} or --min-confidence."
+    if len(sizes) == 1:
+        return (
+            f"{'no two items occur together' if sizes[0] else 'no item occurs'} in {counted(min_count, 'basket')} or more. "
+            f"Lower {lower}; the commonest item is in {counted(commonest, 'basket')}, a support of {_floor(support)}."
+        )
+    confidence, lift = engine.row(load("mining/best_measures"))
     if lift is None:
-        return f"No rules: the highest confidence is {_floor(confidence)}. Lower --min-confidence to that, or lower --min-support."
-    return f"No rules: the highest lift of a confident rule is {_floor(lift)}. Lower --min-lift to that, or lower --min-support."
+        return f"the highest confidence is {_floor(confidence)}. Lower --min-confidence to that, or lower {lower}."
+    return f"the highest lift of a confident rule is {_floor(lift)}. Lower --min-lift to that, or lower {lower}."
 
 
 def _floor(value: float) -> str:

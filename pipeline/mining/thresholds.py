@@ -1,12 +1,12 @@
 """Thresholds as exact fractions. In floating point, 7 of 100 baskets would fall short of 0.07."""
 
-import math
 from fractions import Fraction
 
 from sqlglot import exp
 
 from pipeline.options import RulesOptions
-from pipeline.options.mining import DEFAULT_SUPPORT
+from pipeline.options.mining import DEFAULT_COUNT, DEFAULT_SUPPORT
+from pipeline.statements import Sql, sql
 
 
 def exact(value: float) -> Fraction:
@@ -15,19 +15,22 @@ def exact(value: float) -> Fraction:
     return simple if float(simple) == value else Fraction(repr(value)).limit_denominator(10**17)
 
 
-def min_count(options: RulesOptions, baskets: int) -> int:
-    support = options.min_support or (0 if options.min_count else DEFAULT_SUPPORT)
-    return max(math.ceil(exact(support) * baskets), options.min_count or 1)
+def has_default_count(options: RulesOptions) -> bool:
+    return not options.min_count and bool(options.by or options.top)
+
+
+def min_count(options: RulesOptions) -> Sql:
+    """The baskets that an itemset needs, as an expression over `baskets`, the number that there are."""
+    support = exact(options.min_support or (0 if options.min_count or options.top else DEFAULT_SUPPORT))
+    least = DEFAULT_COUNT if has_default_count(options) else options.min_count or 1
+    ceiling = "greatest(CAST((CAST(baskets AS HUGEINT) * $above + $below - 1) // $below AS BIGINT), $least)"
+    return sql(ceiling, above=support.numerator, below=support.denominator, least=least)
 
 
 def at_least(numerator: list[str], denominator: list[str], threshold: float) -> exp.Expr:
-    """Whether the product of some columns, over that of others, reaches the threshold. Integers only."""
+    """Whether the product of some counts, over that of others, reaches the threshold. Integers only."""
     fraction = exact(threshold)
-    return exp.GTE(this=_product(fraction.denominator, numerator), expression=_product(fraction.numerator, denominator))
-
-
-def _product(factor: int, columns: list[str]) -> exp.Expr:
-    product: exp.Expr = exp.cast(exp.convert(factor), "HUGEINT", dialect="duckdb")
-    for column in columns:
-        product = exp.Mul(this=product, expression=exp.maybe_parse(column))
-    return product
+    # One count and a short decimal fit 64 bits, which is several times as fast as 128.
+    kind = "BIGINT" if len(numerator) == 1 and fraction.denominator <= 10**6 else "HUGEINT"
+    sides = ((fraction.denominator, numerator), (fraction.numerator, denominator))
+    return exp.condition(" >= ".join(" * ".join([f"CAST({factor} AS {kind})", *counts]) for factor, counts in sides), "duckdb")

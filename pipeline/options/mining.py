@@ -1,13 +1,15 @@
 """The options of the commands that mine baskets."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pipeline.errors import InputError
 from pipeline.options.common import SourceOptions
-from pipeline.options.fields import COLUMN, COLUMNS, Names, choice, number, option, whole
+from pipeline.options.fields import COLUMN, COLUMNS, ITEMS, SQL, TABLE, Names, choice, number, option, whole
 
 DEFAULT_SUPPORT = 0.01
+# With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
+DEFAULT_COUNT = 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class RulesOptions(BasketOptions):
         number("a share of the baskets, above 0 and at most 1 (0.05 is 5%)", min=0, max=1, min_open=True),
         f"The least share of baskets that an itemset needs. [default: {DEFAULT_SUPPORT}]",
     )
-    min_count: int | None = option(None, whole(1), "The fewest baskets that an itemset needs.")
+    min_count: int | None = option(None, whole(1), f"The fewest baskets that an itemset needs. [default: {DEFAULT_COUNT} with --by or --top]")
     min_confidence: float = option(
         0.25, number("from 0 to 1 (0.5 is 50%)", min=0, max=1), "The least confidence that a rule needs."
     )
@@ -47,8 +49,15 @@ class RulesOptions(BasketOptions):
     max_length: int | None = option(None, whole(1), "The most items in an itemset. [default: no limit]")
     max_consequent: int = option(1, whole(0), "The most items on a rule's right side; 0 for any number.")
     max_itemsets: int = option(20_000_000, whole(1), "Refuse a search that finds more itemsets, or rules, than this.")
+    by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
+    hierarchy: Any = option(None, TABLE, "A table of items and their groups, to find rules across levels.")
+    amount: str | None = option(None, SQL, 'A line\'s money, such as "Quantity * UnitPrice", to give rules a revenue.')
+    top: int | None = option(None, whole(1), "Find the N rules of highest support, with no support to guess.")
+    antecedent: Names = option(None, ITEMS, "Keep rules with this item on the left. Repeat for any of several.")
+    consequent: Names = option(None, ITEMS, "Keep rules with this item on the right. Repeat for any of several.")
 
     def check_together(self) -> None:
         super().check_together()
-        if self.label and self.layout != "long":
-            raise InputError(f"--label needs one item to a row, which --layout {self.layout} does not have.")
+        for flag, value in (("--label", self.label), ("--amount", self.amount)):
+            if value and self.layout != "long":
+                raise InputError(f"{flag} needs one item to a row, which --layout {self.layout} does not have.")

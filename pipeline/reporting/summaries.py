@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from pipeline.reporting.plain import Grid, Summary
+from pipeline.reporting import top_rules
+from pipeline.reporting.plain import Summary
 from pipeline.results.runs import Run
 from pipeline.results.workspace import Workspace
-from pipeline.statements import load, sql
+from pipeline.statements import sql
 from pipeline.text import counted
-
-TOP_RULES = 10
 
 
 def summarise(workspace: Workspace, run: Run) -> Summary:
@@ -17,7 +16,7 @@ def summarise(workspace: Workspace, run: Run) -> Summary:
 
 def _rules(workspace: Workspace, run: Run) -> Summary:
     outcome = run.outcome
-    tables = {"basket": "transactions", "item": "items", "itemset": "itemsets", "rule": "rules"}
+    tables = {"basket": "transactions", "item": "items", "itemset": "_itemsets", "rule": "_rules"}
     counts = [counted(_count(workspace, run, table), noun) for noun, table in tables.items()]
     summary: Summary = [f"{counted(outcome.rows_read, 'line')}, {', '.join(counts)}, in {run.seconds:.1f} s."]
     if outcome.rows_skipped or outcome.rows_without_item:
@@ -26,14 +25,7 @@ def _rules(workspace: Workspace, run: Run) -> Summary:
             f"{counted(outcome.rows_without_item, 'line')} without an item."
         )
     summary += outcome.remarks
-    query = load("reporting/top_rules", rules=workspace.table(run.options.name, "rules"), most=TOP_RULES)
-    rows = [
-        (f"{lift:,.2f}", f"{confidence:.1%}", f"{support:.2%}", f"{count:,}", rule)
-        for rule, count, support, confidence, lift in workspace.engine.rows(query, is_shown=False)
-    ]
-    if rows:
-        summary.append(Grid("Top rules, by lift", ("lift", "confidence", "support", "baskets", "rule"), rows, words=[4]))
-    return summary
+    return summary + top_rules.summarise(workspace, run.options.name)
 
 
 def _count(workspace: Workspace, run: Run, table: str) -> int:

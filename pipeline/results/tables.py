@@ -1,5 +1,6 @@
 """The result tables, with the comments that explain them in any SQL client."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -36,7 +37,15 @@ TABLES = {
             "length": "How many items it has.",
             "count": "Baskets that hold all of them.",
             "support": _SUPPORT,
+            "is_closed": "No larger itemset is in as many baskets. Null where the search did not look.",
+            "is_maximal": "No larger itemset is frequent. Null where the search did not look.",
         },
+    ),
+    "_itemsets": Table("The storage behind the views itemsets and rules. Its columns may change.", {}),
+    "_rules": Table("The storage behind the view rules. Its columns may change.", {}),
+    "item_groups": Table(
+        "One row per item and group above it, from --hierarchy.",
+        {"item": "The item.", "item_group": "One of its groups, as the item column=value."},
     ),
     "rules": Table(
         "One row per rule: baskets that hold the antecedent tend to hold the consequent.",
@@ -55,6 +64,20 @@ TABLES = {
             "conviction": "How many times as often the rule would fail by chance; infinite at confidence 1.",
             "jaccard": "Of the baskets with either side, the share with both.",
             "kulczynski": "The mean of the confidences in the two directions.",
+            "p_value": "The chance of so many shared baskets if the sides were unrelated: Fisher's exact test, one-sided.",
+            "is_redundant": "A rule with the same consequent and only part of the antecedent is at least as confident.",
+            "revenue": "The sum of --amount over the rule's items, in the baskets that hold them all.",
+        },
+    ),
+    "recommendations": Table(
+        "One row per basket and suggested item.",
+        {
+            "basket": "The basket's key, as text.",
+            "rank": "The suggestion's place, from 1: by confidence, then lift, then item.",
+            "item": "An item that the basket lacks.",
+            "confidence": "The confidence of the best rule that suggests it.",
+            "lift": "That rule's lift.",
+            "rule_id": "That rule, in rules.",
         },
     ),
     "runs": Table(
@@ -75,5 +98,10 @@ TABLES = {
 }
 
 # For each command: the tables that it writes, and those that its new result makes stale.
-WRITES = {"rules": ("items", "transactions", "itemsets", "rules")}
-OUTDATES: dict[str, tuple[str, ...]] = {}
+WRITES = {"rules": ("items", "transactions", "itemsets", "rules", "_itemsets", "_rules")}
+OUTDATES = {"rules": ("item_groups", "recommendations")}
+
+
+def group_columns(rule_columns: Iterable[str]) -> list[str]:
+    """The columns that `--by` added to `rules`."""
+    return [column for column in rule_columns if column not in TABLES["rules"].columns]

@@ -95,11 +95,12 @@ class Workspace:
         """The name of a staged table."""
         return name(STAGED, schema, table)
 
-    def outdate(self, schema: str, tables: Iterable[str]) -> None:
-        """Mark results as stale. Publishing removes any that were not staged again."""
-        for table in tables:
-            self._outdated.add(key(schema, table))
-            self._drop(STAGED, self.staged.pop(key(schema, table), None))
+    def outdate(self, schema: str, tables: Iterable[str], since: dict[tuple[str, str], Entry]) -> None:
+        """Have publishing remove these results, apart from any that were staged again after `since` was taken."""
+        for at in (key(schema, table) for table in tables):
+            self._outdated.add(at)
+            if at in since and self.staged.get(at) is since[at]:
+                self._drop(STAGED, self.staged.pop(at))
 
     def record(self, run: runs.Run) -> None:
         if HISTORY in self.staged:
@@ -199,7 +200,8 @@ class Workspace:
     def _comment(self, catalog: str, entry: Entry) -> None:
         at, table = (catalog, entry.schema, entry.table), TABLES[entry.table]
         statements = [sql("COMMENT ON $kind $at IS $text", kind=_kind(entry), at=name(*at), text=table.comment + MARK)]
-        for column in self.engine.columns(sql("SELECT * FROM $table", table=self.table(entry.schema, entry.table))):
+        rows = sql("SELECT * FROM $table", table=self.table(entry.schema, entry.table))
+        for column in self.engine.columns(rows) if table.columns else ():
             text = table.columns.get(column, SOURCE_COLUMN)
             statements.append(sql("COMMENT ON COLUMN $at IS $text", at=name(*at, column), text=text))
         self._quietly(Sql(";".join(statements)))

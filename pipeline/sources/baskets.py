@@ -10,74 +10,124 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.options import BasketOptions
 from pipeline.options.fields import names
+from pipeline.results.tables import TABLES
 from pipeline.results.workspace import Workspace
 from pipeline.sources import hints, numbers, read, values
-from pipeline.sources.columns import Needs, Table, aliased, column
+from pipeline.sources.columns import Needs, Table, aliased, column, fold
 from pipeline.sources.values import fill
-from pipeline.statements import load, name, sql
+from pipeline.statements import Query, load, name, sql
 
 PRESENT = r"(?i)\s*(true|t|yes|y|x)\s*"
+_AMOUNT = "amount (from --amount)"
 ABSENT = r"(?i)\s*(false|f|no|n)\s*"
 
 
 @dataclass(frozen=True)
 class Lines:
-    """`lines` has the columns `basket_key`, `spelling` (the item as the source wrote it) and `label`."""
+    """Expressions over `lines(basket_key, spelling, label, amount)`. A spelling is an item as the source wrote it.
 
-    # Each is an expression over those columns.
+    With groups, a key and a spelling each carry their group, so the same item in two stores is two items.
+    """
+
     item: exp.Expr
     label: exp.Expr
+    # The columns of `transactions` that a basket's key becomes.
     basket: Sequence[exp.Expr]
+    by: Sequence[str]
     # The source's rows, where they are not one to a line.
     rows: int | None
 
+    def group(self, of: str) -> exp.Expr:
+        """The group that a key or a spelling carries."""
+        return exp.column("group_key", of) if self.by else exp.convert(0)
+
 
 @contextmanager
-def lines(workspace: Workspace, options: BasketOptions, label: str | None = None) -> Iterator[Lines]:
+def lines(
+    workspace: Workspace, options: BasketOptions, by: Sequence[str] = (), label: str | None = None, amount: str | None = None
+) -> Iterator[Lines]:
     engine, keys = workspace.engine, names(options.basket)
     if options.layout == "long" and not (keys and options.item):
         hints.refuse_unnamed(workspace, options)
-    named = [("--basket", each) for each in keys]
+    named = [("--basket", each) for each in keys] + [("--by", each) for each in by]
     named += [(option, each) for option, each in (("--item", options.item), ("--label", label)) if each]
     needs = Needs(
         named,
         identifiers=[each for _, each in named],
+        derived={_AMOUNT: ("--amount", amount)} if amount else {},
         wants_the_rest=not options.item,
         is_ragged=options.layout == "list" and not named,
         allows_numbers_as_names=options.layout == "onehot",
     )
     with read(workspace, options, needs) as table:
-        keys = tuple(map(table.find, keys))
         for option, each in named:
             if option != "--item" or options.layout == "long":
                 values.check_plain(option, each, table.types[table.find(each)])
-        key, basket = _key(table, keys)
+        keys, by = tuple(map(table.find, keys)), tuple(map(table.find, by))
+        _check_names(keys, by)
+        kind, rows = _view_lines(engine, table, options, keys, by, label, amount)
+        key, spelling = (exp.column("value", each) if by else exp.column(each) for each in ("basket_key", "spelling"))
         label_kind = table.types[table.find(label)] if label else "VARCHAR"
-        shared = [aliased(key, "basket_key"), aliased(column(label) if label else exp.cast(exp.null(), "VARCHAR"), "label")]
-        if options.layout == "long":
-            assert options.item
-            kind, rows = table.types[table.find(options.item)], None
-            engine.view("lines", exp.select(*shared, aliased(column(options.item), "spelling")).from_(table.name))
-        else:
-            kind, (rows,) = "VARCHAR", engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
-            items = aliased(_ITEMS[options.layout](engine, table, keys, options), "items")
-            records = exp.select(*shared, items).from_(table.name)
-            engine.view("lines", load("staging/listed_lines", records=records, item=values.as_text(column("cell"), kind)))
-        yield Lines(values.as_text(column("spelling"), kind), values.as_text(column("label"), label_kind), basket, rows)
+        yield Lines(values.as_text(spelling, kind), values.as_text(column("label"), label_kind), _key_columns(key, keys, by), by, rows)
 
 
-def _key(table: Table, keys: Sequence[str]) -> tuple[exp.Expr, list[exp.Expr]]:
-    """What lines are grouped by, and the columns of `transactions` that it becomes."""
-    stored = column("basket_key")
+def _view_lines(
+    engine: DuckDB, table: Table, options: BasketOptions, keys: Sequence[str], by: Sequence[str], label: str | None, amount: str | None
+) -> tuple[str, int | None]:
+    """Make `lines`. Returns the type of a spelling, and the number of rows where they are not lines."""
+    picks = {"basket_key": _key(table, keys), "label": column(label) if label else exp.cast(exp.null(), "VARCHAR")}
+    if amount:
+        picks["amount"] = values.as_amount(engine, table, _AMOUNT)
+    if by:
+        picks["group_key"] = _struct([values.as_group(column(each), table.types[each]) for each in by])
+    if options.layout == "long":
+        assert options.item
+        picks["spelling"], kind, rows = column(options.item), table.types[table.find(options.item)], None
+    else:
+        picks["items"], kind = _ITEMS[options.layout](engine, table, (*keys, *by), options), "VARCHAR"
+        (rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
+    query: Query = exp.select(*(aliased(value, alias) for alias, value in picks.items())).from_(table.name)
+    if options.layout != "long":
+        query = load("staging/listed_lines", records=query, item=values.as_text(exp.column("cell"), kind))
+    engine.view("lines", load("staging/grouped_lines", lines=query) if by else query)
+    return kind, rows
+
+
+def _key(table: Table, keys: Sequence[str]) -> exp.Expr:
+    """What lines are grouped by: null when any part is missing."""
     # Integers are grouped as they are, and become text once for each basket, not once for each line.
     parts = [column(each) if values.is_integer(table.types[each]) else values.as_key(column(each), table.types[each]) for each in keys]
     if len(parts) < 2:
-        return parts[0] if parts else fill("ROW_NUMBER() OVER ()"), [aliased(exp.cast(stored, "VARCHAR"), "basket")]
-    whole = exp.and_(*(part.is_(exp.null()).not_() for part in parts))
-    key = exp.case().when(whole, exp.Struct(expressions=[exp.PropertyEQ(this=exp.to_identifier(f"part{at}"), expression=part) for at, part in enumerate(parts)]))
-    texts = [exp.cast(exp.column(f"part{at}", "basket_key"), "VARCHAR") for at in range(len(keys))]
-    joined = [] if "basket" in map(str.lower, keys) else [aliased(exp.func("CONCAT_WS", exp.convert("|"), *texts, dialect="duckdb"), "basket")]
-    return key, joined + [aliased(text, each) for text, each in zip(texts, keys, strict=True)]
+        return parts[0] if parts else fill("ROW_NUMBER() OVER ()")
+    return exp.case().when(exp.and_(*(part.is_(exp.null()).not_() for part in parts)), _struct(parts))
+
+
+def _key_columns(key: exp.Expr, keys: Sequence[str], by: Sequence[str]) -> list[exp.Expr]:
+    if len(keys) < 2:
+        return [aliased(exp.cast(key, "VARCHAR"), "basket")]
+    texts = [exp.cast(part(key, at), "VARCHAR") for at in range(len(keys))]
+    joined = exp.Anonymous(this="CONCAT_WS", expressions=[exp.convert("|"), *(text.copy() for text in texts)])
+    kept = [aliased(text, each) for text, each in zip(texts, keys, strict=True) if each not in by]
+    return kept if "basket" in map(fold, keys) else [aliased(joined, "basket"), *kept]
+
+
+def part(struct: exp.Expr, at: int) -> exp.Expr:
+    """One column of a composite key or of a group."""
+    return exp.Dot(this=struct.copy(), expression=exp.to_identifier(f"part{at}"))
+
+
+def _struct(parts: Sequence[exp.Expr]) -> exp.Expr:
+    fields = [exp.PropertyEQ(this=exp.to_identifier(f"part{at}"), expression=each) for at, each in enumerate(parts)]
+    return exp.Struct(expressions=fields)
+
+
+def _check_names(keys: Sequence[str], by: Sequence[str]) -> None:
+    """Group columns, and the parts of a composite key, stand beside the result columns under their own names."""
+    taken = {each for table in ("items", "transactions", "itemsets", "rules", "recommendations") for each in TABLES[table].columns}
+    clashes = [("--by", each) for each in by if fold(each) in taken]
+    clashes += [("--basket", each) for each in keys if len(keys) > 1 and fold(each) in ("item_ids", "rank", "item", "confidence", "lift", "rule_id")]
+    for option, each in clashes:
+        raise InputError(f"{option}: the results have a column of their own called {each!r}. Rename it in a --query.")
 
 
 def _listed(engine: DuckDB, table: Table, keys: Sequence[str], options: BasketOptions) -> exp.Expr:

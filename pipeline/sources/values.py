@@ -4,7 +4,11 @@ from functools import cache
 
 from sqlglot import exp, parse_one
 
+from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
+from pipeline.sources.columns import Table, column
+from pipeline.statements import name, sql
+from pipeline.text import counted
 
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
 _FRACTIONS = ("FLOAT", "DOUBLE", "DECIMAL")
@@ -53,6 +57,27 @@ def as_text(value: exp.Expr, kind: str) -> exp.Expr:
 def as_key(value: exp.Expr, kind: str) -> exp.Expr:
     """As text, and also without the `.0` that a whole number gains when it is saved from a float column."""
     return fill(_KEY, x=value) if kind == "VARCHAR" else as_text(value, kind)
+
+
+def as_group(value: exp.Expr, kind: str) -> exp.Expr:
+    """Text is tidied as a key is. Numbers and dates keep their type, so that they sort and compare as they did."""
+    if kind in ("FLOAT", "DOUBLE"):
+        return fill("CASE WHEN NOT ISNAN(:x) THEN :x END", x=value)
+    return as_key(value, kind) if kind == "VARCHAR" or kind.startswith("ENUM") else value
+
+
+def as_amount(engine: DuckDB, table: Table, of: str) -> exp.Expr:
+    """The column that `--amount` made, checked to hold finite numbers."""
+    if not is_number(table.types[of]):
+        raise InputError(f"--amount gives {table.types[of]}, not a number. Cast it, as in CAST(price AS DOUBLE).")
+    amount = fill("CASE WHEN NOT ISNAN(:x) THEN :x END", x=column(of))
+    query = "SELECT count(*) - count($amount), max(abs(CAST($amount AS DOUBLE))) FROM $table"
+    missing, largest = engine.row(sql(query, amount=amount, table=name(table.name)))
+    if (largest or 0) >= 1e18:
+        raise InputError(f"--amount gives {largest:g} on some line, which is no sum of money. Leave it out with --where.")
+    if missing:
+        engine.progress.notice(f"--amount is missing on {counted(missing, 'line')}, which add nothing to the totals.")
+    return amount
 
 
 def fill(template: str, **values: exp.Expr | str | int | float) -> exp.Expr:

@@ -1,12 +1,9 @@
 -- One row: the highest confidence that any rule could have, and the highest lift of those that are confident enough.
 SELECT
+    (SELECT max(count / subset_count) FROM subsets) AS confidence,
     (
-        SELECT max(whole.count / antecedent.count)
-        FROM subsets
-        JOIN frequent_itemsets AS whole ON whole.itemset_id = subsets.itemset_id
-        JOIN frequent_itemsets AS antecedent ON antecedent.itemset_id = subsets.subset_id
-    ) AS confidence,
-    (
-        SELECT max(rules.count / antecedent_count * $baskets / consequent.count)
-        FROM rules_1 AS rules JOIN frequent_itemsets AS consequent ON consequent.itemset_id = rules.consequent_id
+        SELECT max(rules.count / antecedent_count * baskets / consequent.count)
+        FROM confident_rules AS rules
+        JOIN frequent_itemsets AS consequent ON consequent.itemset_id = consequent_id
+        JOIN items ON items.item_id = moved_item
     ) AS lift

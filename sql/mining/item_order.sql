@@ -2,14 +2,15 @@
 WITH captioned AS (
     SELECT
         item_id,
+        group_key,
         item,
         CASE
             WHEN label IS NULL OR label = item THEN item
-            WHEN count(*) OVER (PARTITION BY coalesce(label, item)) > 1 THEN label || ' (' || item || ')'
+            WHEN count(*) OVER (PARTITION BY group_key, coalesce(label, item)) > 1 THEN label || ' (' || item || ')'
             ELSE label
         END AS caption
-    FROM item_names
+    FROM items
 )
-SELECT item_id, CAST(row_number() OVER (ORDER BY item) AS INTEGER) AS place, item, caption
+SELECT item_id, CAST(row_number() OVER (ORDER BY group_key, item) AS INTEGER) AS place, item, caption
 FROM captioned
 WHERE item_id IN (SELECT item_id FROM level_1)

@@ -1,3 +1,3 @@
--- One row per frequent itemset.
-SELECT items, length, count, count / $baskets AS support
-FROM named_itemsets JOIN frequent_itemsets USING (itemset_id)
+-- One row per frequent itemset. This is a stored view, so it keeps to SQL that DuckDB 1.0 knows.
+SELECT $groups items, length, count, count / baskets AS support, is_closed, is_maximal
+FROM _itemsets

@@ -1,15 +1,22 @@
 -- One row per confident rule made by moving one more item to the right. That never raises confidence, so only
 -- confident rules need growing. Items move in descending order, so that each rule is made once.
+WITH grown AS (
+    SELECT rules.itemset_id, rules.length, rules.count, rules.consequent_id, subsets.item_id, subset_id, subset_count
+    FROM $rules AS rules
+    JOIN subsets ON subsets.itemset_id = rules.antecedent_id AND subsets.item_id < rules.moved_item
+),
+confident AS (
+    SELECT * FROM grown WHERE $is_confident
+)
 SELECT
-    whole.itemset_id,
-    antecedent.itemset_id AS antecedent_id,
+    confident.itemset_id,
+    confident.length,
+    subset_id AS antecedent_id,
     consequent.itemset_id AS consequent_id,
-    subsets.item_id AS moved_item,
-    whole.count,
-    antecedent.count AS antecedent_count
-FROM subsets
-JOIN $rules AS whole ON whole.antecedent_id = subsets.itemset_id AND subsets.item_id < whole.moved_item
-JOIN frequent_itemsets AS antecedent ON antecedent.itemset_id = subsets.subset_id
-JOIN frequent_itemsets AS consequent
-    ON consequent.prefix_id = whole.consequent_id AND consequent.item_id = subsets.item_id
-WHERE $is_confident
+    confident.item_id AS moved_item,
+    confident.count,
+    subset_count AS antecedent_count
+FROM confident
+JOIN frequent_itemsets AS consequent ON consequent.prefix_id = consequent_id AND consequent.item_id = confident.item_id
+-- Reaching this many ends the run with a refusal.
+LIMIT $most

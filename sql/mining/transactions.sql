@@ -1,3 +1,3 @@
 -- One row per basket.
-SELECT $basket, item_ids
+SELECT $groups $basket, item_ids
 FROM baskets

@@ -1,0 +1,50 @@
+"""A SELECT as a sqlglot tree, written in the order that it reads. The snippets hold no user text."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, reduce
+
+from sqlglot import exp, parse_one
+
+Snippet = str | exp.Expr | None
+
+
+def select(
+    *columns: Snippet,
+    from_: str,
+    joins: Sequence[tuple[str, str] | None] = (),
+    where: Sequence[Snippet] = (),
+    group_by: Sequence[str] = (),
+    having: str | None = None,
+    with_: Mapping[str, exp.Query] | None = None,
+) -> exp.Select:
+    """Parts that are None are left out."""
+    tree = exp.Select(expressions=_trees(columns)).from_(_table(from_), copy=False)
+    for table, condition in filter(None, joins):
+        tree.join(_table(table), on=_trees([condition])[0], copy=False)
+    for condition_tree in _trees(where):
+        tree.where(condition_tree, copy=False)
+    if group_by:
+        tree.group_by(*_trees(group_by), copy=False)
+    if having:
+        tree.having(*_trees([having]), copy=False)
+    for alias, query in (with_ or {}).items():
+        tree.with_(alias, query, copy=False)
+    return tree
+
+
+def union_all(*queries: exp.Query) -> exp.Query:
+    return reduce(lambda above, below: above.union(below, distinct=False, copy=False), queries)
+
+
+def _trees(snippets: Sequence[Snippet]) -> list[exp.Expr]:
+    return [(_parsed(each) if isinstance(each, str) else each).copy() for each in snippets if each]
+
+
+@cache
+def _parsed(snippet: str) -> exp.Expr:
+    return parse_one(snippet, dialect="duckdb")
+
+
+def _table(snippet: str) -> exp.Table:
+    table, _, alias = snippet.partition(" AS ")
+    return exp.table_(table, alias=alias or None)

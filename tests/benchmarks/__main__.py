@@ -1,0 +1,32 @@
+"""`make bench`: run the named workloads, or all the usual ones, and print a Markdown table for each kind."""
+
+import sys
+
+from tests.benchmarks import mining
+from tests.benchmarks.datasets import MissingDataError
+
+SUITES = [mining]
+
+
+def main(names):
+    known = [name for suite in SUITES for name in suite.WORKLOADS]
+    if unknown := set(names) - set(known):
+        sys.exit(f"No workload is called {', '.join(unknown)}. There are: {', '.join(known)}.")
+    for suite in SUITES:
+        usual = [name for name in suite.WORKLOADS if name not in getattr(suite, "BY_NAME_ONLY", ())]
+        if chosen := [name for name in suite.WORKLOADS if name in (names or usual)]:
+            print()
+            _row(suite.HEADER)
+            _row(["---"] * len(suite.HEADER))
+        for name in chosen:
+            try:
+                _row([name, *suite.WORKLOADS[name]()])
+            except MissingDataError as error:
+                _row([name, f"skipped: {error}"])
+
+
+def _row(cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+main(sys.argv[1:])

@@ -1,0 +1,84 @@
+"""Time and peak memory of whole processes."""
+
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(__file__).parents[2] / "build" / "bench"
+BASKETRY = [sys.executable, "-m", "pipeline"]
+REPEATS = int(os.environ.get("BENCH_REPEATS", 3))
+TIMEOUT = float(os.environ.get("BENCH_TIMEOUT", 120))
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak: int
+    failure: str = ""
+
+    def __str__(self):
+        return self.failure or f"{self.seconds:.2f} s, {self.peak / 1e6:,.0f} MB"
+
+
+def peer(*arguments):
+    return [sys.executable, "-m", "tests.benchmarks.peers", *map(str, arguments)]
+
+
+def race(commands, *, before=lambda name: None, repeats=REPEATS, timeout=3600):
+    """The median cost of each command. They take turns, so that a slow spell of the machine falls on all alike."""
+    costs = {name: [] for name in commands}
+    for _ in range(repeats):
+        for name, command in commands.items():
+            before(name)
+            costs[name].append(once(command, timeout))
+    return {name: _median(each) for name, each in costs.items()}
+
+
+def once(command, timeout):
+    # A child's peak starts at its parent's size, so a small process in between does the measuring.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
+    launcher = [sys.executable, __file__, str(timeout), *map(str, command)]
+    return Cost(**json.loads(subprocess.run(launcher, env=environment, stdout=subprocess.PIPE, check=True).stdout))
+
+
+def ratios(ours, theirs):
+    if ours.failure or theirs.failure:
+        return "", ""
+    return f"{ours.seconds / theirs.seconds:.2f}", f"{ours.peak / theirs.peak:.2f}"
+
+
+def _median(costs):
+    failed = [cost for cost in costs if cost.failure]
+    return failed[0] if failed else Cost(*(statistics.median(each) for each in zip(*((c.seconds, c.peak) for c in costs), strict=True)))
+
+
+def _launch(timeout, command):
+    # A peer that runs out of memory should fail alone, without taking the machine with it.
+    most = int(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 0.8)
+    resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    timer = threading.Timer(timeout, process.kill)
+    timer.start()
+    errors = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    timer.cancel()
+    failure = ""
+    if seconds >= timeout:
+        failure = f"over {timeout:g} s"
+    elif status:
+        failure = "out of memory" if "memory" in errors[-400:].lower() else f"failed: {errors.strip()[-200:] or status}"
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(json.dumps({"seconds": seconds, "peak": peak, "failure": failure}))
+
+
+if __name__ == "__main__":
+    _launch(float(sys.argv[1]), sys.argv[2:])

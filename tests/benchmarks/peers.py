@@ -1,0 +1,95 @@
+"""The other tools, each from a Parquet file to its result on disk, in the quickest way that we could find."""
+
+import gc
+import math
+import os
+import sys
+from fractions import Fraction
+
+
+def pyfim(algorithm, source, target, support, confidence):
+    """DuckDB gathers the baskets faster than Polars or NumPy, and shared item objects halve the cost of the lists."""
+    gc.disable()
+    import duckdb
+    import fim
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    with duckdb.connect() as connection:
+        lists = connection.sql(f"SELECT list(item) FROM '{source}' GROUP BY basket").to_arrow_table()[0]
+    lists = lists.combine_chunks()
+    coded = pc.dictionary_encode(lists.values)
+    names, codes, offsets = coded.dictionary, coded.indices.to_numpy(), lists.offsets.to_numpy()
+    objects = np.arange(len(names)).astype(object)
+    del lists, coded
+    baskets = []
+    for start in range(0, len(offsets) - 1, 8192):
+        edges = offsets[start : start + 8193]
+        items, edges = tuple(objects[codes[edges[0] : edges[-1]]].tolist()), (edges - edges[0]).tolist()
+        baskets += map(items.__getitem__, map(slice, edges, edges[1:]))
+    del codes
+    pa.default_memory_pool().release_unused()
+    count = math.ceil(Fraction(support) * len(baskets))
+    # A hair under the threshold, or pyfim's floating point loses the rules that meet it exactly.
+    percent = float(confidence) * 100 - 1e-10
+    rules = getattr(fim, algorithm)(baskets, target="r", supp=-count, conf=percent, zmin=2, report="acl", mode="o")
+    heads, bodies, counts, confidences, lifts = ([rule[at] for rule in rules] for at in range(5))
+    bodies = pa.array(bodies, pa.list_(pa.int32()))
+    antecedents = pa.ListArray.from_arrays(bodies.offsets, names.take(bodies.values))
+    columns = {"antecedent": antecedents, "consequent": names.take(pa.array(heads, pa.int32())), "count": counts}
+    pq.write_table(pa.table(columns | {"confidence": confidences, "lift": lifts}), target)
+
+
+def mlxtend(source, target, support, confidence):
+    import numpy as np
+    import pandas as pd
+    from mlxtend.frequent_patterns import association_rules, fpgrowth
+    from scipy.sparse import csr_matrix
+
+    lines = pd.read_parquet(source).drop_duplicates()
+    rows, baskets = pd.factorize(lines["basket"])
+    count = math.ceil(Fraction(support) * len(baskets))
+    is_frequent = (lines.groupby("item")["item"].transform("size") >= count).to_numpy()
+    columns, names = pd.factorize(lines["item"][is_frequent])
+    matrix = csr_matrix((np.ones(len(columns), bool), (rows[is_frequent], columns)), (len(baskets), len(names)))
+    if math.prod(matrix.shape) < 1e9:
+        onehot = pd.DataFrame(matrix.toarray())
+    else:
+        onehot = pd.DataFrame.sparse.from_spmatrix(matrix)
+    # Half a basket under the threshold, or mlxtend loses the itemsets that meet it exactly.
+    itemsets = fpgrowth(onehot, min_support=(count - 0.5) / len(baskets))
+    metrics = ["support", "confidence", "lift"]
+    rules = association_rules(itemsets, len(baskets), min_threshold=float(confidence) - 1e-12, return_metrics=metrics)
+    rules = rules[rules["consequents"].map(len) == 1]
+    names = names.tolist()
+    rules.assign(
+        antecedent=[[names[item] for item in items] for items in rules["antecedents"]],
+        consequent=[names[min(items)] for items in rules["consequents"]],
+        count=(rules["support"] * len(baskets)).round().astype(int),
+    ).drop(columns=["antecedents", "consequents"]).to_parquet(target)
+
+
+def fastapriori(source, target, support, confidence):
+    """It mines one length at a time, so it is called until a length has no itemsets."""
+    import itertools
+
+    import pandas as pd
+    from fastapriori import find_associations
+
+    lines, found = pd.read_parquet(source), []
+    for k in itertools.count(2):
+        rules = find_associations(lines, "basket", "item", k=k, min_support=float(support), sorted_by=None)
+        if rules.empty:
+            break
+        rules = rules[rules["confidence"] >= float(confidence) - 1e-12]
+        left, right = (["item_A"], "item_B") if k == 2 else ([f"antecedent_{at}" for at in range(1, k)], "consequent")
+        columns = {"antecedent": rules[left].to_numpy().tolist(), "consequent": rules[right], "count": rules["instances"]}
+        found.append(pd.DataFrame(columns | {"confidence": rules["confidence"], "lift": rules["lift"]}))
+    pd.concat([each for each in found if len(each)]).to_parquet(target)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
+    os._exit(0)  # A peer is not charged for freeing its objects.
