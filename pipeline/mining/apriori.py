@@ -14,6 +14,8 @@ from pipeline.progress import Progress
 from pipeline.statements import load, name, sql
 from pipeline.text import counted
 
+# The pairs of this many items fit in 20 bits, and their counters in the cache.
+_COMMON_ITEMS = 2**10 - 3
 # A basket longer than this is no shopper's: it is a stocktake, or a key that stands for "unknown".
 _GIANT = 2_000
 # A level with more candidates than this runs in batches, so that it can be stopped as soon as it has too many.
@@ -47,19 +49,19 @@ def apriori(engine: Engine, progress: Progress, search: Search, limits: Limits) 
 
 def _pairs(engine: Engine, search: Search, last_item: int) -> Iterator[Part]:
     with engine.counting_in_arrays() as bits:
-        last_common = min(last_item, 2 ** (bits // 2) - 3)
-        yield partial(levels.common_pairs, search, last_common)
-        if last_common == last_item:
+        yield partial(levels.common_pairs, search, min(last_item, _COMMON_ITEMS))
+        if not (rare := range(_COMMON_ITEMS + 1, last_item + 1)):
             return
-        buckets = max(1, int(2 ** (bits - (last_item + 2).bit_length())) - 2)
+        pairs, giants = engine.row(load("mining/basket_lengths", giant=_GIANT))
+        # Enough buckets that a typical one stays well under the threshold, and no more, for the cache's sake.
+        wanted = math.ceil(3 * pairs / len(rare) / search.min_count + 2).bit_length()
+        buckets = max(1, 2 ** max(0, min(wanted, bits - (last_item + 2).bit_length())) - 2)
         # A giant basket would fill every bucket, so a few are left out, and assumed to hold every pair.
-        (giants,) = engine.row(sql("SELECT count(*) FROM baskets WHERE len(item_ids) > $giant", giant=_GIANT))
         giants = giants if giants < search.min_count / 2 else 0
-        rare = range(last_common + 1, last_item + 1)
         screen = levels.promising_buckets(search, rare, buckets, search.min_count - giants, _GIANT if giants else None)
         engine.create("promising_buckets", screen)
-    (candidates,) = engine.row(load("mining/candidate_pairs", buckets=buckets))
-    for batch in _batches(candidates):
+    (candidates,) = engine.row(sql("SELECT coalesce(sum(first_item / $buckets), 0) FROM promising_buckets", buckets=buckets))
+    for batch in _batches(min(candidates, pairs)):
         yield partial(levels.rare_pairs, search, buckets, batch)
 
 

@@ -12,6 +12,8 @@ from pipeline.text import counted, listed
 
 # What gathering a line into its basket's list holds in memory. Lists cannot spill, so large sources go in batches.
 _BYTES_PER_LINE = 40
+# Beyond this, a second pass over the source is a small price for half the memory.
+_LINES_IN_ONE_BATCH = 16_000_000
 
 
 def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: bool) -> Outcome:
@@ -28,7 +30,8 @@ def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: b
             raise InputError("No basket has an item. Check --item and --layout.")
         engine.create("codes", load("staging/codes"))
         (entries,) = engine.row(sql("SELECT sum(lines) FROM spellings"))
-        batches, n_baskets = math.ceil(entries * _BYTES_PER_LINE / engine.memory), 0
+        batches = max(math.ceil(entries * _BYTES_PER_LINE / engine.memory), 2 if entries > _LINES_IN_ONE_BATCH else 1)
+        n_baskets = 0
         for batch in range(batches):
             test = sql("hash(basket_key) % $batches = $batch", batches=batches, batch=batch) if batches > 1 else sql("true")
             n_baskets += (engine.append if batch else engine.create)("baskets", load("staging/baskets", is_in_batch=test))

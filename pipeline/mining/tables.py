@@ -32,7 +32,7 @@ def stage(workspace: Workspace, options: RulesOptions, lines: Lines, longest: in
     of_item, of_basket = exp.column("group_key"), lines.group("basket_key")
     workspace.stage(schema, "items", load("mining/items", groups=groups(of_item, list(lines.by))))
     workspace.stage(schema, "transactions", load("mining/transactions", groups=groups(of_basket, list(lines.by)), basket=lines.basket))
-    itemsets = load("mining/stored_itemsets", groups=groups(of_item, stored), has_labels=bool(options.label), is_explored=_is_explored(options))
+    itemsets = load("mining/stored_itemsets", groups=groups(of_item, stored), is_explored=_is_explored(options))
     workspace.stage(schema, "_itemsets", itemsets)
     workspace.stage(schema, "_rules", load("mining/stored_rules"))
     workspace.stage_view(schema, "itemsets", load("mining/itemsets", groups=restored))

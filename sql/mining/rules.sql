@@ -5,8 +5,7 @@ WITH counted AS (
         rule_id,
         lhs.items AS antecedent,
         rhs.items AS consequent,
-        '{' || array_to_string(coalesce(lhs.captions, lhs.items), ', ') || '} -> {'
-            || array_to_string(coalesce(rhs.captions, rhs.items), ', ') || '}' AS rule,
+        '{' || lhs.caption || '} -> {' || rhs.caption || '}' AS rule,
         _rules.count,
         lhs.count AS antecedent_count,
         rhs.count AS consequent_count,

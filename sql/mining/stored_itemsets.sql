@@ -1,4 +1,4 @@
--- One row per frequent itemset, as it is stored. `captions` is null when they are the items themselves.
+-- One row per frequent itemset, as it is stored. `caption` is how it reads in a rule.
 WITH supersets AS (
     SELECT subset_id AS itemset_id, max(count) AS superset_count FROM subsets GROUP BY subset_id
 )
@@ -6,7 +6,7 @@ SELECT
     $groups
     place AS itemset_id,
     list_select((SELECT list(item ORDER BY place) FROM item_order), places) AS items,
-    CASE WHEN $has_labels THEN list_select((SELECT list(caption ORDER BY place) FROM item_order), places) END AS captions,
+    array_to_string(list_select((SELECT list(caption ORDER BY place) FROM item_order), places), ', ') AS caption,
     length,
     itemsets.count,
     baskets,
