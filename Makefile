@@ -2,12 +2,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench sample clean
+.PHONY: demo run test lint bench sample clean
 
 demo: $(VENV)/.installed
 	@mkdir -p build
-	$(BIN)/basketry rules data/sales.csv --basket basket --item product_id --label product --where "quantity > 0" \
-		--min-confidence 0.5 --db build/demo.duckdb
+	$(BIN)/basketry run data/shop.toml
+
+JOB ?= data/shop.toml
+# One stamp for each job file, whatever its name holds.
+STAMP := build/jobs/$(firstword $(shell printf %s "$(JOB)" | cksum)).stamp
+
+run: $(STAMP)
+
+$(STAMP): | $(VENV)/.installed
+	$(BIN)/basketry run "$(JOB)" --deps $(STAMP:.stamp=.d)
+
+ifneq ($(filter run,$(MAKECMDGOALS)),)
+-include $(STAMP:.stamp=.d)
+endif
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -n auto

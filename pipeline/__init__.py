@@ -6,11 +6,26 @@ from typing import TYPE_CHECKING
 from pipeline.errors import BasketryError, InputError
 from pipeline.version import __version__
 
-__all__ = ["BasketryError", "InputError", "Result", "__version__", "rules", "sql"]
+__all__ = [
+    "BasketryError",
+    "InputError",
+    "Result",
+    "__version__",
+    "assign",
+    "cluster",
+    "customers",
+    "cut",
+    "distances",
+    "recommend",
+    "report",
+    "rules",
+    "run",
+    "sql",
+]
 
 if TYPE_CHECKING:
-    from pipeline.api import Result as Result
-    from pipeline.api import rules, sql
+    from pipeline.api import assign, cluster, customers, cut, distances, recommend, report, rules, run, sql
+    from pipeline.api.result import Result
 else:
 
     def __getattr__(name: str) -> object:

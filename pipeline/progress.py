@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
+from pipeline.errors import BasketryError
 from pipeline.text import printable
 
 
@@ -47,6 +48,23 @@ class Progress:
             Console(stderr=True).print("[green]✓[/]", step.__rich__())
         elif self.logs and not self.quiet:
             _log(f"{title}: {step.detail or 'done'} ({step.seconds:.2f} s)")
+
+    @contextmanager
+    def part(self, heading: str) -> Iterator[None]:
+        """One of a job's steps. Its heading is logged, and goes before any error from it."""
+        if heading and not self.quiet:
+            _log(heading, is_stamped=not sys.stderr.isatty())
+        try:
+            yield
+        except BasketryError as error:
+            error.args = (f"{heading}: {error}" if heading else str(error),)
+            raise
+
+    def tick(self, step: Step, detail: str) -> None:
+        """News from within a step, such as one pass of many."""
+        step.detail = detail
+        if self.logs and not self.quiet and not sys.stderr.isatty():
+            _log(f"{step.title}: {detail} ({step.seconds:.2f} s)")
 
     def notice(self, text: str) -> None:
         """Something that the user should know about the result. `--quiet` does not hide it."""

@@ -10,6 +10,7 @@ import duckdb
 from pipeline.engines import failures
 from pipeline.errors import InputError
 from pipeline.options import SqlOptions
+from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.statements import Sql, sql
 
@@ -22,8 +23,8 @@ _ANSWERING = ("SELECT", "MULTI", "EXPLAIN", "CALL", "PRAGMA")
 
 
 @contextmanager
-def answers(workspace: Workspace, options: SqlOptions) -> Iterator[tuple[int, Iterator[duckdb.DuckDBPyRelation]]]:
-    """How many statements give rows, and each one's rows, which are valid until the next is taken."""
+def answers(workspace: Workspace, options: SqlOptions) -> Iterator[Iterator[duckdb.DuckDBPyRelation]]:
+    """The rows of each statement that gives any, which are valid until the next is taken."""
     if not workspace.staged and not (workspace.db and workspace.db.exists()):
         raise InputError(f"There is no database {options.db}. Run `basketry rules` first, or name one with --db.")
     engine, culprit = workspace.engine, str(options.file or "The query")
@@ -33,13 +34,16 @@ def answers(workspace: Workspace, options: SqlOptions) -> Iterator[tuple[int, It
         raise InputError(f"{culprit} holds no SQL statement.")
     if refused := [each.type.name for each in statements if each.type.name in _REFUSED]:
         raise InputError(f"{culprit}: the results are open read-only, so {refused[0]} statements are not allowed.")
+    results = sum(each.type.name in _ANSWERING for each in statements)
+    if results != 1 and (options.output or (results and options.format != "table")):
+        raise InputError(f"{culprit} has {results} queries, but a file or a format holds just one. Run each alone.")
     with workspace.reading(options.name) as visible, engine.setting("search_path", visible.search_path):
         if options.name != "main" and not any(schema == options.name.lower() for schema, _ in visible.entries):
             visible.require("runs", "rules")
         engine.execute(sql("BEGIN TRANSACTION READ ONLY"), is_shown=False)
         try:
             with failures.blaming(culprit), failures.explained(engine.scratch):
-                yield sum(each.type.name in _ANSWERING for each in statements), _run(workspace, statements)
+                yield _run(workspace, statements)
         finally:
             with failures.tidying():
                 engine.connection.rollback()
@@ -48,8 +52,7 @@ def answers(workspace: Workspace, options: SqlOptions) -> Iterator[tuple[int, It
 def _run(workspace: Workspace, statements: list[duckdb.Statement]) -> Iterator[duckdb.DuckDBPyRelation]:
     for statement in statements:
         if statement.type.name in _ANSWERING:
-            workspace.progress.statement(statement.query)
-            yield workspace.engine.connection.sql(statement.query)
+            yield workspace.engine.relation(Sql(statement.query))
         else:
             workspace.engine.execute(Sql(statement.query))
 
@@ -67,5 +70,18 @@ def frame(workspace: Workspace, options: SqlOptions) -> "pl.DataFrame":
     """The rows of the last statement that gives any."""
     import polars as pl
 
-    with answers(workspace, options) as (_, relations):
+    with answers(workspace, options) as relations:
         return [pl.DataFrame(), *(relation.pl() for relation in relations)][-1]
+
+
+def export(workspace: Workspace, options: SqlOptions) -> Outcome:
+    """Write `--output`. Without one, the query still runs, so that it can fail a job."""
+    from pipeline.reporting import exports
+
+    with answers(workspace, options) as relations:
+        for relation in relations:
+            if options.output:
+                exports.write(relation, workspace.output(options.output))
+            else:
+                relation.materialize()
+    return Outcome()

@@ -3,55 +3,95 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 from pipeline.api import queries, runner
-from pipeline.options import DEFAULT_DB, Options, SourceOptions, SqlOptions
+from pipeline.errors import InputError
+from pipeline.options import AssignOptions, CutOptions, Options, RecommendOptions, ReportOptions, SqlOptions
 from pipeline.progress import Progress
 from pipeline.reporting import plain, summaries
-from pipeline.results.runs import Run
-from pipeline.results.tables import TABLES
+from pipeline.results.runs import SUGGESTION_COLUMNS, Run
+from pipeline.results.tables import TABLES, writes
 from pipeline.results.workspace import Workspace
 from pipeline.statements import sql
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from pipeline.reporting.plots import Plots
+
+P = ParamSpec("P")
+
+
+def _method(kind: Callable[P, Options]) -> Callable[Concatenate[Result, P], Result]:
+    def method(self: Result, /, *args: P.args, **kwargs: P.kwargs) -> Result:
+        return self._then(kind(*args, **kwargs))
+
+    method.__doc__ = kind.__doc__
+    return method
+
 
 class Result:
     """An analysis. Each of its tables is an attribute, as a Polars frame: `result.rules`, `result.labels`.
 
-    The tables that the command wrote stay as they were when it finished, whatever later runs do to the database.
+    The tables that its command wrote stay as they were when it finished, whatever later runs do to the database.
     """
+
+    cut = _method(CutOptions)
+    assign = _method(AssignOptions)
+    recommend = _method(RecommendOptions)
 
     def __init__(self, workspace: Workspace, run: Run) -> None:
         self._workspace = workspace
-        self._run = run
+        self._summary = summaries.summarise(workspace, run)
+        self._options = Options(
+            **{field.name: getattr(run.options, field.name) for field in dataclasses.fields(Options)}
+        )
+        #: What the run had to say about its input or its result.
+        self.notices = list(workspace.progress.notices)
+        if run.outcome.answer is not None:
+            import polars as pl
+
+            self.recommendations = pl.DataFrame(run.outcome.answer, SUGGESTION_COLUMNS, orient="row")
 
     @classmethod
-    def of(cls, options: Options) -> Result:
-        if isinstance(options, SourceOptions) and options.source is None and not options.db:
-            options = dataclasses.replace(options, db=DEFAULT_DB) if options.has_source else options
-        db = runner.locate(options.db) if options.db else None
-        with runner.session(db, [options], Progress(options.quiet, options.show_sql)) as workspace:
+    def of(cls, options: Options, parent: Result | None = None) -> Result:
+        with runner.session(options.db, [options], Progress()) as workspace:
+            if parent and options.db:
+                workspace.check_unchanged(parent._workspace, options.name)
+            elif parent:
+                workspace.inherit(parent._workspace)
             run = runner.perform(workspace, options)
-        # The source may be a large frame, which a result should not keep alive.
-        return cls(workspace, dataclasses.replace(run, options=dataclasses.replace(options, source=None)) if isinstance(options, SourceOptions) else run)
-
-    @property
-    def notices(self) -> list[str]:
-        """What the run had to say about its input or its result."""
-        return list(self._workspace.progress.notices)
+        return cls(workspace, run)
 
     def sql(self, query: str) -> pl.DataFrame:
         """Ask the tables a question."""
-        return queries.frame(self._workspace, SqlOptions(query, name=self._run.options.name))
+        with runner.explained(None):
+            return queries.frame(self._workspace, SqlOptions(query, name=self._options.name))
+
+    def report(self, output: str | os.PathLike[str] = "report.html") -> Path:
+        """Write the HTML report, and return its path."""
+        with runner.explained(None):
+            runner.perform(self._workspace, self._own(ReportOptions(output=output)))
+            self._workspace.finish()
+        return Path(output)
+
+    @property
+    def plot(self) -> Plots:
+        """The report's charts, one by one."""
+        from pipeline.reporting.plots import Plots
+
+        return Plots(self._workspace, self._options.name)
 
     def __getattr__(self, table: str) -> pl.DataFrame:
         if table in TABLES:
-            with self._workspace.reading(self._run.options.name) as visible:
+            with self._workspace.reading(self._options.name) as visible:
                 if visible.has(table):
-                    frame = self._workspace.engine.frame(sql("SELECT * FROM $table", table=visible[table]))
+                    order = sql("ORDER BY rule_id") if table == "rules" else sql("")
+                    frame = self._workspace.engine.frame(sql("FROM $table $order", table=visible[table], order=order))
                     setattr(self, table, frame)
                     return frame
         raise AttributeError(f"This result has no table or method {table!r}.")
@@ -60,4 +100,23 @@ class Result:
         return sorted({*super().__dir__(), *(entry.table for entry in self._workspace.staged.values())})
 
     def __repr__(self) -> str:
-        return plain.text(summaries.summarise(self._workspace, self._run))
+        return plain.text(self._summary)
+
+    def _repr_html_(self) -> str:
+        from pipeline.reporting.notebook import summary_html
+
+        return summary_html(self._summary)
+
+    def _then(self, options: Options) -> Result:
+        if options.db or options.name != Options.name:
+            raise InputError("A result's methods use its own db and name. For others, call the function in `pipeline`.")
+        options = self._own(options)
+        if writes(options):
+            return Result.of(options, self)
+        self._workspace.progress.notices.clear()
+        return Result(self._workspace, runner.perform(self._workspace, options))
+
+    def _own(self, options: Options) -> Options:
+        """The options, with this result's own where they have none."""
+        unset = [field.name for field in dataclasses.fields(Options) if getattr(options, field.name) == field.default]
+        return dataclasses.replace(options, **{each: getattr(self._options, each) for each in unset})

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from pipeline.errors import BasketryError
-from pipeline.options import COMMANDS, DEFAULT_DB, Options
+from pipeline.options import COMMANDS, DEFAULT_DB, Options, RunOptions
 from pipeline.options.fields import SWITCH, flag
 from pipeline.text import printable
 from pipeline.version import __version__
@@ -34,7 +34,7 @@ def basketry() -> None:
 def _command(kind: type[Options]) -> click.Command:
     def run(**given: Any) -> None:
         values = {key: value for key, value in given.items() if value is not None and value != ()}
-        options = kind(**{"db": DEFAULT_DB, **values})
+        options = kind(**values if kind is RunOptions else {"db": DEFAULT_DB, **values})
         if options.threads:
             os.environ["POLARS_MAX_THREADS"] = str(options.threads)
         from pipeline.cli import commands

@@ -1,30 +1,44 @@
-"""Running a command and printing its result."""
+"""Running a command, or a job's steps, and printing what came of them."""
+
+from collections.abc import Sequence
 
 from pipeline.api import queries, runner
 from pipeline.cli import printing
-from pipeline.errors import InputError
-from pipeline.options import Options, SqlOptions
+from pipeline.options import Options, RunOptions, SqlOptions
 from pipeline.progress import Progress
 from pipeline.reporting import summaries
+from pipeline.reporting.plain import Summary
 from pipeline.results.workspace import Workspace
 
 
 def run(options: Options) -> None:
-    progress = Progress(options.quiet, options.show_sql, logs=True)
-    with runner.session(runner.locate(options.db), [options], progress) as workspace:
-        if isinstance(options, SqlOptions):
-            _answer(workspace, options)
-            return
-        finished = runner.perform(workspace, options)
-    if not options.quiet:
-        printing.summary(summaries.summarise(workspace, finished))
+    if isinstance(options, RunOptions):
+        with runner.job(options) as (db, steps):
+            _run_steps(db, steps, is_job=True)
+    else:
+        _run_steps(options.db, [options], is_job=False)
+
+
+def _run_steps(db: object, steps: Sequence[Options], *, is_job: bool) -> None:
+    """Summaries wait for publishing, so that a job that fails has printed no results."""
+    said = []
+    with runner.session(db, steps, Progress(logs=True)) as workspace:
+        for number, step in enumerate(steps, 1):
+            runner.limit(workspace, step)
+            heading = f"Step {number} of {len(steps)}: {step.command}" + f" --name {step.name}" * (step.name != "main")
+            with workspace.progress.part(heading if is_job else ""):
+                if summary := _run_step(workspace, step):
+                    said.append([f"== {heading}", *summary, ""] if is_job else summary)
     workspace.close()
+    for summary in said:
+        printing.summary(summary)
 
 
-def _answer(workspace: Workspace, options: SqlOptions) -> None:
-    runner.limit(workspace, options)
-    with queries.answers(workspace, options) as (count, relations):
-        if count > 1 and options.format != "table":
-            raise InputError(f"--format {options.format} holds one result, but there are {count} queries. Run each alone.")
-        for relation in relations:
-            printing.rows(relation, options.format, workspace.engine.scratch)
+def _run_step(workspace: Workspace, step: Options) -> Summary:
+    if isinstance(step, SqlOptions) and not step.output:
+        with queries.answers(workspace, step) as relations:
+            for relation in relations:
+                printing.rows(relation, step.format, workspace.engine.scratch)
+        return []
+    finished = runner.perform(workspace, step)
+    return summaries.summarise(workspace, finished) if not step.quiet or finished.outcome.answer is not None else []

@@ -47,8 +47,10 @@ class DuckDB:
 
     def limit(self, memory: int | None, threads: int | None) -> None:
         """Cap the whole process. DuckDB gets a part, as it counts neither Python nor all of its own buffers."""
-        self.process_memory = memory or self._machine[0]
-        self.memory = int(max(self.process_memory * 0.7 - 200e6, self.process_memory * 0.4))
+        whole = memory or self._machine[0]
+        self.memory = int(max(whole * 0.7 - 200e6, whole * 0.4))
+        # For work in Polars and NumPy, while DuckDB is idle: what the libraries themselves leave.
+        self.spare_memory = int(max(whole - 400e6, whole * 0.3))
         self.threads = max(1, min(threads or self._machine[1], 1024, self.memory // 150_000_000))
         self.configure(memory_limit=f"{self.memory}B", threads=self.threads)
 
@@ -98,11 +100,15 @@ class DuckDB:
         """The names and types of a query's columns, without running it."""
         return {row[0]: row[1] for row in self.rows(sql("DESCRIBE $query", query=query), is_shown=False)}
 
-    def frame(self, query: Query) -> pl.DataFrame:
-        import polars as pl
-
+    def relation(self, query: Query) -> duckdb.DuckDBPyRelation:
+        """A query that runs when its rows are taken."""
+        self.progress.statement(text := render(query))
         with failures.explained(self.scratch):
-            return pl.DataFrame(self.execute(query).to_arrow_table())
+            return self.connection.sql(text)
+
+    def frame(self, query: Query) -> pl.DataFrame:
+        with failures.explained(self.scratch):
+            return self.relation(query).pl()
 
     @contextmanager
     def borrowing(self, frame: object) -> Iterator[Sql]:

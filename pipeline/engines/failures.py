@@ -54,6 +54,8 @@ def no_memory() -> BasketryError:
 
 def _gist(message: str) -> str:
     """The message without DuckDB's name for its kind, or its excerpt of SQL that the user did not write."""
-    message = re.sub(r"^[\w ]+ Error: ", "", re.split(r"\n\s*(?:LINE \d+|Candidate functions|Possible fix)", message)[0])
+    message = re.sub(
+        r"^[\w ]+ Error: ", "", re.split(r"\n\s*(?:LINE \d+|Candidate functions|Possible fix)", message)[0]
+    )
     message = " ".join(message.split())
     return message if message.endswith((".", "?", "!")) else message + "."

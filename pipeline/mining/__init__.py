@@ -21,7 +21,10 @@ from pipeline.text import counted, listed
 def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
     engine, progress = workspace.engine, workspace.progress
     tiers = 1 if options.hierarchy is None else load_hierarchy(workspace, options)
-    with baskets.lines(workspace, options, names(options.by), options.label, options.amount) as lines, engine.joins_as_written():
+    with (
+        baskets.lines(workspace, options, names(options.by), options.label, options.amount) as lines,
+        engine.joins_as_written(),
+    ):
         outcome = staging.number(engine, progress, lines, has_hierarchy=tiers > 1)
         if options.amount:
             engine.create("amounts", load("staging/amounts"))
@@ -53,7 +56,9 @@ def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
 def _relate(engine: Engine, progress: Progress) -> None:
     covered, unlisted = engine.row(load("mining/hierarchy_coverage"))
     if not covered:
-        raise InputError(f"--hierarchy: its first column has none of the items, such as {unlisted[0]!r}. Put them there.")
+        raise InputError(
+            f"--hierarchy: its first column has none of the items, such as {unlisted[0]!r}. Put them there."
+        )
     if unlisted:
         progress.notice(f"The hierarchy gives no group to {counted(len(unlisted), 'item')}: {listed(unlisted, 5)}.")
     engine.create("relatives", load("mining/relatives"))

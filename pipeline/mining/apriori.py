@@ -29,7 +29,9 @@ def apriori(engine: Engine, progress: Progress, search: Search, limits: Limits) 
     """Make `level_1`, `level_2` and so on, and return the size of each, up to the last that has any itemsets."""
     with progress.step("level 1") as step:
         sizes = [engine.create("level_1", levels.frequent_items(search))]
-        step.detail = counted(sizes[0], "item") + ("" if search.has_groups else f" in at least {counted(search.min_count, 'basket')}")
+        step.detail = counted(sizes[0], "item") + (
+            "" if search.has_groups else f" in at least {counted(search.min_count, 'basket')}"
+        )
         limits.check_found(engine, sizes)
     (last_item,) = engine.row(sql("SELECT max(item_id) FROM level_1"))
     while sizes[-1] > 1 and len(sizes) != limits.max_length:
@@ -60,7 +62,9 @@ def _pairs(engine: Engine, search: Search, last_item: int) -> Iterator[Part]:
         giants = giants if giants < search.min_count / 2 else 0
         screen = levels.promising_buckets(search, rare, buckets, search.min_count - giants, _GIANT if giants else None)
         engine.create("promising_buckets", screen)
-    (candidates,) = engine.row(sql("SELECT coalesce(sum(first_item / $buckets), 0) FROM promising_buckets", buckets=buckets))
+    (candidates,) = engine.row(
+        sql("SELECT coalesce(sum(first_item / $buckets), 0) FROM promising_buckets", buckets=buckets)
+    )
     for batch in _batches(min(candidates, pairs)):
         yield partial(levels.rare_pairs, search, buckets, batch)
 

@@ -19,7 +19,9 @@ def remarks(engine: Engine, options: RulesOptions, sizes: list[int]) -> list[str
         found.append("No rules: " + _why_none(engine, options, sizes))
     elif options.top and options.by:
         (short,) = engine.row(load("mining/top_shortfall", top=options.top))
-        found += [f"{counted(short, 'group')} had fewer than {options.top:,} rules that meet the thresholds."] * bool(short)
+        found += [f"{counted(short, 'group')} had fewer than {options.top:,} rules that meet the thresholds."] * bool(
+            short
+        )
     elif options.top and rules < options.top:
         found.append(f"Only {rules:,} of the {options.top:,} rules asked for meet the other thresholds.")
     elif options.top:

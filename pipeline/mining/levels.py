@@ -113,7 +113,9 @@ def pair_bitmaps(search: Search) -> exp.Select:
     """The bitmaps of level 2. The baskets that hold each first item are numbered afresh, which makes them dense."""
     first_items = select("prefix_id", "MAX(item_id) AS rarest_partner", from_="siblings", group_by=["prefix_id"])
     # A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
-    tails = _tails(search, ["item_ids[2] <= rarest_partner AND item_ids[2] < item_id"], ("first_items", "prefix_id = item_id"))
+    tails = _tails(
+        search, ["item_ids[2] <= rarest_partner AND item_ids[2] < item_id"], ("first_items", "prefix_id = item_id")
+    )
     position = "ROW_NUMBER() OVER (PARTITION BY first_item) - 1"
     if search.has_targets:  # The other baskets count down from -1, into blocks of their own.
         number = "ROW_NUMBER() OVER (PARTITION BY first_item, is_target)"
@@ -181,7 +183,9 @@ def _numbered(search: Search, steps: dict[str, exp.Query], last_id: int) -> exp.
         "CAST(frequent.item_id AS INT) AS item_id",
         *(f"CAST(frequent.{count} AS BIGINT) AS {count}" for count in _counts(search)),
         from_="frequent",
-        joins=[("items", f"items.item_id = frequent.item_id AND frequent.{search.tested} >= min_count")] if search.has_groups else [],
+        joins=[("items", f"items.item_id = frequent.item_id AND frequent.{search.tested} >= min_count")]
+        if search.has_groups
+        else [],
         with_=steps,
     )
 
@@ -198,7 +202,9 @@ def _tails(search: Search, first_items: list[str | None], join: tuple[str, str] 
     partners = "item_ids[1:LIST_POSITION(item_ids, item_id) - 1] AS partners"
     return {
         "basket_items": select("item_ids", "UNNEST(item_ids) AS item_id", _flag(search), from_=source),
-        "tails": select("item_id AS first_item", partners, _flag(search), from_="basket_items", joins=[join], where=first_items),
+        "tails": select(
+            "item_id AS first_item", partners, _flag(search), from_="basket_items", joins=[join], where=first_items
+        ),
     }
 
 

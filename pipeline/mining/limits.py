@@ -28,43 +28,69 @@ class Limits:
 
     def check_found(self, engine: Engine, sizes: Sequence[int]) -> None:
         if sum(sizes) > self.max_itemsets:
-            raise self._refusal(engine, f"At level {len(sizes)} there are over {sum(sizes) - 1:,} itemsets", sizes[:-1], len(sizes))
+            raise self._refusal(
+                engine, f"At level {len(sizes)} there are over {sum(sizes) - 1:,} itemsets", sizes[:-1], len(sizes)
+            )
 
     def check_ahead(self, engine: Engine, search: Search, sizes: Sequence[int], at_most: float) -> None:
         """Refuse now if the finished levels prove that the later ones would be too large."""
         if sum(sizes) + at_most <= self.max_itemsets:
             return
         k = len(sizes)
-        query = load("mining/sure_extensions", level=name(f"level_{k}"), prefixes=name(f"level_{k - 1}"), tested=name(search.tested))
+        query = load(
+            "mining/sure_extensions",
+            level=name(f"level_{k}"),
+            prefixes=name(f"level_{k - 1}"),
+            tested=name(search.tested),
+        )
         families = engine.rows(query)
         room = self.max_length - (k - 1) if self.max_length else 64
         certain = sum(sizes) + sum(
-            prefixes * math.comb(sure // self.tiers, more) for sure, prefixes, _ in families for more in range(2, min(room, 64) + 1)
+            prefixes * math.comb(sure // self.tiers, more)
+            for sure, prefixes, _ in families
+            for more in range(2, min(room, 64) + 1)
         )
         if certain > self.max_itemsets:
             amount = f"{certain:,}" if certain < 1e12 else f"10^{len(str(certain)) - 1}"
-            raise self._refusal(engine, f"Level {k} shows that there would be at least {amount} itemsets", sizes, k, families[0][2])
+            raise self._refusal(
+                engine, f"Level {k} shows that there would be at least {amount} itemsets", sizes, k, families[0][2]
+            )
 
     def check_rules(self, engine: Engine, rules: int, sizes: Sequence[int], k: int, remedy: str) -> None:
         if rules > self.max_itemsets:
-            raise self._refusal(engine, f"At level {k} there are over {self.max_itemsets:,} rules", sizes[: k - 1], k, remedy=remedy)
+            raise self._refusal(
+                engine, f"At level {k} there are over {self.max_itemsets:,} rules", sizes[: k - 1], k, remedy=remedy
+            )
 
     def _refusal(
-        self, engine: Engine, finding: str, whole: Sequence[int], k: int, example_item: int | None = None, remedy: str = ""
+        self,
+        engine: Engine,
+        finding: str,
+        whole: Sequence[int],
+        k: int,
+        example_item: int | None = None,
+        remedy: str = "",
     ) -> ExplosionError:
         """`whole` has the sizes of the levels that are known in full."""
         if self.by:
             example_item = example_item or engine.row(load("mining/largest_group", level=name(f"level_{k}")))[0]
             query = sql("SELECT group_key, baskets FROM items WHERE item_id = $item", item=example_item)
             group, baskets = engine.row(query)
-            values = ", ".join(f"{column} = {value!r}" if isinstance(value, str) else f"{column} = {value}" for column, value in zip(self.by, group.values(), strict=True))
+            values = ", ".join(
+                f"{column} = {value!r}" if isinstance(value, str) else f"{column} = {value}"
+                for column, value in zip(self.by, group.values(), strict=True)
+            )
             finding += f", most of all in the group {values} ({counted(baskets, 'basket')})"
         fitting = [remedy] if remedy else []
         if k > 1 and (count := engine.row(load("mining/safe_count", few=_FEW_PARTNERS))[0]):
             (most,) = engine.row(sql("SELECT max(count) FROM level_2"))
             fitting += [f"--min-count {count}"] if count <= most else []
         # Each itemset of n items gives at most n rules with one item on the right.
-        lengths = [n for n in range(2, len(whole) + 1) if sum(at * size for at, size in enumerate(whole[:n], 1)) <= self.max_itemsets]
+        lengths = [
+            n
+            for n in range(2, len(whole) + 1)
+            if sum(at * size for at, size in enumerate(whole[:n], 1)) <= self.max_itemsets
+        ]
         fitting += [f"--max-length {lengths[-1]}"] if lengths else []
         return ExplosionError(
             f"{finding}; --max-itemsets is {self.max_itemsets:,}. Nothing was stored. "

@@ -11,7 +11,9 @@ def total(engine: Engine, longest: int) -> None:
     for k in range(longest, 0, -1):
         is_prefix = f"itemset_id IN (SELECT prefix_id FROM needed_{k + 1})"
         is_needed = f"{is_prefix} OR itemset_id IN (SELECT itemset_id FROM strong_rules)"
-        engine.create(f"needed_{k}", select("itemset_id", "prefix_id", "item_id", from_=f"level_{k}", where=[is_needed]))
+        engine.create(
+            f"needed_{k}", select("itemset_id", "prefix_id", "item_id", from_=f"level_{k}", where=[is_needed])
+        )
     engine.create("amounts", load("mining/needed_amounts"))
     engine.view("spent_1", select("basket", "CAST(item_id AS BIGINT) AS itemset_id", "amount", from_="amounts"))
     totals = [select("item_id AS itemset_id", "amount AS revenue", from_="amounts", where=["FALSE"])]
@@ -26,7 +28,9 @@ def total(engine: Engine, longest: int) -> None:
         )
         engine.create(f"spent_{k}", spent)
         engine.drop(f"spent_{k - 1}")
-        engine.create(f"revenue_{k}", select("itemset_id", "SUM(amount) AS revenue", from_=f"spent_{k}", group_by=["itemset_id"]))
+        engine.create(
+            f"revenue_{k}", select("itemset_id", "SUM(amount) AS revenue", from_=f"spent_{k}", group_by=["itemset_id"])
+        )
         totals.append(select("*", from_=f"revenue_{k}"))
     engine.create("revenues", union_all(*totals))
     engine.drop(f"spent_{longest}", "amounts")

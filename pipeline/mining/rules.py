@@ -26,7 +26,11 @@ def generate(engine: Engine, options: RulesOptions, sizes: Sequence[int], limits
     engine.create("frequent_itemsets", union_all(*(select("*", f"{k} AS length", from_=f"level_{k}") for k in lengths)))
     tables = ["rules_1"]
     while len(tables) < min(options.max_consequent or len(sizes), len(sizes) - 1):
-        values: dict[str, Value] = {"rules": name(tables[-1]), "is_confident": is_confident, "most": limits.max_itemsets - found + 1}
+        values: dict[str, Value] = {
+            "rules": name(tables[-1]),
+            "is_confident": is_confident,
+            "most": limits.max_itemsets - found + 1,
+        }
         tables.append(f"rules_{len(tables) + 1}")
         found += engine.create(tables[-1], load("mining/longer_consequent_rules", **values))
         limits.check_rules(engine, found, [], len(sizes), f"--max-consequent {len(tables) - 1}")
@@ -39,18 +43,33 @@ def mark_redundant(engine: Engine, longest: int) -> None:
     engine.create("best_2", load("mining/best_confidence", k=2, inherited=_nothing_inherited()))
     for k in range(3, longest + 1):
         inherited = select(
-            *("subsets.itemset_id", "consequent_id", "CAST(NULL AS DOUBLE) AS own", "GREATEST(own, simpler) AS simpler"),
+            *(
+                "subsets.itemset_id",
+                "consequent_id",
+                "CAST(NULL AS DOUBLE) AS own",
+                "GREATEST(own, simpler) AS simpler",
+            ),
             from_=f"subsets_{k} AS subsets",
             joins=[(f"best_{k - 1} AS best", "best.itemset_id = subsets.subset_id")],
         )
         engine.create(f"best_{k}", load("mining/best_confidence", k=k, inherited=inherited))
     every = _stacked(f"best_{k}" for k in range(2, max(longest, 2) + 1))
-    engine.create("redundant_rules", select("itemset_id", "consequent_id", from_="best", where=["simpler >= own"], with_={"best": every}))
+    engine.create(
+        "redundant_rules",
+        select("itemset_id", "consequent_id", from_="best", where=["simpler >= own"], with_={"best": every}),
+    )
     engine.drop(*(f"best_{k}" for k in range(2, longest + 1)))
 
 
 def _nothing_inherited() -> exp.Select:
-    return select("itemset_id", "consequent_id", "NULL AS own", "CAST(NULL AS DOUBLE) AS simpler", from_="confident_rules", where=["FALSE"])
+    return select(
+        "itemset_id",
+        "consequent_id",
+        "NULL AS own",
+        "CAST(NULL AS DOUBLE) AS simpler",
+        from_="confident_rules",
+        where=["FALSE"],
+    )
 
 
 def _immediate_subsets(k: int) -> exp.Query:
@@ -59,11 +78,27 @@ def _immediate_subsets(k: int) -> exp.Query:
     Without its last item, an itemset is its prefix. Without any other, it is a subset of its prefix plus that last item.
     """
     if k == 1:
-        return select("itemset_id", "count", "item_id", "prefix_id AS subset_id", "CAST(NULL AS BIGINT) AS subset_count", from_="level_1")
-    whole, subset = ("whole.itemset_id", "whole.count"), ("subset.itemset_id AS subset_id", "subset.count AS subset_count")
+        return select(
+            "itemset_id",
+            "count",
+            "item_id",
+            "prefix_id AS subset_id",
+            "CAST(NULL AS BIGINT) AS subset_count",
+            from_="level_1",
+        )
+    whole, subset = (
+        ("whole.itemset_id", "whole.count"),
+        ("subset.itemset_id AS subset_id", "subset.count AS subset_count"),
+    )
     smaller = f"level_{k - 1} AS subset"
     return union_all(
-        select(*whole, "whole.item_id", *subset, from_=f"level_{k} AS whole", joins=[(smaller, "subset.itemset_id = whole.prefix_id")]),
+        select(
+            *whole,
+            "whole.item_id",
+            *subset,
+            from_=f"level_{k} AS whole",
+            joins=[(smaller, "subset.itemset_id = whole.prefix_id")],
+        ),
         select(
             *whole,
             "part.item_id",

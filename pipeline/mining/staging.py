@@ -33,16 +33,30 @@ def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: b
         batches = max(math.ceil(entries * _BYTES_PER_LINE / engine.memory), 2 if entries > _LINES_IN_ONE_BATCH else 1)
         n_baskets = 0
         for batch in range(batches):
-            test = sql("hash(basket_key) % $batches = $batch", batches=batches, batch=batch) if batches > 1 else sql("true")
-            n_baskets += (engine.append if batch else engine.create)("baskets", load("staging/baskets", is_in_batch=test))
+            test = (
+                sql("hash(basket_key) % $batches = $batch", batches=batches, batch=batch)
+                if batches > 1
+                else sql("true")
+            )
+            n_baskets += (engine.append if batch else engine.create)(
+                "baskets", load("staging/baskets", is_in_batch=test)
+            )
         step.detail = f"{counted(n_lines, 'line')}, {counted(n_baskets, 'basket')}, {counted(n_items, 'item')}"
     if twins := [" / ".join(items) for (items,) in engine.rows(load("staging/case_twins"))]:
-        progress.notice(f"Items that differ only in letter case stay apart: {listed(twins, 5)}. To merge them, use upper() in a --query.")
+        progress.notice(
+            f"Items that differ only in letter case stay apart: {listed(twins, 5)}. To merge them, use upper() in a --query."
+        )
     return Outcome(lines.rows or n_lines, keyless, without_item)
 
 
 def count_items(engine: Engine, lines: Lines, min_count: Sql) -> None:
     """Make `items`."""
-    (has_repeats,) = engine.row(sql("SELECT (SELECT sum(lines) FROM item_names) > (SELECT sum(len(item_ids)) FROM baskets)"))
-    counts = load("staging/item_counts", baskets=name("baskets")) if has_repeats else sql("SELECT item_id, lines AS count FROM item_names")
+    (has_repeats,) = engine.row(
+        sql("SELECT (SELECT sum(lines) FROM item_names) > (SELECT sum(len(item_ids)) FROM baskets)")
+    )
+    counts = (
+        load("staging/item_counts", baskets=name("baskets"))
+        if has_repeats
+        else sql("SELECT item_id, lines AS count FROM item_names")
+    )
     engine.create("items", load("staging/items", group=lines.group("basket_key"), counts=counts, min_count=min_count))

@@ -31,12 +31,20 @@ def stage(workspace: Workspace, options: RulesOptions, lines: Lines, longest: in
 
     of_item, of_basket = exp.column("group_key"), lines.group("basket_key")
     workspace.stage(schema, "items", load("mining/items", groups=groups(of_item, list(lines.by))))
-    workspace.stage(schema, "transactions", load("mining/transactions", groups=groups(of_basket, list(lines.by)), basket=lines.basket))
+    workspace.stage(
+        schema,
+        "transactions",
+        load("mining/transactions", groups=groups(of_basket, list(lines.by)), basket=lines.basket),
+    )
     itemsets = load("mining/stored_itemsets", groups=groups(of_item, stored), is_explored=_is_explored(options))
     workspace.stage(schema, "_itemsets", itemsets)
     workspace.stage(schema, "_rules", load("mining/stored_rules"))
     workspace.stage_view(schema, "itemsets", load("mining/itemsets", groups=restored))
-    workspace.stage_view(schema, "rules", load("mining/rules", groups=restored, stored_groups=leading(name("lhs", each) for each in stored)))
+    workspace.stage_view(
+        schema,
+        "rules",
+        load("mining/rules", groups=restored, stored_groups=leading(name("lhs", each) for each in stored)),
+    )
     if options.hierarchy is not None:
         workspace.stage(schema, "item_groups", sql("SELECT item, item_group FROM hierarchy ORDER BY item, tier"))
 

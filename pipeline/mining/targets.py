@@ -12,7 +12,9 @@ from pipeline.text import suggestion
 
 def sides(options: RulesOptions) -> dict[str, list[str]]:
     given = {"antecedent": options.antecedent, "consequent": options.consequent}
-    return {side: [unicodedata.normalize("NFC", item) for item in names(items)] for side, items in given.items() if items}
+    return {
+        side: [unicodedata.normalize("NFC", item) for item in names(items)] for side, items in given.items() if items
+    }
 
 
 def mark(engine: Engine, options: RulesOptions) -> None:
@@ -23,8 +25,12 @@ def mark(engine: Engine, options: RulesOptions) -> None:
         engine.create(f"{side}_targets", sql("SELECT item_id FROM items WHERE item IN ($items)", items=items))
         ids = [item_id for (item_id,) in engine.rows(sql("FROM $targets ORDER BY 1", targets=name(f"{side}_targets")))]
         tests.append(sql("list_has_any(item_ids, [$ids])", ids=ids))
-    engine.create("marked_baskets", sql("SELECT item_ids, $test AS is_target FROM baskets", test=Sql(" AND ".join(tests))))
-    counts = load("staging/item_counts", baskets=sql("(SELECT item_ids FROM marked_baskets WHERE is_target) AS targets"))
+    engine.create(
+        "marked_baskets", sql("SELECT item_ids, $test AS is_target FROM baskets", test=Sql(" AND ".join(tests)))
+    )
+    counts = load(
+        "staging/item_counts", baskets=sql("(SELECT item_ids FROM marked_baskets WHERE is_target) AS targets")
+    )
     engine.create("items", load("mining/target_counts", counts=counts))
 
 

@@ -33,4 +33,6 @@ def at_least(numerator: list[str], denominator: list[str], threshold: float) -> 
     # One count and a short decimal fit 64 bits, which is several times as fast as 128.
     kind = "BIGINT" if len(numerator) == 1 and fraction.denominator <= 10**6 else "HUGEINT"
     sides = ((fraction.denominator, numerator), (fraction.numerator, denominator))
-    return exp.condition(" >= ".join(" * ".join([f"CAST({factor} AS {kind})", *counts]) for factor, counts in sides), "duckdb")
+    return exp.condition(
+        " >= ".join(" * ".join([f"CAST({factor} AS {kind})", *counts]) for factor, counts in sides), "duckdb"
+    )

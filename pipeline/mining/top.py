@@ -28,7 +28,9 @@ def search(engine: Engine, top: int, limits: Limits, tested: str, trial: Trial) 
         share = math.sqrt(too_high * too_low) if too_low else too_high / 2
         is_last_resort = too_low > too_high * 0.98
         _set_thresholds(engine, too_low if is_last_resort else share)
-        most = limits.max_itemsets if is_last_resort else min(limits.max_itemsets, _TRIAL_ITEMSETS + 4 * found + 20 * top)
+        most = (
+            limits.max_itemsets if is_last_resort else min(limits.max_itemsets, _TRIAL_ITEMSETS + 4 * found + 20 * top)
+        )
         try:
             sizes = trial(replace(limits, max_itemsets=most))
         except ExplosionError:

@@ -90,6 +90,7 @@ SWITCH = Kind("", "true or false", lambda value: _such_that(lambda _: isinstance
 COLUMN = text("COL", "a column name")
 COLUMNS = Kind("COL[,COL]", "column names, with commas between", names)
 ITEMS = Kind("ITEM", "item names", lambda value: names(value if isinstance(value, list | tuple) else [value]), True)
+ITEM_LIST = Kind("ITEM[,ITEM]", "item names, with commas between", names)
 SQL = text("SQL", "SQL text")
 FILE = Kind("FILE", "a file name", lambda value: _text(value.__fspath__() if hasattr(value, "__fspath__") else value))
 TABLE = Kind("FILE", "a file or a frame", lambda value: value)

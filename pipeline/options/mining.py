@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from pipeline.errors import InputError
 from pipeline.options.common import SourceOptions
-from pipeline.options.fields import COLUMN, COLUMNS, ITEMS, SQL, TABLE, Names, choice, number, option, whole
+from pipeline.options.fields import COLUMN, COLUMNS, ITEM_LIST, ITEMS, SQL, TABLE, Names, choice, number, option, whole
 
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
@@ -39,7 +39,9 @@ class RulesOptions(BasketOptions):
         number("a share of the baskets, above 0 and at most 1 (0.05 is 5%)", min=0, max=1, min_open=True),
         f"The least share of baskets that an itemset needs. [default: {DEFAULT_SUPPORT}]",
     )
-    min_count: int | None = option(None, whole(1), f"The fewest baskets that an itemset needs. [default: {DEFAULT_COUNT} with --by or --top]")
+    min_count: int | None = option(
+        None, whole(1), f"The fewest baskets that an itemset needs. [default: {DEFAULT_COUNT} with --by or --top]"
+    )
     min_confidence: float = option(
         0.25, number("from 0 to 1 (0.5 is 50%)", min=0, max=1), "The least confidence that a rule needs."
     )
@@ -61,3 +63,18 @@ class RulesOptions(BasketOptions):
         for flag, value in (("--label", self.label), ("--amount", self.amount)):
             if value and self.layout != "long":
                 raise InputError(f"{flag} needs one item to a row, which --layout {self.layout} does not have.")
+
+
+@dataclass(frozen=True)
+class RecommendOptions(BasketOptions):
+    """Suggest items for a table of baskets, or for one, from the stored rules."""
+
+    command: ClassVar[str] = "recommend"
+
+    items: Names = option(None, ITEM_LIST, "One basket's items. Its suggestions are printed, and not stored.")
+    top: int = option(5, whole(1), "The most suggestions for a basket.")
+
+    def check_together(self) -> None:
+        super().check_together()
+        if bool(self.items) == self.has_source:
+            raise InputError("Give either a source of baskets, with --basket and --item, or one basket's --items.")

@@ -1,6 +1,7 @@
 """A summary's parts, and how they look as plain text."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -24,7 +25,7 @@ Summary = list[str | Grid]
 
 def text(summary: Summary) -> str:
     parts = [printable(part) if isinstance(part, str) else "\n" + "\n".join(lines(part)) + "\n" for part in summary]
-    return "\n".join(parts).replace("\n\n\n", "\n\n").rstrip()
+    return re.sub("\n{3,}", "\n\n", "\n".join(parts)).strip("\n") + "\n" * (summary[-1:] == [""])
 
 
 def lines(grid: Grid, *, has_header: bool = True) -> Iterator[str]:

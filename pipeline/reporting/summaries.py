@@ -1,36 +1,124 @@
 """What each command says when it has finished."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-from pipeline.reporting import top_rules
-from pipeline.reporting.plain import Summary
+from pipeline.engines.duck import DuckDB
+from pipeline.reporting import clusters, top_rules
+from pipeline.reporting.plain import Grid, Summary, figure
 from pipeline.results.runs import Run
-from pipeline.results.workspace import Workspace
-from pipeline.statements import sql
+from pipeline.results.workspace import Catalog, Workspace
+from pipeline.statements import Query, load, sql
 from pipeline.text import counted
 
 
+@dataclass(frozen=True)
+class _Finished:
+    engine: DuckDB
+    stored: Catalog
+    run: Run
+
+    def rows(self, query: Query) -> list[tuple[Any, ...]]:
+        return self.engine.rows(query, is_shown=False)
+
+    def headline(self, read: str, **tables: str) -> str:
+        """What was read, and how many rows each table has, under a noun for them."""
+        counts = [
+            counted(self.rows(sql("SELECT count(*) FROM $table", table=self.stored[table]))[0][0], noun)
+            for noun, table in tables.items()
+        ]
+        return f"{', '.join([counted(self.run.outcome.rows_read, read), *counts])}, in {self.run.seconds:.1f} s."
+
+
 def summarise(workspace: Workspace, run: Run) -> Summary:
-    return _SUMMARIES[run.options.command](workspace, run)
+    """Made from the staged tables alone, so it tells of this run whatever has become of the database since."""
+    finished = _Finished(workspace.engine, workspace.staged_only(run.options.name), run)
+    parts = _SUMMARIES[run.options.command](finished)
+    return [*parts[:1], *run.outcome.remarks, *parts[1:]]
 
 
-def _rules(workspace: Workspace, run: Run) -> Summary:
-    outcome = run.outcome
-    tables = {"basket": "transactions", "item": "items", "itemset": "_itemsets", "rule": "_rules"}
-    counts = [counted(_count(workspace, run, table), noun) for noun, table in tables.items()]
-    summary: Summary = [f"{counted(outcome.rows_read, 'line')}, {', '.join(counts)}, in {run.seconds:.1f} s."]
-    if outcome.rows_skipped or outcome.rows_without_item:
-        summary.append(
-            f"{counted(outcome.rows_skipped, 'line')} skipped for having no basket key; "
-            f"{counted(outcome.rows_without_item, 'line')} without an item."
-        )
-    summary += outcome.remarks
-    return summary + top_rules.summarise(workspace, run.options.name)
+def _rules(finished: _Finished) -> Summary:
+    headline = finished.headline("line", basket="transactions", item="items", itemset="_itemsets", rule="_rules")
+    return [headline, *_left_out(finished.run), *top_rules.summarise(finished.engine, finished.stored)]
 
 
-def _count(workspace: Workspace, run: Run, table: str) -> int:
-    query = sql("SELECT count(*) FROM $table", table=workspace.table(run.options.name, table))
-    return int(workspace.engine.rows(query, is_shown=False)[0][0])
+def _left_out(run: Run) -> Summary:
+    skipped, without_item = run.outcome.rows_skipped, run.outcome.rows_without_item
+    text = (
+        f"{counted(skipped, 'line')} skipped for having no basket key; {counted(without_item, 'line')} without an item."
+    )
+    return [text] if skipped or without_item else []
 
 
-_SUMMARIES: dict[str, Callable[[Workspace, Run], Summary]] = {"rules": _rules}
+def _cluster(finished: _Finished) -> Summary:
+    return [
+        finished.headline("row", feature="scaling", cluster="clusters"),
+        *clusters.summarise(finished.engine, finished.stored),
+    ]
+
+
+def _assign(finished: _Finished) -> Summary:
+    query = sql(
+        "SELECT cluster, count(*), avg(distance) FROM $table GROUP BY 1 ORDER BY 1",
+        table=finished.stored["assignments"],
+    )
+    rows = [(str(cluster), f"{count:,}", figure(distance)) for cluster, count, distance in finished.rows(query)]
+    return [
+        finished.headline("row", assignment="assignments"),
+        Grid("Assigned", ("cluster", "rows", "mean distance"), rows),
+    ]
+
+
+def _distances(finished: _Finished) -> Summary:
+    query = sql(
+        "SELECT id_a, id_b, distance FROM $table ORDER BY distance, id_a, id_b LIMIT 5",
+        table=finished.stored["distances"],
+    )
+    rows = [(a, b, figure(distance)) for a, b, distance in finished.rows(query)]
+    return [
+        finished.headline("row", pair="distances"),
+        Grid("The closest pairs", ("id_a", "id_b", "distance"), rows, words=[0, 1]),
+    ]
+
+
+def _customers(finished: _Finished) -> Summary:
+    rows = [
+        (name, *map(figure, rest))
+        for name, *rest in finished.rows(load("reporting/customer_spread", customers=finished.stored["customers"]))
+    ]
+    grid = Grid("Per customer", ("", "lowest", "median", "mean", "highest"), rows, words=[0])
+    return [finished.headline("line", customer="customers"), grid]
+
+
+def _recommend(finished: _Finished) -> Summary:
+    if (answer := finished.run.outcome.answer) is not None:
+        cells = [
+            (str(rank), item, f"{confidence:.1%}", f"{lift:,.2f}", rule)
+            for _, rank, item, confidence, lift, _, _, rule in answer
+        ]
+        grid = Grid("Suggestions", ("rank", "item", "confidence", "lift", "rule"), cells, words=[1, 4])
+        return [grid if cells else "No stored rule suggests anything for this basket."]
+    query = load("reporting/top_suggestions", recommendations=finished.stored["recommendations"])
+    rows = [(item, f"{baskets:,}", f"{confidence:.1%}") for item, baskets, confidence in finished.rows(query)]
+    grids: Summary = (
+        [Grid("Suggested most often", ("item", "baskets", "mean confidence"), rows, words=[0])] if rows else []
+    )
+    return [finished.headline("line", recommendation="recommendations"), *_left_out(finished.run), *grids]
+
+
+def _written(finished: _Finished) -> Summary:
+    return [f"Wrote {output}." for output in [getattr(finished.run.options, "output", None)] if output]
+
+
+_SUMMARIES: dict[str, Callable[[_Finished], Summary]] = {
+    "rules": _rules,
+    "recommend": _recommend,
+    "cluster": _cluster,
+    "cut": _cluster,
+    "assign": _assign,
+    "distances": _distances,
+    "customers": _customers,
+    "sql": _written,
+    "report": _written,
+}

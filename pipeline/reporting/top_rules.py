@@ -2,26 +2,34 @@
 
 from typing import Any
 
+from pipeline.engines.duck import DuckDB
 from pipeline.reporting.plain import Grid, Summary
 from pipeline.results.tables import group_columns
-from pipeline.results.workspace import Workspace
+from pipeline.results.workspace import Catalog
 from pipeline.statements import leading, load, name, sql
 
 SHOWN = 10
 SIGNIFICANCE = 0.05
 
 
-def summarise(workspace: Workspace, schema: str) -> Summary:
-    engine, rules = workspace.engine, workspace.table(schema, "rules")
+def summarise(engine: DuckDB, stored: Catalog) -> Summary:
+    rules = stored["rules"]
     groups = group_columns(engine.columns(sql("FROM $rules", rules=rules)))
-    ((total,),) = engine.rows(sql("SELECT count(*) FROM $rules", rules=workspace.table(schema, "_rules")), is_shown=False)
+    ((total,),) = engine.rows(sql("SELECT count(*) FROM $rules", rules=stored["_rules"]), is_shown=False)
     if not total:
         return []
 
     def best(p_value: float) -> list[tuple[Any, ...]]:
         # Rules are numbered by lift, so the first few thousand are nearly always enough, and the rest need no p-value.
         for first in (2_000, total):
-            query = load("reporting/top_rules", rules=rules, groups=leading(map(name, groups)), p_value=p_value, first=first, most=SHOWN)
+            query = load(
+                "reporting/top_rules",
+                rules=rules,
+                groups=leading(map(name, groups)),
+                p_value=p_value,
+                first=first,
+                most=SHOWN,
+            )
             if len(rows := engine.rows(query, is_shown=False)) == SHOWN or first >= total:
                 break
         return rows
@@ -39,7 +47,13 @@ def summarise(workspace: Workspace, schema: str) -> Summary:
     has_revenue = any(row[-2] is not None for row in rows)
     columns = [*groups, "lift", "confidence", "support", "baskets", *["revenue"] * has_revenue, "rule"]
     cells = [
-        [*("NULL" if each is None else str(each) for each in group), f"{lift:,.2f}", f"{confidence:.1%}", f"{support:.2%}", f"{count:,}"]
+        [
+            *("NULL" if each is None else str(each) for each in group),
+            f"{lift:,.2f}",
+            f"{confidence:.1%}",
+            f"{support:.2%}",
+            f"{count:,}",
+        ]
         + ([f"{revenue:,.2f}"] if has_revenue else [])
         + [rule]
         for *group, lift, confidence, support, count, revenue, rule in rows

@@ -5,10 +5,13 @@ import json
 import os
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from pipeline.options import Options
 from pipeline.statements import Sql, load
 from pipeline.version import __version__
+
+SUGGESTION_COLUMNS = ["basket", "rank", "item", "confidence", "lift", "rule_id", "label", "rule"]
 
 
 @dataclass
@@ -20,6 +23,8 @@ class Outcome:
     rows_without_item: int = 0
     # Sentences for the summary.
     remarks: list[str] = field(default_factory=list)
+    # The suggestions for a single basket, which are shown and not stored.
+    answer: list[tuple[Any, ...]] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,12 @@ class Run:
 def record(run: Run, run_id: int) -> Sql:
     """The run as a row of `runs`."""
     parameters = {field.name: getattr(run.options, field.name) for field in dataclasses.fields(run.options)}
+    if (
+        isinstance(source := parameters.get("source"), list | tuple)
+        and source
+        and not isinstance(source[0], str | os.PathLike)
+    ):
+        parameters["source"] = _describe(source)
     return load(
         "results/run",
         run_id=run_id,

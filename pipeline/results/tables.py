@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pipeline.options import Options
+
 
 @dataclass(frozen=True)
 class Table:
@@ -14,6 +16,9 @@ class Table:
 SOURCE_COLUMN = "From the source: a group column, or part of the basket key."
 
 _SUPPORT = "count as a share of all baskets."
+_ID = "The row's id, as text."
+_CLUSTER = "The cluster's number, from 1."
+_LABEL = {"id": _ID, "cluster": _CLUSTER, "distance": "Its Euclidean distance to the centroid, in the scaled space."}
 
 TABLES = {
     "items": Table(
@@ -80,6 +85,80 @@ TABLES = {
             "rule_id": "That rule, in rules.",
         },
     ),
+    "labels": Table("One row per row that was clustered.", _LABEL),
+    "assignments": Table("One row per row given to assign.", _LABEL),
+    "clusters": Table(
+        "One row per cluster.",
+        {
+            "cluster": _CLUSTER,
+            "size": "How many rows it has.",
+            "wss": "The sum of its rows' squared distances to its centroid, in the scaled space.",
+            "bss": "Its size times its centroid's squared distance to the overall mean, in the scaled space.",
+        },
+    ),
+    "centroids": Table(
+        "One row per cluster and feature.",
+        {
+            "cluster": _CLUSTER,
+            "feature": "The feature.",
+            "value": "The members' mean, in original units.",
+            "scaled_value": "The members' mean, in the scaled space.",
+            "contrast": "How far scaled_value is from the overall mean, in standard deviations of the scaled feature.",
+        },
+    ),
+    "scaling": Table(
+        "One row per feature, in the order of points.features. A scaled value is (x - center) / scale.",
+        {
+            "feature": "The feature.",
+            "method": "zscore, minmax, log or none. With log, x is first replaced by sign(x) ln(1 + |x|).",
+            "center": "What is subtracted.",
+            "scale": "What it is then divided by. It is 0 for a constant feature, which scales to 0.",
+        },
+    ),
+    "points": Table(
+        "One row per leaf of the tree; after k-means, per row of a seeded sample of at most 100,000.",
+        {
+            "id": _ID,
+            "position": "The row's place among those clustered, from 0, which is its leaf number in merges.",
+            "features": "Its features in original units, in the order of scaling.",
+        },
+    ),
+    "scores": Table(
+        "One row per number of clusters that was tried.",
+        {
+            "k": "The number of clusters.",
+            "wss": "The sum of squares within clusters, in the scaled space.",
+            "bss": "The sum of squares between clusters.",
+            "tss": "The total sum of squares: wss + bss.",
+            "within_variation": "Each cluster's squared distances over all ordered pairs, over its size, summed: 2 x wss.",
+            "silhouette": "From -1 to 1: how much nearer rows are to their own cluster than to the next. Null for k = 1.",
+            "is_chosen": "Whether labels, clusters and centroids are for this k.",
+        },
+    ),
+    "merges": Table(
+        "One row per merge of the tree, as in SciPy's linkage matrix. With n rows, step s makes node n + s - 1.",
+        {
+            "step": "The merge's place, from 1.",
+            "left_node": "The lower-numbered side: a points.position, or an earlier merge's node.",
+            "right_node": "The other side.",
+            "height": "The linkage distance between the sides.",
+            "size": "How many rows the merged cluster has.",
+        },
+    ),
+    "_clustering": Table("The settings that cut and assign need. Its columns may change.", {}),
+    "distances": Table(
+        "One row per pair of rows, once.",
+        {"id_a": "The earlier row's id.", "id_b": "The later row's id.", "distance": "Their distance, after scaling."},
+    ),
+    "customers": Table(
+        "One row per customer who has a basket with a positive total.",
+        {
+            "customer": "The customer, as text.",
+            "recency": "Calendar days since their last such basket.",
+            "frequency": "How many such baskets they have.",
+            "monetary": "The sum of all their lines, less refunds.",
+        },
+    ),
     "runs": Table(
         "One row per finished command, for every analysis in this database.",
         {
@@ -98,8 +177,26 @@ TABLES = {
 }
 
 # For each command: the tables that it writes, and those that its new result makes stale.
-WRITES = {"rules": ("items", "transactions", "itemsets", "rules", "_itemsets", "_rules")}
-OUTDATES = {"rules": ("item_groups", "recommendations")}
+_CUT = ("labels", "clusters", "centroids", "scores", "scaling")
+WRITES = {
+    "rules": ("items", "transactions", "itemsets", "rules", "_itemsets", "_rules", "item_groups"),
+    "recommend": ("recommendations",),
+    "cluster": (*_CUT, "points", "merges", "_clustering"),
+    "cut": _CUT,
+    "assign": ("assignments",),
+    "distances": ("distances",),
+    "customers": ("customers",),
+}
+OUTDATES = {
+    "rules": ("item_groups", "recommendations"),
+    "cluster": ("merges", "assignments"),
+    "cut": ("assignments",),
+}
+
+
+def writes(options: Options) -> tuple[str, ...]:
+    """The tables that this call may write. With none, it leaves the database alone."""
+    return () if getattr(options, "items", None) else WRITES.get(options.command, ())
 
 
 def group_columns(rule_columns: Iterable[str]) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
@@ -47,7 +49,9 @@ class Catalog:
         if not self.has(table):
             others = sorted(entry.schema for entry in self.entries.values() if entry.is_ours and entry.table == table)
             hint = f", or choose an analysis with --name: {listed(others)}" if others else ""
-            raise InputError(f"The analysis {self.schema!r} has no {table} table. Run `basketry {command}` first{hint}.")
+            raise InputError(
+                f"The analysis {self.schema!r} has no {table} table. Run `basketry {command}` first{hint}."
+            )
         return self[table]
 
 
@@ -64,6 +68,7 @@ class Workspace:
         self._outdated: set[tuple[str, str]] = set()
         self._stored: dict[tuple[str, str], Entry] = {}
         self._last_stored_run = 0
+        self._outputs: list[tuple[Scratch, Path]] = []
 
     def prepare(self, targets: Iterable[tuple[str, str]]) -> None:
         """Refuse, before any work, a database that could not take these tables."""
@@ -90,6 +95,9 @@ class Workspace:
             self._drop(STAGED, self.staged.get(key(schema, view)))
             self.engine.execute(statement, is_shown=False)
         self.staged[key(schema, view)] = Entry(schema, view, is_ours=True, view_sql=statement)
+
+    def staged_only(self, schema: str) -> Catalog:
+        return Catalog(STAGED, schema, self.staged, _search_path([(STAGED, schema)]))
 
     def table(self, schema: str, table: str) -> Sql:
         """The name of a staged table."""
@@ -120,8 +128,35 @@ class Workspace:
                 self.stage_view(entry.schema, entry.table, Sql(entry.view_sql.split(" AS\n", 1)[1]))
                 continue
             rows = sql("SELECT * FROM $table", table=other.table(entry.schema, entry.table))
-            with self.engine.borrowing(other.engine.execute(rows, is_shown=False).to_arrow_reader()) as copy:
+            with self.engine.borrowing(other.engine.relation(rows).to_arrow_reader()) as copy:
                 self.stage(entry.schema, entry.table, copy, is_shown=False)
+
+    def check_unchanged(self, earlier: Workspace, schema: str) -> None:
+        """Refuse to build on an earlier workspace's analysis if a later run has replaced it in the database."""
+        if HISTORY in self.staged and HISTORY in earlier.staged:
+            query = "SELECT max(run_id) FROM $runs WHERE lower(name) = lower($schema) AND command = $command"
+            for command, table in (("rules", "_rules"), ("cluster", "scaling")):
+                last = sql(query, runs=name(STAGED, *HISTORY), schema=schema, command=command)
+                if key(schema, table) in earlier.staged and self.engine.rows(last) != earlier.engine.rows(last):
+                    raise InputError(
+                        f"A later `{command}` has replaced this result in {self.db}. Give each its own name=."
+                    )
+
+    def output(self, target: str | os.PathLike[str]) -> Path:
+        """Where to write a file that takes the target's place once the whole run has succeeded."""
+        path = Path(target).expanduser().resolve()
+        if path == self.db or path.is_dir() or not path.parent.is_dir():
+            problem = (
+                "the results database"
+                if path == self.db
+                else "a folder"
+                if path.is_dir()
+                else "in a folder that does not exist"
+            )
+            raise InputError(f"--output: {target} is {problem}. Name another file.")
+        self._outputs.append((folder := Scratch(path.parent), path))
+        weakref.finalize(self, folder.remove)
+        return folder.path / f"draft{Path(target).suffix}"
 
     @contextmanager
     def reading(self, schema: str) -> Iterator[Catalog]:
@@ -152,14 +187,22 @@ class Workspace:
                 step.detail = self.db.name
 
     def finish(self) -> None:
-        """Free all but the staged tables."""
+        """Put the output files in place, and free all but the staged tables."""
+        while self._outputs:
+            folder, path = self._outputs.pop(0)
+            for draft in folder.path.glob("draft.*"):
+                if path.exists():
+                    shutil.copymode(path, draft)
+                draft.replace(path)
+            folder.remove()
         self.engine.clear()
         self._scratch.remove_unless_spilled()
 
     def close(self) -> None:
         with failures.tidying():
             self.engine.connection.close()
-        self._scratch.remove()
+        for folder in (self._scratch, *(folder for folder, _ in self._outputs)):
+            folder.remove()
 
     def _overlay(self, catalog: str, entries: dict[tuple[str, str], Entry]) -> None:
         for schema in {entry.schema for entry in entries.values()}:

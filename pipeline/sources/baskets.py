@@ -12,13 +12,14 @@ from pipeline.options import BasketOptions
 from pipeline.options.fields import names
 from pipeline.results.tables import TABLES
 from pipeline.results.workspace import Workspace
-from pipeline.sources import hints, numbers, read, values
+from pipeline.sources import hints, numbers, values
 from pipeline.sources.columns import Needs, Table, aliased, column, fold
+from pipeline.sources.reader import read
 from pipeline.sources.values import fill
 from pipeline.statements import Query, load, name, sql
 
 PRESENT = r"(?i)\s*(true|t|yes|y|x)\s*"
-_AMOUNT = "amount (from --amount)"
+AMOUNT = "amount (from --amount)"
 ABSENT = r"(?i)\s*(false|f|no|n)\s*"
 
 
@@ -44,7 +45,11 @@ class Lines:
 
 @contextmanager
 def lines(
-    workspace: Workspace, options: BasketOptions, by: Sequence[str] = (), label: str | None = None, amount: str | None = None
+    workspace: Workspace,
+    options: BasketOptions,
+    by: Sequence[str] = (),
+    label: str | None = None,
+    amount: str | None = None,
 ) -> Iterator[Lines]:
     engine, keys = workspace.engine, names(options.basket)
     if options.layout == "long" and not (keys and options.item):
@@ -54,7 +59,7 @@ def lines(
     needs = Needs(
         named,
         identifiers=[each for _, each in named],
-        derived={_AMOUNT: ("--amount", amount)} if amount else {},
+        derived={AMOUNT: ("--amount", amount)} if amount else {},
         wants_the_rest=not options.item,
         is_ragged=options.layout == "list" and not named,
         allows_numbers_as_names=options.layout == "onehot",
@@ -68,16 +73,31 @@ def lines(
         kind, rows = _view_lines(engine, table, options, keys, by, label, amount)
         key, spelling = (exp.column("value", each) if by else exp.column(each) for each in ("basket_key", "spelling"))
         label_kind = table.types[table.find(label)] if label else "VARCHAR"
-        yield Lines(values.as_text(spelling, kind), values.as_text(column("label"), label_kind), _key_columns(key, keys, by), by, rows)
+        yield Lines(
+            values.as_text(spelling, kind),
+            values.as_text(column("label"), label_kind),
+            _key_columns(key, keys, by),
+            by,
+            rows,
+        )
 
 
 def _view_lines(
-    engine: DuckDB, table: Table, options: BasketOptions, keys: Sequence[str], by: Sequence[str], label: str | None, amount: str | None
+    engine: DuckDB,
+    table: Table,
+    options: BasketOptions,
+    keys: Sequence[str],
+    by: Sequence[str],
+    label: str | None,
+    amount: str | None,
 ) -> tuple[str, int | None]:
     """Make `lines`. Returns the type of a spelling, and the number of rows where they are not lines."""
-    picks = {"basket_key": _key(table, keys), "label": column(label) if label else exp.cast(exp.null(), "VARCHAR")}
+    picks = {
+        "basket_key": basket_key(table, keys),
+        "label": column(label) if label else exp.cast(exp.null(), "VARCHAR"),
+    }
     if amount:
-        picks["amount"] = values.as_amount(engine, table, _AMOUNT)
+        picks["amount"] = values.as_amount(engine, table, AMOUNT)
     if by:
         picks["group_key"] = _struct([values.as_group(column(each), table.types[each]) for each in by])
     if options.layout == "long":
@@ -93,10 +113,13 @@ def _view_lines(
     return kind, rows
 
 
-def _key(table: Table, keys: Sequence[str]) -> exp.Expr:
+def basket_key(table: Table, keys: Sequence[str]) -> exp.Expr:
     """What lines are grouped by: null when any part is missing."""
     # Integers are grouped as they are, and become text once for each basket, not once for each line.
-    parts = [column(each) if values.is_integer(table.types[each]) else values.as_key(column(each), table.types[each]) for each in keys]
+    parts = [
+        column(each) if values.is_integer(table.types[each]) else values.as_key(column(each), table.types[each])
+        for each in keys
+    ]
     if len(parts) < 2:
         return parts[0] if parts else fill("ROW_NUMBER() OVER ()")
     return exp.case().when(exp.and_(*(part.is_(exp.null()).not_() for part in parts)), _struct(parts))
@@ -123,9 +146,17 @@ def _struct(parts: Sequence[exp.Expr]) -> exp.Expr:
 
 def _check_names(keys: Sequence[str], by: Sequence[str]) -> None:
     """Group columns, and the parts of a composite key, stand beside the result columns under their own names."""
-    taken = {each for table in ("items", "transactions", "itemsets", "rules", "recommendations") for each in TABLES[table].columns}
+    taken = {
+        each
+        for table in ("items", "transactions", "itemsets", "rules", "recommendations")
+        for each in TABLES[table].columns
+    }
     clashes = [("--by", each) for each in by if fold(each) in taken]
-    clashes += [("--basket", each) for each in keys if len(keys) > 1 and fold(each) in ("item_ids", "rank", "item", "confidence", "lift", "rule_id")]
+    clashes += [
+        ("--basket", each)
+        for each in keys
+        if len(keys) > 1 and fold(each) in ("item_ids", "rank", "item", "confidence", "lift", "rule_id")
+    ]
     for option, each in clashes:
         raise InputError(f"{option}: the results have a column of their own called {each!r}. Rename it in a --query.")
 
@@ -140,7 +171,15 @@ def _listed(engine: DuckDB, table: Table, keys: Sequence[str], options: BasketOp
         values.check_plain("--item", lists[0], kind)
         if not options.item:
             hints.check_ragged(engine, table, lists[0])
-        return fill("LIST_TRANSFORM(:cells, cell -> :text)", cells=column(lists[0]), text=values.as_text(exp.to_identifier("cell"), kind)) if kind != "VARCHAR" else column(lists[0])
+        return (
+            fill(
+                "LIST_TRANSFORM(:cells, cell -> :text)",
+                cells=column(lists[0]),
+                text=values.as_text(exp.to_identifier("cell"), kind),
+            )
+            if kind != "VARCHAR"
+            else column(lists[0])
+        )
     if options.item:
         return _split(engine, table, candidates[0])
     return exp.Array(expressions=[values.as_text(column(each), table.types[each]) for each in _some(candidates)])
@@ -161,23 +200,37 @@ def _onehot(engine: DuckDB, table: Table, keys: Sequence[str], options: BasketOp
     hints.check_onehot(engine, table, items, keys)
     cells = exp.Array(expressions=[exp.cast(column(each), "VARCHAR") for each in items])
     # However many columns there are, they spell present and absent in only a few ways.
-    engine.create("marks", load("staging/distinct_cells", table=name(table.name), cells=cells, present=PRESENT, absent=ABSENT))
+    engine.create(
+        "marks", load("staging/distinct_cells", table=name(table.name), cells=cells, present=PRESENT, absent=ABSENT)
+    )
     marks = Table("marks", {"number": "VARCHAR"})
     spelling = numbers.spelling(engine, marks.name, "number")
     if not spelling.is_numeric:
         cell = spelling.styles["text"]
-        (position,) = engine.row(sql("SELECT min(list_position($cells, $cell)) FROM $table", cells=cells, cell=cell, table=name(table.name)))
+        (position,) = engine.row(
+            sql("SELECT min(list_position($cells, $cell)) FROM $table", cells=cells, cell=cell, table=name(table.name))
+        )
         raise InputError(
             f"{numbers.place(engine, table, items[position - 1], cell)}: {cell!r} is not a number, true/false or yes/no. "
             "If this column names the basket, give it as --basket. For columns of categories, use --layout attributes."
         )
     # Only the sign matters, so no decimal mark needs settling.
-    is_positive = fill(r"REGEXP_MATCHES(number, '^[^-(\x{2212}eE]*([1-9]|(?i)inf)') AND NOT ENDS_WITH(TRIM(number), '-')")
+    is_positive = fill(
+        r"REGEXP_MATCHES(number, '^[^-(\x{2212}eE]*([1-9]|(?i)inf)') AND NOT ENDS_WITH(TRIM(number), '-')"
+    )
     present = [cell for (cell,) in engine.rows(exp.select("cell").from_("marks").where(is_positive))]
     absent = [cell for (cell,) in engine.rows(exp.select("cell").from_("marks").where(is_positive.not_()))]
     test = "LIST_CONTAINS(:marks, cell)" if len(present) <= len(absent) + 2 else "NOT LIST_CONTAINS(:marks, cell)"
     marked = exp.cast(exp.convert(present if test.startswith("LIST") else absent), "VARCHAR[]", dialect="duckdb")
-    where = exp.Anonymous(this="LIST_TRANSFORM", expressions=[cells, exp.Lambda(this=fill(f"COALESCE({test}, FALSE)", marks=marked), expressions=[exp.to_identifier("cell")], colon=True)])
+    where = exp.Anonymous(
+        this="LIST_TRANSFORM",
+        expressions=[
+            cells,
+            exp.Lambda(
+                this=fill(f"COALESCE({test}, FALSE)", marks=marked), expressions=[exp.to_identifier("cell")], colon=True
+            ),
+        ],
+    )
     return exp.Anonymous(this="LIST_WHERE", expressions=[exp.convert([str(each) for each in items]), where])
 
 
@@ -185,7 +238,10 @@ def _attributes(engine: DuckDB, table: Table, keys: Sequence[str], options: Bask
     attributes = _some(table.others(keys))
     for each in attributes:
         values.check_plain("--layout attributes", each, table.types[each])
-    cells = [fill(":prefix || :value", prefix=f"{each}=", value=values.as_key(column(each), table.types[each])) for each in attributes]
+    cells = [
+        fill(":prefix || :value", prefix=f"{each}=", value=values.as_key(column(each), table.types[each]))
+        for each in attributes
+    ]
     return exp.Array(expressions=cells)
 
 

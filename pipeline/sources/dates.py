@@ -5,9 +5,9 @@ from sqlglot import exp
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blaming
 from pipeline.errors import InputError
-from pipeline.sources.columns import Table, column
+from pipeline.sources.columns import Table, aliased, column
 from pipeline.sources.numbers import MISSING, place
-from pipeline.sources.values import fill
+from pipeline.sources.values import as_text, fill
 from pipeline.statements import load, name
 
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
@@ -37,17 +37,24 @@ def as_timestamp(engine: DuckDB, table: Table, of: str, date_format: str | None,
     """An expression for the column's dates. Unless it `must` hold dates, None when it holds something else."""
     cell = column(of)
     if not must and not date_format:
-        query = load("staging/cells_unlike", table=name(table.name), cell=name(of), pattern=_LOOKS_LIKE_A_DATE, missing=MISSING)
+        query = load(
+            "staging/cells_unlike", table=name(table.name), cell=name(of), pattern=_LOOKS_LIKE_A_DATE, missing=MISSING
+        )
         if engine.rows(query):
             return None
     if date_format:
         readings = [_parsed(fill("TRIM(:x)", x=cell), (date_format,))]
     else:
         readings = [fill(_NUMBERED if must else "NULL", x=cell)]
-        readings += [_parsed(fill(_SPACED, x=cell), (f"{order} %y", f"{order} %Y", *_NAMED)) for order in ("%d %m", "%m %d")]
+        readings += [
+            _parsed(fill(_SPACED, x=cell), (f"{order} %y", f"{order} %Y", *_NAMED)) for order in ("%d %m", "%m %d")
+        ]
     # ISO dates mean the same under any reading, and they are what a workbook's date cells become.
     iso = fill(_ISO, x=cell)
-    readings = [fill("COALESCE(:a, :b)", a=each, b=iso) if date_format else fill("COALESCE(:b, :a)", a=each, b=iso) for each in readings]
+    readings = [
+        fill("COALESCE(:a, :b)", a=each, b=iso) if date_format else fill("COALESCE(:b, :a)", a=each, b=iso)
+        for each in readings
+    ]
     with blaming("--date-format"):
         surveys = [_survey(engine, table, of, each, readings[-1]) for each in readings]
     fitting = [at for at, (misfits, _, _) in enumerate(surveys) if not misfits]
@@ -65,12 +72,27 @@ def as_timestamp(engine: DuckDB, table: Table, of: str, date_format: str | None,
     return readings[fitting[0]]
 
 
+def as_day(engine: DuckDB, table: Table, of: str, date_format: str | None) -> exp.Expr:
+    """An expression for the calendar day in a column of any type."""
+    kind, cell = table.types[of], column(of)
+    if kind.startswith(("DATE", "TIMESTAMP")):
+        return exp.cast(cell, "DATE")
+    engine.view("dates", exp.select(aliased(as_text(cell, kind), of)).from_(table.name))
+    parsed = as_timestamp(engine, Table("dates", {of: "VARCHAR"}), of, date_format, must=True)
+    assert parsed
+    if kind != "VARCHAR":
+        parsed = parsed.transform(lambda node: as_text(cell, kind) if node == cell else node)
+    return exp.cast(parsed, "DATE")
+
+
 def _parsed(cell: exp.Expr, dates: tuple[str, ...]) -> exp.Expr:
     formats = [date + time for date in dates for time in (_TIMES[:1] if ":" in date else _TIMES)]
     return exp.cast(exp.Anonymous(this="TRY_STRPTIME", expressions=[cell, exp.convert(formats)]), "TIMESTAMP")
 
 
 def _survey(engine: DuckDB, table: Table, of: str, reading: exp.Expr, rival: exp.Expr) -> tuple[int, str, str | None]:
-    query = load("staging/date_fit", table=name(table.name), cell=name(of), reading=reading, rival=rival, missing=MISSING)
+    query = load(
+        "staging/date_fit", table=name(table.name), cell=name(of), reading=reading, rival=rival, missing=MISSING
+    )
     misfits, misfit, doubtful = engine.row(query)
     return misfits, misfit, doubtful

@@ -60,9 +60,7 @@ def load_text(
     return Table(RAW, dict.fromkeys(kept, kind), doubts_points), every
 
 
-def typed(
-    engine: DuckDB, kind: str, files: Sequence[Path], options: SourceOptions, needs: Needs
-) -> list[Rows]:
+def typed(engine: DuckDB, kind: str, files: Sequence[Path], options: SourceOptions, needs: Needs) -> list[Rows]:
     """Files of a format that gives its columns types."""
     if kind == "parquet":
         parts = _parquet(engine, files)
@@ -158,7 +156,11 @@ def _json(engine: DuckDB, at: int, path: Path, options: SourceOptions) -> Sql | 
         value = sql("record ->> $pointer", pointer=pointer)
         if kinds == ["ARRAY"]:
             value = sql("json_extract_string(record -> $pointer, '$[*]')", pointer=pointer)
-        elif kinds and set(kinds) <= {"BIGINT", "UBIGINT", "DOUBLE", "BOOLEAN"} and (kinds == ["BOOLEAN"] or "BOOLEAN" not in kinds):
+        elif (
+            kinds
+            and set(kinds) <= {"BIGINT", "UBIGINT", "DOUBLE", "BOOLEAN"}
+            and (kinds == ["BOOLEAN"] or "BOOLEAN" not in kinds)
+        ):
             kind = "DOUBLE" if "DOUBLE" in kinds else "BOOLEAN" if "BOOLEAN" in kinds else "HUGEINT"
             value = sql("CAST($value AS $kind)", value=value, kind=Sql(kind))
         picks.append(sql("$value AS $field", value=value, field=name(field or " ")))
@@ -177,7 +179,9 @@ def _arrow(engine: DuckDB, at: int, path: Path) -> Sql:
                 batches = pyarrow.ipc.open_stream(file)
             else:
                 whole = pyarrow.ipc.open_file(file)
-                batches = pyarrow.RecordBatchReader.from_batches(whole.schema, map(whole.get_batch, range(whole.num_record_batches)))
+                batches = pyarrow.RecordBatchReader.from_batches(
+                    whole.schema, map(whole.get_batch, range(whole.num_record_batches))
+                )
             with blaming(f"Cannot read {path}"), engine.borrowing(batches) as rows:
                 engine.create(f"arrow_{at}", rows)
     except pyarrow.ArrowException as error:

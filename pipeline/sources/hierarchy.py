@@ -5,8 +5,9 @@ from sqlglot import exp
 from pipeline.errors import InputError
 from pipeline.options import RulesOptions, SourceOptions
 from pipeline.results.workspace import Workspace
-from pipeline.sources import read, values
+from pipeline.sources import values
 from pipeline.sources.columns import Needs, column
+from pipeline.sources.reader import read
 from pipeline.statements import load, name
 
 
@@ -14,12 +15,24 @@ def load_hierarchy(workspace: Workspace, options: RulesOptions) -> int:
     """Make the working table `hierarchy(item, item_group)`, and return how many tiers there are, items included."""
     engine = workspace.engine
     try:
-        with read(workspace, SourceOptions(options.hierarchy, encoding=options.encoding), Needs(wants_the_rest=True)) as table:
+        with read(
+            workspace, SourceOptions(options.hierarchy, encoding=options.encoding), Needs(wants_the_rest=True)
+        ) as table:
             item = next(iter(table.types))
             if not (groups := table.others([item])):
                 raise InputError("it needs the item in its first column, and at least one named column of groups.")
-            cells = [values.fill(":prefix || :value", prefix=f"{each}=", value=values.as_key(column(each), table.types[each])) for each in groups]
-            rows = load("staging/hierarchy", item=values.as_text(column(item), table.types[item]), groups=exp.Array(expressions=cells), table=name(table.name))
+            cells = [
+                values.fill(
+                    ":prefix || :value", prefix=f"{each}=", value=values.as_key(column(each), table.types[each])
+                )
+                for each in groups
+            ]
+            rows = load(
+                "staging/hierarchy",
+                item=values.as_text(column(item), table.types[item]),
+                groups=exp.Array(expressions=cells),
+                table=name(table.name),
+            )
             engine.create("hierarchy", rows)
         for twice, among in engine.rows(load("staging/hierarchy_conflict")):
             raise InputError(f"the item {twice!r} is in both {among[0]} and {among[1]}. Give each item one row.")

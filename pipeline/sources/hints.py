@@ -9,8 +9,9 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.options import BasketOptions
 from pipeline.results.workspace import Workspace
-from pipeline.sources import header, paths, read
+from pipeline.sources import header, paths
 from pipeline.sources.columns import Needs, Table
+from pipeline.sources.reader import read
 from pipeline.statements import name, sql
 from pipeline.text import listed
 
@@ -37,14 +38,20 @@ def refuse_unnamed(workspace: Workspace, options: BasketOptions) -> NoReturn:
             raise
         raise InputError(f"The rows differ in length. {as_list} {need}") from error
     if lists := [each for each, kind in table.types.items() if kind.endswith("]")]:
-        raise InputError(f"{lists[0]} holds lists, so each row looks like a basket. Use --layout list --item {lists[0]}.")
+        raise InputError(
+            f"{lists[0]} holds lists, so each row looks like a basket. Use --layout list --item {lists[0]}."
+        )
     if _is_onehot(rows):
-        raise InputError("The source looks like one column per item. Use --layout onehot, with --basket for any id column.")
+        raise InputError(
+            "The source looks like one column per item. Use --layout onehot, with --basket for any id column."
+        )
     raise InputError(f"{need} The columns are: {listed(table.types)}. {as_list} For records, use --layout attributes.")
 
 
 def check_ragged(engine: DuckDB, table: Table, of: str) -> None:
-    query = sql("SELECT CAST($of AS VARCHAR[]) FROM $table LIMIT $rows", of=name(of), table=name(table.name), rows=_ROWS)
+    query = sql(
+        "SELECT CAST($of AS VARCHAR[]) FROM $table LIMIT $rows", of=name(of), table=name(table.name), rows=_ROWS
+    )
     first, *rest = [[(cell or "").strip() for cell in cells or ()] for (cells,) in engine.rows(query, is_shown=False)]
     below = {cell for row in rest for cell in row}
     is_table = len(rest) > 2 and len(first) > 1 and all(len(row) == len(first) for row in rest) and all(first)

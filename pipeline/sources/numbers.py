@@ -34,9 +34,13 @@ class Spelling:
         return "text" not in self.styles
 
     @property
+    def has_numbers(self) -> bool:
+        return bool(self.styles.keys() - {"missing", "text"})
+
+    @property
     def could_be_codes(self) -> bool:
         """Whether reading the column as numbers could lose what tells its values apart, as with 007 or 12E3."""
-        return "code" in self.styles or not self.styles.keys() - {"missing"}
+        return "code" in self.styles or not self.has_numbers
 
     @property
     def is_whole(self) -> bool:

@@ -96,7 +96,9 @@ def _table(
         problem = f"has no table {wanted!r}.{suggestion(wanted, known)}" if wanted else "needs a --table or a --query."
         raise InputError(f"{where or 'The result'} {problem} Its tables are: {listed(known) or 'none'}.")
     with blaming("--table"):
-        rows = files.renamed(engine, sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table)), wanted)
+        rows = files.renamed(
+            engine, sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table)), wanted
+        )
     return Origin(f"the table {wanted}", rows, rows.columns, is_repeatable=not entry.view_sql)
 
 
@@ -125,7 +127,9 @@ def _files(engine: DuckDB, found: Sequence[Path], options: SourceOptions, needs:
     description = str(found[0]) if len(found) == 1 else counted(len(found), "file")
     formats = {path: paths.format_of(path) for path in found}
     textual = [path for path in found if formats[path] in ("text", "workbook")]
-    others = itertools.groupby(sorted(set(found) - set(textual), key=lambda path: (formats[path], found.index(path))), formats.get)
+    others = itertools.groupby(
+        sorted(set(found) - set(textual), key=lambda path: (formats[path], found.index(path))), formats.get
+    )
     parts = [part for kind, run in others for part in files.typed(engine, str(kind), list(run), options, needs)]
     source = Origin(description, None, [each for part in parts for each in part.columns])
     if text := files.load_text(engine, textual, options, needs, use):
@@ -134,8 +138,12 @@ def _files(engine: DuckDB, found: Sequence[Path], options: SourceOptions, needs:
     if not parts:
         raise InputError(f"There is nothing in {description}.")
     columns = list({fold(each): each for part in reversed(parts) for each in part.columns}.values())
-    query = parts[0].query if len(parts) == 1 else Sql("\nUNION ALL BY NAME\n".join(f"({part.query})" for part in parts))
-    return replace(source, description=description, rows=Rows(query, columns), every=list(dict.fromkeys([*source.every, *columns])))
+    query = (
+        parts[0].query if len(parts) == 1 else Sql("\nUNION ALL BY NAME\n".join(f"({part.query})" for part in parts))
+    )
+    return replace(
+        source, description=description, rows=Rows(query, columns), every=list(dict.fromkeys([*source.every, *columns]))
+    )
 
 
 def _typed_text(

@@ -19,7 +19,16 @@ _TEXT_FUNCTIONS = (
     *(exp.RegexpReplace, exp.StartsWith, exp.EndsWith, exp.Contains, exp.Left, exp.Right, exp.Substring, exp.Bracket),
     *(exp.Lower, exp.Upper, exp.Trim, exp.Length, exp.Replace, exp.Split, exp.SplitPart, exp.StrToTime, exp.DPipe),
 )
-_DATE_FUNCTIONS = (exp.Year, exp.Month, exp.Day, exp.Quarter, exp.TimestampTrunc, exp.DateTrunc, exp.Extract, exp.TimeToStr)
+_DATE_FUNCTIONS = (
+    exp.Year,
+    exp.Month,
+    exp.Day,
+    exp.Quarter,
+    exp.TimestampTrunc,
+    exp.DateTrunc,
+    exp.Extract,
+    exp.TimeToStr,
+)
 _DATE = re.compile(r"\d{4}-\d\d?-\d\d?([ T].*)?")
 
 

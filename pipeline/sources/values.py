@@ -74,7 +74,9 @@ def as_amount(engine: DuckDB, table: Table, of: str) -> exp.Expr:
     query = "SELECT count(*) - count($amount), max(abs(CAST($amount AS DOUBLE))) FROM $table"
     missing, largest = engine.row(sql(query, amount=amount, table=name(table.name)))
     if (largest or 0) >= 1e18:
-        raise InputError(f"--amount gives {largest:g} on some line, which is no sum of money. Leave it out with --where.")
+        raise InputError(
+            f"--amount gives {largest:g} on some line, which is no sum of money. Leave it out with --where."
+        )
     if missing:
         engine.progress.notice(f"--amount is missing on {counted(missing, 'line')}, which add nothing to the totals.")
     return amount

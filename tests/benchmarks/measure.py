@@ -56,7 +56,11 @@ def ratios(ours, theirs):
 
 def _median(costs):
     failed = [cost for cost in costs if cost.failure]
-    return failed[0] if failed else Cost(*(statistics.median(each) for each in zip(*((c.seconds, c.peak) for c in costs), strict=True)))
+    return (
+        failed[0]
+        if failed
+        else Cost(*(statistics.median(each) for each in zip(*((c.seconds, c.peak) for c in costs), strict=True)))
+    )
 
 
 def _launch(timeout, command):

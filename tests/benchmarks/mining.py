@@ -28,7 +28,13 @@ def compare(dataset, support, confidence="0.3"):
     count, differing = _check(BUILD / f"{faster}.parquet")
     assert not differing, f"{differing} rules differ from pyfim's"
     others = [_other(name, source, support, confidence) for name in ("mlxtend", "fastapriori")]
-    return f"{count:,}", costs["basketry"], f"{costs[faster]} ({faster})", *ratios(costs["basketry"], costs[faster]), *others
+    return (
+        f"{count:,}",
+        costs["basketry"],
+        f"{costs[faster]} ({faster})",
+        *ratios(costs["basketry"], costs[faster]),
+        *others,
+    )
 
 
 def _other(name, source, support, confidence):

@@ -85,7 +85,11 @@ def fastapriori(source, target, support, confidence):
             break
         rules = rules[rules["confidence"] >= float(confidence) - 1e-12]
         left, right = (["item_A"], "item_B") if k == 2 else ([f"antecedent_{at}" for at in range(1, k)], "consequent")
-        columns = {"antecedent": rules[left].to_numpy().tolist(), "consequent": rules[right], "count": rules["instances"]}
+        columns = {
+            "antecedent": rules[left].to_numpy().tolist(),
+            "consequent": rules[right],
+            "count": rules["instances"],
+        }
         found.append(pd.DataFrame(columns | {"confidence": rules["confidence"], "lift": rules["lift"]}))
     pd.concat([each for each in found if len(each)]).to_parquet(target)
 

@@ -1,0 +1,127 @@
+"""k-means: where to start Lloyd's algorithm, so that it ends at the optimum and needs few passes over all the rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.clustering import space
+from pipeline.clustering.distances import squared_euclidean
+from pipeline.clustering.lloyd import Fit, lloyd, two_nearest
+from pipeline.clustering.space import Floats, Indices
+from pipeline.errors import InputError
+from pipeline.options.clustering import ClusterOptions
+from pipeline.progress import Progress
+from pipeline.text import counted
+
+# Starts are compared on about this many rows, or on this many for each cluster if that is more.
+_SAMPLE, _SAMPLE_PER_CLUSTER = 5_000, 200
+# How many of the least useful centroids, and of the worst clusters, a repair considers.
+_REPAIRS = 3
+
+Random = np.random.Generator
+
+
+@dataclass(frozen=True)
+class _Sample:
+    points: Floats
+    # How many rows each point stands for.
+    weights: Floats
+    max_iterations: int
+
+    def fit(self, centroids: Floats, labels: Indices | None = None) -> tuple[float, Fit]:
+        fit = lloyd(self.points, centroids, self.max_iterations, labels=labels, weights=self.weights)
+        squares = space.paired(self.points, np.arange(len(fit.labels)), fit.centroids, fit.labels, squared_euclidean)
+        return float((squares * self.weights).sum()), fit
+
+
+def kmeans(points: Floats, k: int, options: ClusterOptions, given: Indices | None, progress: Progress) -> Fit:
+    _check_distinct(points, k)
+    labels, random = given, np.random.default_rng([options.seed, k])
+    if labels is None:
+        with progress.step(f"starts, k={k}") as step:
+            sample = _sample(points, k, options.max_iterations, random)
+            # On a few hundred rows there are many near-optima, and a start costs next to nothing.
+            restarts = options.restarts or (10 if points.shape[1] > 1_000 else 25)
+            fit = _best_start(sample, k, options.init, restarts, random)
+            step.detail = f"best of {restarts}, on {counted(len(sample.weights), 'row')}"
+        if sample.points is points:
+            return fit
+    centroids = fit.centroids if labels is None else space.means(points, labels, k)
+    with progress.step(f"k-means, k={k}") as step:
+
+        def on_pass(number: int, moved: int) -> None:
+            progress.tick(step, f"pass {number}: {counted(moved, 'row')} moved")
+
+        fit = lloyd(points, centroids, options.max_iterations, labels=labels, on_pass=on_pass)
+        step.detail = counted(fit.passes, "pass")
+    return fit
+
+
+def _best_start(sample: _Sample, k: int, init: str, restarts: int, random: Random) -> Fit:
+    def start() -> tuple[float, Fit]:
+        if init == "kmeans++":
+            return sample.fit(_plus_plus(sample.points, sample.weights, k, random))
+        labels = random.permutation(np.arange(len(sample.weights)) % k)
+        return sample.fit(space.means(sample.points, labels, k, sample.weights), labels)
+
+    wss, fit = min((start() for _ in range(restarts if k > 1 else 1)), key=lambda result: result[0])
+    while init == "kmeans++" and k > 1 and fit.has_converged and (better := _repair(sample, fit, wss, random)):
+        wss, fit = better
+    return fit
+
+
+def _plus_plus(points: Floats, weights: Floats, k: int, random: Random) -> Floats:
+    """Greedy k-means++: draw a few far-off candidates for each centroid, and keep the one that lowers WSS most."""
+    chosen, squares = list[int](), np.full(len(weights), np.inf)
+    while len(chosen) < k:
+        chances = weights * squares if chosen and squares.any() else weights
+        candidates = random.choice(len(weights), 2 + int(math.log(k)) if chosen else 1, p=chances / chances.sum())
+        trials = np.minimum(squares, space.between(points.take(candidates, axis=1), points, squared_euclidean))
+        best = int((trials * weights).sum(axis=1).argmin())
+        chosen.append(int(candidates[best]))
+        squares = trials[best]
+    return points.take(chosen, axis=1)
+
+
+def _repair(sample: _Sample, fit: Fit, wss: float, random: Random) -> tuple[float, Fit] | None:
+    """Move a centroid that is hardly needed into a cluster that fits badly, if that ends lower. Restarts alone seldom
+    get every one of many clusters right at once."""
+    k = fit.centroids.shape[1]
+    _, best, second = two_nearest(sample.points, fit.centroids)
+    spare = np.bincount(fit.labels, (second - best) * sample.weights, k).argsort(kind="stable")[:_REPAIRS]
+    worst = np.bincount(fit.labels, best * sample.weights, k).argsort(kind="stable")[::-1][:_REPAIRS]
+    for _, moved, into in sorted((i + j, a, b) for i, a in enumerate(spare) for j, b in enumerate(worst) if a != b):
+        chances = np.where(fit.labels == into, best * sample.weights, 0)
+        if chances.any():
+            centroids = fit.centroids.copy()
+            centroids[:, moved] = sample.points[:, random.choice(len(chances), p=chances / chances.sum())]
+            if (trial := sample.fit(centroids))[0] < wss * (1 - 1e-6):
+                return trial
+    return None
+
+
+def _sample(points: Floats, k: int, max_iterations: int, random: Random) -> _Sample:
+    """All the rows, or a weighted sample. The worse a rough clustering fits a row, the likelier it is to be drawn, so
+    the few far-off rows that deserve a cluster of their own are sure to be in it."""
+    count, size = points.shape[1], max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)
+    if count > 2 * size:
+        pilot = points.take(random.choice(count, size, replace=False), axis=1)
+        rough = _plus_plus(pilot, np.ones(size), k, random)
+        squares = np.concatenate(
+            [space.between(rough, points[:, part], squared_euclidean).min(axis=0) for part in space.blocks(count, k)]
+        )
+        chances = np.minimum(1.0, size / 2 * (1 / count + squares / (squares.sum() or 1)))
+        rows = np.flatnonzero(random.random(count) < chances)
+        if len(space.distinct(drawn := points.take(rows, axis=1))[0]) >= k:
+            return _Sample(drawn, 1 / chances[rows], max_iterations)
+    return _Sample(points, np.ones(count), max_iterations)
+
+
+def _check_distinct(points: Floats, k: int) -> None:
+    for some in (points[:, : 100 * k], points):
+        if (found := len(space.distinct(some)[0])) >= k:
+            return
+    raise InputError(
+        f"--k {k} is too many: there {'is' if found == 1 else 'are'} only {counted(found, 'distinct point')}. Lower --k."
+    )

@@ -1,0 +1,37 @@
+"""The five linkages. Each takes distinct points, and gives its merges as a point from either side, and a height."""
+
+import numpy as np
+
+from pipeline.clustering import space, tree
+from pipeline.clustering.distances import Distance
+from pipeline.clustering.linkage.all_pairs import all_pairs
+from pipeline.clustering.space import Floats
+from pipeline.clustering.tree import Merges, Tree
+
+
+def build(points: Floats, method: str, distance: Distance, memory: int) -> Tree:
+    # Repeated rows merge first, at height 0, and then count as one point of greater weight. The points are put in
+    # order of their values, so that ties are settled in the same way whatever the order of the rows.
+    firsts, sets = space.distinct(points)
+    repeats = np.flatnonzero(firsts[sets] != np.arange(len(sets)))
+    left, right, heights = firsts[sets[repeats]], repeats, np.zeros(len(repeats))
+    if len(firsts) > 1:
+        merges = _merges(points.take(firsts, axis=1), np.bincount(sets).astype(float), method, distance, memory)
+        order = np.arange(len(merges.heights)) if method == "centroid" else merges.heights.argsort(kind="stable")
+        left, right = np.append(left, firsts[merges.left[order]]), np.append(right, firsts[merges.right[order]])
+        heights = np.append(heights, merges.heights[order])
+    return tree.from_merges(Merges(left, right, heights), len(sets))
+
+
+def _merges(points: Floats, sizes: Floats, method: str, distance: Distance, memory: int) -> Merges:
+    if method in ("complete", "average"):
+        return all_pairs(points, sizes, method, distance, memory)
+    # These load SciPy, which takes as long as a small tree does.
+    from pipeline.clustering.linkage.centroid import centroid
+    from pipeline.clustering.linkage.single import single
+    from pipeline.clustering.linkage.ward import ward
+
+    if method == "single":
+        return single(points, distance)
+    # Centroids are weighted means. Near the origin they keep more of their digits, and distances are the same.
+    return (ward if method == "ward" else centroid)(points - np.median(points, axis=1, keepdims=True), sizes)

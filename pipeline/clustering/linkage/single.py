@@ -1,0 +1,114 @@
+"""Single linkage in linear memory. Its merges are the edges of the minimum spanning tree, found by Borůvka's rounds:
+each component takes its shortest edge to another."""
+
+import numpy as np
+
+from pipeline.clustering import space
+from pipeline.clustering.distances import Distance
+from pipeline.clustering.neighbours import Index
+from pipeline.clustering.space import Floats, Indices
+from pipeline.clustering.tree import Merges
+
+_NEIGHBOURS = 12
+_PROBES = 8
+
+
+def single(points: Floats, distance: Distance) -> Merges:
+    count = points.shape[1]
+    every, index = np.arange(count), Index(points, distance)
+    reach, known = np.empty((count, min(_NEIGHBOURS, count))), np.empty((count, min(_NEIGHBOURS, count)), np.int32)
+    for part in space.blocks(count, _NEIGHBOURS):
+        reach[part], known[part] = index.nearest(points[:, part], _NEIGHBOURS)
+    del index
+    # For each point: the nearest point of another component and its gap or, when that is unknown, the point itself and
+    # a lower bound. Components only grow, so a gap that goes out of date is still a lower bound.
+    component, outsider, gap = every.copy(), every.copy(), np.zeros(count)
+    has_more, edges = np.ones(count, bool), []
+    while (components := int(component.max()) + 1) > 1:
+        for part in space.blocks(
+            len(rows := np.flatnonzero(has_more & (component[outsider] == component))), _NEIGHBOURS
+        ):
+            at = rows[part]
+            is_outside = component[known[at]] != component[at, None]
+            has_more[at] = is_outside.any(axis=1)
+            first = np.where(has_more[at], is_outside.argmax(axis=1), -1)
+            outsider[at], gap[at] = known[at, first], reach[at, first]
+        shortest, is_proven = _shortest(component, components, outsider, gap)
+        if is_proven.sum() * 8 < components:
+            _search_outside(points, distance, component, outsider, gap, shortest)
+            shortest, is_proven = _shortest(component, components, outsider, gap)
+        ends = np.zeros(components, np.intp)
+        rows = np.flatnonzero((gap == shortest[component]) & (component[outsider] != component))
+        ends[component[rows]] = rows
+        edges.append((ends[is_proven], outsider[ends[is_proven]]))
+        component = _joined(np.where(is_proven, component[outsider[ends]], np.arange(components)))[component]
+    left, right = map(np.concatenate, zip(*edges, strict=True))
+    return Merges(left, right, space.paired(points, left, points, right, distance))
+
+
+def _shortest(component: Indices, components: int, outsider: Indices, gap: Floats) -> tuple[Floats, Indices]:
+    """Each component's shortest known edge, and whether no unknown edge could be shorter."""
+    is_known = component[outsider] != component
+    shortest, bound = np.full(components, np.inf), np.full(components, np.inf)
+    np.minimum.at(shortest, component[is_known], gap[is_known])
+    np.minimum.at(bound, component[~is_known], gap[~is_known])
+    return shortest, shortest <= bound
+
+
+def _search_outside(
+    points: Floats, distance: Distance, component: Indices, outsider: Indices, gap: Floats, shortest: Floats
+) -> None:
+    """Settle the points that could have their component's shortest edge, though all their neighbours are inside it.
+
+    Any two components differ in some bit of their numbers, so the points on each side of each bit search the other
+    side. The largest component is left out: the others come to it.
+    """
+    is_open = (
+        (component[outsider] == component)
+        & (gap < shortest[component])
+        & (component != np.bincount(component).argmax())
+    )
+    rows = np.flatnonzero(is_open)
+    best, found, limit = np.full(len(rows), np.inf), rows.copy(), shortest.copy()
+    for bit in range(int(component.max()).bit_length()):
+        for side in (0, 1):
+            if len(asking := np.flatnonzero(component[rows] >> bit & 1 == side)):
+                others = np.flatnonzero(component >> bit & 1 != side)
+                index = Index(points.take(others, axis=1), distance)
+                # A few points of each component go first. What they find limits the search of the rest, most of which
+                # then give up at once.
+                for places in _probes_first(asking, component[rows[asking]]):
+                    for alike in _by_limit(places, limit[component[rows[places]]]):
+                        within = limit[component[rows[alike]]].max() * (1 + 1e-12)
+                        ranks, nearest = (
+                            each[:, 0] for each in index.nearest(points.take(rows[alike], axis=1), 1, within)
+                        )
+                        is_better = ranks < best[alike]
+                        best[alike[is_better]], found[alike[is_better]] = ranks[is_better], others[nearest[is_better]]
+                        np.minimum.at(limit, component[rows[alike]], ranks)
+    is_exact = best <= limit[component[rows]]
+    outsider[rows[is_exact]] = found[is_exact]
+    gap[rows] = limit[component[rows]]
+
+
+def _probes_first(places: Indices, components: Indices) -> list[Indices]:
+    """The places in stages, each with many times as many points of every component as the last."""
+    order = np.lexsort((places.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15), components))
+    rank = np.arange(len(order)) - components[order].searchsorted(components[order])
+    stage = np.empty(len(order), np.intp)
+    stage[order] = np.log(rank + 1) / np.log(_PROBES) + 0.9
+    return [places[stage == each] for each in np.unique(stage)]
+
+
+def _by_limit(places: Indices, limits: Floats) -> list[Indices]:
+    """A search takes one limit for all its points, so those with much the same limit go together."""
+    bands = np.floor(np.log(limits + 1e-300) * 8)
+    return [places[bands == band] for band in np.unique(bands)]
+
+
+def _joined(target: Indices) -> Indices:
+    """New numbers for components that each point at another. Following the arrows always ends in a loop."""
+    lowest = np.arange(len(target))
+    for _ in range(len(target).bit_length()):
+        lowest, target = np.minimum(lowest, lowest[target]), target[target]
+    return np.unique(lowest[target], return_inverse=True)[1]

@@ -1,0 +1,86 @@
+"""What a clustering remembers, so that `cut` and `assign` need no source: its settings, scaling and points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from pipeline.clustering import scaling
+from pipeline.clustering.distances import DISTANCES, Distance
+from pipeline.clustering.space import Floats
+from pipeline.clustering.tree import Tree
+from pipeline.engines.duck import DuckDB
+from pipeline.results.workspace import Catalog
+from pipeline.statements import sql
+
+
+@dataclass(frozen=True)
+class Model:
+    method: str
+    distance_name: str
+    seed: int
+    # The `scaling` table: feature, method, center, scale.
+    scaling: pl.DataFrame
+
+    @property
+    def features(self) -> list[str]:
+        return self.scaling["feature"].to_list()
+
+    @property
+    def distance(self) -> Distance:
+        return DISTANCES[self.distance_name]
+
+    def scale(self, values: Floats) -> Floats:
+        scaled = np.empty_like(values)
+        for at, (_, method, center, scale) in enumerate(self.scaling.iter_rows()):
+            scaled[at] = (
+                pl.DataFrame({"x": values[at]})
+                .select(scaling.scaled("x", method, center, scale))
+                .to_series()
+                .to_numpy()
+            )
+        return scaled
+
+
+def fit_scaling(features: list[str], values: Floats, method: str) -> pl.DataFrame:
+    center, scale = scaling.parameters("x", method)
+    found = [
+        pl.LazyFrame({"x": each}).select(center=center, scale=scale).collect(engine="in-memory") for each in values
+    ]
+    return pl.concat(found).select(feature=pl.Series(features), method=pl.lit(method), center="center", scale="scale")
+
+
+def load_model(engine: DuckDB, stored: Catalog) -> Model:
+    table = stored.require("scaling", "cluster")
+    settings = engine.row(
+        sql("SELECT method, distance, seed FROM $table", table=stored.require("_clustering", "cluster"))
+    )
+    return Model(*settings, scaling=engine.frame(sql("SELECT feature, method, center, scale FROM $table", table=table)))
+
+
+def load_points(engine: DuckDB, stored: Catalog, model: Model) -> tuple[pl.Series, Floats]:
+    """The stored points' ids, and their features in original units."""
+    rows = engine.frame(
+        sql("SELECT id, features FROM $table ORDER BY position", table=stored.require("points", "cluster"))
+    )
+    return rows["id"], np.ascontiguousarray(rows["features"].explode().to_numpy().reshape(-1, len(model.features)).T)
+
+
+def load_tree(engine: DuckDB, stored: Catalog) -> Tree:
+    query = sql("SELECT left_node, right_node, height, size FROM $table ORDER BY step", table=stored["merges"])
+    return Tree(*(column.to_numpy() for column in engine.frame(query)))
+
+
+def load_centroids(engine: DuckDB, stored: Catalog, features: list[str], column: str) -> Floats | None:
+    """The stored centroids in order of cluster, if there are any, and they have just these features."""
+    if not stored.has("centroids"):
+        return None
+    rows = engine.frame(
+        sql(
+            "SELECT lower(feature) AS feature, * EXCLUDE (feature) FROM $table ORDER BY cluster",
+            table=stored["centroids"],
+        )
+    )
+    by_feature = {key[0]: part[column].to_numpy() for key, part in rows.partition_by("feature", as_dict=True).items()}
+    wanted = [feature.lower() for feature in features]
+    return np.array([by_feature[feature] for feature in wanted]) if by_feature.keys() == set(wanted) else None

@@ -1,0 +1,46 @@
+"""Feature scaling, as Polars expressions.
+
+frame.select(zscore("spend"), minmax("age"), log("visits"))
+"""
+
+import polars as pl
+
+Column = str | pl.Expr
+
+
+def zscore(column: Column) -> pl.Expr:
+    """The distance from the mean, in sample standard deviations. A constant column becomes 0."""
+    return scaled(column, "zscore", *parameters(column, "zscore"))
+
+
+def minmax(column: Column) -> pl.Expr:
+    """From 0 at the column's minimum to 1 at its maximum. A constant column becomes 0."""
+    return scaled(column, "minmax", *parameters(column, "minmax"))
+
+
+def log(column: Column) -> pl.Expr:
+    """The z-score of sign(x) ln(1 + |x|), for features as skewed as spending."""
+    return scaled(column, "log", *parameters(column, "log"))
+
+
+def parameters(column: Column, method: str) -> tuple[pl.Expr, pl.Expr]:
+    """The centre and the scale that a method finds in a column. The scale of a constant column is exactly 0."""
+    values = _transformed(column, method)
+    if method == "none":
+        return pl.lit(0.0), pl.lit(1.0)
+    if method == "minmax":
+        return values.min(), values.max() - values.min()
+    # Measured from one of their own, large values that lie close together keep their digits.
+    offsets = values - values.min()
+    return values.min() + offsets.mean(), offsets.std().fill_null(0.0)
+
+
+def scaled(column: Column, method: str, center: pl.Expr | float, scale: pl.Expr | float) -> pl.Expr:
+    """A column under parameters that were found before, perhaps in other rows."""
+    divisor = pl.when(pl.lit(0.0) != scale).then(scale).otherwise(float("inf"))
+    return (_transformed(column, method) - center) / divisor + 0.0  # Adding 0 turns -0.0 into 0.0.
+
+
+def _transformed(column: Column, method: str) -> pl.Expr:
+    values = (pl.col(column) if isinstance(column, str) else column).cast(pl.Float64)
+    return values.sign() * values.abs().log1p() if method == "log" else values

@@ -1,0 +1,82 @@
+"""How good a clustering is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.clustering import space
+from pipeline.clustering.distances import Distance, squared_euclidean
+from pipeline.clustering.space import Floats, Indices
+
+# The silhouette needs all pairs, so beyond the first figure it comes from a sample of the second.
+SILHOUETTE_EXACT, SILHOUETTE_SAMPLE = 5_000, 2_000
+# The sample is measured against itself, and against at least this many members of each cluster.
+_LEAST_MEMBERS = 20
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Sums of squares, in the scaled space."""
+
+    centroids: Floats
+    sizes: Indices
+    # For each point, its squared distance to its centroid.
+    squares: Floats
+    # For each cluster.
+    wss: Floats
+    bss: Floats
+
+
+def spread(points: Floats, labels: Indices) -> Spread:
+    sizes = np.bincount(labels)
+    centroids = space.means(points, labels, len(sizes))
+    squares = space.paired(points, np.arange(len(labels)), centroids, labels, squared_euclidean)
+    centre = space.means(centroids, np.zeros(len(sizes), np.intp), 1, sizes.astype(float))
+    bss = sizes * space.between(centre, centroids, squared_euclidean)[0]
+    return Spread(centroids, sizes, squares, np.bincount(labels, squares), bss)
+
+
+def silhouettes(points: Floats, labelings: Sequence[Indices], distance: Distance, seed: int) -> list[float | None]:
+    """The mean silhouette of each labeling, or None where it has one cluster. They share one sweep of distances."""
+    count, random = points.shape[1], np.random.default_rng(seed)
+    judged = (
+        np.arange(count)
+        if count <= SILHOUETTE_EXACT
+        else np.sort(random.choice(count, SILHOUETTE_SAMPLE, replace=False))
+    )
+    seen = [_references(labels, judged, random) for labels in labelings]
+    every = np.unique(np.concatenate(seen))
+    others, totals = points.take(every, axis=1), np.zeros(len(labelings))
+    for part in space.blocks(len(judged), len(every)):
+        measured = space.between(points.take(judged[part], axis=1), others, distance)
+        for at, (labels, references) in enumerate(zip(labelings, seen, strict=True)):
+            totals[at] += _widths(
+                measured.take(every.searchsorted(references), axis=1), labels[judged[part]], labels[references]
+            ).sum()
+    return [
+        total / len(judged) if labels.max() else None for total, labels in zip(totals.tolist(), labelings, strict=True)
+    ]
+
+
+def _references(labels: Indices, judged: Indices, random: np.random.Generator) -> Indices:
+    """The judged rows, and more from any cluster that they would show too little of, in order of cluster."""
+    sizes = np.bincount(labels)
+    is_scarce = np.bincount(labels[judged], minlength=len(sizes)) < np.minimum(sizes, _LEAST_MEMBERS)
+    spare = random.permutation(np.flatnonzero(is_scarce[labels]))
+    spare = spare[labels[spare].argsort(kind="stable")]
+    rank = np.arange(len(spare)) - labels[spare].searchsorted(labels[spare])
+    rows = np.union1d(judged, spare[rank < _LEAST_MEMBERS])
+    return rows[labels[rows].argsort(kind="stable")]
+
+
+def _widths(measured: Floats, own: Indices, labels: Indices) -> Floats:
+    sizes, rows = np.bincount(labels), np.arange(len(own))
+    if len(sizes) == 1:
+        return np.zeros(len(own))
+    sums = np.add.reduceat(measured, sizes.cumsum() - sizes, axis=1)
+    within = sums[rows, own] / np.maximum(sizes[own] - 1, 1)
+    sums[rows, own] = np.inf
+    beside = (sums / sizes).min(axis=1)
+    larger = np.maximum(within, beside)
+    return np.where(sizes[own] > 1, (beside - within) / np.where(larger > 0, larger, 1), 0.0)

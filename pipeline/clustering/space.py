@@ -1,0 +1,98 @@
+"""Evaluating the distance expressions over many points.
+
+Points are arrays with a row for each feature and a column for each point, which Polars takes without a copy.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pipeline.clustering.distances import Distance
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.integer[Any]]
+
+# Distances to hold at a time: enough to hide the cost of starting a query, and few enough to stay in the cache.
+BLOCK = 2_000_000
+
+
+def between(a: Floats, b: Floats, distance: Distance) -> Floats:
+    """The distance of every point of `a`, by row, to every point of `b`, by column."""
+    pairs = _frame(a, "a").join(_frame(b, "b"), how="cross", maintain_order="left_right")
+    found = pairs.select(_expression(distance, len(a))).collect(engine="streaming")
+    return found.to_series().to_numpy(writable=True).reshape(a.shape[1], b.shape[1])
+
+
+def paired(a: Floats, at: Indices, b: Floats, to: Indices, distance: Distance) -> Floats:
+    """The distance of point `at[i]` of `a` to point `to[i]` of `b`, for each i."""
+    found = np.empty(len(at))
+    for part in blocks(len(at), 4 * len(a)):
+        pairs = pl.DataFrame(_columns(a.take(at[part], axis=1), "a") | _columns(b.take(to[part], axis=1), "b"))
+        found[part] = (
+            pairs.lazy().select(_expression(distance, len(a))).collect(engine="in-memory").to_series().to_numpy()
+        )
+    return found
+
+
+def blocks(count: int, each: int) -> Iterator[slice]:
+    """Slices of `count` things that cost `each` values apiece."""
+    step = max(1, BLOCK // max(each, 1))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def upper_triangle(points: Floats, distance: Distance) -> Iterator[tuple[int, Floats]]:
+    """Each point's number, and its distances to the points after it."""
+    count, start = points.shape[1], 0
+    while start < count - 1:
+        stop = min(count - 1, start + max(1, BLOCK // (count - start)))
+        for offset, row in enumerate(between(points[:, start:stop], points[:, start + 1 :], distance)):
+            yield start + offset, row[offset:]
+        start = stop
+
+
+def means(points: Floats, labels: Indices, k: int, weights: Floats | None = None) -> Floats:
+    """Each cluster's centroid. Sums are taken from one of its members, so large values keep their digits."""
+    member = np.zeros(k, np.intp)
+    member[labels] = np.arange(len(labels))
+    anchors, sizes = points.take(member, axis=1), np.bincount(labels, weights, k)
+    for anchor, feature in zip(anchors, points, strict=True):
+        offsets = feature - anchor.take(labels)
+        anchor += np.bincount(labels, offsets if weights is None else offsets * weights, k) / sizes
+    return anchors
+
+
+def distinct(points: Floats) -> tuple[Indices, Indices]:
+    """The first of each set of equal points, in ascending order of their values; and each point's set."""
+    order = (
+        _frame(points + 0.0, "a")
+        .select(pl.arg_sort_by(list(_columns(points, "a")), maintain_order=True))
+        .collect()
+        .to_series()
+        .to_numpy()
+        .astype(np.intp)
+    )
+    is_new = np.zeros(len(order), bool)
+    is_new[0] = True
+    for feature in points:
+        ordered = feature.take(order)
+        is_new[1:] |= ordered[1:] != ordered[:-1]
+    sets = np.empty(len(order), np.intp)
+    sets[order] = is_new.cumsum() - 1
+    return order[is_new], sets
+
+
+def _frame(points: Floats, side: str) -> pl.LazyFrame:
+    return pl.DataFrame(_columns(points, side)).lazy()
+
+
+def _columns(points: Floats, side: str) -> dict[str, Floats]:
+    return {f"{side}{at}": feature for at, feature in enumerate(points)}
+
+
+@cache
+def _expression(distance: Distance, features: int) -> pl.Expr:
+    return distance([f"a{at}" for at in range(features)], [f"b{at}" for at in range(features)])

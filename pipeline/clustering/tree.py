@@ -1,0 +1,71 @@
+"""A tree in SciPy's numbering: leaves are 0 to n - 1, and merge i makes node n + i. Nothing here recurses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.clustering.space import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Merges:
+    """Each merge as any one point from either side."""
+
+    left: Indices
+    right: Indices
+    heights: Floats
+
+
+@dataclass(frozen=True)
+class Tree:
+    left: Indices
+    right: Indices
+    heights: Floats
+    sizes: Indices
+
+    @property
+    def leaves(self) -> int:
+        return len(self.heights) + 1
+
+
+def from_merges(merges: Merges, leaves: int) -> Tree:
+    """Number the nodes, in the order given. A merge of two points that are together already is dropped."""
+    parent, size = list(range(2 * leaves - 1)), [1] * leaves
+    left, right, kept = [], [], []
+
+    def root(node: int) -> int:
+        while parent[node] != node:
+            parent[node] = parent[parent[node]]
+            node = parent[node]
+        return node
+
+    for at, (a, b) in enumerate(zip(merges.left.tolist(), merges.right.tolist(), strict=True)):
+        a, b = root(a), root(b)
+        if a != b:
+            parent[a] = parent[b] = len(size)
+            size.append(size[a] + size[b])
+            left.append(min(a, b))
+            right.append(max(a, b))
+            kept.append(at)
+    return Tree(
+        np.array(left, np.int64), np.array(right, np.int64), merges.heights[kept], np.array(size[leaves:], np.int64)
+    )
+
+
+def clusters_at(tree: Tree, height: float) -> int:
+    """How many clusters are left by the merges that are, with all beneath them, at or below the height.
+
+    A merge that is lower than an earlier one is always built on it, so those merges are the first so many.
+    """
+    return tree.leaves - int((np.maximum.accumulate(tree.heights) <= height).sum())
+
+
+def cut(tree: Tree, k: int) -> Indices:
+    """Labels from 0, made by undoing the last k - 1 merges. Ties and inversions cannot change their number."""
+    kept = tree.leaves - k
+    above = np.arange(tree.leaves + kept)
+    above[tree.left[:kept]] = above[tree.right[:kept]] = tree.leaves + np.arange(kept)
+    is_root = above == np.arange(len(above))
+    for _ in range(len(above).bit_length()):
+        above = above[above]
+    return (is_root.cumsum() - 1)[above[: tree.leaves]]

@@ -1,0 +1,1 @@
+"""Job files: reading one, and telling make when to run it again."""

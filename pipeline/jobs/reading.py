@@ -1,0 +1,146 @@
+"""A job file, checked whole before any of it runs."""
+
+import dataclasses
+import fnmatch
+import glob
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pipeline.errors import InputError
+from pipeline.options import COMMANDS, DEFAULT_DB, Options, RunOptions
+from pipeline.sources import paths, usage
+from pipeline.text import listed, suggestion
+
+# A key at the top of the file applies to every step that does not set it.
+_SHARED = [field.name for field in dataclasses.fields(Options)]
+_INPUTS = ("source", "hierarchy", "file")
+_STEPS = [command for command in COMMANDS if command != "run"]
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    db: Path
+    steps: list[Options]
+
+
+def read_job(options: RunOptions) -> Job:
+    path = Path(str(options.job)).absolute()
+    with _within(str(options.job)):
+        shared = _parse(path)
+        steps = shared.pop("step", None)
+        shared = _keys(shared, [*_SHARED, "step"], "the top of a job")
+        if not isinstance(steps, list) or not steps or not all(isinstance(step, dict) for step in steps):
+            raise InputError("it has no steps. Start each with a line that says [[step]].")
+        shared["db"] = _beside(path, Options(**{"db": DEFAULT_DB, **shared}).db)
+        given = {key: value for key in _SHARED if (value := getattr(options, key)) != getattr(Options, key)}
+        checked: list[Options] = []
+        for number, step in enumerate(steps, 1):
+            with _within(f"step {number}"):
+                checked.append(_step(path, step, shared, given))
+        for number, each in enumerate(checked, 1):
+            with _within(f"step {number}"):
+                _check_inputs(each, [output for step in checked if (output := getattr(step, "output", None))])
+    return Job(path, Path(str(checked[0].db)), checked)
+
+
+def inputs(step: Options) -> list[str]:
+    """The files, folders and globs that a step reads."""
+    given = [each for key in _INPUTS if getattr(step, key, None) for each in paths.as_list(getattr(step, key))]
+    return [str(each) for each in given]
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"it cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeError:
+        raise InputError("it is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"it is not valid TOML: {error}. Text goes in quotes, and a path with \\ in single ones."
+        ) from None
+
+
+def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[str, Any]) -> Options:
+    command = step.get("command")
+    if command not in _STEPS:
+        hint = (
+            suggestion(str(command), _STEPS)
+            if command
+            else "".join(f" Did you mean 'command' for {key!r}?" for key in step if suggestion(key, ["command"]))
+        )
+        raise InputError(f"command must be one of {listed(_STEPS)}; got {command!r}.{hint}")
+    if "db" in step:
+        raise InputError(
+            "a job has one database, so that it can publish all or nothing. Move db to the top of the file."
+        )
+    kind = COMMANDS[command]
+    values = _keys(step, ["command", *(field.name for field in dataclasses.fields(kind))], command)
+    del values["command"]
+    if command == "report":
+        values.setdefault("output", "report.html")
+    for key in values.keys() & {*_INPUTS, "output"}:
+        if not all(isinstance(each, str) and each for each in paths.as_list(values[key])) or not values[key]:
+            raise InputError(f"{key} must be a path in quotes; got {values[key]!r}.")
+        values[key] = (
+            [_beside(path, each) for each in values[key]]
+            if isinstance(values[key], list)
+            else _beside(path, values[key])
+        )
+    options = kind(**{**shared, **values, **given})
+    for key in ("where", "amount"):
+        if text := getattr(options, key, None):
+            usage.expression(key, text)
+    if command != "sql" and (text := getattr(options, "query", None)):
+        usage.query(text)
+    return options
+
+
+def _keys(table: dict[str, Any], known: list[str], owner: str) -> dict[str, Any]:
+    """A key may be spelt with hyphens, as its option is."""
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    if len(values) < len(table):
+        raise InputError("a key is given twice, once with - and once with _. Keep one.")
+    for key in values:
+        if key not in known:
+            raise InputError(
+                f"{owner} has no key {key!r}.{suggestion(key, known) or f' Its keys are: {listed(known, 40)}.'}"
+            )
+    return values
+
+
+def _beside(job: Path, given: object) -> str:
+    path = Path(str(given)).expanduser()
+    is_glob = glob.has_magic(str(path)) and not (job.parent / path).exists()
+    return os.path.normpath(Path(glob.escape(str(job.parent)) if is_glob else job.parent) / path)
+
+
+def _check_inputs(step: Options, outputs: list[str]) -> None:
+    for pattern in inputs(step):
+        for output in outputs:
+            is_in_folder = Path(pattern) in Path(output).parents and paths.suffix(Path(output)) in paths.FORMATS
+            is_matched = fnmatch.fnmatch(output, pattern) and (
+                "**" in pattern or output.count("/") == pattern.count("/")
+            )
+            if is_in_folder or is_matched or output == pattern:
+                raise InputError(
+                    f"{pattern} takes in {output}, which this job writes only when it has finished. "
+                    "Read the table that it comes from, or write it to another folder."
+                )
+        if Path(pattern) != Path(str(step.db)):
+            paths.expand(pattern)
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error

@@ -1,0 +1,79 @@
+"""`recommend`: for each basket, the items that it lacks and that the stored rules point to."""
+
+import unicodedata
+
+from sqlglot import exp
+
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.mining import staging
+from pipeline.options.fields import names
+from pipeline.options.mining import BasketOptions, RecommendOptions
+from pipeline.results.runs import Outcome
+from pipeline.results.tables import group_columns
+from pipeline.results.workspace import Catalog, Workspace
+from pipeline.sources import baskets, values
+from pipeline.sources.columns import aliased, column
+from pipeline.statements import Sql, leading, load, sql
+from pipeline.text import counted, listed, suggestion
+
+
+def recommend(workspace: Workspace, options: RecommendOptions) -> Outcome:
+    engine = workspace.engine
+    with workspace.reading(options.name) as stored:
+        types = engine.columns(sql("FROM $rules", rules=stored.require("rules", "rules")))
+        by = group_columns(types)
+        source = _one_basket(engine, stored, options, by) if options.items else options
+        _copy_rules(engine, stored, by, types)
+    progress = workspace.progress
+    progress.quiet |= bool(options.items)
+    with baskets.lines(workspace, source, by) as lines, engine.joins_as_written():
+        outcome = staging.number(engine, progress, lines, has_hierarchy=True)
+    with progress.step("recommend") as step, engine.joins_as_written():
+        parts = [baskets.part(exp.column("group_key"), at) for at in range(len(by))]
+        kinds = engine.columns(sql("SELECT $parts 0 FROM item_names", parts=leading(parts))).values()
+        engine.create("present_items", load("recommending/present_items", group=_group_text(parts, list(kinds))))
+        for table in ("antecedents", "prefixes", "offers", "numbered_baskets"):
+            engine.create(table, load(f"recommending/{table}"))
+        groups = leading(aliased(baskets.part(lines.group("basket_key"), at), each) for at, each in enumerate(lines.by))
+        query = load("recommending/recommendations", top=options.top, groups=groups, basket=lines.basket)
+        if options.items:
+            engine.create("suggested", query)
+        else:
+            step.detail = counted(workspace.stage(options.name, "recommendations", query), "recommendation")
+    if options.items:
+        with workspace.reading(options.name) as stored:
+            outcome.answer = engine.rows(load("recommending/explained", items=stored["items"], rules=stored["rules"]))
+    return outcome
+
+
+def _one_basket(engine: DuckDB, stored: Catalog, options: RecommendOptions, by: list[str]) -> BasketOptions:
+    """`--items`, as a source."""
+    if by:
+        raise InputError(
+            f"These rules were mined --by {listed(by)}, so --items is not enough. Give a source with those columns."
+        )
+    items = [unicodedata.normalize("NFC", item) for item in names(options.items)]
+    known = {item for (item,) in engine.rows(sql("SELECT item FROM $items", items=stored["items"]))}
+    unknown = [f"The rules know no item {item!r}.{suggestion(item, known, 3)}" for item in items if item not in known]
+    if len(unknown) == len(items):
+        raise InputError(f"--items: {unknown[0]}")
+    for notice in unknown:
+        engine.progress.notice(notice)
+    query = sql("SELECT 1 AS basket, unnest([$items]) AS item", items=items)
+    return BasketOptions(query=query, basket="basket", item="item", name=options.name)
+
+
+def _copy_rules(engine: DuckDB, stored: Catalog, by: list[str], types: dict[str, str]) -> None:
+    group = _group_text([column(each) for each in by], [types[each] for each in by])
+    engine.create("stored_rules", load("recommending/stored_rules", rules=stored["rules"], group=group))
+    no_groups = sql("(SELECT '' AS item, '' AS item_group WHERE false)")
+    engine.create(
+        "hierarchy", sql("FROM $groups", groups=stored["item_groups"] if stored.has("item_groups") else no_groups)
+    )
+
+
+def _group_text(parts: list[exp.Expr], kinds: list[str]) -> Sql:
+    """Groups are matched as text, since store 7 may be a number in one source and text in another."""
+    texts = [values.as_key(each, kind) for each, kind in zip(parts, kinds, strict=False)]
+    return sql("CAST([$texts] AS VARCHAR[])", texts=texts)

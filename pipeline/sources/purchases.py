@@ -1,0 +1,36 @@
+"""Sales lines as the view `purchases(customer, basket_key, day, amount)`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlglot import exp
+
+from pipeline.options.clustering import CustomersOptions
+from pipeline.options.fields import names
+from pipeline.results.workspace import Workspace
+from pipeline.sources import dates, values
+from pipeline.sources.baskets import AMOUNT, basket_key
+from pipeline.sources.columns import Needs, aliased, column
+from pipeline.sources.reader import read
+
+
+@contextmanager
+def purchases(workspace: Workspace, options: CustomersOptions) -> Iterator[None]:
+    assert options.customer and options.date and options.amount
+    engine, keys = workspace.engine, names(options.basket)
+    named = [("--customer", options.customer), ("--date", options.date), *(("--basket", each) for each in keys)]
+    needs = Needs(named, identifiers=[options.customer, *keys], derived={AMOUNT: ("--amount", options.amount)})
+    with read(workspace, options, needs) as table:
+        for option, each in named:
+            values.check_plain(option, each, table.types[table.find(each)])
+        customer, date = table.find(options.customer), table.find(options.date)
+        picks = {
+            "customer": values.as_key(column(customer), table.types[customer]),
+            "basket_key": basket_key(table, [table.find(each) for each in keys]),
+            "day": dates.as_day(engine, table, date, options.date_format),
+            "amount": values.as_amount(engine, table, AMOUNT),
+        }
+        engine.view(
+            "purchases", exp.select(*(aliased(value, alias) for alias, value in picks.items())).from_(table.name)
+        )
+        yield

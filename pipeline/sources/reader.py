@@ -1,0 +1,90 @@
+"""The one reader: any source, with `--query` and `--where` applied, as a checked table."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from pipeline.engines.duck import DuckDB
+from pipeline.engines.failures import blaming
+from pipeline.errors import InputError
+from pipeline.options import SourceOptions
+from pipeline.results.workspace import Workspace
+from pipeline.sources import files, usage
+from pipeline.sources.columns import Needs, Table, aliased, check_present, column, fold
+from pipeline.sources.origins import Origin, origin
+from pipeline.statements import Query, Sql, name, sql
+from pipeline.text import listed
+
+INPUT = "input"
+
+
+@contextmanager
+def read(workspace: Workspace, options: SourceOptions, needs: Needs) -> Iterator[Table]:
+    """The rows that the options select, with the columns that are needed. It has at least one row."""
+    engine = workspace.engine
+    query = options.query and usage.query(options.query)
+    where = options.where and usage.expression("--where", options.where)
+    derived = {new: (option, usage.expression(option, text)) for new, (option, text) in needs.derived.items()}
+    use = usage.study(
+        filter(None, (options.query, options.where)), numbers=[text for _, text in needs.derived.values()]
+    )
+    with ExitStack() as stack:
+        with workspace.progress.step("read") as step:
+            source = origin(workspace, options, needs, use, stack)
+            step.detail = source.description
+            with engine.setting("search_path", source.search_path):
+                rows = _queried(engine, source, query) if query else source.rows
+                assert rows
+                check_present(needs.named, rows.columns, "the query" if query else source.description)
+                table = _select(engine, source, rows, options, needs, where or None, derived)
+        if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT)), is_shown=False):
+            cause = "No row passes --where" if where else "--query gives no rows" if query else ""
+            raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {source.description}.")
+        with blaming(f"Cannot read {source.description}"):
+            yield table
+        engine.drop(INPUT, files.RAW)
+
+
+def _queried(engine: DuckDB, source: Origin, query: Sql) -> files.Rows:
+    if source.rows:
+        query = sql(
+            "WITH source AS NOT MATERIALIZED ($rows)\nSELECT * FROM $query", rows=source.rows.query, query=query
+        )
+    else:
+        query = sql("SELECT * FROM $query", query=query)
+    with blaming("--query", f"The columns of `source` are: {listed(source.every)}." if source.every else ""):
+        rows = files.renamed(engine, query, "The query")
+    given = {each: each for each in source.every}  # A column that had no name still has none.
+    return files.Rows(rows.query, [given.get(each, each) for each in rows.columns])
+
+
+def _select(
+    engine: DuckDB,
+    source: Origin,
+    rows: files.Rows,
+    options: SourceOptions,
+    needs: Needs,
+    where: Sql | None,
+    derived: dict[str, tuple[str, Sql]],
+) -> Table:
+    wanted = {fold(each) for _, each in needs.named}
+    kept = [each for each in rows.columns if needs.wants_the_rest or needs.is_ragged or fold(each) in wanted]
+    picks: list[Query] = [aliased(column(source.as_typed.get(each, each)), each) for each in kept]
+    remedy = f"The source's columns are: {listed(rows.columns if options.query else source.every)}."
+    for option, text in [*derived.values(), *([("--where", where)] if where else [])]:
+        with blaming(option, remedy):
+            engine.columns(sql("SELECT 1 FROM ($rows) AS source WHERE $text IS NULL", rows=rows.query, text=text))
+    picks += [sql("$text AS $new", text=text, new=name(new)) for new, (_, text) in derived.items()]
+    selection = sql("SELECT $picks\nFROM ($rows) AS source", picks=picks, rows=rows.query)
+    if where:
+        selection = sql("$selection\nWHERE $where", selection=selection, where=where)
+    culprits = [option for option, given in (("--query", options.query), ("--where", where)) if given]
+    culprits += [option for option, _ in derived.values()]
+    with blaming(" or ".join(culprits) or f"Cannot read {source.description}"):
+        types = dict(zip([*kept, *derived], engine.columns(selection).values(), strict=True))
+        # The table is read more than once. The user's SQL could give other rows each time, and a stream none.
+        if culprits or not source.is_repeatable:
+            engine.create(INPUT, selection)
+            engine.drop(files.RAW)
+        else:
+            engine.view(INPUT, selection)
+    return Table(INPUT, types, source.doubts_points)
