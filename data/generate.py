@@ -32,7 +32,7 @@ RECIPES = {
     "barbecue": ["Burgers", "Burger buns", "Charcoal", "Beer"],
     "sushi": ["Sushi rice", "Nori", "Soy sauce", "Salmon"],
 }
-# For each type: how many customers, their visits, the last day that they might come, their largest quantity, and tastes.
+# For each type: how many customers, their visits, the last day that they come, their largest quantity, and tastes.
 CUSTOMERS = {
     "family": (50, (18, 30), 365, 3, ["breakfast", "baby", "toast", "pasta", "baking"]),
     "gourmet": (60, (6, 11), 365, 2, ["cheese", "gin", "pasta", "coffee"]),

@@ -40,7 +40,7 @@ def answers(workspace: Workspace, options: SqlOptions) -> Iterator[Iterator[duck
     with workspace.reading(options.name) as visible, engine.setting("search_path", visible.search_path):
         if options.name != "main" and not any(schema == options.name.lower() for schema, _ in visible.entries):
             visible.require("runs", "rules")
-        engine.execute(sql("BEGIN TRANSACTION READ ONLY"), is_shown=False)
+        engine.quietly(sql("BEGIN TRANSACTION READ ONLY"))
         try:
             with failures.blaming(culprit), failures.explained(engine.scratch):
                 yield _run(workspace, statements)

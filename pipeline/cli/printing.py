@@ -2,7 +2,6 @@
 
 import json
 import math
-import shutil
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
@@ -61,7 +60,8 @@ def _csv(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
         if sys.stdout.isatty():
             sys.stdout.writelines(printable(line, keep="\n") for line in file)
         else:
-            shutil.copyfileobj(file.buffer, sys.stdout.buffer)
+            sys.stdout.flush()
+            sys.stdout.buffer.writelines(file.buffer)
 
 
 def _json(relation: duckdb.DuckDBPyRelation) -> None:

@@ -9,7 +9,7 @@ import pyarrow
 from pipeline.clustering import linkage, space, tables, tree
 from pipeline.clustering.distances import DISTANCES
 from pipeline.clustering.kmeans import kmeans
-from pipeline.clustering.lloyd import two_nearest
+from pipeline.clustering.lloyd import nearest
 from pipeline.clustering.model import Model, fit_scaling, load_centroids, load_model, load_points, load_tree
 from pipeline.clustering.space import Floats, Indices
 from pipeline.errors import InputError
@@ -99,7 +99,7 @@ def assign(workspace: Workspace, options: AssignOptions) -> Outcome:
     with workspace.progress.step("assign") as step:
         points = model.scale(rows.values)
         if model.method == "kmeans":
-            labels = two_nearest(points, centroids)[0]
+            labels = nearest(points, centroids)[0]
         else:
             from pipeline.clustering.neighbours import Index
 
@@ -117,7 +117,8 @@ def distances(workspace: Workspace, options: DistancesOptions) -> Outcome:
     pairs = len(rows.ids) * (len(rows.ids) - 1) // 2
     if pairs * _BYTES_PER_PAIR > workspace.engine.memory:
         raise InputError(
-            f"{len(rows.ids):,} rows make {pairs:,} pairs, which take {size(pairs * _BYTES_PER_PAIR)}; there is room for "
+            f"{len(rows.ids):,} rows make {pairs:,} pairs, which take {size(pairs * _BYTES_PER_PAIR)}; "
+            "there is room for "
             f"{size(workspace.engine.memory)}. Keep fewer rows with --where, or raise --memory-limit. To cluster, "
             "--method ward, single, centroid and kmeans need no table of pairs."
         )
@@ -174,7 +175,8 @@ def _cuts(built: tree.Tree, options: ClusterOptions | CutOptions) -> list[Indice
 def _check_k(wanted: range, rows: int) -> None:
     if wanted and wanted[-1] > rows:
         raise InputError(
-            f"--k {wanted[-1]} is too many: there {'is' if rows == 1 else 'are'} only {counted(rows, 'row')}. Lower --k."
+            f"--k {wanted[-1]} is too many: "
+            f"there {'is' if rows == 1 else 'are'} only {counted(rows, 'row')}. Lower --k."
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
-from pipeline.clustering.lloyd import Fit, lloyd, two_nearest
+from pipeline.clustering.lloyd import Fit, lloyd, nearest, two_nearest
 from pipeline.clustering.space import Floats, Indices
 from pipeline.errors import InputError
 from pipeline.options.clustering import ClusterOptions
@@ -89,9 +89,13 @@ def _repair(sample: _Sample, fit: Fit, wss: float, random: Random) -> tuple[floa
     get every one of many clusters right at once."""
     k = fit.centroids.shape[1]
     _, best, second = two_nearest(sample.points, fit.centroids)
-    spare = np.bincount(fit.labels, (second - best) * sample.weights, k).argsort(kind="stable")[:_REPAIRS]
-    worst = np.bincount(fit.labels, best * sample.weights, k).argsort(kind="stable")[::-1][:_REPAIRS]
-    for _, moved, into in sorted((i + j, a, b) for i, a in enumerate(spare) for j, b in enumerate(worst) if a != b):
+    worth, misfit = (np.bincount(fit.labels, each * sample.weights, k) for each in (second - best, best))
+    spare, worst = worth.argsort(kind="stable")[:_REPAIRS], (-misfit).argsort(kind="stable")[:_REPAIRS]
+    # A split gains at most a cluster's WSS. Losing a centroid costs less than its worth once the others adjust.
+    moves = [
+        (i + j, a, b) for i, a in enumerate(spare) for j, b in enumerate(worst) if a != b and worth[a] < 4 * misfit[b]
+    ]
+    for _, moved, into in sorted(moves):
         chances = np.where(fit.labels == into, best * sample.weights, 0)
         if chances.any():
             centroids = fit.centroids.copy()
@@ -102,16 +106,15 @@ def _repair(sample: _Sample, fit: Fit, wss: float, random: Random) -> tuple[floa
 
 
 def _sample(points: Floats, k: int, max_iterations: int, random: Random) -> _Sample:
-    """All the rows, or a weighted sample. The worse a rough clustering fits a row, the likelier it is to be drawn, so
-    the few far-off rows that deserve a cluster of their own are sure to be in it."""
+    """All the rows, or a weighted sample. A row is likelier to be drawn if a rough clustering fits it badly, or puts
+    it in a small cluster, so the few far-off rows that deserve their own cluster are sure to be in it."""
     count, size = points.shape[1], max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)
     if count > 2 * size:
         pilot = points.take(random.choice(count, size, replace=False), axis=1)
         rough = _plus_plus(pilot, np.ones(size), k, random)
-        squares = np.concatenate(
-            [space.between(rough, points[:, part], squared_euclidean).min(axis=0) for part in space.blocks(count, k)]
-        )
-        chances = np.minimum(1.0, size / 2 * (1 / count + squares / (squares.sum() or 1)))
+        labels, squares = nearest(points, rough)
+        shares = 1 / count + squares / (squares.sum() or 1) + 1 / (k * np.bincount(labels)[labels])
+        chances = np.minimum(1.0, size / 3 * shares)
         rows = np.flatnonzero(random.random(count) < chances)
         if len(space.distinct(drawn := points.take(rows, axis=1))[0]) >= k:
             return _Sample(drawn, 1 / chances[rows], max_iterations)
@@ -123,5 +126,6 @@ def _check_distinct(points: Floats, k: int) -> None:
         if (found := len(space.distinct(some)[0])) >= k:
             return
     raise InputError(
-        f"--k {k} is too many: there {'is' if found == 1 else 'are'} only {counted(found, 'distinct point')}. Lower --k."
+        f"--k {k} is too many: "
+        f"there {'is' if found == 1 else 'are'} only {counted(found, 'distinct point')}. Lower --k."
     )

@@ -1,9 +1,10 @@
 """Lloyd's algorithm: assign each point to its nearest centroid, recompute the centroids, and repeat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
@@ -43,49 +44,65 @@ def lloyd(
     for number in range(1, max_iterations + 1):
         rows = np.flatnonzero(safe_until <= drift.take(labels))
         doubtful = points if len(rows) == count else points.take(rows, axis=1)
-        nearest, best, second = two_nearest(doubtful, centroids)
+        closest, best, second = two_nearest(doubtful, centroids)
         before = labels.take(rows)
         if (is_tied := (best == second) & (before >= 0)).any():
-            nearest[is_tied] = (
+            closest[is_tied] = (
                 before[is_tied]
-                if (nearest != before)[~is_tied].any()
+                if (closest != before)[~is_tied].any()
                 else _break_tie(doubtful[:, is_tied], before[is_tied], centroids)
             )
-        safe_until[rows] = drift.take(nearest) + np.sqrt(second) * (1 - _SAFETY) - np.sqrt(best)
-        changed = np.flatnonzero(nearest != before)
-        labels[rows], moved = nearest, len(changed)
+        safe_until[rows] = drift.take(closest) + np.sqrt(second) * (1 - _SAFETY) - np.sqrt(best)
+        changed = np.flatnonzero(closest != before)
+        labels[rows], moved = closest, len(changed)
         on_pass(number, moved)
         if not moved and is_exact:
             return Fit(labels, centroids, number, has_converged=True)
         weight = np.ones(moved) if weights is None else weights.take(rows[changed])
         is_exact = number == 1 or not moved or moved * 10 > count
         if not is_exact:
-            sizes += np.bincount(nearest[changed], weight, k) - np.bincount(before[changed], weight, k)
+            sizes += np.bincount(closest[changed], weight, k) - np.bincount(before[changed], weight, k)
         if is_exact := is_exact or sizes.min() < 0.5:
             safe_until[_fill_empty(points, labels, centroids)] = 0
             updated, sizes = space.means(points, labels, k, weights), np.bincount(labels, weights, k).astype(float)
         else:
             updated = (
                 centroids
-                + _pull(doubtful.take(changed, axis=1), weight, before[changed], nearest[changed], centroids) / sizes
+                + _pull(doubtful.take(changed, axis=1), weight, before[changed], closest[changed], centroids) / sizes
             )
-        steps = np.sqrt(space.paired(centroids, np.arange(k), updated, np.arange(k), squared_euclidean))
+        steps = np.linalg.norm(updated - centroids, axis=0)
         drift += steps + _largest_other(steps)
         centroids = updated
     return Fit(labels, space.means(points, labels, k, weights), max_iterations, has_converged=not moved)
 
 
+def nearest(points: Floats, centroids: Floats) -> tuple[Indices, Floats]:
+    """Each point's nearest centroid, and its squared distance to it."""
+    found = [_least(squares) for squares in _squares(points, centroids)]
+    return np.concatenate([labels for labels, _ in found]), np.concatenate([best for _, best in found])
+
+
 def two_nearest(points: Floats, centroids: Floats) -> tuple[Indices, Floats, Floats]:
-    """Each point's nearest centroid, and its squared distances to that one and to the next."""
-    count = points.shape[1]
-    nearest, best, second = np.empty(count, np.intp), np.empty(count), np.empty(count)
-    for part in space.blocks(count, centroids.shape[1]):
-        squares = space.between(centroids, points[:, part], squared_euclidean)
-        best[part] = squares.min(axis=0)
-        nearest[part] = (squares == best[part]).argmax(axis=0)
-        squares[nearest[part], np.arange(squares.shape[1])] = np.inf
-        second[part] = squares.min(axis=0)
-    return nearest, best, second
+    """As `nearest`, and also the squared distance to the next nearest."""
+    found = [(np.empty(0, np.intp), np.empty(0), np.empty(0))]
+    for squares in _squares(points, centroids):
+        labels, best = _least(squares)
+        squares[labels, np.arange(len(labels))] = np.inf
+        found.append((labels, best, squares.min(axis=0)))
+    labels, best, second = map(np.concatenate, zip(*found, strict=True))
+    return labels, best, second
+
+
+def _squares(points: Floats, centroids: Floats) -> Iterator[Floats]:
+    for part in space.blocks(points.shape[1], centroids.shape[1]):
+        yield space.between(centroids, points[:, part], squared_euclidean)
+
+
+def _least(squares: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """As argmin down the columns, but along whole rows, which is several times as fast."""
+    best, k = squares.min(axis=0), len(squares)
+    countdown = np.arange(k, 0, -1, dtype=np.min_scalar_type(k))[:, None]
+    return k - ((squares == best) * countdown).max(axis=0).astype(np.intp), best
 
 
 def _pull(points: Floats, weights: Floats, old: Indices, new: Indices, centroids: Floats) -> Floats:
@@ -129,4 +146,4 @@ def _fill_empty(points: Floats, labels: Indices, centroids: Floats) -> list[int]
 
 def _largest_other(steps: Floats) -> Floats:
     runner_up, largest = np.sort(np.append(steps, 0.0))[-2:]
-    return np.where(steps == largest, runner_up, largest)
+    return np.where(steps == largest, float(runner_up), float(largest))

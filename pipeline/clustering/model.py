@@ -10,7 +10,7 @@ from pipeline.clustering.distances import DISTANCES, Distance
 from pipeline.clustering.space import Floats
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
-from pipeline.results.workspace import Catalog
+from pipeline.results.catalog import Catalog
 from pipeline.statements import sql
 
 
@@ -31,6 +31,8 @@ class Model:
         return DISTANCES[self.distance_name]
 
     def scale(self, values: Floats) -> Floats:
+        if self.scaling["method"][0] == "none":
+            return values
         scaled = np.empty_like(values)
         for at, (_, method, center, scale) in enumerate(self.scaling.iter_rows()):
             scaled[at] = (
@@ -52,10 +54,12 @@ def fit_scaling(features: list[str], values: Floats, method: str) -> pl.DataFram
 
 def load_model(engine: DuckDB, stored: Catalog) -> Model:
     table = stored.require("scaling", "cluster")
-    settings = engine.row(
+    method, distance, seed = engine.row(
         sql("SELECT method, distance, seed FROM $table", table=stored.require("_clustering", "cluster"))
     )
-    return Model(*settings, scaling=engine.frame(sql("SELECT feature, method, center, scale FROM $table", table=table)))
+    return Model(
+        method, distance, seed, engine.frame(sql("SELECT feature, method, center, scale FROM $table", table=table))
+    )
 
 
 def load_points(engine: DuckDB, stored: Catalog, model: Model) -> tuple[pl.Series, Floats]:

@@ -34,7 +34,7 @@ def spread(points: Floats, labels: Indices) -> Spread:
     squares = space.paired(points, np.arange(len(labels)), centroids, labels, squared_euclidean)
     centre = space.means(centroids, np.zeros(len(sizes), np.intp), 1, sizes.astype(float))
     bss = sizes * space.between(centre, centroids, squared_euclidean)[0]
-    return Spread(centroids, sizes, squares, np.bincount(labels, squares), bss)
+    return Spread(centroids, sizes, squares, np.bincount(labels, squares).astype(float), bss)
 
 
 def silhouettes(points: Floats, labelings: Sequence[Indices], distance: Distance, seed: int) -> list[float | None]:
@@ -67,7 +67,7 @@ def _references(labels: Indices, judged: Indices, random: np.random.Generator) -
     spare = spare[labels[spare].argsort(kind="stable")]
     rank = np.arange(len(spare)) - labels[spare].searchsorted(labels[spare])
     rows = np.union1d(judged, spare[rank < _LEAST_MEMBERS])
-    return rows[labels[rows].argsort(kind="stable")]
+    return rows.take(labels[rows].argsort(kind="stable"))
 
 
 def _widths(measured: Floats, own: Indices, labels: Indices) -> Floats:

@@ -18,12 +18,14 @@ Indices = NDArray[np.integer[Any]]
 
 # Distances to hold at a time: enough to hide the cost of starting a query, and few enough to stay in the cache.
 BLOCK = 2_000_000
+# These plans are a join and one expression, so optimising them only costs time.
+_AS_WRITTEN = pl.QueryOptFlags.none()
 
 
 def between(a: Floats, b: Floats, distance: Distance) -> Floats:
     """The distance of every point of `a`, by row, to every point of `b`, by column."""
     pairs = _frame(a, "a").join(_frame(b, "b"), how="cross", maintain_order="left_right")
-    found = pairs.select(_expression(distance, len(a))).collect(engine="streaming")
+    found = pairs.select(_expression(distance, len(a))).collect(engine="streaming", optimizations=_AS_WRITTEN)
     return found.to_series().to_numpy(writable=True).reshape(a.shape[1], b.shape[1])
 
 
@@ -31,10 +33,9 @@ def paired(a: Floats, at: Indices, b: Floats, to: Indices, distance: Distance) -
     """The distance of point `at[i]` of `a` to point `to[i]` of `b`, for each i."""
     found = np.empty(len(at))
     for part in blocks(len(at), 4 * len(a)):
-        pairs = pl.DataFrame(_columns(a.take(at[part], axis=1), "a") | _columns(b.take(to[part], axis=1), "b"))
-        found[part] = (
-            pairs.lazy().select(_expression(distance, len(a))).collect(engine="in-memory").to_series().to_numpy()
-        )
+        pairs = pl.DataFrame(_columns(a.take(at[part], axis=1), "a") + _columns(b.take(to[part], axis=1), "b")).lazy()
+        measured = pairs.select(_expression(distance, len(a))).collect(engine="streaming", optimizations=_AS_WRITTEN)
+        found[part] = measured.to_series().to_numpy()
     return found
 
 
@@ -67,14 +68,9 @@ def means(points: Floats, labels: Indices, k: int, weights: Floats | None = None
 
 def distinct(points: Floats) -> tuple[Indices, Indices]:
     """The first of each set of equal points, in ascending order of their values; and each point's set."""
-    order = (
-        _frame(points + 0.0, "a")
-        .select(pl.arg_sort_by(list(_columns(points, "a")), maintain_order=True))
-        .collect()
-        .to_series()
-        .to_numpy()
-        .astype(np.intp)
-    )
+    columns = _columns(points + 0.0, "a")  # Adding 0 turns -0.0 into 0.0.
+    by_value = pl.arg_sort_by([each.name for each in columns], maintain_order=True)
+    order = pl.DataFrame(columns).select(by_value).to_series().to_numpy().astype(np.intp)
     is_new = np.zeros(len(order), bool)
     is_new[0] = True
     for feature in points:
@@ -89,8 +85,8 @@ def _frame(points: Floats, side: str) -> pl.LazyFrame:
     return pl.DataFrame(_columns(points, side)).lazy()
 
 
-def _columns(points: Floats, side: str) -> dict[str, Floats]:
-    return {f"{side}{at}": feature for at, feature in enumerate(points)}
+def _columns(points: Floats, side: str) -> list[pl.Series]:
+    return [pl.Series(f"{side}{at}", feature) for at, feature in enumerate(points)]
 
 
 @cache

@@ -109,7 +109,7 @@ def _stage_chosen(
     deviations: Floats,
 ) -> None:
     k, width = len(spread.sizes), len(model.features)
-    originals = space.means(values, labels, k)
+    originals = spread.centroids if model.scaling["method"][0] == "none" else space.means(values, labels, k)
     with workspace.reading(schema) as stored:
         previous = load_centroids(workspace.engine, stored, model.features, "value")
     is_rerun = previous is not None and previous.shape == originals.shape and k <= numbering.MOST_TO_MATCH

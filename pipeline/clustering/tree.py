@@ -68,4 +68,4 @@ def cut(tree: Tree, k: int) -> Indices:
     is_root = above == np.arange(len(above))
     for _ in range(len(above).bit_length()):
         above = above[above]
-    return (is_root.cumsum() - 1)[above[: tree.leaves]]
+    return np.take(is_root.cumsum() - 1, above[: tree.leaves])

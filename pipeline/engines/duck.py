@@ -61,6 +61,10 @@ class DuckDB:
         with failures.explained(self.scratch):
             return self.connection.execute(text)
 
+    def quietly(self, statement: Query) -> None:
+        """Housekeeping, which `--show-sql` leaves out."""
+        self.execute(statement, is_shown=False)
+
     def create(self, table: str, query: Query) -> int:
         return self._count(sql("CREATE OR REPLACE TABLE $table AS\n$query", table=_working(table), query=query))
 
@@ -82,7 +86,7 @@ class DuckDB:
     def drop(self, *tables: str) -> None:
         for table in tables:
             kind = sql("VIEW") if table in self._views else sql("TABLE")
-            self.execute(sql("DROP $kind IF EXISTS $table", kind=kind, table=_working(table)), is_shown=False)
+            self.quietly(sql("DROP $kind IF EXISTS $table", kind=kind, table=_working(table)))
             self._views.discard(table)
 
     @contextmanager
@@ -108,7 +112,8 @@ class DuckDB:
 
     def frame(self, query: Query) -> pl.DataFrame:
         with failures.explained(self.scratch):
-            return self.relation(query).pl()
+            frame: pl.DataFrame = self.relation(query).pl()
+        return frame
 
     @contextmanager
     def borrowing(self, frame: object) -> Iterator[Sql]:
@@ -123,7 +128,7 @@ class DuckDB:
 
     def attach_memory(self, catalog: str) -> None:
         statement = "ATTACH ':memory:' AS $catalog (ROW_GROUP_SIZE $rows)"
-        self.execute(sql(statement, catalog=name(catalog), rows=ROW_GROUP_SIZE), is_shown=False)
+        self.quietly(sql(statement, catalog=name(catalog), rows=ROW_GROUP_SIZE))
 
     def detach(self, catalog: str) -> None:
         with failures.tidying():
@@ -138,7 +143,7 @@ class DuckDB:
 
     def configure(self, **settings: Value) -> None:
         for setting, value in settings.items():
-            self.execute(sql("SET $setting = $value", setting=name(setting), value=value), is_shown=False)
+            self.quietly(sql("SET $setting = $value", setting=name(setting), value=value))
 
     @contextmanager
     def setting(self, setting: str, value: Value) -> Iterator[None]:

@@ -2,8 +2,7 @@
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.mining import explain, rules, staging, tables, targets, thresholds, top
-from pipeline.mining.apriori import apriori
+from pipeline.mining import apriori, explain, rules, staging, tables, targets, thresholds, top
 from pipeline.mining.levels import Search
 from pipeline.mining.limits import Limits
 from pipeline.options import RulesOptions
@@ -37,7 +36,7 @@ def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
     def find(limits: Limits) -> list[int]:
         lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM items"))
         search = Search(lowest, lowest < highest, bool(targets.sides(options)), tiers > 1)
-        sizes = apriori(engine, progress, search, limits)
+        sizes = apriori.frequent_itemsets(engine, progress, search, limits)
         with progress.step("rules") as step, engine.joins_as_written():
             step.detail = counted(rules.generate(engine, options, sizes, limits), "rule")
         return sizes

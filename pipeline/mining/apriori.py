@@ -25,7 +25,7 @@ _CANDIDATES_PER_BATCH = 10_000_000
 Part = Callable[[int], exp.Select]
 
 
-def apriori(engine: Engine, progress: Progress, search: Search, limits: Limits) -> list[int]:
+def frequent_itemsets(engine: Engine, progress: Progress, search: Search, limits: Limits) -> list[int]:
     """Make `level_1`, `level_2` and so on, and return the size of each, up to the last that has any itemsets."""
     with progress.step("level 1") as step:
         sizes = [engine.create("level_1", levels.frequent_items(search))]

@@ -45,7 +45,8 @@ def _why_none(engine: Engine, options: RulesOptions, sizes: list[int]) -> str:
         return f"none that meets the thresholds has the items of {asked}. Lower {lower} or --min-confidence."
     if len(sizes) == 1:
         return (
-            f"{'no two items occur together' if sizes[0] else 'no item occurs'} in {counted(min_count, 'basket')} or more. "
+            f"{'no two items occur together' if sizes[0] else 'no item occurs'} in "
+            f"{counted(min_count, 'basket')} or more. "
             f"Lower {lower}; the commonest item is in {counted(commonest, 'basket')}, a support of {_floor(support)}."
         )
     confidence, lift = engine.row(load("mining/best_measures"))

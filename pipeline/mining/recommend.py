@@ -9,9 +9,10 @@ from pipeline.errors import InputError
 from pipeline.mining import staging
 from pipeline.options.fields import names
 from pipeline.options.mining import BasketOptions, RecommendOptions
+from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.tables import group_columns
-from pipeline.results.workspace import Catalog, Workspace
+from pipeline.results.workspace import Workspace
 from pipeline.sources import baskets, values
 from pipeline.sources.columns import aliased, column
 from pipeline.statements import Sql, leading, load, sql

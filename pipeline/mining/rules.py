@@ -75,7 +75,7 @@ def _nothing_inherited() -> exp.Select:
 def _immediate_subsets(k: int) -> exp.Query:
     """subsets_k(itemset_id, count, item_id, subset_id, subset_count): each itemset without each of its items in turn.
 
-    Without its last item, an itemset is its prefix. Without any other, it is a subset of its prefix plus that last item.
+    Without its last item, an itemset is its prefix. Without any other, it is a subset of its prefix, plus that item.
     """
     if k == 1:
         return select(

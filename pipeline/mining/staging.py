@@ -42,9 +42,10 @@ def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: b
                 "baskets", load("staging/baskets", is_in_batch=test)
             )
         step.detail = f"{counted(n_lines, 'line')}, {counted(n_baskets, 'basket')}, {counted(n_items, 'item')}"
-    if twins := [" / ".join(items) for (items,) in engine.rows(load("staging/case_twins"))]:
+    if twins := [" / ".join(items) for (items,) in engine.rows(load("staging/near_twins"))]:
         progress.notice(
-            f"Items that differ only in letter case stay apart: {listed(twins, 5)}. To merge them, use upper() in a --query."
+            f"Items that differ only in letter case or spacing stay apart: {listed(twins, 5)}. To merge them, "
+            "use upper() in a --query."
         )
     return Outcome(lines.rows or n_lines, keyless, without_item)
 

@@ -39,12 +39,11 @@ def stage(workspace: Workspace, options: RulesOptions, lines: Lines, longest: in
     itemsets = load("mining/stored_itemsets", groups=groups(of_item, stored), is_explored=_is_explored(options))
     workspace.stage(schema, "_itemsets", itemsets)
     workspace.stage(schema, "_rules", load("mining/stored_rules"))
-    workspace.stage_view(schema, "itemsets", load("mining/itemsets", groups=restored))
-    workspace.stage_view(
-        schema,
-        "rules",
-        load("mining/rules", groups=restored, stored_groups=leading(name("lhs", each) for each in stored)),
-    )
+    # With bare names, DuckDB 1.0 would look in `main`, whatever schema the view is in.
+    storage = {table: name(schema, f"_{table}") for table in ("itemsets", "rules")}
+    carried = leading(name("lhs", each) for each in stored)
+    for view in storage:
+        workspace.stage_view(schema, view, load(f"mining/{view}", groups=restored, stored_groups=carried, **storage))
     if options.hierarchy is not None:
         workspace.stage(schema, "item_groups", sql("SELECT item, item_group FROM hierarchy ORDER BY item, tier"))
 

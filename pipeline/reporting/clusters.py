@@ -6,7 +6,7 @@ from itertools import groupby
 
 from pipeline.engines.duck import DuckDB
 from pipeline.reporting.plain import Grid, Summary, figure
-from pipeline.results.workspace import Catalog
+from pipeline.results.catalog import Catalog
 from pipeline.statements import load, sql
 
 SHOWN_CLUSTERS, SHOWN_FEATURES = 50, 6

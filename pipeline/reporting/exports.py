@@ -81,7 +81,7 @@ def _workbook(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
                     sheet.write_boolean(number, at, value)
                 elif isinstance(value, datetime.date) and value.year >= 1900:
                     sheet.write_datetime(number, at, value, moments[type(value)])
-                elif isinstance(value, int | Decimal | float) and abs(value) < (
+                elif isinstance(value, int | Decimal | float) and abs(float(value)) < (
                     math.inf if isinstance(value, float) else _LARGEST_WHOLE
                 ):
                     sheet.write_number(number, at, value)

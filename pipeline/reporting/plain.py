@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 
 from rich.cells import cell_len
 
@@ -42,7 +41,7 @@ def lines(grid: Grid, *, has_header: bool = True) -> Iterator[str]:
         yield "  ".join(padded).rstrip()
 
 
-def figure(value: float | Decimal | None, digits: int = 4) -> str:
+def figure(value: float | None, digits: int = 4) -> str:
     """A number to a few significant digits, without an exponent unless it is extreme."""
     if value is None:
         return ""

@@ -7,8 +7,9 @@ from typing import Any
 from pipeline.engines.duck import DuckDB
 from pipeline.reporting import clusters, top_rules
 from pipeline.reporting.plain import Grid, Summary, figure
+from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Run
-from pipeline.results.workspace import Catalog, Workspace
+from pipeline.results.workspace import Workspace
 from pipeline.statements import Query, load, sql
 from pipeline.text import counted
 

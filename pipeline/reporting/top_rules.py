@@ -4,8 +4,8 @@ from typing import Any
 
 from pipeline.engines.duck import DuckDB
 from pipeline.reporting.plain import Grid, Summary
+from pipeline.results.catalog import Catalog
 from pipeline.results.tables import group_columns
-from pipeline.results.workspace import Catalog
 from pipeline.statements import leading, load, name, sql
 
 SHOWN = 10
@@ -41,7 +41,8 @@ def summarise(engine: DuckDB, stored: Catalog) -> Summary:
     if not (rows := best(SIGNIFICANCE / total)):
         rows = best(float("inf"))
         note = (
-            f"Caution: no rule is both simpler than the rest and beyond chance (Bonferroni at {SIGNIFICANCE}), so these "
+            "Caution: "
+            f"no rule is both simpler than the rest and beyond chance (Bonferroni at {SIGNIFICANCE}), so these "
             "may be coincidence. A pair's two directions are shown once."
         )
     has_revenue = any(row[-2] is not None for row in rows)

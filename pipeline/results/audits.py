@@ -9,7 +9,7 @@ from pipeline.statements import load, sql
 def run(workspace: Workspace, schema: str, *audits: str, rows: int = 0) -> None:
     """In an audit, `$rules` and the like are the staged tables, a bare name is a working table, and `$rows` is
     how many rows were clustered."""
-    tables = {table: workspace.table(schema, table) for table in TABLES}
+    tables = {table: workspace.staged_only(schema)[table] for table in TABLES}
     for audit in audits:
         query = sql("SELECT * FROM (\n$audit\n) AS bad LIMIT 1", audit=load(f"audits/{audit}", rows=rows, **tables))
         for row in workspace.engine.rows(query):

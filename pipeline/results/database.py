@@ -19,7 +19,9 @@ FORMAT_VERSION = 1
 BOOKS = "_basketry"
 # A table is ours if its comment ends with this. The mark goes when a user replaces the table with their own.
 MARK = " Written by basketry."
-STORED = "_stored"
+HISTORY = (BOOKS, "runs")
+# The names under which the results file, and a run's finished tables, are attached.
+STORED, STAGED = "_stored", "_staged"
 
 
 class LockedError(BasketryError):
@@ -33,22 +35,38 @@ class Entry:
     is_ours: bool
     view_sql: Sql | None
 
+    @property
+    def kind(self) -> Sql:
+        return sql("VIEW") if self.view_sql else sql("TABLE")
+
+
+Entries = dict[tuple[str, str], Entry]
+
 
 def key(schema: str, table: str) -> tuple[str, str]:
     """DuckDB matches names without regard to case."""
     return schema.lower(), table.lower()
 
 
-def entries(engine: DuckDB, catalog: str) -> dict[tuple[str, str], Entry]:
+def entries(engine: DuckDB, catalog: str) -> Entries:
     """The tables and views of an attached database."""
     rows = engine.rows(load("results/entries", catalog=catalog, mark=MARK), is_shown=False)
     return {key(*row[:2]): Entry(row[0], row[1], row[2], row[3] and Sql(row[3])) for row in rows}
 
 
+def add_schema(engine: DuckDB, catalog: str, schema: str) -> None:
+    if schema != "main":
+        engine.quietly(sql("CREATE SCHEMA IF NOT EXISTS $schema", schema=name(catalog, schema)))
+
+
+def drop(engine: DuckDB, catalog: str, entry: Entry) -> None:
+    engine.quietly(sql("DROP $kind $table", kind=entry.kind, table=name(catalog, entry.schema, entry.table)))
+
+
 def attach(engine: DuckDB, path: Path, catalog: str, mode: Sql) -> None:
     statement = sql("ATTACH $path AS $catalog (TYPE duckdb, $mode)", path=path, catalog=name(catalog), mode=mode)
     try:
-        engine.execute(statement, is_shown=False)
+        engine.quietly(statement)
     except StatementError as error:
         if isinstance(error.__cause__, duckdb.ResourceInUseException) or "Could not set lock" in str(error):
             raise LockedError(str(error)) from error
@@ -93,7 +111,9 @@ def still_locked(path: Path) -> BasketryError:
     )
 
 
-def check_format(engine: DuckDB, catalog: str, path: Path, found: dict[tuple[str, str], Entry]) -> None:
+def checked_entries(engine: DuckDB, catalog: str, path: Path, targets: Iterable[tuple[str, str]] = ()) -> Entries:
+    """The entries of a results file, if its format is known, and none of the targets is somebody else's table."""
+    found = entries(engine, catalog)
     if key(BOOKS, "format") in found:
         query = sql("SELECT max(version) FROM $table", table=name(catalog, BOOKS, "format"))
         ((version,),) = engine.rows(query, is_shown=False)
@@ -102,12 +122,10 @@ def check_format(engine: DuckDB, catalog: str, path: Path, found: dict[tuple[str
                 f"{path} is in format {version}, from a newer basketry; this one knows format {FORMAT_VERSION}. "
                 "Upgrade basketry, or name another --db."
             )
-
-
-def check_replaceable(path: Path, found: dict[tuple[str, str], Entry], targets: Iterable[tuple[str, str]]) -> None:
     for schema, table in targets:
         if (entry := found.get(key(schema, table))) and not entry.is_ours:
             raise InputError(
                 f"{path} already has {entry.schema}.{entry.table}, which basketry did not write and will not replace. "
                 "Put this analysis in a schema of its own with --name, or use another --db."
             )
+    return found

@@ -18,8 +18,8 @@ from pipeline.results import database
 from pipeline.results.database import STORED, LockedError
 from pipeline.statements import Sql, name, sql
 
-# Makes the changes, given the name under which the file is attached.
-Write = Callable[[str], None]
+# Makes the changes, once the file is attached.
+Write = Callable[[], None]
 
 
 def publish(engine: DuckDB, db: Path, write: Write) -> None:
@@ -78,16 +78,16 @@ def _transact(engine: DuckDB, path: Path, mode: Sql, write: Write) -> None:
     try:
         # Otherwise the commit would also fold the log into the file, and a failure of one would look like the other's.
         with engine.setting("checkpoint_threshold", "1000TB"):
-            engine.execute(sql("BEGIN"), is_shown=False)
+            engine.quietly(sql("BEGIN"))
             try:
-                write(STORED)
-                engine.execute(sql("COMMIT"), is_shown=False)
+                write()
+                engine.quietly(sql("COMMIT"))
             except BaseException:
                 with failures.tidying():
                     engine.connection.rollback()
                 raise
         try:
-            engine.execute(sql("CHECKPOINT $catalog", catalog=name(STORED)), is_shown=False)
+            engine.quietly(sql("CHECKPOINT $catalog", catalog=name(STORED)))
         except BasketryError as error:
             if path.parent == engine.scratch:
                 raise

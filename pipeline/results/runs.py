@@ -35,7 +35,7 @@ class Run:
     seconds: float
 
 
-def record(run: Run, run_id: int) -> Sql:
+def record(run: Run, run_id: Sql) -> Sql:
     """The run as a row of `runs`."""
     parameters = {field.name: getattr(run.options, field.name) for field in dataclasses.fields(run.options)}
     if (

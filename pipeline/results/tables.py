@@ -69,7 +69,9 @@ TABLES = {
             "conviction": "How many times as often the rule would fail by chance; infinite at confidence 1.",
             "jaccard": "Of the baskets with either side, the share with both.",
             "kulczynski": "The mean of the confidences in the two directions.",
-            "p_value": "The chance of so many shared baskets if the sides were unrelated: Fisher's exact test, one-sided.",
+            "p_value": (
+                "The chance of so many shared baskets if the sides were unrelated: Fisher's exact test, one-sided."
+            ),
             "is_redundant": "A rule with the same consequent and only part of the antecedent is at least as confident.",
             "revenue": "The sum of --amount over the rule's items, in the baskets that hold them all.",
         },
@@ -130,8 +132,12 @@ TABLES = {
             "wss": "The sum of squares within clusters, in the scaled space.",
             "bss": "The sum of squares between clusters.",
             "tss": "The total sum of squares: wss + bss.",
-            "within_variation": "Each cluster's squared distances over all ordered pairs, over its size, summed: 2 x wss.",
-            "silhouette": "From -1 to 1: how much nearer rows are to their own cluster than to the next. Null for k = 1.",
+            "within_variation": (
+                "Each cluster's squared distances over all ordered pairs, over its size, summed: 2 x wss."
+            ),
+            "silhouette": (
+                "From -1 to 1: how much nearer rows are to their own cluster than to the next. Null for k = 1."
+            ),
             "is_chosen": "Whether labels, clusters and centroids are for this k.",
         },
     ),

@@ -211,7 +211,8 @@ def _onehot(engine: DuckDB, table: Table, keys: Sequence[str], options: BasketOp
             sql("SELECT min(list_position($cells, $cell)) FROM $table", cells=cells, cell=cell, table=name(table.name))
         )
         raise InputError(
-            f"{numbers.place(engine, table, items[position - 1], cell)}: {cell!r} is not a number, true/false or yes/no. "
+            f"{numbers.place(engine, table, items[position - 1], cell)}: {cell!r} is not a number, "
+            "true/false or yes/no. "
             "If this column names the basket, give it as --basket. For columns of categories, use --layout attributes."
         )
     # Only the sign matters, so no decimal mark needs settling.

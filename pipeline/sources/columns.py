@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from pipeline.errors import InputError
+from pipeline.statements import Sql
 from pipeline.text import listed, suggestion
 
 MAX_COLUMNS = 20_000
@@ -30,6 +31,21 @@ class Needs:
     is_ragged: bool = False
     # One-hot columns may be named by item codes. In any other table, a first row of numbers is data.
     allows_numbers_as_names: bool = False
+
+    def among(self, columns: Iterable[str], mentioned: Iterable[str] = (), *, takes_all: bool = False) -> list[str]:
+        """Those of the columns that are needed, by the command or by SQL that mentions them."""
+        wanted = {*mentioned, *(fold(each) for _, each in self.named)}
+        return [each for each in columns if takes_all or self.wants_the_rest or self.is_ragged or fold(each) in wanted]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A query, and the names that its columns go by."""
+
+    query: Sql
+    columns: list[str]
+    # For a text column that the user's SQL sees as numbers or dates: a further column that holds it as typed.
+    as_typed: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

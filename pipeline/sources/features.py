@@ -139,20 +139,23 @@ def _check_room(engine: DuckDB, table: Table, width: int) -> None:
     if (needed := rows * (_COPIES * 8 * width + _BYTES_PER_ROW)) > engine.spare_memory:
         raise InputError(
             f"{rows:,} rows of {counted(width, 'feature')} need {size(needed)} of memory; there is room for "
-            f"{size(max(engine.spare_memory, 0))}. Raise --memory-limit, or cluster some of the rows and `assign` the rest."
+            f"{size(max(engine.spare_memory, 0))}. Raise --memory-limit, "
+            "or cluster some of the rows and `assign` the rest."
         )
 
 
 def _check_key(frame: pl.DataFrame, flag: str, of: str) -> None:
     if frame[flag].has_nulls():
         raise InputError(
-            f"{flag}: column {of}, row {frame.filter(pl.col(flag).is_null())['row'][0]:,} is empty. Every row needs one."
+            f"{flag}: column {of}, row {frame.filter(pl.col(flag).is_null())['row'][0]:,} is empty. "
+            "Every row needs one."
         )
     if flag == "--id" and frame[flag].n_unique() < len(frame):
         twice = frame.filter(pl.col(flag).is_duplicated())[flag][0]
         first, second, *_ = frame.filter(pl.col(flag) == twice)["row"]
         raise InputError(
-            f"--id: {twice!r} is a duplicate, in rows {first:,} and {second:,} of column {of}. Each row needs its own id; "
+            f"--id: {twice!r} is a duplicate, in rows {first:,} and {second:,} of column {of}. "
+            "Each row needs its own id; "
             "`basketry customers` sums sales lines to one row per customer."
         )
 

@@ -1,6 +1,7 @@
 """Files of any format, as one query over their rows."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,20 +10,23 @@ from pipeline.engines.duck import WORK, DuckDB
 from pipeline.engines.failures import StatementError, blaming
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
-from pipeline.sources import delimited, header, paths, textfile, workbook
-from pipeline.sources.columns import Needs, Table, aliased, check_present, check_unique, column, fold, name_columns
+from pipeline.sources import delimited, header, jsonlines, paths, workbook
+from pipeline.sources.columns import (
+    Needs,
+    Rows,
+    Table,
+    aliased,
+    check_present,
+    check_unique,
+    column,
+    fold,
+    name_columns,
+    tidy,
+)
 from pipeline.sources.usage import Usage
 from pipeline.statements import Sql, load, name, sql
 
 RAW = "raw"
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A query, and the names that its columns go by."""
-
-    query: Sql
-    columns: list[str]
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,16 @@ def load_text(
         asked = [("The source", each) for each in every if fold(each) in used]
         check_present([*(() if options.query else needs.named), *asked], shape.columns, path)
     check_unique(used, every)
-    takes_all = needs.wants_the_rest or usage.selects_all or needs.is_ragged
-    kept = [each for each in every if takes_all or fold(each) in used] or every[:1]
+    kept = needs.among(every, usage.mentioned, takes_all=usage.selects_all) or every[:1]
     kind = "VARCHAR[]" if needs.is_ragged else "VARCHAR"
     empty = [sql("CAST(NULL AS $kind) AS $each", kind=Sql(kind), each=name(each)) for each in kept]
     engine.create(RAW, sql("SELECT $columns LIMIT 0", columns=empty))
     for _, run in itertools.groupby(found, key=lambda file: (file.shape, bool(file.copy))):
         _append(engine, list(run), kept, options)
+    if not engine.rows(sql("FROM $raw LIMIT 1", raw=name(RAW)), is_shown=False):
+        return None
+    if not options.where and not options.query:
+        _check_total(engine, needs, found[-1].path)
     doubts_points = any(shape.delimiter == ";" for shape in shapes)
     return Table(RAW, dict.fromkeys(kept, kind), doubts_points), every
 
@@ -65,7 +72,7 @@ def typed(engine: DuckDB, kind: str, files: Sequence[Path], options: SourceOptio
     if kind == "parquet":
         parts = _parquet(engine, files)
     elif kind == "json":
-        parts = [(path, _json(engine, at, path, options)) for at, path in enumerate(files)]
+        parts = [(path, jsonlines.select(engine, f"json_{at}", path, options)) for at, path in enumerate(files)]
     else:
         parts = [(path, _arrow(engine, at, path)) for at, path in enumerate(files)]
     found = []
@@ -93,9 +100,9 @@ def _inspect(
     if paths.format_of(path) == "workbook":
         copy = engine.scratch / f"sheet{at}.csv"
         shape = workbook.regularise(path, options, needs, wanted, copy)
-        return shape and _TextFile(path, shape, copy)
+        return _TextFile(path, shape, copy) if shape else None
     shape = delimited.inspect(path, options, needs, wanted)
-    return shape and _TextFile(path, shape)
+    return _TextFile(path, shape) if shape else None
 
 
 def _check_header(path: Path, shape: delimited.Shape, needs: Needs, wanted: Sequence[str]) -> None:
@@ -105,6 +112,18 @@ def _check_header(path: Path, shape: delimited.Shape, needs: Needs, wanted: Sequ
             f"{path} starts with a row of numbers, so it seems to have no header. Add a first row that names the "
             "columns or, if each row is a basket, use --layout list."
         )
+
+
+def _check_total(engine: DuckDB, needs: Needs, path: Path) -> None:
+    """A spreadsheet's row of totals would pass for the largest customer, or for a basket with every item."""
+    for key in needs.identifiers[:1]:
+        query = sql("SELECT trim($key) FROM $raw ORDER BY rowid DESC LIMIT 1", key=name(tidy(key)), raw=name(RAW))
+        ((last,),) = engine.rows(query, is_shown=False)
+        if re.fullmatch(r"(?i)(grand )?totals?:?", last or ""):
+            raise InputError(
+                f"The last row of {path} looks like a row of totals: its {key} is {last!r}. Delete it, or say which "
+                f"""rows count, as in --where "{key} <> '{last}'"."""
+            )
 
 
 def _append(engine: DuckDB, files: Sequence[_TextFile], kept: Sequence[str], options: SourceOptions) -> None:
@@ -134,37 +153,6 @@ def _parquet(engine: DuckDB, files: Sequence[Path]) -> list[tuple[Path, Sql | No
         schemas = dict(engine.rows(load("staging/parquet_schemas", files=[paths.literal(file) for file in files])))
     runs = [list(run) for _, run in itertools.groupby(files, key=lambda file: schemas.get(str(file.absolute()), file))]
     return [(run[0], sql("SELECT * FROM read_parquet([$files])", files=list(map(paths.literal, run)))) for run in runs]
-
-
-def _json(engine: DuckDB, at: int, path: Path, options: SourceOptions) -> Sql | None:
-    """Types come from the whole file, and a field that mixes them is text."""
-    copy, table = engine.scratch / "regular.jsonl", f"json_{at}"
-    with copy.open("w", encoding="utf-8", newline="\n") as file:
-        lines = itertools.islice(textfile.lines(path, options.encoding), options.skip_rows, None)
-        file.writelines(line.rstrip("\r\n") + "\n" for line in lines)
-    try:
-        engine.create(table, load("staging/json_lines", file=paths.literal(copy)))
-    except StatementError as error:
-        problem = str(error).replace(str(copy), str(path))
-        raise InputError(f"{problem} Each line of a JSON Lines file is one whole object.") from error
-    finally:
-        copy.unlink()
-    fields = engine.rows(load("staging/json_fields", table=name(table)))
-    picks = []
-    for field, kinds in fields:
-        pointer = "/" + field.replace("~", "~0").replace("/", "~1")
-        value = sql("record ->> $pointer", pointer=pointer)
-        if kinds == ["ARRAY"]:
-            value = sql("json_extract_string(record -> $pointer, '$[*]')", pointer=pointer)
-        elif (
-            kinds
-            and set(kinds) <= {"BIGINT", "UBIGINT", "DOUBLE", "BOOLEAN"}
-            and (kinds == ["BOOLEAN"] or "BOOLEAN" not in kinds)
-        ):
-            kind = "DOUBLE" if "DOUBLE" in kinds else "BOOLEAN" if "BOOLEAN" in kinds else "HUGEINT"
-            value = sql("CAST($value AS $kind)", value=value, kind=Sql(kind))
-        picks.append(sql("$value AS $field", value=value, field=name(field or " ")))
-    return sql("SELECT $picks FROM $table", picks=picks, table=name(WORK, table)) if picks else None
 
 
 def _arrow(engine: DuckDB, at: int, path: Path) -> Sql:

@@ -58,7 +58,10 @@ def check_ragged(engine: DuckDB, table: Table, of: str) -> None:
     if is_table and not below & set(first) and _is_onehot(rest):
         hint = "The source looks like one column per item; if so, use --layout onehot."
     elif is_table and not below & set(first) and not header.is_all_numbers(first) and all(map(all, rest[:3])):
-        hint = f"The first row ({listed(first, 4)}) looks like a header. For sales lines, use --basket and --item in place of --layout list."
+        hint = (
+            f"The first row ({listed(first, 4)}) looks like a header. For sales lines, "
+            "use --basket and --item in place of --layout list."
+        )
     elif first and all(_HEADING.fullmatch(cell) for cell in first if cell) and not below & set(filter(None, first)):
         hint = f"The first row ({listed(first, 4)}) was read as a basket. If it is a header, add --skip-rows 1."
     else:

@@ -19,7 +19,6 @@ _BARE = (
     rf"'^{_SPACE}+|{_SPACE}+$|{_SPACE}*{_CURRENCY}{_SPACE}*', '', 'g'), "
     r"'[\p{Z}''\x{2019}](\d{3})\b', '\1', 'g'), '^\((.+)\)$', '-\1'), '^([\d.,]+)-$', '-\1')"
 )
-_PLAIN = {"missing", "whole", "padded", "code", "point", "point_or_thousands"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Spelling:
 
     column: str
     styles: dict[str, str]
+    is_adorned: bool
 
     @property
     def is_numeric(self) -> bool:
@@ -44,12 +44,14 @@ class Spelling:
 
     @property
     def is_whole(self) -> bool:
-        return self.styles.keys() <= {"missing", "whole", "padded", "adorned"}
+        return self.styles.keys() <= {"missing", "whole", "padded"}
 
 
 def spelling(engine: DuckDB, table: str, of: str) -> Spelling:
     query = load("staging/number_styles", table=name(table), cell=name(of), bare=_bare(column(of)), missing=MISSING)
-    return Spelling(of, dict(engine.rows(query)))
+    found = sorted(engine.rows(query))
+    styles = {style.removeprefix("adorned "): example for style, example in found}
+    return Spelling(of, styles, any(style.startswith("adorned") for style, _ in found))
 
 
 def as_numbers(
@@ -84,7 +86,7 @@ def _decimal_mark(engine: DuckDB, table: Table, spelling: Spelling, doubts_point
 
 def _converted(spelling: Spelling, mark: str) -> exp.Expr:
     cell: exp.Expr = column(spelling.column)
-    if mark == "," or not spelling.styles.keys() <= _PLAIN:
+    if mark == "," or spelling.is_adorned:
         thousands = "." if mark == "," else ","
         cell = fill("REPLACE(REPLACE(:x, :thousands, ''), ',', '.')", x=_bare(cell), thousands=thousands)
     if spelling.is_whole:
@@ -103,6 +105,9 @@ def _refusal(engine: DuckDB, table: Table, spelling: Spelling, style: str, probl
 
 def place(engine: DuckDB, table: Table, of: str, cell: str) -> str:
     """Where a cell first occurs, for a message."""
-    query = "SELECT min(position) FROM (SELECT row_number() OVER () AS position, $of AS cell FROM $table) WHERE cell = $cell"
+    query = (
+        "SELECT min(position) FROM (SELECT row_number() OVER () AS position, "
+        "$of AS cell FROM $table) WHERE cell = $cell"
+    )
     (row,) = engine.row(sql(query, of=name(of), table=name(table.name), cell=cell))
     return f"Column {of}, row {row:,}"

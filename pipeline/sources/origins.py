@@ -1,14 +1,12 @@
 """Each kind of source, as a query over all of its rows."""
 
-import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import duckdb
-from sqlglot import exp
 
 from pipeline.engines.duck import WORK, DuckDB
 from pipeline.engines.failures import blaming
@@ -16,9 +14,8 @@ from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.results import database
 from pipeline.results.workspace import Workspace
-from pipeline.sources import dates, files, numbers, paths, values
-from pipeline.sources.columns import Needs, Table, aliased, column, fold
-from pipeline.sources.files import Rows
+from pipeline.sources import files, inference, paths
+from pipeline.sources.columns import Needs, Rows, aliased, column, fold
 from pipeline.sources.usage import Usage
 from pipeline.statements import Sql, name, sql
 from pipeline.text import counted, listed, suggestion
@@ -34,8 +31,6 @@ class Origin:
     # Every column, for messages, whether or not it was loaded.
     every: Sequence[str] = ()
     search_path: str = f"{WORK}.main"
-    # For a text column that the user's SQL sees as numbers or dates: the column that holds it as typed.
-    as_typed: dict[str, str] = field(default_factory=dict)
     is_repeatable: bool = True
     doubts_points: bool = False
 
@@ -60,7 +55,7 @@ def origin(workspace: Workspace, options: SourceOptions, needs: Needs, use: Usag
         return _outside(workspace.engine, databases[0], options, path if has_sql else "", stack)
     if is_named:
         return replace(_files(workspace.engine, found, options, needs, use), search_path=path)
-    return replace(_frame(workspace.engine, options.source, needs, stack), search_path=path)
+    return replace(_frame(workspace.engine, options, needs, use, stack), search_path=path)
 
 
 def _results(workspace: Workspace, options: SourceOptions, stack: ExitStack) -> Origin:
@@ -80,7 +75,7 @@ def _outside(engine: DuckDB, path: Path, options: SourceOptions, search_path: st
 def _table(
     engine: DuckDB,
     catalog: str,
-    entries: dict[tuple[str, str], database.Entry],
+    entries: database.Entries,
     options: SourceOptions,
     schemas: Sequence[str],
     where: object,
@@ -102,7 +97,8 @@ def _table(
     return Origin(f"the table {wanted}", rows, rows.columns, is_repeatable=not entry.view_sql)
 
 
-def _frame(engine: DuckDB, frame: Any, needs: Needs, stack: ExitStack) -> Origin:
+def _frame(engine: DuckDB, options: SourceOptions, needs: Needs, use: Usage, stack: ExitStack) -> Origin:
+    frame = options.source
     if isinstance(frame, duckdb.DuckDBPyRelation):
         frame = frame.to_arrow_reader()
     elif isinstance(frame, list | tuple) and all(isinstance(each, list | tuple | set | frozenset) for each in frame):
@@ -120,57 +116,44 @@ def _frame(engine: DuckDB, frame: Any, needs: Needs, stack: ExitStack) -> Origin
         )
     with blaming("Cannot read the frame"):
         rows = files.renamed(engine, stack.enter_context(engine.borrowing(frame)), "The frame")
-    return Origin("the frame", rows, rows.columns, is_repeatable=False)
+        typed = inference.retyped(engine, rows, files.RAW, options, needs, use)
+    return Origin("the frame", typed, rows.columns, is_repeatable=False)
 
 
 def _files(engine: DuckDB, found: Sequence[Path], options: SourceOptions, needs: Needs, use: Usage) -> Origin:
     description = str(found[0]) if len(found) == 1 else counted(len(found), "file")
-    formats = {path: paths.format_of(path) for path in found}
-    textual = [path for path in found if formats[path] in ("text", "workbook")]
-    others = itertools.groupby(
-        sorted(set(found) - set(textual), key=lambda path: (formats[path], found.index(path))), formats.get
-    )
-    parts = [part for kind, run in others for part in files.typed(engine, str(kind), list(run), options, needs)]
-    source = Origin(description, None, [each for part in parts for each in part.columns])
-    if text := files.load_text(engine, textual, options, needs, use):
-        source = _typed_text(engine, *text, options, needs, use, is_final=bool(parts or options.query))
-        parts = [*filter(None, [source.rows]), *parts]
+    by_format = defaultdict(list)
+    for path in found:
+        by_format[paths.format_of(path).replace("workbook", "text")].append(path)
+    parts, every, doubts_points = list[Rows](), list[str](), False
+    if text := files.load_text(engine, by_format.pop("text", []), options, needs, use):
+        raw, every = text
+        mentioned, doubts_points = [each for each in raw.types if fold(each) in use.mentioned], raw.doubts_points
+        parts.append(inference.typed_rows(engine, raw, mentioned, options, needs, use))
+    for kind, alike in by_format.items():
+        for rows in files.typed(engine, kind, alike, options, needs):
+            every += rows.columns
+            parts.append(inference.retyped(engine, rows, f"retyped_{len(parts)}", options, needs, use))
     if not parts:
-        raise InputError(f"There is nothing in {description}.")
-    columns = list({fold(each): each for part in reversed(parts) for each in part.columns}.values())
-    query = (
-        parts[0].query if len(parts) == 1 else Sql("\nUNION ALL BY NAME\n".join(f"({part.query})" for part in parts))
-    )
-    return replace(
-        source, description=description, rows=Rows(query, columns), every=list(dict.fromkeys([*source.every, *columns]))
-    )
+        raise InputError(f"There are no rows in {description}.")
+    return Origin(description, _stacked(parts), list(dict.fromkeys(every)), doubts_points=doubts_points)
 
 
-def _typed_text(
-    engine: DuckDB, raw: Table, every: list[str], options: SourceOptions, needs: Needs, use: Usage, *, is_final: bool
-) -> Origin:
-    """Give a type to each column that the user's SQL mentions. When `is_final`, the typed value is all that is kept."""
-    mentioned = [each for each, kind in raw.types.items() if fold(each) in use.mentioned and kind == "VARCHAR"]
-    identifiers = use.origins(needs.identifiers) if is_final else set()
-    text = (use.as_text | identifiers) - use.as_number
-    typed: dict[str, exp.Expr] = {}
-    spellings = []
-    for each in mentioned:
-        if fold(each) in text:
-            continue
-        spelling = numbers.spelling(engine, raw.name, each)
-        if fold(each) in identifiers and not spelling.styles.keys() <= {"whole", "missing"}:
-            continue
-        if fold(each) in use.as_number or (spelling.is_numeric and not spelling.could_be_codes):
-            spellings.append(spelling)
-        elif date := dates.as_timestamp(engine, raw, each, options.date_format, must=fold(each) in use.as_date):
-            typed[each] = date
-    typed |= numbers.as_numbers(engine, raw, spellings, options.decimal)
-    for each in mentioned:
-        as_text = values.as_text if fold(each) in identifiers else values.as_key
-        typed.setdefault(each, as_text(column(each), "VARCHAR"))
-    as_typed = {} if is_final else {each: f"{each} (as typed)" for each in mentioned}
-    picks = [aliased(typed[each], each) if each in typed else column(each) for each in raw.types]
-    picks += [aliased(column(each), alias) for each, alias in as_typed.items()]
-    rows = Rows(sql("SELECT $picks FROM $raw", picks=picks, raw=name(WORK, raw.name)), list(raw.types))
-    return Origin("", rows, every, as_typed=as_typed, doubts_points=raw.doubts_points)
+def _stacked(parts: Sequence[Rows]) -> Rows:
+    if len(parts) == 1:
+        return parts[0]
+    as_typed = {fold(each): alias for part in parts for each, alias in part.as_typed.items()}
+    queries = []
+    for part in parts:
+        lacking = [
+            aliased(column(each), as_typed[fold(each)])
+            for each in part.columns
+            if fold(each) in as_typed and each not in part.as_typed
+        ]
+        queries.append(sql("(SELECT $picks FROM ($rows))", picks=[sql("*"), *lacking], rows=part.query))
+    columns = list({fold(each): each for part in parts for each in part.columns}.values())
+    return Rows(
+        Sql("\nUNION ALL BY NAME\n".join(queries)),
+        columns,
+        {each: as_typed[fold(each)] for each in columns if fold(each) in as_typed},
+    )

@@ -70,7 +70,7 @@ def _expand(pattern: str) -> list[Path]:
         return [path]
     if path.exists():
         raise InputError(f"{path} is a pipe or a device, which cannot be read twice. Save it to a file first.")
-    matches = [Path(match) for match in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
+    matches = [Path(match) for match in sorted(glob.glob(str(path), recursive=True))]
     files = [file for match in matches for file in (_data_files(match) if match.is_dir() else [match])]
     if files := [file for file in files if not file.name.startswith("~$")]:
         return files

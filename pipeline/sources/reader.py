@@ -9,7 +9,7 @@ from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.results.workspace import Workspace
 from pipeline.sources import files, usage
-from pipeline.sources.columns import Needs, Table, aliased, check_present, column, fold
+from pipeline.sources.columns import Needs, Rows, Table, aliased, check_present, column
 from pipeline.sources.origins import Origin, origin
 from pipeline.statements import Query, Sql, name, sql
 from pipeline.text import listed
@@ -44,7 +44,7 @@ def read(workspace: Workspace, options: SourceOptions, needs: Needs) -> Iterator
         engine.drop(INPUT, files.RAW)
 
 
-def _queried(engine: DuckDB, source: Origin, query: Sql) -> files.Rows:
+def _queried(engine: DuckDB, source: Origin, query: Sql) -> Rows:
     if source.rows:
         query = sql(
             "WITH source AS NOT MATERIALIZED ($rows)\nSELECT * FROM $query", rows=source.rows.query, query=query
@@ -54,21 +54,20 @@ def _queried(engine: DuckDB, source: Origin, query: Sql) -> files.Rows:
     with blaming("--query", f"The columns of `source` are: {listed(source.every)}." if source.every else ""):
         rows = files.renamed(engine, query, "The query")
     given = {each: each for each in source.every}  # A column that had no name still has none.
-    return files.Rows(rows.query, [given.get(each, each) for each in rows.columns])
+    return Rows(rows.query, [given.get(each, each) for each in rows.columns])
 
 
 def _select(
     engine: DuckDB,
     source: Origin,
-    rows: files.Rows,
+    rows: Rows,
     options: SourceOptions,
     needs: Needs,
     where: Sql | None,
     derived: dict[str, tuple[str, Sql]],
 ) -> Table:
-    wanted = {fold(each) for _, each in needs.named}
-    kept = [each for each in rows.columns if needs.wants_the_rest or needs.is_ragged or fold(each) in wanted]
-    picks: list[Query] = [aliased(column(source.as_typed.get(each, each)), each) for each in kept]
+    kept = needs.among(rows.columns)
+    picks: list[Query] = [aliased(column(rows.as_typed.get(each, each)), each) for each in kept]
     remedy = f"The source's columns are: {listed(rows.columns if options.query else source.every)}."
     for option, text in [*derived.values(), *([("--where", where)] if where else [])]:
         with blaming(option, remedy):

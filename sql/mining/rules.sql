@@ -17,9 +17,9 @@ WITH counted AS (
         CAST(rhs.count - _rules.count AS DOUBLE) AS right_only,
         CAST(lhs.baskets - lhs.count - rhs.count + _rules.count AS DOUBLE) AS neither,
         CAST(lhs.baskets AS DOUBLE) AS n
-    FROM _rules
-    JOIN _itemsets AS lhs ON lhs.itemset_id = antecedent_id
-    JOIN _itemsets AS rhs ON rhs.itemset_id = consequent_id
+    FROM $rules AS _rules
+    JOIN $itemsets AS lhs ON lhs.itemset_id = antecedent_id
+    JOIN $itemsets AS rhs ON rhs.itemset_id = consequent_id
 ),
 -- Fisher's test sums the tables from this one outwards. Each term is the last times a ratio of cells, so the sum runs
 -- towards whichever end makes the terms shrink, and stops when the rest is below double precision.

@@ -2,10 +2,10 @@
 
 import sys
 
-from tests.benchmarks import mining
+from tests.benchmarks import clustering, mining, operations
 from tests.benchmarks.datasets import MissingDataError
 
-SUITES = [mining]
+SUITES = [mining, clustering, operations]
 
 
 def main(names):

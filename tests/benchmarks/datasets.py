@@ -4,6 +4,9 @@ import importlib.util
 from pathlib import Path
 
 import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from tests.benchmarks.measure import BUILD
 from tests.public import DATA
@@ -71,7 +74,29 @@ def ragged(name, separator):
         lambda: (
             f"SELECT basket, trim(unnest(string_split(trim(line), '{separator}'))) AS item "
             f"FROM (SELECT unnest(lines) AS line, generate_subscripts(lines, 1) AS basket "
-            f"FROM (SELECT string_split(replace(content, chr(13), ''), chr(10)) AS lines FROM read_text('{public('baskets/' + name)}'))) "
+            "FROM (SELECT string_split(replace(content, chr(13), ''), "
+            f"chr(10)) AS lines FROM read_text('{public('baskets/' + name)}'))) "
             "WHERE trim(line) <> ''"
         ),
     )
+
+
+def blobs(rows, features, centres=10):
+    """Gaussian blobs of unit spread around centres in [-10, 10], as scikit-learn makes them; with no centres, noise."""
+    path = BUILD / f"blobs_{rows}x{features}_{centres}.parquet"
+    if not path.exists():
+        BUILD.mkdir(parents=True, exist_ok=True)
+        random, draft = np.random.default_rng(0), path.with_name("draft")
+        means = random.uniform(-10, 10, (centres, features))
+        schema = pa.schema({f"x{at}": pa.float64() for at in range(features)})
+        with pq.ParquetWriter(draft, schema, use_dictionary=False) as writer:
+            for start in range(0, rows, 125_000):
+                shape = (min(125_000, rows - start), features)
+                values = (
+                    means[random.integers(centres, size=shape[0])] + random.normal(size=shape)
+                    if centres
+                    else random.random(shape)
+                )
+                writer.write_table(pa.table(list(values.T), schema=schema))
+        draft.rename(path)
+    return path

@@ -1,14 +1,16 @@
 """Time and peak memory of whole processes."""
 
+import contextlib
 import json
 import os
+import re
 import resource
 import statistics
 import subprocess
 import sys
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 BUILD = Path(__file__).parents[2] / "build" / "bench"
@@ -21,7 +23,10 @@ TIMEOUT = float(os.environ.get("BENCH_TIMEOUT", 120))
 class Cost:
     seconds: float
     peak: int
-    failure: str = ""
+    failure: str
+    # The most that basketry's scratch folder held, and the seconds that its log gives for each step.
+    scratch: int
+    steps: dict[str, float]
 
     def __str__(self):
         return self.failure or f"{self.seconds:.2f} s, {self.peak / 1e6:,.0f} MB"
@@ -55,12 +60,17 @@ def ratios(ours, theirs):
 
 
 def _median(costs):
-    failed = [cost for cost in costs if cost.failure]
-    return (
-        failed[0]
-        if failed
-        else Cost(*(statistics.median(each) for each in zip(*((c.seconds, c.peak) for c in costs), strict=True)))
-    )
+    if failed := [cost for cost in costs if cost.failure]:
+        return failed[0]
+    middle = sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
+    return replace(middle, peak=statistics.median(cost.peak for cost in costs))
+
+
+def _watch_scratch(sizes):
+    while True:
+        with contextlib.suppress(OSError):
+            sizes.append(sum(file.stat().st_size for file in BUILD.glob(".basketry-scratch-*/duckdb_temp*")))
+        time.sleep(0.5)
 
 
 def _launch(timeout, command):
@@ -71,6 +81,8 @@ def _launch(timeout, command):
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     timer = threading.Timer(timeout, process.kill)
     timer.start()
+    sizes = [0]
+    threading.Thread(target=_watch_scratch, args=[sizes], daemon=True).start()
     errors = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
@@ -79,9 +91,14 @@ def _launch(timeout, command):
     if seconds >= timeout:
         failure = f"over {timeout:g} s"
     elif status:
-        failure = "out of memory" if "memory" in errors[-400:].lower() else f"failed: {errors.strip()[-200:] or status}"
+        failure = (
+            "out of memory"
+            if "memory" in errors[-400:].lower()
+            else f"failed: {errors.strip().splitlines()[-1:] or status}"
+        )
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"seconds": seconds, "peak": peak, "failure": failure}))
+    steps = {step: float(taken) for step, taken in re.findall(r"(?m)^\S+ \S+ ([^:]+): .*\(([\d.]+) s\)$", errors)}
+    print(json.dumps({"seconds": seconds, "peak": peak, "failure": failure, "scratch": max(sizes), "steps": steps}))
 
 
 if __name__ == "__main__":

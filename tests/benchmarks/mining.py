@@ -52,7 +52,8 @@ def _check(theirs):
             SELECT count(*) FILTER (ours), count(*) FILTER (ours IS NULL OR theirs IS NULL)
             FROM (SELECT antecedent, consequent[1] AS item, count, true AS ours FROM rules)
             FULL JOIN (
-                SELECT list_sort(antecedent::VARCHAR[]) AS antecedent, consequent::VARCHAR AS item, count, true AS theirs
+                SELECT list_sort(antecedent::VARCHAR[]) AS antecedent, consequent::VARCHAR AS item, count,
+                    true AS theirs
                 FROM '{theirs}'
             ) USING (antecedent, item, count)"""
         return connection.execute(query).fetchall()[0]

@@ -94,6 +94,44 @@ def fastapriori(source, target, support, confidence):
     pd.concat([each for each in found if len(each)]).to_parquet(target)
 
 
+def kmeans(source, target, k, restarts):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+    from sklearn.cluster import KMeans
+
+    fit = KMeans(int(k), n_init=int(restarts), random_state=0, copy_x=False).fit(_matrix(source))
+    pq.write_table(pa.table({"cluster": fit.labels_}), target)
+
+
+def fastcluster(source, target, k, method):
+    """Its routine for vectors needs no matrix of distances, and is the quicker where it applies."""
+    import fastcluster
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+    from scipy.cluster.hierarchy import fcluster
+
+    link = fastcluster.linkage if method in ("average", "complete") else fastcluster.linkage_vector
+    merges = link(_matrix(source), method)
+    pq.write_table(
+        pa.table({"cluster": fcluster(merges, int(k), "maxclust"), "height": np.append(0, merges[:, 2])}), target
+    )
+
+
+def read_csv(source):
+    """DuckDB's own reader, with its defaults, into a table."""
+    import duckdb
+
+    duckdb.execute(f"CREATE TABLE lines AS FROM read_csv('{source}')")
+
+
+def _matrix(source):
+    import numpy as np
+    import pyarrow.parquet as pq
+
+    return np.column_stack([column.to_numpy() for column in pq.ParquetFile(source).read().columns])
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])
     os._exit(0)  # A peer is not charged for freeing its objects.

@@ -14,7 +14,8 @@ def all_pairs(points: Floats, sizes: Floats, method: str, distance: Distance, me
     count = points.shape[1]
     if (needed := 4 * count * (count - 1)) > memory:
         raise InputError(
-            f"--method {method} needs the distances of all pairs of {count:,} distinct rows, which take {size(needed)}; "
+            f"--method {method} needs the distances of all pairs of {count:,} distinct rows, "
+            f"which take {size(needed)}; "
             f"there is room for {size(max(memory, 0))}. Use --method ward, single, centroid or kmeans, whose memory "
             "grows only with the rows, or raise --memory-limit."
         )

@@ -1,6 +1,6 @@
 """Centroid linkage in linear memory.
 
-A merge can bring a third cluster nearer, so merges must go strictly one at a time, nearest pair first. A heap holds each
+A merge can bring a third cluster nearer, so merges must go one at a time, nearest pair first. A heap holds each
 cluster's nearest neighbour as it was when last asked. Of any two clusters, the younger has seen the older, so the
 nearest pair is never missed; an entry whose neighbour has since merged is asked again when it comes up.
 """
@@ -26,7 +26,7 @@ def centroid(points: Floats, weights: Floats) -> Merges:
     others = np.where(found[:, 1] == np.arange(count), found[:, 0], found[:, 1])
     heap = list(zip(reach[:, 1].tolist(), range(count), others.tolist(), strict=True))
     heapq.heapify(heap)
-    pairs = []
+    pairs: list[tuple[int, int]] = []
     while len(pairs) < count - 1:
         _, a, b = heapq.heappop(heap)
         if clusters.is_alive[a] and clusters.is_alive[b]:
@@ -41,12 +41,13 @@ def centroid(points: Floats, weights: Floats) -> Merges:
 
 
 class _Clusters:
-    """Every cluster there has been. The older are in one k-d tree, and the newest in a small one that is cheap to redo."""
+    """Every cluster there has been. The older are in one k-d tree, and the newest in one that is cheap to redo."""
 
     def __init__(self, points: Floats, weights: Floats) -> None:
         count = points.shape[1]
         self.centres = np.concatenate([points.T, np.zeros((count - 1, len(points)))])
         self.sizes, self.member, self.is_alive = weights.tolist(), list(range(count)), [True] * count
+        self._newest = range(0)
         self._rebuild(range(count))
 
     def merge(self, a: int, b: int) -> int:

@@ -2,6 +2,7 @@
 each component takes its shortest edge to another."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import Distance
@@ -15,14 +16,15 @@ _PROBES = 8
 
 def single(points: Floats, distance: Distance) -> Merges:
     count = points.shape[1]
-    every, index = np.arange(count), Index(points, distance)
+    index = Index(points, distance)
     reach, known = np.empty((count, min(_NEIGHBOURS, count))), np.empty((count, min(_NEIGHBOURS, count)), np.int32)
     for part in space.blocks(count, _NEIGHBOURS):
         reach[part], known[part] = index.nearest(points[:, part], _NEIGHBOURS)
     del index
     # For each point: the nearest point of another component and its gap or, when that is unknown, the point itself and
     # a lower bound. Components only grow, so a gap that goes out of date is still a lower bound.
-    component, outsider, gap = every.copy(), every.copy(), np.zeros(count)
+    component: Indices = np.arange(count)
+    outsider, gap = np.arange(count), np.zeros(count)
     has_more, edges = np.ones(count, bool), []
     while (components := int(component.max()) + 1) > 1:
         for part in space.blocks(
@@ -46,7 +48,7 @@ def single(points: Floats, distance: Distance) -> Merges:
     return Merges(left, right, space.paired(points, left, points, right, distance))
 
 
-def _shortest(component: Indices, components: int, outsider: Indices, gap: Floats) -> tuple[Floats, Indices]:
+def _shortest(component: Indices, components: int, outsider: Indices, gap: Floats) -> tuple[Floats, NDArray[np.bool]]:
     """Each component's shortest known edge, and whether no unknown edge could be shorter."""
     is_known = component[outsider] != component
     shortest, bound = np.full(components, np.inf), np.full(components, np.inf)
@@ -80,11 +82,13 @@ def _search_outside(
                 for places in _probes_first(asking, component[rows[asking]]):
                     for alike in _by_limit(places, limit[component[rows[places]]]):
                         within = limit[component[rows[alike]]].max() * (1 + 1e-12)
-                        ranks, nearest = (
-                            each[:, 0] for each in index.nearest(points.take(rows[alike], axis=1), 1, within)
-                        )
+                        reach, nearest = index.nearest(points.take(rows[alike], axis=1), 1, within)
+                        ranks = reach[:, 0]
                         is_better = ranks < best[alike]
-                        best[alike[is_better]], found[alike[is_better]] = ranks[is_better], others[nearest[is_better]]
+                        best[alike[is_better]], found[alike[is_better]] = (
+                            ranks[is_better],
+                            others[nearest[is_better, 0]],
+                        )
                         np.minimum.at(limit, component[rows[alike]], ranks)
     is_exact = best <= limit[component[rows]]
     outsider[rows[is_exact]] = found[is_exact]

@@ -13,7 +13,7 @@ from pipeline.clustering.space import Floats, Indices
 from pipeline.clustering.tree import Merges
 
 # With so few clusters to place, measuring them against all others is quicker than building a k-d tree.
-_FEW = 60
+_FEW = 30
 
 
 def ward(centroids: Floats, sizes: Floats) -> Merges:
@@ -45,34 +45,44 @@ def ward(centroids: Floats, sizes: Floats) -> Merges:
 
 
 def _nearest(centroids: Floats, sizes: Floats, rows: Indices) -> tuple[Indices, Floats]:
-    """The cheapest merge of each of these clusters, and its squared height.
+    """The cheapest merge of each of these clusters, and its squared height."""
+    neighbour, cost = np.zeros(len(rows), np.intp), np.full(len(rows), np.inf)
+    # Cost grows with size as well as with distance, so clusters of about one size are searched together.
+    bands = np.log2(sizes).astype(np.intp) // 2 if len(rows) > _FEW else np.zeros(len(sizes), np.intp)
+    for band in np.bincount(bands).argsort()[::-1]:
+        if len(members := np.flatnonzero(bands == band)):
+            _improve(centroids, sizes, rows, members, neighbour, cost)
+    squares = space.paired(centroids, rows, centroids, neighbour, squared_euclidean)
+    return neighbour, _factor(sizes[rows], sizes[neighbour]) * squares
 
-    A k-d tree proposes the nearest few centroids. Any other is at least as far as the last of them and at least as
-    large as the smallest cluster, which bounds its cost. Where that proves nothing, more are proposed.
+
+def _improve(
+    centroids: Floats, sizes: Floats, rows: Indices, members: Indices, neighbour: Indices, cost: Floats
+) -> None:
+    """Replace each row's neighbour by the best of these members, where that costs less.
+
+    A k-d tree proposes the nearest few. Any other member is at least as far as the last of them and at least as large
+    as the smallest, which bounds its cost. Where that proves nothing, more are proposed, and in the end all.
     """
-    neighbour, cost = np.zeros(len(rows), np.intp), np.zeros(len(rows))
-    unproven, proposals, smallest = np.arange(len(rows)), 4, sizes.min()
-    index = Index(centroids, euclidean) if len(rows) > _FEW else None
-    while index and len(unproven) > _FEW // 4 and proposals * 40 < len(sizes):
-        left = []
-        for part in space.blocks(len(unproven), 4 * proposals):
+    others, smallest = centroids.take(members, axis=1), sizes[members].min()
+    unproven, proposals = np.arange(len(rows)), 3
+    index = Index(others, euclidean) if len(rows) > _FEW else None
+    while len(unproven):
+        is_proposing, left = index and proposals * 8 < len(members), []
+        for part in space.blocks(len(unproven), 4 * proposals if is_proposing else len(members)):
             places, at = unproven[part], rows[unproven[part]]
-            reach, found = index.nearest(centroids.take(at, axis=1), proposals)
-            factors = _factor(sizes[at, None], sizes[found])
-            best = np.where(found == at[:, None], np.inf, factors * reach**2).argmin(axis=1)
-            neighbour[places] = chosen = found[np.arange(len(at)), best]
-            cost[places] = _factor(sizes[at], sizes[chosen]) * space.paired(
-                centroids, at, centroids, chosen, squared_euclidean
-            )
-            left.append(places[cost[places] > _factor(sizes[at], smallest) * reach[:, -1] ** 2 * (1 + 1e-14)])
-        unproven, proposals = np.concatenate(left), proposals * 4
-    for part in space.blocks(len(unproven), len(sizes)):
-        places, at = unproven[part], rows[unproven[part]]
-        costs = space.between(centroids.take(at, axis=1), centroids, squared_euclidean)
-        costs *= _factor(sizes[at, None], sizes)
-        costs[np.arange(len(at)), at] = np.inf
-        neighbour[places], cost[places] = costs.argmin(axis=1), costs.min(axis=1)
-    return neighbour, cost
+            if index and is_proposing:
+                reach, found = index.nearest(centroids.take(at, axis=1), proposals)
+                squares, found = reach**2, members[found]
+            else:
+                squares, found = space.between(centroids.take(at, axis=1), others, squared_euclidean), members[None]
+            costs = np.where(found == at[:, None], np.inf, squares * _factor(sizes[at, None], sizes[found]))
+            best = np.arange(len(at)), costs.argmin(axis=1)
+            is_better = costs[best] < cost[places]
+            neighbour[places[is_better]] = np.broadcast_to(found, costs.shape)[best][is_better]
+            cost[places[is_better]] = costs[best][is_better]
+            left.append(places[cost[places] > _factor(sizes[at], smallest) * squares[:, -1]])
+        unproven, proposals = np.concatenate(left) if is_proposing else unproven[:0], proposals * 4
 
 
 def _factor(a: Floats, b: Floats) -> Floats:

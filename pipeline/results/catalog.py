@@ -1,0 +1,57 @@
+"""The tables that a user's SQL can name: those that a run has finished, seen on top of those already stored."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pipeline.engines import failures
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.results.database import STAGED, STORED, Entries, add_schema, key
+from pipeline.statements import Sql, name, sql
+from pipeline.text import listed
+
+
+@dataclass(frozen=True)
+class Catalog:
+    catalog: str
+    # The analysis that unqualified names mean.
+    schema: str
+    entries: Entries
+    search_path: str
+
+    def has(self, table: str) -> bool:
+        """Whether this analysis has a result table of that name."""
+        entry = self.entries.get(key(self.schema, table))
+        return bool(entry and entry.is_ours)
+
+    def __getitem__(self, table: str) -> Sql:
+        return name(self.catalog, self.schema, table)
+
+    def require(self, table: str, command: str) -> Sql:
+        if not self.has(table):
+            others = sorted(entry.schema for entry in self.entries.values() if entry.is_ours and entry.table == table)
+            hint = f", or choose an analysis with --name: {listed(others)}" if others else ""
+            raise InputError(
+                f"The analysis {self.schema!r} has no {table} table. Run `basketry {command}` first{hint}."
+            )
+        return self[table]
+
+
+def overlay(engine: DuckDB, catalog: str, entries: Entries, staged: Entries) -> None:
+    """Fill an empty catalog with a view of each entry: the staged one if there is one, or else the stored one."""
+    for schema in {entry.schema for entry in entries.values()}:
+        add_schema(engine, catalog, schema)
+    for at, entry in entries.items():
+        view, table = (name(each, entry.schema, entry.table) for each in (catalog, STAGED if at in staged else STORED))
+        with failures.tidying():  # A user's broken view is no concern of this run.
+            engine.quietly(sql("CREATE VIEW $view AS SELECT * FROM $table", view=view, table=table))
+    # A user's view over result tables must show this run's rows, not the stored ones.
+    for entry in entries.values():
+        if entry.view_sql and not entry.is_ours:
+            path = search_path([(catalog, entry.schema), (catalog, "main"), (STORED, "main")])
+            with failures.tidying(), engine.setting("search_path", path):
+                engine.quietly(Sql(entry.view_sql.replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1)))
+
+
+def search_path(schemas: Iterable[tuple[str, str]]) -> str:
+    return ",".join(name(catalog, schema) for catalog, schema in dict.fromkeys(schemas))

@@ -1,0 +1,45 @@
+"""The statements that put staged tables into a results file, inside the transaction that `publish` opens."""
+
+from collections.abc import Set
+from pathlib import Path
+
+from pipeline.engines.duck import DuckDB
+from pipeline.results import database
+from pipeline.results.catalog import search_path
+from pipeline.results.database import BOOKS, FORMAT_VERSION, HISTORY, MARK, STAGED, STORED, Entries, Entry
+from pipeline.results.tables import SOURCE_COLUMN, TABLES
+from pipeline.statements import Sql, name, sql
+
+
+def write(engine: DuckDB, db: Path, staged: Entries, outdated: Set[tuple[str, str]]) -> None:
+    found = database.checked_entries(engine, STORED, db, staged)
+    for at in outdated | staged.keys() - {HISTORY}:
+        if at in found and found[at].is_ours:
+            database.drop(engine, STORED, found[at])
+    database.add_schema(engine, STORED, BOOKS)
+    marker = "CREATE OR REPLACE TABLE $format AS SELECT $version AS version"
+    engine.quietly(sql(marker, format=name(STORED, BOOKS, "format"), version=FORMAT_VERSION))
+    # Views go last, as they need their tables.
+    for at, entry in sorted(staged.items(), key=lambda item: bool(item[1].view_sql)):
+        target, rows = (name(catalog, entry.schema, entry.table) for catalog in (STORED, STAGED))
+        database.add_schema(engine, STORED, entry.schema)
+        if entry.view_sql:
+            with engine.setting("search_path", search_path([(STORED, entry.schema)])):
+                engine.quietly(entry.view_sql)
+        elif at == HISTORY and at in found:
+            statement = "INSERT INTO $target BY NAME FROM $rows WHERE run_id NOT IN (SELECT run_id FROM $target)"
+            engine.quietly(sql(statement, target=target, rows=rows))
+        else:
+            engine.quietly(sql("CREATE TABLE $target AS FROM $rows", target=target, rows=rows))
+        _comment(engine, entry)
+
+
+def _comment(engine: DuckDB, entry: Entry) -> None:
+    at, table = (entry.schema, entry.table), TABLES[entry.table]
+    statements = [
+        sql("COMMENT ON $kind $at IS $text", kind=entry.kind, at=name(STORED, *at), text=table.comment + MARK)
+    ]
+    for column in engine.columns(sql("FROM $table", table=name(STAGED, *at))) if table.columns else ():
+        text = table.columns.get(column, SOURCE_COLUMN)
+        statements.append(sql("COMMENT ON COLUMN $at IS $text", at=name(STORED, *at, column), text=text))
+    engine.quietly(Sql(";".join(statements)))

@@ -1,0 +1,11 @@
+-- Which bundles bring in most? One row per set of items, by its most confident rule. Needs --amount.
+SELECT
+    arg_max(rule, confidence) AS rule,
+    max(count) AS baskets,
+    max(revenue) AS revenue,
+    max(revenue / count) AS revenue_per_basket
+FROM rules
+WHERE lift > 1 AND NOT is_redundant
+GROUP BY list_sort(list_concat(antecedent, consequent))
+ORDER BY revenue DESC, rule
+LIMIT 20

@@ -1,0 +1,8 @@
+-- What sells with this item? One row per partner. Put your item in place of the commonest one.
+WITH chosen AS (
+    SELECT item FROM items ORDER BY count DESC, item LIMIT 1
+)
+SELECT rule, count AS baskets, confidence, lift
+FROM rules, chosen
+WHERE antecedent = [item] AND lift > 1
+ORDER BY confidence DESC, rule_id

@@ -1,0 +1,193 @@
+"""What else a nightly job depends on: reading CSV, groups, recommending, publishing, and holding to limits."""
+
+import shutil
+
+import duckdb
+import polars as pl
+
+import pipeline
+from tests.benchmarks import datasets
+from tests.benchmarks.measure import BASKETRY, BUILD, once, peer, race
+from tests.benchmarks.mining import DB, rules_command
+
+HEADER = ("Workload", "basketry", "Beside it", "Result")
+BY_NAME_ONLY = ("publish-5gb", "cj240")
+
+
+def fresh(commands, **options):
+    costs = race(commands, before=lambda name: DB.unlink(missing_ok=True), **options)
+    assert not any(cost.failure for cost in costs.values()), costs
+    return costs.values()
+
+
+def count(table):
+    return f"{pipeline.sql(f'SELECT count(*) FROM {table}', db=DB).item():,} {table}"
+
+
+def csv():
+    source = datasets.built("cj_x24.csv", lambda: f"FROM '{datasets.journey_times(24)}'", "FORMAT csv")
+    theirs, ours = fresh({"peer": peer("read_csv", source), "basketry": rules_command(source, "0.0002")})
+    read = ours.steps["read"]
+    return (
+        f"{ours}, of which {read:.2f} s reading",
+        f"{theirs} (read_csv alone)",
+        f"reading takes {read / theirs.seconds:.2f} x; {count('rules')}",
+    )
+
+
+def by_store():
+    source = datasets.journey("product_category", "store_id")
+    (grouped,) = fresh({"basketry": rules_command(source, "0.01", "0.3", "--by", "store_id")})
+    found = f"{count('itemsets')} and {count('rules')} in {pl.read_parquet(source)['store_id'].n_unique()} stores"
+    (whole,) = fresh({"basketry": rules_command(source, "0.001")})
+    return grouped, f"{whole} (no groups, support 0.001: {count('itemsets')})", found
+
+
+def consequent():
+    source = datasets.journey("product_category")
+    everything, one = fresh(
+        {"all": rules_command(source, "0.002"), "one": rules_command(source, "0.002", "0.3", "--consequent", "YOGURT")}
+    )
+    return one, f"{everything} (every rule)", count("rules")
+
+
+def recommend():
+    source = datasets.journey("product_type")
+    first = f"FROM '{source}' QUALIFY dense_rank() OVER (ORDER BY basket) <= 100000"
+    baskets = datasets.built("cj_100k.parquet", lambda: first)
+    fresh({"basketry": rules_command(source, "0.001")}, repeats=1)
+    (cost,) = race(
+        {"basketry": [*BASKETRY, "recommend", baskets, "--basket", "basket", "--item", "item", "--db", DB]}
+    ).values()
+    assert not cost.failure, cost
+    return cost, "", f"{count('recommendations')} for 100,000 baskets, from {count('rules')}"
+
+
+def hit_rate():
+    """Train on invoices before October 2011. Hide one item, chosen by a hash, of each later basket of two or more."""
+    files = (
+        f"read_csv('{datasets.public('online-retail')}/*.csv.gz', "
+        f"types = {{'InvoiceNo': 'VARCHAR', 'StockCode': 'VARCHAR'}})"
+    )
+    with duckdb.connect() as db:
+        db.execute(f"""
+            CREATE TABLE lines AS SELECT InvoiceNo AS basket, StockCode AS item,
+                min(InvoiceDate) < '2011-10-01' AS is_early
+            FROM {files} WHERE Quantity > 0 GROUP BY ALL;
+            CREATE TABLE later AS
+            SELECT basket, item, row_number() OVER (PARTITION BY basket ORDER BY md5(basket || item)) = 1 AS is_hidden
+            FROM lines WHERE NOT is_early QUALIFY count(*) OVER (PARTITION BY basket) > 1;
+            CREATE TABLE best_sellers AS
+            SELECT basket, item FROM (SELECT DISTINCT basket FROM later),
+                (SELECT item, count(*) AS sold FROM lines WHERE is_early GROUP BY item)
+            WHERE (basket, item) NOT IN (SELECT (basket, item) FROM later WHERE NOT is_hidden) AND sold > 300
+            QUALIFY row_number() OVER (PARTITION BY basket ORDER BY sold DESC, item) <= 5""")
+        columns = {"basket": "basket", "item": "item"}
+        result = pipeline.rules(
+            db.sql("FROM lines WHERE is_early").pl(), **columns, min_support=0.005, min_confidence=0.1, quiet=True
+        )
+        db.register(
+            "suggested", result.recommend(db.sql("FROM later WHERE NOT is_hidden").pl(), **columns).recommendations
+        )
+        rate = (
+            "SELECT avg(((basket, item) IN (SELECT (basket, item) FROM {}))::INT), count(*) FROM later WHERE is_hidden"
+        )
+        (ours, baskets), (theirs, _) = (
+            db.execute(rate.format(each)).fetchall()[0] for each in ("suggested", "best_sellers")
+        )
+    return f"{ours:.1%}", f"{theirs:.1%} (best sellers)", f"hit rate at 5, on {baskets:,} baskets"
+
+
+def refusal(source, count):
+    DB.unlink(missing_ok=True)
+    command = [*BASKETRY, "rules", source, "--basket", "basket", "--item", "item", "--min-count", count, "--db", DB]
+    cost = once([*command, "--memory-limit", "2GB"], 600)
+    assert "--max-itemsets" in cost.failure and not DB.exists(), cost
+    return f"{cost.seconds:.1f} s, {cost.peak / 1e6:,.0f} MB"
+
+
+def refusals():
+    same = datasets.built("same.parquet", lambda: "FROM range(5) a(basket), range(60) b(item)")
+    cases = {
+        "five baskets of 60": (same, 1),
+        "Online Retail at count 20": (datasets.online_retail(), 20),
+        "CJ by category at count 20": (datasets.journey("product_category"), 20),
+        "CJ x 24 at count 2": (datasets.journey_times(24), 2),
+    }
+    return (
+        "; ".join(f"{name}: {refusal(*case)}" for name, case in cases.items()),
+        "",
+        "each refused under --memory-limit 2GB",
+    )
+
+
+def one_gigabyte():
+    source = datasets.journey_times(24)
+    free, held = fresh(
+        {
+            "free": rules_command(source, "0.0002"),
+            "held": rules_command(source, "0.0002", "0.3", "--memory-limit", "1GB"),
+        },
+        repeats=1,
+    )
+    return held, f"{free} (no limit)", "CJ x 24 under --memory-limit 1GB"
+
+
+def giant_basket():
+    source = datasets.journey("product_id")
+    giant = (
+        f"SELECT 0 AS basket, item FROM (SELECT item FROM '{source}' GROUP BY item ORDER BY count(*) DESC, "
+        "item LIMIT 50000)"
+    )
+    with_giant = datasets.built("cj_giant.parquet", lambda: f"FROM '{source}' UNION ALL {giant}")
+    usual, ours = fresh(
+        {
+            "usual": rules_command(source, "0.0002"),
+            "giant": rules_command(with_giant, "0.0002", "0.3", "--memory-limit", "1GB"),
+        }
+    )
+    return ours, f"{usual} (without it)", "CJ by product, with one more basket of the 50,000 commonest items"
+
+
+def publish_5gb():
+    large, small = BUILD / "large.duckdb", BUILD / "small.duckdb"
+    if not large.exists():
+        with duckdb.connect(BUILD / "draft.duckdb") as db:
+            db.execute("CREATE OR REPLACE TABLE sales AS SELECT hash(i) AS a, hash(-i) AS b FROM range(320000000) t(i)")
+        shutil.move(BUILD / "draft.duckdb", large)
+    command = rules_command(datasets.online_retail(), "0.005")[:-1]
+    costs = race(
+        {"large": [*command, large], "small": [*command, small]},
+        before=lambda name: small.unlink(missing_ok=True),
+        repeats=5,
+    )
+    ours, empty = (f"{cost}, of which {cost.steps['publish']:.2f} s publishing" for cost in costs.values())
+    return ours, f"{empty} (empty database)", f"into a database of {large.stat().st_size / 1e9:.1f} GB"
+
+
+def cj240():
+    limit = ("--memory-limit", "4GB")
+    commands = {copies: rules_command(datasets.journey_times(copies), "0.0002", "0.3", *limit) for copies in (24, 240)}
+    small, large = fresh(commands, repeats=1)
+    return (
+        large,
+        f"{small} (CJ x 24)",
+        f"{large.seconds / small.seconds:.1f} x the time; {large.scratch / 1e6:,.0f} MB of scratch; {count('rules')}",
+    )
+
+
+WORKLOADS = {
+    each.__name__.replace("_", "-"): each
+    for each in (
+        csv,
+        by_store,
+        consequent,
+        recommend,
+        hit_rate,
+        refusals,
+        one_gigabyte,
+        giant_basket,
+        publish_5gb,
+        cj240,
+    )
+}
