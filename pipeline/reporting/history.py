@@ -1,0 +1,80 @@
+"""The runs that made an analysis's present tables, and their settings as they may be shown to others."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pipeline.engines.duck import DuckDB
+from pipeline.options.fields import flag
+from pipeline.options.mining import DEFAULT_COUNT, DEFAULT_SUPPORT
+from pipeline.reporting.wording import clipped
+from pipeline.results.tables import WRITES
+from pipeline.results.workspace import HISTORY, Catalog
+from pipeline.statements import load, name
+from pipeline.text import listed
+
+# These say where a run wrote and what it printed, and change no result.
+_UNSHOWN = ("db", "name", "quiet", "show_sql")
+_PLACES = ("source", "hierarchy", "spark")
+_KMEANS_ONLY = ("init", "max_iterations")
+_LONGEST_SETTING = 2_000
+
+
+@dataclass(frozen=True)
+class PastRun:
+    command: str
+    parameters: dict[str, Any]
+    started_at: datetime
+    seconds: float
+    version: str
+    rows_read: int
+    rows_skipped: int
+    rows_without_item: int
+
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        """Each option that had a say, by its name on the command line."""
+        is_tree = self.parameters.get("method", "kmeans") != "kmeans"
+        unshown = (*_UNSHOWN, *_KMEANS_ONLY * is_tree, *["skip_rows"] * (not self.parameters.get("skip_rows")))
+        return [
+            ("source" if option == "source" else flag(option), _shown(option, value))
+            for option, value in (self.parameters | self._implied).items()
+            if value is not None and option not in unshown
+        ]
+
+    @property
+    def _implied(self) -> dict[str, float]:
+        """The thresholds whose defaults depend on other options, and so are recorded as null."""
+        given = self.parameters.get
+        if self.command != "rules" or given("min_count"):
+            return {}
+        support = {} if given("top") else {"min_support": given("min_support") or DEFAULT_SUPPORT}
+        return support | ({"min_count": DEFAULT_COUNT} if given("by") or given("top") else {})
+
+
+def behind(engine: DuckDB, stored: Catalog) -> list[PastRun]:
+    """Each command's latest run, unless a later command has replaced or removed what it wrote."""
+    if HISTORY not in stored.entries:
+        return []
+    query = load("reporting/latest_runs", runs=name(stored.catalog, *HISTORY), schema=stored.schema)
+    runs = [PastRun(command, json.loads(parameters), *rest) for command, parameters, *rest in engine.rows(query)]
+    return [
+        run
+        for at, run in enumerate(runs)
+        if any(map(stored.has, WRITES.get(run.command, ())))
+        and not (run.command == "cut" and any(later.command == "cluster" for later in runs[at:]))
+    ]
+
+
+def _shown(option: str, value: object) -> str:
+    values = [str(each) for each in (value if isinstance(value, list) else [value])]
+    return clipped(" ".join(listed(map(_place, values) if option in _PLACES else values).split()), _LONGEST_SETTING)
+
+
+def _place(text: str) -> str:
+    """A report is mailed, so it names a file without its folders, and a server by its kind alone."""
+    if found := re.match(r"([A-Za-z][\w+.-]+)://", text):
+        return f"{found[1]}://…"
+    return re.split(r"[/\\]", text.rstrip("/\\"))[-1]

@@ -1,0 +1,177 @@
+"""What the report reads about rules. Only the rules that it shows leave the database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.engines.duck import DuckDB
+from pipeline.reporting.top_rules import SIGNIFICANCE
+from pipeline.reporting.wording import clipped
+from pipeline.results.tables import group_columns
+from pipeline.results.workspace import Catalog
+from pipeline.statements import Sql, Value, load, name, sql
+
+TABLES = ("rules", "_rules", "_itemsets", "items", "transactions")
+SHOWN_ITEMS, PLOTTED_RULES, FEATURED_RULES = 15, 3_000, 25
+NO_VALUE = "(no value)"
+
+# The values of the `--by` columns, as text. It is empty without them.
+GroupKey = tuple[str | None, ...]
+
+
+@dataclass(frozen=True)
+class Item:
+    item: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    rule_id: int
+    group: GroupKey
+    antecedent: tuple[Item, ...]
+    consequent: tuple[Item, ...]
+    count: int
+    antecedent_count: int
+    consequent_count: int
+    support: float
+    confidence: float
+    lift: float
+    leverage: float
+    conviction: float
+    jaccard: float
+    kulczynski: float
+    p_value: float
+    revenue: float | None
+    is_redundant: bool
+
+    @property
+    def left(self) -> list[str]:
+        return [item.caption for item in self.antecedent]
+
+    @property
+    def right(self) -> list[str]:
+        return [item.caption for item in self.consequent]
+
+    @property
+    def text(self) -> str:
+        return f"{' + '.join(self.left)} → {' + '.join(self.right)}"
+
+    @property
+    def baskets(self) -> int:
+        """How many its group has."""
+        return round(self.count / self.support)
+
+
+@dataclass(frozen=True)
+class Group:
+    key: GroupKey
+    baskets: int
+    rules: int
+    best_rule_id: int | None
+
+
+@dataclass(frozen=True)
+class Mined:
+    """An analysis of baskets: where it is, and its totals."""
+
+    engine: DuckDB
+    stored: Catalog
+    by: list[str]
+    baskets: int
+    items: int
+    rules: int
+    redundant: int
+    lowest_count: int | None
+
+    def group_name(self, key: GroupKey) -> str:
+        return ", ".join(f"{clipped(column)} = {group_value(each)}" for column, each in zip(self.by, key, strict=True))
+
+
+@dataclass(frozen=True)
+class Sample:
+    rules: list[Rule]
+    # How many of them were taken for their lift, if they are not all the rules.
+    top: int
+
+
+@dataclass(frozen=True)
+class Strongest:
+    rules: list[Rule]
+    is_beyond_chance: bool
+
+
+def group_value(value: str | None) -> str:
+    return NO_VALUE if value is None else clipped(value)
+
+
+def read(engine: DuckDB, stored: Catalog) -> Mined:
+    tables = {table: stored.require(table, "rules") for table in TABLES}
+    by = group_columns(engine.columns(sql("FROM $rules", rules=tables["rules"])))
+    query = load(
+        "reporting/rule_totals", transactions=tables["transactions"], items=tables["items"], rules=tables["_rules"]
+    )
+    return Mined(engine, stored, by, *engine.row(query))
+
+
+def commonest(mined: Mined, most: int) -> list[tuple[Item, int]]:
+    """Items, each with the number of baskets that hold it."""
+    query = sql("FROM ($captions) ORDER BY baskets DESC, item LIMIT $most", captions=_captions(mined), most=most)
+    return [(Item(item, clipped(caption)), baskets) for item, caption, baskets in mined.engine.rows(query)]
+
+
+def groups(mined: Mined) -> list[Group]:
+    rows = _rows(mined, "rule_groups", transactions=mined.stored["transactions"]) if mined.by else []
+    return [Group(tuple(key), *rest) for key, *rest in rows]
+
+
+def leading(mined: Mined, most: int) -> list[Rule]:
+    ids = range(1, mined.rules + 1) if mined.rules <= most else _ids(mined, "leading_rules", most=most)
+    return details(mined, ids)
+
+
+def sample(mined: Mined, most: int) -> Sample:
+    top = most // 10
+    return Sample(details(mined, _ids(mined, "sampled_rules", rules=mined.stored["_rules"], top=top, most=most)), top)
+
+
+def strongest(mined: Mined, most: int) -> Strongest:
+    """The rules of highest lift that chance does not explain or, if there are none, that it does."""
+    for p_value in (SIGNIFICANCE / max(mined.rules, 1), float("inf")):
+        # Rules are numbered by lift, so the first few thousand are nearly always enough, and the rest need no p-value.
+        for first in (2_000, 50_000, mined.rules):
+            ids = _ids(mined, "strongest_rules", first=first, p_value=p_value, most=most)
+            if len(ids) == most or first >= mined.rules:
+                break
+        if ids:
+            break
+    return Strongest(details(mined, ids), p_value < 1)
+
+
+def details(mined: Mined, ids: Sequence[int]) -> list[Rule]:
+    """These rules, from the highest lift."""
+    if not ids:
+        return []
+    captions = _rows(mined, "rule_captions", captions=_captions(mined), ids=ids)
+    items = {item: Item(item, clipped(caption)) for item, caption in captions}
+    return [
+        Rule(rule_id, tuple(key), tuple(items[each] for each in left), tuple(items[each] for each in right), *measures)
+        for rule_id, key, left, right, *measures in _rows(mined, "rule_details", ids=ids)
+    ]
+
+
+def _captions(mined: Mined) -> Sql:
+    return load("reporting/captions", items=mined.stored["items"])
+
+
+def _ids(mined: Mined, statement: str, **values: Value) -> list[int]:
+    return [rule_id for (rule_id,) in _rows(mined, statement, **values)]
+
+
+def _rows(mined: Mined, statement: str, **values: Value) -> list[tuple[Any, ...]]:
+    parts = [sql("CAST($column AS VARCHAR)", column=name(column)) for column in mined.by]
+    shared: dict[str, Value] = {
+        "rules": mined.stored["rules"],
+        "group": sql("CAST([$parts] AS VARCHAR[])", parts=parts),
+    }
+    return mined.engine.rows(load(f"reporting/{statement}", **(shared | values)))

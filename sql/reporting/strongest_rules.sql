@@ -1,0 +1,7 @@
+-- One row per rule to feature. Of the rules over the same items, the one of highest lift stands for all.
+SELECT rule_id
+FROM $rules
+WHERE rule_id <= $first AND NOT is_redundant AND p_value <= $p_value
+QUALIFY row_number() OVER (PARTITION BY list_sort(antecedent || consequent) ORDER BY rule_id) = 1
+ORDER BY rule_id
+LIMIT $most
