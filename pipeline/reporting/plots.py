@@ -98,7 +98,7 @@ def _titled(chart: Chart, remark: str = "") -> go.Figure:
     notes = [literal(line) for text in (remark or chart.guide, chart.part) for line in textwrap.wrap(text, 110)]
     layout = chart.figure.layout
     has_heading = layout.showlegend or layout.xaxis.side == "top"
-    room = 44 + 16 * len(notes) + 40 * has_heading
+    room = 62 + 16 * len(notes) + 40 * has_heading
     title = {"text": chart.title, "x": 0, "xref": "paper", "y": 1, "yanchor": "top", "pad": {"t": 14}}
     subtitle = {"text": "<br>".join(notes), "font": {"size": 12, "color": MUTED}}
     return chart.figure.update_layout(title=title | {"subtitle": subtitle}, height=layout.height + room, margin_t=room)

@@ -13,6 +13,7 @@ from pipeline.statements import Sql, Value, load, name, sql
 
 TABLES = ("rules", "_rules", "_itemsets", "items", "transactions")
 SHOWN_ITEMS, PLOTTED_RULES, FEATURED_RULES = 15, 3_000, 25
+PER_CONSEQUENT = 2
 NO_VALUE = "(no value)"
 
 # The values of the `--by` columns, as text. It is empty without them.
@@ -99,6 +100,8 @@ class Sample:
 class Strongest:
     rules: list[Rule]
     is_beyond_chance: bool
+    # Whether some made way, so that no consequent has more than PER_CONSEQUENT.
+    is_varied: bool
 
 
 def group_value(value: str | None) -> str:
@@ -132,20 +135,28 @@ def leading(mined: Mined, most: int) -> list[Rule]:
 
 def sample(mined: Mined, most: int) -> Sample:
     top = most // 10
-    return Sample(details(mined, _ids(mined, "sampled_rules", rules=mined.stored["_rules"], top=top, most=most)), top)
+    ids = _ids(mined, "sampled_rules", top=top, most=most)
+    return Sample(details(mined, ids), top)
 
 
 def strongest(mined: Mined, most: int) -> Strongest:
     """The rules of highest lift that chance does not explain or, if there are none, that it does."""
     for p_value in (SIGNIFICANCE / max(mined.rules, 1), float("inf")):
-        # Rules are numbered by lift, so the first few thousand are nearly always enough, and the rest need no p-value.
-        for first in (2_000, 50_000, mined.rules):
-            ids = _ids(mined, "strongest_rules", first=first, p_value=p_value, most=most)
-            if len(ids) == most or first >= mined.rules:
-                break
-        if ids:
+        if ids := _first_by_lift(mined, most, p_value, per_consequent=most):
             break
-    return Strongest(details(mined, ids), p_value < 1)
+    # In a deep search the top rules are all ways to predict one rare item. Others take their place if there are enough.
+    varied = _first_by_lift(mined, most, p_value, PER_CONSEQUENT) if len(ids) == most else ids
+    is_varied = len(varied) == most and varied != ids
+    return Strongest(details(mined, varied if is_varied else ids), p_value < 1, is_varied)
+
+
+def _first_by_lift(mined: Mined, most: int, p_value: float, per_consequent: int) -> list[int]:
+    # Rules are numbered by lift, so the first few thousand are nearly always enough, and the rest need no p-value.
+    for first in (2_000, 50_000, mined.rules):
+        ids = _ids(mined, "strongest_rules", first=first, p_value=p_value, per_consequent=per_consequent, most=most)
+        if len(ids) == most or first >= mined.rules:
+            break
+    return ids
 
 
 def details(mined: Mined, ids: Sequence[int]) -> list[Rule]:

@@ -83,7 +83,13 @@ def profiles(found: Clustered, shown: Profiles) -> Chart:
         hoverinfo="text",
         hovertext=hovers,
     )
-    plain: dict[str, Any] = {"showgrid": False, "fixedrange": True, "ticklabelstandoff": 4, "tickfont": {"color": INK}}
+    plain: dict[str, Any] = {
+        "showgrid": False,
+        "fixedrange": True,
+        "ticks": "",
+        "ticklabelstandoff": 4,
+        "tickfont": {"color": INK},
+    }
     columns = [*(f"<b>{each.cluster}</b>" for each in clusters), "All"]
     names = [label(feature, 20, 2) for feature in features]
     plot = drawn(

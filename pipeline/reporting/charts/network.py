@@ -9,11 +9,11 @@ from pipeline.clustering.space import Floats
 from pipeline.reporting.charts import placement
 from pipeline.reporting.charts.base import NEUTRAL, Chart, axis, drawn, label, lift_colours, lines, tooltip
 from pipeline.reporting.charts.rules import rule_tooltip
-from pipeline.reporting.rule_data import Item, Mined, Rule, Strongest
+from pipeline.reporting.rule_data import PER_CONSEQUENT, Item, Mined, Rule, Strongest
 from pipeline.text import counted
 
 _WIDE, _NARROW = 900, 310
-_LETTERS, _LINES = 15, 3
+_LETTERS, _LINES = 16, 4
 # The room that a capital letter, a line and the largest dot take, in pixels.
 _LETTER, _LINE, _DOT = 7, 14, 22
 _KEY_HEIGHT = 64
@@ -25,14 +25,15 @@ def network(mined: Mined, strongest: Strongest) -> Chart:
         "tends to hold. A larger dot has more support, and a darker one more lift."
     )
     shown = len(strongest.rules)
-    part = f"{shown:,} of {counted(mined.rules, 'rule')}: {selection(strongest)}" * (shown < mined.rules)
+    part = f"{shown:,} of {counted(mined.rules, 'rule')}: {_selection(strongest)}" * (shown < mined.rules)
     wide, narrow = (_arranged(mined, strongest.rules, width) for width in (_WIDE, _NARROW))
     return Chart("network", "How the strongest rules connect", guide, part, wide, narrow)
 
 
-def selection(strongest: Strongest) -> str:
+def _selection(strongest: Strongest) -> str:
     left_out = "redundant rules and those that chance explains" if strongest.is_beyond_chance else "redundant rules"
-    return f"those of highest lift, one for each set of items, leaving out {left_out}."
+    varied = f" and at most {PER_CONSEQUENT} that predict the same" * strongest.is_varied
+    return f"those of highest lift, one for each set of items{varied}, leaving out {left_out}."
 
 
 def _arranged(mined: Mined, rules: list[Rule], width: int) -> go.Figure:

@@ -17,7 +17,7 @@ def place(boxes: Floats, edges: Sequence[tuple[int, int]], width: int, *, is_upr
     shelves: list[list[tuple[Sequence[int], Floats]]] = []
     for members in dict.fromkeys(tuple(np.flatnonzero(np.isfinite(row)).tolist()) for row in hops):
         at = list(members)
-        spots = _apart(_fitted(_relaxed(hops[np.ix_(at, at)]), boxes[at], width, is_upright), boxes[at], width)
+        spots = _apart(_fitted(hops[np.ix_(at, at)], boxes[at], width, is_upright), boxes[at], width)
         centres[at] = spots - (spots - boxes[at] / 2).min(axis=0)
         extent = (centres[at] + boxes[at] / 2).max(axis=0)
         roomy = (shelf for shelf in shelves if sum(size[0] + _GAP for _, size in shelf) + extent[0] <= width)
@@ -62,13 +62,15 @@ def _relaxed(hops: Floats) -> Floats:
     return turned
 
 
-def _fitted(spots: Floats, boxes: Floats, width: int, is_upright: bool) -> Floats:
-    """In pixels. What must be squeezed to fit the width is given back in height."""
-    crowding = max(1, (len(spots) / 14) ** 0.35)
-    spots = (spots[:, ::-1] if is_upright else spots) * (_EDGE * 1.15, _EDGE * 0.75) * crowding
+def _fitted(hops: Floats, boxes: Floats, width: int, is_upright: bool) -> Floats:
+    """In pixels. What must be squeezed to fit the width is partly given back in height."""
+    spots, edges = _relaxed(hops), (hops == 1).sum() / 2
+    # A dense graph is few hops across, and needs longer edges to make room for its nodes.
+    crowding = max(1, (edges / len(spots)) ** 0.8)
+    spots = (spots[:, ::-1] * (1.15, 0.6) if is_upright else spots * (1.15, 0.7)) * _EDGE * crowding
     squeeze = min(1, (width - boxes[:, 0].max()) / max(np.ptp(spots[:, 0]), 1))
     spots[:, 0] -= (spots[:, 0].min() + spots[:, 0].max()) / 2
-    fitted: Floats = spots * (squeeze, squeeze**-0.6)
+    fitted: Floats = spots * (squeeze, squeeze**-0.2)
     return fitted
 
 

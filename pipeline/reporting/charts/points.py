@@ -110,6 +110,8 @@ def _numbers(sample: Points, view: _View) -> list[dict[str, Any]]:
             "bgcolor": "rgba(255,255,255,0.85)",
             "bordercolor": colour(cluster),
             "borderpad": 2,
+            # Amid only a few dots, it would hide them.
+            "yshift": 18 * int((sample.clusters == cluster).sum() < 5),
         }
         for cluster in np.unique(sample.clusters).tolist()
     ]

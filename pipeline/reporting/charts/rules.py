@@ -69,7 +69,8 @@ def scatter(mined: Mined, sample: Sample) -> Chart:
         "Each dot is a rule. Further right is commoner, higher is more reliable, and darker is further above chance."
     )
     part = (
-        f"{len(rules):,} of {mined.rules:,} rules: the {sample.top:,} of highest lift, and a random sample of the rest."
+        f"{len(rules):,} of {mined.rules:,} rules: the {sample.top:,} of highest lift, and a sample of the rest, "
+        "spread evenly over the range of support."
     )
     return Chart("scatter", "Support against confidence", guide, part * (len(rules) < mined.rules), plot)
 

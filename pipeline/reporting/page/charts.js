@@ -35,6 +35,9 @@
       // The page can be read and scrolled while later charts are drawn.
       await new Promise((resume) => setTimeout(resume));
     }
+    for (const box of document.querySelectorAll(".scroll")) {
+      box.classList.toggle("overflowing", box.scrollWidth > box.clientWidth + 1);
+    }
     document.body.dataset.ready = "true";
   }
 

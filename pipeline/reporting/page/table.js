@@ -97,7 +97,7 @@
   function status(data, first, count, hidden) {
     const rules = (number) => (number === 1 ? "rule" : "rules");
     const range = `${whole(first + 1)}–${whole(Math.min(first + PAGE, count))} of ${whole(count)} ${rules(count)}`;
-    const scope = data.is_partial ? ` among the ${whole(data.rows.length)} in this file` : "";
+    const scope = data.is_partial ? " in this file" : "";
     const rest = hidden ? ` ${whole(hidden)} redundant ${rules(hidden)} hidden.` : "";
     return `${count ? range : "No rule matches"}${scope}.${rest}`;
   }

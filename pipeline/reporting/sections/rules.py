@@ -76,5 +76,5 @@ def _group_grid(mined: Mined, groups: list[Group]) -> Grid:
         cells = [rule.text, figure(rule.lift, 3), percent(rule.confidence)] if rule else ["None", "", ""]
         rows.append([*map(rule_data.group_value, group.key), f"{group.baskets:,}", f"{group.rules:,}", *cells])
     title = "The groups" if shown == groups else f"The {len(shown)} largest of {len(groups):,} groups"
-    columns = [*mined.by, "Baskets", "Rules", "Rule of highest lift, if not redundant", "Lift", "Confidence"]
+    columns = [*mined.by, "Baskets", "Rules", "Strongest rule", "Lift", "Confidence"]
     return Grid(title, columns, rows, words=[*range(len(mined.by)), len(mined.by) + 2])
