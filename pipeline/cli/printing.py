@@ -56,12 +56,10 @@ def rows(relation: duckdb.DuckDBPyRelation, style: str, scratch: Path) -> None:
 
 def _csv(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
     relation.write_csv(str(path), header=True)
-    with path.open(encoding="utf-8", newline="") as file:
-        if sys.stdout.isatty():
-            sys.stdout.writelines(printable(line, keep="\n") for line in file)
-        else:
-            sys.stdout.flush()
-            sys.stdout.buffer.writelines(file.buffer)
+    sys.stdout.flush()
+    with path.open("rb") as file:
+        shown = (printable(line.decode(), keep="\n").encode() for line in file) if sys.stdout.isatty() else file
+        sys.stdout.buffer.writelines(shown)
 
 
 def _json(relation: duckdb.DuckDBPyRelation) -> None:

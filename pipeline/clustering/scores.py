@@ -67,7 +67,7 @@ def _references(labels: Indices, judged: Indices, random: np.random.Generator) -
     spare = spare[labels[spare].argsort(kind="stable")]
     rank = np.arange(len(spare)) - labels[spare].searchsorted(labels[spare])
     rows = np.union1d(judged, spare[rank < _LEAST_MEMBERS])
-    return rows.take(labels[rows].argsort(kind="stable"))
+    return np.take(rows, labels[rows].argsort(kind="stable"))
 
 
 def _widths(measured: Floats, own: Indices, labels: Indices) -> Floats:

@@ -38,9 +38,8 @@ def frequent_itemsets(engine: Engine, progress: Progress, search: Search, limits
         k = len(sizes) + 1
         with progress.step(f"level {k}") as step, engine.joins_as_written():
             parts = _pairs(engine, search, last_item) if k == 2 else _larger(engine, search, limits, sizes)
+            sizes.append(0)
             for number, part in enumerate(parts):
-                if not number:
-                    sizes.append(0)
                 store = engine.append if number else engine.create
                 sizes[-1] += store(f"level_{k}", part(last_item + sum(sizes[1:])))
                 step.detail = counted(sizes[-1], "itemset")
@@ -70,13 +69,17 @@ def _pairs(engine: Engine, search: Search, last_item: int) -> Iterator[Part]:
 
 
 def _larger(engine: Engine, search: Search, limits: Limits, sizes: list[int]) -> Iterator[Part]:
-    k = len(sizes) + 1
-    candidates, at_most = engine.row(load("mining/candidates", level=name(f"level_{k - 1}")))
-    limits.check_ahead(engine, search, sizes, at_most)
+    """`sizes` ends with the level that is being made, and grows as its parts are stored."""
+    k = len(sizes)
+    candidates, largest, at_most = engine.row(load("mining/candidates", level=name(f"level_{k - 1}")))
+    limits.check_ahead(engine, search, sizes[:-1], at_most)
     engine.create(f"bitmaps_{k - 1}", levels.pair_bitmaps(search) if k == 3 else levels.itemset_bitmaps(k - 1))
     engine.drop(f"bitmaps_{k - 2}")
     for batch in _batches(candidates):
         yield partial(levels.frequent_itemsets, search, k, batch)
+        # When no one prefix matters much, the batches so far are a fair sample of the level.
+        if largest * 200 < _CANDIDATES_PER_BATCH:
+            limits.check_trend(engine, sizes, batch.number + 1, batch.of)
 
 
 def _batches(candidates: float) -> list[Batch]:

@@ -32,6 +32,13 @@ class Limits:
                 engine, f"At level {len(sizes)} there are over {sum(sizes) - 1:,} itemsets", sizes[:-1], len(sizes)
             )
 
+    def check_trend(self, engine: Engine, sizes: Sequence[int], done: int, batches: int) -> None:
+        """Refuse now if the first batches of a level show that the whole would be well over the limit."""
+        expected = sum(sizes[:-1]) + sizes[-1] * batches / done
+        if expected > self.max_itemsets * (1 + 0.3 / math.sqrt(done)):
+            finding = f"Level {len(sizes)} is heading for about {float(f'{expected:.2g}'):,.0f} itemsets"
+            raise self._refusal(engine, finding, sizes[:-1], len(sizes))
+
     def check_ahead(self, engine: Engine, search: Search, sizes: Sequence[int], at_most: float) -> None:
         """Refuse now if the finished levels prove that the later ones would be too large."""
         if sum(sizes) + at_most <= self.max_itemsets:

@@ -36,11 +36,16 @@ def csv():
 
 
 def by_store():
+    """One store of 1,550 baskets has 21.6 million itemsets by itself, so the whole is refused. The rest is mined."""
     source = datasets.journey("product_category", "store_id")
-    (grouped,) = fresh({"basketry": rules_command(source, "0.01", "0.3", "--by", "store_id")})
-    found = f"{count('itemsets')} and {count('rules')} in {pl.read_parquet(source)['store_id'].n_unique()} stores"
-    (whole,) = fresh({"basketry": rules_command(source, "0.001")})
-    return grouped, f"{whole} (no groups, support 0.001: {count('itemsets')})", found
+    command = rules_command(source, "0.01", "0.3", "--by", "store_id")
+    (refused,) = race({"whole": command}, repeats=1).values()
+    assert "store_id = 298" in refused.failure, refused
+    (rest,) = fresh({"rest": [*command, "--where", "store_id <> 298"]}, repeats=1)
+    found = f"{count('itemsets')} and {count('rules')}"
+    (whole,) = fresh({"whole": rules_command(source, "0.0008")}, repeats=1)
+    beside = f"{whole} (no groups, support 0.0008: {count('itemsets')} and {count('rules')})"
+    return f"refused in {refused.seconds:.1f} s, naming store 298; without that store, {rest}", beside, found
 
 
 def consequent():
