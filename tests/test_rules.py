@@ -1,10 +1,13 @@
 """Known answers, and what the options promise."""
 
+import random
+
 import polars as pl
 import pytest
 
 import pipeline
 from pipeline import InputError
+from pipeline.mining import apriori, forecast
 from tests.conftest import SALES, write
 
 RETAIL = {"basket": "InvoiceNo", "item": "StockCode", "where": "Quantity > 0", "min_confidence": 0.5}
@@ -234,6 +237,18 @@ def test_the_limit_on_itemsets_is_exact_and_covers_rules():
     ]:
         with pytest.raises(InputError, match=f"{what}; --max-itemsets"):
             mine(baskets, **options)
+
+
+def test_a_forecast_refuses_only_what_is_too_large(monkeypatch):
+    rng = random.Random(0)
+    baskets = [[item for item in range(40) if rng.random() < 0.3] for _ in range(400)]
+    options = {"layout": "list", "min_count": 4, "min_confidence": 1}
+    total = len(pipeline.rules(baskets, **options).itemsets)
+    monkeypatch.setattr(apriori, "_WORTH_A_FORECAST", 0)
+    monkeypatch.setattr(forecast, "SLICES", 7)
+    assert len(pipeline.rules(baskets, **options, max_itemsets=total).itemsets) == total
+    with pytest.raises(InputError, match="Samples of level"):
+        pipeline.rules(baskets, **options, max_itemsets=total // 2)
 
 
 def test_an_exploding_group_is_named():

@@ -7,7 +7,7 @@ from functools import partial
 from sqlglot import exp
 
 from pipeline.engines import Engine
-from pipeline.mining import levels
+from pipeline.mining import forecast, levels
 from pipeline.mining.levels import Batch, Search
 from pipeline.mining.limits import Limits
 from pipeline.progress import Progress
@@ -20,6 +20,7 @@ _COMMON_ITEMS = 2**10 - 3
 _GIANT = 2_000
 # A level with more candidates than this runs in batches, so that it can be stopped as soon as it has too many.
 _CANDIDATES_PER_BATCH = 10_000_000
+_WORTH_A_FORECAST = 3_000_000
 
 # Part of a level, given the last itemset id that is taken.
 Part = Callable[[int], exp.Select]
@@ -37,7 +38,7 @@ def frequent_itemsets(engine: Engine, progress: Progress, search: Search, limits
     while sizes[-1] > 1 and len(sizes) != limits.max_length:
         k = len(sizes) + 1
         with progress.step(f"level {k}") as step, engine.joins_as_written():
-            parts = _pairs(engine, search, last_item) if k == 2 else _larger(engine, search, limits, sizes)
+            parts = _pairs(engine, search, last_item) if k == 2 else _larger(engine, search, limits, sizes.copy())
             sizes.append(0)
             for number, part in enumerate(parts):
                 store = engine.append if number else engine.create
@@ -69,17 +70,18 @@ def _pairs(engine: Engine, search: Search, last_item: int) -> Iterator[Part]:
 
 
 def _larger(engine: Engine, search: Search, limits: Limits, sizes: list[int]) -> Iterator[Part]:
-    """`sizes` ends with the level that is being made, and grows as its parts are stored."""
+    """The level after those whose sizes are given."""
     k = len(sizes)
-    candidates, largest, at_most = engine.row(load("mining/candidates", level=name(f"level_{k - 1}")))
-    limits.check_ahead(engine, search, sizes[:-1], at_most)
-    engine.create(f"bitmaps_{k - 1}", levels.pair_bitmaps(search) if k == 3 else levels.itemset_bitmaps(k - 1))
-    engine.drop(f"bitmaps_{k - 2}")
+    candidates, largest, at_most = engine.row(load("mining/candidates", level=name(search.level(k))))
+    if could_explode := sum(sizes) + at_most > limits.max_itemsets:
+        limits.check_certain(engine, search, sizes)
+    engine.create(search.bitmaps(k), levels.pair_bitmaps(search) if k == 2 else levels.itemset_bitmaps(search, k))
+    engine.drop(search.bitmaps(k - 1))
+    # A forecast pays when the level is costly, and can be trusted when no one prefix is much of a slice.
+    if could_explode and candidates > _WORTH_A_FORECAST and largest * forecast.SLICES * 4 < candidates:
+        limits.check_likely(engine, search, sizes)
     for batch in _batches(candidates):
-        yield partial(levels.frequent_itemsets, search, k, batch)
-        # When no one prefix matters much, the batches so far are a fair sample of the level.
-        if largest * 200 < _CANDIDATES_PER_BATCH:
-            limits.check_trend(engine, sizes, batch.number + 1, batch.of)
+        yield partial(levels.frequent_itemsets, search, k + 1, batch)
 
 
 def _batches(candidates: float) -> list[Batch]:

@@ -33,6 +33,14 @@ class Search:
     has_targets: bool = False
     # `relatives` pairs each item with its groups in a product hierarchy, and no itemset may hold such a pair.
     has_hierarchy: bool = False
+    # Sets a trial run's tables apart.
+    namespace: str = ""
+
+    def level(self, k: int) -> str:
+        return f"{self.namespace}level_{k}"
+
+    def bitmaps(self, k: int) -> str:
+        return f"{self.namespace}bitmaps_{k}"
 
     @property
     def tested(self) -> str:
@@ -100,8 +108,13 @@ def frequent_itemsets(search: Search, k: int, batch: Batch, last_id: int) -> exp
         "b.item_id",
         f"SUM({shared}) AS count",
         f"SUM(CASE WHEN a.block >= 0 THEN {shared} ELSE 0 END) AS target_count" if search.has_targets else None,
-        from_=f"bitmaps_{k - 1} AS a",
-        joins=[(f"bitmaps_{k - 1} AS b", "a.prefix_id = b.prefix_id AND a.block = b.block AND a.item_id > b.item_id")],
+        from_=f"{search.bitmaps(k - 1)} AS a",
+        joins=[
+            (
+                f"{search.bitmaps(k - 1)} AS b",
+                "a.prefix_id = b.prefix_id AND a.block = b.block AND a.item_id > b.item_id",
+            )
+        ],
         where=[batch.holds("a.prefix_id"), batch.holds("b.prefix_id"), _unrelated(search, "a.item_id", "b.item_id")],
         group_by=["a.itemset_id", "b.item_id"],
         having=f"{search.tested} >= {search.min_count}",
@@ -141,21 +154,24 @@ def pair_bitmaps(search: Search) -> exp.Select:
         from_="words",
         joins=[("siblings", "siblings.itemset_id = words.itemset_id")],
         group_by=["1", "2", "3", "4"],
-        with_={"siblings": _siblings(2), **steps},
+        with_={"siblings": _siblings(search.level(2)), **steps},
     )
 
 
-def itemset_bitmaps(k: int) -> exp.Select:
+def itemset_bitmaps(search: Search, k: int) -> exp.Select:
     """The bitmaps of level k, from 3 up: those of each itemset's two parents, intersected."""
     return select(
         *("s.prefix_id", "s.itemset_id", "s.item_id", "a.block"),
         *(f"a.{word} & b.{word} AS {word}" for word in WORDS),
-        from_=f"bitmaps_{k - 1} AS a",
+        from_=f"{search.bitmaps(k - 1)} AS a",
         joins=[
             ("siblings AS s", "s.prefix_id = a.itemset_id"),
-            (f"bitmaps_{k - 1} AS b", "b.prefix_id = a.prefix_id AND b.item_id = s.item_id AND b.block = a.block"),
+            (
+                f"{search.bitmaps(k - 1)} AS b",
+                "b.prefix_id = a.prefix_id AND b.item_id = s.item_id AND b.block = a.block",
+            ),
         ],
-        with_={"siblings": _siblings(k)},
+        with_={"siblings": _siblings(search.level(k))},
     )
 
 
@@ -208,10 +224,10 @@ def _tails(search: Search, first_items: list[str | None], join: tuple[str, str] 
     }
 
 
-def _siblings(k: int) -> exp.Select:
+def _siblings(level: str) -> exp.Select:
     """The itemsets that share their prefix with another. Only they can join, so only they need bitmaps."""
-    shared = f"SELECT prefix_id FROM level_{k} GROUP BY prefix_id HAVING COUNT(*) > 1"
-    return select("itemset_id", "prefix_id", "item_id", from_=f"level_{k}", where=[f"prefix_id IN ({shared})"])
+    shared = f"SELECT prefix_id FROM {level} GROUP BY prefix_id HAVING COUNT(*) > 1"
+    return select("itemset_id", "prefix_id", "item_id", from_=level, where=[f"prefix_id IN ({shared})"])
 
 
 def _unrelated(search: Search, rarer: str, commoner: str) -> str | None:

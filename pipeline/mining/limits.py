@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
+from pipeline.mining import forecast
 from pipeline.mining.levels import Search
 from pipeline.statements import load, name, sql
 from pipeline.text import counted
 
-# An item with this many partners gives at most 2**16 itemsets, and far fewer in practice.
+# A prefix with this many extensions gives at most 2**16 itemsets, and far fewer in practice.
 _FEW_PARTNERS = 16
+# A forecast is an estimate, so it must pass the limit by this factor.
+_FORECAST_MARGIN = 1.2
 
 
 class ExplosionError(InputError):
@@ -32,17 +35,14 @@ class Limits:
                 engine, f"At level {len(sizes)} there are over {sum(sizes) - 1:,} itemsets", sizes[:-1], len(sizes)
             )
 
-    def check_trend(self, engine: Engine, sizes: Sequence[int], done: int, batches: int) -> None:
-        """Refuse now if the first batches of a level show that the whole would be well over the limit."""
-        expected = sum(sizes[:-1]) + sizes[-1] * batches / done
-        if expected > self.max_itemsets * (1 + 0.3 / math.sqrt(done)):
-            finding = f"Level {len(sizes)} is heading for about {float(f'{expected:.2g}'):,.0f} itemsets"
-            raise self._refusal(engine, finding, sizes[:-1], len(sizes))
+    def check_likely(self, engine: Engine, search: Search, sizes: Sequence[int]) -> None:
+        """Refuse now if samples of the later levels are all well over the limit."""
+        k, most = len(sizes), self.max_itemsets * _FORECAST_MARGIN
+        if forecast.exceeds(engine, search, k, self.max_length, most - sum(sizes)):
+            raise self._refusal(engine, f"Samples of level {k} lead to over {most:,.0f} itemsets", sizes, k)
 
-    def check_ahead(self, engine: Engine, search: Search, sizes: Sequence[int], at_most: float) -> None:
+    def check_certain(self, engine: Engine, search: Search, sizes: Sequence[int]) -> None:
         """Refuse now if the finished levels prove that the later ones would be too large."""
-        if sum(sizes) + at_most <= self.max_itemsets:
-            return
         k = len(sizes)
         query = load(
             "mining/sure_extensions",
@@ -89,9 +89,12 @@ class Limits:
             )
             finding += f", most of all in the group {values} ({counted(baskets, 'basket')})"
         fitting = [remedy] if remedy else []
-        if k > 1 and (count := engine.row(load("mining/safe_count", few=_FEW_PARTNERS))[0]):
-            (most,) = engine.row(sql("SELECT max(count) FROM level_2"))
-            fitting += [f"--min-count {count}"] if count <= most else []
+        if k > 1:
+            last = name(f"level_{max(2, len(whole))}")
+            fitting += [
+                f"--min-count {count}"
+                for (count,) in engine.rows(load("mining/safe_count", level=last, few=_FEW_PARTNERS))
+            ]
         # Each itemset of n items gives at most n rules with one item on the right.
         lengths = [
             n

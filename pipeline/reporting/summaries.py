@@ -25,10 +25,13 @@ class _Finished:
 
     def headline(self, read: str, **tables: str) -> str:
         """What was read, and how many rows each table has, under a noun for them."""
-        counts = [
-            counted(self.rows(sql("SELECT count(*) FROM $table", table=self.stored[table]))[0][0], noun)
-            for noun, table in tables.items()
-        ]
+        counts = []
+        for noun, table in tables.items():
+            each = sql("DISTINCT item") if table == "items" else sql("*")  # Every group has its own row for an item.
+            counts += [
+                counted(n, noun)
+                for (n,) in self.rows(sql("SELECT count($each) FROM $table", each=each, table=self.stored[table]))
+            ]
         return f"{', '.join([counted(self.run.outcome.rows_read, read), *counts])}, in {self.run.seconds:.1f} s."
 
 

@@ -117,6 +117,7 @@ def refusals():
         "five baskets of 60": (same, 1),
         "Online Retail at count 20": (datasets.online_retail(), 20),
         "CJ by category at count 20": (datasets.journey("product_category"), 20),
+        "CJ by category at count 35": (datasets.journey("product_category"), 35),
         "CJ x 24 at count 2": (datasets.journey_times(24), 2),
     }
     return (
