@@ -15,6 +15,7 @@ STAMP := build/jobs/$(firstword $(shell printf %s "$(JOB)" | cksum)).stamp
 run: $(STAMP)
 
 $(STAMP): | $(VENV)/.installed
+	@mkdir -p build
 	$(BIN)/basketry run "$(JOB)" --deps $(STAMP:.stamp=.d)
 
 ifneq ($(filter run,$(MAKECMDGOALS)),)

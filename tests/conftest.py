@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -65,6 +66,12 @@ def write(name, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def example_job():
+    """A copy of the demo's job, which writes beside itself."""
+    Path("build").mkdir(exist_ok=True)
+    return shutil.copytree(ROOT / "data", Path("data"), dirs_exist_ok=True) / "shop.toml"
 
 
 def process(*arguments, **options):

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 import pipeline
-from tests.conftest import ROOT, write
+from tests.conftest import ROOT, example_job, write
 
 RULES = '[[step]]\ncommand = "rules"\nsource = "my sales/*.csv"\nbasket = "b"\nitem = "i"\n'
 EXPORT = '[[step]]\ncommand = "sql"\nquery = "SELECT item FROM items ORDER BY item"\noutput = "items.csv"\n'
@@ -26,7 +26,8 @@ def job(*steps):
 
 
 def test_the_example_job(basketry):
-    finished = basketry("run", ROOT / "data/shop.toml", "--db", "demo.duckdb")
+    finished = basketry("run", example_job(), "--db", "demo.duckdb")
+    assert finished.out.split()[-1].endswith("report.html.")
     assert "{Avocados, Salsa} -> {Tortillas}" in finished.out
     assert all(line[:4].isdigit() for line in finished.err.splitlines())
     segments = pipeline.sql("SELECT DISTINCT segment FROM segments.items", db="demo.duckdb")

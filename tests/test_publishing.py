@@ -20,7 +20,7 @@ import pipeline
 from pipeline import BasketryError, InputError
 from pipeline.results import audits, database
 from pipeline.results.tables import TABLES
-from tests.conftest import COMMAND, ROOT, SALES, needs, process, write
+from tests.conftest import COMMAND, ROOT, SALES, example_job, needs, process, write
 
 DB = "shop.duckdb"
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -64,7 +64,7 @@ def other_program(statements="SELECT 1", read_only=False):
 
 
 def test_every_table_and_column_is_explained():
-    pipeline.run(ROOT / "data/shop.toml", db=DB)
+    pipeline.run(example_job(), db=DB)
     assert ask("SELECT table_name FROM duckdb_tables() WHERE comment IS NULL") == [("format",)]
     unexplained = (
         "SELECT table_name FROM duckdb_columns() WHERE NOT internal AND comment IS NULL AND table_name[1] <> '_'"
@@ -78,7 +78,7 @@ def test_duckdb_1_0_reads_the_results():
     python = os.environ.get("DUCKDB_1_PYTHON")
     needs(python, "DUCKDB_1_PYTHON, a Python that has DuckDB 1.0")
     for _ in range(2):
-        pipeline.run(ROOT / "data/shop.toml", db=DB)
+        pipeline.run(example_job(), db=DB)
     queries = [
         f"SELECT count(*) FROM (FROM {table} AS t WHERE t::VARCHAR <> '')"
         for table in ("transactions", "itemsets", "segments.rules", "points", "runs")

@@ -1,0 +1,63 @@
+"""The manual's examples run, and it leaves nothing out."""
+
+import dataclasses
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import pipeline
+from pipeline.options import COMMANDS
+from pipeline.options.fields import flag
+from pipeline.results.tables import TABLES
+from tests.conftest import ROOT, example_job, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text() for page in PAGES)
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|python)")], ids=lambda page: page.name)
+def test_examples_run(page):
+    shutil.copytree(ROOT / "sql", "sql")
+    demo = example_job()
+    if "demo.duckdb" in page.read_text():
+        pipeline.run(demo)
+    for job in blocks(page, "toml"):
+        write("job.toml", job)
+    # The tests already run inside the environment that these lines would make.
+    shell = re.sub(r"(?m)^(make|source) .*$", "", "".join(blocks(page, "sh")))
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for command in (["bash", "-euc", shell], [sys.executable, "-c", "".join(blocks(page, "python"))]):
+        finished = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+        assert finished.returncode == 0, finished.stderr
+        assert "No rules" not in finished.stdout and "(0 rows)" not in finished.stdout
+
+
+def test_every_option_is_documented_and_every_documented_option_exists():
+    flags = {flag(field.name) for kind in COMMANDS.values() for field in dataclasses.fields(kind) if field.kw_only}
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", MANUAL)) - {"--help"} == flags
+
+
+@pytest.mark.parametrize("table", [table for table in TABLES if not table.startswith("_")])
+def test_every_column_is_documented(table):
+    section = (ROOT / "docs/tables.md").read_text().split(f"### `{table}`")[1].split("##")[0]
+    documented = dict(re.findall(r"(?m)^\| `(\w+)` \| (.*) \|$", section.replace("\\|", "|")))
+    assert documented == TABLES[table].columns
+
+
+def test_links_lead_somewhere():
+    links = [page.parent / link for page in PAGES for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
+    assert links and all(link.exists() for link in links)
+
+
+def test_the_sample_is_what_its_script_writes():
+    subprocess.run([sys.executable, shutil.copy(ROOT / "data/generate.py", ".")], check=True)
+    assert Path("sales.csv").read_bytes() == (ROOT / "data/sales.csv").read_bytes()
