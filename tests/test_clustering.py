@@ -7,7 +7,8 @@ from polars.testing import assert_frame_equal
 
 import pipeline
 from pipeline import InputError
-from pipeline.clustering import distances, scaling
+from pipeline.clustering import distances, scaling, space
+from pipeline.sources import features, matrix
 from tests.conftest import write
 
 METHODS = ["kmeans", "single", "complete", "average", "centroid", "ward"]
@@ -194,6 +195,23 @@ def test_a_few_far_rows_get_their_cluster_despite_sampling(seed):
     assert result.clusters["size"][-1] == 3
     assert len(result.points) == 100_000
     assert f"sample of 2,000 rows, drawn with seed {seed}" in repr(result)
+
+
+@pytest.mark.parametrize("missing", ["drop", "mean"])
+def test_rows_too_many_for_memory_give_the_same_result(monkeypatch, missing):
+    rows = blobs(12_000)
+    rows[::97, 1] = np.nan
+    options = {"k": "3..4", "missing": missing, "scale": "minmax"}
+    monkeypatch.setattr(space, "BLOCK", 20_000)
+    expected = cluster(rows, **options)
+    monkeypatch.setattr(features, "_COPIES", 10**9)
+    monkeypatch.setattr(matrix, "_POINTS_PER_READ", 1_000)
+    result = cluster(rows, **options)
+    for table in ("labels", "centroids", "scores", "points", "scaling"):
+        assert_frame_equal(getattr(result, table), getattr(expected, table), check_exact=True)
+    assert_frame_equal(result.assign(frame(rows), missing=missing).assignments, result.labels)
+    with pytest.raises(InputError, match="of memory; there is room for"):
+        cluster(rows, **options, method="ward")
 
 
 def test_numbers_stay_put_when_sizes_change():

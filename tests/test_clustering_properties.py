@@ -99,6 +99,17 @@ def test_bounds_change_nothing_in_lloyd(seed, k, most):
     np.testing.assert_allclose(fit.centroids.T, centroids, atol=1e-12)
 
 
+@given(SEEDS, st.integers(2, 6))
+def test_lloyd_settles_among_ties_and_repeats(seed, k):
+    rng = np.random.default_rng(seed)
+    points = np.append(np.arange(k), rng.integers(0, k + 1, 30))[None].astype(float)
+    labels = rng.permutation(np.arange(points.size) % k)
+    fit = lloyd(points, space.means(points, labels, k), 200, labels=labels)
+    gaps = np.sort(np.abs(points - fit.centroids.T), axis=0)
+    assert fit.has_converged and len(set(fit.labels)) == k
+    assert (np.abs(points - fit.centroids[0, fit.labels]) == gaps[0]).all() and (gaps[0] < gaps[1]).all()
+
+
 def silhouette(points, labels, metric):
     gaps, widths = cdist(points, points, metric), []
     for at, own in enumerate(labels):

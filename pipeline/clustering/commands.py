@@ -1,17 +1,17 @@
 """`cluster`, `cut`, `assign` and `distances`. `cluster` follows a row from the source to its label."""
 
-from collections.abc import Iterator
+import math
 
 import numpy as np
 import polars as pl
 import pyarrow
 
 from pipeline.clustering import linkage, space, tables, tree
-from pipeline.clustering.distances import DISTANCES
+from pipeline.clustering.distances import squared_euclidean
 from pipeline.clustering.kmeans import kmeans
 from pipeline.clustering.lloyd import nearest
 from pipeline.clustering.model import Model, fit_scaling, load_centroids, load_model, load_points, load_tree
-from pipeline.clustering.space import Floats, Indices
+from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.options.clustering import (
     BINARY_DISTANCES,
@@ -22,9 +22,11 @@ from pipeline.options.clustering import (
     FeatureOptions,
     ks,
 )
+from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.features import Features, read_features
+from pipeline.sources.matrix import Floats, Indices, Matrix
 from pipeline.statements import sql
 from pipeline.text import counted, listed, size
 
@@ -40,17 +42,14 @@ def cluster(workspace: Workspace, options: ClusterOptions) -> Outcome:
     if options.method == "kmeans":
         labelings = _kmeans(workspace, options, rows, points)
     else:
-        _check_k(ks(options.k), len(rows.ids))
+        _check_k(ks(options.k), points.shape[1])
         with workspace.progress.step("tree") as step:
-            built = linkage.build(
-                points, options.method, model.distance, workspace.engine.spare_memory - 4 * points.nbytes
-            )
+            memory = workspace.engine.spare_memory - 4 * points[:, :].nbytes
+            built = linkage.build(points[:, :], options.method, model.distance, memory)
             step.detail = f"{counted(len(built.heights), 'merge')}, {options.method} linkage"
         labelings = _cuts(built, options)
-    tables.stage_model(workspace, options.name, model, rows.ids, rows.values, built)
-    rows.outcome.remarks += tables.stage_clusters(
-        workspace, options.name, model, rows.ids, rows.values, points, labelings
-    )
+    tables.stage_model(workspace, options.name, model, rows.values, built)
+    rows.outcome.remarks += tables.stage_clusters(workspace, options.name, model, rows.values, points, labelings)
     if options.scale != "log" and (skewed := _skewed(rows)):
         rows.outcome.remarks.append(
             f"Very skewed: {listed(skewed, 6)}. A few large values will dominate the clusters; try --scale log."
@@ -65,13 +64,11 @@ def cut(workspace: Workspace, options: CutOptions) -> Outcome:
             raise InputError(
                 "k-means leaves no tree to cut. Run `basketry cluster` with another --k, or with --method ward."
             )
-        (ids, values), built = load_points(workspace.engine, stored, model), load_tree(workspace.engine, stored)
-    _check_k(ks(options.k), len(ids))
+        values, built = load_points(workspace.engine, stored, model), load_tree(workspace.engine, stored)
+    _check_k(ks(options.k), built.leaves)
     tables.stage_frame(workspace, options.name, "scaling", model.scaling)
-    remarks = tables.stage_clusters(
-        workspace, options.name, model, ids, values, model.scale(values), _cuts(built, options)
-    )
-    return Outcome(len(ids), remarks=remarks)
+    remarks = tables.stage_clusters(workspace, options.name, model, values, model.scale(values), _cuts(built, options))
+    return Outcome(built.leaves, remarks=remarks)
 
 
 def assign(workspace: Workspace, options: AssignOptions) -> Outcome:
@@ -79,69 +76,67 @@ def assign(workspace: Workspace, options: AssignOptions) -> Outcome:
     with workspace.reading(options.name) as stored:
         model = load_model(engine, stored)
         centroids, originals = (
-            load_centroids(engine, stored, model.features, column) for column in ("scaled_value", "value")
+            load_centroids(engine, stored, model.features, each) for each in ("scaled_value", "value")
         )
-        sizes = engine.frame(
-            sql("SELECT size FROM $table ORDER BY cluster", table=stored.require("clusters", "cluster"))
-        )
-        if centroids is None or originals is None:
+        if centroids is None or originals is None or not stored.has("clusters"):
             raise InputError("The stored centroids are missing. Run `basketry cluster` again.")
-        if model.method != "kmeans":
-            known = model.scale(load_points(engine, stored, model)[1])
-            query = "SELECT cluster - 1 FROM $points JOIN $labels USING (id) ORDER BY position"
-            known_labels = (
-                engine.frame(sql(query, points=stored["points"], labels=stored["labels"])).to_series().to_numpy()
-            )
-    means = np.average(originals, axis=1, weights=sizes["size"].to_numpy()).tolist()
-    rows = read_features(
-        workspace, options, model.features, is_binary=model.distance_name in BINARY_DISTANCES, means=means
-    )
+        sizes = [
+            size for (size,) in engine.rows(sql("SELECT size FROM $table ORDER BY cluster", table=stored["clusters"]))
+        ]
+        leaves = None if model.method == "kmeans" else _leaves(engine, stored, model)
+    means, is_binary = np.average(originals, axis=1, weights=sizes).tolist(), model.distance_name in BINARY_DISTANCES
+    rows = read_features(workspace, options, model.features, is_binary=is_binary, may_spool=not leaves, means=means)
     with workspace.progress.step("assign") as step:
         points = model.scale(rows.values)
-        if model.method == "kmeans":
-            labels = nearest(points, centroids)[0]
-        else:
+        if leaves:
             from pipeline.clustering.neighbours import Index
 
-            firsts = space.distinct(known)[0]
-            labels = known_labels[firsts[Index(known.take(firsts, axis=1), model.distance).nearest(points, 1)[1][:, 0]]]
-        gaps = space.paired(points, np.arange(len(labels)), centroids, labels, DISTANCES["euclidean"])
-        assigned = pl.DataFrame({"id": rows.ids, "cluster": (labels + 1).astype(np.int32), "distance": gaps})
-        tables.stage_frame(workspace, options.name, "assignments", assigned)
+            labels = leaves[1][Index(leaves[0], model.distance).nearest(points[:, :], 1)[1][:, 0]]
+            squares = space.own(points, centroids, labels, squared_euclidean)
+        else:
+            labels, squares = nearest(points, centroids)
+        tables.stage_labels(workspace, options.name, "assignments", labels + 1, squares)
         step.detail = counted(len(labels), "row")
     return rows.outcome
 
 
 def distances(workspace: Workspace, options: DistancesOptions) -> Outcome:
+    engine = workspace.engine
     rows, model, points = _scaled(workspace, options, "distances", 0, None)
-    pairs = len(rows.ids) * (len(rows.ids) - 1) // 2
-    if pairs * _BYTES_PER_PAIR > workspace.engine.memory:
+    pairs = math.comb(points.shape[1], 2)
+    if (needed := pairs * _BYTES_PER_PAIR) > engine.memory:
         raise InputError(
-            f"{len(rows.ids):,} rows make {pairs:,} pairs, which take {size(pairs * _BYTES_PER_PAIR)}; "
-            "there is room for "
-            f"{size(workspace.engine.memory)}. Keep fewer rows with --where, or raise --memory-limit. To cluster, "
+            f"{points.shape[1]:,} rows make {pairs:,} pairs, which take {size(needed)}; there is room for "
+            f"{size(engine.memory)}. Keep fewer rows with --where, or raise --memory-limit. To cluster, "
             "--method ward, single, centroid and kmeans need no table of pairs."
         )
-    ids = rows.ids.to_arrow()
+    ids = engine.frame(sql("SELECT id FROM ids"))["id"].to_arrow()
     schema = pyarrow.schema({"id_a": ids.type, "id_b": ids.type, "distance": pyarrow.float64()})
-
-    def batches() -> Iterator[pyarrow.RecordBatch]:
-        for at, row in space.upper_triangle(points, model.distance):
-            yield pyarrow.record_batch([pyarrow.repeat(ids[at], len(row)), ids[at + 1 :], row], schema)
-
-    with (
-        workspace.progress.step("distances") as step,
-        workspace.engine.borrowing(pyarrow.RecordBatchReader.from_batches(schema, batches())) as query,
-    ):
+    batches = (
+        pyarrow.record_batch([pyarrow.repeat(ids[at], len(row)), ids[at + 1 :], row], schema)
+        for at, row in space.upper_triangle(points[:, :], model.distance)
+    )
+    stream = pyarrow.RecordBatchReader.from_batches(schema, batches)
+    with workspace.progress.step("distances") as step, engine.borrowing(stream) as query:
         step.detail = counted(workspace.stage(options.name, "distances", query), "pair")
     return rows.outcome
 
 
+def _leaves(engine: DuckDB, stored: Catalog, model: Model) -> tuple[Floats, Indices]:
+    """A stored tree's distinct points, scaled, and their labels from 0."""
+    points = model.scale(load_points(engine, stored, model))[:, :]
+    query = sql("SELECT cluster - 1 FROM ids JOIN $labels USING (id) ORDER BY ids.rowid", labels=stored["labels"])
+    firsts = space.distinct(points)[0]
+    return points.take(firsts, axis=1), engine.frame(query).to_series().to_numpy()[firsts]
+
+
 def _scaled(
     workspace: Workspace, options: FeatureOptions, method: str, seed: int, labels: str | None
-) -> tuple[Features, Model, Floats]:
+) -> tuple[Features, Model, Matrix]:
     is_binary = options.distance in BINARY_DISTANCES
-    rows = read_features(workspace, options, options.features, is_binary=is_binary, labels=labels)
+    rows = read_features(
+        workspace, options, options.features, is_binary=is_binary, may_spool=method == "kmeans", labels=labels
+    )
     model = Model(
         method, options.distance, seed, fit_scaling(rows.names, rows.values, "none" if is_binary else options.scale)
     )
@@ -150,21 +145,25 @@ def _scaled(
     return rows, model, model.scale(rows.values)
 
 
-def _kmeans(workspace: Workspace, options: ClusterOptions, rows: Features, points: Floats) -> list[Indices]:
-    given, wanted = None, ks(options.k)
-    if rows.labels is not None:
-        given = rows.labels.rank("dense").to_numpy().astype(np.intp) - 1
+def _kmeans(workspace: Workspace, options: ClusterOptions, rows: Features, points: Matrix) -> list[Indices]:
+    given, wanted = rows.labels, ks(options.k)
+    if given is not None:
         if list(wanted) not in ([], [k := int(given.max()) + 1]):
             raise InputError(f"--init-labels has {counted(k, 'label')}, but --k is {options.k}. Leave out --k.")
         wanted = range(k, k + 1)
     # The largest k goes first, so that one that is too large is refused before any work.
-    fits = {k: kmeans(points, k, options, given, workspace.progress) for k in reversed(wanted)}
-    if unfinished := [str(k) for k in wanted if not fits[k].has_converged]:
+    labelings, unfinished = list[Indices](), list[str]()
+    for k in reversed(wanted):
+        fit = kmeans(points, k, options, given, workspace.progress)
+        # A range keeps labels for every k, so they take as few bytes as they can.
+        labelings.insert(0, fit.labels.astype(np.min_scalar_type(k)))
+        unfinished[:0] = [] if fit.has_converged else [str(k)]
+    if unfinished:
         workspace.progress.notice(
             f"k-means did not converge for k = {listed(unfinished)}: rows were still moving at --max-iterations "
             f"{options.max_iterations}. Raise it to let them settle."
         )
-    return [fits[k].labels for k in wanted]
+    return labelings
 
 
 def _cuts(built: tree.Tree, options: ClusterOptions | CutOptions) -> list[Indices]:
@@ -182,5 +181,9 @@ def _check_k(wanted: range, rows: int) -> None:
 
 def _skewed(rows: Features) -> list[str]:
     """A rare flag is skewed too, but no logarithm helps it."""
-    series = {name: pl.Series(values) for name, values in zip(rows.names, rows.values, strict=True)}
-    return [name for name, values in series.items() if (values.skew() or 0) > _SKEWED and values.n_unique() > 2]
+    series = zip(rows.names, map(pl.Series, rows.values), strict=True)
+    return [
+        name
+        for name, values in series
+        if (values.skew() or 0) > _SKEWED and not values.is_in([values.min(), values.max()]).all()
+    ]

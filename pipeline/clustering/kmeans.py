@@ -8,10 +8,10 @@ import numpy as np
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
 from pipeline.clustering.lloyd import Fit, lloyd, nearest, two_nearest
-from pipeline.clustering.space import Floats, Indices
 from pipeline.errors import InputError
 from pipeline.options.clustering import ClusterOptions
 from pipeline.progress import Progress
+from pipeline.sources.matrix import Floats, Indices, Matrix
 from pipeline.text import counted
 
 # Starts are compared on about this many rows, or on this many for each cluster if that is more.
@@ -31,21 +31,21 @@ class _Sample:
 
     def fit(self, centroids: Floats, labels: Indices | None = None) -> tuple[float, Fit]:
         fit = lloyd(self.points, centroids, self.max_iterations, labels=labels, weights=self.weights)
-        squares = space.paired(self.points, np.arange(len(fit.labels)), fit.centroids, fit.labels, squared_euclidean)
+        squares = space.own(self.points, fit.centroids, fit.labels, squared_euclidean)
         return float((squares * self.weights).sum()), fit
 
 
-def kmeans(points: Floats, k: int, options: ClusterOptions, given: Indices | None, progress: Progress) -> Fit:
-    _check_distinct(points, k)
+def kmeans(points: Matrix, k: int, options: ClusterOptions, given: Indices | None, progress: Progress) -> Fit:
+    witnesses = _distinct_rows(points, k)
     labels, random = given, np.random.default_rng([options.seed, k])
     if labels is None:
         with progress.step(f"starts, k={k}") as step:
-            sample = _sample(points, k, options.max_iterations, random)
+            sample = _sample(points, witnesses, options.max_iterations, random)
             # On a few hundred rows there are many near-optima, and a start costs next to nothing.
             restarts = options.restarts or (10 if points.shape[1] > 1_000 else 25)
             fit = _best_start(sample, k, options.init, restarts, random)
             step.detail = f"best of {restarts}, on {counted(len(sample.weights), 'row')}"
-        if sample.points is points:
+        if len(sample.weights) == points.shape[1]:
             return fit
     centroids = fit.centroids if labels is None else space.means(points, labels, k)
     with progress.step(f"k-means, k={k}") as step:
@@ -105,27 +105,30 @@ def _repair(sample: _Sample, fit: Fit, wss: float, random: Random) -> tuple[floa
     return None
 
 
-def _sample(points: Floats, k: int, max_iterations: int, random: Random) -> _Sample:
-    """All the rows, or a weighted sample. A row is likelier to be drawn if a rough clustering fits it badly, or puts
-    it in a small cluster, so the few far-off rows that deserve their own cluster are sure to be in it."""
-    count, size = points.shape[1], max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)
-    if count > 2 * size:
-        pilot = points.take(random.choice(count, size, replace=False), axis=1)
-        rough = _plus_plus(pilot, np.ones(size), k, random)
-        labels, squares = nearest(points, rough)
-        shares = 1 / count + squares / (squares.sum() or 1) + 1 / (k * np.bincount(labels)[labels])
-        chances = np.minimum(1.0, size / 3 * shares)
-        rows = np.flatnonzero(random.random(count) < chances)
-        if len(space.distinct(drawn := points.take(rows, axis=1))[0]) >= k:
-            return _Sample(drawn, 1 / chances[rows], max_iterations)
-    return _Sample(points, np.ones(count), max_iterations)
+def _sample(points: Matrix, witnesses: Indices, max_iterations: int, random: Random) -> _Sample:
+    """All the rows, or a weighted sample that includes the witnesses, one for each cluster.
+
+    A row is likelier to be drawn if a rough clustering fits it badly, or puts it in a small cluster. So the few far-off
+    rows that deserve their own cluster are sure to be in it.
+    """
+    count, k = points.shape[1], len(witnesses)
+    if count <= 2 * (size := max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)):
+        return _Sample(points[:, :], np.ones(count), max_iterations)
+    pilot = points.take(random.choice(count, size, replace=False), axis=1)
+    labels, chances = nearest(points, _plus_plus(pilot, np.ones(size), k, random))
+    chances *= size / 3 / (chances.sum() or 1)
+    chances += (size / 3 * (1 / count + 1 / (k * np.bincount(labels).clip(1)))).take(labels)
+    chances[witnesses] = 1
+    rows = np.flatnonzero(random.random(count) < chances)
+    return _Sample(points.take(rows, axis=1), 1 / chances[rows].clip(max=1), max_iterations)
 
 
-def _check_distinct(points: Floats, k: int) -> None:
-    for some in (points[:, : 100 * k], points):
-        if (found := len(space.distinct(some)[0])) >= k:
-            return
-    raise InputError(
-        f"--k {k} is too many: "
-        f"there {'is' if found == 1 else 'are'} only {counted(found, 'distinct point')}. Lower --k."
-    )
+def _distinct_rows(points: Matrix, k: int) -> Indices:
+    """Any k rows that all differ."""
+    rows = np.empty(0, np.intp)
+    for part in (slice(0, min(100 * k, points.shape[1])), *space.blocks(points.shape[1], len(points))):
+        rows = np.append(rows, np.arange(part.start, part.stop))
+        if len(rows := rows[space.distinct(points.take(rows, axis=1))[0]]) >= k:
+            return rows[:k]
+    found = f"{'is' if len(rows) == 1 else 'are'} only {counted(len(rows), 'distinct point')}"
+    raise InputError(f"--k {k} is too many: there {found}. Lower --k.")

@@ -1,6 +1,6 @@
 """Lloyd's algorithm: assign each point to its nearest centroid, recompute the centroids, and repeat."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
-from pipeline.clustering.space import Floats, Indices
+from pipeline.sources.matrix import Floats, Indices, Matrix
 
 # Bounds are trusted only by more than this share, which is far above their rounding error.
 _SAFETY = 1e-9
@@ -24,7 +24,7 @@ class Fit:
 
 
 def lloyd(
-    points: Floats,
+    points: Matrix,
     centroids: Floats,
     max_iterations: int,
     *,
@@ -32,70 +32,93 @@ def lloyd(
     weights: Floats | None = None,
     on_pass: Callable[[int, int], None] = lambda number, moved: None,
 ) -> Fit:
-    """Start from the centroids of `labels`, or from any centroids.
-
-    A point can change cluster only once the centroids have drifted by the gap between its nearest two (Hamerly), so
-    each pass measures only the points whose gap is used up. Sums are kept up to date from the points that move.
-    """
+    """Start from the centroids of `labels`, or from any centroids."""
     count, k = points.shape[1], centroids.shape[1]
     labels = np.full(count, -1) if labels is None else labels.copy()
-    safe_until, drift = np.zeros(count), np.zeros(k)
-    sizes, is_exact, moved = np.zeros(k), True, 0
+    bounds, sizes, is_exact = _Bounds(np.zeros(count), np.zeros(k)), np.zeros(k), True
     for number in range(1, max_iterations + 1):
-        rows = np.flatnonzero(safe_until <= drift.take(labels))
-        doubtful = points if len(rows) == count else points.take(rows, axis=1)
-        closest, best, second = two_nearest(doubtful, centroids)
-        before = labels.take(rows)
-        if (is_tied := (best == second) & (before >= 0)).any():
-            closest[is_tied] = (
-                before[is_tied]
-                if (closest != before)[~is_tied].any()
-                else _break_tie(doubtful[:, is_tied], before[is_tied], centroids)
-            )
-        safe_until[rows] = drift.take(closest) + np.sqrt(second) * (1 - _SAFETY) - np.sqrt(best)
-        changed = np.flatnonzero(closest != before)
-        labels[rows], moved = closest, len(changed)
-        on_pass(number, moved)
-        if not moved and is_exact:
+        moves = _assign(points, centroids, labels, weights, bounds, is_first=number == 1)
+        if not moves.count and is_exact and moves.tied is not None:
+            labels[moves.tied] = _across(points.take([moves.tied], axis=1), labels[moves.tied], centroids)
+            moves.count = 1
+        on_pass(number, moves.count)
+        if not moves.count and is_exact:
             return Fit(labels, centroids, number, has_converged=True)
-        weight = np.ones(moved) if weights is None else weights.take(rows[changed])
-        is_exact = number == 1 or not moved or moved * 10 > count
-        if not is_exact:
-            sizes += np.bincount(closest[changed], weight, k) - np.bincount(before[changed], weight, k)
-        if is_exact := is_exact or sizes.min() < 0.5:
-            safe_until[_fill_empty(points, labels, centroids)] = 0
+        # Sums follow the points that move. That gathers rounding, so the last pass is from centroids made afresh.
+        sizes += moves.sizes
+        if is_exact := number == 1 or not moves.sums.any() or sizes.min() < 0.5:
+            bounds.safe_until[_fill_empty(points, labels, k)] = 0
             updated, sizes = space.means(points, labels, k, weights), np.bincount(labels, weights, k).astype(float)
         else:
-            updated = (
-                centroids
-                + _pull(doubtful.take(changed, axis=1), weight, before[changed], closest[changed], centroids) / sizes
-            )
+            updated = centroids + moves.sums / sizes
         steps = np.linalg.norm(updated - centroids, axis=0)
-        drift += steps + _largest_other(steps)
+        bounds.drift += steps + _largest_other(steps)
         centroids = updated
-    return Fit(labels, space.means(points, labels, k, weights), max_iterations, has_converged=not moved)
+    return Fit(labels, space.means(points, labels, k, weights), max_iterations, has_converged=not moves.count)
 
 
-def nearest(points: Floats, centroids: Floats) -> tuple[Indices, Floats]:
+@dataclass
+class _Bounds:
+    """A point can change cluster only once the centroids have drifted by the gap between its nearest two (Hamerly)."""
+
+    # For each point: the drift of its cluster at which it must be measured again.
+    safe_until: Floats
+    drift: Floats
+
+
+@dataclass
+class _Moves:
+    """What a pass did to each cluster's size, and to its sum of offsets from its centroid."""
+
+    sizes: Floats
+    sums: Floats
+    count: int = 0
+    # A point that lies midway between two centroids.
+    tied: int | None = None
+
+
+def _assign(
+    points: Matrix, centroids: Floats, labels: Indices, weights: Floats | None, bounds: _Bounds, *, is_first: bool
+) -> _Moves:
+    """One pass, which measures only the points whose gap is used up, and changes their labels in place."""
+    k = centroids.shape[1]
+    moves = _Moves(np.zeros(k), np.zeros(centroids.shape))
+    for part in space.blocks(len(labels), max(k, len(points)) // 2):
+        if not len(rows := np.flatnonzero(bounds.safe_until[part] <= bounds.drift.take(labels[part]))):
+            continue
+        block = points[:, part] if len(rows) == part.stop - part.start else points[:, part].take(rows, axis=1)
+        rows += part.start
+        (closest, best, second), before = two_nearest(block, centroids), labels.take(rows)
+        if (is_tied := (best == second) & (best > 0) & (before >= 0)).any():
+            closest[is_tied], moves.tied = before[is_tied], int(rows[is_tied][0])
+        bounds.safe_until[rows] = bounds.drift.take(closest) + np.sqrt(second) * (1 - _SAFETY) - np.sqrt(best)
+        labels[rows], changed = closest, np.flatnonzero(closest != before)
+        moves.count += len(changed)
+        weight = None if weights is None else weights.take(rows[changed])
+        for sign, side in () if is_first else ((1, closest[changed]), (-1, before[changed])):
+            moves.sizes += sign * np.bincount(side, weight, k)
+            moves.sums += sign * space.offsets(block.take(changed, axis=1), centroids, side, weight)
+    return moves
+
+
+def nearest(points: Matrix, centroids: Floats) -> tuple[Indices, Floats]:
     """Each point's nearest centroid, and its squared distance to it."""
-    found = [_least(squares) for squares in _squares(points, centroids)]
-    return np.concatenate([labels for labels, _ in found]), np.concatenate([best for _, best in found])
+    labels, best = np.empty(points.shape[1], np.intp), np.empty(points.shape[1])
+    for part in space.blocks(len(labels), centroids.shape[1]):
+        labels[part], best[part] = _least(space.between(centroids, points[:, part], squared_euclidean))
+    return labels, best
 
 
 def two_nearest(points: Floats, centroids: Floats) -> tuple[Indices, Floats, Floats]:
     """As `nearest`, and also the squared distance to the next nearest."""
-    found = [(np.empty(0, np.intp), np.empty(0), np.empty(0))]
-    for squares in _squares(points, centroids):
-        labels, best = _least(squares)
-        squares[labels, np.arange(len(labels))] = np.inf
-        found.append((labels, best, squares.min(axis=0)))
-    labels, best, second = map(np.concatenate, zip(*found, strict=True))
+    count = points.shape[1]
+    labels, best, second = np.empty(count, np.intp), np.empty(count), np.empty(count)
+    for part in space.blocks(count, centroids.shape[1]):
+        squares = space.between(centroids, points[:, part], squared_euclidean)
+        labels[part], best[part] = _least(squares)
+        squares[labels[part], np.arange(squares.shape[1])] = np.inf
+        second[part] = squares.min(axis=0)
     return labels, best, second
-
-
-def _squares(points: Floats, centroids: Floats) -> Iterator[Floats]:
-    for part in space.blocks(points.shape[1], centroids.shape[1]):
-        yield space.between(centroids, points[:, part], squared_euclidean)
 
 
 def _least(squares: Floats) -> tuple[NDArray[np.intp], Floats]:
@@ -105,42 +128,21 @@ def _least(squares: Floats) -> tuple[NDArray[np.intp], Floats]:
     return k - ((squares == best) * countdown).max(axis=0).astype(np.intp), best
 
 
-def _pull(points: Floats, weights: Floats, old: Indices, new: Indices, centroids: Floats) -> Floats:
-    """How the points that moved change each cluster's sum, measured from its centroid."""
-    k = centroids.shape[1]
-    return np.array(
-        [
-            np.bincount(new, (feature - centre.take(new)) * weights, k)
-            - np.bincount(old, (feature - centre.take(old)) * weights, k)
-            for feature, centre in zip(points, centroids, strict=True)
-        ]
-    )
-
-
-def _break_tie(points: Floats, labels: Indices, centroids: Floats) -> Indices:
-    """When nothing else moves, send one point that lies midway between two centroids across, with its copies.
+def _across(point: Floats, label: int, centroids: Floats) -> int:
+    """When nothing else moves, a point midway between two centroids goes to the other.
 
     That lowers WSS. It also means that no point ends on a boundary, so `assign` gives every row its own label back.
     """
-    squares = space.between(centroids, points[:, :1], squared_euclidean)[:, 0]
-    is_other = (squares == squares.min()) & (np.arange(len(squares)) != labels[0])
-    return np.where((points == points[:, :1]).all(axis=0), is_other.argmax(), labels)
+    squares = space.between(centroids, point, squared_euclidean)[:, 0]
+    return int(((squares == squares.min()) & (np.arange(len(squares)) != label)).argmax())
 
 
-def _fill_empty(points: Floats, labels: Indices, centroids: Floats) -> list[int]:
-    """Give each empty cluster the point that is farthest from its centroid, with its copies. Returns those points."""
-    k, taken = centroids.shape[1], list[int]()
-    if not len(empty := np.flatnonzero(np.bincount(labels, minlength=k) == 0)):
-        return taken
-    squares = space.paired(points, np.arange(len(labels)), centroids, labels, squared_euclidean)
-    for cluster in empty:
-        while not (labels == cluster).any():
-            farthest = int(squares.argmax())
-            is_copy = (points == points[:, [farthest]]).all(axis=0) & (labels == labels[farthest])
-            squares[is_copy] = -1
-            if is_copy.sum() < (labels == labels[farthest]).sum():
-                labels[is_copy] = cluster
-                taken += np.flatnonzero(is_copy).tolist()
+def _fill_empty(points: Matrix, labels: Indices, k: int) -> list[int]:
+    """Give each empty cluster the point that is then farthest from its centroid, and return those points."""
+    taken = []
+    for cluster in np.flatnonzero(np.bincount(labels, minlength=k) == 0):
+        taken.append(int(space.own(points, space.means(points, labels, k), labels, squared_euclidean).argmax()))
+        labels[taken[-1]] = cluster
     return taken
 
 

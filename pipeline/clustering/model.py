@@ -7,10 +7,11 @@ import polars as pl
 
 from pipeline.clustering import scaling
 from pipeline.clustering.distances import DISTANCES, Distance
-from pipeline.clustering.space import Floats
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
 from pipeline.results.catalog import Catalog
+from pipeline.sources import matrix
+from pipeline.sources.matrix import Floats, Matrix
 from pipeline.statements import sql
 
 
@@ -30,21 +31,19 @@ class Model:
     def distance(self) -> Distance:
         return DISTANCES[self.distance_name]
 
-    def scale(self, values: Floats) -> Floats:
-        if self.scaling["method"][0] == "none":
-            return values
-        scaled = np.empty_like(values)
-        for at, (_, method, center, scale) in enumerate(self.scaling.iter_rows()):
-            scaled[at] = (
-                pl.DataFrame({"x": values[at]})
-                .select(scaling.scaled("x", method, center, scale))
-                .to_series()
-                .to_numpy()
-            )
-        return scaled
+    def scale(self, values: Matrix) -> Matrix:
+        def scaled(feature: int, column: Floats) -> Floats:
+            expression = scaling.scaled("x", *self.scaling.row(feature)[1:])
+            return pl.DataFrame({"x": column}).select(expression).to_series().to_numpy()
+
+        return values if self.is_unscaled else matrix.converted(values, scaled)
+
+    @property
+    def is_unscaled(self) -> bool:
+        return bool(self.scaling["method"][0] == "none")
 
 
-def fit_scaling(features: list[str], values: Floats, method: str) -> pl.DataFrame:
+def fit_scaling(features: list[str], values: Matrix, method: str) -> pl.DataFrame:
     center, scale = scaling.parameters("x", method)
     found = [
         pl.LazyFrame({"x": each}).select(center=center, scale=scale).collect(engine="in-memory") for each in values
@@ -62,12 +61,12 @@ def load_model(engine: DuckDB, stored: Catalog) -> Model:
     )
 
 
-def load_points(engine: DuckDB, stored: Catalog, model: Model) -> tuple[pl.Series, Floats]:
-    """The stored points' ids, and their features in original units."""
-    rows = engine.frame(
-        sql("SELECT id, features FROM $table ORDER BY position", table=stored.require("points", "cluster"))
-    )
-    return rows["id"], np.ascontiguousarray(rows["features"].explode().to_numpy().reshape(-1, len(model.features)).T)
+def load_points(engine: DuckDB, stored: Catalog, model: Model) -> Floats:
+    """The stored points' features in original units. Their ids go into the working table `ids`."""
+    table = stored.require("points", "cluster")
+    engine.create("ids", sql("SELECT id FROM $table ORDER BY position", table=table))
+    features = engine.frame(sql("SELECT features FROM $table ORDER BY position", table=table))["features"]
+    return np.ascontiguousarray(features.explode().to_numpy().reshape(-1, len(model.features)).T)
 
 
 def load_tree(engine: DuckDB, stored: Catalog) -> Tree:

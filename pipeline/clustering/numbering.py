@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
-from pipeline.clustering.space import Floats, Indices
+from pipeline.sources.matrix import Floats, Indices
 
 # Matching takes all pairs of clusters, and nobody follows so many by number.
 MOST_TO_MATCH = 5_000
@@ -14,7 +14,8 @@ def by_size(labels: Indices) -> Indices:
     """Each cluster's new number, from 0. Of two as large, the one with the earlier row comes first."""
     sizes = np.bincount(labels)
     first = np.full(len(sizes), len(labels))
-    np.minimum.at(first, labels, np.arange(len(labels)))
+    for part in space.blocks(len(labels), 1):
+        np.minimum.at(first, labels[part], np.arange(part.start, part.stop))
     return np.lexsort((first, -sizes)).argsort()
 
 

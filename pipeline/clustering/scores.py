@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import Distance, squared_euclidean
-from pipeline.clustering.space import Floats, Indices
+from pipeline.sources.matrix import Floats, Indices, Matrix
 
 # The silhouette needs all pairs, so beyond the first figure it comes from a sample of the second.
 SILHOUETTE_EXACT, SILHOUETTE_SAMPLE = 5_000, 2_000
@@ -28,16 +28,16 @@ class Spread:
     bss: Floats
 
 
-def spread(points: Floats, labels: Indices) -> Spread:
+def spread(points: Matrix, labels: Indices) -> Spread:
     sizes = np.bincount(labels)
     centroids = space.means(points, labels, len(sizes))
-    squares = space.paired(points, np.arange(len(labels)), centroids, labels, squared_euclidean)
+    squares = space.own(points, centroids, labels, squared_euclidean)
     centre = space.means(centroids, np.zeros(len(sizes), np.intp), 1, sizes.astype(float))
     bss = sizes * space.between(centre, centroids, squared_euclidean)[0]
     return Spread(centroids, sizes, squares, np.bincount(labels, squares).astype(float), bss)
 
 
-def silhouettes(points: Floats, labelings: Sequence[Indices], distance: Distance, seed: int) -> list[float | None]:
+def silhouettes(points: Matrix, labelings: Sequence[Indices], distance: Distance, seed: int) -> list[float | None]:
     """The mean silhouette of each labeling, or None where it has one cluster. They share one sweep of distances."""
     count, random = points.shape[1], np.random.default_rng(seed)
     judged = (
@@ -49,7 +49,7 @@ def silhouettes(points: Floats, labelings: Sequence[Indices], distance: Distance
     every = np.unique(np.concatenate(seen))
     others, totals = points.take(every, axis=1), np.zeros(len(labelings))
     for part in space.blocks(len(judged), len(every)):
-        measured = space.between(points.take(judged[part], axis=1), others, distance)
+        measured = space.between(others.take(every.searchsorted(judged[part]), axis=1), others, distance)
         for at, (labels, references) in enumerate(zip(labelings, seen, strict=True)):
             totals[at] += _widths(
                 measured.take(every.searchsorted(references), axis=1), labels[judged[part]], labels[references]
@@ -67,7 +67,8 @@ def _references(labels: Indices, judged: Indices, random: np.random.Generator) -
     spare = spare[labels[spare].argsort(kind="stable")]
     rank = np.arange(len(spare)) - labels[spare].searchsorted(labels[spare])
     rows = np.union1d(judged, spare[rank < _LEAST_MEMBERS])
-    return np.take(rows, labels[rows].argsort(kind="stable"))
+    ordered: Indices = rows[labels[rows].argsort(kind="stable")]
+    return ordered
 
 
 def _widths(measured: Floats, own: Indices, labels: Indices) -> Floats:

@@ -5,16 +5,12 @@ Points are arrays with a row for each feature and a column for each point, which
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pipeline.clustering.distances import Distance
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.integer[Any]]
+from pipeline.sources.matrix import Floats, Indices, Matrix
 
 # Distances to hold at a time: enough to hide the cost of starting a query, and few enough to stay in the cache.
 BLOCK = 2_000_000
@@ -33,9 +29,7 @@ def paired(a: Floats, at: Indices, b: Floats, to: Indices, distance: Distance) -
     """The distance of point `at[i]` of `a` to point `to[i]` of `b`, for each i."""
     found = np.empty(len(at))
     for part in blocks(len(at), 4 * len(a)):
-        pairs = pl.DataFrame(_columns(a.take(at[part], axis=1), "a") + _columns(b.take(to[part], axis=1), "b")).lazy()
-        measured = pairs.select(_expression(distance, len(a))).collect(engine="streaming", optimizations=_AS_WRITTEN)
-        found[part] = measured.to_series().to_numpy()
+        found[part] = _pairwise(a.take(at[part], axis=1), b.take(to[part], axis=1), distance)
     return found
 
 
@@ -55,15 +49,30 @@ def upper_triangle(points: Floats, distance: Distance) -> Iterator[tuple[int, Fl
         start = stop
 
 
-def means(points: Floats, labels: Indices, k: int, weights: Floats | None = None) -> Floats:
+def own(points: Matrix, centroids: Floats, labels: Indices, distance: Distance) -> Floats:
+    """Each point's distance to its own centroid."""
+    found = np.empty(len(labels))
+    for part in blocks(len(labels), 4 * len(points)):
+        found[part] = _pairwise(points[:, part], centroids.take(labels[part], axis=1), distance)
+    return found
+
+
+def means(points: Matrix, labels: Indices, k: int, weights: Floats | None = None) -> Floats:
     """Each cluster's centroid. Sums are taken from one of its members, so large values keep their digits."""
-    member = np.zeros(k, np.intp)
-    member[labels] = np.arange(len(labels))
-    anchors, sizes = points.take(member, axis=1), np.bincount(labels, weights, k)
-    for anchor, feature in zip(anchors, points, strict=True):
-        offsets = feature - anchor.take(labels)
-        anchor += np.bincount(labels, offsets if weights is None else offsets * weights, k) / sizes
-    return anchors
+    parts, member = list(blocks(len(labels), 4 * len(points))), np.zeros(k, np.intp)
+    for part in parts:
+        member[labels[part]] = np.arange(part.start, part.stop)
+    anchors, sums = points.take(member, axis=1), np.zeros((len(points), k))
+    for part in parts:
+        sums += offsets(points[:, part], anchors, labels[part], None if weights is None else weights[part])
+    return anchors + sums / np.maximum(np.bincount(labels, weights, k), 1e-300)
+
+
+def offsets(points: Floats, centres: Floats, labels: Indices, weights: Floats | None) -> Floats:
+    """For each cluster, the sum of its points' offsets from its centre."""
+    gaps = points - centres.take(labels, axis=1)
+    weighted = gaps if weights is None else gaps * weights
+    return np.array([np.bincount(labels, feature, centres.shape[1]) for feature in weighted], float)
 
 
 def distinct(points: Floats) -> tuple[Indices, Indices]:
@@ -79,6 +88,12 @@ def distinct(points: Floats) -> tuple[Indices, Indices]:
     sets = np.empty(len(order), np.intp)
     sets[order] = is_new.cumsum() - 1
     return order[is_new], sets
+
+
+def _pairwise(a: Floats, b: Floats, distance: Distance) -> Floats:
+    pairs = pl.DataFrame(_columns(a, "a") + _columns(b, "b")).lazy()
+    found = pairs.select(_expression(distance, len(a))).collect(engine="streaming", optimizations=_AS_WRITTEN)
+    return found.to_series().to_numpy()
 
 
 def _frame(points: Floats, side: str) -> pl.LazyFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from pipeline.statements import Query, Sql, Value, name, render, sql
 
 if TYPE_CHECKING:
     import polars as pl
+    import pyarrow
 
 WORK = "_work"
 # DuckDB gives one row group to one thread. Its default of 122,880 rows would leave a year of baskets on one core.
@@ -49,10 +50,15 @@ class DuckDB:
         """Cap the whole process. DuckDB gets a part, as it counts neither Python nor all of its own buffers."""
         whole = memory or self._machine[0]
         self.memory = int(max(whole * 0.7 - 200e6, whole * 0.4))
-        # For work in Polars and NumPy, while DuckDB is idle: what the libraries themselves leave.
+        # For work in Polars and NumPy, what the libraries themselves leave.
         self.spare_memory = int(max(whole - 400e6, whole * 0.3))
         self.threads = max(1, min(threads or self._machine[1], 1024, self.memory // 150_000_000))
         self.configure(memory_limit=f"{self.memory}B", threads=self.threads)
+
+    def make_room(self, taken: int) -> None:
+        """Lower DuckDB's part while work outside it holds so much. Its tables spill."""
+        self.memory = min(self.memory, max(100_000_000, int((self.spare_memory - taken) * 0.7)))
+        self.configure(memory_limit=f"{self.memory}B", threads=max(1, min(self.threads, self.memory // 100_000_000)))
 
     def execute(self, statement: Query, *, is_shown: bool = True) -> duckdb.DuckDBPyConnection:
         text = render(statement)
@@ -114,6 +120,11 @@ class DuckDB:
         with failures.explained(self.scratch):
             frame: pl.DataFrame = self.relation(query).pl()
         return frame
+
+    def batches(self, query: Query, rows: int) -> Generator[pyarrow.RecordBatch]:
+        """A large result, in order, without holding it whole. No other query can run until it ends or is closed."""
+        with failures.explained(self.scratch), self.relation(query).to_arrow_reader(rows) as reader:
+            yield from reader
 
     @contextmanager
     def borrowing(self, frame: object) -> Iterator[Sql]:

@@ -52,7 +52,7 @@ def read_job(options: RunOptions) -> Job:
 def inputs(step: Options) -> list[str]:
     """The files, folders and globs that a step reads."""
     given = [each for key in _INPUTS if getattr(step, key, None) for each in paths.as_list(getattr(step, key))]
-    return [str(each) for each in given]
+    return [str(each) for each in given if not paths.server(each)]
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -98,7 +98,7 @@ def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[
     for key in ("where", "amount"):
         if text := getattr(options, key, None):
             usage.expression(key, text)
-    if command != "sql" and (text := getattr(options, "query", None)):
+    if command != "sql" and not paths.server(values.get("source")) and (text := getattr(options, "query", None)):
         usage.query(text)
     return options
 
@@ -117,6 +117,8 @@ def _keys(table: dict[str, Any], known: list[str], owner: str) -> dict[str, Any]
 
 
 def _beside(job: Path, given: object) -> str:
+    if url := paths.server(given):
+        return url
     path = Path(str(given)).expanduser()
     is_glob = glob.has_magic(str(path)) and not (job.parent / path).exists()
     return os.path.normpath(Path(glob.escape(str(job.parent)) if is_glob else job.parent) / path)

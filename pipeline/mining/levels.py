@@ -61,7 +61,7 @@ class Batch:
 
 def frequent_items(search: Search) -> exp.Select:
     """Level 1. An item's id is also the id of its itemset."""
-    ids = ("CAST(item_id AS BIGINT) AS itemset_id", "CAST(0 AS BIGINT) AS prefix_id", "item_id")
+    ids = ("item_id AS itemset_id", "0 AS prefix_id", "item_id")
     return select(*ids, *_counts(search), from_="items", where=[f"{search.tested} >= min_count"])
 
 
@@ -194,8 +194,8 @@ def _frequent_pairs(
 def _numbered(search: Search, steps: dict[str, exp.Query], last_id: int) -> exp.Select:
     """Give the itemsets of the step `frequent` the next ids. With groups, each must also reach its own threshold."""
     return select(
-        f"{last_id} + ROW_NUMBER() OVER () AS itemset_id",
-        "CAST(prefix_id AS BIGINT) AS prefix_id",
+        f"CAST({last_id} + ROW_NUMBER() OVER () AS INT) AS itemset_id",
+        "CAST(prefix_id AS INT) AS prefix_id",
         "CAST(frequent.item_id AS INT) AS item_id",
         *(f"CAST(frequent.{count} AS BIGINT) AS {count}" for count in _counts(search)),
         from_="frequent",

@@ -15,7 +15,7 @@ def total(engine: Engine, longest: int) -> None:
             f"needed_{k}", select("itemset_id", "prefix_id", "item_id", from_=f"level_{k}", where=[is_needed])
         )
     engine.create("amounts", load("mining/needed_amounts"))
-    engine.view("spent_1", select("basket", "CAST(item_id AS BIGINT) AS itemset_id", "amount", from_="amounts"))
+    engine.view("spent_1", select("basket", "item_id AS itemset_id", "amount", from_="amounts"))
     totals = [select("item_id AS itemset_id", "amount AS revenue", from_="amounts", where=["FALSE"])]
     for k in range(2, longest + 1):
         spent = select(

@@ -1,5 +1,7 @@
 """From the search's integers to the tables that users read."""
 
+from collections.abc import Sequence
+
 from sqlglot import exp
 
 from pipeline.mining import revenue, rules, targets
@@ -7,11 +9,11 @@ from pipeline.options import RulesOptions
 from pipeline.results.workspace import Workspace
 from pipeline.sources.baskets import Lines, part
 from pipeline.sources.columns import aliased
-from pipeline.statements import Sql, leading, load, name, sql
+from pipeline.statements import Sql, Value, leading, load, name, sql
 
 
 def stage(workspace: Workspace, options: RulesOptions, lines: Lines, longest: int) -> None:
-    engine, schema = workspace.engine, options.name
+    engine = workspace.engine
     engine.create("item_order", load("mining/item_order"))
     engine.create("ordered_itemsets", load("mining/ordered_itemsets"))
     rules.mark_redundant(engine, longest)
@@ -22,30 +24,46 @@ def stage(workspace: Workspace, options: RulesOptions, lines: Lines, longest: in
     else:
         engine.view("revenues", sql("SELECT 0 AS itemset_id, NULL AS revenue WHERE false"))
 
-    # Stored under plain names, a group column cannot collide with a column that only the storage has.
-    stored = [f"group_{at}" for at in range(1, len(lines.by) + 1)]
-    restored = leading(aliased(exp.column(each), to) for each, to in zip(stored, lines.by, strict=True))
+    _stage_tables(workspace, options, lines)
+    _stage_views(workspace, options.name, lines)
 
-    def groups(key: exp.Expr, called: list[str]) -> Sql:
-        return leading(aliased(part(key, at), each) for at, each in enumerate(called))
 
-    of_item, of_basket = exp.column("group_key"), lines.group("basket_key")
-    workspace.stage(schema, "items", load("mining/items", groups=groups(of_item, list(lines.by))))
-    workspace.stage(
-        schema,
-        "transactions",
-        load("mining/transactions", groups=groups(of_basket, list(lines.by)), basket=lines.basket),
-    )
-    itemsets = load("mining/stored_itemsets", groups=groups(of_item, stored), is_explored=_is_explored(options))
-    workspace.stage(schema, "_itemsets", itemsets)
-    workspace.stage(schema, "_rules", load("mining/stored_rules"))
-    # With bare names, DuckDB 1.0 would look in `main`, whatever schema the view is in.
-    storage = {table: name(schema, f"_{table}") for table in ("itemsets", "rules")}
-    carried = leading(name("lhs", each) for each in stored)
-    for view in storage:
-        workspace.stage_view(schema, view, load(f"mining/{view}", groups=restored, stored_groups=carried, **storage))
+def _stage_tables(workspace: Workspace, options: RulesOptions, lines: Lines) -> None:
+    group = exp.column("group_key")
+    stored_groups = _groups(group, _stored_names(lines))
+    queries = {
+        "items": load("mining/items", groups=_groups(group, lines.by)),
+        "_transactions": sql("SELECT basket_key, item_ids FROM baskets"),
+        "_itemsets": load("mining/stored_itemsets", groups=stored_groups, is_explored=_is_explored(options)),
+        "_rules": load("mining/stored_rules"),
+    }
     if options.hierarchy is not None:
-        workspace.stage(schema, "item_groups", sql("SELECT item, item_group FROM hierarchy ORDER BY item, tier"))
+        queries["item_groups"] = sql("SELECT item, item_group FROM hierarchy ORDER BY item, tier")
+    for table, query in queries.items():
+        workspace.stage(options.name, table, query)
+
+
+def _stage_views(workspace: Workspace, schema: str, lines: Lines) -> None:
+    # With bare names, DuckDB 1.0 would look in `main`, whatever schema the view is in.
+    storage = {table: name(schema, f"_{table}") for table in ("transactions", "itemsets", "rules")}
+    stored = _stored_names(lines)
+    restored = leading(aliased(exp.column(each), to) for each, to in zip(stored, lines.by, strict=True))
+    values: dict[str, dict[str, Value]] = {
+        "transactions": {"groups": _groups(lines.group("basket_key"), lines.by), "basket": lines.basket},
+        "itemsets": {"groups": restored},
+        "rules": {"groups": restored, "stored_groups": leading(name("lhs", each) for each in stored)},
+    }
+    for view in storage:
+        workspace.stage_view(schema, view, load(f"mining/{view}", **storage, **values[view]))
+
+
+def _stored_names(lines: Lines) -> list[str]:
+    """Under these, a group column cannot collide with a column that only the storage has."""
+    return [f"group_{at}" for at in range(1, len(lines.by) + 1)]
+
+
+def _groups(key: exp.Expr, called: Sequence[str]) -> Sql:
+    return leading(aliased(part(key, at), each) for at, each in enumerate(called))
 
 
 def _is_explored(options: RulesOptions) -> Sql:

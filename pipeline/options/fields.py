@@ -55,10 +55,11 @@ def byte_count(value: str) -> int:
     return int(float(found[1]) * (1024 if found[3] else 1000) ** (" KMGT".index(found[2])))
 
 
-def whole(least: int) -> Kind:
+def whole(least: int, most: int | None = None) -> Kind:
     # Going through text refuses 2.5 and True, which int() would let in.
-    checker = click.IntRange(least, 2**62)
-    return Kind("N", f"a whole number, {least} or more", lambda value: checker(str(value)))
+    checker = click.IntRange(least, most or 2**62)
+    expects = f"a whole number from {least} to {most:,}" if most else f"a whole number, {least} or more"
+    return Kind("N", expects, lambda value: checker(str(value)))
 
 
 def number(expects: str, **limits: Any) -> Kind:

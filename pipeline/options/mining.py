@@ -50,7 +50,9 @@ class RulesOptions(BasketOptions):
     )
     max_length: int | None = option(None, whole(1), "The most items in an itemset. [default: no limit]")
     max_consequent: int = option(1, whole(0), "The most items on a rule's right side; 0 for any number.")
-    max_itemsets: int = option(20_000_000, whole(1), "Refuse a search that finds more itemsets, or rules, than this.")
+    max_itemsets: int = option(
+        20_000_000, whole(1, 10**9), "Refuse a search that finds more itemsets, or rules, than this."
+    )
     by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
     hierarchy: Any = option(None, TABLE, "A table of items and their groups, to find rules across levels.")
     amount: str | None = option(None, SQL, 'A line\'s money, such as "Quantity * UnitPrice", to give rules a revenue.')

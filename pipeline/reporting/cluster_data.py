@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.clustering.model import Model, load_model, load_tree
-from pipeline.clustering.space import Floats, Indices
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.reporting import clusters, history
-from pipeline.results.workspace import Catalog
+from pipeline.results.catalog import Catalog
+from pipeline.sources.matrix import Floats, Indices
 from pipeline.statements import load, sql
 
 TABLES = ("labels", "clusters", "centroids", "scores", "scaling", "points", "_clustering")

@@ -10,8 +10,9 @@ from pipeline.engines.duck import DuckDB
 from pipeline.options.fields import flag
 from pipeline.options.mining import DEFAULT_COUNT, DEFAULT_SUPPORT
 from pipeline.reporting.wording import clipped
+from pipeline.results.catalog import Catalog
+from pipeline.results.database import HISTORY
 from pipeline.results.tables import WRITES
-from pipeline.results.workspace import HISTORY, Catalog
 from pipeline.statements import load, name
 from pipeline.text import listed
 

@@ -16,8 +16,9 @@ from pipeline.options import ReportOptions
 from pipeline.reporting import cluster_data, history, rule_data, templates
 from pipeline.reporting.plain import Grid
 from pipeline.reporting.sections import clusters, others, rules
+from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
-from pipeline.results.workspace import Catalog, Workspace
+from pipeline.results.workspace import Workspace
 from pipeline.text import counted, listed, size
 from pipeline.version import __version__
 

@@ -7,8 +7,8 @@ from typing import Any
 from pipeline.engines.duck import DuckDB
 from pipeline.reporting.top_rules import SIGNIFICANCE
 from pipeline.reporting.wording import clipped
+from pipeline.results.catalog import Catalog
 from pipeline.results.tables import group_columns
-from pipeline.results.workspace import Catalog
 from pipeline.statements import Sql, Value, load, name, sql
 
 TABLES = ("rules", "_rules", "_itemsets", "items", "transactions")

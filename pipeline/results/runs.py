@@ -9,6 +9,7 @@ from typing import Any
 
 from pipeline.options import Options
 from pipeline.statements import Sql, load
+from pipeline.text import redacted
 from pipeline.version import __version__
 
 SUGGESTION_COLUMNS = ["basket", "rank", "item", "confidence", "lift", "rule_id", "label", "rule"]
@@ -44,6 +45,8 @@ def record(run: Run, run_id: Sql) -> Sql:
         and not isinstance(source[0], str | os.PathLike)
     ):
         parameters["source"] = _describe(source)
+    for key in parameters.keys() & {"source", "hierarchy"}:
+        parameters[key] = _redacted(parameters[key])
     return load(
         "results/run",
         run_id=run_id,
@@ -57,6 +60,12 @@ def record(run: Run, run_id: Sql) -> Sql:
         rows_skipped=run.outcome.rows_skipped,
         rows_without_item=run.outcome.rows_without_item,
     )
+
+
+def _redacted(source: object) -> object:
+    if isinstance(source, list | tuple):
+        return list(map(_redacted, source))
+    return redacted(source) if isinstance(source, str) else source
 
 
 def _describe(value: object) -> str:

@@ -46,6 +46,7 @@ TABLES = {
             "is_maximal": "No larger itemset is frequent. Null where the search did not look.",
         },
     ),
+    "_transactions": Table("The storage behind the view transactions. Its columns may change.", {}),
     "_itemsets": Table("The storage behind the views itemsets and rules. Its columns may change.", {}),
     "_rules": Table("The storage behind the view rules. Its columns may change.", {}),
     "item_groups": Table(
@@ -185,7 +186,7 @@ TABLES = {
 # For each command: the tables that it writes, and those that its new result makes stale.
 _CUT = ("labels", "clusters", "centroids", "scores", "scaling")
 WRITES = {
-    "rules": ("items", "transactions", "itemsets", "rules", "_itemsets", "_rules", "item_groups"),
+    "rules": ("items", "transactions", "itemsets", "rules", "_transactions", "_itemsets", "_rules", "item_groups"),
     "recommend": ("recommendations",),
     "cluster": (*_CUT, "points", "merges", "_clustering"),
     "cut": _CUT,

@@ -31,6 +31,8 @@ class Needs:
     is_ragged: bool = False
     # One-hot columns may be named by item codes. In any other table, a first row of numbers is data.
     allows_numbers_as_names: bool = False
+    # For a look at the source's shape: so many rows are enough.
+    first_rows: int | None = None
 
     def among(self, columns: Iterable[str], mentioned: Iterable[str] = (), *, takes_all: bool = False) -> list[str]:
         """Those of the columns that are needed, by the command or by SQL that mentions them."""

@@ -1,7 +1,7 @@
-"""A table of rows to cluster: ids, and features as finite numbers."""
+"""A table of rows to cluster: features as a matrix of finite numbers, and their ids in the working table `ids`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,27 +15,30 @@ from pipeline.options.clustering import RowOptions
 from pipeline.options.fields import Names, names
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources import numbers, values
+from pipeline.sources import matrix, values
 from pipeline.sources.columns import Needs, Table, aliased, column
+from pipeline.sources.matrix import Floats, Indices, Matrix
+from pipeline.sources.measures import as_features
 from pipeline.sources.reader import read
-from pipeline.statements import name, sql
+from pipeline.statements import Query, load, name, sql
 from pipeline.text import counted, size
 
 # The square of anything larger is not a double.
 _LARGEST = 1e150
-_YES, _NO = r"(?i)\s*(true|t|yes|y|1|1\.0)\s*", r"(?i)\s*(false|f|no|n|0|0\.0)\s*"
 _ID = re.compile(r"(?i:(.*[ _])?(id|key|index))|.*[a-z](ID|Id)")
-# Copies of the features, and the bookkeeping beside them, that clustering holds at its peak.
-_COPIES, _BYTES_PER_ROW = 3, 200
+# At its peak, clustering holds so many copies of the features, and so many bytes beside each row. With the features
+# in a file, it holds only the last.
+_COPIES, _BYTES_PER_ROW, _BYTES_PER_SPOOLED_ROW = 3, 200, 60
+_VALUES_PER_BATCH = 1_000_000
 
 
 @dataclass(frozen=True)
 class Features:
-    ids: pl.Series
     names: list[str]
-    # A row for each feature and a column for each id, in original units.
-    values: NDArray[np.float64]
-    labels: pl.Series | None
+    # In original units.
+    values: Matrix
+    # The user's labels, as numbers from 0.
+    labels: Indices | None
     outcome: Outcome
 
 
@@ -45,14 +48,13 @@ def read_features(
     features: Names,
     *,
     is_binary: bool,
+    may_spool: bool,
     labels: str | None = None,
     means: Sequence[float] | None = None,
 ) -> Features:
     """`means` are what `--missing mean` fills in, where they are not to come from these rows."""
     if is_binary and options.missing == "mean":
-        raise InputError(
-            "--missing mean would give a binary feature a value that is neither 0 nor 1. Use --missing drop."
-        )
+        raise InputError("--missing mean would make a binary feature neither 0 nor 1. Use --missing drop.")
     engine, wanted = workspace.engine, names(features)
     keys = {flag: each for flag, each in (("--id", options.id), ("--init-labels", labels)) if each}
     named = [*keys.items(), *(("The stored clustering" if means else "--features", each) for each in wanted)]
@@ -60,147 +62,114 @@ def read_features(
         chosen = list(dict.fromkeys(map(table.find, wanted))) or table.others(keys.values())
         if not chosen:
             raise InputError("The source has no named column to use as a feature. Name some with --features.")
-        _check_room(engine, table, len(chosen))
-        picks = [
-            aliased(each, f"f{at}")
-            for at, each in enumerate(_numbers(engine, table, chosen, options, is_default=not wanted))
-        ]
-        for flag, each in keys.items():
-            values.check_plain(flag, each, kind := table.types[table.find(each)])
-            picks.append(aliased(values.as_key(column(each), kind), flag))
-        frame = engine.frame(exp.select(*picks).from_(table.name))
-    frame = frame.with_row_index("row", 1)
+        (count,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
+        room = _room(engine, len(chosen), count, may_spool)
+        _load_keys(engine, table, keys, count)
+        picks = as_features(engine, table, chosen, options, is_default=not wanted)
+        query = exp.select(*(aliased(each, f"f{at}") for at, each in enumerate(picks))).from_(table.name)
+        if options.missing == "mean":
+            means = means or _means(engine, query, chosen)
+        outcome = Outcome(count)
+        is_kept = _fill(engine, query, room, chosen, options.missing, means, is_binary, outcome)
+    for each in filter(_ID.fullmatch, () if wanted else chosen):
+        workspace.progress.notice(f"{each} is a feature, but it looks like an id. If it is one, give --id {each}.")
+    if outcome.rows_skipped:
+        with engine.borrowing(pl.DataFrame({"is_kept": is_kept})) as mask:
+            engine.create("ids", sql("SELECT ids.* FROM ids POSITIONAL JOIN ($mask) WHERE is_kept", mask=mask))
+    given = (
+        engine.frame(sql("SELECT label FROM ids"))["label"].rank("dense").to_numpy().astype(np.intp) - 1
+        if labels
+        else None
+    )
+    return Features([str(each) for each in chosen], matrix.first(room, count - outcome.rows_skipped), given, outcome)
+
+
+def _room(engine: DuckDB, width: int, count: int, may_spool: bool) -> Matrix:
+    needed = count * (_COPIES * 8 * width + _BYTES_PER_ROW)
+    is_spooled = may_spool and needed > engine.spare_memory
+    if (needed := count * _BYTES_PER_SPOOLED_ROW if is_spooled else needed) > engine.spare_memory:
+        raise InputError(
+            f"{count:,} rows of {counted(width, 'feature')} need {size(needed)} of memory; there is room for "
+            f"{size(engine.spare_memory)}. Raise --memory-limit, or cluster some of the rows and `assign` the rest."
+        )
+    engine.make_room(needed)
+    return matrix.empty(width, count, engine.scratch if is_spooled else None)
+
+
+def _load_keys(engine: DuckDB, table: Table, keys: dict[str, str], count: int) -> None:
+    called = {"--id": "id", "--init-labels": "label"}
+    picks: list[Query] = [] if "--id" in keys else [sql("CAST(row_number() OVER () AS VARCHAR) AS id")]
     for flag, each in keys.items():
-        _check_key(frame, flag, each)
-    outcome = Outcome(len(frame))
-    frame = _without_gaps(frame, chosen, options.missing, means, outcome)
-    matrix = np.empty((len(chosen), len(frame)))
-    for at, feature in enumerate(chosen):
-        matrix[at] = frame[f"f{at}"].to_numpy()
-        _check_range(frame, at, feature, is_binary)
-        if not wanted and _ID.fullmatch(feature):
-            workspace.progress.notice(
-                f"{feature} is used as a feature, but it looks like an id. If it is one, give --id {feature}."
-            )
-    ids = frame["--id"] if options.id else frame["row"].cast(pl.String)
-    return Features(
-        ids.alias("id"), [str(each) for each in chosen], matrix, frame["--init-labels"] if labels else None, outcome
-    )
-
-
-def _numbers(
-    engine: DuckDB, table: Table, chosen: Sequence[str], options: RowOptions, *, is_default: bool
-) -> list[exp.Expr]:
-    found: dict[str, exp.Expr] = {}
-    spellings = []
-    hint = (
-        "If it is no feature, give it as --id, or name the features with --features."
-        if is_default
-        else "Leave it out of --features."
-    )
-    for each in chosen:
-        kind = table.types[each]
-        if values.is_number(kind) or kind == "BOOLEAN":
-            found[each] = column(each)
-        elif kind != "VARCHAR" and not kind.startswith("ENUM"):
-            raise InputError(f"Column {each} holds a {kind}, not a number. {hint}")
-        elif (spelling := numbers.spelling(engine, table.name, each)).is_numeric:
-            spellings.append(spelling)
-        elif _is_yes_or_no(engine, table, each, is_strict=options.missing == "error" or spelling.has_numbers):
-            found[each] = values.fill(
-                "CASE WHEN REGEXP_FULL_MATCH(:x, :yes) THEN 1 WHEN REGEXP_FULL_MATCH(:x, :no) THEN 0 END",
-                x=column(each),
-                yes=_YES,
-                no=_NO,
-            )
-        elif not spelling.has_numbers:
-            cell = spelling.styles["text"]
-            raise InputError(f"{numbers.place(engine, table, each, cell)}: {cell!r} is text, not a number. {hint}")
-        else:
-            spellings.append(spelling)
-    found |= numbers.as_numbers(engine, table, spellings, options.decimal, text_is_missing=options.missing != "error")
-    return [exp.cast(found[each], "DOUBLE") for each in chosen]
-
-
-def _is_yes_or_no(engine: DuckDB, table: Table, of: str, *, is_strict: bool) -> bool:
-    """Unless strict, other text is allowed beside the answers, since --missing says what to do with it."""
-    query = (
-        "SELECT count(*) FILTER (regexp_full_match($cell, $yes) OR regexp_full_match($cell, $no)), count(*) "
-        "FROM $table WHERE NOT regexp_full_match($cell, $missing)"
-    )
-    answers, cells = engine.row(
-        sql(query, cell=name(of), table=name(table.name), yes=_YES, no=_NO, missing=numbers.MISSING)
-    )
-    return bool(answers == cells if is_strict else answers * 4 > cells * 3)
-
-
-def _check_room(engine: DuckDB, table: Table, width: int) -> None:
-    (rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
-    if (needed := rows * (_COPIES * 8 * width + _BYTES_PER_ROW)) > engine.spare_memory:
+        values.check_plain(flag, each, kind := table.types[table.find(each)])
+        picks.append(aliased(values.as_key(column(each), kind), called[flag]))
+    rows = name(table.name) if keys else sql("range($count)", count=count)
+    engine.create("ids", sql("SELECT $picks FROM $rows", picks=picks, rows=rows))
+    for flag, each in keys.items():
+        if row := engine.row(sql("SELECT min(rowid) + 1 FROM ids WHERE $key IS NULL", key=name(called[flag])))[0]:
+            raise InputError(f"{flag}: column {each}, row {row:,} is empty. Every row needs one.")
+    for twice, first, last in engine.rows(load("staging/duplicate_id")) if "--id" in keys else ():
         raise InputError(
-            f"{rows:,} rows of {counted(width, 'feature')} need {size(needed)} of memory; there is room for "
-            f"{size(max(engine.spare_memory, 0))}. Raise --memory-limit, "
-            "or cluster some of the rows and `assign` the rest."
+            f"--id: {twice!r} is a duplicate, in rows {first:,} and {last:,} of column {keys['--id']}. Each row needs "
+            "its own id; `basketry customers` sums sales lines to one row per customer."
         )
 
 
-def _check_key(frame: pl.DataFrame, flag: str, of: str) -> None:
-    if frame[flag].has_nulls():
-        raise InputError(
-            f"{flag}: column {of}, row {frame.filter(pl.col(flag).is_null())['row'][0]:,} is empty. "
-            "Every row needs one."
-        )
-    if flag == "--id" and frame[flag].n_unique() < len(frame):
-        twice = frame.filter(pl.col(flag).is_duplicated())[flag][0]
-        first, second, *_ = frame.filter(pl.col(flag) == twice)["row"]
-        raise InputError(
-            f"--id: {twice!r} is a duplicate, in rows {first:,} and {second:,} of column {of}. "
-            "Each row needs its own id; "
-            "`basketry customers` sums sales lines to one row per customer."
-        )
+def _fill(
+    engine: DuckDB,
+    query: Query,
+    room: Matrix,
+    chosen: Sequence[str],
+    missing: str,
+    means: Sequence[float] | None,
+    is_binary: bool,
+    outcome: Outcome,
+) -> NDArray[np.bool]:
+    """Put the rows into the matrix, as `--missing` says, and return which were kept."""
+    is_kept, seen, stored, gaps = np.ones(room.shape[1], bool), 0, 0, 0
+    for block in (blocks := _blocks(engine, query, len(chosen))):
+        is_gap, here = ~np.isfinite(block), slice(seen, seen + block.shape[1])
+        is_odd = ((block != 0) & (block != 1) if is_binary else np.abs(block) > _LARGEST) & ~is_gap
+        if (is_bad := is_odd | is_gap if missing == "error" else is_odd).any():
+            row, feature = np.argwhere(is_bad.T)[0].tolist()
+            blocks.close()
+            raise _refusal(engine, chosen[feature], seen + row, block[feature, row], is_binary)
+        if is_gap.any() and missing == "drop":
+            is_kept[here] = ~is_gap.any(axis=0)
+            block = block.compress(is_kept[here], axis=1)
+        elif is_gap.any():
+            block, gaps = np.where(is_gap, np.array(means)[:, None], block), gaps + int(is_gap.sum())
+        room[:, stored : stored + block.shape[1]] = block
+        seen, stored = here.stop, stored + block.shape[1]
+    if not stored:
+        raise InputError("Every row lacks some value, so --missing drop leaves none. Use fewer --features.")
+    outcome.rows_skipped = seen - stored
+    outcome.remarks += [f"{counted(seen - stored, 'row')} dropped for a missing value."] * (seen > stored)
+    outcome.remarks += [f"{counted(gaps, 'missing value')} filled with the feature's mean."] * (gaps > 0)
+    return is_kept
 
 
-def _without_gaps(
-    frame: pl.DataFrame, chosen: Sequence[str], missing: str, means: Sequence[float] | None, outcome: Outcome
-) -> pl.DataFrame:
-    is_present = {at: pl.col(f"f{at}").is_finite().fill_null(False) for at in range(len(chosen))}
-    gaps = {at: gap for at, gap in enumerate(frame.select((~each).sum() for each in is_present.values()).row(0)) if gap}
-    for at, gap in gaps.items():
-        if missing == "error":
-            row = frame.filter(~is_present[at]).row(0, named=True)
-            problem = "infinite" if row[f"f{at}"] in (np.inf, -np.inf) else "missing"
-            raise InputError(
-                f"{_place(row, chosen[at])}: the value is {problem} ({counted(gap, 'such row')}). "
-                "Correct it, or use --missing drop or --missing mean."
-            )
-        if gap == len(frame) and not (means and missing == "mean"):
-            raise InputError(f"Column {chosen[at]} has no values at all. Leave it out with --features.")
-    if gaps and missing == "drop":
-        frame = frame.filter(*(is_present[at] for at in gaps))
-        outcome.rows_skipped = outcome.rows_read - len(frame)
-        outcome.remarks.append(f"{counted(outcome.rows_skipped, 'row')} dropped for a missing value.")
-        if frame.is_empty():
-            raise InputError("Every row lacks some value, so --missing drop leaves none. Use fewer --features.")
-    elif gaps:
-        kept = {at: pl.when(is_present[at]).then(pl.col(f"f{at}")) for at in gaps}
-        frame = frame.with_columns(each.fill_null(means[at] if means else each.mean()) for at, each in kept.items())
-        outcome.remarks.append(f"{counted(sum(gaps.values()), 'missing value')} filled with the feature's mean.")
-    return frame
+def _means(engine: DuckDB, query: Query, chosen: Sequence[str]) -> list[float]:
+    sums, counts = np.zeros(len(chosen)), np.zeros(len(chosen))
+    for block in _blocks(engine, query, len(chosen)):
+        is_present = np.isfinite(block)
+        sums += block.sum(axis=1, where=is_present)
+        counts += is_present.sum(axis=1)
+    if not counts.all():
+        raise InputError(f"Column {chosen[int(counts.argmin())]} has no values at all. Leave it out with --features.")
+    return list(sums / counts)
 
 
-def _check_range(frame: pl.DataFrame, at: int, feature: str, is_binary: bool) -> None:
-    value = frame[f"f{at}"]
-    if (is_bad := ~value.is_in([0.0, 1.0]) if is_binary else value.abs() > _LARGEST).any():
-        row = frame.filter(is_bad).row(0, named=True)
-        problem = (
-            "is not binary, as this --distance needs: use 0/1, true/false or yes/no"
-            if is_binary
-            else "is too large to square"
-        )
-        raise InputError(
-            f"{_place(row, feature)}: {row[f'f{at}']:g} {problem}. Correct it, or leave it out with --features."
-        )
+def _blocks(engine: DuckDB, query: Query, width: int) -> Generator[Floats, None, None]:
+    """A null comes as NaN."""
+    for batch in engine.batches(query, max(2048, _VALUES_PER_BATCH // width)):
+        yield np.array([each.to_numpy(zero_copy_only=False) for each in batch.columns])
 
 
-def _place(row: dict[str, object], feature: str) -> str:
-    return f"Column {feature}, row {row['row']:,}" + (f" (id {row['--id']})" if "--id" in row else "")
+def _refusal(engine: DuckDB, feature: str, row: int, value: float, is_binary: bool) -> InputError:
+    (key,) = engine.row(sql("SELECT id FROM ids WHERE rowid = $row", row=row))
+    place = f"Column {feature}, row {row + 1:,}" + (f" (id {key})" if key != str(row + 1) else "")
+    if not np.isfinite(value):
+        problem = "missing" if np.isnan(value) else "infinite"
+        return InputError(f"{place}: the value is {problem}. Correct it, or use --missing drop or --missing mean.")
+    problem = "is not binary (0/1, true/false or yes/no), as this --distance needs" if is_binary else "is too large"
+    return InputError(f"{place}: {value:g} {problem}. Correct it, or leave it out with --features.")

@@ -58,7 +58,7 @@ def load_text(
     empty = [sql("CAST(NULL AS $kind) AS $each", kind=Sql(kind), each=name(each)) for each in kept]
     engine.create(RAW, sql("SELECT $columns LIMIT 0", columns=empty))
     for _, run in itertools.groupby(found, key=lambda file: (file.shape, bool(file.copy))):
-        _append(engine, list(run), kept, options)
+        _append(engine, list(run), kept, options, needs.first_rows)
     if not engine.rows(sql("FROM $raw LIMIT 1", raw=name(RAW)), is_shown=False):
         return None
     if not options.where and not options.query:
@@ -126,13 +126,17 @@ def _check_total(engine: DuckDB, needs: Needs, path: Path) -> None:
             )
 
 
-def _append(engine: DuckDB, files: Sequence[_TextFile], kept: Sequence[str], options: SourceOptions) -> None:
+def _append(
+    engine: DuckDB, files: Sequence[_TextFile], kept: Sequence[str], options: SourceOptions, most: int | None
+) -> None:
     shape = files[0].shape
     folded = set(map(fold, kept))
     wanted = [each for each in shape.columns if fold(each) in folded]
 
+    limit = sql(" LIMIT $most", most=most) if most else sql("")
+
     def append(regular: Sequence[Path], shape: delimited.Shape) -> None:
-        engine.append(RAW, sql("BY NAME\n$rows", rows=delimited.select(regular, shape, wanted)))
+        engine.append(RAW, sql("BY NAME\n$rows$limit", rows=delimited.select(regular, shape, wanted), limit=limit))
 
     if delimited.is_regular(shape, options) and not files[0].copy:
         try:

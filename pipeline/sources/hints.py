@@ -25,13 +25,15 @@ def refuse_unnamed(workspace: Workspace, options: BasketOptions) -> NoReturn:
     """The `long` layout was not given its two columns. Look at the source, to say what it does need."""
     need = "Name the columns of a sales line with --basket and --item."
     as_list = "If each row is a whole basket, with no header, use --layout list."
-    if options.source is not None and paths.are_paths(options.source):
+    if options.source is not None and paths.are_paths(options.source) and not paths.server(options.source):
         first = paths.expand(options.source)[0]
         options = replace(options, source=first, where=None)
         if paths.suffix(first) == ".dat":
             raise InputError(f"{first} looks like one basket to a row. Use --layout list.")
     try:
-        with read(workspace, options, Needs(wants_the_rest=True, allows_numbers_as_names=True)) as table:
+        with read(
+            workspace, options, Needs(wants_the_rest=True, allows_numbers_as_names=True, first_rows=_ROWS)
+        ) as table:
             rows = _first_rows(workspace.engine, table)
     except InputError as error:
         if "cells" not in str(error):

@@ -47,7 +47,9 @@ def retyped(engine: DuckDB, rows: Rows, table: str, options: SourceOptions, need
     """Rows that have types of their own, but whose numbers or dates may have been saved as text all the same."""
     types = dict(zip(rows.columns, engine.columns(rows.query).values(), strict=True))
     candidates = [
-        each for each, kind in types.items() if kind == "VARCHAR" and fold(each) in use.as_number | use.as_date
+        each
+        for each, kind in types.items()
+        if kind == "VARCHAR" and fold(each) in use.as_number | use.as_date | use.as_either
     ]
     if not candidates:
         return rows

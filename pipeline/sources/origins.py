@@ -14,7 +14,7 @@ from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.results import database
 from pipeline.results.workspace import Workspace
-from pipeline.sources import files, inference, paths
+from pipeline.sources import files, inference, paths, postgres
 from pipeline.sources.columns import Needs, Rows, aliased, column, fold
 from pipeline.sources.usage import Usage
 from pipeline.statements import Sql, name, sql
@@ -39,6 +39,10 @@ def origin(workspace: Workspace, options: SourceOptions, needs: Needs, use: Usag
     """Whatever must stay open for the rows to be read goes on the stack."""
     if not options.has_source:
         raise InputError("Name a source: a file, a folder or a glob, or a --table or --query in the --db database.")
+    if url := paths.server(options.source):
+        rows, every = postgres.load_rows(workspace.engine, files.RAW, url, options, needs, use)
+        rows = inference.retyped(workspace.engine, rows, "retyped", replace(options, query=None), needs, use)
+        return Origin(options.table or "the query", rows, every)
     is_named = options.source is not None and paths.are_paths(options.source)
     found = paths.expand(options.source) if is_named else []
     databases = [path for path in found if paths.format_of(path) == "duckdb"]

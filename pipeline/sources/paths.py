@@ -27,6 +27,16 @@ def are_paths(source: object) -> bool:
     return all(isinstance(each, str | os.PathLike) for each in as_list(source))
 
 
+def server(source: object) -> str | None:
+    """The URL, if the source is a PostgreSQL database."""
+    urls = [
+        each for each in as_list(source) if isinstance(each, str) and each.startswith(("postgresql://", "postgres://"))
+    ]
+    if urls and len(as_list(source)) > 1:
+        raise InputError("A PostgreSQL database cannot be read together with other sources.")
+    return urls[0] if urls else None
+
+
 def as_list(source: object) -> list[object]:
     return list(source) if isinstance(source, list | tuple) else [source]
 

@@ -8,7 +8,7 @@ from pipeline.engines.failures import blaming
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.results.workspace import Workspace
-from pipeline.sources import files, usage
+from pipeline.sources import files, paths, usage
 from pipeline.sources.columns import Needs, Rows, Table, aliased, check_present, column
 from pipeline.sources.origins import Origin, origin
 from pipeline.statements import Query, Sql, name, sql
@@ -21,12 +21,13 @@ INPUT = "input"
 def read(workspace: Workspace, options: SourceOptions, needs: Needs) -> Iterator[Table]:
     """The rows that the options select, with the columns that are needed. It has at least one row."""
     engine = workspace.engine
-    query = options.query and usage.query(options.query)
+    is_remote = bool(paths.server(options.source))
+    query = options.query and not is_remote and usage.query(options.query)
     where = options.where and usage.expression("--where", options.where)
     derived = {new: (option, usage.expression(option, text)) for new, (option, text) in needs.derived.items()}
-    use = usage.study(
-        filter(None, (options.query, options.where)), numbers=[text for _, text in needs.derived.values()]
-    )
+    # A server runs the query and the condition itself.
+    local = [] if is_remote else [text for text in (options.query, options.where) if text]
+    use = usage.study(local, numbers=[text for _, text in needs.derived.values()])
     with ExitStack() as stack:
         with workspace.progress.step("read") as step:
             source = origin(workspace, options, needs, use, stack)
@@ -35,9 +36,9 @@ def read(workspace: Workspace, options: SourceOptions, needs: Needs) -> Iterator
                 rows = _queried(engine, source, query) if query else source.rows
                 assert rows
                 check_present(needs.named, rows.columns, "the query" if query else source.description)
-                table = _select(engine, source, rows, options, needs, where or None, derived)
+                table = _select(engine, source, rows, options, needs, None if is_remote else where or None, derived)
         if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT)), is_shown=False):
-            cause = "No row passes --where" if where else "--query gives no rows" if query else ""
+            cause = "No row passes --where" if where else "--query gives no rows" if options.query else ""
             raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {source.description}.")
         with blaming(f"Cannot read {source.description}"):
             yield table
@@ -76,6 +77,8 @@ def _select(
     selection = sql("SELECT $picks\nFROM ($rows) AS source", picks=picks, rows=rows.query)
     if where:
         selection = sql("$selection\nWHERE $where", selection=selection, where=where)
+    if needs.first_rows:
+        selection = sql("$selection LIMIT $most", selection=selection, most=needs.first_rows)
     culprits = [option for option, given in (("--query", options.query), ("--where", where)) if given]
     culprits += [option for option, _ in derived.values()]
     with blaming(" or ".join(culprits) or f"Cannot read {source.description}"):

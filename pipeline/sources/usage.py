@@ -40,6 +40,8 @@ class Usage:
     as_text: set[str]
     as_number: set[str]
     as_date: set[str]
+    # Added or subtracted, which suits numbers and dates alike.
+    as_either: set[str]
     # For each alias in a query, the column that it renames.
     renamed: dict[str, str]
     selects_all: bool
@@ -74,6 +76,7 @@ def study(texts: Iterable[str], numbers: Iterable[str] = ()) -> Usage:
         as_text={column for column, use in uses if use == "text"},
         as_number={column for column, use in uses if use == "number"},
         as_date={column for column, use in uses if use == "date"},
+        as_either={column for column, use in uses if use == "either"},
         renamed={fold(node.alias): fold(node.this.name) for node in aliases if isinstance(node.this, exp.Column)},
         selects_all=any(isinstance(node, exp.Star | exp.Columns | exp.Pivot) for node in nodes),
     )
@@ -88,6 +91,8 @@ def _use(column: exp.Column) -> str | None:
     for use, kinds in (("text", _TEXT_FUNCTIONS), ("number", _ARITHMETIC), ("date", _DATE_FUNCTIONS)):
         if isinstance(parent, kinds):
             return use
+    if isinstance(parent, exp.Add | exp.Sub):
+        return "either"
     if not isinstance(parent, _COMPARISONS):
         return None
     others = list(parent.iter_expressions())

@@ -1,4 +1,4 @@
 -- One row per k that was tried.
-SELECT k, wss, bss, tss, 2 * wss AS within_variation, silhouette, is_chosen
-FROM ($sums) AS sums
+SELECT CAST(k AS INTEGER) AS k, wss, bss, tss, 2 * wss AS within_variation, silhouette, is_chosen
+FROM ($rows) AS sums
 ORDER BY k

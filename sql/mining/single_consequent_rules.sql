@@ -3,7 +3,7 @@ SELECT
     itemset_id,
     $k AS length,
     subset_id AS antecedent_id,
-    CAST(item_id AS BIGINT) AS consequent_id,
+    item_id AS consequent_id,
     item_id AS moved_item,
     count,
     subset_count AS antecedent_count

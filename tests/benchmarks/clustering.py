@@ -11,6 +11,7 @@ from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, peer, race, ratio
 HEADER = ("Workload", "basketry", "Peer", "Time", "Memory", "Check")
 DB, THEIRS = BUILD / "clusters.duckdb", BUILD / "labels.parquet"
 K = 10
+BY_NAME_ONLY = ("kmeans-50m",)
 
 
 def cluster_command(source, method, *more):
@@ -30,6 +31,13 @@ def kmeans(rows, features, centres, restarts):
     assert ours <= theirs * (1 + 1e-9) or not centres, (ours, theirs)
     named = f"{costs['peer']} (scikit-learn, n_init={restarts})"
     return costs["basketry"], named, *ratios(*costs.values()), f"WSS {ours / theirs:.5f} x the peer's"
+
+
+def spooled_kmeans():
+    source = datasets.blobs(50_000_000, 10)
+    cost = run({"basketry": cluster_command(source, "kmeans", "--memory-limit", "4GB")}, repeats=1)["basketry"]
+    np.testing.assert_allclose(_column("SELECT wss FROM scores"), 50_000_000 * 10, rtol=1e-3)
+    return cost, "", "", "", f"WSS is that of the true blobs; {cost.scratch / 1e9:.1f} GB of scratch"
 
 
 def tree(rows, features, method):
@@ -85,6 +93,7 @@ WORKLOADS = {
     "centroid-wide": partial(tree, 20_000, 10, "centroid"),
     "average": partial(tree, 15_000, 8, "average"),
     "complete": partial(tree, 15_000, 8, "complete"),
+    "kmeans-50m": spooled_kmeans,
     "ward-1m": partial(large_tree, "ward"),
     "single-1m": partial(large_tree, "single"),
 }

@@ -69,7 +69,13 @@ def _median(costs):
 def _watch_scratch(sizes):
     while True:
         with contextlib.suppress(OSError):
-            sizes.append(sum(file.stat().st_size for file in BUILD.glob(".basketry-scratch-*/duckdb_temp*")))
+            sizes.append(
+                sum(
+                    file.stat().st_blocks * 512
+                    for file in BUILD.glob(".basketry-scratch-*/*")
+                    if file.suffix != ".duckdb"
+                )
+            )
         time.sleep(0.5)
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from pipeline.clustering import space, tree
 from pipeline.clustering.distances import Distance
 from pipeline.clustering.linkage.all_pairs import all_pairs
-from pipeline.clustering.space import Floats
 from pipeline.clustering.tree import Merges, Tree
+from pipeline.sources.matrix import Floats
 
 
 def build(points: Floats, method: str, distance: Distance, memory: int) -> Tree:

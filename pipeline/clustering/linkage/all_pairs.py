@@ -4,9 +4,9 @@ import numpy as np
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import Distance
-from pipeline.clustering.space import Floats, Indices
 from pipeline.clustering.tree import Merges
 from pipeline.errors import InputError
+from pipeline.sources.matrix import Floats, Indices
 from pipeline.text import size
 
 

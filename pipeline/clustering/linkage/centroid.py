@@ -14,8 +14,8 @@ from scipy.spatial import cKDTree
 from pipeline.clustering import space
 from pipeline.clustering.distances import euclidean
 from pipeline.clustering.neighbours import Index
-from pipeline.clustering.space import Floats
 from pipeline.clustering.tree import Merges
+from pipeline.sources.matrix import Floats
 
 
 def centroid(points: Floats, weights: Floats) -> Merges:

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from pipeline.clustering import space
 from pipeline.clustering.distances import Distance
 from pipeline.clustering.neighbours import Index
-from pipeline.clustering.space import Floats, Indices
 from pipeline.clustering.tree import Merges
+from pipeline.sources.matrix import Floats, Indices
 
 _NEIGHBOURS = 12
 _PROBES = 8

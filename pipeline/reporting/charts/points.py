@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from pipeline.clustering.space import Floats
 from pipeline.reporting.charts.base import PALETTE, Chart, axis, colour, drawn, label, tooltip
 from pipeline.reporting.cluster_data import Clustered, Points
 from pipeline.reporting.plain import figure
 from pipeline.reporting.wording import clipped, joined
+from pipeline.sources.matrix import Floats
 
 _MOST_NUMBERED = 60
 
@@ -59,7 +59,7 @@ def points(found: Clustered, sample: Points) -> Chart:
 
 
 def _components(found: Clustered, sample: Points) -> _View:
-    scaled = found.model.scale(sample.values).T
+    scaled = found.model.scale(sample.values)[:, :].T
     centred = scaled - scaled.mean(axis=0)
     # Unscaled values may be too large to square.
     unit = np.abs(centred).max() or 1

@@ -2,7 +2,7 @@
 
 from pipeline.engines.duck import DuckDB
 from pipeline.reporting.plain import Grid, figure
-from pipeline.results.workspace import Catalog
+from pipeline.results.catalog import Catalog
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
