@@ -23,7 +23,7 @@ ifneq ($(filter run,$(MAKECMDGOALS)),)
 endif
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

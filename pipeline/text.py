@@ -14,9 +14,9 @@ def printable(text: str, *, keep: str = "") -> str:
 
 
 def redacted(text: str) -> str:
-    """The text without the password of any database URL in it."""
+    """The text without the password of any URL in it."""
     text = re.sub(r"(postgres(?:ql)?:/+[^\s:@/]*):\S*@", r"\1:***@", text)
-    return re.sub(r"(?<=[?&])(\w*password=)[^&\s]*", r"\1***", text)
+    return re.sub(r"(?<=[?&;])(\w*password=|token=)[^&\s]*", r"\1***", text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -43,7 +43,7 @@ def test_examples_run(page):
 
 def test_every_option_is_documented_and_every_documented_option_exists():
     flags = {flag(field.name) for kind in COMMANDS.values() for field in dataclasses.fields(kind) if field.kw_only}
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", MANUAL)) - {"--help"} == flags
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", MANUAL)) - {"--help"} == flags
 
 
 @pytest.mark.parametrize("table", [table for table in TABLES if not table.startswith("_")])

@@ -56,7 +56,8 @@ def _analyse(options: Options) -> Result:
 def _located(options: O) -> O:
     """Without `db`, nothing is left on disk, unless the command has nothing to work on but a database."""
     is_given_rows = isinstance(options, SourceOptions) and (options.source is not None or not options.has_source)
-    is_standalone = is_given_rows and options.command not in ("recommend", "assign")
+    is_on_spark = isinstance(options, RulesOptions) and options.is_on_spark
+    is_standalone = is_on_spark or (is_given_rows and options.command not in ("recommend", "assign"))
     return options if options.db or is_standalone else dataclasses.replace(options, db=DEFAULT_DB)
 
 

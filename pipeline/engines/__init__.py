@@ -3,15 +3,18 @@
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from pipeline.progress import Progress
 from pipeline.statements import Query
 
 
 class Engine(Protocol):
     """The operations that mining needs. Every query arrives in DuckDB's dialect."""
 
+    progress: Progress
+
     @property
-    def memory(self) -> int:
-        """The bytes that one statement may hold."""
+    def memory(self) -> int | None:
+        """The bytes that one statement may hold, or None if everything can spill."""
 
     def create(self, table: str, query: Query) -> int:
         """Store the query's rows as a working table, in place of any of that name, and count them."""

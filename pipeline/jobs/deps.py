@@ -66,7 +66,7 @@ def _reads_unwatched(job: Job) -> bool:
     written: set[tuple[str, str]] = set()
     for step in job.steps:
         files = [file for each in inputs(step) if Path(each) != job.db for file in paths.expand(each)]
-        if paths.server(getattr(step, "source", None)) or any(paths.format_of(file) == "duckdb" for file in files):
+        if "://" in str(getattr(step, "source", "")) or any(paths.format_of(file) == "duckdb" for file in files):
             return True
         own = step.name.lower()
         for schema, table in _tables(step):

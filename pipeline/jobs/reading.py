@@ -52,7 +52,7 @@ def read_job(options: RunOptions) -> Job:
 def inputs(step: Options) -> list[str]:
     """The files, folders and globs that a step reads."""
     given = [each for key in _INPUTS if getattr(step, key, None) for each in paths.as_list(getattr(step, key))]
-    return [str(each) for each in given if not paths.server(each)]
+    return [str(each) for each in given if "://" not in str(each)]
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -117,8 +117,8 @@ def _keys(table: dict[str, Any], known: list[str], owner: str) -> dict[str, Any]
 
 
 def _beside(job: Path, given: object) -> str:
-    if url := paths.server(given):
-        return url
+    if "://" in str(given):
+        return str(given)
     path = Path(str(given)).expanduser()
     is_glob = glob.has_magic(str(path)) and not (job.parent / path).exists()
     return os.path.normpath(Path(glob.escape(str(job.parent)) if is_glob else job.parent) / path)

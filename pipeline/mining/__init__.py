@@ -1,6 +1,7 @@
 """Association rules. `mine` follows a sales line from the source to a rule."""
 
 from pipeline.engines import Engine
+from pipeline.engines.spark import Spark, connected
 from pipeline.errors import InputError
 from pipeline.mining import apriori, explain, rules, staging, tables, targets, thresholds, top
 from pipeline.mining.levels import Search
@@ -12,16 +13,25 @@ from pipeline.results import audits
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources import baskets
+from pipeline.sources.distributed import is_dataframe
 from pipeline.sources.hierarchy import load_hierarchy
 from pipeline.statements import load, sql
 from pipeline.text import counted, listed
 
 
 def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
-    engine, progress = workspace.engine, workspace.progress
+    if not options.is_on_spark:
+        return _mine(workspace, options, None)
+    with connected(options.spark, options.source if is_dataframe(options.source) else None, workspace.engine) as spark:
+        return _mine(workspace, options, spark)
+
+
+def _mine(workspace: Workspace, options: RulesOptions, spark: Spark | None) -> Outcome:
+    engine: Engine = spark or workspace.engine
+    progress = workspace.progress
     tiers = 1 if options.hierarchy is None else load_hierarchy(workspace, options)
     with (
-        baskets.lines(workspace, options, names(options.by), options.label, options.amount) as lines,
+        baskets.lines(workspace, options, names(options.by), options.label, options.amount, spark) as lines,
         engine.joins_as_written(),
     ):
         outcome = staging.number(engine, progress, lines, has_hierarchy=tiers > 1)
@@ -45,7 +55,9 @@ def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
     tested = "target_count" if targets.sides(options) else "count"
     sizes = top.search(engine, options.top, limits, tested, find) if options.top else find(limits)
 
-    with progress.step("tables"), engine.joins_as_written():
+    with progress.step("tables"), workspace.engine.joins_as_written():
+        if spark:
+            tables.fetch(spark, workspace.engine, len(sizes))
         tables.stage(workspace, options, lines, len(sizes))
         audits.run(workspace, options.name, "support_within_subsets", "measures_in_range")
     outcome.remarks += explain.remarks(engine, options, sizes)

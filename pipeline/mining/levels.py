@@ -78,7 +78,7 @@ def promising_buckets(search: Search, items: range, buckets: int, min_count: int
     """
     first_items = [
         f"item_id BETWEEN {items[0]} AND {items[-1]}",
-        f"LEN(item_ids) <= {longest}" if longest else None,
+        f"ARRAY_LENGTH(item_ids) <= {longest}" if longest else None,
         "is_target" if search.has_targets else None,
     ]
     keys = [_slot("first_item", items.stop), _slot("item_id", buckets)]

@@ -22,7 +22,7 @@ def generate(engine: Engine, options: RulesOptions, sizes: Sequence[int], limits
         rules = load("mining/single_consequent_rules", subsets=name(f"subsets_{k}"), k=k, is_confident=is_confident)
         found += (engine.create if k == 1 else engine.append)("rules_1", rules)
         limits.check_rules(engine, found, sizes, k, "a higher --min-confidence")
-    engine.view("subsets", _stacked(f"subsets_{k}" for k in lengths))
+    engine.view("subsets", stacked(f"subsets_{k}" for k in lengths))
     engine.create("frequent_itemsets", union_all(*(select("*", f"{k} AS length", from_=f"level_{k}") for k in lengths)))
     tables = ["rules_1"]
     while len(tables) < min(options.max_consequent or len(sizes), len(sizes) - 1):
@@ -34,7 +34,7 @@ def generate(engine: Engine, options: RulesOptions, sizes: Sequence[int], limits
         tables.append(f"rules_{len(tables) + 1}")
         found += engine.create(tables[-1], load("mining/longer_consequent_rules", **values))
         limits.check_rules(engine, found, [], len(sizes), f"--max-consequent {len(tables) - 1}")
-    engine.view("confident_rules", _stacked(tables))
+    engine.view("confident_rules", stacked(tables))
     return engine.create("strong_rules", _strong(options))
 
 
@@ -53,7 +53,7 @@ def mark_redundant(engine: Engine, longest: int) -> None:
             joins=[(f"best_{k - 1} AS best", "best.itemset_id = subsets.subset_id")],
         )
         engine.create(f"best_{k}", load("mining/best_confidence", k=k, inherited=inherited))
-    every = _stacked(f"best_{k}" for k in range(2, max(longest, 2) + 1))
+    every = stacked(f"best_{k}" for k in range(2, max(longest, 2) + 1))
     engine.create(
         "redundant_rules",
         select("itemset_id", "consequent_id", from_="best", where=["simpler >= own"], with_={"best": every}),
@@ -132,5 +132,5 @@ def _strong(options: RulesOptions) -> exp.Select:
     )
 
 
-def _stacked(tables: Iterable[str]) -> exp.Query:
+def stacked(tables: Iterable[str]) -> exp.Query:
     return union_all(*(select("*", from_=table) for table in tables))

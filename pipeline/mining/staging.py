@@ -30,7 +30,9 @@ def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: b
             raise InputError("No basket has an item. Check --item and --layout.")
         engine.create("codes", load("staging/codes"))
         (entries,) = engine.row(sql("SELECT sum(lines) FROM spellings"))
-        batches = max(math.ceil(entries * _BYTES_PER_LINE / engine.memory), 2 if entries > _LINES_IN_ONE_BATCH else 1)
+        batches = 1
+        if engine.memory:
+            batches = max(math.ceil(entries * _BYTES_PER_LINE / engine.memory), 1 + (entries > _LINES_IN_ONE_BATCH))
         n_baskets = 0
         for batch in range(batches):
             test = (
@@ -53,7 +55,7 @@ def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: b
 def count_items(engine: Engine, lines: Lines, min_count: Sql) -> None:
     """Make `items`."""
     (has_repeats,) = engine.row(
-        sql("SELECT (SELECT sum(lines) FROM item_names) > (SELECT sum(len(item_ids)) FROM baskets)")
+        sql("SELECT (SELECT sum(lines) FROM item_names) > (SELECT sum(array_length(item_ids)) FROM baskets)")
     )
     counts = (
         load("staging/item_counts", baskets=name("baskets"))

@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from pipeline.engines.duck import DuckDB
+from pipeline.engines.spark import Spark
 from pipeline.mining import revenue, rules, targets
 from pipeline.options import RulesOptions
 from pipeline.results.workspace import Workspace
 from pipeline.sources.baskets import Lines, part
 from pipeline.sources.columns import aliased
 from pipeline.statements import Sql, Value, leading, load, name, sql
+
+
+def fetch(spark: Spark, local: DuckDB, longest: int) -> None:
+    """Bring back the items, itemsets and rules. The baskets stay on the cluster, and so are no part of the result."""
+    subsets = [f"subsets_{k}" for k in range(1, longest + 1)]
+    spark.copy_to(local, "items", "level_1", "frequent_itemsets", *subsets, "confident_rules", "strong_rules")
+    local.view("subsets", rules.stacked(subsets))
 
 
 def stage(workspace: Workspace, options: RulesOptions, lines: Lines, longest: int) -> None:
@@ -25,7 +34,7 @@ def stage(workspace: Workspace, options: RulesOptions, lines: Lines, longest: in
         engine.view("revenues", sql("SELECT 0 AS itemset_id, NULL AS revenue WHERE false"))
 
     _stage_tables(workspace, options, lines)
-    _stage_views(workspace, options.name, lines)
+    _stage_views(workspace, options, lines)
 
 
 def _stage_tables(workspace: Workspace, options: RulesOptions, lines: Lines) -> None:
@@ -33,17 +42,19 @@ def _stage_tables(workspace: Workspace, options: RulesOptions, lines: Lines) -> 
     stored_groups = _groups(group, _stored_names(lines))
     queries = {
         "items": load("mining/items", groups=_groups(group, lines.by)),
-        "_transactions": sql("SELECT basket_key, item_ids FROM baskets"),
         "_itemsets": load("mining/stored_itemsets", groups=stored_groups, is_explored=_is_explored(options)),
         "_rules": load("mining/stored_rules"),
     }
+    if not options.is_on_spark:
+        queries["_transactions"] = sql("SELECT basket_key, item_ids FROM baskets")
     if options.hierarchy is not None:
         queries["item_groups"] = sql("SELECT item, item_group FROM hierarchy ORDER BY item, tier")
     for table, query in queries.items():
         workspace.stage(options.name, table, query)
 
 
-def _stage_views(workspace: Workspace, schema: str, lines: Lines) -> None:
+def _stage_views(workspace: Workspace, options: RulesOptions, lines: Lines) -> None:
+    schema = options.name
     # With bare names, DuckDB 1.0 would look in `main`, whatever schema the view is in.
     storage = {table: name(schema, f"_{table}") for table in ("transactions", "itemsets", "rules")}
     stored = _stored_names(lines)
@@ -53,7 +64,7 @@ def _stage_views(workspace: Workspace, schema: str, lines: Lines) -> None:
         "itemsets": {"groups": restored},
         "rules": {"groups": restored, "stored_groups": leading(name("lhs", each) for each in stored)},
     }
-    for view in storage:
+    for view in ("itemsets", "rules") if options.is_on_spark else storage:
         workspace.stage_view(schema, view, load(f"mining/{view}", **storage, **values[view]))
 
 

@@ -83,6 +83,10 @@ class SourceOptions(Options):
             raise InputError("Give --table or --query, not both.")
 
     @property
+    def separator(self) -> str | None:
+        return DELIMITER_WORDS.get(self.delimiter or "", self.delimiter)
+
+    @property
     def has_source(self) -> bool:
         return self.source is not None or bool(self.table or self.query)
 

@@ -4,12 +4,27 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pipeline.errors import InputError
+from pipeline.options import fields
 from pipeline.options.common import SourceOptions
-from pipeline.options.fields import COLUMN, COLUMNS, ITEM_LIST, ITEMS, SQL, TABLE, Names, choice, number, option, whole
+from pipeline.options.fields import (
+    COLUMN,
+    COLUMNS,
+    ITEM_LIST,
+    ITEMS,
+    SQL,
+    TABLE,
+    Names,
+    choice,
+    number,
+    option,
+    text,
+    whole,
+)
 
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
 DEFAULT_COUNT = 10
+_NOT_ON_SPARK = "layout query top antecedent consequent amount hierarchy encoding date_format skip_rows sheet".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -60,11 +75,27 @@ class RulesOptions(BasketOptions):
     antecedent: Names = option(None, ITEMS, "Keep rules with this item on the left. Repeat for any of several.")
     consequent: Names = option(None, ITEMS, "Keep rules with this item on the right. Repeat for any of several.")
 
+    engine: str = option("duckdb", choice("duckdb", "spark"), "Where the mining runs.")
+    spark: str | None = option(None, text("URL"), "A Spark master, or a Spark Connect address. [default: local[*]]")
+
+    @property
+    def is_on_spark(self) -> bool:
+        return self.engine == "spark" or bool(self.spark) or type(self.source).__module__.startswith("pyspark.")
+
     def check_together(self) -> None:
         super().check_together()
+        if self.is_on_spark:
+            self._check_for_spark()
         for flag, value in (("--label", self.label), ("--amount", self.amount)):
             if value and self.layout != "long":
                 raise InputError(f"{flag} needs one item to a row, which --layout {self.layout} does not have.")
+
+    def _check_for_spark(self) -> None:
+        for each in _NOT_ON_SPARK:
+            if (value := getattr(self, each)) is not None and (each == "hierarchy" or value not in ((), 0, "long")):
+                raise InputError(f"{fields.flag(each)} does not work with --engine spark. Leave out one or the other.")
+        if not (self.basket and self.item) or (self.source is None) == (self.table is None):
+            raise InputError("--engine spark needs --basket, --item, and either files or a catalog --table.")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pipeline.results.catalog import Catalog
 from pipeline.results.tables import group_columns
 from pipeline.statements import Sql, Value, load, name, sql
 
-TABLES = ("rules", "_rules", "_itemsets", "items", "transactions")
+TABLES = ("rules", "_rules", "_itemsets", "items")
 SHOWN_ITEMS, PLOTTED_RULES, FEATURED_RULES = 15, 3_000, 25
 PER_CONSEQUENT = 2
 NO_VALUE = "(no value)"
@@ -112,7 +112,7 @@ def read(engine: DuckDB, stored: Catalog) -> Mined:
     tables = {table: stored.require(table, "rules") for table in TABLES}
     by = group_columns(engine.columns(sql("FROM $rules", rules=tables["rules"])))
     query = load(
-        "reporting/rule_totals", transactions=tables["transactions"], items=tables["items"], rules=tables["_rules"]
+        "reporting/rule_totals", transactions=stored.baskets(by), items=tables["items"], rules=tables["_rules"]
     )
     return Mined(engine, stored, by, *engine.row(query))
 
@@ -124,7 +124,7 @@ def commonest(mined: Mined, most: int) -> list[tuple[Item, int]]:
 
 
 def groups(mined: Mined) -> list[Group]:
-    rows = _rows(mined, "rule_groups", transactions=mined.stored["transactions"]) if mined.by else []
+    rows = _rows(mined, "rule_groups", transactions=mined.stored.baskets(mined.by)) if mined.by else []
     return [Group(tuple(key), *rest) for key, *rest in rows]
 
 

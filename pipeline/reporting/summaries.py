@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.engines.duck import DuckDB
+from pipeline.options.fields import names
 from pipeline.reporting import clusters, top_rules
 from pipeline.reporting.plain import Grid, Summary, figure
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Run
 from pipeline.results.workspace import Workspace
-from pipeline.statements import Query, load, sql
+from pipeline.statements import Query, Sql, load, sql
 from pipeline.text import counted
 
 
@@ -23,16 +24,13 @@ class _Finished:
     def rows(self, query: Query) -> list[tuple[Any, ...]]:
         return self.engine.rows(query, is_shown=False)
 
-    def headline(self, read: str, **tables: str) -> str:
-        """What was read, and how many rows each table has, under a noun for them."""
-        counts = []
+    def headline(self, read: str, **tables: str | Sql) -> str:
+        """What was read, and under a noun for each, how many rows some tables, or queries, have."""
+        counts = [counted(self.run.outcome.rows_read, read)]
         for noun, table in tables.items():
-            each = sql("DISTINCT item") if table == "items" else sql("*")  # Every group has its own row for an item.
-            counts += [
-                counted(n, noun)
-                for (n,) in self.rows(sql("SELECT count($each) FROM $table", each=each, table=self.stored[table]))
-            ]
-        return f"{', '.join([counted(self.run.outcome.rows_read, read), *counts])}, in {self.run.seconds:.1f} s."
+            query = sql("SELECT count(*) FROM $table", table=table if isinstance(table, Sql) else self.stored[table])
+            counts.append(counted(self.rows(query)[0][0], noun))
+        return f"{', '.join(counts)}, in {self.run.seconds:.1f} s."
 
 
 def summarise(workspace: Workspace, run: Run) -> Summary:
@@ -43,7 +41,9 @@ def summarise(workspace: Workspace, run: Run) -> Summary:
 
 
 def _rules(finished: _Finished) -> Summary:
-    headline = finished.headline("line", basket="transactions", item="items", itemset="_itemsets", rule="_rules")
+    baskets = finished.stored.baskets(names(getattr(finished.run.options, "by", None)))
+    items = sql("(SELECT DISTINCT item FROM $items)", items=finished.stored["items"])  # Each group has its own rows.
+    headline = finished.headline("line", basket=baskets, item=items, itemset="_itemsets", rule="_rules")
     return [headline, *_left_out(finished.run), *top_rules.summarise(finished.engine, finished.stored)]
 
 

@@ -7,7 +7,7 @@ from pipeline.engines import failures
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.results.database import STAGED, STORED, Entries, add_schema, key
-from pipeline.statements import Sql, name, sql
+from pipeline.statements import Sql, leading, load, name, sql
 from pipeline.text import listed
 
 
@@ -26,6 +26,14 @@ class Catalog:
 
     def __getitem__(self, table: str) -> Sql:
         return name(self.catalog, self.schema, table)
+
+    def baskets(self, groups: Iterable[str]) -> Sql:
+        """A table with a row for each basket, and its group columns."""
+        if self.has("transactions"):
+            return self["transactions"]
+        return sql(
+            "($rows)", rows=load("reporting/implied_baskets", items=self["items"], groups=leading(map(name, groups)))
+        )
 
     def require(self, table: str, command: str) -> Sql:
         if not self.has(table):

@@ -45,7 +45,7 @@ def record(run: Run, run_id: Sql) -> Sql:
         and not isinstance(source[0], str | os.PathLike)
     ):
         parameters["source"] = _describe(source)
-    for key in parameters.keys() & {"source", "hierarchy"}:
+    for key in parameters.keys() & {"source", "hierarchy", "spark"}:
         parameters[key] = _redacted(parameters[key])
     return load(
         "results/run",

@@ -195,7 +195,7 @@ WRITES = {
     "customers": ("customers",),
 }
 OUTDATES = {
-    "rules": ("item_groups", "recommendations"),
+    "rules": ("transactions", "_transactions", "item_groups", "recommendations"),
     "cluster": ("merges", "assignments"),
     "cut": ("assignments",),
 }

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB
+from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
 from pipeline.options import BasketOptions
 from pipeline.options.fields import names
 from pipeline.results.tables import TABLES
 from pipeline.results.workspace import Workspace
-from pipeline.sources import hints, numbers, values
+from pipeline.sources import distributed, hints, numbers, values
 from pipeline.sources.columns import Needs, Table, aliased, column, fold
 from pipeline.sources.reader import read
 from pipeline.sources.values import fill
@@ -50,8 +52,9 @@ def lines(
     by: Sequence[str] = (),
     label: str | None = None,
     amount: str | None = None,
+    spark: Spark | None = None,
 ) -> Iterator[Lines]:
-    engine, keys = workspace.engine, names(options.basket)
+    keys = names(options.basket)
     if options.layout == "long" and not (keys and options.item):
         hints.refuse_unnamed(workspace, options)
     named = [("--basket", each) for each in keys] + [("--by", each) for each in by]
@@ -64,13 +67,15 @@ def lines(
         is_ragged=options.layout == "list" and not named,
         allows_numbers_as_names=options.layout == "onehot",
     )
-    with read(workspace, options, needs) as table:
+    with (
+        distributed.read(spark, workspace.engine, options, needs) if spark else read(workspace, options, needs) as table
+    ):
         for option, each in named:
             if option != "--item" or options.layout == "long":
                 values.check_plain(option, each, table.types[table.find(each)])
         keys, by = tuple(map(table.find, keys)), tuple(map(table.find, by))
         _check_names(keys, by)
-        kind, rows = _view_lines(engine, table, options, keys, by, label, amount)
+        kind, rows = _view_lines(spark or workspace.engine, table, options, keys, by, label, amount)
         key, spelling = (exp.column("value", each) if by else exp.column(each) for each in ("basket_key", "spelling"))
         label_kind = table.types[table.find(label)] if label else "VARCHAR"
         yield Lines(
@@ -83,7 +88,7 @@ def lines(
 
 
 def _view_lines(
-    engine: DuckDB,
+    engine: Engine,
     table: Table,
     options: BasketOptions,
     keys: Sequence[str],
@@ -104,12 +109,17 @@ def _view_lines(
         assert options.item
         picks["spelling"], kind, rows = column(options.item), table.types[table.find(options.item)], None
     else:
+        assert isinstance(engine, DuckDB)
         picks["items"], kind = _ITEMS[options.layout](engine, table, (*keys, *by), options), "VARCHAR"
         (rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
     query: Query = exp.select(*(aliased(value, alias) for alias, value in picks.items())).from_(table.name)
     if options.layout != "long":
         query = load("staging/listed_lines", records=query, item=values.as_text(exp.column("cell"), kind))
-    engine.view("lines", load("staging/grouped_lines", lines=query) if by else query)
+    if by:
+        query = load(
+            "staging/grouped_lines", lines=query, others=[name(each) for each in ("label", "amount") if each in picks]
+        )
+    engine.view("lines", query)
     return kind, rows
 
 

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from pipeline.engines.duck import DuckDB
+from pipeline.engines import Engine
 from pipeline.engines.failures import blaming
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table, aliased, column
@@ -33,7 +33,7 @@ _NUMBERED = (
 _LOOKS_LIKE_A_DATE = r"(?i)\s*([a-z]+,? +)?\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}([T, ].*)?"
 
 
-def as_timestamp(engine: DuckDB, table: Table, of: str, date_format: str | None, *, must: bool) -> exp.Expr | None:
+def as_timestamp(engine: Engine, table: Table, of: str, date_format: str | None, *, must: bool) -> exp.Expr | None:
     """An expression for the column's dates. Unless it `must` hold dates, None when it holds something else."""
     cell = column(of)
     if not must and not date_format:
@@ -72,7 +72,7 @@ def as_timestamp(engine: DuckDB, table: Table, of: str, date_format: str | None,
     return readings[fitting[0]]
 
 
-def as_day(engine: DuckDB, table: Table, of: str, date_format: str | None) -> exp.Expr:
+def as_day(engine: Engine, table: Table, of: str, date_format: str | None) -> exp.Expr:
     """An expression for the calendar day in a column of any type."""
     kind, cell = table.types[of], column(of)
     if kind.startswith(("DATE", "TIMESTAMP")):
@@ -90,7 +90,7 @@ def _parsed(cell: exp.Expr, dates: tuple[str, ...]) -> exp.Expr:
     return exp.cast(exp.Anonymous(this="TRY_STRPTIME", expressions=[cell, exp.convert(formats)]), "TIMESTAMP")
 
 
-def _survey(engine: DuckDB, table: Table, of: str, reading: exp.Expr, rival: exp.Expr) -> tuple[int, str, str | None]:
+def _survey(engine: Engine, table: Table, of: str, reading: exp.Expr, rival: exp.Expr) -> tuple[int, str, str | None]:
     query = load(
         "staging/date_fit", table=name(table.name), cell=name(of), reading=reading, rival=rival, missing=MISSING
     )

@@ -14,7 +14,6 @@ from pathlib import Path
 
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
-from pipeline.options.common import DELIMITER_WORDS
 from pipeline.sources import header, paths, textfile
 from pipeline.sources.columns import Needs, aliased, column, name_columns
 from pipeline.statements import Sql, load, sql
@@ -46,7 +45,7 @@ def inspect(path: Path, options: SourceOptions, needs: Needs, wanted: Sequence[s
     with closing(textfile.lines(path, options.encoding)) as every:  # type: ignore[type-var]
         skipped, head = _head(itertools.islice(every, options.skip_rows, None))
     skipped += options.skip_rows
-    delimiter = DELIMITER_WORDS.get(options.delimiter or "", options.delimiter)
+    delimiter = options.separator
     if head and (declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', head[0], re.IGNORECASE)):
         delimiter, skipped, head = delimiter or declared[1], skipped + 1, head[1:]
     if not head:

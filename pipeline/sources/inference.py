@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
+from pipeline.engines import Engine
 from pipeline.engines.duck import WORK, DuckDB
 from pipeline.options import SourceOptions
 from pipeline.sources import dates, numbers, values
@@ -13,7 +14,7 @@ from pipeline.statements import name, sql
 
 
 def typed_rows(
-    engine: DuckDB, raw: Table, candidates: Iterable[str], options: SourceOptions, needs: Needs, use: Usage
+    engine: Engine, raw: Table, candidates: Iterable[str], options: SourceOptions, needs: Needs, use: Usage
 ) -> Rows:
     """The table's rows, with each candidate column as numbers, dates or tidied text.
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from pipeline.engines.duck import DuckDB
+from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table, column
 from pipeline.sources.values import fill
@@ -47,7 +47,7 @@ class Spelling:
         return self.styles.keys() <= {"missing", "whole", "padded"}
 
 
-def spelling(engine: DuckDB, table: str, of: str) -> Spelling:
+def spelling(engine: Engine, table: str, of: str) -> Spelling:
     query = load("staging/number_styles", table=name(table), cell=name(of), bare=_bare(column(of)), missing=MISSING)
     found = sorted(engine.rows(query))
     styles = {style.removeprefix("adorned "): example for style, example in found}
@@ -55,7 +55,7 @@ def spelling(engine: DuckDB, table: str, of: str) -> Spelling:
 
 
 def as_numbers(
-    engine: DuckDB, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
+    engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
 ) -> dict[str, exp.Expr]:
     """An expression for each column, or an error that names the cell in the way."""
     doubts_points = table.doubts_points or any("comma" in each.styles for each in spellings)
@@ -70,7 +70,7 @@ def as_numbers(
     return numbers
 
 
-def _decimal_mark(engine: DuckDB, table: Table, spelling: Spelling, doubts_points: bool) -> str:
+def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, doubts_points: bool) -> str:
     styles = spelling.styles
     if "point" in styles and "comma" in styles:
         problem = f"has a decimal comma, but {styles['point']!r} has a decimal point. Write them all one way"
@@ -98,12 +98,12 @@ def _bare(cell: exp.Expr) -> exp.Expr:
     return fill(_BARE, x=cell)
 
 
-def _refusal(engine: DuckDB, table: Table, spelling: Spelling, style: str, problem: str, end: str = ".") -> InputError:
+def _refusal(engine: Engine, table: Table, spelling: Spelling, style: str, problem: str, end: str = ".") -> InputError:
     cell = spelling.styles[style]
     return InputError(f"{place(engine, table, spelling.column, cell)}: {cell!r} {problem}{end}")
 
 
-def place(engine: DuckDB, table: Table, of: str, cell: str) -> str:
+def place(engine: Engine, table: Table, of: str, cell: str) -> str:
     """Where a cell first occurs, for a message."""
     query = (
         "SELECT min(position) FROM (SELECT row_number() OVER () AS position, "

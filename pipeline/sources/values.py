@@ -4,7 +4,7 @@ from functools import cache
 
 from sqlglot import exp, parse_one
 
-from pipeline.engines.duck import DuckDB
+from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table, column
 from pipeline.statements import name, sql
@@ -66,7 +66,7 @@ def as_group(value: exp.Expr, kind: str) -> exp.Expr:
     return as_key(value, kind) if kind == "VARCHAR" or kind.startswith("ENUM") else value
 
 
-def as_amount(engine: DuckDB, table: Table, of: str) -> exp.Expr:
+def as_amount(engine: Engine, table: Table, of: str) -> exp.Expr:
     """The column that `--amount` made, checked to hold finite numbers."""
     if not is_number(table.types[of]):
         raise InputError(f"--amount gives {table.types[of]}, not a number. Cast it, as in CAST(price AS DOUBLE).")

@@ -1,8 +1,8 @@
 -- One row per line, with its group folded into both its basket's key and its item.
-SELECT * REPLACE (
+SELECT
     CASE WHEN basket_key IS NOT NULL THEN {'group_key': group_key, 'value': basket_key} END AS basket_key,
-    {'group_key': group_key, 'value': spelling} AS spelling
-)
+    {'group_key': group_key, 'value': spelling} AS spelling,
+    $others
 FROM (
 $lines
 ) AS ungrouped

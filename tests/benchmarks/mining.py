@@ -25,7 +25,7 @@ def compare(dataset, support, confidence="0.3"):
     costs = race(commands, before=lambda name: name == "basketry" and DB.unlink(missing_ok=True))
     assert not any(cost.failure for cost in costs.values()), costs
     faster = min(("eclat", "fpgrowth"), key=lambda name: costs[name].seconds)
-    count, differing = _check(BUILD / f"{faster}.parquet")
+    count, differing = check(BUILD / f"{faster}.parquet")
     assert not differing, f"{differing} rules differ from pyfim's"
     others = [_other(name, source, support, confidence) for name in ("mlxtend", "fastapriori")]
     return (
@@ -41,11 +41,11 @@ def _other(name, source, support, confidence):
     if os.environ.get("BENCH_PEERS") == "main":
         return "not run"
     cost = once(peer(name, source, BUILD / f"{name}.parquet", support, confidence), TIMEOUT)
-    differing = 0 if cost.failure else _check(BUILD / f"{name}.parquet")[1]
+    differing = 0 if cost.failure else check(BUILD / f"{name}.parquet")[1]
     return f"{cost} ({differing:,} rules differ)" if differing else cost
 
 
-def _check(theirs):
+def check(theirs):
     """How many rules we stored, and how many rules are in one result but not the other."""
     with duckdb.connect(DB, read_only=True) as connection:
         query = f"""

@@ -94,6 +94,33 @@ def fastapriori(source, target, support, confidence):
     pd.concat([each for each in found if len(each)]).to_parquet(target)
 
 
+def mllib(source, target, support, confidence, settings):
+    """FPGrowth, in a session with the settings that basketry gives its own."""
+    import json
+
+    from pyspark.ml.fpm import FPGrowth
+    from pyspark.sql import SparkSession, functions
+
+    session = SparkSession.builder.master("local[*]").config(map=json.loads(settings)).getOrCreate()
+    baskets = (
+        session.read.parquet(source)
+        .groupBy("basket")
+        .agg(functions.collect_set("item").alias("items"))
+        .select("items")
+        .cache()
+    )
+    total = baskets.count()
+    threshold = (math.ceil(Fraction(support) * total) - 0.5) / total
+    # Small partitions keep each of its trees within memory.
+    model = FPGrowth(minSupport=threshold, minConfidence=float(confidence), numPartitions=32).fit(baskets)
+    model.freqItemsets.cache()
+    rules = model.associationRules.selectExpr(
+        "antecedent", "consequent[0] AS consequent", f"round(support * {total}) AS count", "confidence", "lift"
+    )
+    rules.write.mode("overwrite").parquet(target)
+    session.stop()
+
+
 def kmeans(source, target, k, restarts):
     import pyarrow as pa
     import pyarrow.parquet as pq

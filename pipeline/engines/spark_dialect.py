@@ -1,0 +1,69 @@
+"""DuckDB's SQL as Spark's. sqlglot does most of it, and these rewrites bridge what it leaves as it found it."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import sqlglot
+from sqlglot import exp
+
+# Spark has no unsigned types. Signed words hold the same bits, and its shifts do not check for overflow.
+_TYPES = {"UBIGINT": "BIGINT", "UINT": "INT", "INT128": "DECIMAL(38, 0)", "TIMESTAMPNTZ": "TIMESTAMP_NTZ"}
+
+
+def translate(text: str, tables: Mapping[str, str]) -> str:
+    """`tables` gives each working table's name on the cluster."""
+    tree = sqlglot.parse_one(text, dialect="duckdb")
+    local = {cte.alias for cte in tree.find_all(exp.CTE)}
+    for table in tree.find_all(exp.Table):
+        if table.name in tables and table.name not in local:
+            table.set("alias", table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name)))
+            table.set("this", exp.to_identifier(tables[table.name]))
+            table.set("db", None)
+    for node in reversed(list(tree.walk())):  # Inner nodes first, so that an outer rewrite takes their results along.
+        if (new := _rewritten(node)) is not None:
+            node.replace(new)
+    return tree.sql("spark", pretty=True, comments=False)
+
+
+def _rewritten(node: exp.Expr) -> exp.Expr | None:
+    match node:
+        case exp.Anonymous() if node.name.lower() in _FUNCTIONS:
+            return _FUNCTIONS[node.name.lower()](*node.expressions)
+        case exp.DataType() if node.this.name in _TYPES:
+            return exp.DataType.build(_TYPES[node.this.name], dialect="spark")
+        case exp.Bracket(expressions=[exp.Slice() as part]):
+            length = exp.Add(this=exp.Sub(this=part.expression, expression=part.this.copy()), expression=exp.convert(1))
+            return _call("SLICE", node.this, part.this, length)
+        case exp.Bracket():
+            return _call("TRY_ELEMENT_AT", node.this, node.expressions[0])
+        case exp.Identifier() if (outer := node.find_ancestor(exp.Lambda)) and node.arg_key != "expressions":
+            # A lambda's position counts from 1 in DuckDB, and from 0 in Spark.
+            is_position = [each.name for each in outer.expressions[1:]] == [node.name]
+            return exp.paren(exp.Add(this=node.copy(), expression=exp.convert(1))) if is_position else None
+        case exp.Window(this=exp.RowNumber()) if not node.args.get("order"):
+            node.set("order", exp.Order(expressions=[exp.Ordered(this=exp.null(), nulls_first=True)]))
+        case exp.RegexpFullMatch():
+            return exp.RegexpLike(this=node.this, expression=exp.convert(rf"\A(?:{node.expression.name})\z"))
+        case exp.RegexpReplace() if (replacement := node.args["replacement"]).is_string:
+            node.set("replacement", exp.convert(re.sub(r"\\(\d)", r"$\1", replacement.name)))
+    return None
+
+
+def _call(function: str, *arguments: exp.Expr | str | int) -> exp.Expr:
+    return exp.Anonymous(this=function, expressions=[exp.convert(each, copy=True) for each in arguments])
+
+
+def _normalised(text: exp.Expr) -> exp.Expr:
+    """Spark has no such function, but it ships ICU."""
+    composed = _call("JAVA_METHOD", "com.ibm.icu.text.Normalizer", "compose", text, exp.false())
+    return exp.case().when(text.is_(exp.null()).not_(), composed)
+
+
+_FUNCTIONS: dict[str, Callable[..., exp.Expr]] = {
+    "list_position": lambda items, item: exp.cast(_call("ARRAY_POSITION", items, item), "INT"),
+    "strlen": lambda text: _call("OCTET_LENGTH", text),
+    "nfc_normalize": _normalised,
+    "to_seconds": lambda seconds: _call("MAKE_DT_INTERVAL", 0, 0, 0, seconds),
+    # Spark tries a date format by throwing an exception, which is too slow for lists of them. Only ISO dates are read.
+    "try_strptime": lambda *_: exp.null(),
+}
