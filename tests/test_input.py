@@ -213,7 +213,7 @@ def test_list_columns_of_floats():
     "text",
     [
         "tea,jam\n3,0\n0,2\n1,1\n0,0\n",
-        "tea;jam\n0,5;-1\nNA;yes\nTRUE;x\nno;0,0\n",
+        "tea;jam\n0,5;-1\nNA;yes\nTRUE;x\nno;0.0e+01\n",
         ",tea,jam\n0,True,False\n1,False,True\n2,True,True\n3,False,False\n",
     ],
 )

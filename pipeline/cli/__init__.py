@@ -1,7 +1,8 @@
 """The `basketry` command: arguments in, exit status out."""
 
+import atexit
 import dataclasses
-import os
+import gc
 import signal
 import sys
 from typing import Any
@@ -18,6 +19,10 @@ from pipeline.version import __version__
 def main() -> None:
     # A scheduler stops a job with SIGTERM, and that should tidy up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The libraries' objects live as long as the process. Searching them for garbage, as they load and again at the
+    # exit, is a tenth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         basketry(prog_name="basketry")
     except BasketryError as error:
@@ -35,8 +40,6 @@ def _command(kind: type[Options]) -> click.Command:
     def run(**given: Any) -> None:
         values = {key: value for key, value in given.items() if value is not None and value != ()}
         options = kind(**values if kind is RunOptions else {"db": DEFAULT_DB, **values})
-        if options.threads:
-            os.environ["POLARS_MAX_THREADS"] = str(options.threads)
         from pipeline.cli import commands
 
         commands.run(options)

@@ -1,5 +1,6 @@
 """Running a command, or a job's steps, and printing what came of them."""
 
+import os
 from collections.abc import Sequence
 
 from pipeline.api import queries, runner
@@ -22,6 +23,8 @@ def run(options: Options) -> None:
 def _run_steps(db: object, steps: Sequence[Options], *, is_job: bool) -> None:
     """Summaries wait for publishing, so that a job that fails has printed no results."""
     said = []
+    if threads := [step.threads for step in steps if step.threads]:
+        os.environ["POLARS_MAX_THREADS"] = str(min(threads))  # Polars reads this once, when it is first imported.
     with runner.session(db, steps, Progress(logs=True)) as workspace:
         for number, step in enumerate(steps, 1):
             runner.limit(workspace, step)

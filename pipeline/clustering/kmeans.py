@@ -44,7 +44,7 @@ def kmeans(points: Matrix, k: int, options: ClusterOptions, given: Indices | Non
             # On a few hundred rows there are many near-optima, and a start costs next to nothing.
             restarts = options.restarts or (10 if points.shape[1] > 1_000 else 25)
             fit = _best_start(sample, k, options.init, restarts, random)
-            step.detail = f"best of {restarts}, on {counted(len(sample.weights), 'row')}"
+            step.detail = f"best of {restarts}, on {counted(len(sample.weights), 'row')}: {counted(fit.passes, 'pass')}"
         if len(sample.weights) == points.shape[1]:
             return fit
     centroids = fit.centroids if labels is None else space.means(points, labels, k)

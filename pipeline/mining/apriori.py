@@ -62,20 +62,21 @@ def _pairs(engine: Engine, search: Search, last_item: int) -> Iterator[Part]:
         giants = giants if giants < search.min_count / 2 else 0
         screen = levels.promising_buckets(search, rare, buckets, search.min_count - giants, _GIANT if giants else None)
         engine.create("promising_buckets", screen)
-    (candidates,) = engine.row(
-        sql("SELECT coalesce(sum(first_item / $buckets), 0) FROM promising_buckets", buckets=buckets)
-    )
+    reach = "SELECT coalesce(sum(first_item / $buckets), 0), coalesce(max(first_item), 0) FROM promising_buckets"
+    candidates, last_item = engine.row(sql(reach, buckets=buckets))
     for batch in _batches(min(candidates, pairs)):
-        yield partial(levels.rare_pairs, search, buckets, batch)
+        yield partial(levels.rare_pairs, search, last_item, buckets, batch)
 
 
 def _larger(engine: Engine, search: Search, limits: Limits, sizes: list[int]) -> Iterator[Part]:
     """The level after those whose sizes are given."""
     k = len(sizes)
-    candidates, largest, at_most = engine.row(load("mining/candidates", level=name(search.level(k))))
+    candidates, largest, at_most, last_prefix = engine.row(load("mining/candidates", level=name(search.level(k))))
     if could_explode := sum(sizes) + at_most > limits.max_itemsets:
         limits.check_certain(engine, search, sizes)
-    engine.create(search.bitmaps(k), levels.pair_bitmaps(search) if k == 2 else levels.itemset_bitmaps(search, k))
+    engine.create(
+        search.bitmaps(k), levels.pair_bitmaps(search, last_prefix) if k == 2 else levels.itemset_bitmaps(search, k)
+    )
     engine.drop(search.bitmaps(k - 1))
     # A forecast pays when the level is costly, and can be trusted when no one prefix is much of a slice.
     if could_explode and candidates > _WORTH_A_FORECAST and largest * forecast.SLICES * 4 < candidates:

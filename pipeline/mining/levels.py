@@ -68,7 +68,7 @@ def frequent_items(search: Search) -> exp.Select:
 def common_pairs(search: Search, last_item: int, last_id: int) -> exp.Select:
     """Level 2 among the commonest items, whose pairs are few enough to count in an array."""
     keys = [_slot("first_item", last_item + 1), _slot("item_id", last_item + 1)]
-    return _frequent_pairs(search, [f"item_id <= {last_item}"], keys, None, last_id)
+    return _frequent_pairs(search, _pairs(search, last_item, []), keys, None, last_id)
 
 
 def promising_buckets(search: Search, items: range, buckets: int, min_count: int, longest: int | None) -> exp.Select:
@@ -77,7 +77,7 @@ def promising_buckets(search: Search, items: range, buckets: int, min_count: int
     The buckets fit in an array, where millions of distinct pairs would need a hash table far larger than the cache.
     """
     first_items = [
-        f"item_id BETWEEN {items[0]} AND {items[-1]}",
+        f"item_id >= {items[0]}",
         f"ARRAY_LENGTH(item_ids) <= {longest}" if longest else None,
         "is_target" if search.has_targets else None,
     ]
@@ -88,16 +88,18 @@ def promising_buckets(search: Search, items: range, buckets: int, min_count: int
         from_="pairs",
         group_by=["1", "2"],
         having=f"COUNT(*) >= {min_count}",
-        with_=_pairs(search, first_items),
+        with_=_pairs(search, items[-1], first_items),
     )
 
 
-def rare_pairs(search: Search, buckets: int, batch: Batch, last_id: int) -> exp.Select:
+def rare_pairs(search: Search, last_item: int, buckets: int, batch: Batch, last_id: int) -> exp.Select:
     """The rest of level 2: the pairs for which `promising_buckets` left some hope."""
     first_items = ["item_id IN (SELECT first_item FROM promising_buckets)", batch.holds("item_id")]
     row = f"CAST(first_item AS BIGINT) * {buckets}"
     is_promising = f"{row} + item_id % {buckets} IN (SELECT {row} + bucket FROM promising_buckets)"
-    return _frequent_pairs(search, first_items, ["first_item", "item_id"], is_promising, last_id)
+    return _frequent_pairs(
+        search, _pairs(search, last_item, first_items), ["first_item", "item_id"], is_promising, last_id
+    )
 
 
 def frequent_itemsets(search: Search, k: int, batch: Batch, last_id: int) -> exp.Select:
@@ -122,12 +124,15 @@ def frequent_itemsets(search: Search, k: int, batch: Batch, last_id: int) -> exp
     return _numbered(search, {"frequent": candidates}, last_id)
 
 
-def pair_bitmaps(search: Search) -> exp.Select:
+def pair_bitmaps(search: Search, last_item: int) -> exp.Select:
     """The bitmaps of level 2. The baskets that hold each first item are numbered afresh, which makes them dense."""
     first_items = select("prefix_id", "MAX(item_id) AS rarest_partner", from_="siblings", group_by=["prefix_id"])
     # A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
     tails = _tails(
-        search, ["item_ids[2] <= rarest_partner AND item_ids[2] < item_id"], ("first_items", "prefix_id = item_id")
+        search,
+        last_item,
+        ["item_ids[2] <= rarest_partner AND item_ids[2] < item_id"],
+        ("first_items", "prefix_id = item_id"),
     )
     position = "ROW_NUMBER() OVER (PARTITION BY first_item) - 1"
     if search.has_targets:  # The other baskets count down from -1, into blocks of their own.
@@ -176,7 +181,7 @@ def itemset_bitmaps(search: Search, k: int) -> exp.Select:
 
 
 def _frequent_pairs(
-    search: Search, first_items: list[str | None], keys: list[str], condition: str | None, last_id: int
+    search: Search, pairs: dict[str, exp.Query], keys: list[str], condition: str | None, last_id: int
 ) -> exp.Select:
     counted = select(
         f"{keys[0]} AS prefix_id",
@@ -188,7 +193,7 @@ def _frequent_pairs(
         group_by=["1", "2"],
         having=f"{search.tested} >= {search.min_count}",
     )
-    return _numbered(search, {**_pairs(search, first_items), "frequent": counted}, last_id)
+    return _numbered(search, {**pairs, "frequent": counted}, last_id)
 
 
 def _numbered(search: Search, steps: dict[str, exp.Query], last_id: int) -> exp.Select:
@@ -206,18 +211,23 @@ def _numbered(search: Search, steps: dict[str, exp.Query], last_id: int) -> exp.
     )
 
 
-def _pairs(search: Search, first_items: list[str | None]) -> dict[str, exp.Query]:
+def _pairs(search: Search, last_item: int, first_items: list[str | None]) -> dict[str, exp.Query]:
     # UNNEST in the SELECT list is ten times as fast as in FROM.
     pairs = select("first_item", "UNNEST(partners) AS item_id", _flag(search), from_="tails")
-    return {**_tails(search, first_items), "pairs": pairs}
+    return {**_tails(search, last_item, first_items), "pairs": pairs}
 
 
-def _tails(search: Search, first_items: list[str | None], join: tuple[str, str] | None = None) -> dict[str, exp.Query]:
-    """Some items of each basket, each with the basket's commoner items as its partners."""
+def _tails(
+    search: Search, last_item: int, first_items: list[str | None], join: tuple[str, str] | None = None
+) -> dict[str, exp.Query]:
+    """Some items of each basket, none rarer than `last_item`, each with the basket's commoner items as its partners."""
     source = "marked_baskets" if search.has_targets else "baskets"
+    # A slice copies its whole list first, so the lists are cut down before there is one for every item.
+    trimmed = f"LIST_FILTER(item_ids, id -> id <= {last_item}) AS item_ids"
     partners = "item_ids[1:LIST_POSITION(item_ids, item_id) - 1] AS partners"
     return {
-        "basket_items": select("item_ids", "UNNEST(item_ids) AS item_id", _flag(search), from_=source),
+        "trimmed": select(trimmed, _flag(search), from_=source),
+        "basket_items": select("item_ids", "UNNEST(item_ids) AS item_id", _flag(search), from_="trimmed"),
         "tails": select(
             "item_id AS first_item", partners, _flag(search), from_="basket_items", joins=[join], where=first_items
         ),

@@ -8,11 +8,11 @@ from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.mining import forecast
 from pipeline.mining.levels import Search
-from pipeline.statements import load, name, sql
+from pipeline.statements import load, name, render, sql
 from pipeline.text import counted
 
 # A prefix with this many extensions gives at most 2**16 itemsets, and far fewer in practice.
-_FEW_PARTNERS = 16
+_FEW_EXTENSIONS = 16
 # A forecast is an estimate, so it must pass the limit by this factor.
 _FORECAST_MARGIN = 1.2
 
@@ -81,19 +81,13 @@ class Limits:
         """`whole` has the sizes of the levels that are known in full."""
         if self.by:
             example_item = example_item or engine.row(load("mining/largest_group", level=name(f"level_{k}")))[0]
-            query = sql("SELECT group_key, baskets FROM items WHERE item_id = $item", item=example_item)
-            group, baskets = engine.row(query)
-            values = ", ".join(
-                f"{column} = {value!r}" if isinstance(value, str) else f"{column} = {value}"
-                for column, value in zip(self.by, group.values(), strict=True)
-            )
-            finding += f", most of all in the group {values} ({counted(baskets, 'basket')})"
+            finding += f", most of all in the group {self._group_of(engine, example_item)}"
         fitting = [remedy] if remedy else []
         if k > 1:
             last = name(f"level_{max(2, len(whole))}")
             fitting += [
                 f"--min-count {count}"
-                for (count,) in engine.rows(load("mining/safe_count", level=last, few=_FEW_PARTNERS))
+                for (count,) in engine.rows(load("mining/safe_count", level=last, few=_FEW_EXTENSIONS))
             ]
         # Each itemset of n items gives at most n rules with one item on the right.
         lengths = [
@@ -106,3 +100,11 @@ class Limits:
             f"{finding}; --max-itemsets is {self.max_itemsets:,}. Nothing was stored. "
             f"Raise --min-support or --max-itemsets{', or try ' + ' or '.join(fitting) if fitting else ''}."
         )
+
+    def _group_of(self, engine: Engine, item_id: int) -> str:
+        group, baskets = engine.row(sql("SELECT group_key, baskets FROM items WHERE item_id = $item", item=item_id))
+        values = (
+            f"{column} = {render(value if isinstance(value, int | None) else str(value))}"
+            for column, value in zip(self.by, group.values(), strict=True)
+        )
+        return f"{', '.join(values)} ({counted(baskets, 'basket')})"

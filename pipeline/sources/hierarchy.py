@@ -1,7 +1,5 @@
 """A product hierarchy: a table whose first column is the item, and whose others are its groups."""
 
-from sqlglot import exp
-
 from pipeline.errors import InputError
 from pipeline.options import RulesOptions, SourceOptions
 from pipeline.results.workspace import Workspace
@@ -21,16 +19,10 @@ def load_hierarchy(workspace: Workspace, options: RulesOptions) -> int:
             item = next(iter(table.types))
             if not (groups := table.others([item])):
                 raise InputError("it needs the item in its first column, and at least one named column of groups.")
-            cells = [
-                values.fill(
-                    ":prefix || :value", prefix=f"{each}=", value=values.as_key(column(each), table.types[each])
-                )
-                for each in groups
-            ]
             rows = load(
                 "staging/hierarchy",
                 item=values.as_text(column(item), table.types[item]),
-                groups=exp.Array(expressions=cells),
+                groups=values.as_attributes(table, groups),
                 table=name(table.name),
             )
             engine.create("hierarchy", rows)

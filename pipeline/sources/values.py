@@ -1,5 +1,6 @@
 """A column's values as text and as keys."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from sqlglot import exp, parse_one
@@ -57,6 +58,16 @@ def as_text(value: exp.Expr, kind: str) -> exp.Expr:
 def as_key(value: exp.Expr, kind: str) -> exp.Expr:
     """As text, and also without the `.0` that a whole number gains when it is saved from a float column."""
     return fill(_KEY, x=value) if kind == "VARCHAR" else as_text(value, kind)
+
+
+def as_attributes(table: Table, columns: Sequence[str]) -> exp.Expr:
+    """A list of the items `column=value`, with a null for each empty cell."""
+    cells = (as_key(column(each), table.types[each]) for each in columns)
+    return exp.Array(
+        expressions=[
+            fill(":name || :cell", name=f"{each}=", cell=cell) for each, cell in zip(columns, cells, strict=True)
+        ]
+    )
 
 
 def as_group(value: exp.Expr, kind: str) -> exp.Expr:
