@@ -27,9 +27,9 @@ def regularise(
         with CalamineWorkbook.from_path(path) as workbook:
             shown = [sheet.name for sheet in workbook.sheets_metadata if "Hidden" not in str(sheet.visible)]
             titles = [_named(options.sheet, workbook.sheet_names, path)] if options.sheet else shown
+            loaded = {title: workbook.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
             sheets = {
-                title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)[options.skip_rows :]
-                for title in titles
+                title: each.to_python(skip_empty_area=False)[options.skip_rows :] for title, each in loaded.items()
             }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a readable workbook ({error}). Save it again as .xlsx.") from None
