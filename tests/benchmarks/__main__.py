@@ -2,10 +2,10 @@
 
 import sys
 
-from tests.benchmarks import clustering, mining, operations
+from tests.benchmarks import clustering, mining, operations, spark
 from tests.benchmarks.datasets import MissingDataError
 
-SUITES = [mining, clustering, operations]
+SUITES = [mining, clustering, operations, spark]
 
 
 def main(names):
