@@ -24,14 +24,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from pipeline.api import assign, cluster, customers, cut, distances, recommend, report, rules, run, sql
+    from pipeline.api.functions import assign, cluster, customers, cut, distances, recommend, report, rules, run, sql
     from pipeline.api.result import Result
 else:
 
     def __getattr__(name: str) -> object:
         # Loaded on first use, so that `basketry --help` does not wait for DuckDB.
         if name in __all__:
-            return getattr(importlib.import_module("pipeline.api"), name)
+            return getattr(importlib.import_module("pipeline.api.functions"), name)
         raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -62,6 +62,32 @@ def render(value: Value) -> Sql:
             return Sql(value.sql("duckdb", pretty=True, max_text_width=100))
 
 
+def aliased(value: Value, alias: str) -> Sql:
+    return Sql(f"{render(value)} AS {name(alias)}")
+
+
+def cast(value: Value, kind: LiteralString) -> Sql:
+    return Sql(f"CAST({render(value)} AS {kind})")
+
+
+def all_of(conditions: Iterable[Sql]) -> Sql:
+    return Sql(" AND ".join(conditions) or "true")
+
+
+def stacked(queries: Iterable[Sql]) -> Sql:
+    return Sql("\nUNION ALL\n".join(queries))
+
+
+def commented(about: str, query: Query) -> Sql:
+    """A query under a comment, as those in `sql/` are."""
+    return Sql("".join(f"-- {line}\n" for line in about.splitlines()) + render(query))
+
+
+def headed(head: str, query: Query) -> Sql:
+    """A statement such as CREATE TABLE, under its query's comment."""
+    return Sql(re.sub(r"\A(--.*\n)*", lambda comment: f"{comment[0]}{head}\n", render(query)))
+
+
 def leading(columns: Iterable[Query]) -> Sql:
     """Columns that may be none, to stand before others in a SELECT list."""
     return Sql(" ".join(f"{render(column)}," for column in columns))

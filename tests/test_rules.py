@@ -7,7 +7,7 @@ import pytest
 
 import pipeline
 from pipeline import InputError
-from pipeline.mining import apriori, forecast
+from pipeline.mining import forecast, limits
 from tests.conftest import SALES, write
 
 RETAIL = {"basket": "InvoiceNo", "item": "StockCode", "where": "Quantity > 0", "min_confidence": 0.5}
@@ -244,7 +244,7 @@ def test_a_forecast_refuses_only_what_is_too_large(monkeypatch):
     baskets = [[item for item in range(40) if rng.random() < 0.3] for _ in range(400)]
     options = {"layout": "list", "min_count": 4, "min_confidence": 1}
     total = len(pipeline.rules(baskets, **options).itemsets)
-    monkeypatch.setattr(apriori, "_WORTH_A_FORECAST", 0)
+    monkeypatch.setattr(limits, "_WORTH_A_FORECAST", 0)
     monkeypatch.setattr(forecast, "SLICES", 7)
     assert len(pipeline.rules(baskets, **options, max_itemsets=total).itemsets) == total
     with pytest.raises(InputError, match="Samples of level"):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import pipeline
-from pipeline.mining import apriori, staging, top
+from pipeline.mining import apriori, search, staging, top
 from tests import oracle
 
 ITEMS = ["007", "7", "a", "b c", "d", "it's", "é"]
@@ -108,7 +108,7 @@ def test_paths_for_large_inputs(baskets, min_count, consequent):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(apriori, "_COMMON_ITEMS", 2)
         patch.setattr(apriori, "_GIANT", 6)
-        patch.setattr(apriori, "_CANDIDATES_PER_BATCH", 6)
+        patch.setattr(search, "_CANDIDATES_PER_BATCH", 6)
         patch.setattr(staging, "_LINES_IN_ONE_BATCH", 5)
         assert_frame_equal(mine(lines(baskets), min_count=min_count, consequent=consequent).rules, expected.rules)
 

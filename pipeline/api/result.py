@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 from pipeline.api import queries, runner
 from pipeline.errors import InputError
 from pipeline.options import AssignOptions, CutOptions, Options, RecommendOptions, ReportOptions, SqlOptions
+from pipeline.options.fields import is_given
 from pipeline.progress import Progress
 from pipeline.reporting import plain, summaries
 from pipeline.results.runs import SUGGESTION_COLUMNS, Run
@@ -118,5 +119,5 @@ class Result:
 
     def _own(self, options: Options) -> Options:
         """The options, with this result's own where they have none."""
-        unset = [field.name for field in dataclasses.fields(Options) if getattr(options, field.name) == field.default]
+        unset = [field.name for field in dataclasses.fields(Options) if not is_given(options, field.name)]
         return dataclasses.replace(options, **{each: getattr(self._options, each) for each in unset})

@@ -20,7 +20,7 @@ from pipeline.results.workspace import Workspace
 
 # Named, not imported: each command loads only the libraries that it needs.
 _WORK = {
-    "rules": "pipeline.mining:mine",
+    "rules": "pipeline.mining.command:mine",
     "recommend": "pipeline.mining.recommend:recommend",
     "cluster": "pipeline.clustering.commands:cluster",
     "cut": "pipeline.clustering.commands:cut",

@@ -31,11 +31,14 @@ class Engine(Protocol):
     def row(self, query: Query) -> tuple[Any, ...]:
         """Fetch a result of one row."""
 
+    def arrow(self, query: Query) -> object:
+        """Fetch a large result, as an Arrow table."""
+
     def drop(self, *tables: str) -> None:
         """Free working tables."""
 
-    def joins_as_written(self) -> AbstractContextManager[None]:
-        """Within this, the left side of each join is streamed and the right side is held in memory."""
+    def tuned(self) -> AbstractContextManager[None]:
+        """For queries that unnest: joins stream their left side and hold their right, and rows come in any order."""
 
     def counting_in_arrays(self) -> AbstractContextManager[int]:
         """Within this, a GROUP BY whose keys fit the given number of bits counts in an array, with no hashing."""

@@ -12,15 +12,13 @@ import duckdb
 from pipeline.engines import failures
 from pipeline.options.fields import byte_count
 from pipeline.progress import Progress
-from pipeline.statements import Query, Sql, Value, name, render, sql
+from pipeline.statements import Query, Sql, Value, headed, name, render, sql
 
 if TYPE_CHECKING:
     import polars as pl
     import pyarrow
 
 WORK = "_work"
-# DuckDB gives one row group to one thread. Its default of 122,880 rows would leave a year of baskets on one core.
-ROW_GROUP_SIZE = 4_096
 # An array of 2**22 counters is 38 MB for each thread.
 ARRAY_BITS = 22
 
@@ -72,13 +70,13 @@ class DuckDB:
         self.execute(statement, is_shown=False)
 
     def create(self, table: str, query: Query) -> int:
-        return self._count(sql("CREATE OR REPLACE TABLE $table AS\n$query", table=_working(table), query=query))
+        return self._count(headed(f"CREATE OR REPLACE TABLE {_working(table)} AS", query))
 
     def append(self, table: str, query: Query) -> int:
-        return self._count(sql("INSERT INTO $table\n$query", table=_working(table), query=query))
+        return self._count(headed(f"INSERT INTO {_working(table)}", query))
 
     def view(self, view: str, query: Query) -> None:
-        self.execute(sql("CREATE OR REPLACE VIEW $view AS\n$query", view=_working(view), query=query))
+        self.execute(headed(f"CREATE OR REPLACE VIEW {_working(view)} AS", query))
         self._views.add(view)
 
     def rows(self, query: Query, *, is_shown: bool = True) -> list[tuple[Any, ...]]:
@@ -89,6 +87,10 @@ class DuckDB:
         (row,) = self.rows(query)
         return row
 
+    def arrow(self, query: Query) -> pyarrow.Table:
+        with failures.explained(self.scratch):
+            return self.relation(query).to_arrow_table()
+
     def drop(self, *tables: str) -> None:
         for table in tables:
             kind = sql("VIEW") if table in self._views else sql("TABLE")
@@ -96,10 +98,19 @@ class DuckDB:
             self._views.discard(table)
 
     @contextmanager
-    def joins_as_written(self) -> Iterator[None]:
-        # The planner cannot tell how many rows an UNNEST gives, and then builds its hash table on the large side.
-        with self.setting("disabled_optimizers", "join_order,build_side_probe_side"):
-            yield
+    def tuned(self) -> Iterator[None]:
+        # The planner cannot tell how many rows an UNNEST gives, and then builds its hash table on the large side. For
+        # the same reason it would leave up to 122,880 baskets, and all their pairs, to one thread.
+        with (
+            self.setting("disabled_optimizers", "join_order,build_side_probe_side"),
+            self.setting("preserve_insertion_order", False),
+        ):
+            self.quietly(sql("PRAGMA verify_parallelism"))
+            try:
+                yield
+            finally:
+                with failures.tidying():
+                    self.quietly(sql("PRAGMA disable_verify_parallelism"))
 
     @contextmanager
     def counting_in_arrays(self) -> Iterator[int]:
@@ -138,8 +149,7 @@ class DuckDB:
                 self.connection.unregister("_borrowed")
 
     def attach_memory(self, catalog: str) -> None:
-        statement = "ATTACH ':memory:' AS $catalog (ROW_GROUP_SIZE $rows)"
-        self.quietly(sql(statement, catalog=name(catalog), rows=ROW_GROUP_SIZE))
+        self.quietly(sql("ATTACH ':memory:' AS $catalog", catalog=name(catalog)))
 
     def detach(self, catalog: str) -> None:
         with failures.tidying():

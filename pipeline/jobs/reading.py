@@ -13,7 +13,8 @@ from typing import Any
 
 from pipeline.errors import InputError
 from pipeline.options import COMMANDS, DEFAULT_DB, Options, RunOptions
-from pipeline.sources import paths, usage
+from pipeline.options.fields import is_given
+from pipeline.sources import paths, user_sql
 from pipeline.text import listed, suggestion
 
 # A key at the top of the file applies to every step that does not set it.
@@ -38,7 +39,7 @@ def read_job(options: RunOptions) -> Job:
         if not isinstance(steps, list) or not steps or not all(isinstance(step, dict) for step in steps):
             raise InputError("it has no steps. Start each with a line that says [[step]].")
         shared["db"] = _beside(path, Options(**{"db": DEFAULT_DB, **shared}).db)
-        given = {key: value for key in _SHARED if (value := getattr(options, key)) != getattr(Options, key)}
+        given = {key: getattr(options, key) for key in _SHARED if is_given(options, key)}
         checked: list[Options] = []
         for number, step in enumerate(steps, 1):
             with _within(f"step {number}"):
@@ -97,9 +98,9 @@ def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[
     options = kind(**{**shared, **values, **given})
     for key in ("where", "amount"):
         if text := getattr(options, key, None):
-            usage.expression(key, text)
+            user_sql.expression(key, text)
     if command != "sql" and not paths.server(values.get("source")) and (text := getattr(options, "query", None)):
-        usage.query(text)
+        user_sql.query(text)
     return options
 
 

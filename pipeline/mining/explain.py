@@ -3,7 +3,6 @@
 import math
 
 from pipeline.engines import Engine
-from pipeline.mining import targets, thresholds
 from pipeline.options import RulesOptions
 from pipeline.options.mining import DEFAULT_COUNT
 from pipeline.statements import load, sql
@@ -12,16 +11,15 @@ from pipeline.text import counted
 
 def remarks(engine: Engine, options: RulesOptions, sizes: list[int]) -> list[str]:
     found = []
-    if thresholds.has_default_count(options):
+    if "min_count" in options.thresholds and not options.min_count:
         found.append(f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top.")
     rules, lowest = engine.row(sql("SELECT count(*), min(count) FROM strong_rules"))
     if not rules:
         found.append("No rules: " + _why_none(engine, options, sizes))
     elif options.top and options.by:
         (short,) = engine.row(load("mining/top_shortfall", top=options.top))
-        found += [f"{counted(short, 'group')} had fewer than {options.top:,} rules that meet the thresholds."] * bool(
-            short
-        )
+        if short:
+            found.append(f"{counted(short, 'group')} had fewer than {options.top:,} rules that meet the thresholds.")
     elif options.top and rules < options.top:
         found.append(f"Only {rules:,} of the {options.top:,} rules asked for meet the other thresholds.")
     elif options.top:
@@ -33,15 +31,14 @@ def _why_none(engine: Engine, options: RulesOptions, sizes: list[int]) -> str:
     if options.max_length == 1:
         return "a rule needs two items, and --max-length is 1."
     longest, commonest, support, min_count = engine.row(load("mining/basket_extremes"))
-    is_count = min_count == (DEFAULT_COUNT if thresholds.has_default_count(options) else options.min_count)
-    lower = "--min-count" if is_count else "--min-support"
+    lower = "--min-count" if min_count == options.thresholds.get("min_count") else "--min-support"
     if longest < 2:
         return (
             "no items occur together, as no basket holds more than one. Check that --basket names a purchase and "
             "not a line or, if a row lists several items, use --layout list."
         )
-    if sides := targets.sides(options):
-        asked = " and ".join(f"--{side}" for side in sides)
+    if options.targets:
+        asked = " and ".join(f"--{side}" for side in options.targets)
         return f"none that meets the thresholds has the items of {asked}. Lower {lower} or --min-confidence."
     if len(sizes) == 1:
         return (

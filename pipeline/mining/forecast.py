@@ -6,8 +6,8 @@ What grows from one prefix never meets what grows from another, so a slice of th
 from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.mining import levels
-from pipeline.mining.levels import Batch, Search
+from pipeline.mining import bitmaps, levels
+from pipeline.mining.search import Batch, Search
 from pipeline.mining.trees import select
 
 # A prime, so that no pattern in the ids falls into one slice.
@@ -30,7 +30,7 @@ def _is_larger(engine: Engine, trial: Search, k: int, part: Batch, max_length: i
         size = engine.create(trial.level(k), levels.frequent_itemsets(trial, k, Batch(), 0))
         found += size
         if is_going_on := size and found <= most and k != max_length:
-            engine.create(trial.bitmaps(k), levels.itemset_bitmaps(trial, k))
+            engine.create(trial.bitmaps(k), bitmaps.of_itemsets(trial, k))
         engine.drop(trial.level(k), trial.bitmaps(k - 1))
         if not is_going_on:
             return found > most

@@ -1,12 +1,8 @@
 """`recommend`: for each basket, the items that it lacks and that the stored rules point to."""
 
-import unicodedata
-
-from sqlglot import exp
-
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.mining import staging
+from pipeline.mining import staging, targets
 from pipeline.options.fields import names
 from pipeline.options.mining import BasketOptions, RecommendOptions
 from pipeline.results.catalog import Catalog
@@ -14,9 +10,8 @@ from pipeline.results.runs import Outcome
 from pipeline.results.tables import group_columns
 from pipeline.results.workspace import Workspace
 from pipeline.sources import baskets, values
-from pipeline.sources.columns import aliased, column
-from pipeline.statements import Sql, leading, load, sql
-from pipeline.text import counted, listed, suggestion
+from pipeline.statements import Sql, aliased, leading, load, name, sql
+from pipeline.text import counted, listed
 
 
 def recommend(workspace: Workspace, options: RecommendOptions) -> Outcome:
@@ -28,10 +23,10 @@ def recommend(workspace: Workspace, options: RecommendOptions) -> Outcome:
         _copy_rules(engine, stored, by, types)
     progress = workspace.progress
     progress.quiet |= bool(options.items)
-    with baskets.lines(workspace, source, by) as lines, engine.joins_as_written():
-        outcome = staging.number(engine, progress, lines, has_hierarchy=True)
-    with progress.step("recommend") as step, engine.joins_as_written():
-        parts = [baskets.part(exp.column("group_key"), at) for at in range(len(by))]
+    with baskets.lines(workspace, engine, source, by) as lines, engine.tuned():
+        outcome = staging.gather_baskets(engine, lines, has_hierarchy=True)
+    with progress.step("recommend") as step, engine.tuned():
+        parts = [baskets.part(sql("group_key"), at) for at in range(len(by))]
         kinds = engine.columns(sql("SELECT $parts 0 FROM item_names", parts=leading(parts))).values()
         engine.create("present_items", load("recommending/present_items", group=_group_text(parts, list(kinds))))
         for table in ("antecedents", "prefixes", "offers", "numbered_baskets"):
@@ -54,9 +49,9 @@ def _one_basket(engine: DuckDB, stored: Catalog, options: RecommendOptions, by: 
         raise InputError(
             f"These rules were mined --by {listed(by)}, so --items is not enough. Give a source with those columns."
         )
-    items = [unicodedata.normalize("NFC", item) for item in names(options.items)]
-    known = {item for (item,) in engine.rows(sql("SELECT item FROM $items", items=stored["items"]))}
-    unknown = [f"The rules know no item {item!r}.{suggestion(item, known, 3)}" for item in items if item not in known]
+    items = names(options.items)
+    lacking = targets.unknown(engine, items, stored["items"])
+    unknown = [f"The rules know no item {item!r}.{hint}" for item, hint in lacking.items()]
     if len(unknown) == len(items):
         raise InputError(f"--items: {unknown[0]}")
     for notice in unknown:
@@ -66,15 +61,14 @@ def _one_basket(engine: DuckDB, stored: Catalog, options: RecommendOptions, by: 
 
 
 def _copy_rules(engine: DuckDB, stored: Catalog, by: list[str], types: dict[str, str]) -> None:
-    group = _group_text([column(each) for each in by], [types[each] for each in by])
+    group = _group_text([name(each) for each in by], [types[each] for each in by])
     engine.create("stored_rules", load("recommending/stored_rules", rules=stored["rules"], group=group))
     no_groups = sql("(SELECT '' AS item, '' AS item_group WHERE false)")
-    engine.create(
-        "hierarchy", sql("FROM $groups", groups=stored["item_groups"] if stored.has("item_groups") else no_groups)
-    )
+    groups = stored["item_groups"] if stored.has("item_groups") else no_groups
+    engine.create("hierarchy", sql("FROM $groups", groups=groups))
 
 
-def _group_text(parts: list[exp.Expr], kinds: list[str]) -> Sql:
+def _group_text(parts: list[Sql], kinds: list[str]) -> Sql:
     """Groups are matched as text, since store 7 may be a number in one source and text in another."""
     texts = [values.as_key(each, kind) for each, kind in zip(parts, kinds, strict=False)]
     return sql("CAST([$texts] AS VARCHAR[])", texts=texts)

@@ -4,7 +4,6 @@ import math
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.progress import Progress
 from pipeline.results.runs import Outcome
 from pipeline.sources.baskets import Lines
 from pipeline.statements import Sql, load, name, sql
@@ -16,9 +15,9 @@ _BYTES_PER_LINE = 40
 _LINES_IN_ONE_BATCH = 16_000_000
 
 
-def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: bool) -> Outcome:
+def gather_baskets(engine: Engine, lines: Lines, *, has_hierarchy: bool) -> Outcome:
     """Make the working tables `item_names`, `codes` and `baskets`."""
-    with progress.step("baskets") as step:
+    with engine.progress.step("baskets") as step:
         spellings = load("staging/spellings", group=lines.group("spelling"), item=lines.item, label=lines.label)
         engine.create("spellings", spellings)
         n_lines, keyless, without_item = engine.row(load("staging/line_counts"))
@@ -29,23 +28,13 @@ def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: b
         if not (n_items := engine.create("item_names", load("staging/item_names"))):
             raise InputError("No basket has an item. Check --item and --layout.")
         engine.create("codes", load("staging/codes"))
-        (entries,) = engine.row(sql("SELECT sum(lines) FROM spellings"))
-        batches = 1
-        if engine.memory:
-            batches = max(math.ceil(entries * _BYTES_PER_LINE / engine.memory), 1 + (entries > _LINES_IN_ONE_BATCH))
         n_baskets = 0
-        for batch in range(batches):
-            test = (
-                sql("hash(basket_key) % $batches = $batch", batches=batches, batch=batch)
-                if batches > 1
-                else sql("true")
-            )
-            n_baskets += (engine.append if batch else engine.create)(
-                "baskets", load("staging/baskets", is_in_batch=test)
-            )
+        for number, is_in_batch in enumerate(_batches(engine)):
+            store = engine.append if number else engine.create
+            n_baskets += store("baskets", load("staging/baskets", is_in_batch=is_in_batch))
         step.detail = f"{counted(n_lines, 'line')}, {counted(n_baskets, 'basket')}, {counted(n_items, 'item')}"
     if twins := [" / ".join(items) for (items,) in engine.rows(load("staging/near_twins"))]:
-        progress.notice(
+        engine.progress.notice(
             f"Items that differ only in letter case or spacing stay apart: {listed(twins, 5)}. To merge them, "
             "use upper() in a --query."
         )
@@ -53,13 +42,18 @@ def number(engine: Engine, progress: Progress, lines: Lines, *, has_hierarchy: b
 
 
 def count_items(engine: Engine, lines: Lines, min_count: Sql) -> None:
-    """Make `items`."""
-    (has_repeats,) = engine.row(
-        sql("SELECT (SELECT sum(lines) FROM item_names) > (SELECT sum(array_length(item_ids)) FROM baskets)")
-    )
-    counts = (
-        load("staging/item_counts", baskets=name("baskets"))
-        if has_repeats
-        else sql("SELECT item_id, lines AS count FROM item_names")
-    )
+    """Make `items`. Unless some basket has an item on two lines, an item's lines are its count."""
+    (has_repeats,) = engine.row(load("staging/has_repeats"))
+    recounted = load("staging/item_counts", baskets=name("baskets"))
+    counts = recounted if has_repeats else sql("SELECT item_id, lines AS count FROM item_names")
     engine.create("items", load("staging/items", group=lines.group("basket_key"), counts=counts, min_count=min_count))
+
+
+def _batches(engine: Engine) -> list[Sql]:
+    """For each batch of baskets, whether a line is in it."""
+    total = 1
+    if engine.memory:
+        (lines,) = engine.row(sql("SELECT sum(lines) FROM spellings"))
+        total = max(math.ceil(lines * _BYTES_PER_LINE / engine.memory), 1 + (lines > _LINES_IN_ONE_BATCH))
+    test = "hash(basket_key) % $total = $number" if total > 1 else "true"
+    return [sql(test, total=total, number=number) for number in range(total)]

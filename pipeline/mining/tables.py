@@ -2,48 +2,42 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
-from pipeline.engines.duck import DuckDB
-from pipeline.engines.spark import Spark
+from pipeline.engines import Engine
 from pipeline.mining import revenue, rules, targets
 from pipeline.options import RulesOptions
 from pipeline.results.workspace import Workspace
 from pipeline.sources.baskets import Lines, part
-from pipeline.sources.columns import aliased
-from pipeline.statements import Sql, Value, leading, load, name, sql
+from pipeline.statements import Sql, Value, aliased, all_of, leading, load, name, sql
 
 
-def fetch(spark: Spark, local: DuckDB, longest: int) -> None:
-    """Bring back the items, itemsets and rules. The baskets stay on the cluster, and so are no part of the result."""
-    subsets = [f"subsets_{k}" for k in range(1, longest + 1)]
-    spark.copy_to(local, "items", "level_1", "frequent_itemsets", *subsets, "confident_rules", "strong_rules")
-    local.view("subsets", rules.stacked(subsets))
-
-
-def stage(workspace: Workspace, options: RulesOptions, lines: Lines, longest: int) -> None:
-    engine = workspace.engine
-    engine.create("item_order", load("mining/item_order"))
-    engine.create("ordered_itemsets", load("mining/ordered_itemsets"))
-    rules.mark_redundant(engine, longest)
-    if options.top:
-        engine.create("strong_rules", load("mining/top_rules", top=options.top))
-    if options.amount:
-        revenue.total(engine, longest)
-    else:
-        engine.view("revenues", sql("SELECT 0 AS itemset_id, NULL AS revenue WHERE false"))
-
-    _stage_tables(workspace, options, lines)
+def stage(workspace: Workspace, miner: Engine, options: RulesOptions, lines: Lines, longest: int) -> None:
+    engine, lengths = workspace.engine, range(1, longest + 1)
+    if miner is not engine:  # The baskets stay on the cluster, and so are no part of the result.
+        subsets = [f"subsets_{k}" for k in lengths]
+        for table in ("items", "level_1", "frequent_itemsets", *subsets, "confident_rules", "strong_rules"):
+            with engine.borrowing(miner.arrow(sql("SELECT * FROM $table", table=name(table)))) as rows:
+                engine.create(table, rows)
+        rules.view_all(engine, "subsets", "subsets", lengths)
+    with engine.tuned():
+        engine.create("item_order", load("mining/item_order"))
+        engine.create("ordered_itemsets", load("mining/ordered_itemsets"))
+        rules.mark_redundant(engine, longest)
+        if options.top:
+            engine.create("strong_rules", load("mining/top_rules", top=options.top))
+        if options.amount:
+            revenue.total(engine, longest)
+        else:
+            engine.view("revenues", sql("SELECT 0 AS itemset_id, NULL AS revenue WHERE false"))
+        _stage_tables(workspace, options, lines)
     _stage_views(workspace, options, lines)
 
 
 def _stage_tables(workspace: Workspace, options: RulesOptions, lines: Lines) -> None:
-    group = exp.column("group_key")
+    group = sql("group_key")
     stored_groups = _groups(group, _stored_names(lines))
     queries = {
         "items": load("mining/items", groups=_groups(group, lines.by)),
         "_itemsets": load("mining/stored_itemsets", groups=stored_groups, is_explored=_is_explored(options)),
-        "_rules": load("mining/stored_rules"),
     }
     if not options.is_on_spark:
         queries["_transactions"] = sql("SELECT basket_key, item_ids FROM baskets")
@@ -51,6 +45,8 @@ def _stage_tables(workspace: Workspace, options: RulesOptions, lines: Lines) -> 
         queries["item_groups"] = sql("SELECT item, item_group FROM hierarchy ORDER BY item, tier")
     for table, query in queries.items():
         workspace.stage(options.name, table, query)
+    with workspace.engine.setting("preserve_insertion_order", True):  # A reader of the first rules skips the rest.
+        workspace.stage(options.name, "_rules", load("mining/stored_rules"))
 
 
 def _stage_views(workspace: Workspace, options: RulesOptions, lines: Lines) -> None:
@@ -58,7 +54,7 @@ def _stage_views(workspace: Workspace, options: RulesOptions, lines: Lines) -> N
     # With bare names, DuckDB 1.0 would look in `main`, whatever schema the view is in.
     storage = {table: name(schema, f"_{table}") for table in ("transactions", "itemsets", "rules")}
     stored = _stored_names(lines)
-    restored = leading(aliased(exp.column(each), to) for each, to in zip(stored, lines.by, strict=True))
+    restored = leading(aliased(name(each), to) for each, to in zip(stored, lines.by, strict=True))
     values: dict[str, dict[str, Value]] = {
         "transactions": {"groups": _groups(lines.group("basket_key"), lines.by), "basket": lines.basket},
         "itemsets": {"groups": restored},
@@ -73,14 +69,13 @@ def _stored_names(lines: Lines) -> list[str]:
     return [f"group_{at}" for at in range(1, len(lines.by) + 1)]
 
 
-def _groups(key: exp.Expr, called: Sequence[str]) -> Sql:
+def _groups(key: Sql, called: Sequence[str]) -> Sql:
     return leading(aliased(part(key, at), each) for at, each in enumerate(called))
 
 
 def _is_explored(options: RulesOptions) -> Sql:
     """Whether the search looked at all of an itemset's supersets."""
-    holds = "itemset_id IN (SELECT itemset_id FROM subsets WHERE item_id IN (FROM $targets))"
-    tests = [sql(holds, targets=name(f"{side}_targets")) for side in targets.sides(options)]
+    tests = [targets.holds(side, name("itemset_id")) for side in options.targets]
     if options.max_length:
         tests.append(sql("length < $most", most=options.max_length))
-    return Sql(" AND ".join(tests) or "true")
+    return all_of(tests)

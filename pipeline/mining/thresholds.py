@@ -2,11 +2,8 @@
 
 from fractions import Fraction
 
-from sqlglot import exp
-
 from pipeline.options import RulesOptions
-from pipeline.options.mining import DEFAULT_COUNT, DEFAULT_SUPPORT
-from pipeline.statements import Sql, sql
+from pipeline.statements import Sql, cast, sql
 
 
 def exact(value: float) -> Fraction:
@@ -15,24 +12,17 @@ def exact(value: float) -> Fraction:
     return simple if float(simple) == value else Fraction(repr(value)).limit_denominator(10**17)
 
 
-def has_default_count(options: RulesOptions) -> bool:
-    return not options.min_count and bool(options.by or options.top)
-
-
 def min_count(options: RulesOptions) -> Sql:
     """The baskets that an itemset needs, as an expression over `baskets`, the number that there are."""
-    support = exact(options.min_support or (0 if options.min_count or options.top else DEFAULT_SUPPORT))
-    least = DEFAULT_COUNT if has_default_count(options) else options.min_count or 1
+    support, least = exact(options.thresholds.get("min_support", 0)), options.thresholds.get("min_count", 1)
     ceiling = "greatest(CAST((CAST(baskets AS HUGEINT) * $above + $below - 1) // $below AS BIGINT), $least)"
     return sql(ceiling, above=support.numerator, below=support.denominator, least=least)
 
 
-def at_least(numerator: list[str], denominator: list[str], threshold: float) -> exp.Expr:
+def at_least(numerator: list[str], denominator: list[str], threshold: float) -> Sql:
     """Whether the product of some counts, over that of others, reaches the threshold. Integers only."""
     fraction = exact(threshold)
     # One count and a short decimal fit 64 bits, which is several times as fast as 128.
     kind = "BIGINT" if len(numerator) == 1 and fraction.denominator <= 10**6 else "HUGEINT"
     sides = ((fraction.denominator, numerator), (fraction.numerator, denominator))
-    return exp.condition(
-        " >= ".join(" * ".join([f"CAST({factor} AS {kind})", *counts]) for factor, counts in sides), "duckdb"
-    )
+    return Sql(" >= ".join(" * ".join([cast(factor, kind), *counts]) for factor, counts in sides))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pipeline.engines import Engine
 from pipeline.mining.limits import ExplosionError, Limits
+from pipeline.options import RulesOptions
 from pipeline.statements import load, name, sql
 
 # A trial may find this many itemsets, and more in step with the last trial, before it counts as too bold a step.
@@ -15,24 +16,23 @@ _TRIAL_ITEMSETS = 100_000
 Trial = Callable[[Limits], list[int]]
 
 
-def search(engine: Engine, top: int, limits: Limits, tested: str, trial: Trial) -> list[int]:
+def lower_until_enough(engine: Engine, options: RulesOptions, limits: Limits, trial: Trial) -> list[int]:
     """Each group's threshold is a share of its commonest item's count, until it has enough rules or hits its floor.
 
     The share halves from one trial to the next. In dense data that can overshoot by millions of itemsets, so a trial
     is cut short when it grows too fast, and the share goes back halfway. A trial that is cut short is never the result.
     """
-    engine.create("floors", load("mining/top_floors", tested=name(tested)))
+    top = options.top or 0
+    engine.create("floors", load("mining/top_floors", tested=name("target_count" if options.targets else "count")))
     engine.create("settled", sql("SELECT group_key, floor AS min_count FROM floors WHERE false"))
     too_high, too_low, found, settled = 1.0, 0.0, 0, 0
     while True:
         share = math.sqrt(too_high * too_low) if too_low else too_high / 2
         is_last_resort = too_low > too_high * 0.98
         _set_thresholds(engine, too_low if is_last_resort else share)
-        most = (
-            limits.max_itemsets if is_last_resort else min(limits.max_itemsets, _TRIAL_ITEMSETS + 4 * found + 20 * top)
-        )
+        allowed = limits.max_itemsets if is_last_resort else _TRIAL_ITEMSETS + 4 * found + 20 * top
         try:
-            sizes = trial(replace(limits, max_itemsets=most))
+            sizes = trial(replace(limits, max_itemsets=min(allowed, limits.max_itemsets)))
         except ExplosionError:
             if is_last_resort:
                 raise

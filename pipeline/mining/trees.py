@@ -1,25 +1,27 @@
 """A SELECT as a sqlglot tree, written in the order that it reads. The snippets hold no user text."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, reduce
+from functools import cache
 
 from sqlglot import exp, parse_one
 
-Snippet = str | exp.Expr | None
+Snippet = str | None
+# The named steps of a WITH clause.
+Steps = Mapping[str, exp.Select]
 
 
 def select(
     *columns: Snippet,
     from_: str,
-    joins: Sequence[tuple[str, str] | None] = (),
+    joins: Sequence[tuple[str, str]] = (),
     where: Sequence[Snippet] = (),
     group_by: Sequence[str] = (),
     having: str | None = None,
-    with_: Mapping[str, exp.Query] | None = None,
+    with_: Steps | None = None,
 ) -> exp.Select:
     """Parts that are None are left out."""
     tree = exp.Select(expressions=_trees(columns)).from_(_table(from_), copy=False)
-    for table, condition in filter(None, joins):
+    for table, condition in joins:
         tree.join(_table(table), on=_trees([condition])[0], copy=False)
     for condition_tree in _trees(where):
         tree.where(condition_tree, copy=False)
@@ -32,12 +34,8 @@ def select(
     return tree
 
 
-def union_all(*queries: exp.Query) -> exp.Query:
-    return reduce(lambda above, below: above.union(below, distinct=False, copy=False), queries)
-
-
 def _trees(snippets: Sequence[Snippet]) -> list[exp.Expr]:
-    return [(_parsed(each) if isinstance(each, str) else each).copy() for each in snippets if each]
+    return [_parsed(each).copy() for each in snippets if each]
 
 
 @cache

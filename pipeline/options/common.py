@@ -87,6 +87,10 @@ class SourceOptions(Options):
         return DELIMITER_WORDS.get(self.delimiter or "", self.delimiter)
 
     @property
+    def is_dataframe(self) -> bool:
+        return type(self.source).__module__.startswith("pyspark.")
+
+    @property
     def has_source(self) -> bool:
         return self.source is not None or bool(self.table or self.query)
 

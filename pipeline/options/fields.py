@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -40,6 +41,12 @@ def check(options: Any) -> None:
             object.__setattr__(options, field.name, field.default if value is None else kind.convert(value))
         except (ValueError, TypeError, LookupError, click.BadParameter):
             raise InputError(f"{flag(field.name)} must be {kind.expects}; got {value!r}.") from None
+
+
+def is_given(options: Any, key: str) -> bool:
+    """Whether the option has a value other than its default. A frame is never compared."""
+    value, default = getattr(options, key), getattr(type(options), key)
+    return value != default and value != () if isinstance(value, str | int | float | tuple | None) else True
 
 
 def names(value: Names) -> tuple[str, ...]:
@@ -81,6 +88,11 @@ def _text(value: object) -> str:
     return str(value).encode().decode()
 
 
+def _items(value: Names) -> tuple[str, ...]:
+    """In the normal form that stored items have."""
+    return tuple(unicodedata.normalize("NFC", item) for item in names(value))
+
+
 def _such_that(test: Callable[[Any], object], value: Any) -> Any:
     if not test(value):
         raise ValueError(value)
@@ -90,8 +102,8 @@ def _such_that(test: Callable[[Any], object], value: Any) -> Any:
 SWITCH = Kind("", "true or false", lambda value: _such_that(lambda _: isinstance(value, bool), value))
 COLUMN = text("COL", "a column name")
 COLUMNS = Kind("COL[,COL]", "column names, with commas between", names)
-ITEMS = Kind("ITEM", "item names", lambda value: names(value if isinstance(value, list | tuple) else [value]), True)
-ITEM_LIST = Kind("ITEM[,ITEM]", "item names, with commas between", names)
+ITEMS = Kind("ITEM", "item names", lambda value: _items(value if isinstance(value, list | tuple) else [value]), True)
+ITEM_LIST = Kind("ITEM[,ITEM]", "item names, with commas between", _items)
 SQL = text("SQL", "SQL text")
 FILE = Kind("FILE", "a file name", lambda value: _text(value.__fspath__() if hasattr(value, "__fspath__") else value))
 TABLE = Kind("FILE", "a file or a frame", lambda value: value)

@@ -1,5 +1,6 @@
 """The options of the commands that mine baskets."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -24,7 +25,20 @@ from pipeline.options.fields import (
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
 DEFAULT_COUNT = 10
-_NOT_ON_SPARK = "layout query top antecedent consequent amount hierarchy encoding date_format skip_rows sheet".split()  # noqa: SIM905
+_NOT_ON_SPARK = (
+    *("layout", "query", "top", "antecedent", "consequent", "amount", "hierarchy"),
+    *("encoding", "date_format", "skip_rows", "sheet"),
+)
+
+
+def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
+    """Those of `min_support` and `min_count` that apply. Their defaults depend on the other options."""
+    count, top = given.get("min_count"), given.get("top")
+    found = {
+        "min_support": given.get("min_support") or (None if count or top else DEFAULT_SUPPORT),
+        "min_count": count or (DEFAULT_COUNT if top or given.get("by") else None),
+    }
+    return {option: value for option, value in found.items() if value}
 
 
 @dataclass(frozen=True)
@@ -80,7 +94,17 @@ class RulesOptions(BasketOptions):
 
     @property
     def is_on_spark(self) -> bool:
-        return self.engine == "spark" or bool(self.spark) or type(self.source).__module__.startswith("pyspark.")
+        return self.engine == "spark" or bool(self.spark) or self.is_dataframe
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return thresholds(vars(self))
+
+    @property
+    def targets(self) -> dict[str, tuple[str, ...]]:
+        """The items asked for, by the side of the rule that must have one."""
+        sides = {"antecedent": self.antecedent, "consequent": self.consequent}
+        return {side: fields.names(items) for side, items in sides.items() if items}
 
     def check_together(self) -> None:
         super().check_together()
@@ -92,7 +116,7 @@ class RulesOptions(BasketOptions):
 
     def _check_for_spark(self) -> None:
         for each in _NOT_ON_SPARK:
-            if (value := getattr(self, each)) is not None and (each == "hierarchy" or value not in ((), 0, "long")):
+            if fields.is_given(self, each):
                 raise InputError(f"{fields.flag(each)} does not work with --engine spark. Leave out one or the other.")
         if not (self.basket and self.item) or (self.source is None) == (self.table is None):
             raise InputError("--engine spark needs --basket, --item, and either files or a catalog --table.")

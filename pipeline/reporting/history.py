@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline.engines.duck import DuckDB
 from pipeline.options.fields import flag
-from pipeline.options.mining import DEFAULT_COUNT, DEFAULT_SUPPORT
+from pipeline.options.mining import thresholds
 from pipeline.reporting.wording import clipped
 from pipeline.results.catalog import Catalog
 from pipeline.results.database import HISTORY
@@ -38,21 +38,13 @@ class PastRun:
     def settings(self) -> list[tuple[str, str]]:
         """Each option that had a say, by its name on the command line."""
         is_tree = self.parameters.get("method", "kmeans") != "kmeans"
+        implied = thresholds(self.parameters) if self.command == "rules" else {}
         unshown = (*_UNSHOWN, *_KMEANS_ONLY * is_tree, *["skip_rows"] * (not self.parameters.get("skip_rows")))
         return [
             ("source" if option == "source" else flag(option), _shown(option, value))
-            for option, value in (self.parameters | self._implied).items()
+            for option, value in (self.parameters | implied).items()
             if value is not None and option not in unshown
         ]
-
-    @property
-    def _implied(self) -> dict[str, float]:
-        """The thresholds whose defaults depend on other options, and so are recorded as null."""
-        given = self.parameters.get
-        if self.command != "rules" or given("min_count"):
-            return {}
-        support = {} if given("top") else {"min_support": given("min_support") or DEFAULT_SUPPORT}
-        return support | ({"min_count": DEFAULT_COUNT} if given("by") or given("top") else {})
 
 
 def behind(engine: DuckDB, stored: Catalog) -> list[PastRun]:

@@ -20,6 +20,8 @@ from pipeline.statements import Sql, name, sql
 
 # Makes the changes, once the file is attached.
 Write = Callable[[], None]
+# One thread compresses a row group, or reads it. At DuckDB's own size, most results would be one or two.
+_ROW_GROUP_SIZE = 32_768
 
 
 def publish(engine: DuckDB, db: Path, write: Write) -> None:
@@ -37,8 +39,8 @@ def _create(engine: DuckDB, db: Path, write: Write) -> bool:
     if db.exists():
         return False
     draft = engine.scratch / "new.duckdb"
-    # DuckDB 1.x cannot open the format that 2.0 writes by default.
-    _transact(engine, draft, sql("STORAGE_VERSION 'v1.0.0'"), write)
+    # DuckDB 1.x cannot open the format that 2.0 writes by default. A draft that fails is thrown away, so needs no log.
+    _transact(engine, draft, sql("STORAGE_VERSION 'v1.0.0', RECOVERY_MODE no_wal_writes"), write)
     if db.exists():
         draft.unlink()
         return False
@@ -74,7 +76,7 @@ def _beside_readers(engine: DuckDB, db: Path, write: Write) -> bool:
 
 
 def _transact(engine: DuckDB, path: Path, mode: Sql, write: Write) -> None:
-    database.attach(engine, path, STORED, mode)
+    database.attach(engine, path, STORED, sql("$mode, ROW_GROUP_SIZE $rows", mode=mode, rows=_ROW_GROUP_SIZE))
     try:
         # Otherwise the commit would also fold the log into the file, and a failure of one would look like the other's.
         with engine.setting("checkpoint_threshold", "1000TB"):

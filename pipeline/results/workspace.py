@@ -21,7 +21,7 @@ from pipeline.results.database import HISTORY, STAGED, STORED, Entries, Entry, k
 from pipeline.results.locks import Scratch
 from pipeline.results.outputs import Outputs
 from pipeline.results.publish import publish
-from pipeline.statements import Query, Sql, name, sql
+from pipeline.statements import Query, Sql, headed, name, sql
 
 _RUNS = name(STAGED, *HISTORY)
 
@@ -52,14 +52,14 @@ class Workspace:
     def stage(self, schema: str, table: str, query: Query, *, is_shown: bool = True) -> int:
         """Finish a result table, and count its rows."""
         database.add_schema(self.engine, STAGED, schema)
-        statement = sql("CREATE OR REPLACE TABLE $table AS\n$query", table=name(STAGED, schema, table), query=query)
+        statement = headed(f"CREATE OR REPLACE TABLE {name(STAGED, schema, table)} AS", query)
         ((rows,),) = self.engine.rows(statement, is_shown=is_shown)
         self.staged[key(schema, table)] = Entry(schema, table, is_ours=True, view_sql=None)
         return int(rows)
 
     def stage_view(self, schema: str, view: str, query: Query, *, is_shown: bool = True) -> None:
         """Finish a result that is computed when read. The query names tables as a client of the file would."""
-        statement = sql("CREATE OR REPLACE VIEW $view AS\n$query", view=name(schema, view), query=query)
+        statement = headed(f"CREATE OR REPLACE VIEW {name(schema, view)} AS", query)
         if is_shown:
             self.progress.statement(statement)
         self._stage_view(Entry(schema, view, is_ours=True, view_sql=statement))

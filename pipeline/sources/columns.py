@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from sqlglot import exp
-
 from pipeline.errors import InputError
-from pipeline.statements import Sql
+from pipeline.statements import Sql, aliased, name, sql
 from pipeline.text import listed, suggestion
 
+# The working tables that a source goes through: as it was loaded, and after `--query` and `--where`.
+RAW, INPUT = "raw", "input"
 MAX_COLUMNS = 20_000
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
 _REPEATED = re.compile(r" \(repeated in column \d+\)$")
@@ -41,6 +41,32 @@ class Needs:
 
 
 @dataclass(frozen=True)
+class Usage:
+    """What the user's SQL does with the source's columns: their folded names, by what is done with them."""
+
+    mentioned: Set[str] = frozenset()
+    as_text: Set[str] = frozenset()
+    as_number: Set[str] = frozenset()
+    as_date: Set[str] = frozenset()
+    # Added or subtracted, which suits numbers and dates alike.
+    as_either: Set[str] = frozenset()
+    # For each alias in a query, the column that it renames.
+    renamed: dict[str, str] = field(default_factory=dict)
+    selects_all: bool = False
+
+    @property
+    def as_quantity(self) -> Set[str]:
+        return self.as_number | self.as_date | self.as_either
+
+    def origins(self, columns: Iterable[str]) -> set[str]:
+        """The columns, and those that a query renames to them."""
+        found = {fold(column) for column in columns}
+        while new := {self.renamed[column] for column in found & self.renamed.keys()} - found:
+            found |= new
+        return found
+
+
+@dataclass(frozen=True)
 class Rows:
     """A query, and the names that its columns go by."""
 
@@ -61,6 +87,14 @@ class Table:
 
     def find(self, column: str) -> str:
         return next(each for each in self.types if fold(each) == fold(column))
+
+    def type_of(self, column: str) -> str:
+        return self.types[self.find(column)]
+
+    def select(self, picks: Mapping[str, Sql]) -> Sql:
+        """A query with a column of each name."""
+        columns = [aliased(value, alias) for alias, value in picks.items()]
+        return sql("SELECT $columns\nFROM $table", columns=columns, table=name(self.name))
 
     def others(self, taken: Iterable[str | None]) -> list[str]:
         """The named columns that no option has claimed."""
@@ -115,11 +149,3 @@ def check_unique(wanted: Iterable[str], columns: Iterable[str]) -> None:
     for column in columns:
         if _REPEATED.search(column) and fold(first := _REPEATED.sub("", column)) in folded:
             raise InputError(f"Two columns are called {first!r}, so either could be meant. Rename one.")
-
-
-def column(name: str) -> exp.Column:
-    return exp.column(name, quoted=True)
-
-
-def aliased(expression: exp.Expr, name: str) -> exp.Expr:
-    return exp.alias_(expression, name, quoted=True, copy=False)

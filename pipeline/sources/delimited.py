@@ -15,8 +15,8 @@ from pathlib import Path
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.sources import header, paths, textfile
-from pipeline.sources.columns import Needs, aliased, column, name_columns
-from pipeline.statements import Sql, load, sql
+from pipeline.sources.columns import Needs, name_columns
+from pipeline.statements import Sql, aliased, all_of, load, name, sql
 
 # The one column of a file that is a list of items to a row.
 ITEMS = "items"
@@ -96,7 +96,7 @@ def select(files: Sequence[Path], shape: Shape, wanted: Sequence[str]) -> Sql:
         delimiter=shape.delimiter,
         max_line=textfile.MAX_LINE,
         types=[sql("$cell: 'VARCHAR'", cell=cell) for cell in cells.values()],
-        wanted=[aliased(column(cells[each]), each) for each in wanted],
+        wanted=[aliased(name(cells[each]), each) for each in wanted],
         cells=[Sql(cell) for cell in cells.values()],
         # Files that were joined end to end repeat their header.
         is_header=_equals(cells.values(), shape.header),
@@ -164,4 +164,4 @@ def _equals(cells: Iterable[str], names: Sequence[str]) -> Sql:
     if len(pairs) < 2 or header.is_all_numbers(names):
         return sql("false")
     tests = [sql("ltrim($cell, chr(65279) || ' ') = $text", cell=Sql(cell), text=text) for cell, text in pairs[:1]]
-    return Sql(" AND ".join([sql("$cell = $text", cell=Sql(cell), text=text) for cell, text in pairs[1:]] + tests))
+    return all_of([*(sql("$cell = $text", cell=Sql(cell), text=text) for cell, text in pairs[1:]), *tests])

@@ -12,10 +12,9 @@ from pipeline.engines.failures import blaming
 from pipeline.engines.spark import Spark, explained
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
-from pipeline.sources import delimited, files, inference, paths, usage
-from pipeline.sources.columns import Needs, Table, aliased, check_present, column, fold, name_columns
-from pipeline.sources.reader import INPUT
-from pipeline.statements import Sql, name, sql
+from pipeline.sources import delimited, files, inference, paths, user_sql
+from pipeline.sources.columns import INPUT, RAW, Needs, Table, check_present, fold, name_columns
+from pipeline.statements import Sql, aliased, name, sql
 
 _TYPES = {"string": "VARCHAR", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP"}
 
@@ -23,8 +22,8 @@ _TYPES = {"string": "VARCHAR", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP"}
 @contextmanager
 def read(spark: Spark, local: DuckDB, options: SourceOptions, needs: Needs) -> Iterator[Table]:
     """As `reader.read`. Text is typed for `--where` by the same SQL, so it means the same on either engine."""
-    where = usage.expression("--where", options.where) if options.where else sql("true")
-    use = usage.study(filter(None, [options.where]))
+    where = user_sql.expression("--where", options.where) if options.where else sql("true")
+    use = user_sql.study([options.where] if options.where else [])
     with blaming("Cannot read the source"):
         with spark.progress.step("read"):
             with explained():
@@ -33,13 +32,13 @@ def read(spark: Spark, local: DuckDB, options: SourceOptions, needs: Needs) -> I
                 check_present(needs.named, every, "the source")
                 kept = needs.among(every, use.mentioned)
                 frame = frame.toDF(*every).select(*(f"`{each.replace('`', '``')}`" for each in kept))
-                spark.register(files.RAW, frame)
-            raw = Table(files.RAW, {each: _kind(kind) for each, kind in frame.dtypes}, doubts_points)
+                spark.register(RAW, frame)
+            raw = Table(RAW, {each: _kind(kind) for each, kind in frame.dtypes}, doubts_points)
             if is_text:
                 _check_decoded(spark, raw)
-            typed = use.mentioned if is_text else use.as_number | use.as_date | use.as_either
+            typed = use.mentioned if is_text else use.as_quantity
             rows = inference.typed_rows(spark, raw, [each for each in kept if fold(each) in typed], options, needs, use)
-            picks = [aliased(column(rows.as_typed.get(each, each)), each) for each in needs.among(kept)]
+            picks = [aliased(name(rows.as_typed.get(each, each)), each) for each in needs.among(kept)]
             selection = sql(
                 "SELECT $picks FROM ($rows) AS source WHERE $where", picks=picks, rows=rows.query, where=where
             )
@@ -50,16 +49,12 @@ def read(spark: Spark, local: DuckDB, options: SourceOptions, needs: Needs) -> I
                 "No row passes --where. Loosen it." if options.where else "There are no rows in the source."
             )
         yield Table(INPUT, {each: raw.types[each] for each in needs.among(kept)})
-    spark.drop(INPUT, files.RAW)
-
-
-def is_dataframe(source: object) -> bool:
-    return type(source).__module__.startswith("pyspark.")
+    spark.drop(INPUT, RAW)
 
 
 def _frame(session: Any, local: DuckDB, options: SourceOptions, needs: Needs) -> tuple[Any, bool, bool]:
     """The rows; whether they are from text files; and whether 1.234 in them could be a thousand and more."""
-    if is_dataframe(options.source) or options.table:
+    if options.is_dataframe or options.table:
         return session.table(options.table) if options.table else options.source, False, False
     given = [str(each) for each in paths.as_list(options.source)]
     if any("://" in each for each in given):

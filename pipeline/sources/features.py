@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sqlglot import exp
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
@@ -16,11 +15,11 @@ from pipeline.options.fields import Names, names
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources import matrix, values
-from pipeline.sources.columns import Needs, Table, aliased, column
+from pipeline.sources.columns import Needs, Table
 from pipeline.sources.matrix import Floats, Indices, Matrix
 from pipeline.sources.measures import as_features
 from pipeline.sources.reader import read
-from pipeline.statements import Query, load, name, sql
+from pipeline.statements import Query, aliased, load, name, sql
 from pipeline.text import counted, size
 
 # The square of anything larger is not a double.
@@ -66,7 +65,7 @@ def read_features(
         room = _room(engine, len(chosen), count, may_spool)
         _load_keys(engine, table, keys, count)
         picks = as_features(engine, table, chosen, options, is_default=not wanted)
-        query = exp.select(*(aliased(each, f"f{at}") for at, each in enumerate(picks))).from_(table.name)
+        query = table.select({f"f{at}": each for at, each in enumerate(picks)})
         if options.missing == "mean":
             means = means or _means(engine, query, chosen)
         outcome = Outcome(count)
@@ -100,8 +99,8 @@ def _load_keys(engine: DuckDB, table: Table, keys: dict[str, str], count: int) -
     called = {"--id": "id", "--init-labels": "label"}
     picks: list[Query] = [] if "--id" in keys else [sql("CAST(row_number() OVER () AS VARCHAR) AS id")]
     for flag, each in keys.items():
-        values.check_plain(flag, each, kind := table.types[table.find(each)])
-        picks.append(aliased(values.as_key(column(each), kind), called[flag]))
+        values.check_plain(flag, each, kind := table.type_of(each))
+        picks.append(aliased(values.as_key(name(each), kind), called[flag]))
     rows = name(table.name) if keys else sql("range($count)", count=count)
     engine.create("ids", sql("SELECT $picks FROM $rows", picks=picks, rows=rows))
     for flag, each in keys.items():

@@ -12,21 +12,18 @@ from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.sources import delimited, header, jsonlines, paths, workbook
 from pipeline.sources.columns import (
+    RAW,
     Needs,
     Rows,
     Table,
-    aliased,
+    Usage,
     check_present,
     check_unique,
-    column,
     fold,
     name_columns,
     tidy,
 )
-from pipeline.sources.usage import Usage
-from pipeline.statements import Sql, load, name, sql
-
-RAW = "raw"
+from pipeline.statements import Sql, aliased, load, name, sql
 
 
 @dataclass(frozen=True)
@@ -90,7 +87,7 @@ def renamed(engine: DuckDB, query: Sql, where: object) -> Rows:
     columns = name_columns(given, where)
     if columns == given:
         return Rows(query, columns)
-    renames = [aliased(column(old), new) for old, new in zip(given, columns, strict=True)]
+    renames = [aliased(name(old), new) for old, new in zip(given, columns, strict=True)]
     return Rows(sql("SELECT $columns FROM ($query)", columns=renames, query=query), columns)
 
 

@@ -4,7 +4,7 @@ from pipeline.errors import InputError
 from pipeline.options import RulesOptions, SourceOptions
 from pipeline.results.workspace import Workspace
 from pipeline.sources import values
-from pipeline.sources.columns import Needs, column
+from pipeline.sources.columns import Needs
 from pipeline.sources.reader import read
 from pipeline.statements import load, name
 
@@ -21,7 +21,7 @@ def load_hierarchy(workspace: Workspace, options: RulesOptions) -> int:
                 raise InputError("it needs the item in its first column, and at least one named column of groups.")
             rows = load(
                 "staging/hierarchy",
-                item=values.as_text(column(item), table.types[item]),
+                item=values.as_text(name(item), table.types[item]),
                 groups=values.as_attributes(table, groups),
                 table=name(table.name),
             )

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable
 
-from sqlglot import exp
-
 from pipeline.engines import Engine
 from pipeline.engines.duck import WORK, DuckDB
 from pipeline.options import SourceOptions
 from pipeline.sources import dates, numbers, values
-from pipeline.sources.columns import Needs, Rows, Table, aliased, column, fold
-from pipeline.sources.usage import Usage
-from pipeline.statements import name, sql
+from pipeline.sources.columns import Needs, Rows, Table, Usage, fold
+from pipeline.statements import Sql, aliased, name, sql
 
 
 def typed_rows(
@@ -24,7 +21,7 @@ def typed_rows(
     candidates = [each for each in candidates if raw.types[each] == "VARCHAR"]
     identifiers = use.origins(needs.identifiers) if options.query else set()
     text = (use.as_text | identifiers) - use.as_number
-    typed: dict[str, exp.Expr | None] = {}
+    typed: dict[str, Sql] = {}
     spellings = []
     for each in (each for each in candidates if fold(each) not in text):
         spelling, must_be_dates = numbers.spelling(engine, raw.name, each), fold(each) in use.as_date
@@ -32,26 +29,22 @@ def typed_rows(
             continue
         if not must_be_dates and (fold(each) in use.as_number or (spelling.is_numeric and not spelling.could_be_codes)):
             spellings.append(spelling)
-        else:
-            typed[each] = dates.as_timestamp(engine, raw, each, options.date_format, must=must_be_dates)
+        elif as_date := dates.reading(engine, raw, each, options.date_format, must=must_be_dates):
+            typed[each] = as_date(name(each))
     typed |= numbers.as_numbers(engine, raw, spellings, options.decimal)
     for each in candidates:
         tidied = values.as_text if fold(each) in identifiers else values.as_key
-        typed[each] = typed.get(each) or tidied(column(each), "VARCHAR")
+        typed[each] = typed.get(each) or tidied(name(each), "VARCHAR")
     as_typed = {} if options.query else {each: f"{each} (as typed)" for each in candidates}
-    picks = [aliased(typed.get(each) or column(each), each) for each in raw.types]
-    picks += [aliased(column(each), alias) for each, alias in as_typed.items()]
+    picks = [aliased(typed.get(each) or name(each), each) for each in raw.types]
+    picks += [aliased(name(each), alias) for each, alias in as_typed.items()]
     return Rows(sql("SELECT $picks FROM $raw", picks=picks, raw=name(WORK, raw.name)), list(raw.types), as_typed)
 
 
 def retyped(engine: DuckDB, rows: Rows, table: str, options: SourceOptions, needs: Needs, use: Usage) -> Rows:
     """Rows that have types of their own, but whose numbers or dates may have been saved as text all the same."""
     types = dict(zip(rows.columns, engine.columns(rows.query).values(), strict=True))
-    candidates = [
-        each
-        for each, kind in types.items()
-        if kind == "VARCHAR" and fold(each) in use.as_number | use.as_date | use.as_either
-    ]
+    candidates = [each for each, kind in types.items() if kind == "VARCHAR" and fold(each) in use.as_quantity]
     if not candidates:
         return rows
     kept = needs.among(rows.columns, use.mentioned, takes_all=use.selects_all)

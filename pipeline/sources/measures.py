@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.options.clustering import RowOptions
 from pipeline.sources import numbers, values
-from pipeline.sources.columns import Table, column
-from pipeline.statements import name, sql
+from pipeline.sources.columns import Table
+from pipeline.statements import Sql, cast, name, sql
 
 _YES, _NO = r"(?i)\s*(true|t|yes|y|1|1\.0)\s*", r"(?i)\s*(false|f|no|n|0|0\.0)\s*"
+_ANSWER = "CASE WHEN regexp_full_match($x, $yes) THEN 1 WHEN regexp_full_match($x, $no) THEN 0 END"
 
 
 def as_features(
     engine: DuckDB, table: Table, chosen: Sequence[str], options: RowOptions, *, is_default: bool
-) -> list[exp.Expr]:
-    found: dict[str, exp.Expr] = {}
+) -> list[Sql]:
+    found: dict[str, Sql] = {}
     spellings = []
     hint = (
         "If it is no feature, give it as --id, or name the features with --features."
@@ -27,25 +26,20 @@ def as_features(
     for each in chosen:
         kind = table.types[each]
         if values.is_number(kind) or kind == "BOOLEAN":
-            found[each] = column(each)
+            found[each] = name(each)
         elif kind != "VARCHAR" and not kind.startswith("ENUM"):
             raise InputError(f"Column {each} holds a {kind}, not a number. {hint}")
         elif (spelling := numbers.spelling(engine, table.name, each)).is_numeric:
             spellings.append(spelling)
         elif _is_yes_or_no(engine, table, each, is_strict=options.missing == "error" or spelling.has_numbers):
-            found[each] = values.fill(
-                "CASE WHEN REGEXP_FULL_MATCH(:x, :yes) THEN 1 WHEN REGEXP_FULL_MATCH(:x, :no) THEN 0 END",
-                x=column(each),
-                yes=_YES,
-                no=_NO,
-            )
+            found[each] = sql(_ANSWER, x=name(each), yes=_YES, no=_NO)
         elif not spelling.has_numbers:
             cell = spelling.styles["text"]
             raise InputError(f"{numbers.place(engine, table, each, cell)}: {cell!r} is text, not a number. {hint}")
         else:
             spellings.append(spelling)
     found |= numbers.as_numbers(engine, table, spellings, options.decimal, text_is_missing=options.missing != "error")
-    return [exp.cast(found[each], "DOUBLE") for each in chosen]
+    return [cast(found[each], "DOUBLE") for each in chosen]
 
 
 def _is_yes_or_no(engine: DuckDB, table: Table, of: str, *, is_strict: bool) -> bool:

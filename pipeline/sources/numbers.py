@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 
-from sqlglot import exp
-
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import Table, column
-from pipeline.sources.values import fill
-from pipeline.statements import load, name, sql
+from pipeline.sources.columns import Table
+from pipeline.statements import Sql, load, name, sql
 
 MISSING = r"(?i)\s*(|na|n/a|#n/a|nan|null|none|\\n|-|\?)\s*"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč|Rs\.?)"
 _SPACE = r"[\s\p{Z}]"
 # Without its currency, outer spaces and thousands spaces, and with (5), 5- and a typographic minus as -5.
 _BARE = (
-    "REGEXP_REPLACE(REGEXP_REPLACE(REGEXP_REPLACE(REGEXP_REPLACE(REPLACE(:x, '\u2212', '-'), "
+    "regexp_replace(regexp_replace(regexp_replace(regexp_replace(replace($x, '\u2212', '-'), "
     rf"'^{_SPACE}+|{_SPACE}+$|{_SPACE}*{_CURRENCY}{_SPACE}*', '', 'g'), "
     r"'[\p{Z}''\x{2019}](\d{3})\b', '\1', 'g'), '^\((.+)\)$', '-\1'), '^([\d.,]+)-$', '-\1')"
 )
@@ -48,7 +45,7 @@ class Spelling:
 
 
 def spelling(engine: Engine, table: str, of: str) -> Spelling:
-    query = load("staging/number_styles", table=name(table), cell=name(of), bare=_bare(column(of)), missing=MISSING)
+    query = load("staging/number_styles", table=name(table), cell=name(of), bare=_bare(name(of)), missing=MISSING)
     found = sorted(engine.rows(query))
     styles = {style.removeprefix("adorned "): example for style, example in found}
     return Spelling(of, styles, any(style.startswith("adorned") for style, _ in found))
@@ -56,7 +53,7 @@ def spelling(engine: Engine, table: str, of: str) -> Spelling:
 
 def as_numbers(
     engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
-) -> dict[str, exp.Expr]:
+) -> dict[str, Sql]:
     """An expression for each column, or an error that names the cell in the way."""
     doubts_points = table.doubts_points or any("comma" in each.styles for each in spellings)
     numbers = {}
@@ -84,18 +81,18 @@ def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, doubts_point
     return "."
 
 
-def _converted(spelling: Spelling, mark: str) -> exp.Expr:
-    cell: exp.Expr = column(spelling.column)
+def _converted(spelling: Spelling, mark: str) -> Sql:
+    cell: Sql = name(spelling.column)
     if mark == "," or spelling.is_adorned:
         thousands = "." if mark == "," else ","
-        cell = fill("REPLACE(REPLACE(:x, :thousands, ''), ',', '.')", x=_bare(cell), thousands=thousands)
+        cell = sql("replace(replace($x, $thousands, ''), ',', '.')", x=_bare(cell), thousands=thousands)
     if spelling.is_whole:
-        return fill("TRY_CAST(:x AS BIGINT)", x=cell)
-    return fill("NULLIF(TRY_CAST(:x AS DOUBLE), CAST('nan' AS DOUBLE))", x=cell)
+        return sql("TRY_CAST($x AS BIGINT)", x=cell)
+    return sql("nullif(TRY_CAST($x AS DOUBLE), CAST('nan' AS DOUBLE))", x=cell)
 
 
-def _bare(cell: exp.Expr) -> exp.Expr:
-    return fill(_BARE, x=cell)
+def _bare(cell: Sql) -> Sql:
+    return sql(_BARE, x=cell)
 
 
 def _refusal(engine: Engine, table: Table, spelling: Spelling, style: str, problem: str, end: str = ".") -> InputError:

@@ -14,10 +14,9 @@ from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.results import database
 from pipeline.results.workspace import Workspace
-from pipeline.sources import files, inference, paths, postgres
-from pipeline.sources.columns import Needs, Rows, aliased, column, fold
-from pipeline.sources.usage import Usage
-from pipeline.statements import Sql, name, sql
+from pipeline.sources import files, inference, paths
+from pipeline.sources.columns import RAW, Needs, Rows, Usage, fold
+from pipeline.statements import Sql, aliased, name, sql
 from pipeline.text import counted, listed, suggestion
 
 OUTSIDE = "_outside"
@@ -40,7 +39,9 @@ def origin(workspace: Workspace, options: SourceOptions, needs: Needs, use: Usag
     if not options.has_source:
         raise InputError("Name a source: a file, a folder or a glob, or a --table or --query in the --db database.")
     if url := paths.server(options.source):
-        rows, every = postgres.load_rows(workspace.engine, files.RAW, url, options, needs, use)
+        from pipeline.sources import postgres
+
+        rows, every = postgres.load_rows(workspace.engine, RAW, url, options, needs, use)
         rows = inference.retyped(workspace.engine, rows, "retyped", replace(options, query=None), needs, use)
         return Origin(options.table or "the query", rows, every)
     is_named = options.source is not None and paths.are_paths(options.source)
@@ -120,7 +121,7 @@ def _frame(engine: DuckDB, options: SourceOptions, needs: Needs, use: Usage, sta
         )
     with blaming("Cannot read the frame"):
         rows = files.renamed(engine, stack.enter_context(engine.borrowing(frame)), "The frame")
-        typed = inference.retyped(engine, rows, files.RAW, options, needs, use)
+        typed = inference.retyped(engine, rows, RAW, options, needs, use)
     return Origin("the frame", typed, rows.columns, is_repeatable=False)
 
 
@@ -150,7 +151,7 @@ def _stacked(parts: Sequence[Rows]) -> Rows:
     queries = []
     for part in parts:
         lacking = [
-            aliased(column(each), as_typed[fold(each)])
+            aliased(name(each), as_typed[fold(each)])
             for each in part.columns
             if fold(each) in as_typed and each not in part.as_typed
         ]

@@ -14,8 +14,7 @@ from pipeline.engines.duck import WORK, DuckDB
 from pipeline.engines.failures import StatementError
 from pipeline.errors import BasketryError, InputError
 from pipeline.options import SourceOptions
-from pipeline.sources.columns import Needs, Rows, check_present, fold, name_columns
-from pipeline.sources.usage import Usage
+from pipeline.sources.columns import Needs, Rows, Usage, check_present, fold, name_columns
 from pipeline.statements import Sql, name, sql
 from pipeline.text import listed, suggestion
 

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlglot import exp
-
 from pipeline.options.clustering import CustomersOptions
 from pipeline.options.fields import names
 from pipeline.results.workspace import Workspace
 from pipeline.sources import dates, values
 from pipeline.sources.baskets import AMOUNT, basket_key
-from pipeline.sources.columns import Needs, aliased, column
+from pipeline.sources.columns import Needs
 from pipeline.sources.reader import read
+from pipeline.statements import name
 
 
 @contextmanager
@@ -22,15 +21,13 @@ def purchases(workspace: Workspace, options: CustomersOptions) -> Iterator[None]
     needs = Needs(named, identifiers=[options.customer, *keys], derived={AMOUNT: ("--amount", options.amount)})
     with read(workspace, options, needs) as table:
         for option, each in named:
-            values.check_plain(option, each, table.types[table.find(each)])
+            values.check_plain(option, each, table.type_of(each))
         customer, date = table.find(options.customer), table.find(options.date)
         picks = {
-            "customer": values.as_key(column(customer), table.types[customer]),
+            "customer": values.as_key(name(customer), table.types[customer]),
             "basket_key": basket_key(table, [table.find(each) for each in keys]),
             "day": dates.as_day(engine, table, date, options.date_format),
             "amount": values.as_amount(engine, table, AMOUNT),
         }
-        engine.view(
-            "purchases", exp.select(*(aliased(value, alias) for alias, value in picks.items())).from_(table.name)
-        )
+        engine.view("purchases", table.select(picks))
         yield

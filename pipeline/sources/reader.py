@@ -1,20 +1,29 @@
 """The one reader: any source, with `--query` and `--where` applied, as a checked table."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
+from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blaming
+from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.results.workspace import Workspace
-from pipeline.sources import files, paths, usage
-from pipeline.sources.columns import Needs, Rows, Table, aliased, check_present, column
+from pipeline.sources import distributed, files, paths, user_sql
+from pipeline.sources.columns import INPUT, RAW, Needs, Rows, Table, check_present
 from pipeline.sources.origins import Origin, origin
-from pipeline.statements import Query, Sql, name, sql
+from pipeline.statements import Query, Sql, aliased, name, sql
 from pipeline.text import listed
 
-INPUT = "input"
+
+def read_on(
+    engine: Engine, workspace: Workspace, options: SourceOptions, needs: Needs
+) -> AbstractContextManager[Table]:
+    """As `read`, but the table is made on the given engine."""
+    if isinstance(engine, Spark):
+        return distributed.read(engine, workspace.engine, options, needs)
+    return read(workspace, options, needs)
 
 
 @contextmanager
@@ -22,12 +31,12 @@ def read(workspace: Workspace, options: SourceOptions, needs: Needs) -> Iterator
     """The rows that the options select, with the columns that are needed. It has at least one row."""
     engine = workspace.engine
     is_remote = bool(paths.server(options.source))
-    query = options.query and not is_remote and usage.query(options.query)
-    where = options.where and usage.expression("--where", options.where)
-    derived = {new: (option, usage.expression(option, text)) for new, (option, text) in needs.derived.items()}
+    query = options.query and not is_remote and user_sql.query(options.query)
+    where = options.where and user_sql.expression("--where", options.where)
+    derived = {new: (option, user_sql.expression(option, text)) for new, (option, text) in needs.derived.items()}
     # A server runs the query and the condition itself.
     local = [] if is_remote else [text for text in (options.query, options.where) if text]
-    use = usage.study(local, numbers=[text for _, text in needs.derived.values()])
+    use = user_sql.study(local, numbers=[text for _, text in needs.derived.values()])
     with ExitStack() as stack:
         with workspace.progress.step("read") as step:
             source = origin(workspace, options, needs, use, stack)
@@ -42,7 +51,7 @@ def read(workspace: Workspace, options: SourceOptions, needs: Needs) -> Iterator
             raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {source.description}.")
         with blaming(f"Cannot read {source.description}"):
             yield table
-        engine.drop(INPUT, files.RAW)
+        engine.drop(INPUT, RAW)
 
 
 def _queried(engine: DuckDB, source: Origin, query: Sql) -> Rows:
@@ -68,7 +77,7 @@ def _select(
     derived: dict[str, tuple[str, Sql]],
 ) -> Table:
     kept = needs.among(rows.columns)
-    picks: list[Query] = [aliased(column(rows.as_typed.get(each, each)), each) for each in kept]
+    picks: list[Query] = [aliased(name(rows.as_typed.get(each, each)), each) for each in kept]
     remedy = f"The source's columns are: {listed(rows.columns if options.query else source.every)}."
     for option, text in [*derived.values(), *([("--where", where)] if where else [])]:
         with blaming(option, remedy):
@@ -86,7 +95,7 @@ def _select(
         # The table is read more than once. The user's SQL could give other rows each time, and a stream none.
         if culprits or not source.is_repeatable:
             engine.create(INPUT, selection)
-            engine.drop(files.RAW)
+            engine.drop(RAW)
         else:
             engine.view(INPUT, selection)
     return Table(INPUT, types, source.doubts_points)

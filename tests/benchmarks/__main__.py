@@ -1,7 +1,9 @@
 """`make bench`: run the named workloads, or all the usual ones, and print a Markdown table for each kind."""
 
+import compileall
 import sys
 
+import pipeline
 from tests.benchmarks import clustering, mining, operations, spark
 from tests.benchmarks.datasets import MissingDataError
 
@@ -12,6 +14,7 @@ def main(names):
     known = [name for suite in SUITES for name in suite.WORKLOADS]
     if unknown := set(names) - set(known):
         sys.exit(f"No workload is called {', '.join(unknown)}. There are: {', '.join(known)}.")
+    compileall.compile_dir(pipeline.__path__[0], quiet=1)  # As pip has done for the peers.
     for suite in SUITES:
         usual = [name for name in suite.WORKLOADS if name not in getattr(suite, "BY_NAME_ONLY", ())]
         if chosen := [name for name in suite.WORKLOADS if name in (names or usual)]:

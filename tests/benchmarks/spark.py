@@ -4,7 +4,7 @@ import json
 from functools import partial
 
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.spark import settings
+from pipeline.engines.spark_session import settings
 from pipeline.progress import Progress
 from tests.benchmarks import datasets
 from tests.benchmarks.measure import BUILD, TIMEOUT, once, peer, ratios

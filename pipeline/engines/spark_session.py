@@ -1,0 +1,85 @@
+"""The Spark session that a run uses: the user's own, left as it was found, or a new one."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from pipeline.engines.duck import DuckDB
+from pipeline.engines.failures import StatementError
+from pipeline.engines.spark import Spark, explained
+from pipeline.errors import BasketryError, InputError
+
+# With this on, Spark fails to checkpoint a union of joins ("key not found").
+_CONSTRAINTS = "spark.sql.constraintPropagation.enabled"
+
+
+@contextmanager
+def connected(url: str | None, frame: Any, local: DuckDB) -> Iterator[Spark]:
+    """An engine on the frame's session, on the one that is active, or on a new one that is stopped afterwards."""
+    try:
+        from pyspark.sql import SparkSession
+    except ImportError:
+        raise InputError('--engine spark needs PySpark. In the clone, run: pip install ".[spark]"') from None
+    session = frame.sparkSession if frame is not None else None if is_connect(url) else SparkSession.getActiveSession()
+    if session and url and frame is None and session.conf.get("spark.master", None) != url:
+        raise InputError(
+            f"This program has a Spark session already, which is not on {url}. Stop it, or leave out spark=."
+        )
+    is_ours = session is None
+    if is_ours:
+        with local.progress.step("spark") as step:
+            session, step.detail = _start(SparkSession.builder, url, local), "started"
+    engine = Spark(session, local.progress)
+    with ExitStack() as stack:
+        # The session may be why the run is ending, so tidying up must not hide that.
+        def afterwards(tidy: Callable[..., object], *arguments: object) -> None:
+            stack.callback(_tolerantly, tidy, *arguments)
+
+        if is_ours:
+            afterwards(engine.session.stop)
+        with explained():
+            afterwards(engine.session.conf.set, _CONSTRAINTS, engine.session.conf.get(_CONSTRAINTS))
+            engine.session.conf.set(_CONSTRAINTS, "false")
+        afterwards(engine.clear)
+        yield engine
+
+
+def _tolerantly(tidy: Callable[..., object], *arguments: object) -> None:
+    with suppress(Exception):
+        tidy(*arguments)
+
+
+def is_connect(url: str | None) -> bool:
+    return bool(url and url.startswith("sc://"))
+
+
+def settings(local: DuckDB, master: str) -> dict[str, str]:
+    """For a new session. On a cluster, sizes come from its own spark-defaults.conf."""
+    quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF", "spark.sql.session.timeZone": "UTC"}
+    if not master.startswith("local"):
+        return quiet
+    return quiet | {
+        "spark.driver.memory": f"{max(local.memory // 2**20, 512)}m",
+        "spark.driver.maxResultSize": "0",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.local.dir": str(local.scratch),
+        "spark.sql.shuffle.partitions": str(4 * local.threads),
+    }
+
+
+def _start(builder: Any, url: str | None, local: DuckDB) -> Any:
+    master = url or f"local[{local.threads}]"
+    if not is_connect(url) and not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        raise InputError("--engine spark needs Java 17 or later, on the PATH or in JAVA_HOME.")
+    try:
+        with explained():
+            if is_connect(url):
+                return builder.remote(url).create()
+            return builder.master(master).appName("basketry").config(map=settings(local, master)).getOrCreate()
+    except (StatementError, ImportError) as error:
+        raise BasketryError(f"Cannot start a Spark session on {master}. {error} Check --spark.") from error

@@ -1,0 +1,85 @@
+"""The SQL that gives itemsets a bitmap of the baskets that hold them, 512 baskets to a row:
+
+    bitmaps_k(prefix_id, itemset_id, item_id, block, b0, ..., b7)
+
+Only itemsets with the same first item are ever joined. So the baskets that hold each first item are numbered afresh,
+which makes the bitmaps dense.
+"""
+
+from sqlglot import exp
+
+from pipeline.mining.search import Search
+from pipeline.mining.trees import Steps, select
+from pipeline.statements import Sql, commented
+
+WORDS = [f"b{word}" for word in range(8)]
+
+
+def of_pairs(search: Search, last_item: int) -> Sql:
+    # As one number, a pair can be looked up in an array.
+    pair = f"CAST({{}} AS BIGINT) * {last_item} + {{}}"
+    bits = select(
+        f"{pair.format('first_item', 'UNNEST(partners)')} AS pair",
+        "CAST(position >> 6 AS INT) AS word",
+        "CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT) AS bit",
+        from_="numbered",
+    )
+    words = select(
+        *("itemset_id", "word", "BIT_OR(bit) AS bits"),
+        from_="bits",
+        joins=[("siblings", f"pair = {pair.format('prefix_id', 'item_id')}")],
+        group_by=["itemset_id", "word"],
+    )
+    query = select(
+        *("prefix_id", "words.itemset_id", "item_id", "word >> 3 AS block"),
+        *(f"BIT_OR(CASE WHEN (word & 7) = {at} THEN bits ELSE 0 END) AS {word}" for at, word in enumerate(WORDS)),
+        from_="words",
+        joins=[("siblings", "siblings.itemset_id = words.itemset_id")],
+        group_by=["1", "2", "3", "4"],
+        with_={"siblings": _siblings(search.level(2)), **_numbered(search, last_item), "bits": bits, "words": words},
+    )
+    return commented("The baskets that hold each frequent pair, as bits: 64 to a word, and 8 words to a row.", query)
+
+
+def of_itemsets(search: Search, k: int) -> Sql:
+    parents = search.bitmaps(k - 1)
+    query = select(
+        *("s.prefix_id", "s.itemset_id", "s.item_id", "a.block"),
+        *(f"a.{word} & b.{word} AS {word}" for word in WORDS),
+        from_=f"{parents} AS a",
+        joins=[
+            ("siblings AS s", "s.prefix_id = a.itemset_id"),
+            (f"{parents} AS b", "b.prefix_id = a.prefix_id AND b.item_id = s.item_id AND b.block = a.block"),
+        ],
+        with_={"siblings": _siblings(search.level(k))},
+    )
+    return commented(f"The baskets that hold each frequent {k}-itemset: those that hold both of its parents.", query)
+
+
+def _numbered(search: Search, last_item: int) -> Steps:
+    """`numbered`: each first item of each basket, with the basket's position and its commoner items."""
+    position = "ROW_NUMBER() OVER (PARTITION BY first_item) - 1"
+    if search.has_targets:  # The other baskets count down from -1, into blocks of their own.
+        number = "ROW_NUMBER() OVER (PARTITION BY first_item, is_target)"
+        position = f"CASE WHEN is_target THEN {number} - 1 ELSE -{number} END"
+    # A slice copies its whole list first, so the lists are cut down before there is one for every item.
+    trimmed = f"LIST_FILTER(item_ids, id -> id <= {last_item}) AS item_ids"
+    return {
+        "first_items": select("prefix_id", "MAX(item_id) AS rarest_partner", from_="siblings", group_by=["prefix_id"]),
+        "trimmed": select(trimmed, search.mark, from_=search.baskets),
+        "basket_items": select("item_ids", "UNNEST(item_ids) AS first_item", search.mark, from_="trimmed"),
+        "tails": select(
+            *("first_item", "item_ids[1:LIST_POSITION(item_ids, first_item) - 1] AS partners", search.mark),
+            from_="basket_items",
+            joins=[("first_items", "prefix_id = first_item")],
+            # A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
+            where=["item_ids[2] <= rarest_partner AND item_ids[2] < first_item"],
+        ),
+        "numbered": select("first_item", "partners", f"{position} AS position", from_="tails"),
+    }
+
+
+def _siblings(level: str) -> exp.Select:
+    """The itemsets that share their prefix with another. Only they can join, so only they need bitmaps."""
+    shared = f"SELECT prefix_id FROM {level} GROUP BY prefix_id HAVING COUNT(*) > 1"
+    return select("itemset_id", "prefix_id", "item_id", from_=level, where=[f"prefix_id IN ({shared})"])

@@ -1,0 +1,18 @@
+"""`--hierarchy`: the pairs of items that no itemset may hold, since one is a group of the other."""
+
+from pipeline.engines import Engine
+from pipeline.errors import InputError
+from pipeline.statements import load
+from pipeline.text import counted, listed
+
+
+def relate(engine: Engine) -> None:
+    """Make `relatives`."""
+    covered, unlisted = engine.row(load("mining/hierarchy_coverage"))
+    if not covered:
+        example = unlisted[0]
+        raise InputError(f"--hierarchy: its first column has none of the items, such as {example!r}. Put them there.")
+    if unlisted:
+        some = listed(unlisted, 5)
+        engine.progress.notice(f"The hierarchy gives no group to {counted(len(unlisted), 'item')}: {some}.")
+    engine.create("relatives", load("mining/relatives"))
