@@ -80,7 +80,7 @@ def test_show_sql_prints_the_self_joins(basketry):
         (["rules", "sales.csv", "--layout", "list"], "no file or folder sales.csv"),
         (["rules", "--layout", "list"], "Name a source"),
         (["rules", "--table", "sales", "--layout", "list"], "no database"),
-        (["sql", "SELECT 1"], "no database"),
+        (["sql", "FROM rules"], "no database"),
         (["sql"], "Give either a query"),
         (["cut", "--k", "2"], "Run `basketry cluster` first"),
         (["recommend", "--items", "tea"], "Run `basketry rules` first"),

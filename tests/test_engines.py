@@ -2,6 +2,7 @@
 
 import importlib.util
 import random
+import re
 import shutil
 import sys
 
@@ -120,6 +121,7 @@ def test_the_command_starts_and_stops_a_session_of_its_own():
     write("s.csv", "basket,item\n1,tea\n1,jam\n")
     finished = process("rules", "s.csv", "--basket", "basket", "--item", "item", "--engine", "spark", "--threads", "1")
     assert "{jam} -> {tea}" in finished.stdout, finished.stderr
+    assert all(re.match(r"\d{4}-\d\d-\d\d ", line) for line in finished.stderr.splitlines())
     assert sorted(path.name for path in write("s.csv", "").parent.iterdir()) == ["basketry.duckdb", "s.csv"]
 
 

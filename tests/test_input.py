@@ -15,7 +15,7 @@ import pytest
 
 import pipeline
 from pipeline import InputError
-from pipeline.sources import textfile, workbook
+from pipeline.sources import decoding, workbook
 from tests.conftest import write
 
 CLEAN = "basket,item,qty\n1,thé,1\n1,007,2\n2,NA,1\n2,12E3,1\n2,7,0\n"
@@ -254,7 +254,7 @@ def test_the_wrong_layout_is_refused_with_a_hint(text, options, hint):
     [
         (CLEAN, "--basket and --item"),
         ("a,b\n1,0\n0,1\n1,1\n", "--layout onehot"),
-        ("Item 1,Item 2\ntea\n", "--skip-rows 1"),
+        ("Item 1,Item 2\ntea,item 3\n", "--skip-rows 1"),
     ],
 )
 def test_a_table_read_as_lists_gets_a_hint(text, hint):
@@ -408,7 +408,7 @@ def test_faults_are_named(content, message):
         ("s.arrow", b"ARROW1 cut off", "not a readable Arrow"),
         ("s.xlsx", b"text", "not a readable workbook"),
         ("s.jsonl", b'{"basket": 1, "item": "a"}\n\n{"basket": 2, "it', r"s\.jsonl, line 3"),
-        ("s.csv", b"basket,item\n1," + b"x" * textfile.MAX_LINE, "line 2: longer than the limit"),
+        ("s.csv", b"basket,item\n1," + b"x" * decoding.MAX_LINE, "line 2: longer than the limit"),
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -431,7 +431,24 @@ def test_workbook_cells_and_sheets():
         baskets(source)
 
 
+def test_numbered_headings_above_a_list_are_no_basket():
+    rows = [["Item 1", "Item 2"], ["tea"], ["tea", "jam"]]
+    for source in (write("s.csv", "\n".join(map(",".join, rows))), sheet(rows)):
+        assert pipeline.rules(source, layout="list").items["item", "support"].rows() == [("tea", 1), ("jam", 0.5)]
+    assert len(pipeline.rules(write("s.csv", "item1,item2\nitem3\n"), layout="list").transactions) == 2
+
+
+def test_a_sheet_that_starts_further_in_keeps_its_places():
+    source = sheet([[None], [None, None, "basket", None], [None, None, 1, "tea"]])
+    assert baskets(source, item="column4") == {"1": ["tea"]}
+
+
 def test_oversized_workbooks_are_refused(monkeypatch):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["Z900000"] = "basket", 1
+    book.save("long.xlsx")
+    with pytest.raises(InputError, match="Raise --memory-limit"):
+        baskets("long.xlsx", memory_limit="1GB")
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "basket", 1
     book.save("far.xlsx")

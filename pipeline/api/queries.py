@@ -25,8 +25,6 @@ _ANSWERING = ("SELECT", "MULTI", "EXPLAIN", "CALL", "PRAGMA")
 @contextmanager
 def answers(workspace: Workspace, options: SqlOptions) -> Iterator[Iterator[duckdb.DuckDBPyRelation]]:
     """The rows of each statement that gives any, which are valid until the next is taken."""
-    if not workspace.staged and not (workspace.db and workspace.db.exists()):
-        raise InputError(f"There is no database {options.db}. Run `basketry rules` first, or name one with --db.")
     engine, culprit = workspace.engine, str(options.file or "The query")
     with failures.blaming(culprit), failures.explained(engine.scratch):
         statements = duckdb.extract_statements(_text(options))
@@ -37,12 +35,13 @@ def answers(workspace: Workspace, options: SqlOptions) -> Iterator[Iterator[duck
     results = sum(each.type.name in _ANSWERING for each in statements)
     if results != 1 and (options.output or (results and options.format != "table")):
         raise InputError(f"{culprit} has {results} queries, but a file or a format holds just one. Run each alone.")
+    absent = f"There is no database {options.db}. Run `basketry rules` first, or name one with --db."
     with workspace.reading(options.name) as visible, engine.setting("search_path", visible.search_path):
         if options.name != "main" and not any(schema == options.name.lower() for schema, _ in visible.entries):
             visible.require("runs", "rules")
         engine.quietly(sql("BEGIN TRANSACTION READ ONLY"))
         try:
-            with failures.blaming(culprit), failures.explained(engine.scratch):
+            with failures.blaming(culprit, "" if workspace.has_tables else absent), failures.explained(engine.scratch):
                 yield _run(workspace, statements)
         finally:
             with failures.tidying():

@@ -22,10 +22,10 @@ from pipeline.results.workspace import Workspace
 _WORK = {
     "rules": "pipeline.mining.command:mine",
     "recommend": "pipeline.mining.recommend:recommend",
-    "cluster": "pipeline.clustering.commands:cluster",
-    "cut": "pipeline.clustering.commands:cut",
-    "assign": "pipeline.clustering.commands:assign",
-    "distances": "pipeline.clustering.commands:distances",
+    "cluster": "pipeline.clustering.command:cluster",
+    "cut": "pipeline.clustering.command:cut",
+    "assign": "pipeline.clustering.assign:assign",
+    "distances": "pipeline.clustering.pairs:distances",
     "customers": "pipeline.clustering.customers:customers",
     "sql": "pipeline.api.queries:export",
     "report": "pipeline.reporting.report:write_report",
@@ -100,12 +100,9 @@ def explained(db: Path | None) -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise failures.no_space(Path(error.filename or db or ".").absolute()) from error
-        kind = (
-            InputError if isinstance(error, PermissionError | FileNotFoundError | IsADirectoryError) else BasketryError
-        )
-        raise kind(
-            f"{error.filename or 'A file'}: {error.strerror or error}. Check the path and its permissions."
-        ) from error
+        is_wrong_path = isinstance(error, PermissionError | FileNotFoundError | IsADirectoryError)
+        problem = f"{error.filename or 'A file'}: {error.strerror or error}. Check the path and its permissions."
+        raise (InputError if is_wrong_path else BasketryError)(problem) from error
 
 
 def _check_place(db: Path) -> None:

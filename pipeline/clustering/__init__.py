@@ -1,1 +1,1 @@
-"""Clustering. `scaling` and `distances` hold Polars expressions that work on any frame; `commands` is the way in."""
+"""Clustering. `scaling` and `distances` hold Polars expressions that work on any frame; `command` is the way in."""

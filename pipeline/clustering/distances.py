@@ -44,9 +44,9 @@ def _pairs(a: Point, b: Point) -> Iterator[tuple[pl.Expr, pl.Expr]]:
 
 
 def _coordinate(value: str | float | pl.Expr) -> pl.Expr:
-    return (pl.col(value) if isinstance(value, str) else value if isinstance(value, pl.Expr) else pl.lit(value)).cast(
-        pl.Float64
-    )
+    if not isinstance(value, pl.Expr):
+        value = pl.col(value) if isinstance(value, str) else pl.lit(value)
+    return value.cast(pl.Float64)
 
 
 def _total(terms: Iterable[pl.Expr]) -> pl.Expr:

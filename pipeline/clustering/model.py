@@ -9,10 +9,14 @@ from pipeline.clustering import scaling
 from pipeline.clustering.distances import DISTANCES, Distance
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
+from pipeline.options.clustering import BINARY_DISTANCES, FeatureOptions
 from pipeline.results.catalog import Catalog
+from pipeline.results.workspace import Workspace
 from pipeline.sources import matrix
+from pipeline.sources.features import Features, read_features
 from pipeline.sources.matrix import Floats, Matrix
 from pipeline.statements import sql
+from pipeline.text import listed
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,20 @@ class Model:
         return bool(self.scaling["method"][0] == "none")
 
 
-def fit_scaling(features: list[str], values: Matrix, method: str) -> pl.DataFrame:
+def read_scaled(
+    workspace: Workspace, options: FeatureOptions, method: str, seed: int, labels: str | None
+) -> tuple[Features, Model, Matrix]:
+    """The source's rows, the model that is fitted to them, and their points in its scaled space."""
+    is_binary, may_spool = options.distance in BINARY_DISTANCES, method == "kmeans"
+    rows = read_features(workspace, options, options.features, is_binary=is_binary, may_spool=may_spool, labels=labels)
+    fitted = _fit_scaling(rows.names, rows.values, "none" if is_binary else options.scale)
+    if constant := fitted.filter(scale=0)["feature"].to_list():
+        workspace.progress.notice(f"The same in every row, and so scaled to 0: {listed(constant)}.")
+    model = Model(method, options.distance, seed, fitted)
+    return rows, model, model.scale(rows.values)
+
+
+def _fit_scaling(features: list[str], values: Matrix, method: str) -> pl.DataFrame:
     center, scale = scaling.parameters("x", method)
     found = [
         pl.LazyFrame({"x": each}).select(center=center, scale=scale).collect(engine="in-memory") for each in values
@@ -53,12 +70,10 @@ def fit_scaling(features: list[str], values: Matrix, method: str) -> pl.DataFram
 
 def load_model(engine: DuckDB, stored: Catalog) -> Model:
     table = stored.require("scaling", "cluster")
-    method, distance, seed = engine.row(
-        sql("SELECT method, distance, seed FROM $table", table=stored.require("_clustering", "cluster"))
-    )
-    return Model(
-        method, distance, seed, engine.frame(sql("SELECT feature, method, center, scale FROM $table", table=table))
-    )
+    settings = sql("SELECT method, distance, seed FROM $table", table=stored.require("_clustering", "cluster"))
+    method, distance, seed = engine.row(settings)
+    fitted = engine.frame(sql("SELECT feature, method, center, scale FROM $table", table=table))
+    return Model(method, distance, seed, fitted)
 
 
 def load_points(engine: DuckDB, stored: Catalog, model: Model) -> Floats:
@@ -78,12 +93,8 @@ def load_centroids(engine: DuckDB, stored: Catalog, features: list[str], column:
     """The stored centroids in order of cluster, if there are any, and they have just these features."""
     if not stored.has("centroids"):
         return None
-    rows = engine.frame(
-        sql(
-            "SELECT lower(feature) AS feature, * EXCLUDE (feature) FROM $table ORDER BY cluster",
-            table=stored["centroids"],
-        )
-    )
+    query = "SELECT lower(feature) AS feature, * EXCLUDE (feature) FROM $table ORDER BY cluster"
+    rows = engine.frame(sql(query, table=stored["centroids"]))
     by_feature = {key[0]: part[column].to_numpy() for key, part in rows.partition_by("feature", as_dict=True).items()}
     wanted = [feature.lower() for feature in features]
     return np.array([by_feature[feature] for feature in wanted]) if by_feature.keys() == set(wanted) else None

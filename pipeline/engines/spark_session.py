@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -15,6 +16,7 @@ from pipeline.errors import BasketryError, InputError
 
 # With this on, Spark fails to checkpoint a union of joins ("key not found").
 _CONSTRAINTS = "spark.sql.constraintPropagation.enabled"
+_LOG = "spark.log"
 
 
 @contextmanager
@@ -64,6 +66,9 @@ def settings(local: DuckDB, master: str) -> dict[str, str]:
         return quiet
     return quiet | {
         "spark.driver.memory": f"{max(local.memory // 2**20, 512)}m",
+        # Nothing here minds a pause, and this collector leaves more of a few cores to the work.
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.driver.maxResultSize": "0",
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
@@ -77,9 +82,23 @@ def _start(builder: Any, url: str | None, local: DuckDB) -> Any:
     if not is_connect(url) and not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         raise InputError("--engine spark needs Java 17 or later, on the PATH or in JAVA_HOME.")
     try:
-        with explained():
+        with explained(), warnings.catch_warnings(action="ignore", category=FutureWarning):
             if is_connect(url):
                 return builder.remote(url).create()
+            if local.progress.logs:
+                _start_java(master, local)
             return builder.master(master).appName("basketry").config(map=settings(local, master)).getOrCreate()
     except (StatementError, ImportError) as error:
-        raise BasketryError(f"Cannot start a Spark session on {master}. {error} Check --spark.") from error
+        log = local.scratch / _LOG
+        said = " ".join(log.read_text(errors="replace").splitlines()[-3:]) if log.exists() else ""
+        raise BasketryError(f"Cannot start a Spark session on {master}. {error} {said} Check --spark.") from error
+
+
+def _start_java(master: str, local: DuckDB) -> None:
+    """Java would fill the command's log with its greetings. A Python program keeps them, as it may use Spark again."""
+    from pyspark import SparkConf, SparkContext
+    from pyspark.java_gateway import launch_gateway
+
+    conf = SparkConf().setMaster(master).setAll(list(settings(local, master).items()))
+    with (local.scratch / _LOG).open("w") as log:
+        SparkContext._ensure_initialized(gateway=launch_gateway(conf, {"stderr": log}))

@@ -72,11 +72,8 @@ def _parse(path: Path) -> dict[str, Any]:
 def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[str, Any]) -> Options:
     command = step.get("command")
     if command not in _STEPS:
-        hint = (
-            suggestion(str(command), _STEPS)
-            if command
-            else "".join(f" Did you mean 'command' for {key!r}?" for key in step if suggestion(key, ["command"]))
-        )
+        misspelt = "".join(f" Did you mean 'command' for {key!r}?" for key in step if suggestion(key, ["command"]))
+        hint = suggestion(str(command), _STEPS) if command else misspelt
         raise InputError(f"command must be one of {listed(_STEPS)}; got {command!r}.{hint}")
     if "db" in step:
         raise InputError(
@@ -90,11 +87,8 @@ def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[
     for key in values.keys() & {*_INPUTS, "output"}:
         if not all(isinstance(each, str) and each for each in paths.as_list(values[key])) or not values[key]:
             raise InputError(f"{key} must be a path in quotes; got {values[key]!r}.")
-        values[key] = (
-            [_beside(path, each) for each in values[key]]
-            if isinstance(values[key], list)
-            else _beside(path, values[key])
-        )
+        placed = [_beside(path, each) for each in paths.as_list(values[key])]
+        values[key] = placed if isinstance(values[key], list) else placed[0]
     options = kind(**{**shared, **values, **given})
     for key in ("where", "amount"):
         if text := getattr(options, key, None):

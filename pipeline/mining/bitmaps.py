@@ -16,18 +16,18 @@ WORDS = [f"b{word}" for word in range(8)]
 
 
 def of_pairs(search: Search, last_item: int) -> Sql:
-    # As one number, a pair can be looked up in an array.
-    pair = f"CAST({{}} AS BIGINT) * {last_item} + {{}}"
-    bits = select(
-        f"{pair.format('first_item', 'UNNEST(partners)')} AS pair",
+    pairs = select(
+        # As one number, a pair can be looked up in an array.
+        f"CAST(first_item AS BIGINT) * {last_item} AS first_part",
+        "UNNEST(partners) AS partner",
         "CAST(position >> 6 AS INT) AS word",
         "CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT) AS bit",
         from_="numbered",
     )
     words = select(
         *("itemset_id", "word", "BIT_OR(bit) AS bits"),
-        from_="bits",
-        joins=[("siblings", f"pair = {pair.format('prefix_id', 'item_id')}")],
+        from_="pairs",
+        joins=[("siblings", f"first_part + partner = CAST(prefix_id AS BIGINT) * {last_item} + item_id")],
         group_by=["itemset_id", "word"],
     )
     query = select(
@@ -36,7 +36,7 @@ def of_pairs(search: Search, last_item: int) -> Sql:
         from_="words",
         joins=[("siblings", "siblings.itemset_id = words.itemset_id")],
         group_by=["1", "2", "3", "4"],
-        with_={"siblings": _siblings(search.level(2)), **_numbered(search, last_item), "bits": bits, "words": words},
+        with_={"siblings": _siblings(search.level(2)), **_numbered(search, last_item), "pairs": pairs, "words": words},
     )
     return commented("The baskets that hold each frequent pair, as bits: 64 to a word, and 8 words to a row.", query)
 

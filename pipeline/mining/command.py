@@ -40,6 +40,7 @@ def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
         with workspace.progress.step("tables"):
             tables.stage(workspace, engine, options, lines, longest=len(sizes))
             audits.run(workspace, options.name, "support_within_subsets", "measures_in_range")
+        staging.notice_twins(workspace.engine, "items")
         outcome.remarks += explain.remarks(engine, options, sizes)
     return outcome
 

@@ -25,6 +25,7 @@ def recommend(workspace: Workspace, options: RecommendOptions) -> Outcome:
     progress.quiet |= bool(options.items)
     with baskets.lines(workspace, engine, source, by) as lines, engine.tuned():
         outcome = staging.gather_baskets(engine, lines, has_hierarchy=True)
+    staging.notice_twins(engine, "item_names")
     with progress.step("recommend") as step, engine.tuned():
         parts = [baskets.part(sql("group_key"), at) for at in range(len(by))]
         kinds = engine.columns(sql("SELECT $parts 0 FROM item_names", parts=leading(parts))).values()

@@ -33,11 +33,6 @@ def gather_baskets(engine: Engine, lines: Lines, *, has_hierarchy: bool) -> Outc
             store = engine.append if number else engine.create
             n_baskets += store("baskets", load("staging/baskets", is_in_batch=is_in_batch))
         step.detail = f"{counted(n_lines, 'line')}, {counted(n_baskets, 'basket')}, {counted(n_items, 'item')}"
-    if twins := [" / ".join(items) for (items,) in engine.rows(load("staging/near_twins"))]:
-        engine.progress.notice(
-            f"Items that differ only in letter case or spacing stay apart: {listed(twins, 5)}. To merge them, "
-            "use upper() in a --query."
-        )
     return Outcome(lines.rows or n_lines, keyless, without_item)
 
 
@@ -47,6 +42,14 @@ def count_items(engine: Engine, lines: Lines, min_count: Sql) -> None:
     recounted = load("staging/item_counts", baskets=name("baskets"))
     counts = recounted if has_repeats else sql("SELECT item_id, lines AS count FROM item_names")
     engine.create("items", load("staging/items", group=lines.group("basket_key"), counts=counts, min_count=min_count))
+
+
+def notice_twins(engine: Engine, items: str) -> None:
+    if twins := [" / ".join(alike) for (alike,) in engine.rows(load("staging/near_twins", items=name(items)))]:
+        engine.progress.notice(
+            f"Items that differ only in letter case or spacing stay apart: {listed(twins, 5)}. To merge them, "
+            "use upper() in a --query."
+        )
 
 
 def _batches(engine: Engine) -> list[Sql]:

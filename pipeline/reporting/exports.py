@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from pipeline.errors import InputError
-from pipeline.statements import name, sql
+from pipeline.statements import aliased, cast, name, sql
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 # A spreadsheet keeps 15 digits of a number.
@@ -33,17 +33,13 @@ def _csv(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
     """Text that starts as a formula does gets an apostrophe before it. A negative number is no formula."""
     guard = (
         r"CASE WHEN regexp_matches($text, '^(\s*[-+=@]|[\t\r])') AND NOT regexp_full_match($text, '-\d+(\.\d+)?') "
-        "THEN '''' || $text ELSE $text END AS $heading"
+        "THEN '''' || $text ELSE $text END"
     )
     picks = []
     for column, kind in zip(rows.columns, rows.types, strict=True):
-        heading = name("'" + column if column.lstrip().startswith(tuple("-+=@")) else column)
-        text = sql("CAST($column AS VARCHAR)", column=name(column))
-        picks.append(
-            sql("$column AS $heading", column=name(column), heading=heading)
-            if _is_plain(kind)
-            else sql(guard, text=text, heading=heading)
-        )
+        heading = "'" + column if column.lstrip().startswith(tuple("-+=@")) else column
+        value = name(column) if _is_plain(kind) else sql(guard, text=cast(name(column), "VARCHAR"))
+        picks.append(aliased(value, heading))
     body = path.with_name("body.csv")
     rows.project(", ".join(picks)).write_csv(str(body), header=True)
     with body.open("rb") as source, path.open("wb") as target:
@@ -59,7 +55,7 @@ def _workbook(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
 
     remedy = "Write .csv or .parquet instead."
     picks = [
-        name(each) if _is_plain(kind) else sql("CAST($each AS VARCHAR)", each=name(each))
+        name(each) if _is_plain(kind) else cast(name(each), "VARCHAR")
         for each, kind in zip(rows.columns, rows.types, strict=True)
     ]
     kept = rows.project(", ".join(picks)).limit(SHEET_ROWS + 1).materialize()
@@ -81,14 +77,18 @@ def _workbook(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
                     sheet.write_boolean(number, at, value)
                 elif isinstance(value, datetime.date) and value.year >= 1900:
                     sheet.write_datetime(number, at, value, moments[type(value)])
-                elif isinstance(value, int | Decimal | float) and abs(float(value)) < (
-                    math.inf if isinstance(value, float) else _LARGEST_WHOLE
-                ):
+                elif _fits_a_number(value):
                     sheet.write_number(number, at, value)
                 elif value is not None and sheet.write_string(number, at, str(value)):
                     raise InputError(
                         f"Row {number:,} has a cell longer than a sheet's {CELL_CHARACTERS:,} characters. {remedy}"
                     )
+
+
+def _fits_a_number(value: object) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, int | Decimal) and -_LARGEST_WHOLE < value < _LARGEST_WHOLE
 
 
 def _is_plain(kind: object) -> bool:

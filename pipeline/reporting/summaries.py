@@ -63,11 +63,8 @@ def _cluster(finished: _Finished) -> Summary:
 
 
 def _assign(finished: _Finished) -> Summary:
-    query = sql(
-        "SELECT cluster, count(*), avg(distance) FROM $table GROUP BY 1 ORDER BY 1",
-        table=finished.stored["assignments"],
-    )
-    rows = [(str(cluster), f"{count:,}", figure(distance)) for cluster, count, distance in finished.rows(query)]
+    query = load("reporting/assigned_clusters", assignments=finished.stored["assignments"], most=None)
+    rows = [(str(cluster), f"{count:,}", figure(distance)) for cluster, count, distance in sorted(finished.rows(query))]
     return [
         finished.headline("row", assignment="assignments"),
         Grid("Assigned", ("cluster", "rows", "mean distance"), rows),
@@ -75,10 +72,7 @@ def _assign(finished: _Finished) -> Summary:
 
 
 def _distances(finished: _Finished) -> Summary:
-    query = sql(
-        "SELECT id_a, id_b, distance FROM $table ORDER BY distance, id_a, id_b LIMIT 5",
-        table=finished.stored["distances"],
-    )
+    query = load("reporting/closest_pairs", distances=finished.stored["distances"], most=5)
     rows = [(a, b, figure(distance)) for a, b, distance in finished.rows(query)]
     return [
         finished.headline("row", pair="distances"),

@@ -47,16 +47,9 @@ def summarise(engine: DuckDB, stored: Catalog) -> Summary:
         )
     has_revenue = any(row[-2] is not None for row in rows)
     columns = [*groups, "lift", "confidence", "support", "baskets", *["revenue"] * has_revenue, "rule"]
-    cells = [
-        [
-            *("NULL" if each is None else str(each) for each in group),
-            f"{lift:,.2f}",
-            f"{confidence:.1%}",
-            f"{support:.2%}",
-            f"{count:,}",
-        ]
-        + ([f"{revenue:,.2f}"] if has_revenue else [])
-        + [rule]
-        for *group, lift, confidence, support, count, revenue, rule in rows
-    ]
+    cells = []
+    for *group, lift, confidence, support, count, revenue, rule in rows:
+        figures = [f"{lift:,.2f}", f"{confidence:.1%}", f"{support:.2%}", f"{count:,}"]
+        money = [f"{revenue:,.2f}"] if has_revenue else []
+        cells.append([*("NULL" if each is None else str(each) for each in group), *figures, *money, rule])
     return [Grid("Top rules, by lift", columns, cells, words=[*range(len(groups)), len(columns) - 1]), note]

@@ -39,11 +39,8 @@ class Run:
 def record(run: Run, run_id: Sql) -> Sql:
     """The run as a row of `runs`."""
     parameters = {field.name: getattr(run.options, field.name) for field in dataclasses.fields(run.options)}
-    if (
-        isinstance(source := parameters.get("source"), list | tuple)
-        and source
-        and not isinstance(source[0], str | os.PathLike)
-    ):
+    source = parameters.get("source")
+    if isinstance(source, list | tuple) and not all(isinstance(each, str | os.PathLike) for each in source):
         parameters["source"] = _describe(source)
     for key in parameters.keys() & {"source", "hierarchy", "spark"}:
         parameters[key] = _redacted(parameters[key])

@@ -41,6 +41,10 @@ class Workspace:
         self._outdated: set[tuple[str, str]] = set()
         self._stored: Entries = {}
 
+    @property
+    def has_tables(self) -> bool:
+        return bool(self.staged or (self.db and self.db.exists()))
+
     def prepare(self, targets: Iterable[tuple[str, str]]) -> None:
         """Refuse, before any work, a database that could not take these tables."""
         if self.db and self.db.exists():
@@ -111,10 +115,8 @@ class Workspace:
     @contextmanager
     def reading(self, schema: str) -> Iterator[Catalog]:
         """The database as it would be if the staged tables were published now, under the name that clients give it."""
-        catalog, file = (
-            catalog_name(self.db) if self.db else "_results",
-            self.db if self.db and self.db.exists() else None,
-        )
+        catalog = catalog_name(self.db) if self.db else "_results"
+        file = self.db if self.db and self.db.exists() else None
         with ExitStack() as stack:
             entries: Entries = {}
             if file:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
+from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.statements import Sql, aliased, name, sql
 from pipeline.text import listed, suggestion
@@ -75,6 +76,10 @@ class Rows:
     # For a text column that the user's SQL sees as numbers or dates: a further column that holds it as typed.
     as_typed: dict[str, str] = field(default_factory=dict)
 
+    def picks(self, columns: Iterable[str]) -> list[Sql]:
+        """A SELECT list that gives these columns as they were typed."""
+        return [aliased(name(self.as_typed.get(each, each)), each) for each in columns]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -123,6 +128,16 @@ def name_columns(cells: Sequence[str], where: object) -> list[str]:
             column = f"{column} (repeated in column {position})"
         names[fold(column)] = column
     return list(names.values())
+
+
+def renamed(engine: DuckDB, query: Sql, where: object) -> Rows:
+    """The query with its columns' names tidied."""
+    given = list(engine.columns(query))
+    columns = name_columns(given, where)
+    if columns == given:
+        return Rows(query, columns)
+    renames = [aliased(name(old), new) for old, new in zip(given, columns, strict=True)]
+    return Rows(sql("SELECT $columns FROM ($query)", columns=renames, query=query), columns)
 
 
 class Unnamed(str):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
-from pipeline.sources import header, paths, textfile
+from pipeline.sources import decoding, header, paths
 from pipeline.sources.columns import Needs, name_columns
 from pipeline.statements import Sql, aliased, all_of, load, name, sql
 
@@ -42,7 +42,7 @@ class Shape:
 
 def inspect(path: Path, options: SourceOptions, needs: Needs, wanted: Sequence[str]) -> Shape | None:
     """How the file is laid out, from its first lines; None if it holds nothing."""
-    with closing(textfile.lines(path, options.encoding)) as every:  # type: ignore[type-var]
+    with closing(decoding.lines(path, options.encoding)) as every:  # type: ignore[type-var]
         skipped, head = _head(itertools.islice(every, options.skip_rows, None))
     skipped += options.skip_rows
     delimiter = options.separator
@@ -50,11 +50,11 @@ def inspect(path: Path, options: SourceOptions, needs: Needs, wanted: Sequence[s
         delimiter, skipped, head = delimiter or declared[1], skipped + 1, head[1:]
     if not head:
         return None
-    csv.field_size_limit(textfile.MAX_LINE * 2)
+    csv.field_size_limit(decoding.MAX_LINE * 2)
     is_gzipped = path.suffix.lower() == ".gz"
     if needs.is_ragged:
         delimiter = delimiter or (" " if paths.suffix(path) == ".dat" else header.list_delimiter(head))
-        return Shape(delimiter, None, skipped, is_gzipped)
+        return Shape(delimiter, None, skipped + header.is_list_header(header.split(head, delimiter)), is_gzipped)
     delimiter = delimiter or header.table_delimiter(head, wanted)
     reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
     rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
@@ -63,7 +63,7 @@ def inspect(path: Path, options: SourceOptions, needs: Needs, wanted: Sequence[s
     at = header.find(rows, wanted)
     if any("\n" in cell for row in rows[: at + 1] for cell in row):
         # An unclosed quote may have swallowed the rows below; reading strictly tells.
-        next(itertools.islice(textfile.rows(path, options.encoding, delimiter, skipped), at, None), None)
+        next(itertools.islice(decoding.rows(path, options.encoding, delimiter, skipped), at, None), None)
     return Shape(delimiter, tuple(rows[at]), skipped + (ends[at - 1] if at else 0), is_gzipped)
 
 
@@ -86,7 +86,7 @@ def select(files: Sequence[Path], shape: Shape, wanted: Sequence[str]) -> Sql:
             delimiter=shape.delimiter,
             quote='"' if is_copy else "",
             is_copy=is_copy,
-            max_line=textfile.MAX_LINE * 4 if is_copy else textfile.MAX_LINE,
+            max_line=decoding.MAX_LINE * 4 if is_copy else decoding.MAX_LINE,
         )
     cells = {each: f"c{position}" for position, each in enumerate(shape.columns)}
     return load(
@@ -94,7 +94,7 @@ def select(files: Sequence[Path], shape: Shape, wanted: Sequence[str]) -> Sql:
         files=names,
         compression=compression,
         delimiter=shape.delimiter,
-        max_line=textfile.MAX_LINE,
+        max_line=decoding.MAX_LINE,
         types=[sql("$cell: 'VARCHAR'", cell=cell) for cell in cells.values()],
         wanted=[aliased(name(cells[each]), each) for each in wanted],
         cells=[Sql(cell) for cell in cells.values()],
@@ -104,7 +104,7 @@ def select(files: Sequence[Path], shape: Shape, wanted: Sequence[str]) -> Sql:
 
 
 def regularise(path: Path, shape: Shape, options: SourceOptions, copy: Path) -> Shape:
-    rows = textfile.rows(path, options.encoding, shape.delimiter, shape.skipped)
+    rows = decoding.rows(path, options.encoding, shape.delimiter, shape.skipped)
     if shape.header is not None:
         next(rows)
     return write_regular(rows, replace(shape, skipped=0, is_gzipped=False), f"{path}, line", copy)
@@ -153,7 +153,7 @@ def _head(lines: Iterator[str]) -> tuple[int, list[str]]:
             continue
         head.append(line)
         size += len(line)
-        if len(head) == header.ROWS_TO_INSPECT or size > textfile.MAX_LINE:
+        if len(head) == header.ROWS_TO_INSPECT or size > decoding.MAX_LINE:
             break
     return blank, head
 

@@ -5,18 +5,26 @@ import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blaming
 from pipeline.engines.spark import Spark, explained
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
-from pipeline.sources import delimited, files, inference, paths, user_sql
-from pipeline.sources.columns import INPUT, RAW, Needs, Table, check_present, fold, name_columns
-from pipeline.statements import Sql, aliased, name, sql
+from pipeline.sources import delimited, inference, paths, typed_files, user_sql
+from pipeline.sources.columns import INPUT, RAW, Needs, Table, Usage, check_present, fold, name_columns
+from pipeline.statements import Sql, name, sql
 
 _TYPES = {"string": "VARCHAR", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP"}
+_EMPTY = "There are no rows in the source."
+
+
+class _Source(NamedTuple):
+    frame: Any
+    is_text: bool = False
+    # Whether 1.234 could be a thousand and more.
+    doubts_points: bool = False
 
 
 @contextmanager
@@ -27,68 +35,64 @@ def read(spark: Spark, local: DuckDB, options: SourceOptions, needs: Needs) -> I
     with blaming("Cannot read the source"):
         with spark.progress.step("read"):
             with explained():
-                frame, is_text, doubts_points = _frame(spark.session, local, options, needs)
-                every = name_columns(frame.columns, "The source")
-                check_present(needs.named, every, "the source")
-                kept = needs.among(every, use.mentioned)
-                frame = frame.toDF(*every).select(*(f"`{each.replace('`', '``')}`" for each in kept))
-                spark.register(RAW, frame)
-            raw = Table(RAW, {each: _kind(kind) for each, kind in frame.dtypes}, doubts_points)
-            if is_text:
+                source = _source(spark.session, local, options, needs)
+                raw = _register(spark, source, needs, use)
+            if source.is_text:
                 _check_decoded(spark, raw)
-            typed = use.mentioned if is_text else use.as_quantity
-            rows = inference.typed_rows(spark, raw, [each for each in kept if fold(each) in typed], options, needs, use)
-            picks = [aliased(name(rows.as_typed.get(each, each)), each) for each in needs.among(kept)]
-            selection = sql(
-                "SELECT $picks FROM ($rows) AS source WHERE $where", picks=picks, rows=rows.query, where=where
-            )
+            typed = [each for each in raw.types if fold(each) in (use.mentioned if source.is_text else use.as_quantity)]
+            rows, kept = inference.typed_rows(spark, raw, typed, options, needs, use), needs.among(raw.types)
+            query = "SELECT $picks FROM ($rows) AS source WHERE $where"
+            selection = sql(query, picks=rows.picks(kept), rows=rows.query, where=where)
             with blaming("--where" if options.where else "Cannot read the source"):
-                (spark.create if options.where or is_text else spark.view)(INPUT, selection)
+                (spark.create if options.where or source.is_text else spark.view)(INPUT, selection)
         if not spark.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT))):
-            raise InputError(
-                "No row passes --where. Loosen it." if options.where else "There are no rows in the source."
-            )
-        yield Table(INPUT, {each: raw.types[each] for each in needs.among(kept)})
+            raise InputError("No row passes --where. Loosen it." if options.where else _EMPTY)
+        yield Table(INPUT, {each: raw.types[each] for each in kept})
     spark.drop(INPUT, RAW)
 
 
-def _frame(session: Any, local: DuckDB, options: SourceOptions, needs: Needs) -> tuple[Any, bool, bool]:
-    """The rows; whether they are from text files; and whether 1.234 in them could be a thousand and more."""
+def _register(spark: Spark, source: _Source, needs: Needs, use: Usage) -> Table:
+    every = name_columns(source.frame.columns, "The source")
+    check_present(needs.named, every, "the source")
+    quoted = [f"`{each.replace('`', '``')}`" for each in needs.among(every, use.mentioned)]
+    spark.register(RAW, frame := source.frame.toDF(*every).select(*quoted))
+    return Table(RAW, {each: _kind(kind) for each, kind in frame.dtypes}, source.doubts_points)
+
+
+def _source(session: Any, local: DuckDB, options: SourceOptions, needs: Needs) -> _Source:
     if options.is_dataframe or options.table:
-        return session.table(options.table) if options.table else options.source, False, False
+        return _Source(session.table(options.table) if options.table else options.source)
     given = [str(each) for each in paths.as_list(options.source)]
     if any("://" in each for each in given):
         if not all(paths.suffix(Path(each)) in (".csv", ".tsv") for each in given):
-            return session.read.parquet(*given), False, False
+            return _Source(session.read.parquet(*given))
         delimiter = options.separator or ("\t" if paths.suffix(Path(given[0])) == ".tsv" else ",")
-        return _csv(session, given, delimiter), True, delimiter == ";"
+        return _Source(_csv(session, given, delimiter), is_text=True, doubts_points=delimiter == ";")
     found = paths.expand(options.source)
     formats = {paths.format_of(path) for path in found}
-    if formats == {"parquet"}:
-        files.typed(local, "parquet", found, options, needs)  # Spark would read a file's missing column as nulls.
-        is_one_folder = len(given) == 1 and Path(given[0]).is_dir() and any("=" in path.parent.name for path in found)
-        return (
-            session.read.parquet(*(_literal(path) for path in ([Path(given[0])] if is_one_folder else found))),
-            False,
-            False,
-        )
-    if formats != {"text"}:
+    if formats == {"text"}:
+        return _text_files(session, found, options, needs)
+    if formats != {"parquet"}:
         raise InputError("--engine spark reads Parquet files, CSV files or a catalog --table, one kind at a time.")
+    typed_files.select(local, "parquet", found, options, needs)  # Spark would read a file's missing column as nulls.
+    is_partitioned = len(given) == 1 and Path(given[0]).is_dir() and any("=" in path.parent.name for path in found)
+    return _Source(session.read.parquet(*map(_literal, [Path(given[0])] if is_partitioned else found)))
+
+
+def _text_files(session: Any, found: list[Path], options: SourceOptions, needs: Needs) -> _Source:
     wanted = [each for _, each in needs.named]
     shapes = {path: shape for path in found if (shape := delimited.inspect(path, options, needs, wanted))}
     frames = []
     for shape, run in itertools.groupby(shapes, shapes.__getitem__):
-        alike = list(run)
-        check_present(needs.named, shape.columns, alike[0])
+        first, *rest = run
+        check_present(needs.named, shape.columns, first)
         if shape.skipped:
-            raise InputError(
-                f"{alike[0]} has rows above its header, which --engine spark cannot pass over. Delete them."
-            )
-        frames.append(_csv(session, list(map(_literal, alike)), shape.delimiter).toDF(*shape.columns))
+            raise InputError(f"{first} has rows above its header, which --engine spark cannot pass over. Delete them.")
+        frames.append(_csv(session, list(map(_literal, [first, *rest])), shape.delimiter).toDF(*shape.columns))
     if not frames:
-        raise InputError("There are no rows in the source.")
+        raise InputError(_EMPTY)
     whole = functools.reduce(lambda above, below: above.unionByName(below, allowMissingColumns=True), frames)
-    return whole, True, any(shape.delimiter == ";" for shape in shapes.values())
+    return _Source(whole, is_text=True, doubts_points=any(shape.delimiter == ";" for shape in shapes.values()))
 
 
 def _csv(session: Any, names: list[str], delimiter: str) -> Any:

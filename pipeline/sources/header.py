@@ -14,6 +14,7 @@ ROWS_TO_INSPECT = 200
 
 Rows = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d(e[-+]?\d+)?\s*", re.IGNORECASE)
+HEADING = re.compile(r"(?i)(item|product|column|col|v)[ _]?\d+|items?(\(s\))?")
 
 
 def split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
@@ -57,6 +58,14 @@ def find(rows: Rows, wanted: Sequence[str]) -> int:
         if filled[at] == usual - 1 and not _has_number(rows[index]) and _has_number(rows[occupied[at + 1]]):
             return index
     return occupied[-1] if occupied else 0
+
+
+def is_list_header(rows: Rows) -> bool:
+    """Whether the first row of a list of baskets reads as Item 1, Item 2 and so on, and no item below does."""
+    first = [cell.strip() for cell in rows[0] if cell.strip()]
+    is_heading = bool(first) and all(map(HEADING.fullmatch, first)) and len(rows) > 1
+    is_widest = all(_extent(row) <= _extent(rows[0]) for row in rows)
+    return is_heading and is_widest and not any(HEADING.fullmatch(cell.strip()) for row in rows[1:] for cell in row)
 
 
 def has_columns(rows: Rows, wanted: Sequence[str]) -> bool:

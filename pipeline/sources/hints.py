@@ -18,7 +18,6 @@ from pipeline.text import listed
 _ROWS = 200
 _MARKS = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", ""}
 _ID = re.compile(r"(?i)(.*[ _])?(id|tid|basket|transaction|invoice|order|receipt)([ _]?(id|no|nr|number))?")
-_HEADING = re.compile(r"(?i)(item|product|column|col|v)[ _]?\d+|items?(\(s\))?")
 
 
 def refuse_unnamed(workspace: Workspace, options: BasketOptions) -> NoReturn:
@@ -64,7 +63,7 @@ def check_ragged(engine: DuckDB, table: Table, of: str) -> None:
             f"The first row ({listed(first, 4)}) looks like a header. For sales lines, "
             "use --basket and --item in place of --layout list."
         )
-    elif first and all(_HEADING.fullmatch(cell) for cell in first if cell) and not below & set(filter(None, first)):
+    elif first and all(map(header.HEADING.fullmatch, named := set(first) - {""})) and not below & named:
         hint = f"The first row ({listed(first, 4)}) was read as a basket. If it is a header, add --skip-rows 1."
     else:
         return

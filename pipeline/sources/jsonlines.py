@@ -9,7 +9,7 @@ from pipeline.engines.duck import WORK, DuckDB
 from pipeline.engines.failures import StatementError
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
-from pipeline.sources import paths, textfile
+from pipeline.sources import decoding, paths
 from pipeline.statements import Sql, load, name, sql
 
 _WHOLE = {"BIGINT", "UBIGINT"}
@@ -47,7 +47,7 @@ def _pick(field: str, kinds: set[str]) -> Sql:
 
 
 def _lines(path: Path, options: SourceOptions) -> Iterator[tuple[int, str]]:
-    numbered = enumerate(map(str.strip, textfile.lines(path, options.encoding)), 1)
+    numbered = enumerate(map(str.strip, decoding.lines(path, options.encoding)), 1)
     return itertools.islice(numbered, options.skip_rows, None)
 
 

@@ -7,7 +7,7 @@ from pipeline.errors import InputError
 from pipeline.options.clustering import RowOptions
 from pipeline.sources import numbers, values
 from pipeline.sources.columns import Table
-from pipeline.statements import Sql, cast, name, sql
+from pipeline.statements import Sql, cast, load, name, sql
 
 _YES, _NO = r"(?i)\s*(true|t|yes|y|1|1\.0)\s*", r"(?i)\s*(false|f|no|n|0|0\.0)\s*"
 _ANSWER = "CASE WHEN regexp_full_match($x, $yes) THEN 1 WHEN regexp_full_match($x, $no) THEN 0 END"
@@ -18,11 +18,9 @@ def as_features(
 ) -> list[Sql]:
     found: dict[str, Sql] = {}
     spellings = []
-    hint = (
-        "If it is no feature, give it as --id, or name the features with --features."
-        if is_default
-        else "Leave it out of --features."
-    )
+    hint = "Leave it out of --features."
+    if is_default:
+        hint = "If it is no feature, give it as --id, or name the features with --features."
     for each in chosen:
         kind = table.types[each]
         if values.is_number(kind) or kind == "BOOLEAN":
@@ -44,11 +42,6 @@ def as_features(
 
 def _is_yes_or_no(engine: DuckDB, table: Table, of: str, *, is_strict: bool) -> bool:
     """Unless strict, other text is allowed beside the answers, since --missing says what to do with it."""
-    query = (
-        "SELECT count(*) FILTER (regexp_full_match($cell, $yes) OR regexp_full_match($cell, $no)), count(*) "
-        "FROM $table WHERE NOT regexp_full_match($cell, $missing)"
-    )
-    answers, cells = engine.row(
-        sql(query, cell=name(of), table=name(table.name), yes=_YES, no=_NO, missing=numbers.MISSING)
-    )
+    patterns = {"yes": _YES, "no": _NO, "missing": numbers.MISSING}
+    answers, cells = engine.row(load("staging/answer_counts", cell=name(of), table=name(table.name), **patterns))
     return bool(answers == cells if is_strict else answers * 4 > cells * 3)

@@ -102,9 +102,5 @@ def _refusal(engine: Engine, table: Table, spelling: Spelling, style: str, probl
 
 def place(engine: Engine, table: Table, of: str, cell: str) -> str:
     """Where a cell first occurs, for a message."""
-    query = (
-        "SELECT min(position) FROM (SELECT row_number() OVER () AS position, "
-        "$of AS cell FROM $table) WHERE cell = $cell"
-    )
-    (row,) = engine.row(sql(query, of=name(of), table=name(table.name), cell=cell))
+    (row,) = engine.row(load("staging/first_place", of=name(of), table=name(table.name), cell=cell))
     return f"Column {of}, row {row:,}"

@@ -14,8 +14,8 @@ from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.results import database
 from pipeline.results.workspace import Workspace
-from pipeline.sources import files, inference, paths
-from pipeline.sources.columns import RAW, Needs, Rows, Usage, fold
+from pipeline.sources import inference, paths, text_files, typed_files
+from pipeline.sources.columns import RAW, Needs, Rows, Usage, fold, renamed
 from pipeline.statements import Sql, aliased, name, sql
 from pipeline.text import counted, listed, suggestion
 
@@ -64,7 +64,7 @@ def origin(workspace: Workspace, options: SourceOptions, needs: Needs, use: Usag
 
 
 def _results(workspace: Workspace, options: SourceOptions, stack: ExitStack) -> Origin:
-    if not workspace.staged and not (workspace.db and workspace.db.exists()):
+    if not workspace.has_tables:
         raise InputError(f"There is no database {options.db} to read. Name it with --db, or name a source.")
     visible = stack.enter_context(workspace.reading(options.name))
     source = _table(workspace.engine, visible.catalog, visible.entries, options, (options.name, "main"), options.db)
@@ -96,9 +96,7 @@ def _table(
         problem = f"has no table {wanted!r}.{suggestion(wanted, known)}" if wanted else "needs a --table or a --query."
         raise InputError(f"{where or 'The result'} {problem} Its tables are: {listed(known) or 'none'}.")
     with blaming("--table"):
-        rows = files.renamed(
-            engine, sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table)), wanted
-        )
+        rows = renamed(engine, sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table)), wanted)
     return Origin(f"the table {wanted}", rows, rows.columns, is_repeatable=not entry.view_sql)
 
 
@@ -120,7 +118,7 @@ def _frame(engine: DuckDB, options: SourceOptions, needs: Needs, use: Usage, sta
             "Give a path, a Polars or pandas frame, a DuckDB relation or an Arrow stream."
         )
     with blaming("Cannot read the frame"):
-        rows = files.renamed(engine, stack.enter_context(engine.borrowing(frame)), "The frame")
+        rows = renamed(engine, stack.enter_context(engine.borrowing(frame)), "The frame")
         typed = inference.retyped(engine, rows, RAW, options, needs, use)
     return Origin("the frame", typed, rows.columns, is_repeatable=False)
 
@@ -131,12 +129,12 @@ def _files(engine: DuckDB, found: Sequence[Path], options: SourceOptions, needs:
     for path in found:
         by_format[paths.format_of(path).replace("workbook", "text")].append(path)
     parts, every, doubts_points = list[Rows](), list[str](), False
-    if text := files.load_text(engine, by_format.pop("text", []), options, needs, use):
+    if text := text_files.load(engine, by_format.pop("text", []), options, needs, use):
         raw, every = text
         mentioned, doubts_points = [each for each in raw.types if fold(each) in use.mentioned], raw.doubts_points
         parts.append(inference.typed_rows(engine, raw, mentioned, options, needs, use))
     for kind, alike in by_format.items():
-        for rows in files.typed(engine, kind, alike, options, needs):
+        for rows in typed_files.select(engine, kind, alike, options, needs):
             every += rows.columns
             parts.append(inference.retyped(engine, rows, f"retyped_{len(parts)}", options, needs, use))
     if not parts:

@@ -10,10 +10,10 @@ from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
 from pipeline.results.workspace import Workspace
-from pipeline.sources import distributed, files, paths, user_sql
-from pipeline.sources.columns import INPUT, RAW, Needs, Rows, Table, check_present
+from pipeline.sources import distributed, paths, user_sql
+from pipeline.sources.columns import INPUT, RAW, Needs, Rows, Table, check_present, renamed
 from pipeline.sources.origins import Origin, origin
-from pipeline.statements import Query, Sql, aliased, name, sql
+from pipeline.statements import Sql, name, sql
 from pipeline.text import listed
 
 
@@ -62,7 +62,7 @@ def _queried(engine: DuckDB, source: Origin, query: Sql) -> Rows:
     else:
         query = sql("SELECT * FROM $query", query=query)
     with blaming("--query", f"The columns of `source` are: {listed(source.every)}." if source.every else ""):
-        rows = files.renamed(engine, query, "The query")
+        rows = renamed(engine, query, "The query")
     given = {each: each for each in source.every}  # A column that had no name still has none.
     return Rows(rows.query, [given.get(each, each) for each in rows.columns])
 
@@ -77,7 +77,7 @@ def _select(
     derived: dict[str, tuple[str, Sql]],
 ) -> Table:
     kept = needs.among(rows.columns)
-    picks: list[Query] = [aliased(name(rows.as_typed.get(each, each)), each) for each in kept]
+    picks = rows.picks(kept)
     remedy = f"The source's columns are: {listed(rows.columns if options.query else source.every)}."
     for option, text in [*derived.values(), *([("--where", where)] if where else [])]:
         with blaming(option, remedy):

@@ -93,6 +93,8 @@ def drawn(traces: list[Any], height: int, **layout: Any) -> go.Figure:
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "bordercolor": NEUTRAL, "align": "left", "font": {"color": INK}},
         "showlegend": False,
+        # This button would upload the chart's data to plotly.
+        "modebar": {"remove": ["sendChartToCloud"]},
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "itemsizing": "constant"},
     }
     return go.Figure(traces, look | layout)

@@ -44,7 +44,7 @@ def _assignments(engine: DuckDB, stored: Catalog, count: int) -> Grid:
 
 
 def _distances(engine: DuckDB, stored: Catalog, count: int) -> Grid:
-    query = "SELECT id_a, id_b, distance FROM $table ORDER BY distance, id_a, id_b LIMIT $most"
-    rows = [(a, b, figure(gap)) for a, b, gap in engine.rows(sql(query, table=stored["distances"], most=_SHOWN))]
+    query = load("reporting/closest_pairs", distances=stored["distances"], most=_SHOWN)
+    rows = [(a, b, figure(gap)) for a, b, gap in engine.rows(query)]
     title = f"The {len(rows)} closest of {counted(count, 'pair')}"
     return Grid(title, ("Row", "Other row", "Distance"), rows, words=[0, 1])

@@ -1,4 +1,4 @@
-"""Files of any format, as one query over their rows."""
+"""Text files and workbooks, whose cells have no types, loaded into one table of text."""
 
 import itertools
 import re
@@ -6,24 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.engines.duck import WORK, DuckDB
+from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import StatementError, blaming
 from pipeline.errors import InputError
 from pipeline.options import SourceOptions
-from pipeline.sources import delimited, header, jsonlines, paths, workbook
+from pipeline.sources import delimited, header, paths, workbook
 from pipeline.sources.columns import (
     RAW,
     Needs,
-    Rows,
     Table,
     Usage,
     check_present,
     check_unique,
     fold,
-    name_columns,
     tidy,
 )
-from pipeline.statements import Sql, aliased, load, name, sql
+from pipeline.statements import Sql, name, sql
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class _TextFile:
     copy: Path | None = None
 
 
-def load_text(
+def load(
     engine: DuckDB, files: Sequence[Path], options: SourceOptions, needs: Needs, usage: Usage
 ) -> tuple[Table, list[str]] | None:
     """Copy the needed columns of text files and workbooks into a table, as text. Also gives every column's name."""
@@ -64,39 +62,12 @@ def load_text(
     return Table(RAW, dict.fromkeys(kept, kind), doubts_points), every
 
 
-def typed(engine: DuckDB, kind: str, files: Sequence[Path], options: SourceOptions, needs: Needs) -> list[Rows]:
-    """Files of a format that gives its columns types."""
-    if kind == "parquet":
-        parts = _parquet(engine, files)
-    elif kind == "json":
-        parts = [(path, jsonlines.select(engine, f"json_{at}", path, options)) for at, path in enumerate(files)]
-    else:
-        parts = [(path, _arrow(engine, at, path)) for at, path in enumerate(files)]
-    found = []
-    for path, query in parts:
-        if query:
-            with blaming(f"Cannot read {path}"):
-                found.append(renamed(engine, query, path))
-            check_present(() if options.query else needs.named, found[-1].columns, path)
-    return found
-
-
-def renamed(engine: DuckDB, query: Sql, where: object) -> Rows:
-    """The query with its columns' names tidied."""
-    given = list(engine.columns(query))
-    columns = name_columns(given, where)
-    if columns == given:
-        return Rows(query, columns)
-    renames = [aliased(name(old), new) for old, new in zip(given, columns, strict=True)]
-    return Rows(sql("SELECT $columns FROM ($query)", columns=renames, query=query), columns)
-
-
 def _inspect(
     engine: DuckDB, at: int, path: Path, options: SourceOptions, needs: Needs, wanted: Sequence[str]
 ) -> _TextFile | None:
     if paths.format_of(path) == "workbook":
         copy = engine.scratch / f"sheet{at}.csv"
-        shape = workbook.regularise(path, options, needs, wanted, copy)
+        shape = workbook.regularise(path, options, needs, wanted, copy, engine.spare_memory)
         return _TextFile(path, shape, copy) if shape else None
     shape = delimited.inspect(path, options, needs, wanted)
     return _TextFile(path, shape) if shape else None
@@ -146,33 +117,3 @@ def _append(
             append([file.copy or copy], shape if file.copy else delimited.regularise(file.path, shape, options, copy))
         (file.copy or copy).unlink()
     return None
-
-
-def _parquet(engine: DuckDB, files: Sequence[Path]) -> list[tuple[Path, Sql | None]]:
-    """One query for each run of files that have the same columns, so that a missing one is not read as nulls."""
-    with blaming("Cannot read the Parquet source"):
-        schemas = dict(engine.rows(load("staging/parquet_schemas", files=[paths.literal(file) for file in files])))
-    runs = [list(run) for _, run in itertools.groupby(files, key=lambda file: schemas.get(str(file.absolute()), file))]
-    return [(run[0], sql("SELECT * FROM read_parquet([$files])", files=list(map(paths.literal, run)))) for run in runs]
-
-
-def _arrow(engine: DuckDB, at: int, path: Path) -> Sql:
-    import pyarrow
-    import pyarrow.ipc
-
-    try:
-        with pyarrow.OSFile(str(path)) as file:
-            is_stream = file.read(6) != b"ARROW1"
-            file.seek(0)
-            if is_stream:
-                batches = pyarrow.ipc.open_stream(file)
-            else:
-                whole = pyarrow.ipc.open_file(file)
-                batches = pyarrow.RecordBatchReader.from_batches(
-                    whole.schema, map(whole.get_batch, range(whole.num_record_batches))
-                )
-            with blaming(f"Cannot read {path}"), engine.borrowing(batches) as rows:
-                engine.create(f"arrow_{at}", rows)
-    except pyarrow.ArrowException as error:
-        raise InputError(f"{path} is not a readable Arrow IPC file ({error}). Export it again.") from None
-    return sql("SELECT * FROM $table", table=name(WORK, f"arrow_{at}"))

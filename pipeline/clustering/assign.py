@@ -1,0 +1,58 @@
+"""`assign`: the stored clusters' labels, for new rows."""
+
+import numpy as np
+
+from pipeline.clustering import space, tables
+from pipeline.clustering.distances import squared_euclidean
+from pipeline.clustering.lloyd import nearest
+from pipeline.clustering.model import Model, load_centroids, load_model, load_points
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.options.clustering import (
+    BINARY_DISTANCES,
+    AssignOptions,
+)
+from pipeline.results.catalog import Catalog
+from pipeline.results.runs import Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sources.features import read_features
+from pipeline.sources.matrix import Floats, Indices
+from pipeline.statements import sql
+from pipeline.text import counted
+
+
+def assign(workspace: Workspace, options: AssignOptions) -> Outcome:
+    engine = workspace.engine
+    with workspace.reading(options.name) as stored:
+        model = load_model(engine, stored)
+        centroids, originals = (
+            load_centroids(engine, stored, model.features, each) for each in ("scaled_value", "value")
+        )
+        if centroids is None or originals is None or not stored.has("clusters"):
+            raise InputError("The stored centroids are missing. Run `basketry cluster` again.")
+        sizes = [
+            size for (size,) in engine.rows(sql("SELECT size FROM $table ORDER BY cluster", table=stored["clusters"]))
+        ]
+        leaves = None if model.method == "kmeans" else _leaves(engine, stored, model)
+    means, is_binary = np.average(originals, axis=1, weights=sizes).tolist(), model.distance_name in BINARY_DISTANCES
+    rows = read_features(workspace, options, model.features, is_binary=is_binary, may_spool=not leaves, means=means)
+    with workspace.progress.step("assign") as step:
+        points = model.scale(rows.values)
+        if leaves:
+            from pipeline.clustering.neighbours import Index
+
+            labels = leaves[1][Index(leaves[0], model.distance).nearest(points[:, :], 1)[1][:, 0]]
+            squares = space.own(points, centroids, labels, squared_euclidean)
+        else:
+            labels, squares = nearest(points, centroids)
+        tables.stage_labels(workspace, options.name, "assignments", labels + 1, squares)
+        step.detail = counted(len(labels), "row")
+    return rows.outcome
+
+
+def _leaves(engine: DuckDB, stored: Catalog, model: Model) -> tuple[Floats, Indices]:
+    """A stored tree's distinct points, scaled, and their labels from 0."""
+    points = model.scale(load_points(engine, stored, model))[:, :]
+    query = sql("SELECT cluster - 1 FROM ids JOIN $labels USING (id) ORDER BY ids.rowid", labels=stored["labels"])
+    firsts = space.distinct(points)[0]
+    return points.take(firsts, axis=1), engine.frame(query).to_series().to_numpy()[firsts]
