@@ -67,13 +67,15 @@ def settings(local: DuckDB, master: str) -> dict[str, str]:
     return quiet | {
         "spark.driver.memory": f"{max(local.memory // 2**20, 512)}m",
         # Nothing here minds a pause, and this collector leaves more of a few cores to the work.
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=256m",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.driver.maxResultSize": "0",
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.local.dir": str(local.scratch),
-        "spark.sql.shuffle.partitions": str(4 * local.threads),
+        # The engine counts every table, and says which to broadcast. Planning again after each stage only costs time.
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.shuffle.partitions": str(local.threads),
     }
 
 

@@ -16,6 +16,8 @@ from pipeline.text import counted
 _FEW_EXTENSIONS = 16
 # A forecast is an estimate, so it must pass the limit by this factor.
 _FORECAST_MARGIN = 1.2
+# With fewer candidates than this share of the limit, the next level is about as quick to count as to foresee.
+_WORTH_A_PROOF = 0.05
 _WORTH_A_FORECAST = 3_000_000
 
 
@@ -49,7 +51,7 @@ class Limits:
 
     def check_certain(self, engine: Engine, search: Search, sizes: Sequence[int], candidates: Candidates) -> None:
         """Refuse now if the finished levels prove that the later ones would be too large."""
-        if not self._could_explode(sizes, candidates):
+        if not self._could_explode(sizes, candidates) or candidates.total < self.max_itemsets * _WORTH_A_PROOF:
             return
         k = len(sizes)
         level, prefixes, tested = name(search.level(k)), name(search.level(k - 1)), name(search.tested)

@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 
 from tests.benchmarks import datasets
-from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, peer, race, ratios
+from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, clear, peer, race, ratios
 
 HEADER = ("Workload", "basketry", "Peer", "Time", "Memory", "Check")
 DB, THEIRS = BUILD / "clusters.duckdb", BUILD / "labels.parquet"
@@ -19,7 +19,7 @@ def cluster_command(source, method, *more):
 
 
 def run(commands, repeats=REPEATS):
-    costs = race(commands, before=lambda name: name == "basketry" and DB.unlink(missing_ok=True), repeats=repeats)
+    costs = race(commands, before=clear(DB), repeats=repeats)
     assert not any(cost.failure for cost in costs.values()), costs
     return costs
 

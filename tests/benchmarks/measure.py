@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import signal
 import statistics
 import subprocess
 import sys
@@ -34,6 +35,11 @@ class Cost:
 
 def peer(*arguments):
     return [sys.executable, "-m", "tests.benchmarks.peers", *map(str, arguments)]
+
+
+def clear(db):
+    """For `race`: basketry starts each run with no database."""
+    return lambda name: name == "basketry" and db.unlink(missing_ok=True)
 
 
 def race(commands, *, before=lambda name: None, repeats=REPEATS, timeout=3600):
@@ -84,8 +90,8 @@ def _launch(timeout, command):
     most = int(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 0.8)
     resource.setrlimit(resource.RLIMIT_DATA, (most, most))
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-    timer = threading.Timer(timeout, process.kill)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, process_group=0)
+    timer = threading.Timer(timeout, os.killpg, [process.pid, signal.SIGKILL])  # Spark's Java must stop too.
     timer.start()
     sizes = [0]
     threading.Thread(target=_watch_scratch, args=[sizes], daemon=True).start()

@@ -6,7 +6,7 @@ from functools import partial
 import duckdb
 
 from tests.benchmarks import datasets
-from tests.benchmarks.measure import BASKETRY, BUILD, TIMEOUT, once, peer, race, ratios
+from tests.benchmarks.measure import BASKETRY, BUILD, TIMEOUT, clear, once, peer, race, ratios
 
 HEADER = ("Workload", "Rules", "basketry", "pyfim", "Time", "Memory", "mlxtend", "fastapriori")
 DB = BUILD / "rules.duckdb"
@@ -22,7 +22,7 @@ def compare(dataset, support, confidence="0.3"):
     commands = {"basketry": rules_command(source, support, confidence)}
     for algorithm in ("eclat", "fpgrowth"):
         commands[algorithm] = peer("pyfim", algorithm, source, BUILD / f"{algorithm}.parquet", support, confidence)
-    costs = race(commands, before=lambda name: name == "basketry" and DB.unlink(missing_ok=True))
+    costs = race(commands, before=clear(DB))
     assert not any(cost.failure for cost in costs.values()), costs
     faster = min(("eclat", "fpgrowth"), key=lambda name: costs[name].seconds)
     count, differing = check(BUILD / f"{faster}.parquet")

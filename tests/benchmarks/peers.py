@@ -111,8 +111,9 @@ def mllib(source, target, support, confidence, settings):
     )
     total = baskets.count()
     threshold = (math.ceil(Fraction(support) * total) - 0.5) / total
-    # Small partitions keep each of its trees within memory.
-    model = FPGrowth(minSupport=threshold, minConfidence=float(confidence), numPartitions=32).fit(baskets)
+    # One partition for each core. On CJ by product type, 8 take twice as long, and 32 eight times.
+    cores = session.sparkContext.defaultParallelism
+    model = FPGrowth(minSupport=threshold, minConfidence=float(confidence), numPartitions=cores).fit(baskets)
     model.freqItemsets.cache()
     rules = model.associationRules.selectExpr(
         "antecedent", "consequent[0] AS consequent", f"round(support * {total}) AS count", "confidence", "lift"

@@ -7,28 +7,33 @@ from pipeline.engines.duck import DuckDB
 from pipeline.engines.spark_session import settings
 from pipeline.progress import Progress
 from tests.benchmarks import datasets
-from tests.benchmarks.measure import BUILD, TIMEOUT, once, peer, ratios
+from tests.benchmarks.measure import BUILD, REPEATS, TIMEOUT, clear, once, peer, race, ratios
 from tests.benchmarks.mining import DB, check, rules_command
 
 HEADER = ("Workload", "basketry on Spark", "MLlib", "Time", "Check")
 BY_NAME_ONLY = ("spark-cj-type", "spark-cj24")
 
 
-def compare(dataset, support):
+def compare(dataset, support, repeats):
+    """MLlib gets `BENCH_TIMEOUT`, and at least ten minutes."""
     source, theirs = dataset(), BUILD / "mllib.parquet"
-    DB.unlink(missing_ok=True)
-    ours = once(rules_command(source, support, "0.3", "--engine", "spark"), 3600)
-    assert not ours.failure, ours
     same = json.dumps(settings(DuckDB(BUILD / "spark-scratch", Progress()), "local"))
-    other = once(peer("mllib", source, theirs, support, "0.3", same), max(TIMEOUT, 1.5 * ours.seconds))
+    commands = {
+        "basketry": rules_command(source, support, "0.3", "--engine", "spark"),
+        "mllib": peer("mllib", source, theirs, support, "0.3", same),
+    }
+    ours, other = race(commands, before=clear(DB), repeats=repeats, timeout=max(TIMEOUT, 600)).values()
+    assert not ours.failure, ours
     if other.failure:
-        return f"{ours.seconds:.0f} s", other, "", ""
-    count, differing = check(theirs / "*.parquet")
-    assert not differing, f"{differing} rules differ from MLlib's"
-    return f"{ours.seconds:.0f} s", f"{other.seconds:.0f} s", ratios(ours, other)[0], f"the same {count:,} rules"
+        theirs = BUILD / "fpgrowth.parquet"
+        once(peer("pyfim", "fpgrowth", source, theirs, support, "0.3"), 3600)
+    count, differing = check(theirs if other.failure else theirs / "*.parquet")
+    assert not differing, f"{differing} rules differ"
+    checked = f"the same {count:,} rules as {'pyfim' if other.failure else 'MLlib'}"
+    return f"{ours.seconds:.0f} s", other.failure or f"{other.seconds:.0f} s", ratios(ours, other)[0], checked
 
 
 WORKLOADS = {
-    "spark-cj-type": partial(compare, partial(datasets.journey, "product_type"), "0.001"),
-    "spark-cj24": partial(compare, partial(datasets.journey_times, 24), "0.0002"),
+    "spark-cj-type": partial(compare, partial(datasets.journey, "product_type"), "0.001", REPEATS),
+    "spark-cj24": partial(compare, partial(datasets.journey_times, 24), "0.0002", 1),
 }
