@@ -142,5 +142,6 @@ def test_distances_in_blocks_are_scipy_s(distance, monkeypatch):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(40, 7)) if distance in ("euclidean", "manhattan") else (rng.random((40, 7)) < 0.3) * 1.0
     monkeypatch.setattr(space, "BLOCK", 100)
-    found = np.concatenate([row for _, row in space.upper_triangle(points.T.copy(), DISTANCES[distance])])
+    rows = [space.upper_rows(points.T.copy(), band, DISTANCES[distance]) for band in space.bands(len(points))]
+    found = np.concatenate([row for band in rows for _, row in band])
     np.testing.assert_allclose(found, pdist(points, METRICS[distance]))

@@ -1,6 +1,7 @@
 """k-means: where to start Lloyd's algorithm, so that it ends at the optimum and needs few passes over all the rows."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,29 +60,47 @@ def kmeans(points: Matrix, k: int, options: ClusterOptions, given: Indices | Non
 
 
 def _best_start(sample: _Sample, k: int, init: str, restarts: int, random: Random) -> Fit:
-    def start() -> tuple[float, Fit]:
-        if init == "kmeans++":
-            return sample.fit(_plus_plus(sample.points, sample.weights, k, random))
+    def from_partition() -> tuple[float, Fit]:
         labels = random.permutation(np.arange(len(sample.weights)) % k)
         return sample.fit(space.means(sample.points, labels, k, sample.weights), labels)
 
-    wss, fit = min((start() for _ in range(restarts if k > 1 else 1)), key=lambda result: result[0])
+    restarts = restarts if k > 1 else 1
+    if init == "kmeans++":
+        fits: Iterable[tuple[float, Fit]] = map(
+            sample.fit, _plus_plus(sample.points, sample.weights, k, restarts, random)
+        )
+    else:
+        fits = (from_partition() for _ in range(restarts))
+    wss, fit = min(fits, key=lambda result: result[0])
     while init == "kmeans++" and k > 1 and fit.has_converged and (better := _repair(sample, fit, wss, random)):
         wss, fit = better
     return fit
 
 
-def _plus_plus(points: Floats, weights: Floats, k: int, random: Random) -> Floats:
-    """Greedy k-means++: draw a few far-off candidates for each centroid, and keep the one that lowers WSS most."""
-    chosen, squares = list[int](), np.full(len(weights), np.inf)
-    while len(chosen) < k:
-        chances = weights * squares if chosen and squares.any() else weights
-        candidates = random.choice(len(weights), 2 + int(math.log(k)) if chosen else 1, p=chances / chances.sum())
-        trials = np.minimum(squares, space.between(points.take(candidates, axis=1), points, squared_euclidean))
-        best = int((trials * weights).sum(axis=1).argmin())
-        chosen.append(int(candidates[best]))
-        squares = trials[best]
-    return points.take(chosen, axis=1)
+def _plus_plus(points: Floats, weights: Floats, k: int, starts: int, random: Random) -> Iterator[Floats]:
+    """Greedy k-means++: draw a few far-off candidates for each centroid, and keep the one that lowers WSS most.
+
+    Several starts go in step, a row for each, so that they share one query.
+    """
+    tries, count = 2 + int(math.log(k)), len(weights)
+    for part in space.blocks(starts, 4 * tries * count):
+        each = np.arange(part.stop - part.start)
+        chosen, squares = [], np.full((len(each), count), np.inf)
+        for draws in np.hsplit(random.random((len(each), 1 + (k - 1) * tries)), range(1, 1 + (k - 1) * tries, tries)):
+            chances = [weights * row if chosen and row.any() else weights for row in squares]
+            candidates = np.array(list(map(_drawn, chances, draws)))
+            measured = space.between(points.take(candidates.ravel(), axis=1), points, squared_euclidean)
+            trials = np.minimum(squares[:, None], measured.reshape(len(each), -1, count))
+            best = (trials * weights).sum(axis=2).argmin(axis=1)
+            chosen.append(candidates[each, best])
+            squares = trials[each, best]
+        yield from (points.take(start, axis=1) for start in np.transpose(chosen))
+
+
+def _drawn(chances: Floats, draws: Floats) -> Indices:
+    """The points on which some random numbers from 0 to 1 fall."""
+    edges = chances.cumsum()
+    return np.searchsorted(edges / edges[-1], draws, side="right")
 
 
 def _repair(sample: _Sample, fit: Fit, wss: float, random: Random) -> tuple[float, Fit] | None:
@@ -115,7 +134,7 @@ def _sample(points: Matrix, witnesses: Indices, max_iterations: int, random: Ran
     if count <= 2 * (size := max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)):
         return _Sample(points[:, :], np.ones(count), max_iterations)
     pilot = points.take(random.choice(count, size, replace=False), axis=1)
-    labels, chances = nearest(points, _plus_plus(pilot, np.ones(size), k, random))
+    labels, chances = nearest(points, next(_plus_plus(pilot, np.ones(size), k, 1, random)))
     chances *= size / 3 / (chances.sum() or 1)
     chances += (size / 3 * (1 / count + 1 / (k * np.bincount(labels).clip(1)))).take(labels)
     chances[witnesses] = 1

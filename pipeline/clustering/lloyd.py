@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,36 +77,51 @@ class _Moves:
     # A point that lies midway between two centroids.
     tied: int | None = None
 
+    def plus(self, other: "_Moves") -> "_Moves":
+        tied = self.tied if other.tied is None else other.tied
+        return _Moves(self.sizes + other.sizes, self.sums + other.sums, self.count + other.count, tied)
+
 
 def _assign(
     points: Matrix, centroids: Floats, labels: Indices, weights: Floats | None, bounds: _Bounds, *, is_first: bool
 ) -> _Moves:
     """One pass, which measures only the points whose gap is used up, and changes their labels in place."""
     k = centroids.shape[1]
-    moves = _Moves(np.zeros(k), np.zeros(centroids.shape))
-    for part in space.blocks(len(labels), max(k, len(points)) // 2):
+
+    def measure(part: slice) -> _Moves:
+        moves = _Moves(np.zeros(k), np.zeros(centroids.shape))
         if not len(rows := np.flatnonzero(bounds.safe_until[part] <= bounds.drift.take(labels[part]))):
-            continue
-        block = points[:, part] if len(rows) == part.stop - part.start else points[:, part].take(rows, axis=1)
+            return moves
+        block = points[:, part] if len(rows) == part.stop - part.start else _columns(points, part, rows)
         rows += part.start
         (closest, best, second), before = two_nearest(block, centroids), labels.take(rows)
         if (is_tied := (best == second) & (best > 0) & (before >= 0)).any():
             closest[is_tied], moves.tied = before[is_tied], int(rows[is_tied][0])
         bounds.safe_until[rows] = bounds.drift.take(closest) + np.sqrt(second) * (1 - _SAFETY) - np.sqrt(best)
         labels[rows], changed = closest, np.flatnonzero(closest != before)
-        moves.count += len(changed)
+        moves.count = len(changed)
         weight = None if weights is None else weights.take(rows[changed])
         for sign, side in () if is_first else ((1, closest[changed]), (-1, before[changed])):
             moves.sizes += sign * np.bincount(side, weight, k)
             moves.sums += sign * space.offsets(block.take(changed, axis=1), centroids, side, weight)
-    return moves
+        return moves
+
+    return reduce(_Moves.plus, space.in_parallel(measure, space.blocks(len(labels), max(k, len(points)) // 2)))
+
+
+def _columns(points: Matrix, part: slice, rows: Indices) -> Floats:
+    """Feature by feature, since NumPy would first copy the whole part."""
+    return np.array([feature.take(rows) for feature in points[:, part]])
 
 
 def nearest(points: Matrix, centroids: Floats) -> tuple[Indices, Floats]:
     """Each point's nearest centroid, and its squared distance to it."""
     labels, best = np.empty(points.shape[1], np.intp), np.empty(points.shape[1])
-    for part in space.blocks(len(labels), centroids.shape[1]):
+
+    def measure(part: slice) -> None:
         labels[part], best[part] = _least(space.between(centroids, points[:, part], squared_euclidean))
+
+    space.for_each(measure, space.blocks(len(labels), centroids.shape[1]))
     return labels, best
 
 

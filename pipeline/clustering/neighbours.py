@@ -24,7 +24,7 @@ class Index:
         """For each query, by row, its k nearest points, nearest first. Those beyond `within` may come as infinite."""
         k, count = min(k, self.size), queries.shape[1]
         if self._tree is not None:
-            workers = pl.thread_pool_size() if count * k > 2_000 else 1
+            workers = pl.thread_pool_size() if count * k * len(queries) > 500 else 1
             ranks, found = self._tree.query(
                 queries.T, k, p=_POWERS[self._distance], distance_upper_bound=within, workers=workers
             )
@@ -33,8 +33,7 @@ class Index:
         for part in space.blocks(count, self.size):
             measured = space.between(queries[:, part], self._points, self._distance)
             some = measured.argpartition(k - 1, axis=1)[:, :k]
-            found[part] = np.take_along_axis(
-                some, np.take_along_axis(measured, some, 1).argsort(axis=1, kind="stable"), 1
-            )
+            order = np.take_along_axis(measured, some, 1).argsort(axis=1, kind="stable")
+            found[part] = np.take_along_axis(some, order, 1)
             ranks[part] = np.take_along_axis(measured, found[part], 1)
         return ranks, found

@@ -35,7 +35,8 @@ def distances(workspace: Workspace, options: DistancesOptions) -> Outcome:
     schema = pyarrow.schema({"id_a": ids.type, "id_b": ids.type, "distance": pyarrow.float64()})
     batches = (
         pyarrow.record_batch([pyarrow.repeat(ids[at], len(row)), ids[at + 1 :], row], schema)
-        for at, row in space.upper_triangle(points[:, :], model.distance)
+        for band in space.bands(points.shape[1])
+        for at, row in space.upper_rows(points[:, :], band, model.distance)
     )
     stream = pyarrow.RecordBatchReader.from_batches(schema, batches)
     with workspace.progress.step("distances") as step, engine.borrowing(stream) as query:

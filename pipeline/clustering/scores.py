@@ -40,23 +40,18 @@ def spread(points: Matrix, labels: Indices) -> Spread:
 def silhouettes(points: Matrix, labelings: Sequence[Indices], distance: Distance, seed: int) -> list[float | None]:
     """The mean silhouette of each labeling, or None where it has one cluster. They share one sweep of distances."""
     count, random = points.shape[1], np.random.default_rng(seed)
-    judged = (
-        np.arange(count)
-        if count <= SILHOUETTE_EXACT
-        else np.sort(random.choice(count, SILHOUETTE_SAMPLE, replace=False))
-    )
+    is_sampled = count > SILHOUETTE_EXACT
+    judged = np.sort(random.choice(count, SILHOUETTE_SAMPLE, replace=False)) if is_sampled else np.arange(count)
     seen = [_references(labels, judged, random) for labels in labelings]
     every = np.unique(np.concatenate(seen))
     others, totals = points.take(every, axis=1), np.zeros(len(labelings))
     for part in space.blocks(len(judged), len(every)):
         measured = space.between(others.take(every.searchsorted(judged[part]), axis=1), others, distance)
         for at, (labels, references) in enumerate(zip(labelings, seen, strict=True)):
-            totals[at] += _widths(
-                measured.take(every.searchsorted(references), axis=1), labels[judged[part]], labels[references]
-            ).sum()
-    return [
-        total / len(judged) if labels.max() else None for total, labels in zip(totals.tolist(), labelings, strict=True)
-    ]
+            to_references = measured.take(every.searchsorted(references), axis=1)
+            totals[at] += _widths(to_references, labels[judged[part]], labels[references]).sum()
+    means = (totals / len(judged)).tolist()
+    return [mean if labels.max() else None for mean, labels in zip(means, labelings, strict=True)]
 
 
 def _references(labels: Indices, judged: Indices, random: np.random.Generator) -> Indices:

@@ -3,8 +3,10 @@
 Points are arrays with a row for each feature and a column for each point, which Polars takes without a copy.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,11 +18,15 @@ from pipeline.sources.matrix import Floats, Indices, Matrix
 BLOCK = 2_000_000
 # These plans are a join and one expression, so optimising them only costs time.
 _AS_WRITTEN = pl.QueryOptFlags.none()
+# Polars has threads of its own, and each further block would take more memory than --memory-limit has set aside.
+_MOST_BLOCKS_AT_ONCE = 2
+
+T = TypeVar("T")
 
 
 def between(a: Floats, b: Floats, distance: Distance) -> Floats:
     """The distance of every point of `a`, by row, to every point of `b`, by column."""
-    pairs = _frame(a, "a").join(_frame(b, "b"), how="cross", maintain_order="left_right")
+    pairs = _frame(a, "a").lazy().join(_frame(b, "b").lazy(), how="cross", maintain_order="left_right")
     found = pairs.select(_expression(distance, len(a))).collect(engine="streaming", optimizations=_AS_WRITTEN)
     return found.to_series().to_numpy(writable=True).reshape(a.shape[1], b.shape[1])
 
@@ -28,8 +34,11 @@ def between(a: Floats, b: Floats, distance: Distance) -> Floats:
 def paired(a: Floats, at: Indices, b: Floats, to: Indices, distance: Distance) -> Floats:
     """The distance of point `at[i]` of `a` to point `to[i]` of `b`, for each i."""
     found = np.empty(len(at))
-    for part in blocks(len(at), 4 * len(a)):
+
+    def measure(part: slice) -> None:
         found[part] = _pairwise(a.take(at[part], axis=1), b.take(to[part], axis=1), distance)
+
+    for_each(measure, blocks(len(at), 4 * len(a)))
     return found
 
 
@@ -39,21 +48,43 @@ def blocks(count: int, each: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
-def upper_triangle(points: Floats, distance: Distance) -> Iterator[tuple[int, Floats]]:
-    """Each point's number, and its distances to the points after it."""
-    count, start = points.shape[1], 0
+def in_parallel(work: Callable[[slice], T], parts: Iterable[slice]) -> Iterator[T]:
+    """The results of some blocks, in order. While Polars measures one, NumPy keeps the books of another."""
+    parts = list(parts)
+    if (workers := min(len(parts), pl.thread_pool_size(), _MOST_BLOCKS_AT_ONCE)) < 2:
+        yield from map(work, parts)
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        yield from pool.map(work, parts)
+
+
+def for_each(work: Callable[[slice], None], parts: Iterable[slice]) -> None:
+    list(in_parallel(work, parts))
+
+
+def bands(count: int) -> Iterator[slice]:
+    """Slices of the points, each of which makes about a block of pairs with the points after it."""
+    start = 0
     while start < count - 1:
         stop = min(count - 1, start + max(1, BLOCK // (count - start)))
-        for offset, row in enumerate(between(points[:, start:stop], points[:, start + 1 :], distance)):
-            yield start + offset, row[offset:]
+        yield slice(start, stop)
         start = stop
+
+
+def upper_rows(points: Floats, band: slice, distance: Distance) -> Iterator[tuple[int, Floats]]:
+    """The number of each point of the band, and its distances to the points after it."""
+    for offset, row in enumerate(between(points[:, band], points[:, band.start + 1 :], distance)):
+        yield band.start + offset, row[offset:]
 
 
 def own(points: Matrix, centroids: Floats, labels: Indices, distance: Distance) -> Floats:
     """Each point's distance to its own centroid."""
     found = np.empty(len(labels))
-    for part in blocks(len(labels), 4 * len(points)):
+
+    def measure(part: slice) -> None:
         found[part] = _pairwise(points[:, part], centroids.take(labels[part], axis=1), distance)
+
+    for_each(measure, blocks(len(labels), 4 * len(points)))
     return found
 
 
@@ -62,9 +93,12 @@ def means(points: Matrix, labels: Indices, k: int, weights: Floats | None = None
     parts, member = list(blocks(len(labels), 4 * len(points))), np.zeros(k, np.intp)
     for part in parts:
         member[labels[part]] = np.arange(part.start, part.stop)
-    anchors, sums = points.take(member, axis=1), np.zeros((len(points), k))
-    for part in parts:
-        sums += offsets(points[:, part], anchors, labels[part], None if weights is None else weights[part])
+    anchors = points.take(member, axis=1)
+
+    def total(part: slice) -> Floats:
+        return offsets(points[:, part], anchors, labels[part], None if weights is None else weights[part])
+
+    sums = sum(in_parallel(total, parts), np.zeros(anchors.shape))
     return anchors + sums / np.maximum(np.bincount(labels, weights, k), 1e-300)
 
 
@@ -77,9 +111,9 @@ def offsets(points: Floats, centres: Floats, labels: Indices, weights: Floats | 
 
 def distinct(points: Floats) -> tuple[Indices, Indices]:
     """The first of each set of equal points, in ascending order of their values; and each point's set."""
-    columns = _columns(points + 0.0, "a")  # Adding 0 turns -0.0 into 0.0.
-    by_value = pl.arg_sort_by([each.name for each in columns], maintain_order=True)
-    order = pl.DataFrame(columns).select(by_value).to_series().to_numpy().astype(np.intp)
+    frame = _frame(points + 0.0, "a")  # Adding 0 turns -0.0 into 0.0.
+    by_value = pl.arg_sort_by(frame.columns, maintain_order=True)
+    order = frame.select(by_value).to_series().to_numpy().astype(np.intp)
     is_new = np.zeros(len(order), bool)
     is_new[0] = True
     for feature in points:
@@ -91,17 +125,13 @@ def distinct(points: Floats) -> tuple[Indices, Indices]:
 
 
 def _pairwise(a: Floats, b: Floats, distance: Distance) -> Floats:
-    pairs = pl.DataFrame(_columns(a, "a") + _columns(b, "b")).lazy()
+    pairs = _frame(a, "a").hstack(_frame(b, "b")).lazy()
     found = pairs.select(_expression(distance, len(a))).collect(engine="streaming", optimizations=_AS_WRITTEN)
     return found.to_series().to_numpy()
 
 
-def _frame(points: Floats, side: str) -> pl.LazyFrame:
-    return pl.DataFrame(_columns(points, side)).lazy()
-
-
-def _columns(points: Floats, side: str) -> list[pl.Series]:
-    return [pl.Series(f"{side}{at}", feature) for at, feature in enumerate(points)]
+def _frame(points: Floats, side: str) -> pl.DataFrame:
+    return pl.DataFrame([pl.Series(f"{side}{at}", feature) for at, feature in enumerate(points)])
 
 
 @cache

@@ -75,11 +75,9 @@ def read_features(
     if outcome.rows_skipped:
         with engine.borrowing(pl.DataFrame({"is_kept": is_kept})) as mask:
             engine.create("ids", sql("SELECT ids.* FROM ids POSITIONAL JOIN ($mask) WHERE is_kept", mask=mask))
-    given = (
-        engine.frame(sql("SELECT label FROM ids"))["label"].rank("dense").to_numpy().astype(np.intp) - 1
-        if labels
-        else None
-    )
+    given = None
+    if labels:
+        given = engine.frame(sql("SELECT label FROM ids"))["label"].rank("dense").to_numpy().astype(np.intp) - 1
     return Features([str(each) for each in chosen], matrix.first(room, count - outcome.rows_skipped), given, outcome)
 
 
@@ -161,7 +159,7 @@ def _means(engine: DuckDB, query: Query, chosen: Sequence[str]) -> list[float]:
 def _blocks(engine: DuckDB, query: Query, width: int) -> Generator[Floats, None, None]:
     """A null comes as NaN."""
     for batch in engine.batches(query, max(2048, _VALUES_PER_BATCH // width)):
-        yield np.array([each.to_numpy(zero_copy_only=False) for each in batch.columns])
+        yield pl.DataFrame(batch).to_numpy(order="fortran").T  # Arrow's own way to NumPy loads pandas.
 
 
 def _refusal(engine: DuckDB, feature: str, row: int, value: float, is_binary: bool) -> InputError:

@@ -4,10 +4,10 @@ import compileall
 import sys
 
 import pipeline
-from tests.benchmarks import clustering, mining, operations, spark
+from tests.benchmarks import clustering, growth, mining, operations, spark, startup
 from tests.benchmarks.datasets import MissingDataError
 
-SUITES = [mining, clustering, operations, spark]
+SUITES = [mining, clustering, startup, operations, growth, spark]
 
 
 def main(names):

@@ -45,12 +45,12 @@ def journey(item, *extra):
     return built(f"{name}.parquet", lambda: f"SELECT {columns} FROM {_journey()} WHERE item IS NOT NULL ORDER BY ALL")
 
 
-def journey_times(copies):
+def journey_times(copies, item="product_id"):
     """Copies of Complete Journey with new basket ids, each dropping 15% of its lines by a hash."""
     return built(
-        f"cj_x{copies}.parquet",
+        f"cj_x{copies}.parquet" if item == "product_id" else f"cj_{item}_x{copies}.parquet",
         lambda: " UNION ALL ".join(
-            f"SELECT basket * 1000 + {copy} AS basket, item FROM '{journey('product_id')}' "
+            f"SELECT basket * 1000 + {copy} AS basket, item FROM '{journey(item)}' "
             f"WHERE hash(hash(basket, item) // 1000 + {copy}) % 100 >= 15"
             for copy in range(copies)
         ),
@@ -66,6 +66,14 @@ def online_retail():
             f"FROM read_csv('{public('online-retail')}/*.csv.gz', types = {types}) WHERE Quantity > 0"
         ),
     )
+
+
+def online_retail_times(copies):
+    """As one CSV file with every column. Each copy has invoices and customers of its own."""
+    files = f"read_csv('{public('online-retail')}/*.csv.gz', all_varchar = true)"
+    renamed = "InvoiceNo || '-' || copy AS InvoiceNo, copy + 1 || CustomerID AS CustomerID"
+    query = f"SELECT lines.* REPLACE ({renamed}) FROM range({copies}) copies(copy), {files} AS lines ORDER BY 1"
+    return built(f"online_retail_x{copies}.csv", lambda: query, "FORMAT csv")
 
 
 def ragged(name, separator):

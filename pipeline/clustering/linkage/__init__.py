@@ -1,6 +1,7 @@
 """The five linkages. Each takes distinct points, and gives its merges as a point from either side, and a height."""
 
 import numpy as np
+import polars as pl
 
 from pipeline.clustering import space, tree
 from pipeline.clustering.distances import Distance
@@ -9,6 +10,8 @@ from pipeline.clustering.tree import Merges, Tree
 from pipeline.sources.matrix import Floats
 
 
+# Polars' own chunks of a cross join are too large for the cache.
+@pl.Config(streaming_chunk_size=32_768, apply_on_context_enter=True)
 def build(points: Floats, method: str, distance: Distance, memory: int) -> Tree:
     # Repeated rows merge first, at height 0, and then count as one point of greater weight. The points are put in
     # order of their values, so that ties are settled in the same way whatever the order of the rows.

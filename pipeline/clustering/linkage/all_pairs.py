@@ -6,55 +6,101 @@ from pipeline.clustering import space
 from pipeline.clustering.distances import Distance
 from pipeline.clustering.tree import Merges
 from pipeline.errors import InputError
-from pipeline.sources.matrix import Floats, Indices
+from pipeline.sources.matrix import Floats
 from pipeline.text import size
+
+# So many of the rows that were last read are kept, since the chain soon comes back to them.
+_KEPT_ROWS = 10
 
 
 def all_pairs(points: Floats, sizes: Floats, method: str, distance: Distance, memory: int) -> Merges:
     count = points.shape[1]
     if (needed := 4 * count * (count - 1)) > memory:
         raise InputError(
-            f"--method {method} needs the distances of all pairs of {count:,} distinct rows, "
-            f"which take {size(needed)}; "
-            f"there is room for {size(max(memory, 0))}. Use --method ward, single, centroid or kmeans, whose memory "
-            "grows only with the rows, or raise --memory-limit."
+            f"--method {method} needs the distances of all pairs of {count:,} distinct rows, which take "
+            f"{size(needed)}; there is room for {size(max(memory, 0))}. Use --method ward, single, centroid or kmeans, "
+            "whose memory grows only with the rows, or raise --memory-limit."
         )
-    # The upper triangle, row after row: the distance of i to a later j is at starts[i] + j.
-    alive = np.arange(count)
-    starts = alive * (2 * count - alive - 3) // 2 - 1
-    matrix = np.empty(count * (count - 1) // 2)
-    for at, row in space.upper_triangle(points, distance):
-        matrix[starts[at] + at + 1 : starts[at] + count] = row
-
-    def distances(place: int) -> tuple[Indices, Floats]:
-        cells = np.concatenate([starts[:place] + alive[place], starts[place] + alive[place:]])
-        row = matrix.take(cells)
-        row[place] = np.inf
-        return cells, row
-
-    merges = []
-    chain, formed = list[int](), np.zeros(count)
-    while len(alive) > 1:
-        chain, below = chain or [int(alive[0])], None
-        while True:
-            top = int(alive.searchsorted(chain[-1]))
-            cells, row = distances(top)
-            nearest, last = int(row.argmin()), int(alive.searchsorted(chain[-2])) if len(chain) > 1 else top
-            if row[last] <= row[nearest]:  # Preferring the way back ends the chain when distances tie.
-                break
-            chain.append(int(alive[nearest]))
-            below = row
-        a, b = chain.pop(), chain.pop()
-        other = distances(last)[1] if below is None else below
+    matrix, formed = _Triangle(points, distance), np.zeros(count)
+    merges, chain = list[tuple[int, int, float]](), list[int]()
+    while len(merges) < count - 1:
+        top, below = _mutual_neighbours(matrix, chain)
+        a, b, row, other = matrix.member[top], matrix.member[below], matrix.row(top), matrix.row(below)
         # Rounding must not put a merge below one that it is built on.
-        formed[a] = max(row[last], formed[a], formed[b])
+        formed[a] = max(row[below], formed[a], formed[b])
         merges.append((a, b, formed[a]))
-        merged = (
-            np.maximum(row, other)
-            if method == "complete"
-            else (sizes[a] * row + sizes[b] * other) / (sizes[a] + sizes[b])
-        )
-        matrix[cells[:top]], matrix[cells[top + 1 :]] = merged[:top], merged[top + 1 :]
+        if method == "complete":
+            matrix.merge(top, below, np.maximum(row, other))
+        else:
+            matrix.merge(top, below, (sizes[a] * row + sizes[b] * other) / (sizes[a] + sizes[b]))
         sizes[a] += sizes[b]
-        alive, starts = np.delete(alive, last), np.delete(starts, last)
+        chain = matrix.swept(chain)
     return Merges(*map(np.array, zip(*merges, strict=True)))
+
+
+class _Triangle:
+    """The distances between clusters, each stored once. A cluster goes by its place in `member`."""
+
+    def __init__(self, points: Floats, distance: Distance) -> None:
+        count = points.shape[1]
+        # One point of each cluster. Row after row, the distance of place i to a later j is at starts[i] + member[j].
+        self.member = np.arange(count)
+        self._starts = self.member * (2 * count - self.member - 3) // 2
+        self._cells = np.empty(count * (count - 1) // 2 + 1)
+        # Infinite at the places of the clusters that have merged away, and 0 at the others.
+        self.absence, self._absent = np.zeros(count), 0
+        self._rows: dict[int, Floats] = {}
+
+        def fill(band: slice) -> None:
+            for at, row in space.upper_rows(points, band, distance):
+                self._cells[self._starts[at] + at + 1 : self._starts[at] + count] = row
+
+        space.for_each(fill, space.bands(count))
+
+    def row(self, at: int) -> Floats:
+        """A cluster's distance to each, which is infinite to itself and to any that is gone."""
+        if at not in self._rows:
+            row = np.empty(len(self.member))
+            # "clip" only spares NumPy a buffer: every index is in range.
+            self._cells[self.member[at] :].take(self._starts[:at], out=row[:at], mode="clip")
+            self._cells[self._starts[at] :].take(self.member[at:], out=row[at:], mode="clip")
+            row += self.absence
+            row[at] = np.inf
+            self._keep(at, row)
+        return self._rows[at]
+
+    def merge(self, at: int, gone: int, merged: Floats) -> None:
+        self._cells[self.member[at] :][self._starts[:at]] = merged[:at]
+        self._cells[self._starts[at] :][self.member[at + 1 :]] = merged[at + 1 :]
+        self.absence[gone], self._absent = np.inf, self._absent + 1
+        self._rows.pop(gone, None)
+        for other, row in self._rows.items():
+            row[at], row[gone] = merged[other], np.inf
+        self._keep(at, merged)
+
+    def swept(self, places: list[int]) -> list[int]:
+        """Close the gaps that merges have left, if there are enough, and give the places as they then are."""
+        if self._absent * 32 <= len(self.member):
+            return places
+        kept = np.flatnonzero(self.absence == 0)
+        self.member, self._starts, self.absence = self.member[kept], self._starts[kept], self.absence[kept]
+        self._absent, self._rows = 0, {}
+        return list(kept.searchsorted(places))
+
+    def _keep(self, at: int, row: Floats) -> None:
+        self._rows[at] = row
+        if len(self._rows) > _KEPT_ROWS:
+            del self._rows[next(iter(self._rows))]
+
+
+def _mutual_neighbours(matrix: _Triangle, chain: list[int]) -> tuple[int, int]:
+    """Lengthen the chain until its last two clusters are each other's nearest, and take those off it."""
+    if not chain:
+        chain.append(int(matrix.absence.argmin()))
+    while True:
+        row = matrix.row(chain[-1])
+        nearest = int(row.argmin())
+        # Preferring the way back ends the chain when distances tie.
+        if len(chain) > 1 and row[chain[-2]] <= row[nearest]:
+            return chain.pop(), chain.pop()
+        chain.append(nearest)

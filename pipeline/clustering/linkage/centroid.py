@@ -61,10 +61,8 @@ class _Clusters:
         if len(newest) > 2 * math.sqrt(len(self._older)):
             self._rebuild([each for each in (*self._older, *newest) if self.is_alive[each]])
         else:
-            self._newest, self._newest_tree = (
-                newest,
-                _tree(self.centres[newest.start : newest.stop], leafsize=len(newest)),
-            )
+            self._newest = newest
+            self._newest_tree = _tree(self.centres[newest.start : newest.stop], leafsize=len(newest))
         return new
 
     def nearest(self, of: int) -> tuple[float, int]:

@@ -27,9 +27,8 @@ def single(points: Floats, distance: Distance) -> Merges:
     outsider, gap = np.arange(count), np.zeros(count)
     has_more, edges = np.ones(count, bool), []
     while (components := int(component.max()) + 1) > 1:
-        for part in space.blocks(
-            len(rows := np.flatnonzero(has_more & (component[outsider] == component))), _NEIGHBOURS
-        ):
+        rows = np.flatnonzero(has_more & (component[outsider] == component))
+        for part in space.blocks(len(rows), _NEIGHBOURS):
             at = rows[part]
             is_outside = component[known[at]] != component[at, None]
             has_more[at] = is_outside.any(axis=1)
@@ -85,10 +84,8 @@ def _search_outside(
                         reach, nearest = index.nearest(points.take(rows[alike], axis=1), 1, within)
                         ranks = reach[:, 0]
                         is_better = ranks < best[alike]
-                        best[alike[is_better]], found[alike[is_better]] = (
-                            ranks[is_better],
-                            others[nearest[is_better, 0]],
-                        )
+                        best[alike[is_better]] = ranks[is_better]
+                        found[alike[is_better]] = others[nearest[is_better, 0]]
                         np.minimum.at(limit, component[rows[alike]], ranks)
     is_exact = best <= limit[component[rows]]
     outsider[rows[is_exact]] = found[is_exact]

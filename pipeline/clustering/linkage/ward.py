@@ -34,13 +34,8 @@ def ward(centroids: Floats, sizes: Floats) -> Merges:
         stays[b] = False
         stale = np.flatnonzero((has_merged | has_merged[neighbour])[stays])
         neighbour = (stays.cumsum() - 1)[neighbour[stays]]
-        centroids, sizes, member, formed, cost = (
-            centroids.compress(stays, axis=1),
-            sizes[stays],
-            member[stays],
-            formed[stays],
-            cost[stays],
-        )
+        centroids = centroids.compress(stays, axis=1)
+        sizes, member, formed, cost = sizes[stays], member[stays], formed[stays], cost[stays]
     return Merges(*map(np.concatenate, zip(*rounds, strict=True)))
 
 
