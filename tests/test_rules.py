@@ -221,7 +221,7 @@ def test_recommend_uses_each_group_s_own_rules():
 
 
 def test_an_explosion_is_refused_before_it_happens():
-    with pytest.raises(InputError, match=r"Level 2 .*--max-itemsets is 20,000,000.*--max-length 2"):
+    with pytest.raises(InputError, match=r"Level 4 shows.*--max-itemsets is 20,000,000.*--max-length 4"):
         pipeline.rules([[f"item {at}" for at in range(60)]] * 5, layout="list")
     assert len(pipeline.rules([[f"item {at}" for at in range(60)]] * 5, layout="list", max_length=2).itemsets) == 1830
 

@@ -27,7 +27,7 @@ def answers(workspace: Workspace, options: SqlOptions) -> Iterator[Iterator[duck
     """The rows of each statement that gives any, which are valid until the next is taken."""
     engine, culprit = workspace.engine, str(options.file or "The query")
     with failures.blaming(culprit), failures.explained(engine.scratch):
-        statements = duckdb.extract_statements(_text(options))
+        statements = engine.connection.extract_statements(_text(options))
     if not statements:
         raise InputError(f"{culprit} holds no SQL statement.")
     if refused := [each.type.name for each in statements if each.type.name in _REFUSED]:

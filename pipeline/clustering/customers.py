@@ -11,8 +11,8 @@ from pipeline.text import counted
 
 def customers(workspace: Workspace, options: CustomersOptions) -> Outcome:
     engine = workspace.engine
-    with purchases(workspace, options), workspace.progress.step("purchases") as step:
-        step.detail = counted(engine.create("days", load("clustering/basket_days")), "row")
+    with purchases(workspace, options) as day, workspace.progress.step("purchases") as step:
+        step.detail = counted(engine.create("days", load("clustering/basket_days", day=day)), "row")
     lines, nameless, keyless, undated, last = engine.row(load("clustering/purchase_counts"))
     as_of = str(options.as_of or last)
     if lines == nameless + keyless + undated:

@@ -85,7 +85,7 @@ def _plus_plus(points: Floats, weights: Floats, k: int, starts: int, random: Ran
     tries, count = 2 + int(math.log(k)), len(weights)
     for part in space.blocks(starts, 4 * tries * count):
         each = np.arange(part.stop - part.start)
-        chosen, squares = [], np.full((len(each), count), np.inf)
+        chosen, squares = list[Indices](), np.full((len(each), count), np.inf)
         for draws in np.hsplit(random.random((len(each), 1 + (k - 1) * tries)), range(1, 1 + (k - 1) * tries, tries)):
             chances = [weights * row if chosen and row.any() else weights for row in squares]
             candidates = np.array(list(map(_drawn, chances, draws)))
@@ -94,7 +94,7 @@ def _plus_plus(points: Floats, weights: Floats, k: int, starts: int, random: Ran
             best = (trials * weights).sum(axis=2).argmin(axis=1)
             chosen.append(candidates[each, best])
             squares = trials[each, best]
-        yield from (points.take(start, axis=1) for start in np.transpose(chosen))
+        yield from (points.take(np.transpose(chosen)[start], axis=1) for start in range(len(each)))
 
 
 def _drawn(chances: Floats, draws: Floats) -> Indices:

@@ -21,7 +21,8 @@ _SPACED = (
 )
 # A time zone is dropped, not applied: a sale belongs to the day on which the till recorded it.
 _ISO = (
-    r"CASE WHEN regexp_matches($x, '^\s*\d{4}[-/.]\d\d?[-/.]\d') THEN TRY_CAST(regexp_replace(regexp_replace("
+    r"CASE WHEN regexp_full_match($x, '\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?') THEN TRY_CAST($x AS TIMESTAMP) "
+    r"WHEN regexp_matches($x, '^\s*\d{4}[-/.]\d\d?[-/.]\d') THEN TRY_CAST(regexp_replace(regexp_replace("
     r"trim($x), '^(\d+)[/.](\d+)[/.]', '\1-\2-'), '(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$', '\1') "
     "AS TIMESTAMP) END"
 )
@@ -47,7 +48,9 @@ def reading(engine: Engine, table: Table, of: str, date_format: str | None, *, m
             return None
     readings: list[Reading] = [partial(_as_told, date_format)] if date_format else _rivals(must)
     with blaming("--date-format"):
-        surveys = [_survey(engine, table, of, each, readings[-1]) for each in readings]
+        surveys = [_survey(engine, table, of, readings[0], readings[-1])]
+        if surveys[0][0]:
+            surveys += [_survey(engine, table, of, each, readings[-1]) for each in readings[1:]]
     fitting = [at for at, (misfits, _, _) in enumerate(surveys) if not misfits]
     if not fitting:
         if not must:
@@ -63,15 +66,14 @@ def reading(engine: Engine, table: Table, of: str, date_format: str | None, *, m
     return readings[fitting[0]]
 
 
-def as_day(engine: Engine, table: Table, of: str, date_format: str | None) -> Sql:
-    """An expression for the calendar day in a column of any type."""
-    if table.types[of].startswith(("DATE", "TIMESTAMP")):
-        return cast(name(of), "DATE")
-    text = as_text(name(of), table.types[of])
-    engine.view("dates", table.select({of: text}))
+def as_day(engine: Engine, table: Table, of: str, date_format: str | None, cell: Sql) -> Sql:
+    """An expression for the calendar day in a cell of the column, whatever its type."""
+    if (kind := table.types[of]).startswith(("DATE", "TIMESTAMP")):
+        return cast(cell, "DATE")
+    engine.view("dates", table.select({of: as_text(name(of), kind)}))
     read = reading(engine, Table("dates", {of: "VARCHAR"}), of, date_format, must=True)
     assert read
-    return cast(read(name(of) if table.types[of] == "VARCHAR" else text), "DATE")
+    return cast(read(cell if kind == "VARCHAR" else as_text(cell, kind)), "DATE")
 
 
 def _rivals(could_be_numbers: bool) -> list[Reading]:

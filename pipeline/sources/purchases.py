@@ -1,4 +1,4 @@
-"""Sales lines as the view `purchases(customer, basket_key, day, amount)`."""
+"""Sales lines as the view `purchases(customer, basket_key, moment, amount)`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +10,12 @@ from pipeline.sources import dates, values
 from pipeline.sources.baskets import AMOUNT, basket_key
 from pipeline.sources.columns import Needs
 from pipeline.sources.reader import read
-from pipeline.statements import name
+from pipeline.statements import Sql, name
 
 
 @contextmanager
-def purchases(workspace: Workspace, options: CustomersOptions) -> Iterator[None]:
+def purchases(workspace: Workspace, options: CustomersOptions) -> Iterator[Sql]:
+    """Gives an expression for the day of a `moment`."""
     assert options.customer and options.date and options.amount
     engine, keys = workspace.engine, names(options.basket)
     named = [("--customer", options.customer), ("--date", options.date), *(("--basket", each) for each in keys)]
@@ -26,8 +27,8 @@ def purchases(workspace: Workspace, options: CustomersOptions) -> Iterator[None]
         picks = {
             "customer": values.as_key(name(customer), table.types[customer]),
             "basket_key": basket_key(table, [table.find(each) for each in keys]),
-            "day": dates.as_day(engine, table, date, options.date_format),
+            "moment": name(date),
             "amount": values.as_amount(engine, table, AMOUNT),
         }
         engine.view("purchases", table.select(picks))
-        yield
+        yield dates.as_day(engine, table, date, options.date_format, name("moment"))

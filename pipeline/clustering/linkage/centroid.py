@@ -7,6 +7,7 @@ nearest pair is never missed; an entry whose neighbour has since merged is asked
 
 import heapq
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -17,14 +18,14 @@ from pipeline.clustering.neighbours import Index
 from pipeline.clustering.tree import Merges
 from pipeline.sources.matrix import Floats
 
+# How many clusters the smallest tree holds, and how many neighbours a cluster remembers.
+_NEWEST, _KNOWN = 32, 6
+
 
 def centroid(points: Floats, weights: Floats) -> Merges:
     count = points.shape[1]
     clusters = _Clusters(points, weights)
-    reach, found = Index(points, euclidean).nearest(points, 2)
-    # Points so close that they round to the same place may come before the point itself.
-    others = np.where(found[:, 1] == np.arange(count), found[:, 0], found[:, 1])
-    heap = list(zip(reach[:, 1].tolist(), range(count), others.tolist(), strict=True))
+    heap = [clusters.nearest(each) for each in range(count)]
     heapq.heapify(heap)
     pairs: list[tuple[int, int]] = []
     while len(pairs) < count - 1:
@@ -33,22 +34,31 @@ def centroid(points: Floats, weights: Floats) -> Merges:
             pairs.append((a, b))
             a = clusters.merge(a, b)
         if clusters.is_alive[a] and len(pairs) < count - 1:
-            gap, b = clusters.nearest(a)
-            heapq.heappush(heap, (gap, a, b))
+            heapq.heappush(heap, clusters.nearest(a))
     left, right = np.array(pairs).T
     centres, member = np.ascontiguousarray(clusters.centres.T), np.array(clusters.member)
     return Merges(member[left], member[right], space.paired(centres, left, centres, right, euclidean))
 
 
+class _Tier(NamedTuple):
+    held: list[int]
+    tree: cKDTree
+
+
 class _Clusters:
-    """Every cluster there has been. The older are in one k-d tree, and the newest in one that is cheap to redo."""
+    """Every cluster there has been. A k-d tree cannot grow, so there are three, of which the smaller hold the newer."""
 
     def __init__(self, points: Floats, weights: Floats) -> None:
         count = points.shape[1]
         self.centres = np.concatenate([points.T, np.zeros((count - 1, len(points)))])
         self.sizes, self.member, self.is_alive = weights.tolist(), list(range(count)), [True] * count
-        self._newest = range(0)
-        self._rebuild(range(count))
+        # The nearest few that each cluster saw when it last looked. One that has not looked knows only itself.
+        self._known = np.arange(2 * count - 1, dtype=np.int32).repeat(_KNOWN).reshape(-1, _KNOWN)
+        self._gaps = np.zeros(self._known.shape)
+        gaps, known = Index(points, euclidean).nearest(points, _KNOWN)
+        self._gaps[:count, : known.shape[1]], self._known[:count, : known.shape[1]] = gaps, known
+        # The newest first. A tier that is empty is None.
+        self._tiers = [None, None, self._tier(list(range(count)))]
 
     def merge(self, a: int, b: int) -> int:
         new, size = len(self.sizes), self.sizes[a] + self.sizes[b]
@@ -57,33 +67,44 @@ class _Clusters:
         self.sizes.append(size)
         self.member.append(self.member[a])
         self.is_alive.append(True)
-        newest = range(self._newest.start, new + 1)
-        if len(newest) > 2 * math.sqrt(len(self._older)):
-            self._rebuild([each for each in (*self._older, *newest) if self.is_alive[each]])
-        else:
-            self._newest = newest
-            self._newest_tree = _tree(self.centres[newest.start : newest.stop], leafsize=len(newest))
+        self._add(new)
         return new
 
-    def nearest(self, of: int) -> tuple[float, int]:
-        older = self._search(self._older_tree, self._older, of)
-        return min(older, self._search(self._newest_tree, self._newest, of)) if self._newest else older
+    def nearest(self, of: int) -> tuple[float, int, int]:
+        """The gap, the cluster, and its nearest neighbour among those that it has seen."""
+        for at, other in enumerate(self._known[of].tolist()):
+            if other != of and self.is_alive[other]:
+                return float(self._gaps[of, at]), of, other
+        for at, (gap, other) in enumerate(self._look(of)[:_KNOWN]):
+            self._gaps[of, at], self._known[of, at] = gap, other
+        return self.nearest(of)
 
-    def _search(self, tree: cKDTree, held: range | list[int], of: int) -> tuple[float, int]:
-        k = 4
+    def _add(self, new: int) -> None:
+        """A tier that overflows is emptied into the next."""
+        oldest, held = self._tiers[-1], [new]
+        assert oldest
+        for at, room in enumerate((_NEWEST, math.sqrt(_NEWEST * len(oldest.held)), math.inf)):
+            if tier := self._tiers[at]:
+                held = [each for each in tier.held if self.is_alive[each]] + held
+            self._tiers[at] = self._tier(held) if len(held) <= room else None
+            if self._tiers[at]:
+                return
+
+    def _look(self, of: int) -> list[tuple[float, int]]:
+        """Some neighbours, nearest first, with none missing between them."""
+        k = _KNOWN + 2
         while True:
-            reach, found = tree.query(self.centres[of], k)
-            for gap, at in zip(reach.tolist(), found.tolist(), strict=True):
-                if at == len(held):
-                    return math.inf, of
-                if held[at] != of and self.is_alive[held[at]]:
-                    return gap, held[at]
+            seen, horizon = [], math.inf
+            for held, tree in filter(None, self._tiers):
+                gaps, places = (each.tolist() for each in tree.query(self.centres[of], k))
+                seen += [(gap, held[at]) for gap, at in zip(gaps, places, strict=True) if at < len(held)]
+                horizon = min(horizon, gaps[-1])
+            if found := [
+                (gap, other) for gap, other in seen if gap <= horizon and other != of and self.is_alive[other]
+            ]:
+                return sorted(found)
             k *= 4
 
-    def _rebuild(self, alive: range | list[int]) -> None:
-        self._older, self._older_tree = alive, _tree(self.centres[np.array(alive)], leafsize=24)
-        self._newest = range(len(self.sizes), len(self.sizes))
-
-
-def _tree(centres: Floats, leafsize: int) -> cKDTree:
-    return cKDTree(centres, leafsize=leafsize, balanced_tree=False, compact_nodes=False)
+    def _tier(self, held: list[int]) -> _Tier:
+        centres = self.centres.take(held, axis=0)
+        return _Tier(held, cKDTree(centres, leafsize=_NEWEST, balanced_tree=False, compact_nodes=False))
