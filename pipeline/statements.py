@@ -78,11 +78,6 @@ def stacked(queries: Iterable[Sql]) -> Sql:
     return Sql("\nUNION ALL\n".join(queries))
 
 
-def commented(about: str, query: Query) -> Sql:
-    """A query under a comment, as those in `sql/` are."""
-    return Sql("".join(f"-- {line}\n" for line in about.splitlines()) + render(query))
-
-
 def headed(head: str, query: Query) -> Sql:
     """A statement such as CREATE TABLE, under its query's comment."""
     return Sql(re.sub(r"\A(--.*\n)*", lambda comment: f"{comment[0]}{head}\n", render(query)))

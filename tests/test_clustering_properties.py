@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist, pdist, squareform
 
 from pipeline.clustering import linkage, scores, space, tree
 from pipeline.clustering.distances import DISTANCES, euclidean
+from pipeline.clustering.linkage import centroid
 from pipeline.clustering.lloyd import lloyd
 
 METRICS = {"euclidean": "euclidean", "manhattan": "cityblock", "matching": "hamming", "jaccard": "jaccard"}
@@ -145,3 +146,13 @@ def test_distances_in_blocks_are_scipy_s(distance, monkeypatch):
     rows = [space.upper_rows(points.T.copy(), band, DISTANCES[distance]) for band in space.bands(len(points))]
     found = np.concatenate([row for band in rows for _, row in band])
     np.testing.assert_allclose(found, pdist(points, METRICS[distance]))
+
+
+@given(st.integers(0, 10_000))
+def test_centroid_linkage_with_all_three_trees(seed):
+    points = cloud(seed, 400)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(centroid, "_NEWEST", 3)
+        patch.setattr(centroid, "_REBUILDS", 8)
+        built = build(points, "centroid", "euclidean")
+    np.testing.assert_allclose(built.heights, hierarchy.linkage(points, "centroid")[:, 2], rtol=1e-9)

@@ -9,8 +9,8 @@ which makes the bitmaps dense.
 from sqlglot import exp
 
 from pipeline.mining.search import Search
-from pipeline.mining.trees import Steps, select
-from pipeline.statements import Sql, commented
+from pipeline.mining.trees import Steps, commented, select
+from pipeline.statements import Sql
 
 WORDS = [f"b{word}" for word in range(8)]
 
@@ -25,17 +25,17 @@ def of_pairs(search: Search, last_item: int) -> Sql:
         from_="numbered",
     )
     words = select(
-        *("itemset_id", "word", "BIT_OR(bit) AS bits"),
+        *("itemset_id", "word >> 3 AS block", "word & 7 AS slot", "BIT_OR(bit) AS bits"),
         from_="pairs",
         joins=[("siblings", f"first_part + partner = CAST(prefix_id AS BIGINT) * {last_item} + item_id")],
         group_by=["itemset_id", "word"],
     )
     query = select(
-        *("prefix_id", "words.itemset_id", "item_id", "word >> 3 AS block"),
-        *(f"BIT_OR(CASE WHEN (word & 7) = {at} THEN bits ELSE 0 END) AS {word}" for at, word in enumerate(WORDS)),
+        *("prefix_id", "words.itemset_id", "item_id", "block"),
+        *(f"BIT_OR(CASE WHEN slot = {at} THEN bits ELSE 0 END) AS {word}" for at, word in enumerate(WORDS)),
         from_="words",
         joins=[("siblings", "siblings.itemset_id = words.itemset_id")],
-        group_by=["1", "2", "3", "4"],
+        group_by=["prefix_id", "words.itemset_id", "item_id", "block"],
         with_={"siblings": _siblings(search.level(2)), **_numbered(search, last_item), "pairs": pairs, "words": words},
     )
     return commented("The baskets that hold each frequent pair, as bits: 64 to a word, and 8 words to a row.", query)

@@ -1,9 +1,12 @@
 """A SELECT as a sqlglot tree, written in the order that it reads. The snippets hold no user text."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 
 from sqlglot import exp, parse_one
+
+from pipeline.statements import Sql, render
 
 Snippet = str | None
 # The named steps of a WITH clause.
@@ -32,6 +35,16 @@ def select(
     for alias, query in (with_ or {}).items():
         tree.with_(alias, query, copy=False)
     return tree
+
+
+def with_first_column(query: exp.Select, column: str) -> exp.Select:
+    return query.select(*_trees([column]), *query.expressions, append=False, copy=False)
+
+
+def commented(about: str, query: exp.Select) -> Sql:
+    """The query as text, under a comment as those in `sql/` are. sqlglot leaves a long sum on one line."""
+    wrapped = re.sub(r"(?m)^( *)(.{100,})$", lambda line: line[0].replace(" + ", f"\n{line[1]}  + "), render(query))
+    return Sql("".join(f"-- {line}\n" for line in about.splitlines()) + wrapped)
 
 
 def _trees(snippets: Sequence[Snippet]) -> list[exp.Expr]:

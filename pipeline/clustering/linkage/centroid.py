@@ -7,6 +7,7 @@ nearest pair is never missed; an entry whose neighbour has since merged is asked
 
 import heapq
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,9 @@ from pipeline.clustering.tree import Merges
 from pipeline.sources.matrix import Floats
 
 # How many clusters the smallest tree holds, and how many neighbours a cluster remembers.
-_NEWEST, _KNOWN = 32, 6
+_NEWEST, _KNOWN = 256, 6
+# The largest tree is redone when this part of it is new.
+_REBUILDS = 128
 
 
 def centroid(points: Floats, weights: Floats) -> Merges:
@@ -41,7 +44,7 @@ def centroid(points: Floats, weights: Floats) -> Merges:
 
 
 class _Tier(NamedTuple):
-    held: list[int]
+    held: Sequence[int]
     tree: cKDTree
 
 
@@ -58,7 +61,7 @@ class _Clusters:
         gaps, known = Index(points, euclidean).nearest(points, _KNOWN)
         self._gaps[:count, : known.shape[1]], self._known[:count, : known.shape[1]] = gaps, known
         # The newest first. A tier that is empty is None.
-        self._tiers = [None, None, self._tier(list(range(count)))]
+        self._tiers = [None, None, self._tier(range(count))]
 
     def merge(self, a: int, b: int) -> int:
         new, size = len(self.sizes), self.sizes[a] + self.sizes[b]
@@ -80,14 +83,18 @@ class _Clusters:
         return self.nearest(of)
 
     def _add(self, new: int) -> None:
-        """A tier that overflows is emptied into the next."""
-        oldest, held = self._tiers[-1], [new]
+        """A tier that overflows is emptied into the next. Among few clusters, the middle one has no room at all."""
+        newest, _, oldest = self._tiers
         assert oldest
-        for at, room in enumerate((_NEWEST, math.sqrt(_NEWEST * len(oldest.held)), math.inf)):
-            if tier := self._tiers[at]:
-                held = [each for each in tier.held if self.is_alive[each]] + held
-            self._tiers[at] = self._tier(held) if len(held) <= room else None
-            if self._tiers[at]:
+        held: Sequence[int] = range(newest.held[0] if newest else new, new + 1)
+        if len(held) <= min(_NEWEST, 2 * math.sqrt(len(oldest.held))):
+            self._tiers[0] = _Tier(held, _tree(self.centres[held[0] : new + 1], leafsize=len(held)))
+            return
+        for at, room in ((1, len(oldest.held) // _REBUILDS), (2, math.inf)):
+            self._tiers[at - 1], tier = None, self._tiers[at]
+            held = [each for each in (*(tier.held if tier else ()), *held) if self.is_alive[each]]
+            if len(held) <= room:
+                self._tiers[at] = self._tier(held)
                 return
 
     def _look(self, of: int) -> list[tuple[float, int]]:
@@ -105,6 +112,9 @@ class _Clusters:
                 return sorted(found)
             k *= 4
 
-    def _tier(self, held: list[int]) -> _Tier:
-        centres = self.centres.take(held, axis=0)
-        return _Tier(held, cKDTree(centres, leafsize=_NEWEST, balanced_tree=False, compact_nodes=False))
+    def _tier(self, held: Sequence[int]) -> _Tier:
+        return _Tier(held, _tree(self.centres.take(held, axis=0), leafsize=24))
+
+
+def _tree(centres: Floats, leafsize: int) -> cKDTree:
+    return cKDTree(centres, leafsize=leafsize, balanced_tree=False, compact_nodes=False)
