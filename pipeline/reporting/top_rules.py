@@ -20,8 +20,8 @@ def summarise(engine: DuckDB, stored: Catalog) -> Summary:
         return []
 
     def best(p_value: float) -> list[tuple[Any, ...]]:
-        # Rules are numbered by lift, so the first few thousand are nearly always enough, and the rest need no p-value.
-        for first in (2_000, total):
+        # Rules are numbered by lift, so the first few are nearly always enough, and the rest need no p-value.
+        for first in (300, 10_000, total):
             query = load(
                 "reporting/top_rules",
                 rules=rules,

@@ -39,8 +39,10 @@ def _create(engine: DuckDB, db: Path, write: Write) -> bool:
     if db.exists():
         return False
     draft = engine.scratch / "new.duckdb"
-    # DuckDB 1.x cannot open the format that 2.0 writes by default. A draft that fails is thrown away, so needs no log.
-    _transact(engine, draft, sql("STORAGE_VERSION 'v1.0.0', RECOVERY_MODE no_wal_writes"), write)
+    # DuckDB 1.x cannot open the format that 2.0 writes by default. A draft that fails is thrown away, so it needs no
+    # log, and is synced only once, when it is whole.
+    with engine.setting("fsync_mode", "NONE"):
+        _transact(engine, draft, sql("STORAGE_VERSION 'v1.0.0', RECOVERY_MODE no_wal_writes"), write)
     if db.exists():
         draft.unlink()
         return False
