@@ -6,6 +6,7 @@ import inspect
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -213,3 +214,15 @@ def test_example_queries(basketry):
     assert {"{Baby wipes} -> {Nappies}", "{Nappies} -> {Baby wipes}"} & set(found.pop("stock_together")["rule"])
     assert found.pop("segment_profiles")["share_of_revenue"].sum() == pytest.approx(1)
     assert not found, "every example needs a check"
+
+
+def test_sql_needs_no_database_to_read_a_file(basketry):
+    write("s.csv", "item\ntea\n")
+    assert basketry("sql", "FROM 's.csv'", "--format", "csv").out == "item\ntea\n"
+    assert not Path("basketry.duckdb").exists()
+
+
+def test_suggestions_are_summarised_by_label(basketry):
+    columns = ("--basket", "basket", "--item", "product_id")
+    basketry("rules", SALES, *columns, "--label", "product")
+    assert re.search(r"\nTomato sauce \(P405\) ", basketry("recommend", SALES, *columns).out)

@@ -1,6 +1,7 @@
 """The report in Chromium. Without one these tests are skipped, except in CI, where they fail."""
 
 import os
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -159,6 +160,18 @@ def test_no_button_sends_a_chart_anywhere(page):
     buttons = page.locator(".modebar-btn").evaluate_all("(all) => all.map((each) => each.dataset.title)")
     assert len(set(buttons)) == 2
     assert all(title.startswith(("Download", "Reset")) for title in buttons)
+
+
+def test_nor_does_a_notebook_s_chart(browser, result, tmp_path):
+    def buttons(figure):
+        figure.write_html(tmp_path / "chart.html")
+        with browser.new_page(offline=True) as page:
+            page.goto((tmp_path / "chart.html").as_uri())
+            page.wait_for_selector(".modebar-btn", state="attached")
+            return set(page.locator(".modebar-btn").evaluate_all("(all) => all.map((each) => each.dataset.title)"))
+
+    (removed,) = buttons(result.plot.elbow().update_layout(modebar_remove="")) - buttons(result.plot.elbow())
+    assert re.search("(?i)cloud|share", removed)
 
 
 def test_a_chart_can_be_saved_as_a_picture(page):

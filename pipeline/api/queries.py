@@ -35,14 +35,18 @@ def answers(workspace: Workspace, options: SqlOptions) -> Iterator[Iterator[duck
     results = sum(each.type.name in _ANSWERING for each in statements)
     if results != 1 and (options.output or (results and options.format != "table")):
         raise InputError(f"{culprit} has {results} queries, but a file or a format holds just one. Run each alone.")
-    absent = f"There is no database {options.db}. Run `basketry rules` first, or name one with --db."
     with workspace.reading(options.name) as visible, engine.setting("search_path", visible.search_path):
         if options.name != "main" and not any(schema == options.name.lower() for schema, _ in visible.entries):
             visible.require("runs", "rules")
         engine.quietly(sql("BEGIN TRANSACTION READ ONLY"))
         try:
-            with failures.blaming(culprit, "" if workspace.has_tables else absent), failures.explained(engine.scratch):
+            with failures.blaming(culprit), failures.explained(engine.scratch):
                 yield _run(workspace, statements)
+        except InputError as error:
+            if workspace.has_tables or "does not exist" not in str(error):
+                raise
+            remedy = "Run `basketry rules` first, or name one with --db."
+            raise InputError(f"There is no database {options.db}. {remedy}") from error
         finally:
             with failures.tidying():
                 engine.connection.rollback()

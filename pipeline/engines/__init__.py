@@ -31,8 +31,8 @@ class Engine(Protocol):
     def row(self, query: Query) -> tuple[Any, ...]:
         """Fetch a result of one row."""
 
-    def arrow(self, query: Query) -> object:
-        """Fetch a large result, as an Arrow table."""
+    def bring_back(self, *tables: str) -> None:
+        """Have these working tables in the local DuckDB too, under the same names."""
 
     def drop(self, *tables: str) -> None:
         """Free working tables."""

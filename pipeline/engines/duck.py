@@ -87,9 +87,8 @@ class DuckDB:
         (row,) = self.rows(query)
         return row
 
-    def arrow(self, query: Query) -> pyarrow.Table:
-        with failures.explained(self.scratch):
-            return self.relation(query).to_arrow_table()
+    def bring_back(self, *tables: str) -> None:
+        """They are here already."""
 
     def drop(self, *tables: str) -> None:
         for table in tables:

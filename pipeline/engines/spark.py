@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from pipeline.engines.duck import ARRAY_BITS
+from pipeline.engines.duck import ARRAY_BITS, DuckDB
 from pipeline.engines.failures import StatementError
 from pipeline.errors import BasketryError
-from pipeline.progress import Progress
-from pipeline.statements import Query, render
+from pipeline.statements import Query, name, render, sql
 
 # A table of no more rows is sent whole to every worker that joins it, so that the other side needs no shuffle.
 _BROADCAST_ROWS = 500_000
@@ -20,9 +19,10 @@ _BROADCAST_ROWS = 500_000
 class Spark:
     memory = None
 
-    def __init__(self, session: Any, progress: Progress) -> None:
+    def __init__(self, session: Any, local: DuckDB) -> None:
         self.session = session
-        self.progress = progress
+        self.local = local
+        self.progress = local.progress
         self._prefix = f"basketry_{uuid.uuid4().hex[:8]}_"
         self._names: dict[str, str] = {}
         # For each table, the parts that are stored on the cluster, and their rows.
@@ -52,9 +52,12 @@ class Spark:
         (row,) = self.rows(query)
         return row
 
-    def arrow(self, query: Query) -> object:
-        with explained():
-            return self._frame(query).toArrow()
+    def bring_back(self, *tables: str) -> None:
+        for table in tables:
+            with explained():
+                rows = self._frame(sql("SELECT * FROM $table", table=name(table))).toArrow()
+            with self.local.borrowing(rows) as copy:
+                self.local.create(table, copy)
 
     def drop(self, *tables: str) -> None:
         for table in tables:

@@ -35,7 +35,7 @@ def connected(url: str | None, frame: Any, local: DuckDB) -> Iterator[Spark]:
     if is_ours:
         with local.progress.step("spark") as step:
             session, step.detail = _start(SparkSession.builder, url, local), "started"
-    engine = Spark(session, local.progress)
+    engine = Spark(session, local)
     with ExitStack() as stack:
         # The session may be why the run is ending, so tidying up must not hide that.
         def afterwards(tidy: Callable[..., object], *arguments: object) -> None:

@@ -38,8 +38,9 @@ def recommend(workspace: Workspace, options: RecommendOptions) -> Outcome:
             engine.create("suggested", query)
         else:
             step.detail = counted(workspace.stage(options.name, "recommendations", query), "recommendation")
-    if options.items:
-        with workspace.reading(options.name) as stored:
+    with workspace.reading(options.name) as stored:
+        outcome.labels = dict(engine.rows(load("recommending/labels", items=stored["items"])))
+        if options.items:
             outcome.answer = engine.rows(load("recommending/explained", items=stored["items"], rules=stored["rules"]))
     return outcome
 

@@ -12,12 +12,10 @@ from pipeline.statements import Sql, Value, aliased, all_of, leading, load, name
 
 def stage(workspace: Workspace, miner: Engine, options: RulesOptions, lines: Lines, longest: int) -> None:
     engine, lengths = workspace.engine, range(1, longest + 1)
-    if miner is not engine:  # The baskets stay on the cluster, and so are no part of the result.
-        subsets = [f"subsets_{k}" for k in lengths]
-        for table in ("items", "level_1", "frequent_itemsets", *subsets, "confident_rules", "strong_rules"):
-            with engine.borrowing(miner.arrow(sql("SELECT * FROM $table", table=name(table)))) as rows:
-                engine.create(table, rows)
-        rules.view_all(engine, "subsets", "subsets", lengths)
+    subsets = [f"subsets_{k}" for k in lengths]
+    # On a cluster the baskets stay where they are, and so are no part of the result.
+    miner.bring_back("items", "level_1", "frequent_itemsets", *subsets, "confident_rules", "strong_rules")
+    rules.view_all(engine, "subsets", "subsets", lengths)
     with engine.tuned():
         engine.create("item_order", load("mining/item_order"))
         engine.create("ordered_itemsets", load("mining/ordered_itemsets"))

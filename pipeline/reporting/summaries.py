@@ -90,19 +90,23 @@ def _customers(finished: _Finished) -> Summary:
 
 
 def _recommend(finished: _Finished) -> Summary:
-    if (answer := finished.run.outcome.answer) is not None:
+    outcome = finished.run.outcome
+
+    def named(item: str) -> str:
+        return item if outcome.labels.get(item, item) == item else f"{outcome.labels[item]} ({item})"
+
+    if outcome.answer is not None:
         cells = [
             (str(rank), item, f"{confidence:.1%}", f"{lift:,.2f}", rule)
-            for _, rank, item, confidence, lift, _, _, rule in answer
+            for _, rank, item, confidence, lift, _, _, rule in outcome.answer
         ]
         grid = Grid("Suggestions", ("rank", "item", "confidence", "lift", "rule"), cells, words=[1, 4])
         return [grid if cells else "No stored rule suggests anything for this basket."]
     query = load("reporting/top_suggestions", recommendations=finished.stored["recommendations"])
-    rows = [(item, f"{baskets:,}", f"{confidence:.1%}") for item, baskets, confidence in finished.rows(query)]
-    grids: Summary = (
-        [Grid("Suggested most often", ("item", "baskets", "mean confidence"), rows, words=[0])] if rows else []
-    )
-    return [finished.headline("line", recommendation="recommendations"), *_left_out(finished.run), *grids]
+    rows = [(named(item), f"{baskets:,}", f"{confidence:.1%}") for item, baskets, confidence in finished.rows(query)]
+    summary = [finished.headline("line", recommendation="recommendations"), *_left_out(finished.run)]
+    grid = Grid("Suggested most often", ("item", "baskets", "mean confidence"), rows, words=[0])
+    return [*summary, grid] if rows else summary
 
 
 def _written(finished: _Finished) -> Summary:

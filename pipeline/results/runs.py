@@ -24,6 +24,8 @@ class Outcome:
     rows_without_item: int = 0
     # Sentences for the summary.
     remarks: list[str] = field(default_factory=list)
+    # The readable names of the items that the summary may mention.
+    labels: dict[str, str] = field(default_factory=dict)
     # The suggestions for a single basket, which are shown and not stored.
     answer: list[tuple[Any, ...]] | None = None
 

@@ -28,14 +28,14 @@ class _Source(NamedTuple):
 
 
 @contextmanager
-def read(spark: Spark, local: DuckDB, options: SourceOptions, needs: Needs) -> Iterator[Table]:
+def read(spark: Spark, options: SourceOptions, needs: Needs) -> Iterator[Table]:
     """As `reader.read`. Text is typed for `--where` by the same SQL, so it means the same on either engine."""
     where = user_sql.expression("--where", options.where) if options.where else sql("true")
     use = user_sql.study([options.where] if options.where else [])
     with blaming("Cannot read the source"):
         with spark.progress.step("read"):
             with explained():
-                source = _source(spark.session, local, options, needs)
+                source = _source(spark.session, spark.local, options, needs)
                 raw = _register(spark, source, needs, use)
             if source.is_text:
                 _check_decoded(spark, raw)

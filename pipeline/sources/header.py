@@ -63,7 +63,7 @@ def find(rows: Rows, wanted: Sequence[str]) -> int:
 def is_list_header(rows: Rows) -> bool:
     """Whether the first row of a list of baskets reads as Item 1, Item 2 and so on, and no item below does."""
     first = [cell.strip() for cell in rows[0] if cell.strip()]
-    is_heading = bool(first) and all(map(HEADING.fullmatch, first)) and len(rows) > 1
+    is_heading = bool(first) and all(HEADING.fullmatch(cell) and cell[-1].isdigit() for cell in first) and len(rows) > 1
     is_widest = all(_extent(row) <= _extent(rows[0]) for row in rows)
     return is_heading and is_widest and not any(HEADING.fullmatch(cell.strip()) for row in rows[1:] for cell in row)
 

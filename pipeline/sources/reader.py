@@ -22,7 +22,7 @@ def read_on(
 ) -> AbstractContextManager[Table]:
     """As `read`, but the table is made on the given engine."""
     if isinstance(engine, Spark):
-        return distributed.read(engine, workspace.engine, options, needs)
+        return distributed.read(engine, options, needs)
     return read(workspace, options, needs)
 
 
