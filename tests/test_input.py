@@ -255,6 +255,7 @@ def test_the_wrong_layout_is_refused_with_a_hint(text, options, hint):
         (CLEAN, "--basket and --item"),
         ("a,b\n1,0\n0,1\n1,1\n", "--layout onehot"),
         ("Item 1,Item 2\ntea,item 3\n", "--skip-rows 1"),
+        ("Till export for May\n\ntea,jam\ntea\njam\n", "If it is a title"),
     ],
 )
 def test_a_table_read_as_lists_gets_a_hint(text, hint):

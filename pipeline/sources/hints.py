@@ -65,9 +65,17 @@ def check_ragged(engine: DuckDB, table: Table, of: str) -> None:
         )
     elif first and all(map(header.HEADING.fullmatch, named := set(first) - {""})) and not below & named:
         hint = f"The first row ({listed(first, 4)}) was read as a basket. If it is a header, add --skip-rows 1."
+    elif _is_like_a_title(first, rest):
+        hint = f"The first row ({first[0]}) was read as a basket. If it is a title, pass over it with --skip-rows."
     else:
         return
     engine.progress.notice(hint)
+
+
+def _is_like_a_title(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
+    """A phrase on a row of its own, that occurs nowhere below. It could be an item all the same."""
+    is_phrase = len(first) > 0 and not any(first[1:]) and (len(first[0].split()) > 2 or ":" in first[0])
+    return is_phrase and len(rest) > 2 and not any(first[0] in row for row in rest)
 
 
 def check_onehot(engine: DuckDB, table: Table, items: Sequence[str], keys: Sequence[str]) -> None:
