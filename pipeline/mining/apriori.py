@@ -68,8 +68,8 @@ def _larger(engine: Engine, search: Search, limits: Limits, sizes: list[int]) ->
     if not candidates.total:
         return
     limits.check_certain(engine, search, sizes, candidates)
-    baskets = bitmaps.of_pairs(search, candidates.last_prefix) if k == 2 else bitmaps.of_itemsets(search, k)
-    engine.create(search.bitmaps(k), baskets)
+    for number, part in enumerate(bitmaps.of_level(search, k, candidates.last_prefix)):
+        (engine.append if number else engine.create)(search.bitmaps(k), part)
     engine.drop(search.bitmaps(k - 1))
     limits.check_likely(engine, search, sizes, candidates)
     for batch in batches(candidates.total):

@@ -48,7 +48,7 @@ def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
 def _search(engine: Engine, options: RulesOptions, limits: Limits) -> list[int]:
     """Find the itemsets and rules at the thresholds in `items`, and return the size of each level."""
     lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM items"))
-    search = Search(lowest, lowest < highest, bool(options.targets), limits.tiers > 1)
+    search = Search(lowest, lowest < highest, bool(options.targets), limits.tiers > 1, staging.batch_count(engine))
     sizes = apriori.frequent_itemsets(engine, search, limits)
     rules.generate(engine, options, sizes, limits)
     return sizes

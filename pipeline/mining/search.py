@@ -17,6 +17,8 @@ class Search:
     has_targets: bool = False
     # `relatives` pairs each item with its groups in a product hierarchy, and no itemset may hold such a pair.
     has_hierarchy: bool = False
+    # `baskets` is in so many batches, each small enough to work on in memory.
+    basket_batches: int = 1
     # Sets a trial run's tables apart.
     namespace: str = ""
 
@@ -47,7 +49,7 @@ class Search:
 
 @dataclass(frozen=True)
 class Batch:
-    """One of several statements that share a level between them, by prefix."""
+    """One of several statements that share some work between them."""
 
     number: int = 0
     of: int = 1

@@ -28,10 +28,11 @@ def gather_baskets(engine: Engine, lines: Lines, *, has_hierarchy: bool) -> Outc
         if not (n_items := engine.create("item_names", load("staging/item_names"))):
             raise InputError("No basket has an item. Check --item and --layout.")
         engine.create("codes", load("staging/codes"))
-        n_baskets = 0
-        for number, is_in_batch in enumerate(_batches(engine)):
+        n_baskets, total = 0, batch_count(engine)
+        for number in range(total):
+            is_in_batch = sql("hash(basket_key) % $of = $number" if total > 1 else "true", of=total, number=number)
             store = engine.append if number else engine.create
-            n_baskets += store("baskets", load("staging/baskets", is_in_batch=is_in_batch))
+            n_baskets += store("baskets", load("staging/baskets", is_in_batch=is_in_batch, batch=number))
         step.detail = f"{counted(n_lines, 'line')}, {counted(n_baskets, 'basket')}, {counted(n_items, 'item')}"
     return Outcome(lines.rows or n_lines, keyless, without_item)
 
@@ -44,19 +45,17 @@ def count_items(engine: Engine, lines: Lines, min_count: Sql) -> None:
     engine.create("items", load("staging/items", group=lines.group("basket_key"), counts=counts, min_count=min_count))
 
 
+def batch_count(engine: Engine) -> int:
+    """How many batches the baskets are gathered in."""
+    if not engine.memory:
+        return 1
+    (lines,) = engine.row(sql("SELECT sum(lines) FROM spellings"))
+    return max(math.ceil(lines * _BYTES_PER_LINE / engine.memory), 1 + int(lines > _LINES_IN_ONE_BATCH))
+
+
 def notice_twins(engine: Engine, items: str) -> None:
     if twins := [" / ".join(alike) for (alike,) in engine.rows(load("staging/near_twins", items=name(items)))]:
         engine.progress.notice(
             f"Items that differ only in letter case or spacing stay apart: {listed(twins, 5)}. To merge them, "
             "use upper() in a --query."
         )
-
-
-def _batches(engine: Engine) -> list[Sql]:
-    """For each batch of baskets, whether a line is in it."""
-    total = 1
-    if engine.memory:
-        (lines,) = engine.row(sql("SELECT sum(lines) FROM spellings"))
-        total = max(math.ceil(lines * _BYTES_PER_LINE / engine.memory), 1 + (lines > _LINES_IN_ONE_BATCH))
-    test = "hash(basket_key) % $total = $number" if total > 1 else "true"
-    return [sql(test, total=total, number=number) for number in range(total)]

@@ -74,7 +74,7 @@ def check_ragged(engine: DuckDB, table: Table, of: str) -> None:
 
 def _is_like_a_title(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
     """A phrase on a row of its own, that occurs nowhere below. It could be an item all the same."""
-    is_phrase = len(first) > 0 and not any(first[1:]) and (len(first[0].split()) > 2 or ":" in first[0])
+    is_phrase = len(first) > 0 and not any(first[1:]) and " " in first[0]
     return is_phrase and len(rest) > 2 and not any(first[0] in row for row in rest)
 
 

@@ -1,4 +1,4 @@
--- One row per basket, with its items' numbers in ascending order, each once.
+-- One row per basket of a batch, with its items' numbers in ascending order, each once.
 WITH gathered AS (
     -- A line without an item gives a null, which keeps its basket, and sorts last.
     SELECT basket_key, list_sort(list(item_id)) AS item_ids
@@ -6,5 +6,8 @@ WITH gathered AS (
     WHERE basket_key IS NOT NULL AND $is_in_batch
     GROUP BY basket_key
 )
-SELECT basket_key, list_filter(item_ids, lambda id, i: id <> coalesce(item_ids[i + 1], 0)) AS item_ids
+SELECT
+    basket_key,
+    list_filter(item_ids, lambda id, i: id <> coalesce(item_ids[i + 1], 0)) AS item_ids,
+    CAST($batch AS SMALLINT) AS batch
 FROM gathered
