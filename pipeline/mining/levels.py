@@ -41,9 +41,10 @@ def promising_buckets(search: Search, items: range, buckets: int, min_count: int
         f"ARRAY_LENGTH(item_ids) <= {longest}" if longest else None,
         search.mark,
     ]
-    keys = [_slot(f"pairs.first_item - {items.start}", len(items)), _slot("partner", buckets)]
+    keys = [_slot("pairs.first_item", len(items)), _slot("partner", buckets)]
     query = select(
-        f"{keys[0]} + {items.start} AS first_item",
+        # No two of the items have the same remainder, so it tells which is meant.
+        f"({keys[0]} + {-items.start % len(items)}) % {len(items)} + {items.start} AS first_item",
         f"{keys[1]} AS bucket",
         from_="pairs",
         where=["partner < pairs.first_item"],
