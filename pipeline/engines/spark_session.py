@@ -101,6 +101,8 @@ def _start_java(master: str, local: DuckDB) -> None:
     from pyspark import SparkConf, SparkContext
     from pyspark.java_gateway import launch_gateway
 
+    if SparkContext._gateway:  # An earlier step of the job has started it.
+        return
     conf = SparkConf().setMaster(master).setAll(list(settings(local, master).items()))
     with (local.scratch / _LOG).open("w") as log:
         SparkContext._ensure_initialized(gateway=launch_gateway(conf, {"stderr": log}))

@@ -55,12 +55,9 @@ def read(workspace: Workspace, options: SourceOptions, needs: Needs) -> Iterator
 
 
 def _queried(engine: DuckDB, source: Origin, query: Sql) -> Rows:
+    query = sql("SELECT * FROM $query", query=query)
     if source.rows:
-        query = sql(
-            "WITH source AS NOT MATERIALIZED ($rows)\nSELECT * FROM $query", rows=source.rows.query, query=query
-        )
-    else:
-        query = sql("SELECT * FROM $query", query=query)
+        query = sql("WITH source AS NOT MATERIALIZED ($rows)\n$query", rows=source.rows.query, query=query)
     with blaming("--query", f"The columns of `source` are: {listed(source.every)}." if source.every else ""):
         rows = renamed(engine, query, "The query")
     given = {each: each for each in source.every}  # A column that had no name still has none.

@@ -106,9 +106,8 @@ class _Clusters:
                 gaps, places = (each.tolist() for each in tree.query(self.centres[of], k))
                 seen += [(gap, held[at]) for gap, at in zip(gaps, places, strict=True) if at < len(held)]
                 horizon = min(horizon, gaps[-1])
-            if found := [
-                (gap, other) for gap, other in seen if gap <= horizon and other != of and self.is_alive[other]
-            ]:
+            found = [(gap, other) for gap, other in seen if gap <= horizon and other != of and self.is_alive[other]]
+            if found:
                 return sorted(found)
             k *= 4
 
