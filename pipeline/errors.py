@@ -1,6 +1,6 @@
-"""The two ways in which a command fails. Each message gives the cause and the remedy."""
+"""The ways in which a command fails. Each message gives the cause and the remedy."""
 
-from pipeline.text import redacted
+from pipeline.secrets import redacted
 
 
 class BasketryError(Exception):
@@ -16,3 +16,20 @@ class InputError(BasketryError, ValueError):
     """The call is wrong, or the input cannot be used."""
 
     exit_status = 2
+
+
+class StatementError(BasketryError):
+    """An engine refused a statement. Whoever ran it knows whether the user's input is the cause."""
+
+    # The step that it was part of.
+    step = ""
+
+    def __init__(self, message: str, *, is_of_the_machine: bool = False) -> None:
+        super().__init__(message)
+        self.is_of_the_machine = is_of_the_machine
+
+    def unclaimed(self) -> BasketryError:
+        """For one that was no fault of the user's."""
+        remedy = "This is a fault in basketry: please report it, with the command."
+        failed = f"The step {self.step!r} failed" if self.step else "A statement failed"
+        return BasketryError(f"{failed}: {self} {'Run it again.' if self.is_of_the_machine else remedy}")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
-from pipeline.errors import BasketryError
+from pipeline.errors import BasketryError, StatementError
+from pipeline.secrets import redacted
 from pipeline.text import printable
 
 
@@ -25,7 +26,7 @@ class Step:
     def __rich__(self) -> object:
         from rich.text import Text
 
-        return Text.assemble(f"{self.title:<12} {printable(self.detail)} ", (f"{self.seconds:.1f} s", "dim"))
+        return Text.assemble(f"{self.title:<12} {printable(redacted(self.detail))} ", (f"{self.seconds:.1f} s", "dim"))
 
 
 @dataclass
@@ -41,7 +42,11 @@ class Progress:
         step = Step(title)
         is_live = not self.quiet and sys.stderr.isatty()
         with _spinner(step) if is_live else nullcontext():
-            yield step
+            try:
+                yield step
+            except StatementError as error:
+                error.step = error.step or title
+                raise
         if is_live:
             from rich.console import Console
 
@@ -68,13 +73,13 @@ class Progress:
 
     def notice(self, text: str) -> None:
         """Something that the user should know about the result. `--quiet` does not hide it."""
-        if text not in self.notices:
+        if (text := redacted(text)) not in self.notices:
             self.notices.append(text)
             _log(f"note: {text}", is_stamped=self.logs and not sys.stderr.isatty())
 
     def statement(self, text: str) -> None:
         if self.show_sql:
-            print(printable(text, keep="\n") + ";\n", file=sys.stderr)
+            print(printable(redacted(text), keep="\n") + ";\n", file=sys.stderr)
 
 
 def _spinner(step: Step) -> AbstractContextManager[object]:
@@ -85,4 +90,4 @@ def _spinner(step: Step) -> AbstractContextManager[object]:
 
 def _log(line: str, *, is_stamped: bool = True) -> None:
     stamp = time.strftime("%Y-%m-%d %H:%M:%S ") if is_stamped else ""
-    print(stamp + printable(line), file=sys.stderr, flush=True)
+    print(stamp + printable(redacted(line)), file=sys.stderr, flush=True)

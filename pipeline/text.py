@@ -13,12 +13,6 @@ def printable(text: str, *, keep: str = "") -> str:
     return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
-def redacted(text: str) -> str:
-    """The text without the password of any URL in it."""
-    text = re.sub(r"(postgres(?:ql)?:/+[^\s:@/]*):\S*@", r"\1:***@", text)
-    return re.sub(r"(?<=[?&;])(\w*password=|token=)[^&\s]*", r"\1***", text)
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}{'es' if noun.endswith('s') else 's'}"
 

@@ -1,19 +1,15 @@
 import os
-import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from pipeline import cli
 from tests.public import DATA
+from tests.servers import server, session, url
 
-ROOT = Path(__file__).parents[1]
-SALES = ROOT / "data" / "sales.csv"
-COMMAND = [sys.executable, "-m", "pipeline"]
+__all__ = ["server", "session", "url"]
 
 settings.register_profile(
     "seeded",
@@ -59,26 +55,3 @@ def basketry(capfd, monkeypatch):
         return finished
 
     return run
-
-
-def write(name, content):
-    path = Path(name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
-
-
-def example_job():
-    """A copy of the demo's job, which writes beside itself."""
-    Path("build").mkdir(exist_ok=True)
-    return shutil.copytree(ROOT / "data", Path("data"), dirs_exist_ok=True) / "shop.toml"
-
-
-def process(*arguments, **options):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
-
-
-def needs(is_present, what):
-    """Skip a test that lacks a program, except in CI, which must run everything."""
-    if not is_present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")

@@ -18,7 +18,7 @@ import pytest
 
 import pipeline
 from pipeline.options import COMMANDS
-from tests.conftest import COMMAND, ROOT, SALES, process, write
+from tests.helpers import COMMAND, ROOT, SALES, process, write
 
 RULES = ["rules", SALES, "--basket", "basket", "--item", "product_id", "--label", "product", "--min-support", "0.05"]
 ODD = ["=1+1", "\x1b[31m[red]tea", "@x", "-5", "thé, vert"]
@@ -31,7 +31,7 @@ def odd_results():
 
 def test_results_and_progress_go_their_own_ways(basketry):
     finished = basketry(*RULES)
-    assert "10,499 lines, 2,243 baskets, 42 items" in finished.out
+    assert "10,499 lines, 2,239 baskets, 42 items" in finished.out
     assert "{Coffee filters} -> {Coffee}" in basketry("sql", "SELECT rule FROM rules").out
     assert all(line[:4].isdigit() for line in finished.err.splitlines())
     assert "level 3: " in finished.err
@@ -58,7 +58,7 @@ def test_a_terminal_gets_live_progress():
 def test_show_sql_prints_the_self_joins(basketry):
     shown = " ".join(basketry(*RULES, "--show-sql").err.split())
     assert "FROM bitmaps_2 AS a JOIN bitmaps_2 AS b" in shown
-    assert "HAVING count >= 113" in shown
+    assert "HAVING count >= 112" in shown
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import pipeline
-from pipeline import InputError
+from pipeline import InputError, matrix
 from pipeline.clustering import distances, scaling, space
-from pipeline.sources import features, matrix
-from tests.conftest import write
+from pipeline.sources.shapes import features
+from tests.helpers import write
 
 METHODS = ["kmeans", "single", "complete", "average", "centroid", "ward"]
 

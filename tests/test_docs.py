@@ -14,7 +14,7 @@ import pipeline
 from pipeline.options import COMMANDS
 from pipeline.options.fields import flag
 from pipeline.results.tables import TABLES
-from tests.conftest import ROOT, example_job, write
+from tests.helpers import ROOT, example_job, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)

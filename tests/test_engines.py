@@ -1,9 +1,7 @@
 """One test body over every engine, with identical rows required."""
 
-import importlib.util
 import random
 import re
-import shutil
 import sys
 
 import polars as pl
@@ -13,24 +11,12 @@ from polars.testing import assert_frame_equal
 import pipeline
 from pipeline import InputError
 from tests import oracle
-from tests.conftest import needs, process, write
+from tests.helpers import needs, process, write
+from tests.servers import HAS_SPARK
 
 # One worker takes them all, so that they share a session.
 pytestmark = pytest.mark.xdist_group("spark")
 COLUMNS = {"basket": "basket", "item": "item"}
-HAS_SPARK = importlib.util.find_spec("pyspark") and shutil.which("java")
-
-
-@pytest.fixture(scope="module")
-def session(tmp_path_factory):
-    needs(HAS_SPARK, 'Java, and PySpark from pip install ".[spark]"')
-    from pyspark.sql import SparkSession
-
-    settings = {"spark.sql.shuffle.partitions": 2, "spark.ui.enabled": False, "spark.driver.host": "127.0.0.1"}
-    settings |= {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")), "spark.log.level": "OFF"}
-    running = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
-    yield running
-    running.stop()
 
 
 def on_both(source, spark_source=None, **options):
@@ -103,8 +89,9 @@ def test_a_dataframe_and_a_catalog_table(session):
     [
         (b"basket,item\n1,th\xe9\n" + b"1,tea\n" * 9, {}, "not UTF-8"),
         (b"basket,item\n" + b"1,tea\n" * 9000 + b"1,th\xe9\n", {}, "not UTF-8"),
-        ("basket,item,qty\n1,tea,1\n2,jam,1,extra\n", {}, "Malformed"),
-        ("basket,item,qty\n1,tea,1\n2,ja", {}, "Malformed"),
+        ("basket,item,qty\n1,tea,1\n2,jam,1,extra\n", {}, "line 3: 4 cells"),
+        ("basket,item,qty\n1,tea,1\n2,ja", {}, "cut off"),
+        ('basket,item\n1,"tea\n2,jam\n3,oil\n4,7"\n', {}, "line 2: a quote"),
         ("basket,item\n1,tea\n", {"where": "qty > 0"}, "--where.*qty"),
         ("basket,item\n" + "".join(f"1,{at}\n" for at in range(60)), {}, "--max-itemsets"),
     ],

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 import pipeline
-from tests.conftest import ROOT, example_job, write
+from tests.helpers import ROOT, example_job, write
 
 RULES = '[[step]]\ncommand = "rules"\nsource = "my sales/*.csv"\nbasket = "b"\nitem = "i"\n'
 EXPORT = '[[step]]\ncommand = "sql"\nquery = "SELECT item FROM items ORDER BY item"\noutput = "items.csv"\n'
@@ -138,3 +138,64 @@ def test_a_table_that_the_job_did_not_write_always_counts_as_changed(source):
             connection.execute("CREATE TABLE sales AS SELECT 1 AS b, 'tea' AS i")
     job(RULES.replace('source = "my sales/*.csv"', source))
     assert [runs_again(), runs_again()] == [True, True]
+
+
+def test_make_never_runs_a_user_s_own_pipeline_py():
+    job(RULES)
+    write("pipeline.py", "open('ran', 'w')")
+    assert [runs_again(), runs_again(), Path("ran").exists()] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("where", "reruns"),
+    [
+        ("current_date > DATE '2020-01-01'", True),
+        ("year(now()) > 0", True),
+        ("is_sold(i)", True),
+        ("i <> 'now()'", False),
+    ],
+)
+def test_a_job_that_depends_on_the_clock_or_a_macro(where, reruns):
+    with duckdb.connect(DB) as connection:
+        connection.execute("CREATE MACRO is_sold(x) AS true")
+    job(RULES + f'where = "{where}"\n')
+    assert [runs_again(), runs_again()] == [True, reruns]
+
+
+def test_a_job_whose_tables_were_replaced_runs_again():
+    job(RULES)
+    assert runs_again()
+    pipeline.rules([["a"]], layout="list", db=DB, name="other")
+    assert not runs_again()
+    pipeline.rules([["a"]], layout="list", db=DB)
+    assert [runs_again(), runs_again()] == [True, False]
+    with duckdb.connect(DB) as connection:
+        connection.execute("DROP VIEW rules")
+    assert runs_again()
+
+
+@pytest.mark.parametrize("folder", ["shop#1", "50% $off", "it's"])
+def test_a_job_in_a_folder_of_any_name(folder):
+    write(f"{folder}/my sales/a.csv", "b,i\n1,tea\n")
+    write(f"{folder}/job.toml", RULES)
+    write(
+        f"{folder}/Makefile", f"job.stamp:\n\t{sys.executable} -m pipeline run job.toml --deps job.d\n-include job.d\n"
+    )
+    said = [subprocess.run(["make"], cwd=folder, capture_output=True, text=True, check=True).stderr for _ in range(2)]
+    assert ["publish" in each for each in said] == [True, False]
+
+
+@pytest.mark.parametrize("table", ["'skip.csv'", "read_csv(['sk*.csv'])", "read_csv_auto('skip.csv', header = true)"])
+def test_a_file_named_in_a_job_s_sql_is_found_from_the_job(table):
+    write("skip.csv", "item\ntea\n"), write("job [1]/skip.csv", "item\njam\n")
+    job(RULES + f"where = \"i <> 'é' AND i NOT IN (SELECT item FROM {table})\"\n", EXPORT)
+    assert [runs_again(), runs_again()] == [True, False]
+    assert Path("job [1]/items.csv").read_text() == "item\ntea\n"
+    write("job [1]/skip.csv", "item\noil\n")
+    assert runs_again()
+
+
+def test_a_job_that_fails_prints_no_rows(basketry):
+    asking = '[[step]]\ncommand = "sql"\nquery = "SELECT item FROM items"\nformat = "csv"\n'
+    assert basketry("run", job(RULES, asking, '[[step]]\ncommand = "cut"\nk = 2\n'), status=2).out == ""
+    assert basketry("run", job(RULES, asking), "--quiet").out == "item\njam\ntea\n"

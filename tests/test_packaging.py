@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import ROOT, SALES, needs
+from tests.helpers import ROOT, SALES, needs
 
 
 def pip(*arguments):

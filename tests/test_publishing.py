@@ -20,7 +20,7 @@ import pipeline
 from pipeline import BasketryError, InputError
 from pipeline.results import audits, database
 from pipeline.results.tables import TABLES
-from tests.conftest import COMMAND, ROOT, SALES, example_job, needs, process, write
+from tests.helpers import COMMAND, ROOT, SALES, example_job, needs, process, write
 
 DB = "shop.duckdb"
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -105,6 +105,15 @@ def test_a_database_of_format_1_opens_whole():
     assert pipeline.cut(k=3, db=DB).clusters["size"].to_list() == [2, 1, 1]
     assert len(pipeline.assign(table="customers", db=DB).assignments) == 4
     assert ask("SELECT count(*), count(DISTINCT run_id) FROM runs") == [(8, 8)]
+
+
+def test_an_earlier_history_gains_the_columns_that_it_lacks():
+    write(DB, gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
+    before = ask("FROM runs ORDER BY run_id")
+    assert pipeline.report(db=DB).exists()
+    mine("a", name="later")
+    assert ask("SELECT * EXCLUDE (rows_returned, timezone, paths) FROM main.runs ORDER BY run_id")[:-1] == before
+    assert ask("SELECT list(rows_returned ORDER BY run_id)[-2:] FROM main.runs") == [([None, 0],)]
 
 
 def test_a_newer_format_is_refused():

@@ -8,7 +8,7 @@ import pytest
 import pipeline
 from pipeline import InputError
 from pipeline.mining import forecast, limits
-from tests.conftest import SALES, write
+from tests.helpers import SALES, write
 
 RETAIL = {"basket": "InvoiceNo", "item": "StockCode", "where": "Quantity > 0", "min_confidence": 0.5}
 SHOP = {"basket": "basket", "item": "product"}
@@ -247,7 +247,7 @@ def test_a_forecast_refuses_only_what_is_too_large(monkeypatch):
     monkeypatch.setattr(limits, "_WORTH_A_FORECAST", 0)
     monkeypatch.setattr(forecast, "SLICES", 7)
     assert len(pipeline.rules(baskets, **options, max_itemsets=total).itemsets) == total
-    with pytest.raises(InputError, match="Samples of level"):
+    with pytest.raises(InputError, match=r"Level \d leads to at least"):
         pipeline.rules(baskets, **options, max_itemsets=total // 2)
 
 
@@ -255,3 +255,48 @@ def test_an_exploding_group_is_named():
     rows = [("Depot", basket, f"item {at}") for basket in range(10) for at in range(60)] + [("Shop", 1, "tea")]
     with pytest.raises(InputError, match=r"group store = 'Depot' \(10 baskets\)"):
         pipeline.rules(pl.DataFrame(rows, ["store", "b", "i"], orient="row"), basket="b", item="i", by="store")
+
+
+def test_top_calls_no_itemset_maximal_that_has_a_frequent_superset():
+    baskets = "|".join(["tea,jam"] * 30 + ["tea,jam,oil"] * 12)
+    found = mine(baskets, top=1, min_support=0.1).itemsets.filter(length=2).select("items", "is_maximal").rows()
+    assert found in ([(["jam", "tea"], None)], [(["jam", "tea"], False)])
+    assert mine("tea,jam", top=9, min_count=1).itemsets.filter(length=2)["is_maximal"].to_list() == [True]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"min_lift": 1.2},
+        {"min_lift": 1.5, "max_consequent": 0},
+        {"consequent": "0"},
+        {"top": 3},
+        {"top": 3, "max_consequent": 2},
+    ],
+)
+def test_a_search_whose_results_fit_the_limit_is_not_refused(options):
+    rng = random.Random(0)
+    baskets = [[0, 1, *(item for item in range(2, 8) if rng.random() < 0.8)] for _ in range(30)]
+    options = {"layout": "list", "min_count": 2, "min_confidence": 0.1, **options}
+    whole = pipeline.rules(baskets, **options)
+    most = max(len(whole.itemsets), len(whole.rules), 2**8 * ("consequent" in options))
+    assert pipeline.rules(baskets, **options, max_itemsets=most).rules.equals(whole.rules)
+
+
+def test_top_stops_just_above_an_explosion():
+    baskets = [["tea", "jam"]] * 100 + [[f"item {at}" for at in range(60)]] * 99
+    assert len(pipeline.rules(baskets, layout="list", top=2).rules) == 2
+
+
+def test_a_forecast_that_is_wrong_refuses_nothing(monkeypatch):
+    """With no slices to go by, every forecast says that the search is too large."""
+    rng = random.Random(1)
+    baskets = [[item for item in range(30) if rng.random() < 0.3] for _ in range(300)]
+    options = {"layout": "list", "min_count": 4, "min_confidence": 1}
+    total = len(pipeline.rules(baskets, **options).itemsets)
+    monkeypatch.setattr(limits, "_WORTH_A_FORECAST", 0)
+    monkeypatch.setattr(forecast, "SLICES", 3)
+    monkeypatch.setattr(forecast, "_WITNESSES", 0)
+    assert len(pipeline.rules(baskets, **options, max_itemsets=total).itemsets) == total
+    with pytest.raises(InputError, match=f"leads to at least {total:,} itemsets"):
+        pipeline.rules(baskets, **options, max_itemsets=total - 1)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from pipeline.api import queries, runner
+from pipeline.api import runner
+from pipeline.api.queries import Frames
 from pipeline.api.result import Result
 from pipeline.options import (
     DEFAULT_DB,
@@ -72,21 +73,18 @@ distances = _command(DistancesOptions)(_analyse)
 
 @_command(SqlOptions)
 def sql(options: SqlOptions) -> "pl.DataFrame":
-    with runner.session(_located(options).db, [options], Progress()) as workspace:
-        if options.output:
-            runner.perform(workspace, options)
-        return queries.frame(workspace, options)
+    frames = Frames()
+    runner.execute(_located(options), Progress(), start=lambda workspace, _: frames.take_from(workspace))
+    return frames.last
 
 
 @_command(ReportOptions)
 def report(options: ReportOptions) -> Path:
-    with runner.session(_located(options).db, [options], Progress()) as workspace:
-        runner.perform(workspace, options)
+    runner.execute(_located(options), Progress())
     return Path(options.output)
 
 
 @_command(RunOptions)
 def run(options: RunOptions) -> Result:
-    with runner.job(options) as (db, steps), runner.session(db, steps, Progress()) as workspace:
-        runs = [runner.perform(workspace, step) for step in steps]
+    workspace, runs = runner.execute(options, Progress())
     return Result(workspace, next((each for each in reversed(runs) if writes(each.options)), runs[-1]))

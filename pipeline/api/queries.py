@@ -10,24 +10,84 @@ import duckdb
 from pipeline.engines import failures
 from pipeline.errors import InputError
 from pipeline.options import SqlOptions
+from pipeline.results.catalog import Catalog
+from pipeline.results.database import HISTORY, key
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.statements import Sql, sql
+from pipeline.sources.conditions import user_sql
+from pipeline.sources.files import paths
+from pipeline.sources.formats import frames
+from pipeline.statements import Sql, load, name, sql
 
 if TYPE_CHECKING:
-    import polars as pl
+    from pipeline.sources.conditions.references import References
 
 # These would let a script open the file again, or end the read-only transaction.
 _REFUSED = ("ATTACH", "DETACH", "TRANSACTION")
 _ANSWERING = ("SELECT", "MULTI", "EXPLAIN", "CALL", "PRAGMA")
 
 
+class Frames:
+    """Keeps the rows of the last statement that gives any."""
+
+    def __init__(self) -> None:
+        import polars as pl
+
+        self.last = pl.DataFrame()
+
+    def take_from(self, workspace: Workspace) -> None:
+        workspace.deliver = lambda rows, _: setattr(self, "last", rows.pl())
+        workspace.delivers_exports = True
+
+
+def answer(workspace: Workspace, options: SqlOptions) -> Outcome:
+    """Run each statement once. Rows go to `--output`, or else to whoever takes the workspace's."""
+    engine, culprit, text = (
+        workspace.engine,
+        str(options.file or "The query"),
+        user_sql.read(options.file) if options.file else options.query or "",
+    )
+    statements = _statements(workspace, text, culprit, options)
+    with workspace.reading(options.name) as visible, engine.setting("search_path", visible.search_path):
+        if options.name != "main" and not any(at[0] == key(options.name, "")[0] for at in visible.entries):
+            raise visible.unknown() if workspace.has_tables else _no_database(options)
+        if options.output:
+            _check_output(workspace, visible, text, Path(options.output))
+        engine.quietly(sql("BEGIN TRANSACTION READ ONLY"))
+        try:
+            with failures.blaming(culprit):
+                try:
+                    with failures.explained(engine.scratch):
+                        for rows in _run(workspace, statements):
+                            _hand_over(workspace, rows, options)
+                except failures.UnknownNameError as error:
+                    if workspace.has_tables or not _named_in(text).tables:
+                        raise
+                    raise _no_database(options, f"{error} ") from error
+        finally:
+            with failures.tidying():
+                engine.connection.rollback()
+    return Outcome()
+
+
 @contextmanager
-def answers(workspace: Workspace, options: SqlOptions) -> Iterator[Iterator[duckdb.DuckDBPyRelation]]:
-    """The rows of each statement that gives any, which are valid until the next is taken."""
-    engine, culprit = workspace.engine, str(options.file or "The query")
-    with failures.blaming(culprit), failures.explained(engine.scratch):
-        statements = engine.connection.extract_statements(_text(options))
+def lending(workspace: Workspace, table: str, frame: object) -> Iterator[None]:
+    """Let SQL see one of the caller's frames."""
+    with (
+        failures.blaming(f"{table}= cannot be read as a table"),
+        workspace.engine.borrowing(frames.scannable(frame)) as rows,
+    ):
+        workspace.engine.quietly(sql("CREATE OR REPLACE TEMP TABLE $table AS $rows", table=name(table), rows=rows))
+    try:
+        yield
+    finally:
+        with failures.tidying():
+            workspace.engine.quietly(sql("DROP TABLE $table", table=name("temp", table)))
+
+
+def _statements(workspace: Workspace, text: str, culprit: str, options: SqlOptions) -> list[duckdb.Statement]:
+    with failures.blaming(culprit), failures.explained(workspace.engine.scratch):
+        statements = workspace.engine.connection.extract_statements(text)
     if not statements:
         raise InputError(f"{culprit} holds no SQL statement.")
     if refused := [each.type.name for each in statements if each.type.name in _REFUSED]:
@@ -35,21 +95,54 @@ def answers(workspace: Workspace, options: SqlOptions) -> Iterator[Iterator[duck
     results = sum(each.type.name in _ANSWERING for each in statements)
     if results != 1 and (options.output or (results and options.format != "table")):
         raise InputError(f"{culprit} has {results} queries, but a file or a format holds just one. Run each alone.")
-    with workspace.reading(options.name) as visible, engine.setting("search_path", visible.search_path):
-        if options.name != "main" and not any(schema == options.name.lower() for schema, _ in visible.entries):
-            visible.require("runs", "rules")
-        engine.quietly(sql("BEGIN TRANSACTION READ ONLY"))
-        try:
-            with failures.blaming(culprit), failures.explained(engine.scratch):
-                yield _run(workspace, statements)
-        except InputError as error:
-            if workspace.has_tables or "does not exist" not in str(error):
-                raise
-            remedy = "Run `basketry rules` first, or name one with --db."
-            raise InputError(f"There is no database {options.db}. {remedy}") from error
-        finally:
-            with failures.tidying():
-                engine.connection.rollback()
+    return statements
+
+
+def _hand_over(workspace: Workspace, rows: duckdb.DuckDBPyRelation, options: SqlOptions) -> None:
+    if options.output:
+        from pipeline.reporting import exports
+
+        rows = rows.materialize() if workspace.delivers_exports else rows
+        exports.write(rows, workspace.output(options.output))
+    if workspace.delivers_exports or not options.output:
+        workspace.deliver(rows, options.format)
+
+
+def _check_output(workspace: Workspace, stored: Catalog, text: str, output: Path) -> None:
+    """Refuse to overwrite what the query reads, or to put results where a later run would take them for sales."""
+    named = _named_in(text)
+    for pattern in named.files:
+        if paths.takes_in(pattern, output):
+            raise InputError(f"--output: the query reads {pattern}, which takes in {output}. Write to another place.")
+    entries = (
+        stored.entries.get(key(schema or at, table)) for schema, table in named.tables for at in (stored.schema, "main")
+    )
+    reads = {entry.is_ours for entry in entries if entry}
+    if HISTORY not in stored.entries or "paths" not in workspace.engine.columns(
+        sql("FROM $runs", runs=(runs := name(stored.catalog, *HISTORY)))
+    ):
+        return
+    for (pattern,) in workspace.engine.rows(load("results/latest_paths", runs=runs), is_shown=False):
+        is_new_data = (
+            (named.files or reads)
+            and True not in reads
+            and not any(paths.takes_in(pattern, Path(each)) for each in named.files)
+        )
+        if Path(pattern).resolve() != output.resolve() and paths.takes_in(pattern, output) and not is_new_data:
+            raise InputError(
+                f"--output: an analysis reads {pattern}, so its next run would take {output} for data. "
+                "Write to another folder."
+            )
+
+
+def _named_in(text: str) -> "References":
+    from pipeline.sources.conditions.references import named_in  # It loads sqlglot, which a plain query does without.
+
+    return named_in(text)
+
+
+def _no_database(options: SqlOptions, finding: str = "") -> InputError:
+    return InputError(f"{finding}There is no database {options.db}. Run `basketry rules` first, or name one with --db.")
 
 
 def _run(workspace: Workspace, statements: list[duckdb.Statement]) -> Iterator[duckdb.DuckDBPyRelation]:
@@ -58,33 +151,3 @@ def _run(workspace: Workspace, statements: list[duckdb.Statement]) -> Iterator[d
             yield workspace.engine.relation(Sql(statement.query))
         else:
             workspace.engine.execute(Sql(statement.query))
-
-
-def _text(options: SqlOptions) -> str:
-    if not options.file:
-        return options.query or ""
-    try:
-        return Path(options.file).read_text(encoding="utf-8-sig")
-    except UnicodeError:
-        raise InputError(f"{options.file} is not UTF-8 text. Save it as UTF-8.") from None
-
-
-def frame(workspace: Workspace, options: SqlOptions) -> "pl.DataFrame":
-    """The rows of the last statement that gives any."""
-    import polars as pl
-
-    with answers(workspace, options) as relations:
-        return [pl.DataFrame(), *(relation.pl() for relation in relations)][-1]
-
-
-def export(workspace: Workspace, options: SqlOptions) -> Outcome:
-    """Write `--output`. Without one, the query still runs, so that it can fail a job."""
-    from pipeline.reporting import exports
-
-    with answers(workspace, options) as relations:
-        for relation in relations:
-            if options.output:
-                exports.write(relation, workspace.output(options.output))
-            else:
-                relation.materialize()
-    return Outcome()

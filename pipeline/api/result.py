@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
@@ -14,8 +15,10 @@ from pipeline.options import AssignOptions, CutOptions, Options, RecommendOption
 from pipeline.options.fields import is_given
 from pipeline.progress import Progress
 from pipeline.reporting import plain, summaries
+from pipeline.results.database import key
 from pipeline.results.runs import SUGGESTION_COLUMNS, Run
-from pipeline.results.tables import TABLES, writes
+from pipeline.results.tables import BUILDS_ON, TABLES, writes
+from pipeline.results.versions import Versions
 from pipeline.results.workspace import Workspace
 from pipeline.statements import sql
 
@@ -47,7 +50,9 @@ class Result:
 
     def __init__(self, workspace: Workspace, run: Run) -> None:
         self._workspace = workspace
-        self._summary = summaries.summarise(workspace, run)
+        with runner.explained(None):
+            self._summary = summaries.summarise(workspace, run)
+            workspace.settle()
         self._options = Options(
             **{field.name: getattr(run.options, field.name) for field in dataclasses.fields(Options)}
         )
@@ -60,22 +65,29 @@ class Result:
 
     @classmethod
     def of(cls, options: Options, parent: Result | None = None) -> Result:
-        with runner.session(options.db, [options], Progress()) as workspace:
+        def start(workspace: Workspace, _: object) -> None:
             if parent and options.db:
-                workspace.check_unchanged(parent._workspace, options.name)
+                parent._check_current(workspace.versions(), options)
             elif parent:
-                workspace.inherit(parent._workspace)
-            run = runner.perform(workspace, options)
+                with parent._workspace.lock:
+                    workspace.inherit(parent._workspace)
+
+        workspace, (run,) = runner.execute(options, Progress(), start=start)
         return cls(workspace, run)
 
-    def sql(self, query: str) -> pl.DataFrame:
-        """Ask the tables a question."""
-        with runner.explained(None):
-            return queries.frame(self._workspace, SqlOptions(query, name=self._options.name))
+    def sql(self, query: str, **frames: object) -> pl.DataFrame:
+        """Ask the tables a question. Each of `frames` is a further table, under its keyword."""
+        workspace, answers = self._workspace, queries.Frames()
+        with workspace.lock, runner.explained(None), ExitStack() as stack:
+            for table, frame in frames.items():
+                stack.enter_context(queries.lending(workspace, table, frame))
+            answers.take_from(workspace)
+            queries.answer(workspace, SqlOptions(query, name=self._options.name))
+        return answers.last
 
     def report(self, output: str | os.PathLike[str] = "report.html") -> Path:
         """Write the HTML report, and return its path."""
-        with runner.explained(None):
+        with self._workspace.lock, runner.explained(None):
             runner.perform(self._workspace, self._own(ReportOptions(output=output)))
             self._workspace.finish()
         return Path(output)
@@ -89,10 +101,12 @@ class Result:
 
     def __getattr__(self, table: str) -> pl.DataFrame:
         if table in TABLES:
-            with self._workspace.reading(self._options.name) as visible:
-                if visible.has(table):
+            with runner.explained(None), self._workspace.reading(self._options.name) as visible:
+                if visible.has(table) or table in visible.replaced:
                     order = sql("ORDER BY rule_id") if table == "rules" else sql("")
-                    frame = self._workspace.engine.frame(sql("FROM $table $order", table=visible[table], order=order))
+                    frame = self._workspace.engine.frame(
+                        sql("FROM $table $order", table=visible.require(table, ""), order=order)
+                    )
                     setattr(self, table, frame)
                     return frame
         raise AttributeError(f"This result has no table or method {table!r}.")
@@ -114,8 +128,17 @@ class Result:
         options = self._own(options)
         if writes(options):
             return Result.of(options, self)
-        self._workspace.progress.notices.clear()
-        return Result(self._workspace, runner.perform(self._workspace, options))
+        with self._workspace.lock, runner.explained(None):
+            self._workspace.progress.notices.clear()
+            return Result(self._workspace, runner.perform(self._workspace, options))
+
+    def _check_current(self, present: Versions, options: Options) -> None:
+        """Refuse to build on this result's tables if a later run has replaced them in the database."""
+        for at in (key(options.name, table) for table in BUILDS_ON[options.command]):
+            if (own := (self._workspace.settled or {}).get(at)) and at in present and present[at] != own:
+                raise InputError(
+                    f"A later `{present[at][2]}` has replaced this result in {options.db}. Give each a name=."
+                )
 
     def _own(self, options: Options) -> Options:
         """The options, with this result's own where they have none."""

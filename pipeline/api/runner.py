@@ -1,15 +1,18 @@
 """Running commands: in scratch, one after another, and then published together or not at all."""
 
-import errno
+from __future__ import annotations
+
 import importlib
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.engines import failures
-from pipeline.errors import BasketryError, InputError
+from pipeline.errors import BasketryError, InputError, StatementError
 from pipeline.options import Options, RunOptions
 from pipeline.options.fields import byte_count
 from pipeline.progress import Progress
@@ -17,6 +20,10 @@ from pipeline.results import locks
 from pipeline.results.runs import Outcome, Run
 from pipeline.results.tables import OUTDATES, writes
 from pipeline.results.workspace import Workspace
+from pipeline.sources.source import is_address, located
+
+if TYPE_CHECKING:
+    from pipeline.jobs.reading import Job
 
 # Named, not imported: each command loads only the libraries that it needs.
 _WORK = {
@@ -27,16 +34,73 @@ _WORK = {
     "assign": "pipeline.clustering.assign:assign",
     "distances": "pipeline.clustering.pairs:distances",
     "customers": "pipeline.clustering.customers:customers",
-    "sql": "pipeline.api.queries:export",
+    "sql": "pipeline.api.queries:answer",
     "report": "pipeline.reporting.report:write_report",
 }
 
 
+def execute(
+    options: Options,
+    progress: Progress,
+    *,
+    start: Callable[[Workspace, Sequence[Options]], object] = lambda workspace, steps: None,
+    after: Callable[[Workspace, Run, str], object] = lambda workspace, run, heading: None,
+) -> tuple[Workspace, list[Run]]:
+    """Run a command, or a job's steps, and publish. `start` sees the workspace first, and `after` each step."""
+    with explained(None):
+        job = _job(options) if isinstance(options, RunOptions) else None
+        steps, runs = job.steps if job else [options], list[Run]()
+        with _session(steps, progress) as workspace:
+            start(workspace, steps)
+            if job:
+                workspace.engine.configure(file_search_path=job.path.parent)
+            for number, step in enumerate(steps, 1):
+                _configure(workspace, step)
+                heading = f"Step {number} of {len(steps)}: {step.command}" + f" --name {step.name}" * (
+                    step.name != "main"
+                )
+                with progress.part(heading := heading if job else ""), explained(workspace.db):
+                    runs.append(perform(workspace, step))
+                    after(workspace, runs[-1], heading)
+            written = workspace.versions() if job and job.deps else {}
+        if job and job.deps:
+            from pipeline.jobs import deps
+
+            deps.record(job, written, workspace.staged)
+    return workspace, runs
+
+
+def perform(workspace: Workspace, options: Options) -> Run:
+    started_at, clock, earlier = datetime.now(UTC), time.perf_counter(), dict(workspace.staged)
+    _configure(workspace, options)
+    module, function = _WORK[options.command].split(":")
+    work: Callable[[Workspace, Options], Outcome] = getattr(importlib.import_module(module), function)
+    outcome = work(workspace, options)
+    workspace.outdate(options.name, OUTDATES.get(options.command, ()), since=earlier)
+    workspace.engine.clear()
+    paths = located(getattr(options, "source", None)).paths
+    seconds, zone = time.perf_counter() - clock, workspace.engine.timezone if writes(options) else ""
+    run = Run(
+        options, outcome, started_at, seconds, zone, [os.path.abspath(os.path.expanduser(each)) for each in paths]
+    )
+    if writes(options):
+        workspace.record(run)
+    return run
+
+
+def _job(options: RunOptions) -> Job:
+    from pipeline.jobs.reading import read_job
+
+    return read_job(options)
+
+
 @contextmanager
-def session(db: object, steps: Sequence[Options], progress: Progress) -> Iterator[Workspace]:
+def _session(steps: Sequence[Options], progress: Progress) -> Iterator[Workspace]:
     """A workspace for these steps. What they stage is published when the block ends without an error."""
     # The file itself, so that a symbolic link to it survives a rename.
-    path = Path(str(db)).expanduser().resolve() if db else None
+    if (db := steps[0].db) and is_address(str(db)):
+        raise InputError("--db must be a DuckDB file on this machine. To read from a server, give it as the source.")
+    path = Path(db).expanduser().resolve() if db else None
     targets = [(step.name, table) for step in steps if writes(step) for table in (*writes(step), "runs")]
     with explained(path), ExitStack() as stack:
         if path and targets:
@@ -46,7 +110,7 @@ def session(db: object, steps: Sequence[Options], progress: Progress) -> Iterato
             )
         workspace = Workspace(path, progress, writes=bool(targets))
         try:
-            limit(workspace, steps[0])
+            _configure(workspace, steps[0])
             if targets:
                 workspace.prepare(targets)
             yield workspace
@@ -58,33 +122,9 @@ def session(db: object, steps: Sequence[Options], progress: Progress) -> Iterato
             raise
 
 
-@contextmanager
-def job(options: RunOptions) -> Iterator[tuple[Path, list[Options]]]:
-    """A job's database and steps. If they are run without an error, `--deps` is written."""
-    from pipeline.jobs import deps, reading
-
-    with explained(None):
-        found = reading.read_job(options)
-        with deps.recording(found, Path(options.deps)) if options.deps else nullcontext():
-            yield found.db, found.steps
-
-
-def perform(workspace: Workspace, options: Options) -> Run:
-    started_at, clock, earlier = datetime.now(UTC), time.perf_counter(), dict(workspace.staged)
-    limit(workspace, options)
-    module, function = _WORK[options.command].split(":")
-    work: Callable[[Workspace, Options], Outcome] = getattr(importlib.import_module(module), function)
-    outcome = work(workspace, options)
-    workspace.outdate(options.name, OUTDATES.get(options.command, ()), since=earlier)
-    workspace.engine.clear()
-    run = Run(options, outcome, started_at, time.perf_counter() - clock)
-    if writes(options):
-        workspace.record(run)
-    return run
-
-
-def limit(workspace: Workspace, options: Options) -> None:
+def _configure(workspace: Workspace, options: Options) -> None:
     workspace.engine.limit(byte_count(options.memory_limit) if options.memory_limit else None, options.threads)
+    workspace.engine.use_timezone(options.timezone)
     workspace.progress.quiet, workspace.progress.show_sql = options.quiet, options.show_sql
 
 
@@ -93,16 +133,18 @@ def explained(db: Path | None) -> Iterator[None]:
     """What the system refuses, as errors that say what to do."""
     try:
         yield
+    except StatementError as error:
+        raise error.unclaimed() from error
     except MemoryError:
         raise failures.no_memory() from None
     except BrokenPipeError:
         raise
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise failures.no_space(Path(error.filename or db or ".").absolute()) from error
+        if failures.is_no_space(error):
+            raise failures.no_space(Path(error.filename or db or ".").absolute()) from None
         is_wrong_path = isinstance(error, PermissionError | FileNotFoundError | IsADirectoryError)
         problem = f"{error.filename or 'A file'}: {error.strerror or error}. Check the path and its permissions."
-        raise (InputError if is_wrong_path else BasketryError)(problem) from error
+        raise (InputError if is_wrong_path else BasketryError)(problem) from None
 
 
 def _check_place(db: Path) -> None:

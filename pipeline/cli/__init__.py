@@ -3,6 +3,7 @@
 import atexit
 import dataclasses
 import gc
+import io
 import signal
 import sys
 from typing import Any
@@ -12,6 +13,7 @@ import click
 from pipeline.errors import BasketryError
 from pipeline.options import COMMANDS, DEFAULT_DB, Options, RunOptions
 from pipeline.options.fields import SWITCH, flag
+from pipeline.secrets import redacted
 from pipeline.text import printable
 from pipeline.version import __version__
 
@@ -24,7 +26,13 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:
-        basketry(prog_name="basketry")
+        sys.exit(basketry(prog_name="basketry", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show(said := io.StringIO())
+        print(printable(redacted(said.getvalue()), keep="\n"), end="", file=sys.stderr)  # It may repeat an argument.
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit("Aborted!")
     except BasketryError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)

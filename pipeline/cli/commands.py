@@ -1,47 +1,55 @@
 """Running a command, or a job's steps, and printing what came of them."""
 
 import os
+import shutil
+import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
 
-from pipeline.api import queries, runner
+from duckdb import DuckDBPyRelation
+
+from pipeline.api import runner
 from pipeline.cli import printing
-from pipeline.options import Options, RunOptions, SqlOptions
+from pipeline.options import Options, RunOptions
 from pipeline.progress import Progress
 from pipeline.reporting import summaries
 from pipeline.reporting.plain import Summary
+from pipeline.results.runs import Run
 from pipeline.results.workspace import Workspace
 
 
 def run(options: Options) -> None:
-    if isinstance(options, RunOptions):
-        with runner.job(options) as (db, steps):
-            _run_steps(db, steps, is_job=True)
-    else:
-        _run_steps(options.db, [options], is_job=False)
+    """Summaries, and a job's rows, wait for publishing, so that a job that fails has printed no results."""
+    said: list[Summary | TextIO] = []
 
+    def held_back(folder: Path) -> TextIO:
+        file = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=folder))  # noqa: SIM115
+        said.append(file)
+        return file
 
-def _run_steps(db: object, steps: Sequence[Options], *, is_job: bool) -> None:
-    """Summaries wait for publishing, so that a job that fails has printed no results."""
-    said = []
-    if threads := [step.threads for step in steps if step.threads]:
-        os.environ["POLARS_MAX_THREADS"] = str(min(threads))  # Polars reads this once, when it is first imported.
-    with runner.session(db, steps, Progress(logs=True)) as workspace:
-        for number, step in enumerate(steps, 1):
-            runner.limit(workspace, step)
-            heading = f"Step {number} of {len(steps)}: {step.command}" + f" --name {step.name}" * (step.name != "main")
-            with workspace.progress.part(heading if is_job else ""):
-                if summary := _run_step(workspace, step):
-                    said.append([f"== {heading}", *summary, ""] if is_job else summary)
-    workspace.close()
-    for summary in said:
-        printing.summary(summary)
+    def start(workspace: Workspace, steps: Sequence[Options]) -> None:
+        if threads := [step.threads for step in steps if step.threads]:
+            os.environ["POLARS_MAX_THREADS"] = str(min(threads))  # Polars reads this once, when it is first imported.
 
+        def deliver(rows: DuckDBPyRelation, style: str) -> None:
+            scratch = workspace.engine.scratch
+            printing.rows(rows, style, held_back(scratch) if isinstance(options, RunOptions) else sys.stdout, scratch)
 
-def _run_step(workspace: Workspace, step: Options) -> Summary:
-    if isinstance(step, SqlOptions) and not step.output:
-        with queries.answers(workspace, step) as relations:
-            for relation in relations:
-                printing.rows(relation, step.format, workspace.engine.scratch)
-        return []
-    finished = runner.perform(workspace, step)
-    return summaries.summarise(workspace, finished) if not step.quiet or finished.outcome.answer is not None else []
+        workspace.deliver = deliver
+
+    def after(workspace: Workspace, finished: Run, heading: str) -> None:
+        is_wanted = not finished.options.quiet or finished.outcome.answer is not None
+        if is_wanted and (summary := summaries.summarise(workspace, finished)):
+            said.append([f"== {heading}", *summary, ""] if heading else summary)
+
+    with ExitStack() as stack:
+        runner.execute(options, Progress(logs=True), start=start, after=after)[0].close()
+        for each in said:
+            if isinstance(each, list):
+                printing.summary(each)
+            else:
+                each.seek(0)
+                shutil.copyfileobj(each, sys.stdout)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import duckdb
 
@@ -43,41 +43,44 @@ def summary(parts: Summary) -> None:
         console.print(Text("\n" + printable(part.title), "bold"), table)
 
 
-def rows(relation: duckdb.DuckDBPyRelation, style: str, scratch: Path) -> None:
+def rows(relation: duckdb.DuckDBPyRelation, style: str, out: TextIO, scratch: Path) -> None:
+    """`out` is standard output, or a file that will be copied to it."""
     if style == "csv":
-        _csv(relation, scratch / "answer.csv")
+        _csv(relation, out, scratch / "answer.csv")
     elif style == "json":
-        _json(relation)
+        _json(relation, out)
     elif relation.columns == ["explain_key", "explain_value"]:
-        print(*(printable(plan, keep="\n") for _, plan in relation.fetchall()), sep="\n")
+        print(*(printable(plan, keep="\n") for _, plan in relation.fetchall()), sep="\n", file=out)
     else:
-        _table(relation)
+        _table(relation, out)
 
 
-def _csv(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
+def _csv(relation: duckdb.DuckDBPyRelation, out: TextIO, path: Path) -> None:
     relation.write_csv(str(path), header=True)
-    sys.stdout.flush()
+    out.flush()
     with path.open("rb") as file:
         shown = (printable(line.decode(), keep="\n").encode() for line in file) if sys.stdout.isatty() else file
-        sys.stdout.buffer.writelines(shown)
+        out.buffer.writelines(shown)
 
 
-def _json(relation: duckdb.DuckDBPyRelation) -> None:
+def _json(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
     columns = relation.project("*").columns if len(set(relation.columns)) < len(relation.columns) else relation.columns
     opening = "["
     for batch in _batches(relation):
         for row in batch:
-            print(opening, json.dumps(dict(zip(columns, map(_jsonable, row), strict=True))), sep="\n", end="")
+            print(opening, json.dumps(dict(zip(columns, map(_jsonable, row), strict=True))), sep="\n", end="", file=out)
             opening = ","
-    print("[]" if opening == "[" else "\n]")
+    print("[]" if opening == "[" else "\n]", file=out)
 
 
 def _jsonable(value: Any) -> Any:
     match value:
         case float() if not math.isfinite(value):
             return json.dumps(value)  # JSON has no such numbers, so they are the strings "Infinity" and "NaN".
+        case Decimal() if value == value.to_integral():
+            return int(value)
         case Decimal():
-            return int(value) if value == value.to_integral() else float(value)
+            return float(value) if Decimal(repr(float(value))) == value else str(value)  # A double would lose digits.
         case list() | tuple():
             return [_jsonable(each) for each in value]
         case dict():
@@ -86,16 +89,16 @@ def _jsonable(value: Any) -> Any:
             return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def _table(relation: duckdb.DuckDBPyRelation) -> None:
+def _table(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
     total = 0
     for batch in _batches(relation):
         words = [at for at in range(len(relation.columns)) if not any(type(row[at]) in _FIGURES for row in batch)]
         grid = Grid("", relation.columns, [[_cell(value) for value in row] for row in batch], words)
-        print(*plain.lines(grid, has_header=not total), sep="\n")
+        print(*plain.lines(grid, has_header=not total), sep="\n", file=out)
         total += len(batch)
     if not total:
-        print(*plain.lines(Grid("", relation.columns, [])), sep="\n")
-    print(f"({counted(total, 'row')})")
+        print(*plain.lines(Grid("", relation.columns, [])), sep="\n", file=out)
+    print(f"({counted(total, 'row')})", file=out)
 
 
 def _cell(value: Any) -> str:

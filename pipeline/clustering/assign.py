@@ -8,6 +8,7 @@ from pipeline.clustering.lloyd import nearest
 from pipeline.clustering.model import Model, load_centroids, load_model, load_points
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
+from pipeline.matrix import Floats, Indices
 from pipeline.options.clustering import (
     BINARY_DISTANCES,
     AssignOptions,
@@ -15,8 +16,7 @@ from pipeline.options.clustering import (
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.features import read_features
-from pipeline.sources.matrix import Floats, Indices
+from pipeline.sources.shapes.features import read_features
 from pipeline.statements import sql
 from pipeline.text import counted
 

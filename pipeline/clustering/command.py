@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from pipeline.clustering import linkage, tables, tree
+from pipeline.clustering import linkage, scaling, tables, tree
 from pipeline.clustering.kmeans import kmeans
 from pipeline.clustering.model import (
     load_model,
@@ -12,6 +12,7 @@ from pipeline.clustering.model import (
     read_scaled,
 )
 from pipeline.errors import InputError
+from pipeline.matrix import Indices, Matrix
 from pipeline.options.clustering import (
     ClusterOptions,
     CutOptions,
@@ -19,8 +20,7 @@ from pipeline.options.clustering import (
 )
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.features import Features
-from pipeline.sources.matrix import Indices, Matrix
+from pipeline.sources.shapes.features import Features
 from pipeline.text import counted, listed
 
 # Spending typically has a skewness of 5 to 20, and an exponential distribution has 2.
@@ -102,5 +102,7 @@ def _skewed(rows: Features) -> list[str]:
     return [
         name
         for name, values in series
-        if (values.skew() or 0) > _SKEWED and not values.is_in([values.min(), values.max()]).all()
+        if (values.skew() or 0) > _SKEWED
+        and not values.is_in([values.min(), values.max()]).all()
+        and pl.select(scaling.varies(pl.lit(values))).item()
     ]

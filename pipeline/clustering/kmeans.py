@@ -10,9 +10,9 @@ from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
 from pipeline.clustering.lloyd import Fit, lloyd, nearest, two_nearest
 from pipeline.errors import InputError
+from pipeline.matrix import Floats, Indices, Matrix
 from pipeline.options.clustering import ClusterOptions
 from pipeline.progress import Progress
-from pipeline.sources.matrix import Floats, Indices, Matrix
 from pipeline.text import counted
 
 # Starts are compared on about this many rows, or on this many for each cluster if that is more.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
-from pipeline.sources.matrix import Floats, Indices, Matrix
+from pipeline.matrix import Floats, Indices, Matrix
 
 # Bounds are trusted only by more than this share, which is far above their rounding error.
 _SAFETY = 1e-9

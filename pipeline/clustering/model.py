@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from pipeline import matrix
 from pipeline.clustering import scaling
 from pipeline.clustering.distances import DISTANCES, Distance
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
+from pipeline.matrix import Floats, Matrix
 from pipeline.options.clustering import BINARY_DISTANCES, FeatureOptions
 from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
-from pipeline.sources import matrix
-from pipeline.sources.features import Features, read_features
-from pipeline.sources.matrix import Floats, Matrix
+from pipeline.sources.columns import fold
+from pipeline.sources.shapes.features import Features, read_features
 from pipeline.statements import sql
 from pipeline.text import listed
 
@@ -93,8 +94,8 @@ def load_centroids(engine: DuckDB, stored: Catalog, features: list[str], column:
     """The stored centroids in order of cluster, if there are any, and they have just these features."""
     if not stored.has("centroids"):
         return None
-    query = "SELECT lower(feature) AS feature, * EXCLUDE (feature) FROM $table ORDER BY cluster"
-    rows = engine.frame(sql(query, table=stored["centroids"]))
-    by_feature = {key[0]: part[column].to_numpy() for key, part in rows.partition_by("feature", as_dict=True).items()}
-    wanted = [feature.lower() for feature in features]
+    rows = engine.frame(sql("FROM $table ORDER BY cluster", table=stored["centroids"]))
+    parts = rows.partition_by("feature", as_dict=True)
+    by_feature = {fold(feature): part[column].to_numpy() for (feature,), part in parts.items()}
+    wanted = list(map(fold, features))
     return np.array([by_feature[feature] for feature in wanted]) if by_feature.keys() == set(wanted) else None

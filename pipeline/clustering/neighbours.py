@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import Distance, euclidean, manhattan, matching
-from pipeline.sources.matrix import Floats, Indices
+from pipeline.matrix import Floats, Indices
 
 # The Minkowski power that ranks neighbours as each distance does.
 _POWERS: dict[Distance, int] = {euclidean: 2, manhattan: 1, matching: 1}

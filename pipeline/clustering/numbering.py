@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
-from pipeline.sources.matrix import Floats, Indices
+from pipeline.matrix import Floats, Indices
 
 # Matching takes all pairs of clusters, and nobody follows so many by number.
 MOST_TO_MATCH = 5_000

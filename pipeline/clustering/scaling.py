@@ -6,6 +6,8 @@ frame.select(zscore("spend"), minmax("age"), log("visits"))
 import polars as pl
 
 Column = str | pl.Expr
+# The error of a long sum, as a share of its size. Large values that lie close together, such as times, still differ.
+_ROUNDING, _MOST_ROUNDING = 1e-14, 1e-7
 
 
 def zscore(column: Column) -> pl.Expr:
@@ -29,10 +31,16 @@ def parameters(column: Column, method: str) -> tuple[pl.Expr, pl.Expr]:
     if method == "none":
         return pl.lit(0.0), pl.lit(1.0)
     if method == "minmax":
-        return values.min(), values.max() - values.min()
+        return values.min(), (values.max() - values.min()) * varies(column)
     # Measured from one of their own, large values that lie close together keep their digits.
     offsets = values - values.min()
-    return values.min() + offsets.mean(), offsets.std().fill_null(0.0)
+    return values.min() + offsets.mean(), offsets.std().fill_null(0.0) * varies(column)
+
+
+def varies(column: Column) -> pl.Expr:
+    """Whether the column's values differ by more than arithmetic's rounding, as 0.3 and 0.1 + 0.2 do."""
+    values = _transformed(column, "none")
+    return values.max() - values.min() > (values.abs().max() * _ROUNDING).clip(upper_bound=_MOST_ROUNDING)
 
 
 def scaled(column: Column, method: str, center: pl.Expr | float, scale: pl.Expr | float) -> pl.Expr:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import Distance, squared_euclidean
-from pipeline.sources.matrix import Floats, Indices, Matrix
+from pipeline.matrix import Floats, Indices, Matrix
 
 # The silhouette needs all pairs, so beyond the first figure it comes from a sample of the second.
 SILHOUETTE_EXACT, SILHOUETTE_SAMPLE = 5_000, 2_000

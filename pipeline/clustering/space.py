@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from pipeline.clustering.distances import Distance
-from pipeline.sources.matrix import Floats, Indices, Matrix
+from pipeline.matrix import Floats, Indices, Matrix
 
 # Distances to hold at a time: enough to hide the cost of starting a query, and few enough to stay in the cache.
 BLOCK = 2_000_000

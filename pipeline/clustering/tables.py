@@ -9,9 +9,9 @@ import polars as pl
 from pipeline.clustering import numbering, scores, space
 from pipeline.clustering.model import Model, load_centroids
 from pipeline.clustering.tree import Tree
+from pipeline.matrix import Floats, Indices, Matrix
 from pipeline.results import audits
 from pipeline.results.workspace import Workspace
-from pipeline.sources.matrix import Floats, Indices, Matrix
 from pipeline.statements import load
 
 # k-means keeps this many rows in `points`, for charts. A tree keeps them all.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.sources.matrix import Floats, Indices
+from pipeline.matrix import Floats, Indices
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,9 @@ class Engine(Protocol):
     def row(self, query: Query) -> tuple[Any, ...]:
         """Fetch a result of one row."""
 
+    def columns(self, query: Query) -> dict[str, str]:
+        """The names of a query's columns, and their types as DuckDB calls them, without running it."""
+
     def bring_back(self, *tables: str) -> None:
         """Have these working tables in the local DuckDB too, under the same names."""
 

@@ -37,12 +37,25 @@ class DuckDB:
                 "pandas_analyze_sample": 2**62,
             }
         )
-        self.configure(enable_progress_bar=False)
+        self.configure(enable_progress_bar=False, errors_as_json=True)
         self.attach_memory(WORK)
         self.configure(search_path=f"{WORK}.main")
         # DuckDB reads a container's limits, and starts at every core and 80% of the memory that it finds.
         self._machine = byte_count(self._current("memory_limit")), self._current("threads")
+        self._machine_timezone: str | None = None
         self.limit(None, None)
+
+    @property
+    def timezone(self) -> str:
+        """Where an instant falls on the calendar."""
+        return str(self._current("TimeZone"))
+
+    def use_timezone(self, zone: str | None) -> None:
+        """None is the machine's."""
+        if zone or self._machine_timezone:
+            self._machine_timezone = self._machine_timezone or self.timezone
+            with failures.blaming("--timezone"):
+                self.configure(TimeZone=zone or self._machine_timezone)
 
     def limit(self, memory: int | None, threads: int | None) -> None:
         """Cap the whole process. DuckDB gets a part, as it counts neither Python nor all of its own buffers."""
@@ -70,13 +83,13 @@ class DuckDB:
         self.execute(statement, is_shown=False)
 
     def create(self, table: str, query: Query) -> int:
-        return self._count(headed(f"CREATE OR REPLACE TABLE {_working(table)} AS", query))
+        return self._count(headed(f"CREATE OR REPLACE TABLE {working(table)} AS", query))
 
     def append(self, table: str, query: Query) -> int:
-        return self._count(headed(f"INSERT INTO {_working(table)}", query))
+        return self._count(headed(f"INSERT INTO {working(table)}", query))
 
     def view(self, view: str, query: Query) -> None:
-        self.execute(headed(f"CREATE OR REPLACE VIEW {_working(view)} AS", query))
+        self.execute(headed(f"CREATE OR REPLACE VIEW {working(view)} AS", query))
         self._views.add(view)
 
     def rows(self, query: Query, *, is_shown: bool = True) -> list[tuple[Any, ...]]:
@@ -93,7 +106,7 @@ class DuckDB:
     def drop(self, *tables: str) -> None:
         for table in tables:
             kind = sql("VIEW") if table in self._views else sql("TABLE")
-            self.quietly(sql("DROP $kind IF EXISTS $table", kind=kind, table=_working(table)))
+            self.quietly(sql("DROP $kind IF EXISTS $table", kind=kind, table=working(table)))
             self._views.discard(table)
 
     @contextmanager
@@ -182,7 +195,7 @@ class DuckDB:
         return int(self.row(statement)[0])
 
 
-def _working(table: str) -> Sql:
+def working(table: str) -> Sql:
     """Working tables are named by this package alone, so they need no quotes."""
     assert table.isidentifier()
     return Sql(f"{WORK}.{table}")

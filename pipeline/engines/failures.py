@@ -1,5 +1,8 @@
-"""DuckDB's exceptions, as errors that say what to do."""
+"""An engine's exceptions, as errors whose types say what went wrong. No other code looks into a message."""
 
+import errno
+import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -7,13 +10,22 @@ from pathlib import Path
 
 import duckdb
 
-from pipeline.errors import BasketryError, InputError
+from pipeline.errors import BasketryError, InputError, StatementError
 
-_NO_SPACE = re.compile("No space left|File too large|quota exceeded|max_temp_directory_size")
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_WHILE_WRITING = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
 
-class StatementError(BasketryError):
-    """DuckDB refused a statement. Whoever ran it knows whether the user's input is the cause."""
+class UnknownNameError(StatementError):
+    """A statement names a table, a function or a type that is not there."""
+
+
+class LockedError(StatementError):
+    """Another connection holds the file."""
+
+
+class OpenHereError(LockedError):
+    """The connection that holds the file is in this process."""
 
 
 @contextmanager
@@ -23,20 +35,19 @@ def explained(scratch: Path) -> Iterator[None]:
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except RuntimeError as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or str(error) == "Query interrupted":
+        # Ctrl-C is the one failure to which DuckDB may give no type of its own.
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or error.args == ("Query interrupted",):
             raise KeyboardInterrupt from None
         raise
+    except UnicodeDecodeError as error:  # DuckDB's message quotes bytes that are no text.
+        raise StatementError(_gist(_fields(error.object.decode(errors="replace"))["exception_message"])) from None
     except duckdb.Error as error:
-        if _NO_SPACE.search(str(error)):
-            raise no_space(scratch) from error
-        if isinstance(error, duckdb.OutOfMemoryException):
-            raise no_memory() from error
-        raise StatementError(_gist(str(error))) from error
+        raise _typed(error, scratch) from None  # DuckDB's own message may quote a statement, and so a password.
 
 
 @contextmanager
 def blaming(culprit: str, remedy: str = "") -> Iterator[None]:
-    """Report a refused statement as a fault of the user's SQL or file."""
+    """Report a refused statement as a fault of the user's SQL or file. Only statements on those belong within."""
     try:
         yield
     except StatementError as error:
@@ -48,18 +59,50 @@ def tidying() -> AbstractContextManager[None]:
     return suppress(duckdb.Error, StatementError)
 
 
+def is_no_space(error: OSError) -> bool:
+    return error.errno in _NO_SPACE
+
+
 def no_space(scratch: Path) -> BasketryError:
     return BasketryError(f"There is no room to write in {scratch.parent}. Free some space there, or use another disk.")
 
 
 def no_memory() -> BasketryError:
-    return BasketryError("The work ran out of memory. Raise --memory-limit, or lower --threads.")
+    return BasketryError(
+        "The work ran out of memory, or of disk to spill to. Raise --memory-limit, lower --threads, or free some space."
+    )
+
+
+def _typed(error: duckdb.Error, scratch: Path) -> BasketryError:
+    fields = _fields(str(error))
+    code, gist = int(fields.get("errno") or 0), _gist(fields["exception_message"])
+    if isinstance(error, _WHILE_WRITING):  # These have the system's words for the cause, but not always its number.
+        code = code or next((each for each in _NO_SPACE if os.strerror(each) in gist), 0)
+    if code in _NO_SPACE:
+        return no_space(scratch)
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return no_memory()
+    if isinstance(error, duckdb.ResourceInUseException):
+        return OpenHereError(gist)
+    if code == errno.EAGAIN:
+        return LockedError(gist)
+    if isinstance(error, duckdb.CatalogException):
+        return UnknownNameError(gist)
+    return StatementError(gist, is_of_the_machine=isinstance(error, (duckdb.IOException, duckdb.FatalException)))
+
+
+def _fields(message: str) -> dict[str, str]:
+    """With `errors_as_json`, an error is a record. One that another caused holds that one's record in its message."""
+    if (start := message.find('{"exception_type"')) < 0:
+        return {"exception_message": re.sub(r"^[\w ]+ Error: ", "", message)}
+    try:
+        record: dict[str, str] = json.JSONDecoder().raw_decode(message, start)[0]
+    except ValueError:
+        return {"exception_message": message}
+    return record | _fields(record["exception_message"])
 
 
 def _gist(message: str) -> str:
-    """The message without DuckDB's name for its kind, or its excerpt of SQL that the user did not write."""
-    message = re.sub(
-        r"^[\w ]+ Error: ", "", re.split(r"\n\s*(?:LINE \d+|Candidate functions|Possible fix)", message)[0]
-    )
-    message = " ".join(message.split())
+    """One line, without DuckDB's lists of signatures and settings."""
+    message = " ".join(re.split(r"\n\s*(?:LINE \d+|Candidate functions|Possible fix)", message)[0].split())
     return message if message.endswith((".", "?", "!")) else message + "."

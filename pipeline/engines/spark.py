@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
+from pipeline.engines import failures
 from pipeline.engines.duck import ARRAY_BITS, DuckDB
-from pipeline.engines.failures import StatementError
-from pipeline.errors import BasketryError
-from pipeline.statements import Query, name, render, sql
+from pipeline.errors import BasketryError, StatementError
+from pipeline.statements import Query, Sql, name, render, sql
 
 # A table of no more rows is sent whole to every worker that joins it, so that the other side needs no shuffle.
 _BROADCAST_ROWS = 500_000
+_TYPES = {"string": "VARCHAR", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMP WITH TIME ZONE"}
 
 
 class Spark:
@@ -24,6 +27,7 @@ class Spark:
         self.local = local
         self.progress = local.progress
         self._prefix = f"basketry_{uuid.uuid4().hex[:8]}_"
+        self._numbers = itertools.count()
         self._names: dict[str, str] = {}
         # For each table, the parts that are stored on the cluster, and their rows.
         self._parts: dict[str, list[tuple[Any, int]]] = {}
@@ -43,6 +47,18 @@ class Spark:
     def register(self, view: str, frame: Any) -> None:
         frame.createOrReplaceTempView(self._names.setdefault(view, self._prefix + view))
 
+    def named(self, frame: Any) -> Sql:
+        """A name of its own for a DataFrame."""
+        self.register(view := f"frame_{next(self._numbers)}", frame)
+        return name(view)
+
+    def columns(self, query: Query) -> dict[str, str]:
+        with explained():
+            found = self._frame(query, is_shown=False).dtypes
+        return {
+            each: "VARCHAR[]" if kind.startswith("array") else _TYPES.get(kind, kind.upper()) for each, kind in found
+        }
+
     def rows(self, query: Query) -> list[tuple[Any, ...]]:
         with explained():
             found = self._frame(query).collect()
@@ -58,6 +74,25 @@ class Spark:
                 rows = self._frame(sql("SELECT * FROM $table", table=name(table))).toArrow()
             with self.local.borrowing(rows) as copy:
                 self.local.create(table, copy)
+
+    def send(self, table: str, query: Query) -> None:
+        """Make a table on the cluster of the rows that a query gives in the local DuckDB."""
+        with failures.explained(self.local.scratch):
+            rows = self.local.relation(query).to_arrow_table()
+        with explained():
+            self.create(table, sql("SELECT * FROM $rows", rows=self.named(self.session.createDataFrame(rows))))
+
+    @contextmanager
+    def setting(self, setting: str, value: str) -> Iterator[None]:
+        """The session may be the user's own, so it is left as it was found."""
+        with explained():
+            before = self.session.conf.get(setting)
+            self.session.conf.set(setting, value)
+        try:
+            yield
+        finally:
+            with suppress(StatementError, OSError), explained():
+                self.session.conf.set(setting, before)
 
     def drop(self, *tables: str) -> None:
         for table in tables:
@@ -77,10 +112,12 @@ class Spark:
     def clear(self) -> None:
         self.drop(*self._names)
 
-    def _frame(self, query: Query) -> Any:
+    def _frame(self, query: Query, *, is_shown: bool = True) -> Any:
         from pipeline.engines.spark_dialect import translate  # Commands that only name this class need no sqlglot.
 
-        self.progress.statement(text := translate(render(query), self._names))
+        text = translate(render(query), self._names)
+        if is_shown:
+            self.progress.statement(text)
         return self.session.sql(text)
 
     def _stored(self, query: Query) -> tuple[Any, int]:
@@ -101,14 +138,15 @@ class Spark:
 @contextmanager
 def explained() -> Iterator[None]:
     from py4j.protocol import Py4JError
-    from pyspark.errors import PySparkException
+    from pyspark.errors import AnalysisException, PySparkException
 
     try:
         yield
     except (PySparkException, Py4JError) as error:
+        # Java's exceptions cross to Python as a trace, in which each cause is its class and then its message.
         lines = str(error).strip().splitlines() or [type(error).__name__]
-        causes = [line.rpartition("Exception: ")[2] for line in lines if line.startswith(("Caused by: ", ": "))]
-        gist = (causes or lines)[-1 if causes else 0].split(" SQLSTATE")[0]
-        if "OutOfMemory" in str(error):
-            raise BasketryError("Spark ran out of memory. Raise --memory-limit, or the cluster's own.") from error
-        raise StatementError(f"Spark: {gist}") from error
+        causes = [found.groups() for line in lines if (found := re.match(r"(?:Caused by)?: ([\w.$]+):? ?(.*)", line))]
+        if any(kind.endswith("OutOfMemoryError") for kind, _ in causes):
+            raise BasketryError("Spark ran out of memory. Raise --memory-limit, or the cluster's own.") from None
+        gist = (causes[-1][1] if causes else lines[0]).split(" SQLSTATE")[0]
+        raise StatementError(f"Spark: {gist}", is_of_the_machine=not isinstance(error, AnalysisException)) from None

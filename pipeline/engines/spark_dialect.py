@@ -34,6 +34,8 @@ def _rewritten(node: exp.Expr) -> exp.Expr | None:
         case exp.Bracket(expressions=[exp.Slice() as part]):
             length = exp.Add(this=exp.Sub(this=part.expression, expression=part.this.copy()), expression=exp.convert(1))
             return _call("SLICE", node.this, part.this, length)
+        case exp.Bracket(expressions=[exp.Neg()]):  # Only text is counted from its end, which DuckDB does quickest so.
+            return _call("RIGHT", node.this, 1)
         case exp.Bracket():
             return _call("TRY_ELEMENT_AT", node.this, node.expressions[0])
         case exp.Identifier() if (outer := node.find_ancestor(exp.Lambda)) and node.arg_key != "expressions":
@@ -42,6 +44,8 @@ def _rewritten(node: exp.Expr) -> exp.Expr | None:
             return exp.paren(exp.Add(this=node.copy(), expression=exp.convert(1))) if is_position else None
         case exp.Window(this=exp.RowNumber()) if not node.args.get("order"):
             node.set("order", exp.Order(expressions=[exp.Ordered(this=exp.null(), nulls_first=True)]))
+        case exp.CTE():
+            node.set("materialized", None)
         case exp.RegexpFullMatch():
             return exp.RegexpLike(this=node.this, expression=exp.convert(rf"\A(?:{node.expression.name})\z"))
         case exp.RegexpReplace() if (replacement := node.args["replacement"]).is_string:
@@ -63,7 +67,5 @@ _FUNCTIONS: dict[str, Callable[..., exp.Expr]] = {
     "list_position": lambda items, item: exp.cast(_call("ARRAY_POSITION", items, item), "INT"),
     "strlen": lambda text: _call("OCTET_LENGTH", text),
     "nfc_normalize": _normalised,
-    "to_seconds": lambda seconds: _call("MAKE_DT_INTERVAL", 0, 0, 0, seconds),
-    # Spark tries a date format by throwing an exception, which is too slow for lists of them. Only ISO dates are read.
-    "try_strptime": lambda *_: exp.null(),
+    "error": lambda message: _call("RAISE_ERROR", message),
 }

@@ -10,9 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.failures import StatementError
 from pipeline.engines.spark import Spark, explained
-from pipeline.errors import BasketryError, InputError
+from pipeline.errors import BasketryError, InputError, StatementError
 
 # With this on, Spark fails to checkpoint a union of joins ("key not found").
 _CONSTRAINTS = "spark.sql.constraintPropagation.enabled"
@@ -43,9 +42,8 @@ def connected(url: str | None, frame: Any, local: DuckDB) -> Iterator[Spark]:
 
         if is_ours:
             afterwards(engine.session.stop)
-        with explained():
-            afterwards(engine.session.conf.set, _CONSTRAINTS, engine.session.conf.get(_CONSTRAINTS))
-            engine.session.conf.set(_CONSTRAINTS, "false")
+        stack.enter_context(engine.setting(_CONSTRAINTS, "false"))
+        stack.enter_context(engine.setting("spark.sql.session.timeZone", local.timezone))
         afterwards(engine.clear)
         yield engine
 
@@ -61,7 +59,7 @@ def is_connect(url: str | None) -> bool:
 
 def settings(local: DuckDB, master: str) -> dict[str, str]:
     """For a new session. On a cluster, sizes come from its own spark-defaults.conf."""
-    quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF", "spark.sql.session.timeZone": "UTC"}
+    quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
     if not master.startswith("local"):
         return quiet
     return quiet | {

@@ -1,20 +1,24 @@
 """A job file, checked whole before any of it runs."""
 
 import dataclasses
-import fnmatch
 import glob
 import os
+import time
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pipeline.errors import InputError
+from pipeline.jobs import changes, watching
 from pipeline.options import COMMANDS, DEFAULT_DB, Options, RunOptions
 from pipeline.options.fields import is_given
-from pipeline.sources import paths, user_sql
+from pipeline.sources.conditions import references, user_sql
+from pipeline.sources.files import paths
+from pipeline.sources.source import as_list, is_address, located
 from pipeline.text import listed, suggestion
 
 # A key at the top of the file applies to every step that does not set it.
@@ -28,6 +32,12 @@ class Job:
     path: Path
     db: Path
     steps: list[Options]
+    deps: Path | None
+    # When it was read, and its files as they were then, so that a change during the run counts.
+    started: int
+    inputs: changes.State
+    # Whether its results could change though no file does.
+    is_unwatched: bool
 
 
 def read_job(options: RunOptions) -> Job:
@@ -38,22 +48,38 @@ def read_job(options: RunOptions) -> Job:
         shared = _keys(shared, [*_SHARED, "step"], "the top of a job")
         if not isinstance(steps, list) or not steps or not all(isinstance(step, dict) for step in steps):
             raise InputError("it has no steps. Start each with a line that says [[step]].")
-        shared["db"] = _beside(path, Options(**{"db": DEFAULT_DB, **shared}).db)
+        shared["db"] = _beside(path.parent, Options(**{"db": DEFAULT_DB, **shared}).db)
         given = {key: getattr(options, key) for key in _SHARED if is_given(options, key)}
-        checked: list[Options] = []
+        started, checked, patterns = time.time_ns(), list[Options](), list[str]()
         for number, step in enumerate(steps, 1):
             with _within(f"step {number}"):
-                checked.append(_step(path, step, shared, given))
+                as_written = _step(path, step, shared, given)
+                checked.append(_placed(as_written, path.parent))
+                patterns += inputs(as_written)
         for number, each in enumerate(checked, 1):
             with _within(f"step {number}"):
                 _check_inputs(each, [output for step in checked if (output := getattr(step, "output", None))])
-    return Job(path, Path(str(checked[0].db)), checked)
+    db = Path(str(checked[0].db))
+    if not options.deps:
+        return Job(path, db, checked, None, started, {}, is_unwatched=False)
+    patterns += [each for step in checked for text in watching.texts(step) for each in references.named_in(text).files]
+    state = changes.state([str(path), *(each for each in patterns if Path(each) != db)])
+    return Job(path, db, checked, Path(options.deps), started, state, watching.is_unwatched(checked, db))
 
 
 def inputs(step: Options) -> list[str]:
-    """The files, folders and globs that a step reads."""
-    given = [each for key in _INPUTS if getattr(step, key, None) for each in paths.as_list(getattr(step, key))]
-    return [str(each) for each in given if "://" not in str(each)]
+    """The files, folders and globs that a step's options name."""
+    return [each for key in _INPUTS for each in located(getattr(step, key, None)).paths]
+
+
+def _placed(step: Options, folder: Path) -> Options:
+    """The step, with the files that its SQL names found from the job's folder."""
+    if file := getattr(step, "file", None):
+        step = dataclasses.replace(step, file=None, query=user_sql.read(file))  # type: ignore[call-arg]
+    keys = ("where", "amount") if located(getattr(step, "source", None)).postgres else ("query", "where", "amount")
+    texts = {key: text for key in keys if "'" in (text := getattr(step, key, None) or "") or '"' in text}
+    placed: dict[str, Any] = {key: references.placed(text, partial(_beside, folder)) for key, text in texts.items()}
+    return dataclasses.replace(step, **placed)
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -85,15 +111,15 @@ def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[
     if command == "report":
         values.setdefault("output", "report.html")
     for key in values.keys() & {*_INPUTS, "output"}:
-        if not all(isinstance(each, str) and each for each in paths.as_list(values[key])) or not values[key]:
+        if not all(isinstance(each, str) and each for each in as_list(values[key])) or not values[key]:
             raise InputError(f"{key} must be a path in quotes; got {values[key]!r}.")
-        placed = [_beside(path, each) for each in paths.as_list(values[key])]
+        placed = [_beside(path.parent, each) for each in as_list(values[key])]
         values[key] = placed if isinstance(values[key], list) else placed[0]
     options = kind(**{**shared, **values, **given})
     for key in ("where", "amount"):
         if text := getattr(options, key, None):
             user_sql.expression(key, text)
-    if command != "sql" and not paths.server(values.get("source")) and (text := getattr(options, "query", None)):
+    if command != "sql" and not located(values.get("source")).postgres and (text := getattr(options, "query", None)):
         user_sql.query(text)
     return options
 
@@ -111,28 +137,24 @@ def _keys(table: dict[str, Any], known: list[str], owner: str) -> dict[str, Any]
     return values
 
 
-def _beside(job: Path, given: object) -> str:
-    if "://" in str(given):
+def _beside(folder: Path, given: object) -> str:
+    if is_address(str(given)):
         return str(given)
     path = Path(str(given)).expanduser()
-    is_glob = glob.has_magic(str(path)) and not (job.parent / path).exists()
-    return os.path.normpath(Path(glob.escape(str(job.parent)) if is_glob else job.parent) / path)
+    is_glob = glob.has_magic(str(path)) and not (folder / path).exists()
+    return os.path.normpath(Path(glob.escape(str(folder)) if is_glob else folder) / path)
 
 
 def _check_inputs(step: Options, outputs: list[str]) -> None:
     for pattern in inputs(step):
         for output in outputs:
-            is_in_folder = Path(pattern) in Path(output).parents and paths.suffix(Path(output)) in paths.FORMATS
-            is_matched = fnmatch.fnmatch(output, pattern) and (
-                "**" in pattern or output.count("/") == pattern.count("/")
-            )
-            if is_in_folder or is_matched or output == pattern:
+            if paths.takes_in(pattern, Path(output)):
                 raise InputError(
                     f"{pattern} takes in {output}, which this job writes only when it has finished. "
                     "Read the table that it comes from, or write it to another folder."
                 )
         if Path(pattern) != Path(str(step.db)):
-            paths.expand(pattern)
+            paths.reach([pattern])
 
 
 @contextmanager

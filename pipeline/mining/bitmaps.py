@@ -13,6 +13,7 @@ from pipeline.mining.trees import Steps, commented, select
 from pipeline.statements import Sql
 
 WORDS = [f"b{word}" for word in range(8)]
+ROW = 64 * len(WORDS)
 
 
 def of_level(search: Search, k: int, last_prefix: int) -> list[Sql]:
@@ -47,6 +48,7 @@ def _of_pairs(search: Search, last_item: int, batch: Batch) -> Sql:
         "CAST(position >> 6 AS INT) AS word",
         "CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT) AS bit",
         from_="numbered",
+        where=[f"ABS(position) < {search.longest_baskets}" if search.longest_baskets else None],
     )
     words = select(
         *("itemset_id", f"{block} AS block", "word & 7 AS slot", "BIT_OR(bit) AS bits"),
@@ -68,9 +70,10 @@ def _of_pairs(search: Search, last_item: int, batch: Batch) -> Sql:
 
 def _numbered(search: Search, last_item: int, batch: Batch) -> Steps:
     """`numbered`: each first item of each basket, with the basket's position and its commoner items."""
-    position = "ROW_NUMBER() OVER (PARTITION BY first_item) - 1"
+    order = " ORDER BY ARRAY_LENGTH(partners) DESC" if search.longest_baskets else ""
+    position = f"ROW_NUMBER() OVER (PARTITION BY first_item{order}) - 1"
     if search.has_targets:  # The other baskets count down from -1, into blocks of their own.
-        number = "ROW_NUMBER() OVER (PARTITION BY first_item, is_target)"
+        number = f"ROW_NUMBER() OVER (PARTITION BY first_item, is_target{order})"
         position = f"CASE WHEN is_target THEN {number} - 1 ELSE -{number} END"
     # A slice copies its whole list first, so the lists are cut down before there is one for every item.
     trimmed = f"LIST_FILTER(item_ids, id -> id <= {last_item}) AS item_ids"

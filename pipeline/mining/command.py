@@ -8,20 +8,20 @@ from pipeline.mining import apriori, explain, hierarchy, rules, staging, tables,
 from pipeline.mining.limits import Limits
 from pipeline.mining.search import Search
 from pipeline.options import RulesOptions
-from pipeline.options.fields import names
 from pipeline.results import audits
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources import baskets
-from pipeline.sources.hierarchy import load_hierarchy
+from pipeline.sources.shapes import sales
+from pipeline.sources.shapes.hierarchy import load_hierarchy
+from pipeline.sources.source import Dialect, located, source_of
 from pipeline.statements import load, sql
 
 
 def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
     with _engine(workspace, options) as engine:
-        tiers = 1 if options.hierarchy is None else load_hierarchy(workspace, options)
-        by = names(options.by)
-        with baskets.lines(workspace, engine, options, by, options.label, options.amount) as lines, engine.tuned():
+        lineage = located(options.hierarchy, dialect=Dialect(options.encoding))
+        tiers = 1 if options.hierarchy is None else load_hierarchy(workspace, lineage)
+        with sales.lines(workspace, engine, source_of(options), sales.sales_of(options)) as lines, engine.tuned():
             outcome = staging.gather_baskets(engine, lines, has_hierarchy=tiers > 1)
             if options.amount:
                 engine.create("amounts", load("staging/amounts"))
@@ -41,7 +41,7 @@ def mine(workspace: Workspace, options: RulesOptions) -> Outcome:
             tables.stage(workspace, engine, options, lines, longest=len(sizes))
             audits.run(workspace, options.name, "support_within_subsets", "measures_in_range")
         staging.notice_twins(workspace.engine, "items")
-        outcome.remarks += explain.remarks(engine, options, sizes)
+        outcome.remarks += explain.remarks(engine, options, sizes, outcome)
     return outcome
 
 

@@ -5,17 +5,18 @@ import math
 from pipeline.engines import Engine
 from pipeline.options import RulesOptions
 from pipeline.options.mining import DEFAULT_COUNT
+from pipeline.results.runs import Outcome
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
 
-def remarks(engine: Engine, options: RulesOptions, sizes: list[int]) -> list[str]:
+def remarks(engine: Engine, options: RulesOptions, sizes: list[int], outcome: Outcome) -> list[str]:
     found = []
     if "min_count" in options.thresholds and not options.min_count:
         found.append(f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top.")
     rules, lowest = engine.row(sql("SELECT count(*), min(count) FROM strong_rules"))
     if not rules:
-        found.append("No rules: " + _why_none(engine, options, sizes))
+        found.append("No rules: " + _why_none(engine, options, sizes, outcome))
     elif options.top and options.by:
         (short,) = engine.row(load("mining/top_shortfall", top=options.top))
         if short:
@@ -27,11 +28,21 @@ def remarks(engine: Engine, options: RulesOptions, sizes: list[int]) -> list[str
     return found
 
 
-def _why_none(engine: Engine, options: RulesOptions, sizes: list[int]) -> str:
+def _why_none(engine: Engine, options: RulesOptions, sizes: list[int], outcome: Outcome) -> str:
     if options.max_length == 1:
         return "a rule needs two items, and --max-length is 1."
     longest, commonest, support, min_count = engine.row(load("mining/basket_extremes"))
     lower = "--min-count" if min_count == options.thresholds.get("min_count") else "--min-support"
+    if longest < 2 and outcome.rows_skipped:
+        return (
+            "no items occur together, and lines with no key were skipped. If a key stands only on its basket's first "
+            "line, fill it down: in a --query, last_value(key IGNORE NULLS) OVER (ROWS UNBOUNDED PRECEDING)."
+        )
+    if longest < 2 and (options.where or options.query):
+        return (
+            "no items occur together, as no basket holds more than one. Check that --basket names a purchase, and that "
+            f"--{'where' if options.where else 'query'} tests no column that is filled on only a basket's first line."
+        )
     if longest < 2:
         return (
             "no items occur together, as no basket holds more than one. Check that --basket names a purchase and "

@@ -9,6 +9,11 @@ from pipeline.text import counted, listed
 def relate(engine: Engine) -> None:
     """Make `relatives`."""
     covered, unlisted = engine.row(load("mining/hierarchy_coverage"))
+    for item, saved in engine.rows(load("mining/hierarchy_misspelt")) if unlisted else ():
+        raise InputError(
+            f"--hierarchy has {saved!r} where the sales have {item!r}, so its items were saved as numbers. "
+            "Export it again with that column as text."
+        )
     if not covered:
         example = unlisted[0]
         raise InputError(f"--hierarchy: its first column has none of the items, such as {example!r}. Put them there.")

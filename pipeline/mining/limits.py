@@ -1,4 +1,4 @@
-"""Refusing a search that explodes, before it does. Nothing is ever cut off silently."""
+"""Refusing a search that explodes: early, but only on proof. Nothing is ever cut off silently."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +14,6 @@ from pipeline.text import counted
 
 # A prefix with this many extensions gives at most 2**16 itemsets, and far fewer in practice.
 _FEW_EXTENSIONS = 16
-# A forecast is an estimate, so it must pass the limit by this factor.
-_FORECAST_MARGIN = 1.2
 # With fewer candidates than this share of the limit, the next level is about as quick to count as to foresee.
 _WORTH_A_PROOF = 0.05
 _WORTH_A_FORECAST = 3_000_000
@@ -43,6 +41,8 @@ class Limits:
     by: Sequence[str] = ()
     # An item and its groups in a hierarchy: of any so many items, perhaps only one can be in an itemset.
     tiers: int = 1
+    # With `--top`, only so many of the rules that are found are stored.
+    counts_rules: bool = True
 
     def check_found(self, engine: Engine, sizes: Sequence[int]) -> None:
         if sum(sizes) > self.max_itemsets:
@@ -66,17 +66,18 @@ class Limits:
             raise self._refusal(engine, finding, sizes, k, example_item=families[0][2])
 
     def check_likely(self, engine: Engine, search: Search, sizes: Sequence[int], candidates: Candidates) -> None:
-        """Refuse now if samples of the later levels are all well over the limit."""
+        """Refuse now if the later levels look too large, and mining part of them shows that they are."""
         # A forecast pays when the level is costly, and can be trusted when no one prefix is much of a slice.
         least = max(_WORTH_A_FORECAST, candidates.most_from_one_prefix * forecast.SLICES * 4)
         if not self._could_explode(sizes, candidates) or candidates.total <= least:
             return
-        k, most = len(sizes), self.max_itemsets * _FORECAST_MARGIN
-        if forecast.exceeds(engine, search, k, self.max_length, most - sum(sizes)):
-            raise self._refusal(engine, f"Samples of level {k} lead to over {most:,.0f} itemsets", sizes, k)
+        k, known = len(sizes), sum(sizes)
+        found = known + forecast.proven(engine, search, k, self.max_length, self.max_itemsets - known)
+        if found > self.max_itemsets:
+            raise self._refusal(engine, f"Level {k} leads to at least {found:,} itemsets", sizes, k)
 
     def check_rules(self, engine: Engine, rules: int, sizes: Sequence[int], k: int, remedy: str) -> None:
-        if rules > self.max_itemsets:
+        if self.counts_rules and rules > self.max_itemsets:
             finding = f"At level {k} there are over {self.max_itemsets:,} rules"
             raise self._refusal(engine, finding, sizes[: k - 1], k, remedies=[remedy])
 

@@ -1,15 +1,19 @@
 """`recommend`: for each basket, the items that it lacks and that the stored rules point to."""
 
+from dataclasses import replace
+
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.mining import staging, targets
 from pipeline.options.fields import names
-from pipeline.options.mining import BasketOptions, RecommendOptions
+from pipeline.options.mining import RecommendOptions
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.tables import group_columns
 from pipeline.results.workspace import Workspace
-from pipeline.sources import baskets, values
+from pipeline.sources.shapes import sales
+from pipeline.sources.source import Source, source_of
+from pipeline.sources.values.text import as_key
 from pipeline.statements import Sql, aliased, leading, load, name, sql
 from pipeline.text import counted, listed
 
@@ -19,20 +23,21 @@ def recommend(workspace: Workspace, options: RecommendOptions) -> Outcome:
     with workspace.reading(options.name) as stored:
         types = engine.columns(sql("FROM $rules", rules=stored.require("rules", "rules")))
         by = group_columns(types)
-        source = _one_basket(engine, stored, options, by) if options.items else options
+        source = _one_basket(engine, stored, options, by) if options.items else source_of(options)
         _copy_rules(engine, stored, by, types)
     progress = workspace.progress
     progress.quiet |= bool(options.items)
-    with baskets.lines(workspace, engine, source, by) as lines, engine.tuned():
+    columns = sales.Sales(["basket"], "item") if options.items else replace(sales.sales_of(options), by=by)
+    with sales.lines(workspace, engine, source, columns) as lines, engine.tuned():
         outcome = staging.gather_baskets(engine, lines, has_hierarchy=True)
     staging.notice_twins(engine, "item_names")
     with progress.step("recommend") as step, engine.tuned():
-        parts = [baskets.part(sql("group_key"), at) for at in range(len(by))]
+        parts = [sales.part(sql("group_key"), at) for at in range(len(by))]
         kinds = engine.columns(sql("SELECT $parts 0 FROM item_names", parts=leading(parts))).values()
         engine.create("present_items", load("recommending/present_items", group=_group_text(parts, list(kinds))))
         for table in ("antecedents", "prefixes", "offers", "numbered_baskets"):
             engine.create(table, load(f"recommending/{table}"))
-        groups = leading(aliased(baskets.part(lines.group("basket_key"), at), each) for at, each in enumerate(lines.by))
+        groups = leading(aliased(sales.part(lines.group("basket_key"), at), each) for at, each in enumerate(lines.by))
         query = load("recommending/recommendations", top=options.top, groups=groups, basket=lines.basket)
         if options.items:
             engine.create("suggested", query)
@@ -45,7 +50,7 @@ def recommend(workspace: Workspace, options: RecommendOptions) -> Outcome:
     return outcome
 
 
-def _one_basket(engine: DuckDB, stored: Catalog, options: RecommendOptions, by: list[str]) -> BasketOptions:
+def _one_basket(engine: DuckDB, stored: Catalog, options: RecommendOptions, by: list[str]) -> Source:
     """`--items`, as a source."""
     if by:
         raise InputError(
@@ -59,7 +64,7 @@ def _one_basket(engine: DuckDB, stored: Catalog, options: RecommendOptions, by: 
     for notice in unknown:
         engine.progress.notice(notice)
     query = sql("SELECT 1 AS basket, unnest([$items]) AS item", items=items)
-    return BasketOptions(query=query, basket="basket", item="item", name=options.name)
+    return Source(query=query, analysis=options.name)
 
 
 def _copy_rules(engine: DuckDB, stored: Catalog, by: list[str], types: dict[str, str]) -> None:
@@ -72,5 +77,5 @@ def _copy_rules(engine: DuckDB, stored: Catalog, by: list[str], types: dict[str,
 
 def _group_text(parts: list[Sql], kinds: list[str]) -> Sql:
     """Groups are matched as text, since store 7 may be a number in one source and text in another."""
-    texts = [values.as_key(each, kind) for each, kind in zip(parts, kinds, strict=False)]
+    texts = [as_key(each, kind) for each, kind in zip(parts, kinds, strict=False)]
     return sql("CAST([$texts] AS VARCHAR[])", texts=texts)

@@ -14,28 +14,37 @@ from pipeline.text import counted
 def generate(engine: Engine, options: RulesOptions, sizes: Sequence[int], limits: Limits) -> None:
     """Make `strong_rules`, as ids and counts. On the way come `frequent_itemsets`, `subsets` and `confident_rules`."""
     is_confident = at_least(["count"], ["subset_count"], options.min_confidence)
-    lengths = range(1, len(sizes) + 1)
+    lengths, confident = range(1, len(sizes) + 1), 0
+    # The limit is on the rules that are stored. Only where every confident one is can it be checked sooner.
+    is_all_kept = not (options.min_lift or options.targets or options.top)
     with engine.progress.step("rules") as step:
         levels = [sql("SELECT *, $k AS length FROM $level", k=k, level=name(f"level_{k}")) for k in lengths]
         engine.create("frequent_itemsets", stacked(levels))
-        found = 0
         for k in lengths:
             engine.create(f"subsets_{k}", _immediate_subsets(k))
             rules = load("mining/single_consequent_rules", subsets=name(f"subsets_{k}"), k=k, is_confident=is_confident)
-            found += (engine.create if k == 1 else engine.append)("rules_1", rules)
-            limits.check_rules(engine, found, sizes, k, "a higher --min-confidence")
+            confident += (engine.create if k == 1 else engine.append)("rules_1", rules)
+            if is_all_kept:
+                limits.check_rules(engine, confident, sizes, k, "a higher --min-confidence")
         view_all(engine, "subsets", "subsets", lengths)
 
-        widths = range(1, max(2, min(options.max_consequent or len(sizes), len(sizes) - 1) + 1))
-        for width in widths[1:]:
-            narrower, most = name(f"rules_{width - 1}"), limits.max_itemsets - found + 1
-            rules = load("mining/longer_consequent_rules", rules=narrower, is_confident=is_confident, most=most)
-            found += engine.create(f"rules_{width}", rules)
-            limits.check_rules(engine, found, [], len(sizes), f"--max-consequent {width - 1}")
+        widths, found = range(1, max(2, min(options.max_consequent or len(sizes), len(sizes) - 1) + 1)), 0
+        for width in widths:
+            if width > 1:
+                # Reaching this many ends the run with a refusal.
+                cap = (
+                    sql("LIMIT $most", most=min(limits.max_itemsets - found + 1, 2**31 - 1)) if is_all_kept else sql("")
+                )
+                values = {"is_confident": is_confident, "could_be_strong": _could_be_strong(options), "cap": cap}
+                engine.create(
+                    f"rules_{width}", load("mining/longer_consequent_rules", rules=name(f"rules_{width - 1}"), **values)
+                )
+            strong = load("mining/strong_rules", rules=name(f"rules_{width}"), is_strong=_is_strong(options))
+            found += (engine.create if width == 1 else engine.append)("strong_rules", strong)
+            remedy = f"--max-consequent {width - 1}" if width > 1 else "a higher --min-confidence"
+            limits.check_rules(engine, found, [], len(sizes), remedy)
         view_all(engine, "confident_rules", "rules", widths)
-
-        strong = load("mining/strong_rules", is_strong=_is_strong(options))
-        step.detail = counted(engine.create("strong_rules", strong), "rule")
+        step.detail = counted(found, "rule")
 
 
 def mark_redundant(engine: Engine, longest: int) -> None:
@@ -60,6 +69,13 @@ def _immediate_subsets(k: int) -> Sql:
         return load("mining/item_subsets")
     level, smaller, subsets = name(f"level_{k}"), name(f"level_{k - 1}"), name(f"subsets_{k - 1}")
     return load("mining/subsets", level=level, smaller=smaller, subsets=subsets)
+
+
+def _could_be_strong(options: RulesOptions) -> Sql:
+    """No rule has more lift than all the baskets over those of its itemset, however its items are split."""
+    if not options.min_lift:
+        return sql("true")
+    return at_least(["(SELECT max(baskets) FROM items)", "1"], ["rules.count"], options.min_lift)
 
 
 def _is_strong(options: RulesOptions) -> Sql:

@@ -21,12 +21,14 @@ class Search:
     basket_batches: int = 1
     # Sets a trial run's tables apart.
     namespace: str = ""
+    # Bitmaps have only so many of each first item's baskets, the longest. Their counts are then lower bounds.
+    longest_baskets: int | None = None
 
     def level(self, k: int) -> str:
         return f"{self.namespace}level_{k}"
 
     def bitmaps(self, k: int) -> str:
-        return f"{self.namespace}bitmaps_{k}"
+        return f"{'longest_' if self.longest_baskets else self.namespace}bitmaps_{k}"
 
     @property
     def baskets(self) -> str:

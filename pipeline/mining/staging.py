@@ -5,7 +5,7 @@ import math
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.results.runs import Outcome
-from pipeline.sources.baskets import Lines
+from pipeline.sources.shapes.sales import Lines
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import counted, listed
 
@@ -18,10 +18,12 @@ _LINES_IN_ONE_BATCH = 16_000_000
 def gather_baskets(engine: Engine, lines: Lines, *, has_hierarchy: bool) -> Outcome:
     """Make the working tables `item_names`, `codes` and `baskets`."""
     with engine.progress.step("baskets") as step:
-        spellings = load("staging/spellings", group=lines.group("spelling"), item=lines.item, label=lines.label)
-        engine.create("spellings", spellings)
-        n_lines, keyless, without_item = engine.row(load("staging/line_counts"))
-        if n_lines == keyless:
+        values = {"group": lines.group("spelling"), "item": lines.item, "label": lines.label}
+        engine.create("spellings", load("staging/spellings", returned=lines.returned, **values))
+        n_lines, returned, keyless, without_item = engine.row(load("staging/line_counts"))
+        if n_lines == returned:
+            raise InputError("Every line is a return, as its quantity is negative. To mine them, add --returns keep.")
+        if n_lines == returned + keyless:
             raise InputError("No line has a basket key. Check the column that --basket names.")
         if has_hierarchy:
             engine.append("spellings", load("staging/group_spellings"))
@@ -34,7 +36,8 @@ def gather_baskets(engine: Engine, lines: Lines, *, has_hierarchy: bool) -> Outc
             store = engine.append if number else engine.create
             n_baskets += store("baskets", load("staging/baskets", is_in_batch=is_in_batch, batch=number))
         step.detail = f"{counted(n_lines, 'line')}, {counted(n_baskets, 'basket')}, {counted(n_items, 'item')}"
-    return Outcome(lines.rows or n_lines, keyless, without_item)
+    hidden = lines.returns_left_out
+    return Outcome((lines.rows or n_lines) + hidden, keyless, without_item, returned + hidden)
 
 
 def count_items(engine: Engine, lines: Lines, min_count: Sql) -> None:
@@ -56,6 +59,6 @@ def batch_count(engine: Engine) -> int:
 def notice_twins(engine: Engine, items: str) -> None:
     if twins := [" / ".join(alike) for (alike,) in engine.rows(load("staging/near_twins", items=name(items)))]:
         engine.progress.notice(
-            f"Items that differ only in letter case or spacing stay apart: {listed(twins, 5)}. To merge them, "
-            "use upper() in a --query."
+            f"Items that differ only in letter case, spacing or a .0 stay apart: {listed(twins, 5)}. To merge them, "
+            "use upper() or replace() in a --query."
         )

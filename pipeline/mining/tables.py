@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from pipeline.engines import Engine
-from pipeline.mining import revenue, rules, targets
+from pipeline.mining import revenue, rules, targets, thresholds
 from pipeline.options import RulesOptions
 from pipeline.results.workspace import Workspace
-from pipeline.sources.baskets import Lines, part
+from pipeline.sources.shapes.sales import Lines, part
 from pipeline.statements import Sql, Value, aliased, all_of, leading, load, name, sql
 
 
@@ -35,7 +35,12 @@ def _stage_tables(workspace: Workspace, options: RulesOptions, lines: Lines) -> 
     stored_groups = _groups(group, _stored_names(lines))
     queries = {
         "items": load("mining/items", groups=_groups(group, lines.by)),
-        "_itemsets": load("mining/stored_itemsets", groups=stored_groups, is_explored=_is_explored(options)),
+        "_itemsets": load(
+            "mining/stored_itemsets",
+            groups=stored_groups,
+            is_explored=_is_explored(options),
+            least=thresholds.min_count(options),
+        ),
     }
     if not options.is_on_spark:
         queries["_transactions"] = sql("SELECT basket_key, item_ids FROM baskets")

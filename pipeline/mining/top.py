@@ -25,14 +25,19 @@ def lower_until_enough(engine: Engine, options: RulesOptions, limits: Limits, tr
     top = options.top or 0
     engine.create("floors", load("mining/top_floors", tested=name("target_count" if options.targets else "count")))
     engine.create("settled", sql("SELECT group_key, floor AS min_count FROM floors WHERE false"))
-    too_high, too_low, found, settled = 1.0, 0.0, 0, 0
+    too_high, too_low, found, settled, has_tried_highest = 1.0, 0.0, 0, 0, False
     while True:
         share = math.sqrt(too_high * too_low) if too_low else too_high / 2
-        is_last_resort = too_low > too_high * 0.98
+        # Once no threshold lies between the two, the lower is needed, and a refusal there is the search's own.
+        is_last_resort = too_low > too_high * (1 - 1e-12) or (too_low > 0 and not _has_room(engine, too_low, too_high))
+        if is_last_resort and too_low < too_high == 1 and not has_tried_highest:
+            share, is_last_resort, has_tried_highest = 1.0, False, True
         _set_thresholds(engine, too_low if is_last_resort else share)
         allowed = limits.max_itemsets if is_last_resort else _TRIAL_ITEMSETS + 4 * found + 20 * top
         try:
-            sizes = trial(replace(limits, max_itemsets=min(allowed, limits.max_itemsets)))
+            sizes = trial(
+                replace(limits, max_itemsets=min(allowed, limits.max_itemsets), counts_rules=not is_last_resort)
+            )
         except ExplosionError:
             if is_last_resort:
                 raise
@@ -48,3 +53,7 @@ def lower_until_enough(engine: Engine, options: RulesOptions, limits: Limits, tr
 
 def _set_thresholds(engine: Engine, share: float) -> None:
     engine.create("items", load("mining/top_thresholds", share=share))
+
+
+def _has_room(engine: Engine, low: float, high: float) -> bool:
+    return bool(engine.rows(load("mining/top_room", low=low, high=high)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from pipeline.errors import InputError
-from pipeline.options.common import Options, SourceOptions
+from pipeline.options.common import Options, SalesOptions, SourceOptions
 from pipeline.options.fields import COLUMN, COLUMNS, SQL, Kind, Names, choice, number, option, whole
 
 BINARY_DISTANCES = ("matching", "jaccard")
@@ -111,13 +111,12 @@ class DistancesOptions(FeatureOptions):
 
 
 @dataclass(frozen=True)
-class CustomersOptions(SourceOptions):
+class CustomersOptions(SalesOptions):
     """Sum sales lines to each customer's recency, frequency and monetary value."""
 
     command: ClassVar[str] = "customers"
 
     customer: str | None = option(None, COLUMN, "The column that names a line's customer.")
-    basket: Names = option(None, COLUMNS, "The column, or columns, that name a line's basket.")
     date: str | None = option(None, COLUMN, "The column with a line's date.")
     amount: str | None = option(None, SQL, 'A line\'s money, such as "Quantity * UnitPrice".')
     as_of: str | datetime.date | None = option(None, _DATE, "Read lines up to this day. [default: the last date]")

@@ -9,11 +9,42 @@ from typing import Any, ClassVar
 
 from pipeline.errors import InputError
 from pipeline.options import fields
-from pipeline.options.fields import FILE, SOURCE, SQL, SWITCH, choice, option, text, whole
+from pipeline.options.fields import (
+    COLUMN,
+    COLUMNS,
+    FILE,
+    MARKS,
+    SOURCE,
+    SQL,
+    SWITCH,
+    Kind,
+    Names,
+    choice,
+    option,
+    text,
+    whole,
+)
 
 DEFAULT_DB = "basketry.duckdb"
 RESERVED_NAMES = ("temp", "system", "memory", "information_schema", "pg_catalog")
 DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _is_zone(name: str) -> bool:
+    import zoneinfo
+
+    return name.lower() in map(str.lower, zoneinfo.available_timezones())
+
+
+def _delimiter(value: object) -> str:
+    """A word for those that are hard to see."""
+    word = {" ": "space", "\t": "tab"}.get(str(value), str(value))
+    if word not in DELIMITER_WORDS and (len(word) != 1 or word in '"\r\n\0'):
+        raise ValueError(value)
+    return word
+
+
+DELIMITER = Kind("CHAR", "one character, tab or space", _delimiter)
 
 
 @dataclass(frozen=True)
@@ -32,6 +63,11 @@ class Options:
         "The most memory to use, such as 2GB.",
     )
     threads: int | None = option(None, whole(1), "The most threads to use. [default: every core]")
+    timezone: str | None = option(
+        None,
+        text("ZONE", "a time zone, such as Europe/Paris or UTC", _is_zone),
+        "Where an instant falls on the calendar. [default: the machine's]",
+    )
     show_sql: bool = option(False, SWITCH, "Print each statement as it runs.")
     quiet: bool = option(False, SWITCH, "No progress and no summary.")
 
@@ -62,9 +98,7 @@ class SourceOptions(Options):
         "The encoding of text files. [default: UTF-8]",
     )
     delimiter: str | None = option(
-        None,
-        text("CHAR", "one character, tab or space", lambda value: value in DELIMITER_WORDS or _is_separator(value)),
-        "What separates the cells of text files. [default: found from the file]",
+        None, DELIMITER, "What separates the cells of text files. [default: found from the file]"
     )
     decimal: str | None = option(None, choice(".", ","), "The decimal mark. [default: found from the column]")
     date_format: str | None = option(
@@ -72,19 +106,16 @@ class SourceOptions(Options):
         text("FORMAT", "a strptime format, such as %d/%m/%Y", lambda value: "%" in value),
         "How dates are written, such as %d/%m/%Y. [default: found from the column]",
     )
-    skip_rows: int = option(0, whole(0), "Rows to pass over at the top of each file.")
+    null: Names = option(
+        None, MARKS, "What stands for a missing value. Repeat for several. [default: NA, NULL and the like, in keys]"
+    )
+    skip_rows: int | None = option(None, whole(0), "Rows to pass over at the top of each file.")
     sheet: str | None = option(None, text("NAME"), "The workbook's sheet, by name or by number from 1.")
 
     def __post_init__(self) -> None:
-        if self.delimiter == " ":
-            object.__setattr__(self, "delimiter", "space")
         super().__post_init__()
         if self.table and self.query:
             raise InputError("Give --table or --query, not both.")
-
-    @property
-    def separator(self) -> str | None:
-        return DELIMITER_WORDS.get(self.delimiter or "", self.delimiter)
 
     @property
     def is_dataframe(self) -> bool:
@@ -95,11 +126,20 @@ class SourceOptions(Options):
         return self.source is not None or bool(self.table or self.query)
 
 
+@dataclass(frozen=True)
+class SalesOptions(SourceOptions):
+    basket: Names = option(None, COLUMNS, "The column, or columns, that name a line's basket.")
+    quantity: str | None = option(
+        None, COLUMN, "The column that is negative on a return. [default: the one called quantity or qty]"
+    )
+    returns: str | None = option(
+        None,
+        choice("drop", "keep"),
+        "Whether returns are left out. [default: drop; keep for `customers`, or if --where or --query has decided]",
+    )
+
+
 def catalog_name(db: Path) -> str:
     """The name under which a DuckDB client opens this file."""
     stem = db.name.lstrip(".").split(".")[0]
     return f"{stem}_db" if stem.lower() in ("", "main", *RESERVED_NAMES) or stem.startswith("_") else stem
-
-
-def _is_separator(value: str) -> bool:
-    return len(value) == 1 and value not in '"\r\n'

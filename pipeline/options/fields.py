@@ -93,6 +93,12 @@ def _items(value: Names) -> tuple[str, ...]:
     return tuple(unicodedata.normalize("NFC", item) for item in names(value))
 
 
+def _marks(value: Names) -> tuple[str, ...]:
+    """Any of them may be empty, which says that nothing else is one."""
+    given = value if isinstance(value, list | tuple) else [value]
+    return tuple(_text(each).strip() if each != "" else "" for each in given)
+
+
 def _such_that(test: Callable[[Any], object], value: Any) -> Any:
     if not test(value):
         raise ValueError(value)
@@ -104,6 +110,7 @@ COLUMN = text("COL", "a column name")
 COLUMNS = Kind("COL[,COL]", "column names, with commas between", names)
 ITEMS = Kind("ITEM", "item names", lambda value: _items(value if isinstance(value, list | tuple) else [value]), True)
 ITEM_LIST = Kind("ITEM[,ITEM]", "item names, with commas between", _items)
+MARKS = Kind("TEXT", "text", _marks, repeats=True)
 SQL = text("SQL", "SQL text")
 FILE = Kind("FILE", "a file name", lambda value: _text(value.__fspath__() if hasattr(value, "__fspath__") else value))
 TABLE = Kind("FILE", "a file or a frame", lambda value: value)

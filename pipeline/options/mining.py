@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from pipeline.errors import InputError
 from pipeline.options import fields
-from pipeline.options.common import SourceOptions
+from pipeline.options.common import DELIMITER, SalesOptions
 from pipeline.options.fields import (
     COLUMN,
     COLUMNS,
@@ -25,10 +25,7 @@ from pipeline.options.fields import (
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
 DEFAULT_COUNT = 10
-_NOT_ON_SPARK = (
-    *("layout", "query", "top", "antecedent", "consequent", "amount", "hierarchy"),
-    *("encoding", "date_format", "skip_rows", "sheet"),
-)
+_NOT_ON_SPARK = ("layout", "query", "top", "antecedent", "consequent", "amount", "hierarchy")
 
 
 def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
@@ -42,16 +39,23 @@ def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
 
 
 @dataclass(frozen=True)
-class BasketOptions(SourceOptions):
-    basket: Names = option(None, COLUMNS, "The column, or columns, that name a line's basket.")
+class BasketOptions(SalesOptions):
     item: str | None = option(None, COLUMN, "The column that names a line's item.")
     layout: str = option(
         "long",
         choice("long", "list", "onehot", "attributes"),
         "What a row is: a sales line, a list of items, a column per item, or a record of attributes.",
     )
+    item_delimiter: str | None = option(
+        None, DELIMITER, "With --layout list, what separates the items within one cell. [default: found from the cells]"
+    )
 
     def check_together(self) -> None:
+        for each in ("label", "amount", "quantity", "returns"):
+            if getattr(self, each, None) and self.layout != "long":
+                raise InputError(f"--{each} needs one item to a row, which --layout {self.layout} does not have.")
+        if self.item_delimiter and self.layout != "list":
+            raise InputError("--item-delimiter is for cells that list several items. Add --layout list.")
         if self.item and self.layout in ("onehot", "attributes"):
             raise InputError(f"--layout {self.layout} takes its items from every column. Leave out --item.")
 
@@ -110,9 +114,6 @@ class RulesOptions(BasketOptions):
         super().check_together()
         if self.is_on_spark:
             self._check_for_spark()
-        for flag, value in (("--label", self.label), ("--amount", self.amount)):
-            if value and self.layout != "long":
-                raise InputError(f"{flag} needs one item to a row, which --layout {self.layout} does not have.")
 
     def _check_for_spark(self) -> None:
         for each in _NOT_ON_SPARK:

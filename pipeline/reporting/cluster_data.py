@@ -9,9 +9,9 @@ from pipeline.clustering.model import Model, load_model, load_tree
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
+from pipeline.matrix import Floats, Indices
 from pipeline.reporting import clusters, history
 from pipeline.results.catalog import Catalog
-from pipeline.sources.matrix import Floats, Indices
 from pipeline.statements import load, sql
 
 TABLES = ("labels", "clusters", "centroids", "scores", "scaling", "points", "_clustering")

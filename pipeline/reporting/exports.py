@@ -3,6 +3,7 @@
 import codecs
 import datetime
 import math
+import re
 import shutil
 from decimal import Decimal
 from pathlib import Path
@@ -10,11 +11,12 @@ from pathlib import Path
 import duckdb
 
 from pipeline.errors import InputError
-from pipeline.statements import aliased, cast, name, sql
+from pipeline.statements import Sql, aliased, cast, name, sql
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 # A spreadsheet keeps 15 digits of a number.
 _LARGEST_WHOLE = 10**15
+_WIDE = re.compile(r"\b(U?HUGEINT|BIGNUM)\b(?=$|[][,)])")
 _PLAIN_KINDS = ("BOOLEAN", "FLOAT", "DOUBLE", "DECIMAL", "DATE", "TIMESTAMP")
 
 
@@ -22,11 +24,27 @@ def write(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
     rows = rows.project("*")  # This gives columns of the same name distinct ones.
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        rows.write_parquet(str(path))
+        _parquet(rows, path)
     elif suffix == ".csv":
         _csv(rows, path)
     else:
         _workbook(rows, path)
+
+
+def _parquet(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
+    """DuckDB would write its widest whole numbers as doubles. They go as decimals or, past 38 digits, as text."""
+    wide = {each: str(kind) for each, kind in zip(rows.columns, rows.types, strict=True) if _WIDE.search(str(kind))}
+    rows, picks = rows.materialize() if wide else rows, {each: name(each) for each in rows.columns}
+    for each, kind in wide.items():
+        decimal, text = (Sql(_WIDE.sub(exact, kind)) for exact in ("DECIMAL(38, 0)", "VARCHAR"))
+        lost = sql(
+            "CAST(TRY_CAST($x AS $decimal) AS $text) IS DISTINCT FROM CAST($x AS $text)",
+            x=name(each),
+            decimal=decimal,
+            text=text,
+        )
+        picks[each] = sql("CAST($x AS $kind)", x=name(each), kind=text if len(rows.filter(lost).limit(1)) else decimal)
+    rows.project(", ".join(aliased(value, each) for each, value in picks.items())).write_parquet(str(path))
 
 
 def _csv(rows: duckdb.DuckDBPyRelation, path: Path) -> None:

@@ -33,6 +33,7 @@ class PastRun:
     rows_read: int
     rows_skipped: int
     rows_without_item: int
+    rows_returned: int | None = None
 
     @property
     def settings(self) -> list[tuple[str, str]]:

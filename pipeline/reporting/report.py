@@ -17,6 +17,7 @@ from pipeline.reporting import cluster_data, history, rule_data, templates
 from pipeline.reporting.plain import Grid
 from pipeline.reporting.sections import clusters, others, rules
 from pipeline.results.catalog import Catalog
+from pipeline.results.database import key
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.text import counted, listed, size
@@ -40,6 +41,8 @@ class Analysis:
 def write_report(workspace: Workspace, options: ReportOptions) -> Outcome:
     draft = workspace.output(options.output)
     with workspace.reading(options.name) as stored:
+        if later := sorted(each for each in stored.replaced if not each.startswith("_")):
+            workspace.progress.notice(f"Left out of the report, as a later run has replaced them: {listed(later)}.")
         chosen = _chosen(workspace, stored)
         with workspace.progress.step("report") as step:
             page = _fitted(workspace, chosen)
@@ -57,7 +60,8 @@ def _chosen(workspace: Workspace, stored: Catalog) -> list[Catalog]:
     """The analyses to show: under the default name all of them, and under any other only that one."""
     schemas = {at[0]: entry.schema for at, entry in stored.entries.items()}
     every = [
-        dataclasses.replace(stored, schema=schemas[at]) for at in sorted(schemas, key=lambda at: (at != "main", at))
+        stored if at == key(stored.schema, "")[0] else dataclasses.replace(stored, schema=schemas[at], replaced=set())
+        for at in sorted(schemas, key=lambda at: (at != "main", at))
     ]
     found = [each for each in every if _has_rules(each) or _has_clusters(each) or any(map(each.has, others.TABLES))]
     remedy = "Run `basketry rules` or `basketry cluster` first, or name another database with --db."

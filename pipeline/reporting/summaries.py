@@ -52,7 +52,13 @@ def _left_out(run: Run) -> Summary:
     text = (
         f"{counted(skipped, 'line')} skipped for having no basket key; {counted(without_item, 'line')} without an item."
     )
-    return [text] if skipped or without_item else []
+    return [*_returned(run), *([text] if skipped or without_item else [])]
+
+
+def _returned(run: Run) -> Summary:
+    returned = run.outcome.rows_returned
+    text = f"{counted(returned, 'return')} left out: lines with a negative quantity. To count them, add --returns keep."
+    return [text] if returned else []
 
 
 def _cluster(finished: _Finished) -> Summary:
@@ -86,7 +92,7 @@ def _customers(finished: _Finished) -> Summary:
         for name, *rest in finished.rows(load("reporting/customer_spread", customers=finished.stored["customers"]))
     ]
     grid = Grid("Per customer", ("", "lowest", "median", "mean", "highest"), rows, words=[0])
-    return [finished.headline("line", customer="customers"), grid]
+    return [finished.headline("line", customer="customers"), *_returned(finished.run), grid]
 
 
 def _recommend(finished: _Finished) -> Summary:

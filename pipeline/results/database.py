@@ -1,17 +1,16 @@
 """Opening a DuckDB file, and telling what in it is basketry's."""
 
 import os
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
-
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.failures import StatementError
-from pipeline.errors import BasketryError, InputError
+from pipeline.engines.failures import LockedError, OpenHereError
+from pipeline.errors import BasketryError, InputError, StatementError
 from pipeline.statements import Sql, load, name, sql
 
 FORMAT_VERSION = 1
@@ -22,10 +21,8 @@ MARK = " Written by basketry."
 HISTORY = (BOOKS, "runs")
 # The names under which the results file, and a run's finished tables, are attached.
 STORED, STAGED = "_stored", "_staged"
-
-
-class LockedError(BasketryError):
-    """Another connection holds the file."""
+# Held while a thread has a file open for writing. DuckDB would refuse this program's other threads, not have them wait.
+WRITING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -44,8 +41,8 @@ Entries = dict[tuple[str, str], Entry]
 
 
 def key(schema: str, table: str) -> tuple[str, str]:
-    """DuckDB matches names without regard to case."""
-    return schema.lower(), table.lower()
+    """DuckDB matches names without regard to case, but only that of ASCII letters."""
+    return schema.encode().lower().decode(), table.encode().lower().decode()
 
 
 def entries(engine: DuckDB, catalog: str) -> Entries:
@@ -63,15 +60,21 @@ def drop(engine: DuckDB, catalog: str, entry: Entry) -> None:
     engine.quietly(sql("DROP $kind $table", kind=entry.kind, table=name(catalog, entry.schema, entry.table)))
 
 
+def is_database(start: bytes) -> bool:
+    """Whether a file that starts so is DuckDB's."""
+    return start[8:12] == b"DUCK" and b"\0" in start[12:]
+
+
 def attach(engine: DuckDB, path: Path, catalog: str, mode: Sql) -> None:
     statement = sql("ATTACH $path AS $catalog (TYPE duckdb, $mode)", path=path, catalog=name(catalog), mode=mode)
     try:
         engine.quietly(statement)
+    except LockedError:
+        raise
     except StatementError as error:
-        if isinstance(error.__cause__, duckdb.ResourceInUseException) or "Could not set lock" in str(error):
-            raise LockedError(str(error)) from error
-        if "not a valid DuckDB database" in str(error):
-            raise InputError(f"{path} is not a DuckDB database, so it was left alone. Name another file.") from error
+        with path.open("rb") as file:
+            if not is_database(file.read(16)):
+                raise InputError(f"{path} is not a DuckDB database, so it was left alone. Name another file.") from None
         raise InputError(f"Cannot open {path}: {error}") from error
 
 
@@ -81,11 +84,12 @@ def reading(engine: DuckDB, path: Path, catalog: str) -> Iterator[None]:
     deadline = time.monotonic() + patience()
     while True:
         try:
-            attach(engine, path, catalog, sql("READ_ONLY"))
+            with WRITING:
+                attach(engine, path, catalog, sql("READ_ONLY"))
             break
+        except OpenHereError as error:
+            raise BasketryError(f"This program has {path} open for writing. Close that connection.") from error
         except LockedError as error:
-            if isinstance(error.__cause__ and error.__cause__.__cause__, duckdb.ResourceInUseException):
-                raise BasketryError(f"This program has {path} open for writing. Close that connection.") from error
             if time.monotonic() > deadline:
                 raise still_locked(path) from error
             engine.progress.notice(f"Another program has {path} open for writing. Waiting up to {patience():g} s.")

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from pipeline.engines import failures
 from pipeline.engines.duck import DuckDB
+from pipeline.engines.failures import LockedError
 from pipeline.errors import BasketryError
 from pipeline.results import database
-from pipeline.results.database import STORED, LockedError
+from pipeline.results.database import STORED
 from pipeline.statements import Sql, name, sql
 
 # Makes the changes, once the file is attached.
@@ -53,7 +54,8 @@ def _create(engine: DuckDB, db: Path, write: Write) -> bool:
 
 def _in_place(engine: DuckDB, db: Path, write: Write) -> bool:
     try:
-        _transact(engine, db, sql("READ_WRITE"), write)
+        with database.WRITING:
+            _transact(engine, db, sql("READ_WRITE"), write)
     except LockedError:
         return False
     return True

@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import Any
 
 from pipeline.options import Options
+from pipeline.secrets import redacted
 from pipeline.statements import Sql, load
-from pipeline.text import redacted
 from pipeline.version import __version__
 
 SUGGESTION_COLUMNS = ["basket", "rank", "item", "confidence", "lift", "rule_id", "label", "rule"]
@@ -22,6 +22,7 @@ class Outcome:
     rows_read: int = 0
     rows_skipped: int = 0
     rows_without_item: int = 0
+    rows_returned: int = 0
     # Sentences for the summary.
     remarks: list[str] = field(default_factory=list)
     # The readable names of the items that the summary may mention.
@@ -36,6 +37,9 @@ class Run:
     outcome: Outcome
     started_at: datetime
     seconds: float
+    timezone: str
+    # The files, folders and globs of its source, wherever it is run from.
+    paths: list[str]
 
 
 def record(run: Run, run_id: Sql) -> Sql:
@@ -44,8 +48,7 @@ def record(run: Run, run_id: Sql) -> Sql:
     source = parameters.get("source")
     if isinstance(source, list | tuple) and not all(isinstance(each, str | os.PathLike) for each in source):
         parameters["source"] = _describe(source)
-    for key in parameters.keys() & {"source", "hierarchy", "spark"}:
-        parameters[key] = _redacted(parameters[key])
+    parameters = {key: _redacted(value) for key, value in parameters.items()}
     return load(
         "results/run",
         run_id=run_id,
@@ -58,6 +61,9 @@ def record(run: Run, run_id: Sql) -> Sql:
         rows_read=run.outcome.rows_read,
         rows_skipped=run.outcome.rows_skipped,
         rows_without_item=run.outcome.rows_without_item,
+        rows_returned=run.outcome.rows_returned,
+        timezone=run.timezone,
+        paths=list(map(redacted, run.paths)),
     )
 
 
@@ -69,4 +75,4 @@ def _redacted(source: object) -> object:
 
 def _describe(value: object) -> str:
     """A path as itself, and a frame by its type alone: the history holds no data."""
-    return os.fspath(value) if isinstance(value, os.PathLike) else f"<{type(value).__name__}>"
+    return redacted(os.fspath(value)) if isinstance(value, os.PathLike) else f"<{type(value).__name__}>"

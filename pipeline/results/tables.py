@@ -179,6 +179,9 @@ TABLES = {
             "rows_read": "Source rows, after --where.",
             "rows_skipped": "Of those, the rows that were left out: no key, or a missing value.",
             "rows_without_item": "Rows with a basket but no item.",
+            "rows_returned": "Rows that were left out as returns, for their negative quantity.",
+            "timezone": "The zone in which instants fell on the calendar.",
+            "paths": "The source's files, folders and globs, as absolute paths.",
         },
     ),
 }
@@ -199,6 +202,8 @@ OUTDATES = {
     "cluster": ("merges", "assignments"),
     "cut": ("assignments",),
 }
+# The stored tables that each of these commands builds on.
+BUILDS_ON = {"recommend": ("rules",), "cut": ("merges",), "assign": ("labels",)}
 
 
 def writes(options: Options) -> tuple[str, ...]:

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import os
 import tempfile
+import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from duckdb import DuckDBPyRelation
+
 from pipeline.engines import failures
 from pipeline.engines.duck import DuckDB
-from pipeline.errors import InputError
 from pipeline.options.common import catalog_name
 from pipeline.progress import Progress
-from pipeline.results import database, runs, writing
-from pipeline.results.catalog import Catalog, overlay, search_path
+from pipeline.results import database, runs, versions, writing
+from pipeline.results.catalog import REPLACED, Catalog, overlay, search_path
 from pipeline.results.database import HISTORY, STAGED, STORED, Entries, Entry, key
 from pipeline.results.locks import Scratch
 from pipeline.results.outputs import Outputs
 from pipeline.results.publish import publish
+from pipeline.results.versions import Versions
 from pipeline.statements import Query, Sql, headed, name, sql
 
 _RUNS = name(STAGED, *HISTORY)
@@ -40,6 +43,12 @@ class Workspace:
         self.staged: Entries = {}
         self._outdated: set[tuple[str, str]] = set()
         self._stored: Entries = {}
+        self.settled: Versions | None = None
+        # Whoever uses the engine from Python holds this, as a result may be shared between threads.
+        self.lock = threading.RLock()
+        # Takes the rows of a query, and the format that was asked for.
+        self.deliver: Callable[[DuckDBPyRelation, str], object] = lambda rows, _: rows.materialize()
+        self.delivers_exports = False
 
     @property
     def has_tables(self) -> bool:
@@ -76,11 +85,12 @@ class Workspace:
                 database.drop(self.engine, STAGED, self.staged.pop(at))
 
     def record(self, run: runs.Run) -> None:
+        row = runs.record(run, sql("1"))
         if HISTORY in self.staged:
             run_id = sql("(SELECT coalesce(max(run_id), 0) + 1 FROM $runs)", runs=_RUNS)
-            self.engine.quietly(sql("INSERT INTO $runs BY NAME $row", runs=_RUNS, row=runs.record(run, run_id)))
-        else:
-            self.stage(*HISTORY, runs.record(run, sql("1")), is_shown=False)
+            # By name, since an earlier release's history has fewer columns.
+            row = sql("FROM $runs UNION ALL BY NAME ($row)", runs=_RUNS, row=runs.record(run, run_id))
+        self.stage(*HISTORY, row, is_shown=False)
         for schema in (run.options.name, "main"):
             stored = self._stored.get(key(schema, "runs"))
             if not stored or stored.is_ours:
@@ -100,14 +110,16 @@ class Workspace:
             with self.engine.borrowing(rows.to_arrow_reader()) as copy:
                 self.stage(entry.schema, entry.table, copy, is_shown=False)
 
-    def check_unchanged(self, earlier: Workspace, schema: str) -> None:
-        """Refuse to build on an earlier workspace's analysis if a later run has replaced it in the database."""
-        if HISTORY in self.staged and HISTORY in earlier.staged:
-            query = "SELECT max(run_id) FROM $runs WHERE lower(name) = lower($schema) AND command = $command"
-            for command, table in (("rules", "_rules"), ("cluster", "scaling")):
-                last = sql(query, runs=_RUNS, schema=schema, command=command)
-                if key(schema, table) in earlier.staged and self.engine.rows(last) != earlier.engine.rows(last):
-                    raise InputError(f"A later `{command}` has replaced this result in {self.db}. Give each a name=.")
+    def versions(self) -> Versions:
+        """Which run wrote each table, as of this workspace's own last run."""
+        if HISTORY in self.staged:
+            return versions.of_tables(self.engine, _RUNS)
+        with self.reading("main") as stored:
+            return versions.of_tables(self.engine, name(stored.catalog, *HISTORY)) if HISTORY in stored.entries else {}
+
+    def settle(self) -> None:
+        """From now on, keep out of sight the stored tables that later runs replace."""
+        self.settled = self.versions() if self.settled is None else self.settled
 
     def staged_only(self, schema: str) -> Catalog:
         return Catalog(STAGED, schema, self.staged, search_path([(STAGED, schema)]))
@@ -117,22 +129,32 @@ class Workspace:
         """The database as it would be if the staged tables were published now, under the name that clients give it."""
         catalog = catalog_name(self.db) if self.db else "_results"
         file = self.db if self.db and self.db.exists() else None
-        with ExitStack() as stack:
+        is_overlaid = bool(self.staged or self.settled or not file)
+        with self.lock, ExitStack() as stack:
             entries: Entries = {}
+            stored: Entries = {}
+            replaced: set[tuple[str, str]] = set()
             if file:
-                holder = STORED if self.staged else catalog
+                holder = STORED if is_overlaid else catalog
                 stack.enter_context(database.reading(self.engine, file, holder))
                 stored = database.checked_entries(self.engine, holder, file)
                 entries = {at: entry for at, entry in stored.items() if not (entry.is_ours and at in self._outdated)}
+                if self.settled and HISTORY in stored:
+                    present = versions.of_tables(self.engine, name(holder, *HISTORY))
+                    replaced = versions.replaced(self.settled, present, schema) & stored.keys() - self.staged.keys()
             entries |= self.staged
-            if self.staged or not file:
+            if is_overlaid:
                 self.engine.attach_memory(catalog)
                 stack.callback(self.engine.detach, catalog)
-                overlay(self.engine, catalog, entries, self.staged)
-            path = [(catalog, schema)] if any(at[0] == schema.lower() for at in entries) else []
+                gone = dict.fromkeys(
+                    stored.keys() - entries.keys(), "The table {} was built on an earlier run's results."
+                )
+                hidden = gone | dict.fromkeys(replaced, REPLACED)
+                overlay(self.engine, catalog, stored | entries, self.staged, hidden)
+            path = [(catalog, schema)] if any(at[0] == key(schema, "")[0] for at in entries) else []
             # The file comes last for the sake of the user's macros.
-            path += [(catalog, "main"), *([(STORED, "main")] if file and self.staged else [])]
-            yield Catalog(catalog, schema, entries, search_path(path))
+            path += [(catalog, "main"), *([(STORED, "main")] if file and is_overlaid else [])]
+            yield Catalog(catalog, schema, entries, search_path(path), {at[1] for at in replaced})
 
     def publish(self) -> None:
         if self.db:

@@ -27,19 +27,35 @@ def write(engine: DuckDB, db: Path, staged: Entries, outdated: Set[tuple[str, st
             with engine.setting("search_path", search_path([(STORED, entry.schema)])):
                 engine.quietly(entry.view_sql)
         elif at == HISTORY and at in found:
+            _widen_history(engine, found, staged)
             statement = "INSERT INTO $target BY NAME FROM $rows WHERE run_id NOT IN (SELECT run_id FROM $target)"
             engine.quietly(sql(statement, target=target, rows=rows))
         else:
             engine.quietly(sql("CREATE TABLE $target AS FROM $rows", target=target, rows=rows))
-        _comment(engine, entry)
+        _comment(engine, entry, STAGED)
 
 
-def _comment(engine: DuckDB, entry: Entry) -> None:
+def _widen_history(engine: DuckDB, found: Entries, staged: Entries) -> None:
+    """Give the history of an earlier release the columns that it lacks. A view keeps those that it was made with."""
+    stored, wanted = (engine.columns(sql("FROM $runs", runs=name(catalog, *HISTORY))) for catalog in (STORED, STAGED))
+    for column in (added := [each for each in wanted if each not in stored]):
+        statement = "ALTER TABLE $runs ADD COLUMN $column $kind"
+        engine.quietly(sql(statement, runs=name(STORED, *HISTORY), column=name(column), kind=Sql(wanted[column])))
+    for at, entry in found.items():
+        if added and entry.is_ours and entry.view_sql and entry.table == "runs" and at not in staged:
+            with engine.setting("search_path", search_path([(STORED, entry.schema)])):
+                statement = "CREATE OR REPLACE VIEW $view AS SELECT * FROM $runs"
+                engine.quietly(sql(statement, view=name(entry.schema, "runs"), runs=name(*HISTORY)))
+            _comment(engine, entry, STORED)
+
+
+def _comment(engine: DuckDB, entry: Entry, catalog: str) -> None:
+    """`catalog` is where to look for its columns."""
     at, table = (entry.schema, entry.table), TABLES[entry.table]
     statements = [
         sql("COMMENT ON $kind $at IS $text", kind=entry.kind, at=name(STORED, *at), text=table.comment + MARK)
     ]
-    for column in engine.columns(sql("FROM $table", table=name(STAGED, *at))) if table.columns else ():
+    for column in engine.columns(sql("FROM $table", table=name(catalog, *at))) if table.columns else ():
         text = table.columns.get(column, SOURCE_COLUMN)
         statements.append(sql("COMMENT ON COLUMN $at IS $text", at=name(STORED, *at, column), text=text))
     engine.quietly(Sql(";".join(statements)))

@@ -2,18 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-from pipeline.engines.duck import DuckDB
+from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.statements import Sql, aliased, name, sql
 from pipeline.text import listed, suggestion
 
 # The working tables that a source goes through: as it was loaded, and after `--query` and `--where`.
 RAW, INPUT = "raw", "input"
+# In a source of files, the column that gives a row's file by its place in the listing.
+FILE = "(file number)"
 MAX_COLUMNS = 20_000
-_PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
+_PANDAS_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__")
 _REPEATED = re.compile(r" \(repeated in column \d+\)$")
 
 
@@ -23,22 +26,50 @@ class Needs:
 
     # Each column that the user named, with the option that named it.
     named: Sequence[tuple[str, str]] = ()
-    # Of those, the ones that identify things, and so must stay as typed.
+    # Of those, the ones that together name a basket or a row.
+    key: Sequence[str] = ()
+    # And those within whose values the key names one, such as a store.
+    within: Sequence[str] = ()
+    # The ones that identify things, the key among them, and so must stay as typed, to the last digit.
     identifiers: Sequence[str] = ()
+    # The ones that should stay as typed too, but tell nothing apart.
+    captions: Sequence[str] = ()
     # New columns, each with the option that defines it and its SQL.
     derived: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # Rows are sales lines, several to a key. Those of these columns that hold a basket's facts must be on every line.
+    are_lines: bool = False
+    basket_facts: Sequence[str] = ()
+    # Any column that is called like a quantity, since it tells returns.
+    wants_quantity: bool = False
+    # The first column, where a table has the names of its rows.
+    wants_first: bool = False
     wants_the_rest: bool = False
     # No header: each row is a list of items.
     is_ragged: bool = False
-    # One-hot columns may be named by item codes. In any other table, a first row of numbers is data.
-    allows_numbers_as_names: bool = False
+    # Columns may be named by item codes, and have totals. In any other table, a first row of numbers is data.
+    is_pivot: bool = False
+    # Every cell names something, as in a hierarchy. So do the folders called column=value that its file is in.
+    is_all_names: bool = False
     # For a look at the source's shape: so many rows are enough.
     first_rows: int | None = None
 
+    @property
+    def columns(self) -> list[str]:
+        return [each for _, each in self.named]
+
     def among(self, columns: Iterable[str], mentioned: Iterable[str] = (), *, takes_all: bool = False) -> list[str]:
         """Those of the columns that are needed, by the command or by SQL that mentions them."""
-        wanted = {*mentioned, *(fold(each) for _, each in self.named)}
-        return [each for each in columns if takes_all or self.wants_the_rest or self.is_ragged or fold(each) in wanted]
+        wanted = {*mentioned, *map(fold, self.columns)}
+        return [
+            each
+            for at, each in enumerate(columns)
+            if takes_all
+            or self.wants_the_rest
+            or self.is_ragged
+            or fold(each) in wanted
+            or (self.wants_first and at == 0)
+            or (self.wants_quantity and is_quantity(each))
+        ]
 
 
 @dataclass(frozen=True)
@@ -54,6 +85,8 @@ class Usage:
     # For each alias in a query, the column that it renames.
     renamed: dict[str, str] = field(default_factory=dict)
     selects_all: bool = False
+    # Whether a query may leave rows out.
+    filters: bool = False
 
     @property
     def as_quantity(self) -> Set[str]:
@@ -69,16 +102,47 @@ class Usage:
 
 @dataclass(frozen=True)
 class Rows:
-    """A query, and the names that its columns go by."""
+    """A query, and the names and types of its columns."""
 
     query: Sql
-    columns: list[str]
-    # For a text column that the user's SQL sees as numbers or dates: a further column that holds it as typed.
+    types: dict[str, str]
+    # For a column that the user's SQL sees as numbers or dates: a further column that holds it as typed.
     as_typed: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def columns(self) -> list[str]:
+        """Those that the user knows of."""
+        return [each for each in self.types if each != FILE]
+
+    def typed_as(self, column: str) -> Sql:
+        """The column as it was typed."""
+        found = find(column, self.types)
+        return name(self.as_typed.get(found, found))
+
+    def type_of(self, column: str) -> str:
+        """The type of that."""
+        found = find(column, self.types)
+        return "VARCHAR" if found in self.as_typed else self.types[found]
+
     def picks(self, columns: Iterable[str]) -> list[Sql]:
-        """A SELECT list that gives these columns as they were typed."""
+        """A SELECT list that gives these of its columns as they were typed."""
         return [aliased(name(self.as_typed.get(each, each)), each) for each in columns]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of a source's rows, as they were loaded: the files that are alike, or all of a frame or a table."""
+
+    rows: Rows
+    # Every column, for messages, whether or not it was loaded.
+    every: list[str]
+    # Its cells have no types of their own.
+    is_text: bool = False
+    # Each row's file, by its place in the listing.
+    file: Sql | None = None
+    # The columns that its files' paths give: each one's value and type.
+    from_paths: dict[str, tuple[Sql, str]] = field(default_factory=dict)
+    signs: Callable[[], Set[str]] = frozenset
 
 
 @dataclass(frozen=True)
@@ -87,11 +151,17 @@ class Table:
 
     name: str
     types: dict[str, str]
-    # Whether 1.234 could be a thousand and more: the file is of a kind that is written where commas are decimal.
-    doubts_points: bool = False
+    # What the rest of the file shows of how it writes numbers: see `formats/text.py`. It is seldom needed.
+    signs: Callable[[], Set[str]] = frozenset
+    # Whether its cells were text, as a spreadsheet saves them.
+    has_text: bool = False
+    # Whether its rows are the source's, in order, so that a message can give a row's number.
+    is_in_order: bool = True
+    # The returns that a query would have hidden, and that were left out before it.
+    returns_left_out: int = 0
 
     def find(self, column: str) -> str:
-        return next(each for each in self.types if fold(each) == fold(column))
+        return find(column, self.types)
 
     def type_of(self, column: str) -> str:
         return self.types[self.find(column)]
@@ -109,6 +179,16 @@ class Table:
         return rest
 
 
+def find(column: str, columns: Mapping[str, str]) -> str:
+    """The column's name as the source spells it."""
+    return next(each for each in columns if fold(each) == fold(column))
+
+
+def is_quantity(column: str) -> bool:
+    return fold(column).rstrip(".").endswith(("quantity", "qty"))
+
+
+@lru_cache(2 * MAX_COLUMNS)
 def fold(column: str) -> str:
     return tidy(column).casefold()
 
@@ -130,14 +210,14 @@ def name_columns(cells: Sequence[str], where: object) -> list[str]:
     return list(names.values())
 
 
-def renamed(engine: DuckDB, query: Sql, where: object) -> Rows:
+def renamed(engine: Engine, query: Sql, where: object) -> Rows:
     """The query with its columns' names tidied."""
-    given = list(engine.columns(query))
-    columns = name_columns(given, where)
-    if columns == given:
-        return Rows(query, columns)
-    renames = [aliased(name(old), new) for old, new in zip(given, columns, strict=True)]
-    return Rows(sql("SELECT $columns FROM ($query)", columns=renames, query=query), columns)
+    given = engine.columns(query)
+    types = dict(zip(name_columns(list(given), where), given.values(), strict=True))
+    if list(types) == list(given):
+        return Rows(query, types)
+    renames = [aliased(name(old), new) for old, new in zip(given, types, strict=True)]
+    return Rows(sql("SELECT $columns FROM ($query) AS given", columns=renames, query=query), types)
 
 
 class Unnamed(str):
@@ -148,13 +228,13 @@ def is_unnamed(column: str) -> bool:
     return isinstance(column, Unnamed)
 
 
-def check_present(named: Iterable[tuple[str, str]], columns: Sequence[str], where: object) -> None:
+def check_present(named: Iterable[tuple[str, str]], columns: Collection[str], where: object) -> None:
     folded = {fold(column) for column in columns}
     for option, column in named:
         if fold(column) not in folded:
             raise InputError(
                 f"{option}: {where} has no column {column!r}.{suggestion(column, columns)} "
-                f"Its columns are: {listed(columns)}."
+                f"Its columns are: {listed(columns)}.{_delimiter_hint(column, columns)}"
             )
     check_unique([column for _, column in named], columns)
 
@@ -164,3 +244,13 @@ def check_unique(wanted: Iterable[str], columns: Iterable[str]) -> None:
     for column in columns:
         if _REPEATED.search(column) and fold(first := _REPEATED.sub("", column)) in folded:
             raise InputError(f"Two columns are called {first!r}, so either could be meant. Rename one.")
+
+
+def _delimiter_hint(wanted: str, columns: Collection[str]) -> str:
+    """A header that was not split holds the wanted name among others."""
+    for column in columns if len(columns) < 3 else ():
+        if found := re.search(rf"([\W_]){re.escape(fold(wanted))}\b|^{re.escape(fold(wanted))}(\W)", fold(column)):
+            mark = found[1] or found[2]
+            if mark != "_":
+                return f" If that is several columns, add --delimiter {'space' if mark == ' ' else repr(mark)}."
+    return ""

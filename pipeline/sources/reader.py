@@ -1,98 +1,214 @@
 """The one reader: any source, with `--query` and `--where` applied, as a checked table."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.engines.duck import DuckDB
-from pipeline.engines.failures import blaming
+from pipeline.engines.duck import DuckDB, working
+from pipeline.engines.failures import blaming, tidying
 from pipeline.engines.spark import Spark
-from pipeline.errors import InputError
-from pipeline.options import SourceOptions
+from pipeline.errors import InputError, StatementError
 from pipeline.results.workspace import Workspace
-from pipeline.sources import distributed, paths, user_sql
-from pipeline.sources.columns import INPUT, RAW, Needs, Rows, Table, check_present, renamed
+from pipeline.sources import returns
+from pipeline.sources.checks import lines, overlaps, totals
+from pipeline.sources.columns import (
+    FILE,
+    INPUT,
+    RAW,
+    Needs,
+    Rows,
+    Table,
+    Usage,
+    check_present,
+    fold,
+    is_quantity,
+    renamed,
+)
+from pipeline.sources.conditions import user_sql
 from pipeline.sources.origins import Origin, origin
-from pipeline.statements import Sql, name, sql
+from pipeline.sources.source import Source
+from pipeline.sources.values import cleaning
+from pipeline.statements import Sql, aliased, all_of, name, sql
 from pipeline.text import listed
 
 
-def read_on(
-    engine: Engine, workspace: Workspace, options: SourceOptions, needs: Needs
-) -> AbstractContextManager[Table]:
-    """As `read`, but the table is made on the given engine."""
-    if isinstance(engine, Spark):
-        return distributed.read(engine, options, needs)
-    return read(workspace, options, needs)
+@contextmanager
+def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | None = None) -> Iterator[Table]:
+    """The rows that the source selects, with the columns that are needed. It has at least one row.
+
+    The table is on the given engine, or else on the workspace's own.
+    """
+    engine = engine or workspace.engine
+    use = _study(source, needs)
+    with ExitStack() as stack:
+        with workspace.progress.step("read") as step:
+            found = origin(workspace, engine, source, needs, use, stack)
+            step.detail = found.description
+            stack.enter_context(_blaming_files(engine, found))
+            if found.rows and not found.query:
+                check_present(needs.named, list(dict.fromkeys([*found.every, *found.rows.columns])), found.description)
+            table = _selected(workspace.engine, engine, found, source, needs, use)
+        yield table
+    engine.drop(INPUT, RAW)
+
+
+def _study(source: Source, needs: Needs) -> Usage:
+    """Check the user's SQL, and see what it does with each column. A server's own query is its to check."""
+    query = None if source.postgres else source.query
+    if query:
+        user_sql.query(query)
+    for option, text in [("--where", source.where), *needs.derived.values()]:
+        if text:
+            user_sql.expression(option, text)
+    texts = [text for text in (query, source.where) if text]
+    return user_sql.study(texts, numbers=[text for _, text in needs.derived.values()])
 
 
 @contextmanager
-def read(workspace: Workspace, options: SourceOptions, needs: Needs) -> Iterator[Table]:
-    """The rows that the options select, with the columns that are needed. It has at least one row."""
-    engine = workspace.engine
-    is_remote = bool(paths.server(options.source))
-    query = options.query and not is_remote and user_sql.query(options.query)
-    where = options.where and user_sql.expression("--where", options.where)
-    derived = {new: (option, user_sql.expression(option, text)) for new, (option, text) in needs.derived.items()}
-    # A server runs the query and the condition itself.
-    local = [] if is_remote else [text for text in (options.query, options.where) if text]
-    use = user_sql.study(local, numbers=[text for _, text in needs.derived.values()])
-    with ExitStack() as stack:
-        with workspace.progress.step("read") as step:
-            source = origin(workspace, options, needs, use, stack)
-            step.detail = source.description
-            with engine.setting("search_path", source.search_path):
-                rows = _queried(engine, source, query) if query else source.rows
-                assert rows
-                check_present(needs.named, rows.columns, "the query" if query else source.description)
-                table = _select(engine, source, rows, options, needs, None if is_remote else where or None, derived)
-        if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT)), is_shown=False):
-            cause = "No row passes --where" if where else "--query gives no rows" if options.query else ""
-            raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {source.description}.")
-        with blaming(f"Cannot read {source.description}"):
-            yield table
-        engine.drop(INPUT, RAW)
+def _blaming_files(engine: Engine, found: Origin) -> Iterator[None]:
+    """Parquet is read as the work needs it. A failure is the file's if reading it, and nothing else, fails too."""
+    try:
+        yield
+    except StatementError:
+        if found.rows and found.files and all(file.format == "parquet" for file in found.files):
+            cells = [name(each) for each in found.rows.columns]
+            with blaming(f"Cannot read {found.description}"):
+                engine.rows(sql("SELECT max(hash($cells)) FROM ($rows) AS source", cells=cells, rows=found.rows.query))
+        raise
 
 
-def _queried(engine: DuckDB, source: Origin, query: Sql) -> Rows:
-    query = sql("SELECT * FROM $query", query=query)
-    if source.rows:
-        query = sql("WITH source AS NOT MATERIALIZED ($rows)\n$query", rows=source.rows.query, query=query)
-    with blaming("--query", f"The columns of `source` are: {listed(source.every)}." if source.every else ""):
-        rows = renamed(engine, query, "The query")
-    given = {each: each for each in source.every}  # A column that had no name still has none.
-    return Rows(rows.query, [given.get(each, each) for each in rows.columns])
+def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, needs: Needs, use: Usage) -> Table:
+    """Make INPUT."""
+    suspects = _totals(engine, found, source, needs)
+    with _dropping_source(local, found), local.setting("search_path", found.search_path):
+        rows, returned = _queried(local, found, source, needs) if found.query else (found.rows, 0)
+        assert rows
+        tests = [_where(engine, found, rows, source)] if found.where else []
+        if needs.is_pivot and suspects and not found.query:
+            local.progress.notice(f"Left out, as totals: the row {listed(each.cell for each in suspects)}.")
+            tests.append(totals.without(suspects, rows))
+        table = replace(_store(engine, found, rows, needs, tests), returns_left_out=returned)
+    if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT))):
+        cause = "No row passes --where" if source.where else "--query gives no rows" if source.query else ""
+        raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {found.description}.")
+    if found.rows and len(found.files) > 1:
+        selected = Rows(sql("SELECT * FROM $table", table=name(INPUT)), table.types)
+        overlaps.check(engine, found.rows if found.query else selected, found.files, Needs() if found.query else needs)
+    _check_totals(engine, table, suspects, use)
+    lines.check_digits(engine, table, needs.identifiers)
+    if needs.are_lines and not found.query:
+        _check_filled(engine, rows, table, needs, found.where)
+    if found.query or found.where or needs.derived:  # INPUT is then a copy.
+        engine.drop(RAW)
+    return table
 
 
-def _select(
-    engine: DuckDB,
-    source: Origin,
-    rows: Rows,
-    options: SourceOptions,
-    needs: Needs,
-    where: Sql | None,
-    derived: dict[str, tuple[str, Sql]],
-) -> Table:
+@contextmanager
+def _dropping_source(engine: DuckDB, found: Origin) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        if found.query:
+            with tidying():
+                engine.quietly(sql("DROP VIEW IF EXISTS temp.source"))
+
+
+def _queried(engine: DuckDB, found: Origin, source: Source, needs: Needs) -> tuple[Rows, int]:
+    """The query's rows, and how many returns were left out before it."""
+    assert found.query
+    is_pivot, returned = user_sql.is_pivot(found.query), 0
+
+    def run(test: Sql) -> Rows:
+        query = sql("SELECT * FROM $query", query=user_sql.query(found.query or ""))
+        if found.rows:
+            view = "CREATE OR REPLACE TEMP VIEW source AS SELECT $columns FROM ($rows) WHERE $test"
+            engine.execute(sql(view, columns=list(map(name, found.rows.columns)), rows=found.rows.query, test=test))
+        with blaming("--query", f"The columns of `source` are: {listed(found.every)}." if found.every else ""):
+            if is_pivot:
+                engine.execute(sql("CREATE OR REPLACE TABLE $table AS $query", table=working("pivoted"), query=query))
+            return renamed(engine, sql("FROM $table", table=working("pivoted")) if is_pivot else query, "The query")
+
+    rows = run(sql("true"))
+    check_present(needs.named, rows.columns, "the query")
+    # A query that leaves the quantity behind has not decided to keep the returns.
+    if found.rows and needs.wants_quantity and not any(map(is_quantity, rows.columns)):
+        is_return = returns.test(engine, found.rows, returns.candidates(found.rows.columns, ()), source)
+        count = sql("SELECT count(*) FROM ($rows) WHERE $test", rows=found.rows.query, test=is_return)
+        if is_return and (returned := engine.row(count)[0]):
+            rows = run(sql("NOT $test", test=is_return))
+    given = {each: each for each in found.every}  # A column that had no name still has none.
+    cleaned = {
+        given.get(each, each): cleaning.cleaned(name(each), kind, source.notation.nulls)
+        for each, kind in rows.types.items()
+    }
+    picks = [aliased(value, each) for each, (value, _) in cleaned.items()]
+    query = sql("SELECT $picks FROM ($rows)", picks=picks, rows=rows.query)
+    return Rows(query, {each: kind for each, (_, kind) in cleaned.items()}), returned
+
+
+def _where(engine: Engine, found: Origin, rows: Rows, source: Source) -> Sql:
+    assert found.where
+    if not isinstance(engine, Spark):
+        return user_sql.expression("--where", found.where)
+    from pipeline.sources.conditions import cluster  # It loads sqlglot.
+
+    like = Table("", dict.fromkeys(found.every, ""), found.signs)
+    return cluster.condition(engine, rows, source, like, is_text=found.is_text)
+
+
+def _store(engine: Engine, found: Origin, rows: Rows, needs: Needs, tests: Sequence[Sql]) -> Table:
     kept = needs.among(rows.columns)
-    picks = rows.picks(kept)
-    remedy = f"The source's columns are: {listed(rows.columns if options.query else source.every)}."
-    for option, text in [*derived.values(), *([("--where", where)] if where else [])]:
-        with blaming(option, remedy):
-            engine.columns(sql("SELECT 1 FROM ($rows) AS source WHERE $text IS NULL", rows=rows.query, text=text))
-    picks += [sql("$text AS $new", text=text, new=name(new)) for new, (_, text) in derived.items()]
-    selection = sql("SELECT $picks\nFROM ($rows) AS source", picks=picks, rows=rows.query)
-    if where:
-        selection = sql("$selection\nWHERE $where", selection=selection, where=where)
-    if needs.first_rows:
-        selection = sql("$selection LIMIT $most", selection=selection, most=needs.first_rows)
-    culprits = [option for option, given in (("--query", options.query), ("--where", where)) if given]
-    culprits += [option for option, _ in derived.values()]
-    with blaming(" or ".join(culprits) or f"Cannot read {source.description}"):
-        types = dict(zip([*kept, *derived], engine.columns(selection).values(), strict=True))
-        # The table is read more than once. The user's SQL could give other rows each time, and a stream none.
-        if culprits or not source.is_repeatable:
+    derived = {new: (option, user_sql.expression(option, text)) for new, (option, text) in needs.derived.items()}
+    # Conditions and amounts may select from `source` too.
+    scope = sql(
+        "WITH given AS NOT MATERIALIZED ($rows),\nsource AS NOT MATERIALIZED (SELECT * FROM given)", rows=rows.query
+    )
+    own = [*derived.values(), *(("--where", test) for test in tests[: bool(found.where)])]
+    for option, text in own if isinstance(engine, DuckDB) else ():
+        with blaming(option, f"The source's columns are: {listed(rows.columns if found.query else found.every)}."):
+            engine.columns(sql("$scope SELECT 1 FROM source WHERE $text IS NULL", scope=scope, text=text))
+    picks = rows.picks(kept) + [aliased(text, new) for new, (_, text) in derived.items()]
+    picks += [name(FILE)] if len(found.files) > 1 and not found.query else []
+    selection = sql("$scope\nSELECT $picks\nFROM source\nWHERE $tests", scope=scope, picks=picks, tests=all_of(tests))
+    types = dict(zip([*kept, *derived], engine.columns(selection).values(), strict=False))
+    # The table is read more than once, and the user's SQL could give other rows each time.
+    if culprits := [*["--query"] * bool(found.query), *(option for option, _ in own)]:
+        with blaming(" or ".join(culprits)):
             engine.create(INPUT, selection)
-            engine.drop(RAW)
-        else:
-            engine.view(INPUT, selection)
-    return Table(INPUT, types, source.doubts_points)
+    else:
+        engine.view(INPUT, selection)
+    return Table(INPUT, types, found.signs, found.has_text)
+
+
+def _totals(engine: Engine, found: Origin, source: Source, needs: Needs) -> list[totals.Total]:
+    """A long table of sales that has types never was a spreadsheet."""
+    if not found.rows or not (found.has_text or needs.wants_first):
+        return []
+    held = set(map(fold, found.rows.columns))
+    key, within = ([each for each in columns if fold(each) in held] for columns in (needs.key, needs.within))
+    said = f"{source.query} {source.where}"
+    return totals.find_in(engine, found.rows, found.files, replace(needs, key=key, within=within), said)
+
+
+def _check_totals(engine: Engine, table: Table, suspects: Sequence[totals.Total], use: Usage) -> None:
+    """Refuse one that the user's SQL has let through."""
+    for each in suspects:
+        query = "SELECT 1 FROM $table WHERE trim(CAST($x AS VARCHAR)) = $cell LIMIT 1"
+        if fold(each.column) in map(fold, table.types):
+            if engine.rows(sql(query, table=name(table.name), x=name(each.column), cell=each.cell.strip())):
+                raise totals.refusal(each)
+        elif not use.filters:
+            raise totals.refusal(each)
+
+
+def _check_filled(engine: Engine, rows: Rows, table: Table, needs: Needs, where: str | None) -> None:
+    for each in needs.basket_facts:
+        if each not in needs.key and lines.is_filled_once(engine, rows, needs.key, each, least=3):
+            raise lines.filled_once(each, needs.key, "the other lines would be parted from it")
+    mentioned = user_sql.words(where or "") - set(map(fold, needs.identifiers))
+    for each in (each for each in rows.columns if fold(each) in mentioned):
+        if lines.is_filled_once(engine, rows, needs.key, each, least=1) and lines.has_single_lines(
+            engine, table, needs.key
+        ):
+            raise lines.filled_once(each, needs.key, "--where would keep only that line")

@@ -3,8 +3,9 @@
 SELECT
     customer,
     basket_key,
+    is_return,
     $day AS day,
     count(*) AS lines,
     coalesce(sum(CAST(amount AS DECIMAL(28, 8))), 0) AS amount
-FROM purchases
-GROUP BY customer, basket_key, moment
+FROM lines
+GROUP BY customer, basket_key, moment, is_return

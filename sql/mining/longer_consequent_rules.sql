@@ -4,6 +4,7 @@ WITH grown AS (
     SELECT rules.itemset_id, rules.length, rules.count, rules.consequent_id, subsets.item_id, subset_id, subset_count
     FROM $rules AS rules
     JOIN subsets ON subsets.itemset_id = rules.antecedent_id AND subsets.item_id < rules.moved_item
+    WHERE $could_be_strong
 ),
 confident AS (
     SELECT * FROM grown WHERE $is_confident
@@ -18,5 +19,4 @@ SELECT
     subset_count AS antecedent_count
 FROM confident
 JOIN frequent_itemsets AS consequent ON consequent.prefix_id = consequent_id AND consequent.item_id = confident.item_id
--- Reaching this many ends the run with a refusal.
-LIMIT $most
+$cap

@@ -11,7 +11,11 @@ SELECT
     itemsets.count,
     baskets,
     CASE WHEN $is_explored THEN coalesce(superset_count, 0) < itemsets.count END AS is_closed,
-    CASE WHEN $is_explored THEN coalesce(superset_count, 0) < min_count END AS is_maximal
+    -- With --top, the search may have stopped above the least count that is frequent.
+    CASE
+        WHEN $is_explored AND coalesce(superset_count, 0) >= $least THEN false
+        WHEN $is_explored AND min_count <= $least THEN true
+    END AS is_maximal
 FROM ordered_itemsets
 JOIN frequent_itemsets AS itemsets USING (itemset_id)
 JOIN items USING (item_id)

@@ -8,7 +8,7 @@ SELECT
     antecedent_count,
     consequent.count AS consequent_count,
     baskets
-FROM confident_rules AS rules
+FROM $rules AS rules
 JOIN frequent_itemsets AS consequent ON consequent.itemset_id = consequent_id
 JOIN items ON items.item_id = moved_item
 WHERE $is_strong

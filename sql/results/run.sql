@@ -9,4 +9,7 @@ SELECT
     $version AS version,
     CAST($rows_read AS BIGINT) AS rows_read,
     CAST($rows_skipped AS BIGINT) AS rows_skipped,
-    CAST($rows_without_item AS BIGINT) AS rows_without_item
+    CAST($rows_without_item AS BIGINT) AS rows_without_item,
+    CAST($rows_returned AS BIGINT) AS rows_returned,
+    $timezone AS timezone,
+    CAST([$paths] AS VARCHAR[]) AS paths

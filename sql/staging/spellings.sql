@@ -5,6 +5,7 @@ SELECT
     $item AS item,
     $label AS tidy_label,
     count(basket_key) AS lines,
-    count(*) - count(basket_key) AS keyless
+    count(*) - count(basket_key) - $returned AS keyless,
+    $returned AS returned
 FROM lines
 GROUP BY spelling, label

@@ -7,7 +7,7 @@ from pipeline.clustering import space, tree
 from pipeline.clustering.distances import Distance
 from pipeline.clustering.linkage.all_pairs import all_pairs
 from pipeline.clustering.tree import Merges, Tree
-from pipeline.sources.matrix import Floats
+from pipeline.matrix import Floats
 
 
 # Polars' own chunks of a cross join are too large for the cache.

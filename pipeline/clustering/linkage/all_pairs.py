@@ -6,7 +6,7 @@ from pipeline.clustering import space
 from pipeline.clustering.distances import Distance
 from pipeline.clustering.tree import Merges
 from pipeline.errors import InputError
-from pipeline.sources.matrix import Floats
+from pipeline.matrix import Floats
 from pipeline.text import size
 
 # So many of the rows that were last read are kept, since the chain soon comes back to them.

@@ -17,7 +17,7 @@ from pipeline.clustering import space
 from pipeline.clustering.distances import euclidean
 from pipeline.clustering.neighbours import Index
 from pipeline.clustering.tree import Merges
-from pipeline.sources.matrix import Floats
+from pipeline.matrix import Floats
 
 # How many clusters the smallest tree holds, and how many neighbours a cluster remembers.
 _NEWEST, _KNOWN = 256, 6

@@ -8,7 +8,7 @@ from pipeline.clustering import space
 from pipeline.clustering.distances import Distance
 from pipeline.clustering.neighbours import Index
 from pipeline.clustering.tree import Merges
-from pipeline.sources.matrix import Floats, Indices
+from pipeline.matrix import Floats, Indices
 
 _NEIGHBOURS = 12
 _PROBES = 8

@@ -10,7 +10,7 @@ from pipeline.clustering import space
 from pipeline.clustering.distances import euclidean, squared_euclidean
 from pipeline.clustering.neighbours import Index
 from pipeline.clustering.tree import Merges
-from pipeline.sources.matrix import Floats, Indices
+from pipeline.matrix import Floats, Indices
 
 # With so few clusters to place, measuring them against all others is quicker than building a k-d tree.
 _FEW = 30

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from pipeline.matrix import Floats
 from pipeline.reporting.charts import placement
 from pipeline.reporting.charts.base import NEUTRAL, Chart, axis, drawn, label, lift_colours, lines, tooltip
 from pipeline.reporting.charts.rules import rule_tooltip
 from pipeline.reporting.rule_data import PER_CONSEQUENT, Item, Mined, Rule, Strongest
-from pipeline.sources.matrix import Floats
 from pipeline.text import counted
 
 _WIDE, _NARROW = 900, 310

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.sources.matrix import Floats
+from pipeline.matrix import Floats
 
 _EDGE, _GAP, _PADDING = 80, 30, 11
 _PASSES = 300

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from pipeline.matrix import Floats
 from pipeline.reporting.charts.base import PALETTE, Chart, axis, colour, drawn, label, tooltip
 from pipeline.reporting.cluster_data import Clustered, Points
 from pipeline.reporting.plain import figure
 from pipeline.reporting.wording import clipped, joined
-from pipeline.sources.matrix import Floats
 
 _MOST_NUMBERED = 60
 

@@ -1,0 +1,1 @@
+"""Signs that rows which could be read are not what they seem."""

@@ -1,0 +1,1 @@
+"""The SQL that users give in options."""

@@ -1,0 +1,96 @@
+"""The SQL that a user gives in an option, checked to be what it should be and no more."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+
+from pipeline.errors import InputError
+from pipeline.sources.columns import Usage, fold
+from pipeline.statements import Sql
+
+_RANDOM = r"\b(random|uuid(v\d)?|gen_random_uuid|nextval) ?\(|\b(using sample|tablesample)\b"
+_CLOCK = r"\b(now|today|ago|age|getenv|transaction_timestamp) ?\(|\b(get_)?current_(date|time|localtime)|\blocaltime"
+
+
+def read(file: str | os.PathLike[str]) -> str:
+    try:
+        return Path(file).read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def expression(option: str, text: str) -> Sql:
+    """A single expression, wrapped so that it stays one."""
+    _one_select(option, f"SELECT {text}\n")
+    _one_select(option, f"SELECT ({text}\n)")
+    return Sql(f"({text}\n)" if "--" in text else f"({text})")
+
+
+def query(text: str) -> Sql:
+    """A single SELECT, wrapped as a subquery."""
+    return Sql("(\n" + re.sub(r"[;\s]+(--[^\n']*)?\s*$", "", _one_select("--query", text).query) + "\n)")
+
+
+def is_pivot(text: str) -> bool:
+    """Whether the query's columns depend on its rows, so that it must be run before they are known."""
+    return _one_select("--query", text).type.name == "MULTI"
+
+
+def tokens(text: str) -> list[tuple[int, str]]:
+    """Each word, operator and constant, with the byte that it starts at. Comments are left out."""
+    data, found = text.encode(), duckdb.tokenize(text)
+    ends = [*(start for start, _ in found[1:]), len(data)]
+    pieces = (
+        (start, data[start:end].decode().strip(), kind.name) for (start, kind), end in zip(found, ends, strict=False)
+    )
+    return [(start, piece) for start, piece, kind in pieces if kind != "comment"]
+
+
+def words(text: str) -> set[str]:
+    """The names that the SQL may mention, folded."""
+    return {fold(word.replace('""', "\0").replace('"', "").replace("\0", '"')) for _, word in tokens(text)}
+
+
+def conjuncts(condition: str) -> list[str]:
+    """The conditions that AND joins, in the user's own words."""
+    depth, betweens, cuts = 0, 0, []
+    for start, word in ((start, word.upper()) for start, word in tokens(condition)):
+        if word[0] in "()[]{}" or word in ("CASE", "END"):
+            depth += (word == "CASE") - (word == "END") + sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))
+        elif not depth and word == "OR":
+            return [condition]
+        elif not depth and word == "BETWEEN":
+            betweens += 1
+        elif not depth and word == "AND":
+            cuts += [] if betweens else [start]
+            betweens = 0
+    data = condition.encode()
+    return [data[start:end].decode() for start, end in zip([0, *(cut + 3 for cut in cuts)], [*cuts, None], strict=True)]
+
+
+def varies(text: str, *, by_row: bool = False) -> bool:
+    """Whether the SQL could give another answer for the same rows: tomorrow or, `by_row`, from one row to the next."""
+    spaced = " ".join(word for _, word in tokens(text) if word[0] != "'").lower()
+    return bool(re.search(_RANDOM if by_row else f"{_RANDOM}|{_CLOCK}", spaced))
+
+
+def study(texts: Sequence[str], numbers: Sequence[str] = ()) -> Usage:
+    """What the SQL does with each column. Each of `numbers` is an expression that must give a number."""
+    if not texts and not numbers:
+        return Usage()
+    from pipeline.sources.conditions.usage import usage_in  # It loads sqlglot, which is a twentieth of a short run.
+
+    return usage_in(texts, numbers)
+
+
+def _one_select(option: str, text: str) -> duckdb.Statement:
+    try:
+        statements = duckdb.extract_statements(text)
+    except duckdb.Error as error:
+        raise InputError(f"{option} is not valid SQL: {str(error).splitlines()[0].partition(': ')[2]}.") from None
+    if len(statements) != 1 or statements[0].type.name not in ("SELECT", "MULTI"):
+        raise InputError(f"{option} must be one {'SELECT' if option == '--query' else 'expression'}, and only that.")
+    return statements[0]

@@ -1,0 +1,1 @@
+"""Which files are the data, and how to get at their bytes."""

@@ -1,0 +1,105 @@
+"""What a file is, from its first bytes: its format and, where its name leaves doubt, whether it is data or a note."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pipeline.errors import InputError
+from pipeline.results.database import is_database
+from pipeline.sources.columns import fold
+from pipeline.sources.files.file import DataFile, packing_of
+from pipeline.sources.source import Dialect
+
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".dat", ".basket"), "text"),
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "workbook"),
+    # Many programs give this ending to text, and a real one is known by its first bytes.
+    ".xls": "text",
+    ".zip": "zip",
+}
+_SIGNATURES = {
+    "parquet": rb"PAR1[\x00-\x1f]",
+    "arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
+    "workbook": rb"\xd0\xcf\x11\xe0",
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+}
+_AS_A_TABLE = "Export its rows as CSV or Parquet"
+_FOREIGN = {
+    rb"SQLite format": f"a SQLite database. {_AS_A_TABLE}",
+    rb"ORC[\x00-\x1f]": f"an ORC file. {_AS_A_TABLE}",
+    rb"Obj\x01": f"an Avro file. {_AS_A_TABLE}",
+    rb"RD[ABX][23]\n|X\n\x00\x00\x00": f"one of R's own files. {_AS_A_TABLE}",
+    rb"\x80[\x02-\x05]": f"a Python pickle. {_AS_A_TABLE}",
+    rb"%PDF-": f"a PDF file. {_AS_A_TABLE}",
+    rb"7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\x00 ]": "an archive of a kind that basketry does not open. Unpack it",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": f"HTML or XML. {_AS_A_TABLE}",
+    rb"(?i)(\xef\xbb\xbf)?(%.*\n|\s)*@relation\s": "in Weka's ARFF format. Save it from Weka as CSV",
+}
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_HEAD = 16_384
+# In prose, a comma or a semicolon has a space after it.
+_DELIMITED = re.compile(r"[\t|\x01]|[,;](?! |$)")
+_WORDS = re.compile(r"[^\W\d_]{2}\S* +\S*[^\W\d_]")
+
+
+def identified(file: DataFile) -> DataFile:
+    """The file with its packing, and its format: one of `FORMATS`, duckdb, foreign or empty."""
+    if packing := packing_of(start := file.start(_HEAD)):
+        start = (file := replace(file, packing=packing)).start(_HEAD)
+    kind = next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, start)), None)
+    if kind == "zip":
+        kind = "workbook" if FORMATS.get(file.suffix) == "workbook" or _is_workbook(file) else "zip"
+    elif is_database(start):
+        kind = "duckdb"
+    elif not start:
+        kind = "empty"
+    elif not kind and any(re.match(mark, start) for mark in _FOREIGN):
+        kind = "foreign"
+    by_name = "json" if file.suffix == ".json" else FORMATS.get(file.suffix, "text").replace("zip", "text")
+    return replace(file, format=kind or by_name)
+
+
+def refusal(file: DataFile) -> InputError:
+    start = identified(file).start(_HEAD)
+    what = next((what for mark, what in _FOREIGN.items() if re.match(mark, start)), None)
+    return InputError(f"{file} is {what or f'in a format that basketry does not read. {_AS_A_TABLE}'}.")
+
+
+def members(archive: DataFile) -> list[DataFile]:
+    if archive.member or archive.packing:
+        raise InputError(f"{archive} is a zip archive within another. Unpack it.")
+    entries = sorted(_entries(archive), key=lambda entry: entry.filename)
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise InputError(f"{archive} is a zip archive with a password. Unpack it.")
+    return [replace(archive, member=entry.filename, format="") for entry in entries if not entry.is_dir()]
+
+
+def is_note(file: DataFile, wanted: Sequence[str], dialect: Dialect) -> bool:
+    """Whether a file that could be anything, such as a .txt, tells of the data and is none of it."""
+    if file.format not in ("text", "json"):
+        return file.format == "duckdb"
+    text = file.start(_HEAD).decode(dialect.encoding or "utf-8", errors="replace").replace("\0", "")
+    lines = [line for line in text.splitlines()[:200] if line.strip()]
+    separators = '[\t;|,"' + re.escape(dialect.delimiter or "") + "]"
+    if {fold(cell) for line in lines for cell in re.split(separators, line)} & set(map(fold, wanted)):
+        return False
+    if file.format == "json":
+        return bool(wanted) or len(lines) < 2 or not all(line.startswith("{") for line in lines)
+    plain = [line for line in lines if not _DELIMITED.search(line) and (dialect.delimiter or "\t") not in line]
+    return 2 * sum(bool(wanted or _WORDS.search(line)) for line in plain) > len(lines)
+
+
+def _is_workbook(file: DataFile) -> bool:
+    return not (file.member or file.packing) and any(entry.filename in _WORKBOOK_PARTS for entry in _entries(file))
+
+
+def _entries(archive: DataFile) -> list[zipfile.ZipInfo]:
+    try:
+        with zipfile.ZipFile(archive.path) as opened:
+            return opened.infolist()
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{archive} is not a whole zip archive ({error}). Copy or export it again.") from None

@@ -1,0 +1,138 @@
+"""Which files are the data. Every engine and every job asks here: none is left out unnamed, and none is read twice."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import BasketryError, InputError
+from pipeline.sources.files import contents, paths
+from pipeline.sources.files.file import DataFile
+from pipeline.sources.files.paths import Reached, Role
+from pipeline.sources.source import Dialect
+from pipeline.text import listed
+
+EMPTY = "as empty"
+_LINKED = "as other names for files that are read"
+_MAY_BE_DATA = (Role.DATA, Role.DOUBTFUL, Role.FOREIGN)
+
+Stamp = tuple[int, ...] | None
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: list[DataFile]
+    # By the reason for it.
+    left_out: dict[str, list[str]]
+    # What each path was, before any of it was read.
+    stamps: dict[Path, Stamp]
+
+
+def find(patterns: Sequence[str], wanted: Sequence[str], dialect: Dialect) -> Listing:
+    """`wanted` are the columns that the command asks for, which tell a .txt of sales from a .txt of notes."""
+    reached = paths.reach(patterns)
+    stamps = {each.file.path: _stamp(each.file.path) for each in reached}
+    paths.refuse_table_formats([each.file for each in reached if each.file.suffix in (".parquet", ".orc", ".avro", "")])
+    left_out: dict[str, list[str]] = defaultdict(list)
+    files = _sorted_out(_each_once(_candidates(reached), left_out), wanted, dialect, left_out)
+    if not files and not left_out.get(EMPTY):
+        rest = [name for names in left_out.values() for name in names]
+        raise InputError(
+            f"There is no data file in {listed(patterns, 3)}{', only ' + listed(rest, 5) if rest else ''}. "
+            f"Data files end in {', '.join(contents.FORMATS)} or .txt; give any other by its own name."
+        )
+    read = {file.path for file in files}
+    return Listing(files, left_out, {path: stamp for path, stamp in stamps.items() if path in read})
+
+
+def watched(pattern: str) -> list[Path]:
+    """The files that could be data, without looking into any."""
+    return [each.file.path for each in _candidates(paths.reach([pattern])) if each.role in _MAY_BE_DATA]
+
+
+def notices(left_out: dict[str, list[str]]) -> list[str]:
+    """Files that could have held rows are all named."""
+    most = {Role.BOOKKEEPING.value: 5, Role.OTHER.value: 50}
+    return [f"Left out, {why}: {listed(names, most.get(why, len(names)))}." for why, names in left_out.items() if names]
+
+
+@contextmanager
+def unchanged(stamps: dict[Path, Stamp]) -> Iterator[None]:
+    """A source is read more than once, so a change meanwhile would give a mixture, or a failure that misleads."""
+    try:
+        yield
+    except (BasketryError, OSError):
+        _check_unchanged(stamps)
+        raise
+    _check_unchanged(stamps)
+
+
+def _check_unchanged(stamps: dict[Path, Stamp]) -> None:
+    for path, stamp in stamps.items():
+        if _stamp(path) != stamp:
+            raise BasketryError(f"{path} changed while it was being read. Nothing was stored; run again.") from None
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _candidates(reached: list[Reached]) -> list[Reached]:
+    """A file that was asked for is data whatever its name, if nothing else is."""
+    if any(each.role in _MAY_BE_DATA for each in reached):
+        return reached
+    is_alone = len(reached) == 1 and "_temporary" not in reached[0].file.path.parts
+    return [
+        Reached(each.file, Role.DATA) if each.is_named and (is_alone or each.role is Role.OTHER) else each
+        for each in reached
+    ]
+
+
+def _each_once(reached: list[Reached], left_out: dict[str, list[str]]) -> list[Reached]:
+    """Of a file and the links to it, the file."""
+    real = {each.file.path: each.file.path.resolve() for each in reached if each.role in _MAY_BE_DATA}
+    first: dict[Path, Path] = {}
+    for path in sorted(real, key=Path.is_symlink):
+        first.setdefault(real[path], path)
+    others = {path for path in real if first[real[path]] != path}
+    left_out[_LINKED] += sorted(str(path) for path in others if path.absolute() != first[real[path]].absolute())
+    return [each for each in reached if each.file.path not in others]
+
+
+def _sorted_out(
+    reached: list[Reached], wanted: Sequence[str], dialect: Dialect, left_out: dict[str, list[str]]
+) -> list[DataFile]:
+    found: list[tuple[DataFile, bool]] = []
+    for file, role in _looked_into(reached):
+        if role not in _MAY_BE_DATA:
+            left_out[role.value].append(str(file))
+        elif file.format == "empty":
+            left_out[EMPTY].append(str(file))
+        else:
+            found.append((file, role is Role.DOUBTFUL and contents.is_note(file, wanted, dialect)))
+    # With nothing else there, what reads like a note must be the data, and its reader can say what is wrong with it.
+    files = [file for file, is_note in found if not is_note] or [file for file, _ in found]
+    if len(files) < len(found):
+        left_out[Role.NOTE.value] += [str(file) for file, is_note in found if is_note]
+    for file in files:
+        if file.format == "foreign":
+            raise contents.refusal(file)
+    return files
+
+
+def _looked_into(reached: list[Reached]) -> Iterator[tuple[DataFile, Role]]:
+    """An archive gives its members, as a folder would."""
+    for each in reached:
+        if each.role is Role.FOREIGN:
+            raise contents.refusal(each.file)
+        file = contents.identified(each.file) if each.role in _MAY_BE_DATA else each.file
+        if file.format == "zip":
+            inner = [Reached(member, paths.role_of(member)) for member in contents.members(file)]
+            yield from _looked_into(inner)
+        else:
+            yield file, each.role

@@ -1,0 +1,183 @@
+"""From the paths, folders and globs that the user typed to every file that they reach, sorted out by name alone."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from urllib.parse import unquote
+
+from pipeline.errors import InputError
+from pipeline.sources.files.contents import FORMATS
+from pipeline.sources.files.file import DataFile
+from pipeline.text import suggestion
+
+
+class Role(Enum):
+    """What a name says of a file. The values of those that are left out give the reason."""
+
+    DATA = "data"
+    # Its contents decide.
+    DOUBTFUL = "doubtful"
+    # Data, but in a format that is not read.
+    FOREIGN = "foreign"
+    NOTE = "as notes"
+    OTHER = "as not data files"
+    BOOKKEEPING = "as hidden or bookkeeping"
+    UNFINISHED = "as unfinished or backups"
+
+
+_BOOKKEEPING = re.compile(
+    r"\..*|~\$.*|_(success|metadata|common_metadata|(started|committed)_.*)|thumbs\.db|desktop\.ini|.*_\$folder\$"
+)
+_BOOKKEEPING_FOLDER = re.compile(r"\..+|__MACOSX|__pycache__|_checkpoints?|\$RECYCLE\.BIN")
+_UNFINISHED = re.compile(r".*(~|\.(bak|old|orig|tmp|temp|part|partial|filepart|crdownload|inprogress|_copying_))")
+# Where Spark, Hadoop, Hive and Impala write rows that are not yet committed.
+_UNFINISHED_FOLDER = re.compile(r"_temporary|_tmp\..*|_task_tmp\..*|__magic.*|_impala_insert_staging|\..*-staging.*")
+_NOTE = re.compile(
+    r"_?(read[ _-]?me|licen[cs]e|copying|notice|notes?|changelog|version|makefile|manifest|metadata|schema)\b.*"
+)
+_FOREIGN = re.compile(
+    r".*\.(orc|avro|arff|rds|rda|rdata|sav|dta|sas7bdat|numbers)"
+    r"|.*\.(csv|tsv|parquet|jsonl)\.(7z|rar|tar|tgz|lzo|lzma|br|snappy|deflate|z|gpg|pgp)"
+)
+_DOUBTFUL_SUFFIX = re.compile(r"|\.(txt|text|json|data|snappy|c?[\d_-]+)")
+# Our own scratch folders and locks are no concern of the user's.
+_OURS = re.compile(r"\.basketry-scratch-.*|\..*\.lock")
+_NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL", "")
+
+# A table format keeps, beside its files, the record of which rows still count.
+TABLE_FORMATS = {
+    "_delta_log": "a Delta table",
+    "metadata/*.metadata.json*": "an Iceberg table",
+    ".hoodie": "a Hudi table",
+    "snapshot/snapshot-*": "a Paimon table",
+    "delete_delta_*": "a transactional Hive table",
+    "*-delete.parquet": "a DuckLake table",
+    "_spark_metadata": "the output of a Spark stream",
+}
+
+
+@dataclass(frozen=True)
+class Reached:
+    file: DataFile
+    role: Role
+    # Whether it was named or matched, and not just found in a folder.
+    is_named: bool = False
+
+
+def reach(patterns: Sequence[str]) -> list[Reached]:
+    """In order, and each path once. A folder that is left out whole stands for its files."""
+    found: dict[Path, Reached] = {}
+    top = Path(os.path.commonpath([_top(pattern) for pattern in patterns])) if patterns else Path()
+    for pattern in patterns:
+        walked: set[str] = set()
+        for match in _matches(pattern):
+            for path, role in _walk(match, walked) if match.is_dir() else [(match, None)]:
+                file = DataFile(path, partitions=_partitions(path, top))
+                is_named = path == match
+                role = role or role_of(file, is_asked_for=is_named and not pattern.endswith("*"))
+                found.setdefault(path, Reached(file, role, is_named))
+    return list(found.values())
+
+
+def role_of(file: DataFile, *, is_asked_for: bool = False) -> Role:
+    if _UNFINISHED.fullmatch(file.name) or any(map(_UNFINISHED_FOLDER.fullmatch, Path(str(file)).parts[:-1])):
+        return Role.UNFINISHED
+    if _BOOKKEEPING.fullmatch(file.name) or any(map(_BOOKKEEPING_FOLDER.fullmatch, Path(file.member or "").parts)):
+        return Role.BOOKKEEPING
+    if file.suffix in FORMATS:
+        return Role.DATA
+    if _FOREIGN.fullmatch(file.name):
+        return Role.FOREIGN
+    if _NOTE.fullmatch(file.name):
+        return Role.NOTE
+    return Role.DOUBTFUL if is_asked_for or _DOUBTFUL_SUFFIX.fullmatch(file.suffix) else Role.OTHER
+
+
+def takes_in(pattern: str, path: Path) -> bool:
+    """Whether the pattern would find data in a file at that path, which need not exist yet."""
+    path = path.expanduser().resolve()
+    top, below = _split(pattern)
+    if path == top.resolve():
+        return True
+    if top.resolve() not in path.parents or role_of(DataFile(path)) is not Role.DATA:
+        return False
+    return _is_matched(path.relative_to(top.resolve()).parts, below)
+
+
+def refuse_table_formats(files: Sequence[DataFile]) -> None:
+    """Their files hold rows that were deleted, replaced or never committed."""
+    inner = {file.path.parent for file in files}
+    for folder in sorted({above for each in inner for above in (each.resolve() / "_").parents}):
+        for mark, what in TABLE_FORMATS.items():
+            if next(folder.glob(mark), None) if glob.has_magic(mark) else (folder / mark).is_dir():
+                raise table_format(folder, what)
+
+
+def table_format(place: object, what: str) -> InputError:
+    return InputError(
+        f"{place} is {what}, whose files may hold rows that no longer count. basketry does not read that format. "
+        "Export its current rows to Parquet or, from Python, pass them as a frame."
+    )
+
+
+def _is_matched(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """A pattern that ends at a folder takes in all that is below it."""
+    if not pattern or not parts:
+        return not pattern and not any(part.startswith(".") for part in parts)
+    if pattern[0] == "**":
+        return _is_matched(parts, pattern[1:]) or _is_matched(parts[1:], pattern)
+    return Path(parts[0]).match(pattern[0]) and _is_matched(parts[1:], pattern[1:])
+
+
+def _split(pattern: str) -> tuple[Path, Sequence[str]]:
+    """The part that names one file or folder, and the parts of a glob after it."""
+    path = Path(pattern).expanduser()
+    at = next((at for at, part in enumerate(path.parts) if glob.has_magic(part)), None)
+    return (path, ()) if at is None or path.exists() else (Path(*path.parts[:at]), path.parts[at:])
+
+
+def _top(pattern: str) -> str:
+    top = _split(pattern)[0]
+    return os.path.abspath(top if top.is_dir() else top.parent)
+
+
+def _matches(pattern: str) -> list[Path]:
+    path = Path(pattern).expanduser()
+    if path.is_dir() or path.is_file():
+        return [path]
+    if path.exists():
+        raise InputError(f"{path} is a pipe or a device, which cannot be read twice. Save it to a file first.")
+    if matches := sorted(glob.glob(str(path), recursive=True)):
+        return list(map(Path, matches))
+    if glob.has_magic(pattern):
+        raise InputError(f"No file matches {pattern}.")
+    beside = [str(other) for other in path.parent.iterdir()] if path.parent.is_dir() else []
+    raise InputError(f"There is no file or folder {pattern}.{suggestion(str(path), beside)}")
+
+
+def _walk(folder: Path, walked: set[str]) -> Iterator[tuple[Path, Role | None]]:
+    """Links are followed, to each folder once."""
+    if (real := os.path.realpath(folder)) in walked:
+        return
+    walked.add(real)
+    for path in sorted(folder.iterdir()):
+        if _OURS.fullmatch(path.name):
+            continue
+        if not path.is_dir():
+            yield path, Role.OTHER if path.exists() and not path.is_file() else None
+        elif _UNFINISHED_FOLDER.fullmatch(path.name):
+            yield path, Role.UNFINISHED
+        elif _BOOKKEEPING_FOLDER.fullmatch(path.name):
+            yield path, Role.BOOKKEEPING
+        else:
+            yield from _walk(path, walked)
+
+
+def _partitions(path: Path, top: Path) -> dict[str, str | None]:
+    """Only folders below the one that was named count."""
+    pairs = (part.split("=", 1) for part in Path(os.path.abspath(path)).parts[len(top.parts) : -1] if "=" in part[1:])
+    return {unquote(column): None if value in _NO_VALUE else unquote(value) for column, value in pairs}

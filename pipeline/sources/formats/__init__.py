@@ -1,0 +1,1 @@
+"""Each kind of file, frame and database, as rows."""

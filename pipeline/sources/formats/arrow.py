@@ -1,0 +1,28 @@
+"""Arrow IPC files and streams."""
+
+from pipeline.engines.duck import DuckDB, working
+from pipeline.engines.failures import blaming
+from pipeline.errors import InputError
+from pipeline.sources.files.file import DataFile
+from pipeline.statements import Sql, sql
+
+
+def load_rows(engine: DuckDB, table: str, file: DataFile) -> Sql:
+    import pyarrow
+    import pyarrow.ipc
+
+    try:
+        with pyarrow.OSFile(str(file.unpacked(engine.scratch / "unpacked.arrow"))) as content:
+            is_stream = content.read(6) != b"ARROW1"
+            content.seek(0)
+            if is_stream:
+                batches = pyarrow.ipc.open_stream(content)
+            else:
+                whole = pyarrow.ipc.open_file(content)
+                every = map(whole.get_batch, range(whole.num_record_batches))
+                batches = pyarrow.RecordBatchReader.from_batches(whole.schema, every)
+            with blaming(f"Cannot read {file}"), engine.borrowing(batches) as rows:
+                engine.create(table, rows)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{file} is not a readable Arrow IPC file ({error}). Export it again.") from None
+    return sql("SELECT * FROM $table", table=working(table))

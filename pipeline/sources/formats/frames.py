@@ -1,0 +1,97 @@
+"""What a Python program passes: a Polars or pandas frame, a DuckDB relation, an Arrow stream, or a list of baskets."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import duckdb
+
+from pipeline.engines.duck import DuckDB, working
+from pipeline.engines.failures import blaming
+from pipeline.errors import InputError
+from pipeline.sources.columns import RAW, Needs, Part, Rows, Usage, fold, name_columns, renamed
+from pipeline.sources.values.text import EXACT_WHOLE
+from pipeline.statements import name, sql
+
+_MARKS = ("__arrow_c_stream__", "collect_schema", "scanner", "to_reader")
+
+
+def load_rows(engine: DuckDB, frame: Any, needs: Needs, use: Usage) -> Part:
+    """Copy the needed columns into a working table, since a stream can be read only once."""
+
+    def needed(columns: Sequence[str]) -> list[str]:
+        return needs.among(columns, use.mentioned, takes_all=use.selects_all) or list(columns[:1])
+
+    every = None
+    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
+        every = name_columns(list(map(str, (frame := _flattened(frame, needs, use)).columns)), "The frame")
+        frame = _plain(frame.set_axis(every, axis=1)[needed(every)])
+    with blaming("Cannot read the frame"), engine.borrowing(frame if every else scannable(frame)) as query:
+        rows = renamed(engine, query, "The frame")
+        kept = needed(every := every or list(rows.types))
+        engine.create(RAW, sql("SELECT $kept FROM ($rows)", kept=list(map(name, kept)), rows=rows.query))
+    return Part(Rows(sql("FROM $raw", raw=working(RAW)), {each: rows.types[each] for each in kept}), every)
+
+
+def scannable(frame: Any) -> Any:
+    if isinstance(frame, duckdb.DuckDBPyRelation):
+        return frame.to_arrow_reader()
+    if hasattr(frame, "to_frame"):
+        raise InputError(
+            "A Series is one column, and a source is a table. Pass series.to_frame() or, if it holds a list of items "
+            "for each basket, series.to_list()."
+        )
+    if any(hasattr(frame, mark) for mark in _MARKS):
+        return frame
+    if _is_collection(frame) and all(map(_is_collection, frame)):
+        import pyarrow
+
+        baskets = [list(map(_item, basket)) for basket in frame]
+        return pyarrow.table({"items": pyarrow.array(baskets, pyarrow.list_(pyarrow.string()))})
+    raise InputError(
+        f"A {type(frame).__name__} cannot be read as a source. "
+        "Give a path, a Polars or pandas frame, a DuckDB relation, an Arrow stream or a list of baskets."
+    )
+
+
+def _is_collection(value: object) -> bool:
+    return isinstance(value, list | tuple | set | frozenset) or (type(value).__name__ == "ndarray" and value.ndim > 0)  # type: ignore[attr-defined]
+
+
+def _item(item: Any) -> str | None:
+    """None for what pads a short row: None, NaN, and pandas' NA and NaT."""
+    if isinstance(item, str):
+        return item
+    if item is None or type(item).__name__ in ("NAType", "NaTType") or item != item:
+        return None
+    if type(item).__name__.startswith("float") and item.is_integer():
+        return str(int(item)) if abs(item) < EXACT_WHOLE else f"{float(item):.16e}"
+    return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
+
+
+def _flattened(frame: Any, needs: Needs, use: Usage) -> Any:
+    """A pandas frame with one row of column names, and with its index among them where that is needed."""
+    if frame.columns.nlevels > 1 and (last := frame.columns.get_level_values(-1)).is_unique:
+        frame = frame.set_axis(last, axis=1)
+    wanted = {*map(fold, needs.columns), *use.mentioned} - _folded(frame.columns)
+    if wanted & _folded(frame.index.names):
+        return frame.reset_index(allow_duplicates=True)
+    if needs.wants_first and frame.index.nlevels == 1 and frame.index.inferred_type in ("string", "mixed-integer"):
+        return frame.rename_axis(index="").reset_index(allow_duplicates=True)  # It may name a row of totals.
+    return frame
+
+
+def _folded(names: Iterable[object]) -> set[str]:
+    return {fold(str(each)) for each in names if each is not None}
+
+
+def _plain(frame: Any) -> Any:
+    """Without the types that only pandas has."""
+    changed = {}
+    for column, kind in frame.dtypes.items():
+        if hasattr(kind, "fill_value"):
+            changed[column] = frame[column].sparse.to_dense()
+        elif str(getattr(getattr(kind, "categories", None), "dtype", kind)).startswith(
+            ("period", "interval", "complex")
+        ):
+            changed[column] = frame[column].astype("string")
+    return frame.assign(**changed) if changed else frame

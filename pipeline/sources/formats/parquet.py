@@ -1,0 +1,88 @@
+"""Parquet files, read where they are."""
+
+import glob
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.engines import Engine
+from pipeline.engines.duck import DuckDB
+from pipeline.engines.failures import blaming
+from pipeline.engines.spark import Spark
+from pipeline.sources.columns import FILE, Needs, Part, Rows, Usage, name_columns
+from pipeline.sources.files.file import DataFile
+from pipeline.sources.formats import spark
+from pipeline.statements import Sql, aliased, load, name, sql
+
+
+@dataclass(frozen=True)
+class Schema:
+    # Where the engine can read the file.
+    path: Path
+    # What the file calls its columns, and the names that they go by.
+    originals: list[str]
+    columns: list[str]
+    # The same for any two files that can be read as one.
+    signature: str
+    # Those that hold Spark's own kind of timestamp, which is an instant though the file does not say so.
+    instants: list[str]
+
+
+def inspect(engine: Engine, local: DuckDB, files: Mapping[int, DataFile]) -> dict[int, Schema]:
+    paths = {at: _reachable(engine, file, local.scratch / f"file{at}.parquet") for at, file in files.items()}
+    query = load("sources/parquet_schemas", files=list(map(_literal, paths.values())))
+    with blaming("Cannot read the Parquet source"):
+        found = {file: rest for file, *rest in local.rows(query)} if files else {}
+    schemas, names = {}, dict[str, tuple[list[str], list[str]]]()
+    for at, path in paths.items():
+        signature, instants = found[str(path)]
+        if signature not in names:
+            with blaming(f"Cannot read {files[at]}"):
+                originals = list(local.columns(sql("FROM $scan", scan=_scan([path]))))
+            names[signature] = originals, name_columns(originals, files[at])
+        schemas[at] = Schema(path, *names[signature], signature, instants)
+    return schemas
+
+
+def parts(engine: Engine, schemas: Mapping[int, Schema], needs: Needs, use: Usage) -> Iterator[Part]:
+    """One for each run of files that have the same columns, so that a missing one is not read as nulls."""
+    for _, run in itertools.groupby(schemas, key=lambda number: schemas[number].signature):
+        numbers = list(run)
+        first, paths = schemas[numbers[0]], [schemas[each].path for each in numbers]
+        kept = needs.among(first.columns, use.mentioned, takes_all=use.selects_all) or first.columns[:1]
+        places = {each: at for at, each in enumerate(first.columns)}
+        if isinstance(engine, Spark):
+            scan = spark.scan_parquet(engine, paths, [places[each] for each in kept])
+            values = [Sql(f"c{at}") for at in places.values()]
+        else:
+            scan = _scan(paths)
+            values = [
+                sql("timezone('UTC', $x)" if each in first.instants else "$x", x=name(each)) for each in first.originals
+            ]
+        file = sql("[$numbers][CAST(file_index AS INTEGER) + 1]", numbers=numbers)
+        picks = [*(aliased(values[places[each]], each) for each in kept), aliased(file, FILE)]
+        query = sql("SELECT $picks FROM $scan", picks=picks, scan=scan)
+        types = dict(zip(kept, engine.columns(query).values(), strict=False))
+        yield Part(Rows(query, types), first.columns, file=name(FILE))
+
+
+def _scan(paths: Sequence[Path]) -> Sql:
+    """A file's statistics leave NaN out, so a condition would lose those rows in some files and not in others."""
+    return sql(
+        "read_parquet([$files], hive_partitioning = false, can_have_nan = true)", files=list(map(_literal, paths))
+    )
+
+
+def _reachable(engine: Engine, file: DataFile, copy: Path) -> Path:
+    path = file.unpacked(copy).absolute()
+    if isinstance(engine, Spark) and path != copy and not spark.can_open(file):
+        copy.unlink(missing_ok=True)
+        copy.symlink_to(path)
+        return copy
+    return path
+
+
+def _literal(path: Path) -> str:
+    """DuckDB expands globs itself."""
+    return glob.escape(str(path))

@@ -1,0 +1,162 @@
+"""Rows that stay on a Spark cluster: a DataFrame, a catalog table, or files."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlparse
+
+from pipeline.engines.duck import working
+from pipeline.engines.failures import blaming
+from pipeline.engines.spark import Spark, explained
+from pipeline.errors import InputError, StatementError
+from pipeline.sources.columns import RAW, Needs, Part, Rows, Usage, name_columns
+from pipeline.sources.files import paths
+from pipeline.sources.files.file import DataFile
+from pipeline.sources.source import Dialect, Source
+from pipeline.statements import Sql, aliased, name, sql
+
+# A row of the wrong length, or with a stray quote, fails the read.
+_STRICT_CSV = {
+    **{"header": True, "escape": '"', "multiLine": True, "ignoreLeadingWhiteSpace": True},
+    **{"mode": "FAILFAST", "unescapedQuoteHandling": "RAISE_ERROR", "columnPruning": "false"},
+}
+_DECODED = "coalesce(try_validate_utf8(CAST({0} AS STRING)), hex({0}))"
+_UNSIGNED = {"uint8": "short", "uint16": "int", "uint32": "long", "uint64": "decimal(20, 0)", "null": "int"}
+
+
+def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> Part:
+    """The needed columns of what is not on this machine. They are copied, since they could change between two reads."""
+    if source.addresses and source.dialect != Dialect(delimiter=source.dialect.delimiter):
+        raise InputError("--encoding, --skip-rows and --sheet need files that this machine can read, not an address.")
+    is_text = bool(source.addresses) and all(
+        DataFile(Path(each)).suffix in (".csv", ".tsv") for each in source.addresses
+    )
+    with blaming("Cannot read the source"):
+        with explained():
+            frame = _frame(spark, source, is_text=is_text)
+            every = name_columns(frame.columns, "The source")
+            kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
+            frame = frame.toDF(*(f"c{at}" for at in range(len(every))))
+            cells = [_as_text(f"c{at}", frame.dtypes[at][1]) for at in map(every.index, kept)]
+            view = spark.named(frame.selectExpr(*cells))
+        picks = [aliased(Sql(f"c{every.index(each)}"), each) for each in kept]
+        spark.create(RAW, sql("SELECT $picks FROM $view", picks=picks, view=view))
+    query = sql("SELECT * FROM $raw", raw=working(RAW))
+    if is_text:
+        _check_decoded(spark, kept)
+    return Part(Rows(query, dict(zip(kept, spark.columns(query).values(), strict=True))), every, is_text)
+
+
+def can_open(file: DataFile) -> bool:
+    """Hadoop passes over some names, and tells a file's packing by its name alone."""
+    name = file.path.name
+    return not name.startswith(("_", ".")) and ":" not in name and (file.packing == "gzip") == name.endswith(".gz")
+
+
+def scan_text(spark: Spark, files: Sequence[Path], cells: Sequence[Sql], delimiter: str) -> Sql:
+    """A view with these columns, and `file_index`."""
+    with explained():
+        reader = spark.session.read.schema(", ".join(f"{cell} string" for cell in cells))
+        return _numbered(spark, reader.options(sep=delimiter, **_STRICT_CSV).csv(list(map(_literal, files))), files)
+
+
+def scan_parquet(spark: Spark, files: Sequence[Path], positions: Sequence[int]) -> Sql:
+    """A view with `c0`, `c1` and so on for the columns at these positions, and `file_index`.
+
+    Spark is told their types. Left to find them, it would fail on a column that it cannot read, even one not needed.
+    """
+    import pyarrow.parquet
+    from pyspark.sql import types
+
+    with pyarrow.parquet.ParquetFile(files[0]) as first:
+        fields, old_instants = (
+            first.schema.to_arrow_schema(),
+            {each.path for each in first.schema if each.physical_type == "INT96"},
+        )
+    schema, picks = types.StructType(), []
+    for at in positions:
+        kind, reading = ("timestamp", "{}") if fields[at].name in old_instants else _spark_type(fields[at], files[0])
+        schema.add(fields[at].name, types.DataType.fromDDL(kind))
+        quoted = f"`{fields[at].name.replace('`', '``')}`"
+        picks.append(f"{reading.format(quoted)} AS c{at}")
+    with explained():
+        return _numbered(
+            spark, spark.session.read.schema(schema).parquet(*map(_literal, files)).selectExpr(*picks), files
+        )
+
+
+def _spark_type(field: Any, file: Path) -> tuple[str, str]:
+    """What to read a column as, and the expression that then gives its values."""
+    from pyarrow import types
+    from pyspark.errors import PySparkException
+    from pyspark.sql.pandas.types import from_arrow_type
+
+    kind = field.type.value_type if types.is_dictionary(field.type) else field.type
+    if types.is_timestamp(kind) and kind.unit == "ns":
+        micros = "(({0} - pmod({0}, 1000)) div 1000)"
+        start = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+        return "long", f"timestamp_micros({micros})" if kind.tz else f"{start} + {micros} * INTERVAL '0.000001' SECOND"
+    if types.is_binary(kind) or types.is_large_binary(kind):
+        return "binary", _DECODED
+    with suppress(PySparkException):
+        if not types.is_time(kind):
+            return _UNSIGNED.get(str(kind)) or from_arrow_type(kind, prefer_timestamp_ntz=True).simpleString(), "{}"
+    raise InputError(f"{file}: Spark cannot read the column {field.name}, of type {kind}. Save it as text.")
+
+
+def _numbered(spark: Spark, frame: Any, files: Sequence[Path]) -> Sql:
+    from pyspark.sql import functions
+
+    if len(addresses := frame.inputFiles()) < len(files):
+        raise StatementError(f"Spark passes over some of {files[0]} and the files beside it, for their names.")
+    if len(files) == 1:
+        return spark.named(frame.withColumn("file_index", functions.lit(0)))
+    places = {str(path.absolute().resolve()): at for at, path in enumerate(files)}
+    rows = [(each, places[str(Path(unquote(urlparse(each).path)).resolve())]) for each in addresses]
+    numbers = spark.session.range(1).select(
+        functions.posexplode(functions.lit([each for each, _ in rows])).alias("at", "address")
+    )
+    numbers = numbers.select("address", functions.lit([at for _, at in rows])[functions.col("at")].alias("file_index"))
+    return spark.named(
+        frame.withColumn("address", functions.input_file_name()).join(numbers.hint("broadcast"), "address", "left")
+    )
+
+
+def _frame(spark: Spark, source: Source, *, is_text: bool) -> Any:
+    if not source.addresses:
+        return spark.session.table(source.table) if source.table else source.frame
+    for address in source.addresses:
+        refuse_table_format(spark, address)
+    # As numbers, store=007 and store=7 would be one.
+    with spark.setting("spark.sql.sources.partitionColumnTypeInference.enabled", "false"):
+        if not is_text:
+            return spark.session.read.parquet(*source.addresses)
+        delimiter = source.dialect.delimiter or ("\t" if DataFile(Path(source.addresses[0])).suffix == ".tsv" else ",")
+        return spark.session.read.options(sep=delimiter, **_STRICT_CSV).csv(list(source.addresses)).dropna("all")
+
+
+def refuse_table_format(spark: Spark, address: str) -> None:
+    """Only the cluster can look into such a place. It fails on a path that matches nothing."""
+    folder = address.partition("*")[0].rpartition("/")[0] if "*" in address else address.rstrip("/")
+    for mark, what in paths.TABLE_FORMATS.items():
+        with suppress(StatementError), explained():
+            spark.session.read.format("binaryFile").load(f"{folder}/{mark}").inputFiles()
+            raise paths.table_format(folder, what)
+
+
+def _as_text(column: str, kind: str) -> str:
+    if kind == "binary":
+        return f"{_DECODED.format(column)} AS {column}"
+    return f"CAST({column} AS STRING) AS {column}" if kind.startswith(("char", "varchar", "string ")) else column
+
+
+def _check_decoded(spark: Spark, columns: Sequence[str]) -> None:
+    """Spark puts a replacement character where bytes are not UTF-8, which would make different items one."""
+    tests = Sql(" OR ".join(sql("contains($each, $mark)", each=name(each), mark="\ufffd") for each in columns))
+    for row in spark.rows(sql("SELECT * FROM $raw WHERE $tests LIMIT 1", raw=name(RAW), tests=tests)):
+        raise InputError(f"The row {row} is not UTF-8 text, which is all that Spark reads there. Save it as UTF-8.")
+
+
+def _literal(path: Path) -> str:
+    return "".join("\\" + each if each in "[]{}*?\\" else each for each in str(path.absolute()))

@@ -1,0 +1,1 @@
+"""A source's rows, in the shape that a command works on."""

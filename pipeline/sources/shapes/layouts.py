@@ -1,0 +1,143 @@
+"""The layouts in which a row is a whole basket. Each gives an expression for the row's items, as a list of text."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.sources.checks import totals
+from pipeline.sources.columns import Table, is_unnamed
+from pipeline.sources.formats import lists
+from pipeline.sources.shapes import hints
+from pipeline.sources.values import numbers
+from pipeline.sources.values import text as values
+from pipeline.statements import Sql, cast, load, name, sql
+from pipeline.text import listed
+
+_PRESENT, _ABSENT = r"(?i)\s*(true|t|yes|y|x|✓|✔)\s*", r"(?i)\s*(false|f|no|n)\s*"
+_SEPARATORS = "\t;|,\n"
+# numpy prints a list with no commas.
+_IN_BRACKETS = (
+    "CASE WHEN json_valid($cell) AND starts_with($cell, '[') THEN json_extract_string($cell, '$[*]') "
+    "ELSE CAST('[' || regexp_replace(regexp_extract($cell, $brackets, 1), $gap, '\\1\\3,\\2\\4', 'g') "
+    "|| ']' AS VARCHAR[]) END"
+)
+_GAP = r"""(['"])\s+(['"])|(\d\.?)\s+(\d+\.?\d*(?:\s|$))"""
+
+
+@dataclass(frozen=True)
+class Asked:
+    # The columns that hold no items.
+    keys: Sequence[str]
+    item: str | None
+    item_delimiter: str | None
+    # Whether a row's cells were told apart by a delimiter that nobody named.
+    is_guessed: bool
+
+
+def _listed(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+    candidates = [table.find(asked.item)] if asked.item else [each for each in table.types if each not in asked.keys]
+    columns = [each for each in _some(candidates) if table.types[each].endswith("]")]
+    if not columns:
+        cells = [values.as_text(name(each), table.types[each]) for each in candidates]
+        named = [each for each in candidates if not is_unnamed(each)]
+        if len(named) == 1 and len(candidates) < 3:
+            return _split(engine, table, cells[candidates.index(named[0])], asked.item_delimiter, named[0])
+        outline = lists.of_columns(candidates, hints.first_rows(engine, table, cells))
+        for each in outline.left_out:
+            engine.progress.notice(f"Left out of the lists: {each}.")
+        return outline.items(sql("[$cells]", cells=cells))
+    if len(candidates) > 1:
+        raise InputError(f"Name the column that holds each basket's items, as in --item {columns[0]}.")
+    items, kind = name(columns[0]), table.types[columns[0]].rpartition("[")[0]
+    values.check_plain("--item", columns[0], kind)
+    if kind != "VARCHAR":
+        return sql("list_transform($items, lambda cell: $text)", items=items, text=values.as_text(sql("cell"), kind))
+    # A file whose rows are one cell each may have each whole list in that cell.
+    filled = sql("list_filter($items, lambda cell: trim(cell) <> '')", items=items)
+    several = sql("SELECT 1 FROM $table WHERE len($filled) > 1 LIMIT 1", table=name(table.name), filled=filled)
+    if not asked.item and (asked.is_guessed or asked.item_delimiter) and not engine.rows(several):
+        cell = values.as_text(sql("$filled[1]", filled=filled), kind)
+        return _split(engine, table, cell, asked.item_delimiter, "The source")
+    return items
+
+
+def _split(engine: DuckDB, table: Table, cell: Sql, separator: str | None, place: str) -> Sql:
+    """A list that was saved in one text cell: as ['tea', 'jam'], or with a separator between its items."""
+    if not separator:
+        patterns = {"bracketed": lists.IS_BRACKETED, "not_separating": lists.NOT_SEPARATING}
+        query = load("sources/list_styles", table=name(table.name), cell=cell, separators=list(_SEPARATORS), **patterns)
+        styles = engine.rows(query)
+        if styles and styles[0][-2]:
+            return _bracketed(engine, table, cell, place)
+        separator = lists.choose({each: (some, sure) for each, some, sure, *_ in styles}, place, "--item-delimiter")
+        separator = separator or (" " if styles and styles[0][-1] else ",")
+    # The semicolon of &amp; parts nothing.
+    kept = sql(r"regexp_replace($cell, '(&#?\w+);', '\1' || chr(31), 'g')", cell=cell)
+    template = "list_transform(string_split($kept, $separator), lambda cell: replace(cell, chr(31), ';'))"
+    return sql(template, kept=kept, separator=separator)
+
+
+def _bracketed(engine: DuckDB, table: Table, cell: Sql, place: str) -> Sql:
+    items = sql(_IN_BRACKETS, cell=cell, brackets=f"^{lists.BRACKETED}$", gap=_GAP)
+    query = "SELECT $cell FROM $table WHERE $cell IS NOT NULL AND try($items) IS NULL LIMIT 1"
+    for (text,) in engine.rows(sql(query, cell=cell, table=name(table.name), items=items)):
+        raise InputError(f"{place}: {text!r} is no list such as ['tea', 'jam']. Correct it, or give --item-delimiter.")
+    # Python prints what pads a list with no quotes around it.
+    template = r"CASE WHEN regexp_matches($cell, '\b(nan|None|NA)>?[])}]+$') THEN $unpadded ELSE $items END"
+    return sql(template, cell=cell, unpadded=lists.unpadded(items), items=items)
+
+
+def _onehot(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+    items = _some(table.others(asked.keys))
+    hints.check_onehot(engine, table, items, asked.keys)
+    if not asked.keys and table.has_text:
+        totals.check_last_row(engine, table, [name(each) for each in items])
+    cells = sql("[$cells]", cells=[cast(name(each), "VARCHAR") for each in items])
+    # However many columns there are, they spell "absent" in only a few ways.
+    marks = load("sources/distinct_cells", table=name(table.name), cells=cells, present=_PRESENT, absent=_ABSENT)
+    engine.create("marks", marks)
+    if cell := numbers.spelling(engine, "marks", "number").styles.get("text"):
+        query = "SELECT min(list_position($cells, $cell)) FROM $table"
+        (position,) = engine.row(sql(query, cells=cells, cell=cell, table=name(table.name)))
+        raise InputError(
+            f"{numbers.place(engine, table, items[position - 1], cell)}: {cell!r} is not a number, true/false or "
+            "yes/no. If this column names the basket, give it as --basket. For categories, use --layout attributes."
+        )
+    absent = [mark for (mark,) in engine.rows(load("sources/absent_marks"))]
+    is_present = sql("cell IS NOT NULL AND NOT list_contains(CAST([$absent] AS VARCHAR[]), cell)", absent=absent)
+    present = sql("list_transform($cells, lambda cell: $is_present)", cells=cells, is_present=is_present)
+    if margins := [each for at, each in enumerate(items, 1) if _is_margin(engine, table, each, at, present)]:
+        engine.progress.notice(f"Left out, as totals or blanks: the column {listed(margins)}.")
+    kept = [None if each in margins else each for each in items]
+    return sql("list_where(CAST([$items] AS VARCHAR[]), $present)", items=kept, present=present)
+
+
+def _is_margin(engine: DuckDB, table: Table, column: str, at: int, present: Sql) -> bool:
+    """A product may be called Total or All. A total is there just when some item is."""
+    if column == "(blank)" or not re.fullmatch(f"{totals.TOTAL}|(?-i:{totals.MARGIN})", column):
+        return column == "(blank)"
+    return " " in column or not engine.rows(
+        load("sources/unlike_a_total", present=present, table=name(table.name), at=at)
+    )
+
+
+def _attributes(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+    attributes = _some(table.others(asked.keys))
+    for each in attributes:
+        values.check_plain("--layout attributes", each, table.types[each])
+    return values.as_attributes(table, attributes)
+
+
+def _some(columns: list[str]) -> list[str]:
+    if not columns:
+        raise InputError("The source has no named column to take items from.")
+    return columns
+
+
+ITEMS: dict[str, Callable[[DuckDB, Table, Asked], Sql]] = {
+    "list": _listed,
+    "onehot": _onehot,
+    "attributes": _attributes,
+}

@@ -1,0 +1,103 @@
+"""Where rows come from, and how they are written. This is all that a reader knows of a command's options."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from pipeline.errors import InputError
+from pipeline.options.common import DELIMITER_WORDS, SourceOptions
+
+_POSTGRES = re.compile(r"(?i)(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://")
+_ADDRESS = re.compile(r"([A-Za-z][\w+.:-]+)://")
+_KEYWORDS = re.compile(r"(?i)(?:^|[\s;])(?:\w*password|pwd|dbname|driver|dsn)\s*=|^\s*(?:host|server)\s*=")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a text file or a workbook is laid out. What is None is found from the file."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    skip_rows: int | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How values are written. What is None is found from the column."""
+
+    decimal: str | None = None
+    date_format: str | None = None
+    nulls: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """At most one of the first four is set. With none, the rows are in the results database, or in Spark's catalog."""
+
+    # Files, folders and globs on this machine.
+    paths: tuple[str, ...] = ()
+    # Addresses that only a cluster can read, such as s3a://shop/sales.
+    addresses: tuple[str, ...] = ()
+    postgres: str | None = field(default=None, repr=False)
+    frame: Any = None
+
+    table: str | None = None
+    query: str | None = None
+    where: str | None = None
+    dialect: Dialect = field(default_factory=Dialect)
+    notation: Notation = field(default_factory=Notation)
+    # The analysis whose tables a bare name means.
+    analysis: str = "main"
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether it names anything but the results database."""
+        return bool(self.paths or self.addresses or self.postgres) or self.frame is not None
+
+
+def source_of(options: SourceOptions) -> Source:
+    nulls = None if options.null is None else tuple(options.null)
+    return located(
+        options.source,
+        table=options.table,
+        query=options.query,
+        where=options.where,
+        dialect=Dialect(options.encoding, character(options.delimiter), options.skip_rows, options.sheet),
+        notation=Notation(options.decimal, options.date_format, nulls),
+        analysis=options.name,
+    )
+
+
+def located(given: object, **rest: Any) -> Source:
+    """The source that a path, an address, a list of those or a frame stands for."""
+    members = as_list(given)
+    if given is None or not all(isinstance(each, str | os.PathLike) for each in members):
+        return Source(frame=given, **rest)
+    names = tuple(str(os.fspath(each)).removeprefix("file://") for each in members)
+    if not any(map(is_address, names)):
+        return Source(paths=names, **rest)
+    if len(names) == 1 and _POSTGRES.match(names[0]):
+        return Source(postgres=_POSTGRES.sub("postgresql://", names[0], count=1), **rest)
+    # Nothing of the text is repeated, since a password may be anywhere in it.
+    if any(is_address(each) and not _ADDRESS.match(each) for each in names):
+        raise InputError(
+            "The source looks like a connection string. For PostgreSQL, write it as "
+            "postgresql://user@host:port/database, with the password in ~/.pgpass."
+        )
+    if any(map(_POSTGRES.match, names)) or not all(map(is_address, names)):
+        raise InputError("A database or another address cannot be read together with other sources.")
+    return Source(addresses=names, **rest)
+
+
+def is_address(text: str) -> bool:
+    return bool(_ADDRESS.match(text) or (_KEYWORDS.search(text) and "/" not in text[:40] and not os.path.exists(text)))
+
+
+def as_list(given: object) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def character(delimiter: str | None) -> str | None:
+    return DELIMITER_WORDS.get(delimiter or "", delimiter)

@@ -1,0 +1,1 @@
+"""What a cell means: as text, a key, a number or a date."""

@@ -1,0 +1,33 @@
+"""What every column goes through first: bytes become text, and what `--null` names becomes missing."""
+
+import re
+from collections.abc import Sequence
+
+from pipeline.sources.values.text import is_number
+from pipeline.statements import Sql, sql
+
+# Many writers of Parquet do not mark text as such. Bytes that are no text keep their escapes, and so stay distinct.
+_DECODED = "coalesce(try(decode($x)), CAST($x AS VARCHAR))"
+# Tools that save for spreadsheets, ours among them, put an apostrophe before text that would open as a formula.
+_UNGUARDED = r"CASE WHEN starts_with($x, '''') THEN regexp_replace($x, '^''(\s*[-+=@])', '\1') ELSE $x END"
+
+
+def cleaned(value: Sql, kind: str, nulls: Sequence[str] | None) -> tuple[Sql, str]:
+    """The value, and its type."""
+    if kind in ("BLOB[]", "VARCHAR[]"):
+        cell, _ = cleaned(sql("cell"), kind[:-2], nulls)
+        each = sql("list_transform($x, lambda cell: $cell)", x=value, cell=cell)
+        return value if cell == "cell" else each, "VARCHAR[]"
+    if kind == "BLOB":
+        value, kind = sql(_DECODED, x=value), "VARCHAR"
+    numbers = [Sql(each) for each in nulls or () if re.fullmatch(r"-?\d+(\.\d+)?", each)]
+    if is_number(kind) and numbers:
+        return sql("CASE WHEN $x NOT IN ($numbers) THEN $x END", x=value, numbers=numbers), kind
+    if nulls and (kind == "VARCHAR" or kind.startswith("ENUM")):
+        words = [*nulls, *(f"{each}.0" for each in numbers)]
+        return sql("CASE WHEN trim(CAST($x AS VARCHAR)) NOT IN ($words) THEN $x END", x=value, words=words), kind
+    return value, kind
+
+
+def unguarded(cell: Sql) -> Sql:
+    return sql(_UNGUARDED, x=cell)

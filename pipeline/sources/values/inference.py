@@ -1,0 +1,50 @@
+"""Types for the text columns that the user's SQL mentions, so that `Quantity > 0` sees numbers."""
+
+from collections.abc import Iterable, Mapping
+
+from pipeline.engines.duck import DuckDB, working
+from pipeline.sources.columns import Needs, Rows, Table, Usage, fold
+from pipeline.sources.source import Source
+from pipeline.sources.values import dates, numbers
+from pipeline.sources.values.text import as_key, as_text
+from pipeline.statements import Sql, aliased, name, sql
+
+
+def candidates(types: Mapping[str, str], use: Usage, *, is_text: bool) -> list[str]:
+    """In a source whose columns have types, numbers or dates may have been saved as text all the same."""
+    wanted = use.mentioned if is_text else use.as_quantity
+    return [each for each, kind in types.items() if kind == "VARCHAR" and fold(each) in wanted]
+
+
+def typed_rows(engine: DuckDB, raw: Table, candidates: Iterable[str], source: Source, needs: Needs, use: Usage) -> Rows:
+    """The table's rows, with each candidate column as numbers, dates or tidied text.
+
+    Beside them go the same columns as typed, for the command itself. A query's columns are all that the command sees,
+    so there an identifier gets a type only if that loses nothing.
+    """
+    candidates = list(candidates)
+    identifiers = use.origins([*needs.identifiers, *needs.captions]) if source.query else set()
+    text = (use.as_text | identifiers) - use.as_number
+    typed: dict[str, Sql] = {}
+    spellings = []
+    for each in (each for each in candidates if fold(each) not in text):
+        spelling, must_be_dates = numbers.spelling(engine, raw.name, each), fold(each) in use.as_date
+        if fold(each) in identifiers and not spelling.styles.keys() <= {"whole", "missing"}:
+            continue
+        if not must_be_dates and (fold(each) in use.as_number or (spelling.is_numeric and not spelling.could_be_codes)):
+            spellings.append(spelling)
+        elif as_date := dates.reading(engine, raw, each, source.notation.date_format, must=must_be_dates):
+            typed[each] = as_date(name(each))
+    typed |= numbers.as_numbers(engine, raw, spellings, source.notation.decimal)
+    for each in candidates:
+        tidied = as_text if fold(each) in identifiers else as_key
+        typed[each] = typed.get(each) or tidied(name(each), "VARCHAR")
+    as_typed = {} if source.query else {each: typed_alias(each) for each in candidates}
+    picks = [aliased(typed.get(each) or name(each), each) for each in raw.types]
+    picks += [aliased(name(each), alias) for each, alias in as_typed.items()]
+    query = sql("SELECT $picks FROM $raw", picks=picks, raw=working(raw.name))
+    return Rows(query, dict(zip(raw.types, engine.columns(query).values(), strict=False)), as_typed)
+
+
+def typed_alias(column: str) -> str:
+    return f"{fold(column)} (as typed)"

@@ -1,0 +1,139 @@
+"""Numbers written as text. How they are written is decided from the whole column, and never guessed."""
+
+import re
+from collections.abc import Callable, Iterable, Set
+from dataclasses import dataclass
+from functools import cache
+
+from pipeline.engines import Engine
+from pipeline.errors import InputError
+from pipeline.sources.columns import Table
+from pipeline.sources.values.text import is_number
+from pipeline.statements import Sql, cast, load, name, sql
+
+MISSING = r"(?i)\s*(|na|n/a|#n/a|nan|null|none|\\n|-|\?)\s*"
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč|Rs\.?)"
+_SPACE = r"[\s\p{Z}]"
+_PLAIN = re.compile(r"[^\w.,]*(?:\d+(?:[.,]\d{3})*(?:([.,])(\d+))?|NA|NULL)[^\w.,]*")
+_NEGATIVE = r"^\s*(?:[-\x{2212}(]\s*[0.,]*[1-9]|[0.,]*[1-9][\d.,]*-\s*$)"
+# Without its currency, outer spaces and thousands spaces, and with (5), 5- and a typographic minus as -5.
+_BARE = (
+    "regexp_replace(regexp_replace(regexp_replace(regexp_replace(replace($x, '\u2212', '-'), "
+    rf"'^{_SPACE}+|{_SPACE}+$|{_SPACE}*{_CURRENCY}{_SPACE}*', '', 'g'), "
+    r"'[\p{Z}''\x{2019}](\d{3})\b', '\1', 'g'), '^\((.+)\)$', '-\1'), '^([\d.,]+)-$', '-\1')"
+)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The ways in which a column's cells are written, each with an example. `sources/number_styles` names them."""
+
+    column: str
+    styles: dict[str, str]
+    is_adorned: bool
+
+    @property
+    def is_numeric(self) -> bool:
+        return "text" not in self.styles
+
+    @property
+    def has_numbers(self) -> bool:
+        return bool(self.styles.keys() - {"missing", "text"})
+
+    @property
+    def could_be_codes(self) -> bool:
+        """Whether reading the column as numbers could lose what tells its values apart, as with 007 or 12E3."""
+        return "code" in self.styles or not self.has_numbers
+
+    @property
+    def is_whole(self) -> bool:
+        return self.styles.keys() <= {"missing", "whole", "padded"}
+
+
+def spelling(engine: Engine, table: str, of: str) -> Spelling:
+    query = load("sources/number_styles", table=name(table), cell=name(of), bare=_bare(name(of)), missing=MISSING)
+    found = sorted(engine.rows(query))
+    styles = {style.removeprefix("adorned "): example for style, example in found}
+    return Spelling(of, styles, any(style.startswith("adorned") for style, _ in found))
+
+
+def as_numbers(
+    engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
+) -> dict[str, Sql]:
+    """An expression for each column, or an error that names the cell in the way."""
+    signs = cache(lambda: {style for each in spellings for style in each.styles} | set(table.signs()))
+    numbers = {}
+    for each in spellings:
+        if not each.is_numeric and not text_is_missing:
+            raise _refusal(engine, table, each, "text", "is not a number. Correct it, or empty the cell")
+        mark = decimal or _decimal_mark(engine, table, each, signs)
+        if (other := "point" if mark == "," else "comma") in each.styles:
+            raise _refusal(engine, table, each, other, f"is not a number when --decimal is {mark!r}")
+        numbers[each.column] = _converted(each, mark)
+    return numbers
+
+
+def is_negative(value: Sql, kind: str) -> Sql:
+    """Never null. Only the sign matters, so the decimal mark does not."""
+    if is_number(kind):
+        return sql("coalesce($x < 0, false)", x=value)
+    test = (
+        "CASE WHEN contains($x, '-') OR ascii($x) NOT BETWEEN 48 AND 57 "
+        "THEN regexp_matches($x, $negative) ELSE false END"
+    )
+    return sql(test, x=cast(value, "VARCHAR"), negative=_NEGATIVE)
+
+
+def marks_in(cells: Iterable[str]) -> set[str]:
+    """If these are numbers, the decimal marks that they leave no doubt of: point or comma."""
+    found = [_PLAIN.fullmatch(cell) for cell in cells if cell.strip()]
+    marks = {each[1] for each in found if each and each[1] and len(each[2]) != 3} if all(found) else set()
+    return {"point" if mark == "." else "comma" for mark in marks}
+
+
+def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, signs: Callable[[], Set[str]]) -> str:
+    """`signs` are the styles of the other columns, and what else the file shows."""
+    styles = spelling.styles
+    if "point" in styles and "comma" in styles:
+        problem = f"has a decimal comma, but {styles['point']!r} has a decimal point. Write them all one way"
+        raise _refusal(engine, table, spelling, "comma", problem)
+    if "point" in styles or "comma" in styles:
+        return "." if "point" in styles else ","
+    doubtful = [style for style in ("comma_or_thousands", "point_or_thousands") if style in styles]
+    shown = signs() & {"point", "comma"} if doubtful else set()
+    if not doubtful or shown == {"point"}:
+        return "."
+    # A file of decimal commas often has a few columns of decimal points, such as latitudes, so it settles only commas.
+    if doubtful == ["comma_or_thousands"] and shown == {"comma"}:
+        return ","
+    if doubtful == ["point_or_thousands"] and not signs() & {"comma", "semicolons", "dotted dates"}:
+        return "."
+    problem = "could be about a thousand times more or less. Give the decimal mark: --decimal . or --decimal ,"
+    raise _refusal(engine, table, spelling, doubtful[0], problem, end="")
+
+
+def _converted(spelling: Spelling, mark: str) -> Sql:
+    cell: Sql = name(spelling.column)
+    if mark == "," or spelling.is_adorned:
+        thousands = "." if mark == "," else ","
+        cell = sql("replace(replace($x, $thousands, ''), ',', '.')", x=_bare(cell), thousands=thousands)
+    if spelling.is_whole:
+        return sql("TRY_CAST($x AS BIGINT)", x=cell)
+    return sql("nullif(TRY_CAST($x AS DOUBLE), CAST('nan' AS DOUBLE))", x=cell)
+
+
+def _bare(cell: Sql) -> Sql:
+    return sql(_BARE, x=cell)
+
+
+def _refusal(engine: Engine, table: Table, spelling: Spelling, style: str, problem: str, end: str = ".") -> InputError:
+    cell = spelling.styles[style]
+    return InputError(f"{place(engine, table, spelling.column, cell)}: {cell!r} {problem}{end}")
+
+
+def place(engine: Engine, table: Table, of: str, cell: str) -> str:
+    """Where a cell first occurs, for a message."""
+    if not table.is_in_order:
+        return f"Column {of}"
+    (row,) = engine.row(load("sources/first_place", of=name(of), table=name(table.name), cell=cell))
+    return f"Column {of}, row {row:,}"

@@ -1,0 +1,34 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SALES = ROOT / "data" / "sales.csv"
+COMMAND = [sys.executable, "-m", "pipeline"]
+
+
+def write(name, content):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def example_job():
+    """A copy of the demo's job, which writes beside itself."""
+    Path("build").mkdir(exist_ok=True)
+    return shutil.copytree(ROOT / "data", Path("data"), dirs_exist_ok=True) / "shop.toml"
+
+
+def process(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def needs(is_present, what):
+    """Skip a test that lacks a program, except in CI, which must run everything."""
+    if not is_present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
