@@ -30,8 +30,8 @@ else:
 
     def __getattr__(name: str) -> object:
         # Loaded on first use, so that `basketry --help` does not wait for DuckDB.
-        if name in __all__:
-            return getattr(importlib.import_module("pipeline.api.functions"), name)
+        if name in __all__ or name in importlib.import_module("pipeline.commands").COMMANDS:
+            return importlib.import_module("pipeline.api.functions").named(name)
         raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -1,7 +1,7 @@
-"""The one place where SQL becomes text: files from `sql/`, sqlglot trees, and the values bound into them.
+"""The one way in which SQL is made: a template, from a file in `sql/` or a short one in Python, with values bound.
 
 DuckDB takes no parameters in views, `ATTACH` or `COMMENT`, so values are quoted here, by type. A plain `str` is
-always data; only `Sql` and trees are code.
+always data; only `Sql` is code.
 """
 
 from __future__ import annotations
@@ -10,18 +10,14 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, LiteralString, TypeAlias
-
-if TYPE_CHECKING:
-    from sqlglot import exp
+from typing import LiteralString, TypeAlias
 
 
 class Sql(str):
     """Text that is known to be SQL, in DuckDB's dialect."""
 
 
-Query: TypeAlias = "Sql | exp.Expr"
-Value: TypeAlias = "Query | str | Path | float | Sequence[Value] | None"
+Value: TypeAlias = "Sql | str | Path | float | Sequence[Value] | None"
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries `sql/` inside the package; an editable install finds it in the checkout.
@@ -56,10 +52,8 @@ def render(value: Value) -> Sql:
             return Sql(f"CAST('{value}' AS DOUBLE)")
         case int():
             return Sql(value)
-        case Sequence():
-            return Sql(", ".join(map(render, value)))
         case _:
-            return Sql(value.sql("duckdb", pretty=True, max_text_width=100))
+            return Sql(", ".join(map(render, value)))
 
 
 def aliased(value: Value, alias: str) -> Sql:
@@ -70,25 +64,40 @@ def cast(value: Value, kind: LiteralString) -> Sql:
     return Sql(f"CAST({render(value)} AS {kind})")
 
 
+def joined(separator: LiteralString, parts: Iterable[Sql]) -> Sql:
+    return Sql(separator.join(parts))
+
+
 def all_of(conditions: Iterable[Sql]) -> Sql:
-    return Sql(" AND ".join(conditions) or "true")
+    return joined(" AND ", conditions) or Sql("true")
+
+
+def also(*conditions: Sql | None) -> Sql:
+    """Conditions that may be none, to stand after another."""
+    return joined("", (sql(" AND $condition", condition=each) for each in conditions if each))
 
 
 def stacked(queries: Iterable[Sql]) -> Sql:
-    return Sql("\nUNION ALL\n".join(queries))
+    return joined("\nUNION ALL\n", queries)
 
 
-def headed(head: str, query: Query) -> Sql:
+def headed(head: Sql, query: Sql) -> Sql:
     """A statement such as CREATE TABLE, under its query's comment."""
     return Sql(re.sub(r"\A(--.*\n)*", lambda comment: f"{comment[0]}{head}\n", render(query)))
 
 
-def leading(columns: Iterable[Query]) -> Sql:
+def leading(columns: Iterable[Sql]) -> Sql:
     """Columns that may be none, to stand before others in a SELECT list."""
     return Sql(" ".join(f"{render(column)}," for column in columns))
 
 
 def _bind(template: str, values: dict[str, Value]) -> Sql:
+    # A line that holds nothing but an empty part goes with it.
+    template = re.sub(
+        r"\n *\$([a-z_]+)(?=\n|\Z)",
+        lambda found: found[0] * (values[found[1]] != "" or not isinstance(values[found[1]], Sql)),
+        template,
+    )
     return Sql(re.sub(r"\$([a-z_]+)", lambda found: render(values[found[1]]), template))
 
 

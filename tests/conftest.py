@@ -55,3 +55,13 @@ def basketry(capfd, monkeypatch):
         return finished
 
     return run
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session):
+    """In CI, a test can be skipped only for want of the public data."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    if skipped and os.environ.get("CI") == "true" and DATA.is_dir():
+        reporter.write_line(f"\nThe public data is in {DATA}, so no test may be skipped, but {len(skipped)} were.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,14 +1,25 @@
+import dataclasses
 import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+import pipeline
+from pipeline.commands import COMMANDS, rules
+from pipeline.mining.search import Tuning
+from pipeline.options.jobs import RunOptions
+from pipeline.results.schema import RUNS
 
 ROOT = Path(__file__).parents[1]
 SALES = ROOT / "data" / "sales.csv"
 COMMAND = [sys.executable, "-m", "pipeline"]
+OPTIONS = {name: command.options for name, command in COMMANDS.items()} | {"run": RunOptions}
+TABLES = {table.name: table for command in COMMANDS.values() for table in command.writes} | {"runs": RUNS}
 
 
 def write(name, content):
@@ -32,3 +43,10 @@ def needs(is_present, what):
     """Skip a test that lacks a program, except in CI, which must run everything."""
     if not is_present:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def tuned(source, tuning, **options):
+    """`pipeline.rules`, with the sizes at which its methods change made small enough for a test."""
+    command = dataclasses.replace(rules.COMMAND, work=partial(rules.work, tuning=Tuning(**tuning)))
+    with mock.patch.dict(COMMANDS, rules=command):
+        return pipeline.rules(source, **options)

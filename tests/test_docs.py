@@ -11,10 +11,8 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.options import COMMANDS
 from pipeline.options.fields import flag
-from pipeline.results.tables import TABLES
-from tests.helpers import ROOT, example_job, write
+from tests.helpers import OPTIONS, ROOT, TABLES, example_job, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
@@ -42,7 +40,7 @@ def test_examples_run(page):
 
 
 def test_every_option_is_documented_and_every_documented_option_exists():
-    flags = {flag(field.name) for kind in COMMANDS.values() for field in dataclasses.fields(kind) if field.kw_only}
+    flags = {flag(field.name) for kind in OPTIONS.values() for field in dataclasses.fields(kind) if field.kw_only}
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", MANUAL)) - {"--help"} == flags
 
 
@@ -50,7 +48,7 @@ def test_every_option_is_documented_and_every_documented_option_exists():
 def test_every_column_is_documented(table):
     section = (ROOT / "docs/tables.md").read_text().split(f"### `{table}`")[1].split("##")[0]
     documented = dict(re.findall(r"(?m)^\| `(\w+)` \| (.*) \|$", section.replace("\\|", "|")))
-    assert documented == TABLES[table].columns
+    assert documented == {name: column.meaning for name, column in TABLES[table].columns.items()}
 
 
 def test_links_lead_somewhere():

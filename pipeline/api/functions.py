@@ -7,25 +7,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from pipeline.api import runner
-from pipeline.api.queries import Frames
 from pipeline.api.result import Result
-from pipeline.options import (
-    DEFAULT_DB,
-    AssignOptions,
-    ClusterOptions,
-    CustomersOptions,
-    CutOptions,
-    DistancesOptions,
-    Options,
-    RecommendOptions,
-    ReportOptions,
-    RulesOptions,
-    RunOptions,
-    SourceOptions,
-    SqlOptions,
-)
+from pipeline.commands import COMMANDS, written
+from pipeline.commands.assign import AssignOptions
+from pipeline.commands.cluster import ClusterOptions
+from pipeline.commands.customers import CustomersOptions
+from pipeline.commands.distances import DistancesOptions
+from pipeline.commands.recommend import RecommendOptions
+from pipeline.commands.report import ReportOptions
+from pipeline.commands.rules import RulesOptions
+from pipeline.commands.sql import SqlOptions
+from pipeline.options.common import DEFAULT_DB, Options
+from pipeline.options.jobs import RunOptions
+from pipeline.options.rows import CutOptions
 from pipeline.progress import Progress
-from pipeline.results.tables import writes
+from pipeline.querying.answers import Frames
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,10 +52,14 @@ def _analyse(options: Options) -> Result:
 
 def _located(options: O) -> O:
     """Without `db`, nothing is left on disk, unless the command has nothing to work on but a database."""
-    is_given_rows = isinstance(options, SourceOptions) and (options.source is not None or not options.has_source)
-    is_on_spark = isinstance(options, RulesOptions) and options.is_on_spark
-    is_standalone = is_on_spark or (is_given_rows and options.command not in ("recommend", "assign"))
-    return options if options.db or is_standalone else dataclasses.replace(options, db=DEFAULT_DB)
+    needs_database = options.needs_database or COMMANDS[options.command].builds_on
+    return dataclasses.replace(options, db=DEFAULT_DB) if needs_database and not options.db else options
+
+
+def named(command: str) -> Callable[..., object]:
+    """Any command's function. Those below are spelt out for type checkers, or return something else than a result."""
+    function: Callable[..., object] = globals().get(command) or _command(COMMANDS[command].options)(_analyse)
+    return function
 
 
 rules = _command(RulesOptions)(_analyse)
@@ -87,4 +87,4 @@ def report(options: ReportOptions) -> Path:
 @_command(RunOptions)
 def run(options: RunOptions) -> Result:
     workspace, runs = runner.execute(options, Progress())
-    return Result(workspace, next((each for each in reversed(runs) if writes(each.options)), runs[-1]))
+    return Result(workspace, next((each for each in reversed(runs) if written(each.options)), runs[-1]))

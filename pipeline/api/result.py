@@ -9,15 +9,21 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
-from pipeline.api import queries, runner
+from pipeline.api import runner
+from pipeline.commands import COMMANDS, written
+from pipeline.commands.assign import AssignOptions
+from pipeline.commands.recommend import RecommendOptions
+from pipeline.commands.report import ReportOptions
+from pipeline.commands.sql import SqlOptions
 from pipeline.errors import InputError
-from pipeline.options import AssignOptions, CutOptions, Options, RecommendOptions, ReportOptions, SqlOptions
+from pipeline.options.common import Options
 from pipeline.options.fields import is_given
+from pipeline.options.rows import CutOptions
 from pipeline.progress import Progress
-from pipeline.reporting import plain, summaries
+from pipeline.querying import answers
+from pipeline.reporting.terminal import text
 from pipeline.results.database import key
-from pipeline.results.runs import SUGGESTION_COLUMNS, Run
-from pipeline.results.tables import BUILDS_ON, TABLES, writes
+from pipeline.results.runs import Run
 from pipeline.results.versions import Versions
 from pipeline.results.workspace import Workspace
 from pipeline.statements import sql
@@ -25,7 +31,7 @@ from pipeline.statements import sql
 if TYPE_CHECKING:
     import polars as pl
 
-    from pipeline.reporting.plots import Plots
+    from pipeline.reporting.charts.plots import Plots
 
 P = ParamSpec("P")
 
@@ -51,17 +57,17 @@ class Result:
     def __init__(self, workspace: Workspace, run: Run) -> None:
         self._workspace = workspace
         with runner.explained(None):
-            self._summary = summaries.summarise(workspace, run)
+            self._summary = runner.summary(workspace, run)
             workspace.settle()
         self._options = Options(
             **{field.name: getattr(run.options, field.name) for field in dataclasses.fields(Options)}
         )
         #: What the run had to say about its input or its result.
         self.notices = list(workspace.progress.notices)
-        if run.outcome.answer is not None:
+        if answer := run.outcome.answer:
             import polars as pl
 
-            self.recommendations = pl.DataFrame(run.outcome.answer, SUGGESTION_COLUMNS, orient="row")
+            setattr(self, answer.table, pl.DataFrame(answer.rows, answer.columns, orient="row"))
 
     @classmethod
     def of(cls, options: Options, parent: Result | None = None) -> Result:
@@ -77,13 +83,13 @@ class Result:
 
     def sql(self, query: str, **frames: object) -> pl.DataFrame:
         """Ask the tables a question. Each of `frames` is a further table, under its keyword."""
-        workspace, answers = self._workspace, queries.Frames()
+        workspace, rows = self._workspace, answers.Frames()
         with workspace.lock, runner.explained(None), ExitStack() as stack:
             for table, frame in frames.items():
-                stack.enter_context(queries.lending(workspace, table, frame))
-            answers.take_from(workspace)
-            queries.answer(workspace, SqlOptions(query, name=self._options.name))
-        return answers.last
+                stack.enter_context(answers.lending(workspace, table, frame))
+            rows.take_from(workspace)
+            COMMANDS["sql"].work(workspace, SqlOptions(query, name=self._options.name))
+        return rows.last
 
     def report(self, output: str | os.PathLike[str] = "report.html") -> Path:
         """Write the HTML report, and return its path."""
@@ -95,12 +101,12 @@ class Result:
     @property
     def plot(self) -> Plots:
         """The report's charts, one by one."""
-        from pipeline.reporting.plots import Plots
+        from pipeline.reporting.charts.plots import Plots
 
         return Plots(self._workspace, self._options.name)
 
     def __getattr__(self, table: str) -> pl.DataFrame:
-        if table in TABLES:
+        if table == "runs" or any(table == each.name for command in COMMANDS.values() for each in command.writes):
             with runner.explained(None), self._workspace.reading(self._options.name) as visible:
                 if visible.has(table) or table in visible.replaced:
                     order = sql("ORDER BY rule_id") if table == "rules" else sql("")
@@ -115,10 +121,10 @@ class Result:
         return sorted({*super().__dir__(), *(entry.table for entry in self._workspace.staged.values())})
 
     def __repr__(self) -> str:
-        return plain.text(self._summary)
+        return text.text(self._summary)
 
     def _repr_html_(self) -> str:
-        from pipeline.reporting.notebook import summary_html
+        from pipeline.reporting.html.notebook import summary_html
 
         return summary_html(self._summary)
 
@@ -126,7 +132,7 @@ class Result:
         if options.db or options.name != Options.name:
             raise InputError("A result's methods use its own db and name. For others, call the function in `pipeline`.")
         options = self._own(options)
-        if writes(options):
+        if written(options):
             return Result.of(options, self)
         with self._workspace.lock, runner.explained(None):
             self._workspace.progress.notices.clear()
@@ -134,7 +140,7 @@ class Result:
 
     def _check_current(self, present: Versions, options: Options) -> None:
         """Refuse to build on this result's tables if a later run has replaced them in the database."""
-        for at in (key(options.name, table) for table in BUILDS_ON[options.command]):
+        for at in (key(options.name, table.name) for table in COMMANDS[options.command].builds_on):
             if (own := (self._workspace.settled or {}).get(at)) and at in present and present[at] != own:
                 raise InputError(
                     f"A later `{present[at][2]}` has replaced this result in {options.db}. Give each a name=."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,32 +10,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pipeline.commands import COMMANDS, touches, written
 from pipeline.engines import failures
 from pipeline.errors import BasketryError, InputError, StatementError
-from pipeline.options import Options, RunOptions
+from pipeline.options.common import Options
 from pipeline.options.fields import byte_count
+from pipeline.options.jobs import RunOptions
 from pipeline.progress import Progress
+from pipeline.reporting.grid import Summary
+from pipeline.reporting.terminal.summaries import Finished
 from pipeline.results import locks
-from pipeline.results.runs import Outcome, Run
-from pipeline.results.tables import OUTDATES, writes
+from pipeline.results.runs import Run
 from pipeline.results.workspace import Workspace
 from pipeline.sources.source import is_address, located
 
 if TYPE_CHECKING:
     from pipeline.jobs.reading import Job
-
-# Named, not imported: each command loads only the libraries that it needs.
-_WORK = {
-    "rules": "pipeline.mining.command:mine",
-    "recommend": "pipeline.mining.recommend:recommend",
-    "cluster": "pipeline.clustering.command:cluster",
-    "cut": "pipeline.clustering.command:cut",
-    "assign": "pipeline.clustering.assign:assign",
-    "distances": "pipeline.clustering.pairs:distances",
-    "customers": "pipeline.clustering.customers:customers",
-    "sql": "pipeline.api.queries:answer",
-    "report": "pipeline.reporting.report:write_report",
-}
 
 
 def execute(
@@ -62,30 +51,36 @@ def execute(
                 with progress.part(heading := heading if job else ""), explained(workspace.db):
                     runs.append(perform(workspace, step))
                     after(workspace, runs[-1], heading)
-            written = workspace.versions() if job and job.deps else {}
+            versions = workspace.versions() if job and job.deps else {}
         if job and job.deps:
             from pipeline.jobs import deps
 
-            deps.record(job, written, workspace.staged)
+            deps.record(job, versions, workspace.staged)
     return workspace, runs
 
 
 def perform(workspace: Workspace, options: Options) -> Run:
     started_at, clock, earlier = datetime.now(UTC), time.perf_counter(), dict(workspace.staged)
     _configure(workspace, options)
-    module, function = _WORK[options.command].split(":")
-    work: Callable[[Workspace, Options], Outcome] = getattr(importlib.import_module(module), function)
-    outcome = work(workspace, options)
-    workspace.outdate(options.name, OUTDATES.get(options.command, ()), since=earlier)
+    command = COMMANDS[options.command]
+    outcome = command.work(workspace, options)
+    workspace.outdate(options.name, [table.name for table in command.outdates], since=earlier)
     workspace.engine.clear()
     paths = located(getattr(options, "source", None)).paths
-    seconds, zone = time.perf_counter() - clock, workspace.engine.timezone if writes(options) else ""
+    seconds, zone = time.perf_counter() - clock, workspace.engine.timezone if written(options) else ""
     run = Run(
         options, outcome, started_at, seconds, zone, [os.path.abspath(os.path.expanduser(each)) for each in paths]
     )
-    if writes(options):
+    if written(options):
         workspace.record(run)
     return run
+
+
+def summary(workspace: Workspace, run: Run) -> Summary:
+    """Made from the staged tables alone, so it tells of this run whatever has become of the database since."""
+    finished = Finished(workspace.engine, workspace.staged_only(run.options.name), run)
+    parts = COMMANDS[run.options.command].summary(finished)
+    return [*parts[:1], *run.outcome.remarks, *parts[1:]]
 
 
 def _job(options: RunOptions) -> Job:
@@ -101,14 +96,14 @@ def _session(steps: Sequence[Options], progress: Progress) -> Iterator[Workspace
     if (db := steps[0].db) and is_address(str(db)):
         raise InputError("--db must be a DuckDB file on this machine. To read from a server, give it as the source.")
     path = Path(db).expanduser().resolve() if db else None
-    targets = [(step.name, table) for step in steps if writes(step) for table in (*writes(step), "runs")]
+    targets = [(step.name, table) for step in steps if written(step) for table in (*written(step), "runs")]
     with explained(path), ExitStack() as stack:
         if path and targets:
             _check_place(path)
             stack.enter_context(
                 locks.turn(path, lambda: progress.notice(f"Waiting for another run on {db} to finish."))
             )
-        workspace = Workspace(path, progress, writes=bool(targets))
+        workspace = Workspace(path, progress, touches(), writes=bool(targets))
         try:
             _configure(workspace, steps[0])
             if targets:

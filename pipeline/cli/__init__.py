@@ -10,9 +10,11 @@ from typing import Any
 
 import click
 
+from pipeline.commands import COMMANDS
 from pipeline.errors import BasketryError
-from pipeline.options import COMMANDS, DEFAULT_DB, Options, RunOptions
+from pipeline.options.common import DEFAULT_DB, Options
 from pipeline.options.fields import SWITCH, flag
+from pipeline.options.jobs import RunOptions
 from pipeline.secrets import redacted
 from pipeline.text import printable
 from pipeline.version import __version__
@@ -38,7 +40,18 @@ def main() -> None:
         sys.exit(error.exit_status)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+class _Commands(click.Group):
+    """Only the command that is called has its parameters built."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*COMMANDS, RunOptions.command])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        kinds = {name: command.options for name, command in COMMANDS.items()} | {RunOptions.command: RunOptions}
+        return _command(kinds[cmd_name]) if cmd_name in kinds else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__)
 def basketry() -> None:
     """Market-basket analysis and clustering, from a sales table to a database that you can query."""
@@ -48,9 +61,9 @@ def _command(kind: type[Options]) -> click.Command:
     def run(**given: Any) -> None:
         values = {key: value for key, value in given.items() if value is not None and value != ()}
         options = kind(**values if kind is RunOptions else {"db": DEFAULT_DB, **values})
-        from pipeline.cli import commands
+        from pipeline.cli import running
 
-        commands.run(options)
+        running.run(options)
 
     # A command's own options come first in its help, and those that every command has come last.
     owners = [vars(base).get("__annotations__", {}) for base in kind.__mro__]
@@ -68,7 +81,3 @@ def _parameter(field: dataclasses.Field[Any]) -> click.Parameter:
         return click.Option([flag(field.name)], is_flag=True, help=text)
     default = f" [default: {field.default}]" if field.default else ""
     return click.Option([flag(field.name)], metavar=kind.metavar, multiple=kind.repeats, help=text + default)
-
-
-for _kind in COMMANDS.values():
-    basketry.add_command(_command(_kind))

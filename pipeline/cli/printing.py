@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
@@ -11,8 +12,8 @@ from typing import Any, TextIO
 
 import duckdb
 
-from pipeline.reporting import plain
-from pipeline.reporting.plain import Grid, Summary
+from pipeline.reporting.grid import Grid, Summary
+from pipeline.reporting.terminal import text
 from pipeline.text import counted, printable
 
 _BATCH = 50_000
@@ -20,27 +21,7 @@ _FIGURES = (int, float, Decimal)
 
 
 def summary(parts: Summary) -> None:
-    if not sys.stdout.isatty():
-        print(plain.text(parts))
-        return
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    console = Console()
-    console.print()
-    for part in parts:
-        if isinstance(part, str):
-            console.print(Text(printable(part)))
-            continue
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-        for position, column in enumerate(part.columns):
-            is_words = position in part.words
-            table.add_column(Text(printable(column)), justify="left" if is_words else "right", overflow="fold")
-        for row in part.rows:
-            table.add_row(*(Text(printable(cell)) for cell in row))
-        console.print(Text("\n" + printable(part.title), "bold"), table)
+    print(text.text(parts, shutil.get_terminal_size().columns if sys.stdout.isatty() else None))
 
 
 def rows(relation: duckdb.DuckDBPyRelation, style: str, out: TextIO, scratch: Path) -> None:
@@ -94,10 +75,10 @@ def _table(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
     for batch in _batches(relation):
         words = [at for at in range(len(relation.columns)) if not any(type(row[at]) in _FIGURES for row in batch)]
         grid = Grid("", relation.columns, [[_cell(value) for value in row] for row in batch], words)
-        print(*plain.lines(grid, has_header=not total), sep="\n", file=out)
+        print(*text.lines(grid, has_header=not total), sep="\n", file=out)
         total += len(batch)
     if not total:
-        print(*plain.lines(Grid("", relation.columns, [])), sep="\n", file=out)
+        print(*text.lines(Grid("", relation.columns, [])), sep="\n", file=out)
     print(f"({counted(total, 'row')})", file=out)
 
 

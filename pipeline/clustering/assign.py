@@ -2,28 +2,27 @@
 
 import numpy as np
 
-from pipeline.clustering import space, tables
+from pipeline.clustering import output, schema, space
 from pipeline.clustering.distances import squared_euclidean
 from pipeline.clustering.lloyd import nearest
-from pipeline.clustering.model import Model, load_centroids, load_model, load_points
+from pipeline.clustering.model import Model
+from pipeline.clustering.stored import load_centroids, load_model, load_points
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.matrix import Floats, Indices
-from pipeline.options.clustering import (
-    BINARY_DISTANCES,
-    AssignOptions,
-)
+from pipeline.options.rows import BINARY_DISTANCES
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.features import read_features
+from pipeline.sources.shapes.features import Measured, read_features
+from pipeline.sources.source import Source
 from pipeline.statements import sql
 from pipeline.text import counted
 
 
-def assign(workspace: Workspace, options: AssignOptions) -> Outcome:
+def assign(workspace: Workspace, source: Source, id_column: str | None, missing: str) -> Outcome:
     engine = workspace.engine
-    with workspace.reading(options.name) as stored:
+    with workspace.reading(source.analysis) as stored:
         model = load_model(engine, stored)
         centroids, originals = (
             load_centroids(engine, stored, model.features, each) for each in ("scaled_value", "value")
@@ -35,7 +34,8 @@ def assign(workspace: Workspace, options: AssignOptions) -> Outcome:
         ]
         leaves = None if model.method == "kmeans" else _leaves(engine, stored, model)
     means, is_binary = np.average(originals, axis=1, weights=sizes).tolist(), model.distance_name in BINARY_DISTANCES
-    rows = read_features(workspace, options, model.features, is_binary=is_binary, may_spool=not leaves, means=means)
+    columns = Measured(id_column, model.features, missing, means=means)
+    rows = read_features(workspace, source, columns, is_binary=is_binary, may_spool=not leaves)
     with workspace.progress.step("assign") as step:
         points = model.scale(rows.values)
         if leaves:
@@ -45,14 +45,18 @@ def assign(workspace: Workspace, options: AssignOptions) -> Outcome:
             squares = space.own(points, centroids, labels, squared_euclidean)
         else:
             labels, squares = nearest(points, centroids)
-        tables.stage_labels(workspace, options.name, "assignments", labels + 1, squares)
+        output.stage_labels(workspace, source.analysis, schema.ASSIGNMENTS, rows.ids, labels + 1, squares)
         step.detail = counted(len(labels), "row")
     return rows.outcome
 
 
 def _leaves(engine: DuckDB, stored: Catalog, model: Model) -> tuple[Floats, Indices]:
     """A stored tree's distinct points, scaled, and their labels from 0."""
-    points = model.scale(load_points(engine, stored, model))[:, :]
-    query = sql("SELECT cluster - 1 FROM ids JOIN $labels USING (id) ORDER BY ids.rowid", labels=stored["labels"])
+    points = model.scale(load_points(engine, stored)[1])[:, :]
+    query = sql(
+        "SELECT cluster - 1 FROM $points JOIN $labels USING (id) ORDER BY position",
+        points=stored["points"],
+        labels=stored["labels"],
+    )
     firsts = space.distinct(points)[0]
     return points.take(firsts, axis=1), engine.frame(query).to_series().to_numpy()[firsts]

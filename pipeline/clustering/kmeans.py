@@ -11,7 +11,6 @@ from pipeline.clustering.distances import squared_euclidean
 from pipeline.clustering.lloyd import Fit, lloyd, nearest, two_nearest
 from pipeline.errors import InputError
 from pipeline.matrix import Floats, Indices, Matrix
-from pipeline.options.clustering import ClusterOptions
 from pipeline.progress import Progress
 from pipeline.text import counted
 
@@ -21,6 +20,14 @@ _SAMPLE, _SAMPLE_PER_CLUSTER = 5_000, 200
 _REPAIRS = 3
 
 Random = np.random.Generator
+
+
+@dataclass(frozen=True)
+class Starts:
+    init: str = "kmeans++"
+    # None suits the number of rows.
+    restarts: int | None = None
+    max_iterations: int = 1000
 
 
 @dataclass(frozen=True)
@@ -36,15 +43,15 @@ class _Sample:
         return float((squares * self.weights).sum()), fit
 
 
-def kmeans(points: Matrix, k: int, options: ClusterOptions, given: Indices | None, progress: Progress) -> Fit:
+def kmeans(points: Matrix, k: int, starts: Starts, seed: int, given: Indices | None, progress: Progress) -> Fit:
     witnesses = _distinct_rows(points, k)
-    labels, random = given, np.random.default_rng([options.seed, k])
+    labels, random = given, np.random.default_rng([seed, k])
     if labels is None:
         with progress.step(f"starts, k={k}") as step:
-            sample = _sample(points, witnesses, options.max_iterations, random)
+            sample = _sample(points, witnesses, starts.max_iterations, random)
             # On a few hundred rows there are many near-optima, and a start costs next to nothing.
-            restarts = options.restarts or (10 if points.shape[1] > 1_000 else 25)
-            fit = _best_start(sample, k, options.init, restarts, random)
+            restarts = starts.restarts or (10 if points.shape[1] > 1_000 else 25)
+            fit = _best_start(sample, k, starts.init, restarts, random)
             step.detail = f"best of {restarts}, on {counted(len(sample.weights), 'row')}: {counted(fit.passes, 'pass')}"
         if len(sample.weights) == points.shape[1]:
             return fit
@@ -54,7 +61,7 @@ def kmeans(points: Matrix, k: int, options: ClusterOptions, given: Indices | Non
         def on_pass(number: int, moved: int) -> None:
             progress.tick(step, f"pass {number}: {counted(moved, 'row')} moved")
 
-        fit = lloyd(points, centroids, options.max_iterations, labels=labels, on_pass=on_pass)
+        fit = lloyd(points, centroids, starts.max_iterations, labels=labels, on_pass=on_pass)
         step.detail = counted(fit.passes, "pass")
     return fit
 

@@ -2,28 +2,27 @@
 
 import math
 
+import numpy as np
 import pyarrow
 
-from pipeline.clustering import space
-from pipeline.clustering.model import (
-    read_scaled,
-)
+from pipeline.clustering import schema, space
+from pipeline.clustering.fit import Plan
+from pipeline.clustering.run import read_rows
 from pipeline.errors import InputError
-from pipeline.options.clustering import (
-    DistancesOptions,
-)
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.statements import sql
+from pipeline.sources.shapes.features import Measured
+from pipeline.sources.source import Source
 from pipeline.text import counted, size
 
 # A pair of ids and their distance, as DuckDB holds them.
 _BYTES_PER_PAIR = 40
 
 
-def distances(workspace: Workspace, options: DistancesOptions) -> Outcome:
+def distances(workspace: Workspace, source: Source, columns: Measured, scale: str, distance: str) -> Outcome:
     engine = workspace.engine
-    rows, model, points = read_scaled(workspace, options, "distances", 0, None)
+    rows, model = read_rows(workspace, source, columns, scale, Plan("distances", distance))
+    points = model.scale(rows.values)
     pairs = math.comb(points.shape[1], 2)
     if (needed := pairs * _BYTES_PER_PAIR) > engine.memory:
         raise InputError(
@@ -31,14 +30,14 @@ def distances(workspace: Workspace, options: DistancesOptions) -> Outcome:
             f"{size(engine.memory)}. Keep fewer rows with --where, or raise --memory-limit. To cluster, "
             "--method ward, single, centroid and kmeans need no table of pairs."
         )
-    ids = engine.frame(sql("SELECT id FROM ids"))["id"].to_arrow()
-    schema = pyarrow.schema({"id_a": ids.type, "id_b": ids.type, "distance": pyarrow.float64()})
+    ids = rows.ids.take(np.arange(points.shape[1])).cast(str).rechunk().to_arrow()
+    fields = pyarrow.schema({"id_a": ids.type, "id_b": ids.type, "distance": pyarrow.float64()})
     batches = (
-        pyarrow.record_batch([pyarrow.repeat(ids[at], len(row)), ids[at + 1 :], row], schema)
+        pyarrow.record_batch([pyarrow.repeat(ids[at], len(row)), ids[at + 1 :], row], fields)
         for band in space.bands(points.shape[1])
         for at, row in space.upper_rows(points[:, :], band, model.distance)
     )
-    stream = pyarrow.RecordBatchReader.from_batches(schema, batches)
+    stream = pyarrow.RecordBatchReader.from_batches(fields, batches)
     with workspace.progress.step("distances") as step, engine.borrowing(stream) as query:
-        step.detail = counted(workspace.stage(options.name, "distances", query), "pair")
+        step.detail = counted(workspace.stage(source.analysis, schema.DISTANCES, query), "pair")
     return rows.outcome

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.clustering import space
-from pipeline.clustering.distances import Distance, squared_euclidean
+from pipeline.clustering.distances import squared_euclidean
 from pipeline.matrix import Floats, Indices, Matrix
 
 # The silhouette needs all pairs, so beyond the first figure it comes from a sample of the second.
@@ -37,16 +37,22 @@ def spread(points: Matrix, labels: Indices) -> Spread:
     return Spread(centroids, sizes, squares, np.bincount(labels, squares).astype(float), bss)
 
 
-def silhouettes(points: Matrix, labelings: Sequence[Indices], distance: Distance, seed: int) -> list[float | None]:
+def silhouettes(
+    pairs: space.Pairs,
+    labelings: Sequence[Indices],
+    seed: int,
+    exact: int = SILHOUETTE_EXACT,
+    sample: int = SILHOUETTE_SAMPLE,
+) -> list[float | None]:
     """The mean silhouette of each labeling, or None where it has one cluster. They share one sweep of distances."""
-    count, random = points.shape[1], np.random.default_rng(seed)
-    is_sampled = count > SILHOUETTE_EXACT
-    judged = np.sort(random.choice(count, SILHOUETTE_SAMPLE, replace=False)) if is_sampled else np.arange(count)
+    count, random = pairs.count, np.random.default_rng(seed)
+    is_sampled = count > exact
+    judged = np.sort(random.choice(count, sample, replace=False)) if is_sampled else np.arange(count)
     seen = [_references(labels, judged, random) for labels in labelings]
     every = np.unique(np.concatenate(seen))
-    others, totals = points.take(every, axis=1), np.zeros(len(labelings))
+    to_every, totals = pairs.among(every), np.zeros(len(labelings))
     for part in space.blocks(len(judged), len(every)):
-        measured = space.between(others.take(every.searchsorted(judged[part]), axis=1), others, distance)
+        measured = to_every(every.searchsorted(judged[part]))
         for at, (labels, references) in enumerate(zip(labelings, seen, strict=True)):
             to_references = measured.take(every.searchsorted(references), axis=1)
             totals[at] += _widths(to_references, labels[judged[part]], labels[references]).sum()

@@ -5,6 +5,7 @@ Points are arrays with a row for each feature and a column for each point, which
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
@@ -22,6 +23,46 @@ _AS_WRITTEN = pl.QueryOptFlags.none()
 _MOST_BLOCKS_AT_ONCE = 2
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows whose distances are worked out from their features."""
+
+    points: Matrix
+    distance: Distance
+
+    @property
+    def count(self) -> int:
+        return int(self.points.shape[1])
+
+    def among(self, rows: Indices) -> Callable[[Indices], Floats]:
+        """From some of these rows, by their places among them, to all of them."""
+        chosen = self.points.take(rows, axis=1)
+        return lambda places: between(chosen.take(places, axis=1), chosen, self.distance)
+
+    def upper_rows(self, band: slice) -> Iterator[tuple[int, Floats]]:
+        return upper_rows(self.points[:, :], band, self.distance)
+
+
+@dataclass(frozen=True)
+class Given:
+    """Rows that are known only by their distances, as a square matrix."""
+
+    distances: Floats
+
+    @property
+    def count(self) -> int:
+        return len(self.distances)
+
+    def among(self, rows: Indices) -> Callable[[Indices], Floats]:
+        return lambda places: self.distances[np.ix_(rows[places], rows)]
+
+    def upper_rows(self, band: slice) -> Iterator[tuple[int, Floats]]:
+        return ((at, self.distances[at, at + 1 :]) for at in range(*band.indices(self.count)))
+
+
+Pairs = Points | Given
 
 
 def between(a: Floats, b: Floats, distance: Distance) -> Floats:

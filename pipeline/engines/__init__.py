@@ -1,14 +1,27 @@
 """Where SQL runs. An engine knows connections and its dialect, and nothing of the algorithms."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from pipeline.progress import Progress
-from pipeline.statements import Query
+from pipeline.statements import Sql
+
+
+class Made(Sql):
+    """A working table or view, by its name. A step takes those that it reads, and returns those that it has made."""
+
+    # 0 for a view.
+    rows: int
+
+    def __new__(cls, table: str, rows: int = 0) -> "Made":
+        made = super().__new__(cls, table)
+        made.rows = rows
+        return made
 
 
 class Engine(Protocol):
-    """The operations that mining needs. Every query arrives in DuckDB's dialect."""
+    """The operations that reading and mining need. Every query arrives in DuckDB's dialect."""
 
     progress: Progress
 
@@ -16,32 +29,40 @@ class Engine(Protocol):
     def memory(self) -> int | None:
         """The bytes that one statement may hold, or None if everything can spill."""
 
-    def create(self, table: str, query: Query) -> int:
-        """Store the query's rows as a working table, in place of any of that name, and count them."""
+    def create(self, table: str, query: Sql) -> Made:
+        """Store the query's rows as a working table, in place of any of that name."""
 
-    def append(self, table: str, query: Query) -> int:
-        """Add the query's rows to a working table, and count them."""
+    def append(self, table: Made, query: Sql) -> Made:
+        """Add the query's rows to a working table."""
 
-    def view(self, view: str, query: Query) -> None:
+    def view(self, view: str, query: Sql) -> Made:
         """Give the query a name."""
 
-    def rows(self, query: Query) -> list[tuple[Any, ...]]:
+    def spread(self, table: Made) -> Made:
+        """Say that each of a finished table's rows will be much work, so that all cores should share even a few."""
+
+    def rows(self, query: Sql) -> list[tuple[Any, ...]]:
         """Fetch a small result."""
 
-    def row(self, query: Query) -> tuple[Any, ...]:
+    def row(self, query: Sql) -> tuple[Any, ...]:
         """Fetch a result of one row."""
 
-    def columns(self, query: Query) -> dict[str, str]:
+    def columns(self, query: Sql) -> dict[str, str]:
         """The names of a query's columns, and their types as DuckDB calls them, without running it."""
 
-    def bring_back(self, *tables: str) -> None:
+    def bring_back(self, *tables: Made) -> None:
         """Have these working tables in the local DuckDB too, under the same names."""
 
     def drop(self, *tables: str) -> None:
         """Free working tables."""
 
-    def tuned(self) -> AbstractContextManager[None]:
-        """For queries that unnest: joins stream their left side and hold their right, and rows come in any order."""
-
     def counting_in_arrays(self) -> AbstractContextManager[int]:
         """Within this, a GROUP BY whose keys fit the given number of bits counts in an array, with no hashing."""
+
+
+def create_in_parts(engine: Engine, table: str, parts: Iterable[Sql]) -> Made:
+    first, *rest = parts
+    made = engine.create(table, first)
+    for part in rest:
+        made = engine.append(made, part)
+    return made

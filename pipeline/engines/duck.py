@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from pipeline.engines import failures
+from pipeline.engines import Made, failures
 from pipeline.options.fields import byte_count
 from pipeline.progress import Progress
-from pipeline.statements import Query, Sql, Value, headed, name, render, sql
+from pipeline.statements import Sql, Value, headed, name, render, sql, stacked
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 WORK = "_work"
 # An array of 2**22 counters is 38 MB for each thread.
 ARRAY_BITS = 22
+_ROW_GROUP, _VECTOR, _LEAST_SLICE, _MOST_SLICES = 122_880, 2_048, 500, 32
+# A statement asks for a setting, and says why, in a line of its first comment that starts with one of these.
+_HINTS: dict[str, tuple[str, Value]] = {
+    "Joins as written": ("disabled_optimizers", "join_order,build_side_probe_side"),
+    "Rows in any order": ("preserve_insertion_order", False),
+}
+_HINT, _HEAD = re.compile(rf"(?m)^-- ({'|'.join(_HINTS)}):"), 800
 
 
 class DuckDB:
@@ -28,6 +36,7 @@ class DuckDB:
         self.scratch = scratch
         self.progress = progress
         self._views: set[str] = set()
+        self._sliced: set[str] = set()
         self.connection = duckdb.connect(
             config={
                 "temp_directory": str(scratch),
@@ -71,36 +80,57 @@ class DuckDB:
         self.memory = min(self.memory, max(100_000_000, int((self.spare_memory - taken) * 0.7)))
         self.configure(memory_limit=f"{self.memory}B", threads=max(1, min(self.threads, self.memory // 100_000_000)))
 
-    def execute(self, statement: Query, *, is_shown: bool = True) -> duckdb.DuckDBPyConnection:
+    def execute(self, statement: Sql, *, is_shown: bool = True) -> duckdb.DuckDBPyConnection:
         text = render(statement)
         if is_shown:
             self.progress.statement(text)
         with failures.explained(self.scratch):
             return self.connection.execute(text)
 
-    def quietly(self, statement: Query) -> None:
+    def quietly(self, statement: Sql) -> None:
         """Housekeeping, which `--show-sql` leaves out."""
         self.execute(statement, is_shown=False)
 
-    def create(self, table: str, query: Query) -> int:
-        return self._count(headed(f"CREATE OR REPLACE TABLE {working(table)} AS", query))
+    def create(self, table: str, query: Sql) -> Made:
+        if table in self._sliced:
+            self.drop(table)
+        return Made(table, self._count(headed(sql("CREATE OR REPLACE TABLE $table AS", table=working(table)), query)))
 
-    def append(self, table: str, query: Query) -> int:
-        return self._count(headed(f"INSERT INTO {working(table)}", query))
+    def append(self, table: Made, query: Sql) -> Made:
+        return Made(table, table.rows + self._count(headed(sql("INSERT INTO $table", table=working(table)), query)))
 
-    def view(self, view: str, query: Query) -> None:
-        self.execute(headed(f"CREATE OR REPLACE VIEW {working(view)} AS", query))
+    def view(self, view: str, query: Sql) -> Made:
+        self.execute(headed(sql("CREATE OR REPLACE VIEW $view AS", view=working(view)), query))
         self._views.add(view)
+        return Made(view)
 
-    def rows(self, query: Query, *, is_shown: bool = True) -> list[tuple[Any, ...]]:
-        with failures.explained(self.scratch):
-            return self.execute(query, is_shown=is_shown).fetchall()
+    def spread(self, table: Made) -> Made:
+        """DuckDB gives each row group of a table to one thread, but runs the branches of a union side by side."""
+        slices = min(self.threads, _MOST_SLICES, table.rows // _LEAST_SLICE)
+        if slices < 2 or table.rows > self.threads * _ROW_GROUP:
+            return table
+        whole = Made(f"{table}_whole")
+        self.quietly(sql("ALTER TABLE $table RENAME TO $whole", table=working(table), whole=whole))
+        branch = "SELECT * FROM $whole WHERE rowid // $run % $slices = $at"
+        run = _VECTOR if table.rows > 8 * _VECTOR * slices else 1  # Whole vectors are quicker, if there are enough.
+        union = stacked(sql(branch, whole=working(whole), run=run, slices=slices, at=at) for at in range(slices))
+        self.quietly(sql("CREATE VIEW $table AS $union", table=working(table), union=union))
+        self._views.add(table)
+        self._sliced.add(table)
+        return table
 
-    def row(self, query: Query) -> tuple[Any, ...]:
+    def rows(self, query: Sql, *, is_shown: bool = True) -> list[tuple[Any, ...]]:
+        with ExitStack() as stack:
+            for hint in _HINT.findall(query[:_HEAD]):
+                stack.enter_context(self.setting(*_HINTS[hint]))
+            with failures.explained(self.scratch):
+                return self.execute(query, is_shown=is_shown).fetchall()
+
+    def row(self, query: Sql) -> tuple[Any, ...]:
         (row,) = self.rows(query)
         return row
 
-    def bring_back(self, *tables: str) -> None:
+    def bring_back(self, *tables: Made) -> None:
         """They are here already."""
 
     def drop(self, *tables: str) -> None:
@@ -108,43 +138,31 @@ class DuckDB:
             kind = sql("VIEW") if table in self._views else sql("TABLE")
             self.quietly(sql("DROP $kind IF EXISTS $table", kind=kind, table=working(table)))
             self._views.discard(table)
-
-    @contextmanager
-    def tuned(self) -> Iterator[None]:
-        # The planner cannot tell how many rows an UNNEST gives, and then builds its hash table on the large side. For
-        # the same reason it would leave up to 122,880 baskets, and all their pairs, to one thread.
-        with (
-            self.setting("disabled_optimizers", "join_order,build_side_probe_side"),
-            self.setting("preserve_insertion_order", False),
-        ):
-            self.quietly(sql("PRAGMA verify_parallelism"))
-            try:
-                yield
-            finally:
-                with failures.tidying():
-                    self.quietly(sql("PRAGMA disable_verify_parallelism"))
+            if table in self._sliced:
+                self._sliced.remove(table)
+                self.drop(f"{table}_whole")
 
     @contextmanager
     def counting_in_arrays(self) -> Iterator[int]:
         with self.setting("perfect_ht_threshold", ARRAY_BITS):
             yield ARRAY_BITS
 
-    def columns(self, query: Query) -> dict[str, str]:
+    def columns(self, query: Sql) -> dict[str, str]:
         """The names and types of a query's columns, without running it."""
         return {row[0]: row[1] for row in self.rows(sql("DESCRIBE $query", query=query), is_shown=False)}
 
-    def relation(self, query: Query) -> duckdb.DuckDBPyRelation:
+    def relation(self, query: Sql) -> duckdb.DuckDBPyRelation:
         """A query that runs when its rows are taken."""
         self.progress.statement(text := render(query))
         with failures.explained(self.scratch):
             return self.connection.sql(text)
 
-    def frame(self, query: Query) -> pl.DataFrame:
+    def frame(self, query: Sql) -> pl.DataFrame:
         with failures.explained(self.scratch):
             frame: pl.DataFrame = self.relation(query).pl()
         return frame
 
-    def batches(self, query: Query, rows: int) -> Generator[pyarrow.RecordBatch]:
+    def batches(self, query: Sql, rows: int) -> Generator[pyarrow.RecordBatch]:
         """A large result, in order, without holding it whole. No other query can run until it ends or is closed."""
         with failures.explained(self.scratch), self.relation(query).to_arrow_reader(rows) as reader:
             yield from reader
@@ -173,6 +191,7 @@ class DuckDB:
             self.detach(WORK)
             self.attach_memory(WORK)
         self._views.clear()
+        self._sliced.clear()
 
     def configure(self, **settings: Value) -> None:
         for setting, value in settings.items():

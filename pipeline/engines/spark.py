@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
-from pipeline.engines import failures
+from pipeline.engines import Made, failures
 from pipeline.engines.duck import ARRAY_BITS, DuckDB
 from pipeline.errors import BasketryError, StatementError
-from pipeline.statements import Query, Sql, name, render, sql
+from pipeline.statements import Sql, name, render, sql
 
 # A table of no more rows is sent whole to every worker that joins it, so that the other side needs no shuffle.
 _BROADCAST_ROWS = 500_000
@@ -32,17 +32,21 @@ class Spark:
         # For each table, the parts that are stored on the cluster, and their rows.
         self._parts: dict[str, list[tuple[Any, int]]] = {}
 
-    def create(self, table: str, query: Query) -> int:
+    def create(self, table: str, query: Sql) -> Made:
         part = self._stored(query)
         self.drop(table)
         return self._add(table, part)
 
-    def append(self, table: str, query: Query) -> int:
+    def append(self, table: Made, query: Sql) -> Made:
         return self._add(table, self._stored(query))
 
-    def view(self, view: str, query: Query) -> None:
+    def view(self, view: str, query: Sql) -> Made:
         with explained():
             self.register(view, self._frame(query))
+        return Made(view)
+
+    def spread(self, table: Made) -> Made:
+        return table
 
     def register(self, view: str, frame: Any) -> None:
         frame.createOrReplaceTempView(self._names.setdefault(view, self._prefix + view))
@@ -52,35 +56,35 @@ class Spark:
         self.register(view := f"frame_{next(self._numbers)}", frame)
         return name(view)
 
-    def columns(self, query: Query) -> dict[str, str]:
+    def columns(self, query: Sql) -> dict[str, str]:
         with explained():
             found = self._frame(query, is_shown=False).dtypes
         return {
             each: "VARCHAR[]" if kind.startswith("array") else _TYPES.get(kind, kind.upper()) for each, kind in found
         }
 
-    def rows(self, query: Query) -> list[tuple[Any, ...]]:
+    def rows(self, query: Sql) -> list[tuple[Any, ...]]:
         with explained():
             found = self._frame(query).collect()
         return [tuple(each.asDict() if hasattr(each, "asDict") else each for each in row) for row in found]
 
-    def row(self, query: Query) -> tuple[Any, ...]:
+    def row(self, query: Sql) -> tuple[Any, ...]:
         (row,) = self.rows(query)
         return row
 
-    def bring_back(self, *tables: str) -> None:
+    def bring_back(self, *tables: Made) -> None:
         for table in tables:
             with explained():
                 rows = self._frame(sql("SELECT * FROM $table", table=name(table))).toArrow()
             with self.local.borrowing(rows) as copy:
                 self.local.create(table, copy)
 
-    def send(self, table: str, query: Query) -> None:
+    def send(self, table: str, query: Sql) -> Made:
         """Make a table on the cluster of the rows that a query gives in the local DuckDB."""
         with failures.explained(self.local.scratch):
             rows = self.local.relation(query).to_arrow_table()
         with explained():
-            self.create(table, sql("SELECT * FROM $rows", rows=self.named(self.session.createDataFrame(rows))))
+            return self.create(table, sql("SELECT * FROM $rows", rows=self.named(self.session.createDataFrame(rows))))
 
     @contextmanager
     def setting(self, setting: str, value: str) -> Iterator[None]:
@@ -98,13 +102,7 @@ class Spark:
         for table in tables:
             if table in self._names:
                 self.session.catalog.dropTempView(self._names.pop(table))
-            for frame, _ in self._parts.pop(table, ()):
-                # Spark Connect frees a checkpoint with its frame. A classic session would wait for the JVM's collector.
-                if "connect" not in type(frame).__module__:
-                    frame._jdf.queryExecution().logical().rdd().unpersist(False)
-
-    def tuned(self) -> AbstractContextManager[None]:
-        return nullcontext()
+            self._parts.pop(table, None)  # Spark's cleaner frees a checkpoint once nothing refers to it.
 
     def counting_in_arrays(self) -> AbstractContextManager[int]:
         return nullcontext(ARRAY_BITS)
@@ -112,7 +110,7 @@ class Spark:
     def clear(self) -> None:
         self.drop(*self._names)
 
-    def _frame(self, query: Query, *, is_shown: bool = True) -> Any:
+    def _frame(self, query: Sql, *, is_shown: bool = True) -> Any:
         from pipeline.engines.spark_dialect import translate  # Commands that only name this class need no sqlglot.
 
         text = translate(render(query), self._names)
@@ -120,19 +118,19 @@ class Spark:
             self.progress.statement(text)
         return self.session.sql(text)
 
-    def _stored(self, query: Query) -> tuple[Any, int]:
+    def _stored(self, query: Sql) -> tuple[Any, int]:
         """A checkpoint cuts the lineage, which would otherwise double with every level."""
         with explained():
             frame = self._frame(query).localCheckpoint(eager=False)
             return frame, frame.count()
 
-    def _add(self, table: str, part: tuple[Any, int]) -> int:
+    def _add(self, table: str, part: tuple[Any, int]) -> Made:
         (parts := self._parts.setdefault(table, [])).append(part)
-        whole = parts[0][0]
+        whole, total = parts[0][0], sum(rows for _, rows in parts)
         for frame, _ in parts[1:]:
             whole = whole.union(frame)
-        self.register(table, whole.hint("broadcast") if sum(rows for _, rows in parts) <= _BROADCAST_ROWS else whole)
-        return part[1]
+        self.register(table, whole.hint("broadcast") if total <= _BROADCAST_ROWS else whole)
+        return Made(table, total)
 
 
 @contextmanager

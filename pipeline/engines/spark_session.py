@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 from pipeline.engines.duck import DuckDB
@@ -60,6 +62,8 @@ def is_connect(url: str | None) -> bool:
 def settings(local: DuckDB, master: str) -> dict[str, str]:
     """For a new session. On a cluster, sizes come from its own spark-defaults.conf."""
     quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+    # Checkpoints that are no longer needed are freed when Java next collects garbage.
+    quiet |= {"spark.cleaner.periodicGC.interval": "1min"}
     if not master.startswith("local"):
         return quiet
     return quiet | {
@@ -85,22 +89,22 @@ def _start(builder: Any, url: str | None, local: DuckDB) -> Any:
         with explained(), warnings.catch_warnings(action="ignore", category=FutureWarning):
             if is_connect(url):
                 return builder.remote(url).create()
-            if local.progress.logs:
-                _start_java(master, local)
-            return builder.master(master).appName("basketry").config(map=settings(local, master)).getOrCreate()
+            # Java would fill the command's log with its greetings. A Python program keeps them, for its own use.
+            with _errors_to(local.scratch / _LOG) if local.progress.logs else nullcontext():
+                return builder.master(master).appName("basketry").config(map=settings(local, master)).getOrCreate()
     except (StatementError, ImportError) as error:
         log = local.scratch / _LOG
         said = " ".join(log.read_text(errors="replace").splitlines()[-3:]) if log.exists() else ""
         raise BasketryError(f"Cannot start a Spark session on {master}. {error} {said} Check --spark.") from error
 
 
-def _start_java(master: str, local: DuckDB) -> None:
-    """Java would fill the command's log with its greetings. A Python program keeps them, as it may use Spark again."""
-    from pyspark import SparkConf, SparkContext
-    from pyspark.java_gateway import launch_gateway
-
-    if SparkContext._gateway:  # An earlier step of the job has started it.
-        return
-    conf = SparkConf().setMaster(master).setAll(list(settings(local, master).items()))
-    with (local.scratch / _LOG).open("w") as log:
-        SparkContext._ensure_initialized(gateway=launch_gateway(conf, {"stderr": log}))
+@contextmanager
+def _errors_to(log: Path) -> Iterator[None]:
+    """A process that is started meanwhile keeps the file as its standard error."""
+    sys.stderr.flush()
+    with log.open("w") as file, open(os.dup(2)) as own:
+        os.dup2(file.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(own.fileno(), 2)

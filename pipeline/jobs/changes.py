@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from pipeline.commands import touches
 from pipeline.errors import BasketryError
 from pipeline.progress import Progress
 from pipeline.results.workspace import Workspace
@@ -45,7 +46,7 @@ def is_unchanged(stamp: Path) -> bool:
 
 def _has_tables(db: Path, tables: list[list[Any]]) -> bool:
     """Whether each is still there, as the job's own run left it."""
-    with closing(Workspace(db, Progress(quiet=True), writes=False)) as workspace:
+    with closing(Workspace(db, Progress(quiet=True), touches(), writes=False)) as workspace:
         present = workspace.versions()
         with workspace.reading("main") as stored:
             ours = {at for at, entry in stored.entries.items() if entry.is_ours}

@@ -7,10 +7,10 @@ import shlex
 import sys
 from pathlib import Path
 
+from pipeline.commands import written
 from pipeline.jobs import changes
 from pipeline.jobs.reading import Job
 from pipeline.results.database import Entries, key
-from pipeline.results.tables import writes
 from pipeline.results.versions import Versions
 
 # make cannot spell other names reliably. The stamp watches those files too.
@@ -23,10 +23,10 @@ def record(job: Job, versions: Versions, published: Entries) -> None:
     job.deps.parent.mkdir(parents=True, exist_ok=True)
     stamp = job.deps.with_suffix(".stamp")
     outputs = [str(output) for step in job.steps if (output := getattr(step, "output", None))]
-    written = {key(step.name, table) for step in job.steps for table in writes(step)} & published.keys()
+    own = {key(step.name, table) for step in job.steps for table in written(step)} & published.keys()
     files = [str(file[0]) for found in job.inputs.values() for file in found or () if int(file[2]) <= job.started]
     _replace(job.deps, _rules(stamp, files, is_always_stale=job.is_unwatched))
-    tables = [[*at, *versions[at]] for at in sorted(written)]
+    tables = [[*at, *versions[at]] for at in sorted(own)]
     _replace(stamp, json.dumps({"inputs": job.inputs, "outputs": outputs, "db": str(job.db), "tables": tables}))
     os.utime(stamp, ns=(job.started, job.started))
 

@@ -12,10 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pipeline.commands import COMMANDS
 from pipeline.errors import InputError
 from pipeline.jobs import changes, watching
-from pipeline.options import COMMANDS, DEFAULT_DB, Options, RunOptions
+from pipeline.options.common import DEFAULT_DB, Options
 from pipeline.options.fields import is_given
+from pipeline.options.jobs import RunOptions
 from pipeline.sources.conditions import references, user_sql
 from pipeline.sources.files import paths
 from pipeline.sources.source import as_list, is_address, located
@@ -24,7 +26,6 @@ from pipeline.text import listed, suggestion
 # A key at the top of the file applies to every step that does not set it.
 _SHARED = [field.name for field in dataclasses.fields(Options)]
 _INPUTS = ("source", "hierarchy", "file")
-_STEPS = [command for command in COMMANDS if command != "run"]
 
 
 @dataclass(frozen=True)
@@ -97,19 +98,19 @@ def _parse(path: Path) -> dict[str, Any]:
 
 def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[str, Any]) -> Options:
     command = step.get("command")
-    if command not in _STEPS:
+    if not isinstance(command, str) or command not in COMMANDS:
         misspelt = "".join(f" Did you mean 'command' for {key!r}?" for key in step if suggestion(key, ["command"]))
-        hint = suggestion(str(command), _STEPS) if command else misspelt
-        raise InputError(f"command must be one of {listed(_STEPS)}; got {command!r}.{hint}")
+        hint = suggestion(str(command), COMMANDS) if command else misspelt
+        raise InputError(f"command must be one of {listed(COMMANDS)}; got {command!r}.{hint}")
     if "db" in step:
         raise InputError(
             "a job has one database, so that it can publish all or nothing. Move db to the top of the file."
         )
-    kind = COMMANDS[command]
+    kind: type[Options] = COMMANDS[command].options
     values = _keys(step, ["command", *(field.name for field in dataclasses.fields(kind))], command)
     del values["command"]
-    if command == "report":
-        values.setdefault("output", "report.html")
+    if output := getattr(kind, "output", None):  # Its default is beside the job too.
+        values.setdefault("output", output)
     for key in values.keys() & {*_INPUTS, "output"}:
         if not all(isinstance(each, str) and each for each in as_list(values[key])) or not values[key]:
             raise InputError(f"{key} must be a path in quotes; got {values[key]!r}.")

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from pipeline.options import Options
+from pipeline.commands import COMMANDS
+from pipeline.options.common import Options
 from pipeline.progress import Progress
-from pipeline.results.tables import BUILDS_ON, writes
 from pipeline.results.workspace import Workspace
 from pipeline.sources.conditions import references, user_sql
 from pipeline.sources.files import contents
@@ -36,8 +36,8 @@ def is_unwatched(steps: Sequence[Options], db: Path) -> bool:
         for schema, table in _tables(step, has_source=bool(source.paths)):
             if written.isdisjoint([(schema, table)] if schema else [(own, table), ("main", table)]):
                 return True
-        if tables := writes(step):
-            written |= {("main", "runs"), *((own, table) for table in tables)}
+        if tables := COMMANDS[step.command].written(step):
+            written |= {("main", "runs"), *((own, table) for table in (*tables, "runs"))}
     return False
 
 
@@ -47,9 +47,7 @@ def texts(step: Options) -> list[str]:
 
 
 def _tables(step: Options, *, has_source: bool) -> Iterator[tuple[str, str]]:
-    if step.command == "report":
-        yield "", "runs"
-    yield from ((step.name.lower(), table) for table in BUILDS_ON.get(step.command, ()))
+    yield from ((step.name.lower(), table.name) for table in COMMANDS[step.command].builds_on)
     if table := getattr(step, "table", None):
         schema, _, table = table.lower().replace('"', "").rpartition(".")
         yield schema, table
@@ -58,6 +56,6 @@ def _tables(step: Options, *, has_source: bool) -> Iterator[tuple[str, str]]:
 
 
 def _macros(db: Path) -> set[str]:
-    with closing(Workspace(db, Progress(quiet=True), writes=False)) as workspace, workspace.reading("main"):
+    with closing(Workspace(db, Progress(quiet=True), {}, writes=False)) as workspace, workspace.reading("main"):
         query = sql("SELECT DISTINCT lower(function_name) FROM duckdb_functions() WHERE NOT internal")
         return {macro for (macro,) in workspace.engine.rows(query)}

@@ -1,1 +1,1 @@
-"""Association rules. `command` is the way in, and `apriori` is the algorithm."""
+"""Association rules. `mine.py` follows a sales line to a rule, and `apriori.py` is the search itself."""

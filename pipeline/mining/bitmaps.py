@@ -1,4 +1,4 @@
-"""The SQL that gives itemsets a bitmap of the baskets that hold them, 512 baskets to a row:
+"""For each itemset, a bitmap of the baskets that hold it, 512 baskets to a row:
 
     bitmaps_k(prefix_id, itemset_id, item_id, block, b0, ..., b7)
 
@@ -6,94 +6,57 @@ Only itemsets with the same first item are ever joined. So the baskets that hold
 which makes the bitmaps dense.
 """
 
-from sqlglot import exp
-
+from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.mining.search import Batch, Search
-from pipeline.mining.trees import Steps, commented, select
-from pipeline.statements import Sql
+from pipeline.statements import Sql, joined, load, sql
 
-WORDS = [f"b{word}" for word in range(8)]
+WORDS = [sql("b$at", at=at) for at in range(8)]
 ROW = 64 * len(WORDS)
+_LINE = ",\n    "
 
 
-def of_level(search: Search, k: int, last_prefix: int) -> list[Sql]:
-    """The statements that share the work."""
-    if k > 2:
-        return [of_itemsets(search, k)]
-    return [_of_pairs(search, last_prefix, Batch(at, search.basket_batches)) for at in range(search.basket_batches)]
+def of_pairs(engine: Engine, table: str, search: Search, pairs: Made, longest: int | None = None) -> Made:
+    """With `longest`, they have only so many of each first item's baskets, the longest, and give lower bounds."""
+    siblings = load("mining/levels/siblings", level=pairs)
+    (last_item,) = engine.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
+    batches = (Batch(at, search.batches) for at in range(search.batches))
+    parts = (pair_bitmaps(search, siblings, last_item, batch, longest) for batch in batches)
+    return engine.spread(create_in_parts(engine, table, parts))
 
 
-def of_itemsets(search: Search, k: int) -> Sql:
-    parents = search.bitmaps(k - 1)
-    query = select(
-        *("s.prefix_id", "s.itemset_id", "s.item_id", "a.block"),
-        *(f"a.{word} & b.{word} AS {word}" for word in WORDS),
-        from_=f"{parents} AS a",
-        joins=[
-            ("siblings AS s", "s.prefix_id = a.itemset_id"),
-            (f"{parents} AS b", "b.prefix_id = a.prefix_id AND b.item_id = s.item_id AND b.block = a.block"),
-        ],
-        with_={"siblings": _siblings(search.level(k))},
+def of_itemsets(engine: Engine, table: str, level: Made, parents: Made, k: int) -> Made:
+    """`parents` are the bitmaps of the level below, which are then no longer needed."""
+    made = engine.spread(engine.create(table, itemset_bitmaps(level, parents, k)))
+    engine.drop(parents)
+    return made
+
+
+def itemset_bitmaps(level: Made, parents: Made, k: int) -> Sql:
+    words = joined(_LINE, (sql("a.$word & b.$word AS $word", word=word) for word in WORDS))
+    siblings = load("mining/levels/siblings", level=level)
+    return load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words)
+
+
+def pair_bitmaps(search: Search, siblings: Sql, last_item: int, batch: Batch, longest: int | None = None) -> Sql:
+    order = sql(" ORDER BY array_length(partners) DESC" if longest else "")
+    number = sql(
+        "row_number() OVER (PARTITION BY first_item$target$order)",
+        target=search.if_targets(sql(", is_target")),
+        order=order,
     )
-    return commented(f"The baskets that hold each frequent {k}-itemset: those that hold both of its parents.", query)
-
-
-def _of_pairs(search: Search, last_item: int, batch: Batch) -> Sql:
-    # Each batch of baskets has blocks of its own.
-    block = f"(word >> 3) * {batch.of} + {batch.number}" if batch.of > 1 else "word >> 3"
-    pairs = select(
-        # As one number, a pair can be looked up in an array.
-        f"CAST(first_item AS BIGINT) * {last_item} AS first_part",
-        "UNNEST(partners) AS partner",
-        "CAST(position >> 6 AS INT) AS word",
-        "CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT) AS bit",
-        from_="numbered",
-        where=[f"ABS(position) < {search.longest_baskets}" if search.longest_baskets else None],
+    # Baskets that are no targets count down from -1, into blocks of their own.
+    position = "CASE WHEN is_target THEN $number - 1 ELSE -$number END" if search.has_targets else "$number - 1"
+    word = "bit_or(CASE WHEN slot = $at THEN bits ELSE 0 END) AS $word"
+    return load(
+        "mining/levels/pair_bitmaps",
+        siblings=siblings,
+        baskets=search.baskets,
+        last_item=last_item,
+        is_target=search.if_targets(sql(", is_target")),
+        is_in_batch=sql("WHERE batch = $at" if batch.of > 1 else "", at=batch.number),
+        position=sql(position, number=number),
+        is_kept=sql("WHERE abs(position) < $longest" if longest else "", longest=longest),
+        # Each batch of baskets has blocks of its own.
+        block=sql("(word >> 3) * $of + $at" if batch.of > 1 else "word >> 3", of=batch.of, at=batch.number),
+        words=joined(_LINE, (sql(word, at=at, word=each) for at, each in enumerate(WORDS))),
     )
-    words = select(
-        *("itemset_id", f"{block} AS block", "word & 7 AS slot", "BIT_OR(bit) AS bits"),
-        from_="pairs",
-        joins=[("siblings", f"first_part + partner = CAST(prefix_id AS BIGINT) * {last_item} + item_id")],
-        group_by=["itemset_id", "word"],
-    )
-    steps = {**_numbered(search, last_item, batch), "pairs": pairs, "words": words}
-    query = select(
-        *("prefix_id", "words.itemset_id", "item_id", "block"),
-        *(f"BIT_OR(CASE WHEN slot = {at} THEN bits ELSE 0 END) AS {word}" for at, word in enumerate(WORDS)),
-        from_="words",
-        joins=[("siblings", "siblings.itemset_id = words.itemset_id")],
-        group_by=["prefix_id", "words.itemset_id", "item_id", "block"],
-        with_={"siblings": _siblings(search.level(2)), **steps},
-    )
-    return commented("The baskets that hold each frequent pair, as bits: 64 to a word, and 8 words to a row.", query)
-
-
-def _numbered(search: Search, last_item: int, batch: Batch) -> Steps:
-    """`numbered`: each first item of each basket, with the basket's position and its commoner items."""
-    order = " ORDER BY ARRAY_LENGTH(partners) DESC" if search.longest_baskets else ""
-    position = f"ROW_NUMBER() OVER (PARTITION BY first_item{order}) - 1"
-    if search.has_targets:  # The other baskets count down from -1, into blocks of their own.
-        number = f"ROW_NUMBER() OVER (PARTITION BY first_item, is_target{order})"
-        position = f"CASE WHEN is_target THEN {number} - 1 ELSE -{number} END"
-    # A slice copies its whole list first, so the lists are cut down before there is one for every item.
-    trimmed = f"LIST_FILTER(item_ids, id -> id <= {last_item}) AS item_ids"
-    is_in_batch = f"batch = {batch.number}" if batch.of > 1 else None
-    return {
-        "first_items": select("prefix_id", "MAX(item_id) AS rarest_partner", from_="siblings", group_by=["prefix_id"]),
-        "trimmed": select(trimmed, search.mark, from_=search.baskets, where=[is_in_batch]),
-        "basket_items": select("item_ids", "UNNEST(item_ids) AS first_item", search.mark, from_="trimmed"),
-        "tails": select(
-            *("first_item", "item_ids[1:LIST_POSITION(item_ids, first_item) - 1] AS partners", search.mark),
-            from_="basket_items",
-            joins=[("first_items", "prefix_id = first_item")],
-            # A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
-            where=["item_ids[2] <= rarest_partner AND item_ids[2] < first_item"],
-        ),
-        "numbered": select("first_item", "partners", f"{position} AS position", from_="tails"),
-    }
-
-
-def _siblings(level: str) -> exp.Select:
-    """The itemsets that share their prefix with another. Only they can join, so only they need bitmaps."""
-    shared = f"SELECT prefix_id FROM {level} GROUP BY prefix_id HAVING COUNT(*) > 1"
-    return select("itemset_id", "prefix_id", "item_id", from_=level, where=[f"prefix_id IN ({shared})"])

@@ -1,63 +1,80 @@
-"""What the summary should say about a search: which defaults applied and, if it found no rules, why."""
+"""What the summary should say about a search: how far it went and, if it found no rules, why."""
 
 import math
+from dataclasses import dataclass
 
-from pipeline.engines import Engine
-from pipeline.options import RulesOptions
-from pipeline.options.mining import DEFAULT_COUNT
+from pipeline.engines import Engine, Made
+from pipeline.mining.rules import Found
+from pipeline.mining.search import Criteria
 from pipeline.results.runs import Outcome
+from pipeline.sources.source import Source
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
 
-def remarks(engine: Engine, options: RulesOptions, sizes: list[int], outcome: Outcome) -> list[str]:
-    found = []
-    if "min_count" in options.thresholds and not options.min_count:
-        found.append(f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top.")
-    rules, lowest = engine.row(sql("SELECT count(*), min(count) FROM strong_rules"))
+@dataclass(frozen=True)
+class Ended:
+    found: Found
+    # The rules that are stored.
+    rules: Made
+    baskets: Made
+    # A row for each group.
+    groups: Made
+    outcome: Outcome
+
+
+def remarks(engine: Engine, ended: Ended, criteria: Criteria, source: Source, *, has_groups: bool) -> list[str]:
+    rules, top = ended.rules.rows, criteria.top
     if not rules:
-        found.append("No rules: " + _why_none(engine, options, sizes, outcome))
-    elif options.top and options.by:
-        (short,) = engine.row(load("mining/top_shortfall", top=options.top))
-        if short:
-            found.append(f"{counted(short, 'group')} had fewer than {options.top:,} rules that meet the thresholds.")
-    elif options.top and rules < options.top:
-        found.append(f"Only {rules:,} of the {options.top:,} rules asked for meet the other thresholds.")
-    elif options.top:
-        found.append(f"These are the rules of highest support, down to {counted(lowest, 'basket')}.")
-    return found
+        return ["No rules: " + _why_none(engine, ended, criteria, source)]
+    if not top:
+        return []
+    if has_groups:
+        (enough,) = engine.row(
+            load("mining/explain/full_groups", top=top, strong_rules=ended.rules, items=ended.found.items)
+        )
+        short = ended.groups.rows - enough
+        return [f"{counted(short, 'group')} had fewer than {top:,} rules that meet the thresholds."] * (short > 0)
+    if rules < top:
+        return [f"Only {rules:,} of the {top:,} rules asked for meet the other thresholds."]
+    (lowest,) = engine.row(sql("SELECT min(count) FROM $rules", rules=ended.rules))
+    return [f"These are the rules of highest support, down to {counted(lowest, 'basket')}."]
 
 
-def _why_none(engine: Engine, options: RulesOptions, sizes: list[int], outcome: Outcome) -> str:
-    if options.max_length == 1:
+def _why_none(engine: Engine, ended: Ended, criteria: Criteria, source: Source) -> str:
+    if criteria.max_length == 1:
         return "a rule needs two items, and --max-length is 1."
-    longest, commonest, support, min_count = engine.row(load("mining/basket_extremes"))
-    lower = "--min-count" if min_count == options.thresholds.get("min_count") else "--min-support"
-    if longest < 2 and outcome.rows_skipped:
+    found = ended.found
+    longest, commonest, support, min_count = engine.row(
+        load("mining/explain/basket_extremes", baskets=ended.baskets, items=found.items)
+    )
+    lower = "--min-count" if min_count == criteria.min_count else "--min-support"
+    if longest < 2 and ended.outcome.rows_skipped:
         return (
             "no items occur together, and lines with no key were skipped. If a key stands only on its basket's first "
             "line, fill it down: in a --query, last_value(key IGNORE NULLS) OVER (ROWS UNBOUNDED PRECEDING)."
         )
-    if longest < 2 and (options.where or options.query):
+    if longest < 2 and (source.where or source.query):
         return (
             "no items occur together, as no basket holds more than one. Check that --basket names a purchase, and that "
-            f"--{'where' if options.where else 'query'} tests no column that is filled on only a basket's first line."
+            f"--{'where' if source.where else 'query'} tests no column that is filled on only a basket's first line."
         )
     if longest < 2:
         return (
             "no items occur together, as no basket holds more than one. Check that --basket names a purchase and "
             "not a line or, if a row lists several items, use --layout list."
         )
-    if options.targets:
-        asked = " and ".join(f"--{side}" for side in options.targets)
+    if criteria.targets:
+        asked = " and ".join(f"--{side}" for side in criteria.targets)
         return f"none that meets the thresholds has the items of {asked}. Lower {lower} or --min-confidence."
-    if len(sizes) == 1:
+    if len(found.levels) == 1:
         return (
-            f"{'no two items occur together' if sizes[0] else 'no item occurs'} in "
+            f"{'no two items occur together' if found.levels[0].rows else 'no item occurs'} in "
             f"{counted(min_count, 'basket')} or more. "
             f"Lower {lower}; the commonest item is in {counted(commonest, 'basket')}, a support of {_floor(support)}."
         )
-    confidence, lift = engine.row(load("mining/best_measures"))
+    tables = {"subsets": found.subsets, "confident_rules": found.confident, "frequent_itemsets": found.itemsets}
+    confidence, lift = engine.row(load("mining/explain/best_measures", items=found.items, **tables))
     if lift is None:
         return f"the highest confidence is {_floor(confidence)}. Lower --min-confidence to that, or lower {lower}."
     return f"the highest lift of a confident rule is {_floor(lift)}. Lower --min-lift to that, or lower {lower}."

@@ -1,4 +1,4 @@
-"""The SQL of each Apriori level: join, count, and prune with HAVING.
+"""The SQL of each Apriori level: join, count, and prune with HAVING. The statements are in `sql/mining/levels/`.
 
 Items are numbered from the commonest, and an itemset is written from its rarest item down. It is stored as its prefix
 (the itemset without its last item) and that last item:
@@ -9,125 +9,86 @@ Level 2 joins each basket to itself. From there on, two itemsets with the same p
 that their bitmaps share are its count. Each builder takes the last itemset id that is in use.
 """
 
-from sqlglot import exp
-
+from pipeline.engines import Made
 from pipeline.mining.bitmaps import WORDS
 from pipeline.mining.search import Batch, Search
-from pipeline.mining.trees import Steps, commented, select, with_first_column
-from pipeline.statements import Sql
+from pipeline.statements import Sql, Value, also, joined, load, sql
 
 
 def frequent_items(search: Search) -> Sql:
-    columns = ("item_id AS itemset_id", "0 AS prefix_id", "item_id", *search.counts)
-    query = select(*columns, from_="items", where=[f"{search.tested} >= min_count"])
-    return commented("Level 1: the items that enough baskets hold. An item's id is also that of its itemset.", query)
+    target_count = search.if_targets(sql(", target_count"))
+    return load("mining/levels/frequent_items", items=search.items, tested=search.tested, target_count=target_count)
 
 
 def common_pairs(search: Search, last_item: int, last_id: int) -> Sql:
-    common = select(f"LIST_FILTER(item_ids, id -> id <= {last_item}) AS item_ids", search.mark, from_=search.baskets)
-    keys = [_slot("first_item", last_item + 1), _slot("partner", last_item + 1)]
-    counted = _counted_pairs(search, {"common": common, **_pairs(search, "common", [])}, keys, None)
-    about = (
-        f"Level 2, among the {last_item:,} commonest items: join each basket to itself, and count the pairs.\n"
-        "The remainders change no id. They show how few ids there are, so that the counters can be an array."
-    )
-    return commented(about, _numbered(search, counted, last_id))
+    return load("mining/levels/common_pairs", last_item=last_item, slots=last_item + 1, **_of_pairs(search, last_id))
 
 
 def promising_buckets(search: Search, items: range, buckets: int, min_count: int, longest: int | None) -> Sql:
-    """The buckets fit in an array, where millions of distinct pairs would need a hash table larger than the cache."""
-    first_items = [
-        f"first_item BETWEEN {items[0]} AND {items[-1]}",
-        f"ARRAY_LENGTH(item_ids) <= {longest}" if longest else None,
-        search.mark,
-    ]
-    keys = [_slot("pairs.first_item", len(items)), _slot("partner", buckets)]
-    query = select(
-        # No two of the items have the same remainder, so it tells which is meant.
-        f"({keys[0]} + {-items.start % len(items)}) % {len(items)} + {items.start} AS first_item",
-        f"{keys[1]} AS bucket",
-        from_="pairs",
-        where=["partner < pairs.first_item"],
-        group_by=keys,
-        having=f"COUNT(*) >= {min_count}",
-        with_=_pairs(search, search.baskets, first_items),
+    is_short = sql("array_length(item_ids) <= $longest", longest=longest) if longest else None
+    return load(
+        "mining/levels/promising_buckets",
+        baskets=search.baskets,
+        is_target=search.if_targets(sql(", is_target")),
+        first=items[0],
+        last=items[-1],
+        slots=len(items),
+        shift=-items.start % len(items),
+        buckets=buckets,
+        is_counted=also(is_short, sql("is_target") if search.has_targets else None),
+        min_count=min_count,
     )
-    about = "Count each rarer item's partners by bucket. No pair is frequent unless its bucket is (Park, Chen and Yu)."
-    return commented(about, query)
 
 
-def rare_pairs(search: Search, buckets: int, batch: Batch, last_id: int) -> Sql:
-    first_items = ["first_item IN (SELECT first_item FROM promising_buckets)", batch.holds("first_item")]
-    row = f"CAST(first_item AS BIGINT) * {buckets}"
-    is_promising = f"{row} + partner % {buckets} IN (SELECT {row} + bucket FROM promising_buckets)"
-    steps = _pairs(search, search.baskets, first_items)
-    counted = _counted_pairs(search, steps, ["first_item", "partner"], is_promising)
-    return commented("The rest of level 2: the pairs in a promising bucket.", _numbered(search, counted, last_id))
+def rare_pairs(search: Search, promising: Made, buckets: int, batch: Batch, last_id: int) -> Sql:
+    values = {"promising_buckets": promising, "is_in_batch": also(batch.holds(sql("first_item")))}
+    return load("mining/levels/rare_pairs", buckets=buckets, **values, **_of_pairs(search, last_id))
 
 
-def frequent_itemsets(search: Search, k: int, batch: Batch, last_id: int) -> Sql:
-    first, *rest = (f"BIT_COUNT(a.{word} & b.{word})" for word in WORDS)
-    shared = " + ".join([f"CAST({first} AS INT)", *rest])  # The counts are too narrow a type for their sum.
-    in_targets = f"SUM(CASE WHEN a.block >= 0 THEN {shared} ELSE 0 END)"
-    smaller = search.bitmaps(k - 1)
-    counted = select(
-        "a.itemset_id AS prefix_id",
-        "b.item_id",
-        f"CAST(SUM({shared}) AS BIGINT) AS count",
-        f"CAST({in_targets} AS BIGINT) AS target_count" if search.has_targets else None,
-        from_=f"{smaller} AS a",
-        joins=[(f"{smaller} AS b", "a.prefix_id = b.prefix_id AND a.block = b.block AND a.item_id > b.item_id")],
-        where=[batch.holds("a.prefix_id"), batch.holds("b.prefix_id"), _unrelated(search, "a.item_id", "b.item_id")],
-        group_by=["a.itemset_id", "b.item_id"],
-        having=f"{search.tested} >= {search.min_count}",
+def frequent_itemsets(search: Search, k: int, parents: Made, batch: Batch, last_id: int) -> Sql:
+    first, *rest = (sql("bit_count(a.$word & b.$word)", word=word) for word in WORDS)
+    # The counts are too narrow a type for their sum.
+    shared = joined("\n            + ", [sql("CAST($first AS INTEGER)", first=first), *rest])
+    in_targets = sql(
+        ", CAST(sum(CASE WHEN a.block >= 0 THEN $shared ELSE 0 END) AS BIGINT) AS target_count", shared=shared
     )
-    about = (
-        f"Level {k}: join the frequent {k - 1}-itemsets that share a prefix, count the baskets that hold both,\n"
-        "and keep the candidates that have enough."
+    a, b = (sql("a.item_id"), sql("b.item_id"))
+    return load(
+        "mining/levels/frequent_itemsets",
+        k=k,
+        smaller=k - 1,
+        bitmaps=parents,
+        shared=shared,
+        target_count=search.if_targets(in_targets),
+        is_allowed=also(batch.holds(sql("a.prefix_id")), batch.holds(sql("b.prefix_id")), _unrelated(search, a, b)),
+        **_pruning(search, last_id),
     )
-    return commented(about, _numbered(search, counted, last_id))
 
 
-def _pairs(search: Search, baskets: str, first_items: list[str | None]) -> Steps:
-    """Some items of each basket, each beside every item of it. UNNEST is ten times as slow in FROM as in SELECT."""
+def _of_pairs(search: Search, last_id: int) -> dict[str, Value]:
     return {
-        "basket_items": select("item_ids", "UNNEST(item_ids) AS first_item", search.mark, from_=baskets),
-        "pairs": select(
-            "first_item", "UNNEST(item_ids) AS partner", search.mark, from_="basket_items", where=first_items
-        ),
+        "baskets": search.baskets,
+        "is_target": search.if_targets(sql(", is_target")),
+        "target_count": search.if_targets(sql(", count(*) FILTER (is_target) AS target_count")),
+        "is_allowed": also(_unrelated(search, sql("first_item"), sql("partner"))),
+        **_pruning(search, last_id),
     }
 
 
-def _counted_pairs(search: Search, steps: Steps, keys: list[str], condition: str | None) -> exp.Select:
-    return select(
-        f"CAST({keys[0]} AS INT) AS prefix_id",
-        f"CAST({keys[1]} AS INT) AS item_id",
-        "COUNT(*) AS count",
-        "COUNT(*) FILTER (is_target) AS target_count" if search.has_targets else None,
-        from_="pairs",
-        where=["partner < first_item", condition, _unrelated(search, "first_item", "partner")],
-        group_by=keys,
-        having=f"{search.tested} >= {search.min_count}",
-        with_=steps,
+def _pruning(search: Search, last_id: int) -> dict[str, Value]:
+    """With groups, an itemset must reach its own group's threshold too, before it gets the next id."""
+    own = "JOIN $items ON $items.item_id = frequent.item_id AND frequent.$tested >= min_count"
+    in_group = sql(own if search.has_groups else "", items=search.items, tested=search.tested)
+    numbered = (
+        "SELECT CAST($last_id + row_number() OVER () AS INTEGER) AS itemset_id, frequent.*\nFROM frequent\n$in_group"
     )
+    return {
+        "tested": search.tested,
+        "min_count": search.min_count,
+        "numbered": sql(numbered, last_id=last_id, in_group=in_group),
+    }
 
 
-def _numbered(search: Search, frequent: exp.Select, last_id: int) -> exp.Select:
-    """Give the itemsets the next ids. With groups, each must first reach its own group's threshold too."""
-    if search.has_groups:
-        frequent = select(
-            *("prefix_id", "frequent.item_id", *(f"frequent.{count}" for count in search.counts)),
-            from_="frequent",
-            joins=[("items", f"items.item_id = frequent.item_id AND frequent.{search.tested} >= min_count")],
-            with_={"frequent": frequent},
-        )
-    return with_first_column(frequent, f"CAST({last_id} + ROW_NUMBER() OVER () AS INT) AS itemset_id")
-
-
-def _unrelated(search: Search, rarer: str, commoner: str) -> str | None:
-    test = f"NOT EXISTS (SELECT 1 FROM relatives WHERE rarer_id = {rarer} AND commoner_id = {commoner})"
-    return test if search.has_hierarchy else None
-
-
-def _slot(column: str, slots: int) -> str:
-    return f"CAST({column} AS UINTEGER) % {slots}"
+def _unrelated(search: Search, rarer: Sql, commoner: Sql) -> Sql | None:
+    test = "NOT EXISTS (SELECT 1 FROM $relatives WHERE rarer_id = $rarer AND commoner_id = $commoner)"
+    return search.relatives and sql(test, relatives=search.relatives, rarer=rarer, commoner=commoner)

@@ -1,52 +1,80 @@
-"""What a search looks for, and how one of its levels is shared between statements."""
+"""What a search looks for, what it runs on, and how one of its levels is shared between statements."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-# A level with more candidates than this runs in batches, so that it can be stopped as soon as it has too many.
-_CANDIDATES_PER_BATCH = 10_000_000
+from pipeline.engines import Made
+from pipeline.statements import Sql, sql
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What itemsets and rules must meet. A threshold of None does not apply."""
+
+    min_support: float | None
+    min_count: int | None
+    min_confidence: float
+    min_lift: float | None
+    max_length: int | None
+    # 0 is any number.
+    max_consequent: int
+    max_itemsets: int
+    top: int | None
+    # The items asked for, by the side of the rule that must have one.
+    targets: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The sizes at which the work changes its method. No result depends on them."""
+
+    # Beyond this, a second pass over the source is a small price for half the memory.
+    lines_in_one_batch: int = 16_000_000
+    # The pairs of this many items fit in 20 bits, and their counters in the cache.
+    common_items: int = 2**10 - 3
+    # A basket longer than this is no shopper's: it is a stocktake, or a key that stands for "unknown".
+    giant_basket: int = 2_000
+    # A level with more candidates runs in batches, so that it can be stopped as soon as it has too many.
+    candidates_per_batch: int = 10_000_000
+    # A level with fewer candidates is about as quick to count as to foresee.
+    worth_a_forecast: int = 3_000_000
+    # A prime, so that no pattern in the ids falls into one slice.
+    slices: int = 101
+    # One slice might hold a freak prefix. So many would not.
+    sampled_slices: int = 4
+    # A trial of `--top` may find this many itemsets, and more in step with the last, before it counts as too bold.
+    trial_itemsets: int = 100_000
 
 
 @dataclass(frozen=True)
 class Search:
-    # With groups, the lowest of their thresholds. An item belongs to one group, and `items` has each one's own.
+    # (item_ids, batch), and with targets `is_target`. Each batch is small enough to work on in memory.
+    baskets: Made
+    batches: int
+    # (item_id, group_key, count, baskets, min_count), and with targets `target_count`. An item belongs to one group.
+    items: Made
+    # The lowest of the groups' thresholds, and whether they differ.
     min_count: int
     has_groups: bool = False
     # Only rules with certain items are wanted. An itemset then matters only if it is frequent among the baskets that
     # hold those items, which is its `target_count`. That family is closed under subsets, so Apriori still applies.
     has_targets: bool = False
-    # `relatives` pairs each item with its groups in a product hierarchy, and no itemset may hold such a pair.
-    has_hierarchy: bool = False
-    # `baskets` is in so many batches, each small enough to work on in memory.
-    basket_batches: int = 1
-    # Sets a trial run's tables apart.
-    namespace: str = ""
-    # Bitmaps have only so many of each first item's baskets, the longest. Their counts are then lower bounds.
-    longest_baskets: int | None = None
-
-    def level(self, k: int) -> str:
-        return f"{self.namespace}level_{k}"
-
-    def bitmaps(self, k: int) -> str:
-        return f"{'longest_' if self.longest_baskets else self.namespace}bitmaps_{k}"
+    # (rarer_id, commoner_id): each item with its groups in a product hierarchy. No itemset may hold such a pair.
+    relatives: Made | None = None
+    tuning: Tuning = Tuning()
 
     @property
-    def baskets(self) -> str:
-        return "marked_baskets" if self.has_targets else "baskets"
-
-    @property
-    def mark(self) -> str | None:
-        """The column that tells which baskets hold the items asked for."""
-        return "is_target" if self.has_targets else None
-
-    @property
-    def counts(self) -> list[str]:
-        return ["count", "target_count"] if self.has_targets else ["count"]
-
-    @property
-    def tested(self) -> str:
+    def tested(self) -> Sql:
         """The count that must reach the threshold."""
-        return self.counts[-1]
+        return sql("target_count" if self.has_targets else "count")
+
+    def if_targets(self, part: Sql) -> Sql:
+        return part if self.has_targets else sql("")
+
+    def split(self, candidates: float) -> list["Batch"]:
+        total = max(1, math.ceil(candidates / self.tuning.candidates_per_batch))
+        return [Batch(number, total) for number in range(total)]
 
 
 @dataclass(frozen=True)
@@ -56,10 +84,5 @@ class Batch:
     number: int = 0
     of: int = 1
 
-    def holds(self, prefix: str) -> str | None:
-        return f"{prefix} % {self.of} = {self.number}" if self.of > 1 else None
-
-
-def batches(candidates: float) -> list[Batch]:
-    total = max(1, math.ceil(candidates / _CANDIDATES_PER_BATCH))
-    return [Batch(number, total) for number in range(total)]
+    def holds(self, prefix: Sql) -> Sql | None:
+        return sql("$prefix % $of = $number", prefix=prefix, of=self.of, number=self.number) if self.of > 1 else None

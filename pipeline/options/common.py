@@ -10,8 +10,6 @@ from typing import Any, ClassVar
 from pipeline.errors import InputError
 from pipeline.options import fields
 from pipeline.options.fields import (
-    COLUMN,
-    COLUMNS,
     FILE,
     MARKS,
     SOURCE,
@@ -82,6 +80,16 @@ class Options:
             )
         self.check_together()
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether this call's results go into tables."""
+        return True
+
+    @property
+    def needs_database(self) -> bool:
+        """Whether it has nothing to work on but stored tables."""
+        return True
+
     def check_together(self) -> None:
         """Refuse options that are each in range, but do not go together."""
 
@@ -122,21 +130,12 @@ class SourceOptions(Options):
         return type(self.source).__module__.startswith("pyspark.")
 
     @property
+    def needs_database(self) -> bool:
+        return self.source is None and self.has_source
+
+    @property
     def has_source(self) -> bool:
         return self.source is not None or bool(self.table or self.query)
-
-
-@dataclass(frozen=True)
-class SalesOptions(SourceOptions):
-    basket: Names = option(None, COLUMNS, "The column, or columns, that name a line's basket.")
-    quantity: str | None = option(
-        None, COLUMN, "The column that is negative on a return. [default: the one called quantity or qty]"
-    )
-    returns: str | None = option(
-        None,
-        choice("drop", "keep"),
-        "Whether returns are left out. [default: drop; keep for `customers`, or if --where or --query has decided]",
-    )
 
 
 def catalog_name(db: Path) -> str:

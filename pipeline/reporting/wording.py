@@ -1,8 +1,8 @@
-"""How the report writes names and shares."""
+"""How names, numbers and shares are written."""
 
+import math
 from collections.abc import Sequence
 
-from pipeline.reporting.plain import figure
 from pipeline.text import printable
 
 LONGEST_NAME = 200
@@ -14,6 +14,17 @@ def clipped(text: str, most: int = LONGEST_NAME) -> str:
     # Names that are alike tend to differ at the end: a size, a colour, or the item that tells two labels apart.
     tail = most // 4
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    """A number to a few significant digits, without an exponent unless it is extreme."""
+    if value is None:
+        return ""
+    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    shown = f"{value:,.{decimals}f}"
+    return shown.rstrip("0").rstrip(".") if decimals else shown
 
 
 def percent(share: float) -> str:

@@ -1,13 +1,14 @@
 """The tables that a user's SQL can name: those that a run has finished, seen on top of those already stored."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pipeline.engines import failures
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.results.database import BOOKS, STAGED, STORED, Entries, add_schema, key
-from pipeline.statements import Sql, leading, load, name, sql
+from pipeline.results.versions import Touches
+from pipeline.statements import Sql, name, sql
 from pipeline.text import listed, suggestion
 
 REPLACED = (
@@ -25,6 +26,7 @@ class Catalog:
     search_path: str
     # This analysis's tables that a later run has replaced, where it is a Python result that is looking.
     replaced: Set[str] = frozenset()
+    touches: Touches = field(default_factory=dict)
 
     @property
     def analyses(self) -> list[str]:
@@ -39,14 +41,6 @@ class Catalog:
 
     def __getitem__(self, table: str) -> Sql:
         return name(self.catalog, self.schema, table)
-
-    def baskets(self, groups: Iterable[str]) -> Sql:
-        """A table with a row for each basket, and its group columns."""
-        if self.has("transactions"):
-            return self["transactions"]
-        return sql(
-            "($rows)", rows=load("reporting/implied_baskets", items=self["items"], groups=leading(map(name, groups)))
-        )
 
     def require(self, table: str, command: str) -> Sql:
         if table in self.replaced:

@@ -11,6 +11,7 @@ from pathlib import Path
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import LockedError, OpenHereError
 from pipeline.errors import BasketryError, InputError, StatementError
+from pipeline.results.schema import Table
 from pipeline.statements import Sql, load, name, sql
 
 FORMAT_VERSION = 1
@@ -31,6 +32,8 @@ class Entry:
     table: str
     is_ours: bool
     view_sql: Sql | None
+    # For one that this run has staged.
+    declared: Table | None = None
 
     @property
     def kind(self) -> Sql:

@@ -1,12 +1,12 @@
 """File locks, which the system frees however the process ends, and the scratch folders that they guard."""
 
-import fcntl
-import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 _SCRATCH_PREFIX = ".basketry-scratch-"
 
@@ -14,33 +14,39 @@ _SCRATCH_PREFIX = ".basketry-scratch-"
 @contextmanager
 def turn(db: Path, on_wait: Callable[[], None]) -> Iterator[None]:
     """Be the only run that is writing to this database. Runs queue, so each builds on the results of the last."""
-    path = db.with_name(f".{db.name}.lock")
-    while (lock := _acquire(path, on_wait)) is None:
-        pass
+    lock = _lock(path := db.with_name(f".{db.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        on_wait()
+        lock.acquire()
     try:
         yield
     finally:
         with suppress(OSError):
-            path.unlink()
-        os.close(lock)
+            path.unlink()  # Whoever is waiting sees that it has gone, and makes another.
+        lock.release()
 
 
 class Scratch:
     """A private folder for one run. Making one clears away those of runs that died."""
 
     def __init__(self, parent: Path) -> None:
-        _sweep(parent)
-        self._lock: int | None = None
-        while self._lock is None:
+        for folder in parent.glob(_SCRATCH_PREFIX + "*"):
+            with suppress(OSError):
+                if not folder.is_symlink():
+                    with _lock(folder / "lock").acquire(blocking=False):
+                        shutil.rmtree(folder, ignore_errors=True)
+        while True:
             self.path = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=parent))
-            with suppress(FileNotFoundError):
-                self._lock = _acquire(self.path / "lock", lambda: None)
+            self._lock = _lock(self.path / "lock")
+            with suppress(Timeout, FileNotFoundError):  # Another run has cleared it away already.
+                self._lock.acquire(blocking=False)
+                break
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
+        self._lock.release()
 
     def remove_unless_spilled(self) -> None:
         """Tables that spilled need the folder for as long as they live. DuckDB makes it again if it must."""
@@ -48,35 +54,6 @@ class Scratch:
             self.remove()
 
 
-def _sweep(parent: Path) -> None:
-    def in_use() -> None:
-        raise BlockingIOError
-
-    for folder in parent.glob(_SCRATCH_PREFIX + "*"):
-        with suppress(OSError):
-            if not folder.is_symlink() and (lock := _acquire(folder / "lock", in_use)) is not None:
-                shutil.rmtree(folder, ignore_errors=True)
-                os.close(lock)
-
-
-def _acquire(path: Path, on_wait: Callable[[], None]) -> int | None:
-    """A locked descriptor, or None when the last holder removed the file while we waited for it."""
-    try:
-        lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-    except PermissionError:
-        if not path.exists():
-            raise
-        lock = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)  # Another user's run made it.
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            on_wait()
-            fcntl.flock(lock, fcntl.LOCK_EX)
-    except BaseException:
-        os.close(lock)
-        raise
-    if os.fstat(lock).st_nlink:
-        return lock
-    os.close(lock)
-    return None
+def _lock(path: Path) -> FileLock:
+    """Any user's run may take it next, and any thread may let it go."""
+    return FileLock(path, mode=0o666, thread_local=False)

@@ -5,14 +5,19 @@ import json
 import os
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from pipeline.options import Options
+from pipeline.options.common import Options
 from pipeline.secrets import redacted
 from pipeline.statements import Sql, load
 from pipeline.version import __version__
 
-SUGGESTION_COLUMNS = ["basket", "rank", "item", "confidence", "lift", "rule_id", "label", "rule"]
+
+class Answer(NamedTuple):
+    # The table that they stand in for.
+    table: str
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
 
 
 @dataclass
@@ -27,8 +32,8 @@ class Outcome:
     remarks: list[str] = field(default_factory=list)
     # The readable names of the items that the summary may mention.
     labels: dict[str, str] = field(default_factory=dict)
-    # The suggestions for a single basket, which are shown and not stored.
-    answer: list[tuple[Any, ...]] | None = None
+    # Rows that are shown and not stored, such as the suggestions for a single basket.
+    answer: Answer | None = None
 
 
 @dataclass(frozen=True)

@@ -19,18 +19,20 @@ from pipeline.options.common import catalog_name
 from pipeline.progress import Progress
 from pipeline.results import database, runs, versions, writing
 from pipeline.results.catalog import REPLACED, Catalog, overlay, search_path
-from pipeline.results.database import HISTORY, STAGED, STORED, Entries, Entry, key
+from pipeline.results.database import BOOKS, HISTORY, STAGED, STORED, Entries, Entry, key
 from pipeline.results.locks import Scratch
 from pipeline.results.outputs import Outputs
 from pipeline.results.publish import publish
-from pipeline.results.versions import Versions
-from pipeline.statements import Query, Sql, headed, name, sql
+from pipeline.results.schema import RUNS, Table
+from pipeline.results.versions import Touches, Versions
+from pipeline.statements import Sql, aliased, headed, name, sql
 
 _RUNS = name(STAGED, *HISTORY)
 
 
 class Workspace:
-    def __init__(self, db: Path | None, progress: Progress, *, writes: bool) -> None:
+    def __init__(self, db: Path | None, progress: Progress, touches: Touches, *, writes: bool) -> None:
+        self._touches = touches
         self.db = db
         self.progress = progress
         # Beside the database there is room for its data, and a rename into place cannot cross disks.
@@ -60,22 +62,30 @@ class Workspace:
             with database.reading(self.engine, self.db, STORED):
                 self._stored = database.checked_entries(self.engine, STORED, self.db, targets)
                 if HISTORY in self._stored:
-                    self.stage(*HISTORY, sql("FROM $runs", runs=name(STORED, *HISTORY)), is_shown=False)
+                    self.stage(BOOKS, RUNS, sql("FROM $runs", runs=name(STORED, *HISTORY)), is_shown=False)
 
-    def stage(self, schema: str, table: str, query: Query, *, is_shown: bool = True) -> int:
-        """Finish a result table, and count its rows."""
+    def stage(self, schema: str, table: Table, query: Sql, *, is_shown: bool = True) -> int:
+        """Finish a result table, with the types that it declares, and count its rows."""
+        given = self.engine.columns(query) if table.columns else {}
+        casts = [
+            aliased(sql("CAST($x AS $kind)", x=name(each), kind=Sql(column.kind)), each)
+            for each, column in table.columns.items()
+            if given.get(each, column.kind) != column.kind
+        ]
+        if casts:
+            query = sql("SELECT * REPLACE ($casts) FROM (\n$query\n)", casts=casts, query=query)
         database.add_schema(self.engine, STAGED, schema)
-        statement = headed(f"CREATE OR REPLACE TABLE {name(STAGED, schema, table)} AS", query)
+        statement = headed(sql("CREATE OR REPLACE TABLE $table AS", table=name(STAGED, schema, table.name)), query)
         ((rows,),) = self.engine.rows(statement, is_shown=is_shown)
-        self.staged[key(schema, table)] = Entry(schema, table, is_ours=True, view_sql=None)
+        self.staged[key(schema, table.name)] = Entry(schema, table.name, True, None, table)
         return int(rows)
 
-    def stage_view(self, schema: str, view: str, query: Query, *, is_shown: bool = True) -> None:
+    def stage_view(self, schema: str, view: Table, query: Sql, *, is_shown: bool = True) -> None:
         """Finish a result that is computed when read. The query names tables as a client of the file would."""
-        statement = headed(f"CREATE OR REPLACE VIEW {name(schema, view)} AS", query)
+        statement = headed(sql("CREATE OR REPLACE VIEW $view AS", view=name(schema, view.name)), query)
         if is_shown:
             self.progress.statement(statement)
-        self._stage_view(Entry(schema, view, is_ours=True, view_sql=statement))
+        self._stage_view(Entry(schema, view.name, True, statement, view))
 
     def outdate(self, schema: str, tables: Iterable[str], since: Entries) -> None:
         """Have publishing remove these results, apart from any that were staged again after `since` was taken."""
@@ -90,11 +100,11 @@ class Workspace:
             run_id = sql("(SELECT coalesce(max(run_id), 0) + 1 FROM $runs)", runs=_RUNS)
             # By name, since an earlier release's history has fewer columns.
             row = sql("FROM $runs UNION ALL BY NAME ($row)", runs=_RUNS, row=runs.record(run, run_id))
-        self.stage(*HISTORY, row, is_shown=False)
+        self.stage(BOOKS, RUNS, row, is_shown=False)
         for schema in (run.options.name, "main"):
             stored = self._stored.get(key(schema, "runs"))
             if not stored or stored.is_ours:
-                self.stage_view(schema, "runs", sql("SELECT * FROM $runs", runs=name(*HISTORY)), is_shown=False)
+                self.stage_view(schema, RUNS, sql("SELECT * FROM $runs", runs=name(*HISTORY)), is_shown=False)
 
     def output(self, target: str | os.PathLike[str]) -> Path:
         """Where to write a file that takes the target's place once the whole run has succeeded."""
@@ -108,14 +118,19 @@ class Workspace:
                 continue
             rows = earlier.engine.relation(sql("FROM $table", table=name(STAGED, entry.schema, entry.table)))
             with self.engine.borrowing(rows.to_arrow_reader()) as copy:
-                self.stage(entry.schema, entry.table, copy, is_shown=False)
+                assert entry.declared
+                self.stage(entry.schema, entry.declared, copy, is_shown=False)
 
     def versions(self) -> Versions:
         """Which run wrote each table, as of this workspace's own last run."""
         if HISTORY in self.staged:
-            return versions.of_tables(self.engine, _RUNS)
+            return versions.of_tables(self.engine, _RUNS, self._touches)
         with self.reading("main") as stored:
-            return versions.of_tables(self.engine, name(stored.catalog, *HISTORY)) if HISTORY in stored.entries else {}
+            return (
+                versions.of_tables(self.engine, name(stored.catalog, *HISTORY), self._touches)
+                if HISTORY in stored.entries
+                else {}
+            )
 
     def settle(self) -> None:
         """From now on, keep out of sight the stored tables that later runs replace."""
@@ -140,7 +155,7 @@ class Workspace:
                 stored = database.checked_entries(self.engine, holder, file)
                 entries = {at: entry for at, entry in stored.items() if not (entry.is_ours and at in self._outdated)}
                 if self.settled and HISTORY in stored:
-                    present = versions.of_tables(self.engine, name(holder, *HISTORY))
+                    present = versions.of_tables(self.engine, name(holder, *HISTORY), self._touches)
                     replaced = versions.replaced(self.settled, present, schema) & stored.keys() - self.staged.keys()
             entries |= self.staged
             if is_overlaid:
@@ -154,7 +169,7 @@ class Workspace:
             path = [(catalog, schema)] if any(at[0] == key(schema, "")[0] for at in entries) else []
             # The file comes last for the sake of the user's macros.
             path += [(catalog, "main"), *([(STORED, "main")] if file and is_overlaid else [])]
-            yield Catalog(catalog, schema, entries, search_path(path), {at[1] for at in replaced})
+            yield Catalog(catalog, schema, entries, search_path(path), {at[1] for at in replaced}, self._touches)
 
     def publish(self) -> None:
         if self.db:

@@ -7,8 +7,8 @@ from pipeline.engines.duck import DuckDB
 from pipeline.results import database
 from pipeline.results.catalog import search_path
 from pipeline.results.database import BOOKS, FORMAT_VERSION, HISTORY, MARK, STAGED, STORED, Entries, Entry
-from pipeline.results.tables import SOURCE_COLUMN, TABLES
-from pipeline.statements import Sql, name, sql
+from pipeline.results.schema import RUNS, SOURCE_COLUMN
+from pipeline.statements import Sql, joined, name, sql
 
 
 def write(engine: DuckDB, db: Path, staged: Entries, outdated: Set[tuple[str, str]]) -> None:
@@ -42,7 +42,7 @@ def _widen_history(engine: DuckDB, found: Entries, staged: Entries) -> None:
         statement = "ALTER TABLE $runs ADD COLUMN $column $kind"
         engine.quietly(sql(statement, runs=name(STORED, *HISTORY), column=name(column), kind=Sql(wanted[column])))
     for at, entry in found.items():
-        if added and entry.is_ours and entry.view_sql and entry.table == "runs" and at not in staged:
+        if added and entry.is_ours and entry.view_sql and entry.table == RUNS.name and at not in staged:
             with engine.setting("search_path", search_path([(STORED, entry.schema)])):
                 statement = "CREATE OR REPLACE VIEW $view AS SELECT * FROM $runs"
                 engine.quietly(sql(statement, view=name(entry.schema, "runs"), runs=name(*HISTORY)))
@@ -51,11 +51,11 @@ def _widen_history(engine: DuckDB, found: Entries, staged: Entries) -> None:
 
 def _comment(engine: DuckDB, entry: Entry, catalog: str) -> None:
     """`catalog` is where to look for its columns."""
-    at, table = (entry.schema, entry.table), TABLES[entry.table]
+    at, table = (entry.schema, entry.table), entry.declared or RUNS
     statements = [
         sql("COMMENT ON $kind $at IS $text", kind=entry.kind, at=name(STORED, *at), text=table.comment + MARK)
     ]
     for column in engine.columns(sql("FROM $table", table=name(catalog, *at))) if table.columns else ():
-        text = table.columns.get(column, SOURCE_COLUMN)
+        text = table.columns[column].meaning if column in table.columns else SOURCE_COLUMN
         statements.append(sql("COMMENT ON COLUMN $at IS $text", at=name(STORED, *at, column), text=text))
-    engine.quietly(Sql(";".join(statements)))
+    engine.quietly(joined(";", statements))

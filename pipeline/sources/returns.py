@@ -8,7 +8,7 @@ from pipeline.sources.columns import Rows, fold, is_quantity
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.source import Source
 from pipeline.sources.values.numbers import is_negative
-from pipeline.statements import Sql, sql
+from pipeline.statements import Sql, joined, sql
 from pipeline.text import listed
 
 
@@ -25,7 +25,7 @@ def test(engine: Engine, rows: Rows, columns: Sequence[str], source: Source | No
     if not said.isdisjoint(map(fold, columns)):
         return None
     tests = [is_negative(rows.typed_as(each), rows.type_of(each)) for each in columns]
-    query = sql("SELECT 1 FROM ($rows) AS source WHERE $any LIMIT 1", rows=rows.query, any=Sql(" OR ".join(tests)))
+    query = sql("SELECT 1 FROM ($rows) AS source WHERE $any LIMIT 1", rows=rows.query, any=joined(" OR ", tests))
     if len(tests) > 1 and engine.rows(query):
         raise InputError(
             f"Some lines may be returns, but any of {listed(columns)} could be their quantity. Name it with "

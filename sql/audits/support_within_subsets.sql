@@ -1,4 +1,4 @@
 -- One row per itemset that is in more baskets than one of its subsets.
 SELECT itemset_id, count, subset_id, subset_count
-FROM subsets
+FROM $subsets
 WHERE count > subset_count

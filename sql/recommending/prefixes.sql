@@ -1,7 +1,7 @@
 -- One row per node of the tree that the antecedents' paths make. A basket is matched by walking down it.
 WITH paths AS (
     SELECT DISTINCT path[1:length] AS path
-    FROM (SELECT path, generate_subscripts(path, 1) AS length FROM antecedents) AS lengths
+    FROM (SELECT path, generate_subscripts(path, 1) AS length FROM $antecedents) AS lengths
 ),
 nodes AS (
     SELECT CAST(row_number() OVER (ORDER BY path) AS INTEGER) AS node, path FROM paths

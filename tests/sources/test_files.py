@@ -15,7 +15,7 @@ import pytest
 
 import pipeline
 from pipeline import BasketryError, InputError
-from pipeline.mining import staging
+from pipeline.mining import baskets as gathering
 from tests.helpers import write
 from tests.sources.helpers import baskets, features, sheet
 
@@ -192,7 +192,7 @@ def test_partitions_that_a_condition_rules_out_are_not_read():
 
 def test_a_source_that_is_replaced_between_two_passes(monkeypatch):
     parquet("s.parquet", basket=[1, 1], item=["tea", "jam"])
-    load = staging.load
+    load = gathering.load
 
     def replacing(path, **values):
         if path.endswith("/baskets"):
@@ -200,7 +200,7 @@ def test_a_source_that_is_replaced_between_two_passes(monkeypatch):
             os.replace("new.parquet", "s.parquet")
         return load(path, **values)
 
-    monkeypatch.setattr(staging, "load", replacing)
+    monkeypatch.setattr(gathering, "load", replacing)
     with pytest.raises(BasketryError, match=r"s\.parquet changed while") as failure:
         baskets("s.parquet", db="r.duckdb")
     assert failure.value.exit_status == 1 and not Path("r.duckdb").exists()

@@ -9,6 +9,8 @@ from pipeline.clustering.linkage.all_pairs import all_pairs
 from pipeline.clustering.tree import Merges, Tree
 from pipeline.matrix import Floats
 
+FROM_DISTANCES = ("single", "complete", "average")
+
 
 # Polars' own chunks of a cross join are too large for the cache.
 @pl.Config(streaming_chunk_size=32_768, apply_on_context_enter=True)
@@ -26,9 +28,17 @@ def build(points: Floats, method: str, distance: Distance, memory: int) -> Tree:
     return tree.from_merges(Merges(left, right, heights), len(sets))
 
 
+def from_distances(given: space.Given, method: str, memory: int) -> Tree:
+    if given.count < 2:
+        return tree.from_merges(Merges(np.zeros(0, int), np.zeros(0, int), np.zeros(0)), given.count)
+    merges = all_pairs(given, np.ones(given.count), method, memory)
+    order = merges.heights.argsort(kind="stable")
+    return tree.from_merges(Merges(merges.left[order], merges.right[order], merges.heights[order]), given.count)
+
+
 def _merges(points: Floats, sizes: Floats, method: str, distance: Distance, memory: int) -> Merges:
     if method in ("complete", "average"):
-        return all_pairs(points, sizes, method, distance, memory)
+        return all_pairs(space.Points(points, distance), sizes, method, memory)
     # These load SciPy, which takes as long as a small tree does.
     from pipeline.clustering.linkage.centroid import centroid
     from pipeline.clustering.linkage.single import single

@@ -1,9 +1,8 @@
-"""Complete and average linkage, by following a chain of nearest neighbours through the matrix of all distances."""
+"""Complete and average linkage, and single from given distances, by following a chain of nearest neighbours."""
 
 import numpy as np
 
 from pipeline.clustering import space
-from pipeline.clustering.distances import Distance
 from pipeline.clustering.tree import Merges
 from pipeline.errors import InputError
 from pipeline.matrix import Floats
@@ -13,15 +12,15 @@ from pipeline.text import size
 _KEPT_ROWS = 10
 
 
-def all_pairs(points: Floats, sizes: Floats, method: str, distance: Distance, memory: int) -> Merges:
-    count = points.shape[1]
+def all_pairs(pairs: space.Pairs, sizes: Floats, method: str, memory: int) -> Merges:
+    count = pairs.count
     if (needed := 4 * count * (count - 1)) > memory:
         raise InputError(
             f"--method {method} needs the distances of all pairs of {count:,} distinct rows, which take "
             f"{size(needed)}; there is room for {size(max(memory, 0))}. Use --method ward, single, centroid or kmeans, "
             "whose memory grows only with the rows, or raise --memory-limit."
         )
-    matrix, formed = _Triangle(points, distance), np.zeros(count)
+    matrix, formed = _Triangle(pairs), np.zeros(count)
     merges, chain = list[tuple[int, int, float]](), list[int]()
     while len(merges) < count - 1:
         top, below = _mutual_neighbours(matrix, chain)
@@ -31,6 +30,8 @@ def all_pairs(points: Floats, sizes: Floats, method: str, distance: Distance, me
         merges.append((a, b, formed[a]))
         if method == "complete":
             matrix.merge(top, below, np.maximum(row, other))
+        elif method == "single":
+            matrix.merge(top, below, np.where(np.isinf(row + other), np.inf, np.minimum(row, other)))
         else:
             matrix.merge(top, below, (sizes[a] * row + sizes[b] * other) / (sizes[a] + sizes[b]))
         sizes[a] += sizes[b]
@@ -41,8 +42,8 @@ def all_pairs(points: Floats, sizes: Floats, method: str, distance: Distance, me
 class _Triangle:
     """The distances between clusters, each stored once. A cluster goes by its place in `member`."""
 
-    def __init__(self, points: Floats, distance: Distance) -> None:
-        count = points.shape[1]
+    def __init__(self, pairs: space.Pairs) -> None:
+        count = pairs.count
         # One point of each cluster. Row after row, the distance of place i to a later j is at starts[i] + member[j].
         self.member = np.arange(count)
         self._starts = self.member * (2 * count - self.member - 3) // 2
@@ -52,7 +53,7 @@ class _Triangle:
         self._rows: dict[int, Floats] = {}
 
         def fill(band: slice) -> None:
-            for at, row in space.upper_rows(points, band, distance):
+            for at, row in pairs.upper_rows(band):
                 self._cells[self._starts[at] + at + 1 : self._starts[at] + count] = row
 
         space.for_each(fill, space.bands(count))

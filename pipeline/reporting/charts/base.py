@@ -7,8 +7,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from pipeline.reporting.plain import figure
-from pipeline.reporting.wording import clipped
+from pipeline.reporting.wording import clipped, figure
 
 INK, MUTED, GRID, NEUTRAL, ACCENT = "#1c2733", "#5b6875", "#e8ecf0", "#8d99a6", "#2367a8"
 FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", Arial, sans-serif'

@@ -6,8 +6,8 @@ from typing import Any
 import plotly.graph_objects as go
 
 from pipeline.reporting.charts.base import INK, PALETTE, Chart, axis, colour, drawn, label, tooltip
-from pipeline.reporting.cluster_data import Clustered, Crown, Node
-from pipeline.reporting.plain import figure
+from pipeline.reporting.data.clustering import Clustered, Crown, Node
+from pipeline.reporting.wording import figure
 from pipeline.text import counted
 
 # Beyond this many, names would overlap, and are left to the tooltips.

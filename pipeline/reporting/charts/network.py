@@ -9,7 +9,7 @@ from pipeline.matrix import Floats
 from pipeline.reporting.charts import placement
 from pipeline.reporting.charts.base import NEUTRAL, Chart, axis, drawn, label, lift_colours, lines, tooltip
 from pipeline.reporting.charts.rules import rule_tooltip
-from pipeline.reporting.rule_data import PER_CONSEQUENT, Item, Mined, Rule, Strongest
+from pipeline.reporting.data.rules import PER_CONSEQUENT, Item, Mined, Rule, Strongest
 from pipeline.text import counted
 
 _WIDE, _NARROW = 900, 310

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse.csgraph import shortest_path
 
 from pipeline.matrix import Floats
 
@@ -36,12 +37,10 @@ def place(boxes: Floats, edges: Sequence[tuple[int, int]], width: int, *, is_upr
 
 
 def _hops(count: int, edges: Sequence[tuple[int, int]]) -> Floats:
-    """The fewest edges between each two nodes, by Floyd and Warshall's method."""
-    hops = np.where(np.eye(count, dtype=bool), 0.0, np.inf)
-    for a, b in edges:
-        hops[a, b] = hops[b, a] = 1
-    for via in range(count):
-        hops = np.minimum(hops, hops[:, [via]] + hops[[via]])
+    """The fewest edges between each two nodes, which is infinite where there is no way."""
+    linked = np.zeros((count, count))
+    linked[tuple(np.array(edges, int).reshape(-1, 2).T)] = 1
+    hops: Floats = shortest_path(linked, directed=False, unweighted=True)
     return hops
 
 

@@ -8,9 +8,8 @@ import plotly.graph_objects as go
 
 from pipeline.matrix import Floats
 from pipeline.reporting.charts.base import PALETTE, Chart, axis, colour, drawn, label, tooltip
-from pipeline.reporting.cluster_data import Clustered, Points
-from pipeline.reporting.plain import figure
-from pipeline.reporting.wording import clipped, joined
+from pipeline.reporting.data.clustering import Clustered, Points
+from pipeline.reporting.wording import clipped, figure, joined
 
 _MOST_NUMBERED = 60
 

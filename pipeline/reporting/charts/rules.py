@@ -3,9 +3,8 @@
 import plotly.graph_objects as go
 
 from pipeline.reporting.charts.base import ACCENT, MUTED, Chart, axis, drawn, label, lift_colours, tooltip
-from pipeline.reporting.plain import figure
-from pipeline.reporting.rule_data import Item, Mined, Rule, Sample
-from pipeline.reporting.wording import percent
+from pipeline.reporting.data.rules import Item, Mined, Rule, Sample
+from pipeline.reporting.wording import figure, percent
 
 
 def items(mined: Mined, commonest: list[tuple[Item, int]]) -> Chart:

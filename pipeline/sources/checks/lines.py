@@ -42,7 +42,7 @@ def is_filled_once(engine: Engine, rows: Rows, key: Sequence[str], column: str, 
             [rows.typed_as(each) for each in key],
             sql("nullif(trim(CAST($x AS VARCHAR)), '')", x=rows.typed_as(column)),
         )
-        several, once, more = engine.row(load("sources/filled_lines", key=keys, value=value, rows=lines))
+        several, once, more = engine.row(load("sources/checks/filled_lines", key=keys, value=value, rows=lines))
         return bool(not more and once >= max(least, several / 2))
 
     first = sql("SELECT * FROM ($rows) AS source LIMIT $most", rows=rows.query, most=_FIRST_LINES)

@@ -36,7 +36,7 @@ def check(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs) -
     alike = _alike({file: span[:1] for file, span in (spans if key else _spans(engine, rows, [])).items()})
     if alike and not key:
         alike = _alike(_spans(engine, rows, [sql("hash($x)", x=name(rows.columns[0]))], alike))
-    for one, other in engine.rows(load("sources/copied_files", files=alike, **values)) if alike else ():
+    for one, other in engine.rows(load("sources/checks/copied_files", files=alike, **values)) if alike else ():
         raise InputError(
             f"{files[one]} and {files[other]} hold the same rows, which would count twice. Remove one, or name "
             f"the files to read.{_if_different(needs)}"
@@ -46,13 +46,17 @@ def check(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs) -
     # Where files share many baskets, the first or the last of some file is among them.
     probes, ends = [rows.typed_as(each) for each in key], {end for span in spans.values() for end in span[-2:]}
     shared = load(
-        "sources/shared_keys", key=probes, last=probes[-1], ends=sorted(map(str, ends - {None})) or [None], **values
+        "sources/checks/shared_keys",
+        key=probes,
+        last=probes[-1],
+        ends=sorted(map(str, ends - {None})) or [None],
+        **values,
     )
     if engine.rows(shared):
         parts = [as_key(rows.typed_as(each), rows.type_of(each)) for each in key]
         one_in = max(1, sum(span[0] for span in spans.values()) // _SAMPLE)
         query = load(
-            "sources/sampled_baskets", key=parts, probes=probes, one_in=one_in, null_words=NULL_WORDS, **values
+            "sources/checks/sampled_baskets", key=parts, probes=probes, one_in=one_in, null_words=NULL_WORDS, **values
         )
         _check_baskets(engine, engine.rows(query), {file: span[-2] for file, span in spans.items()}, files, needs)
 
@@ -61,7 +65,7 @@ def _spans(engine: Engine, rows: Rows, of: Sequence[Sql], among: Sequence[int] =
     """For each file: its number of rows, and then the least and the greatest of each value."""
     figures = [sql("count(*)"), *(sql("min($x), max($x)", x=each) for each in of)]
     test = sql("$file IN ($among)", file=name(FILE), among=among) if among else sql("true")
-    found = engine.rows(load("sources/file_spans", file=name(FILE), figures=figures, rows=rows.query, test=test))
+    found = engine.rows(load("sources/checks/file_spans", file=name(FILE), figures=figures, rows=rows.query, test=test))
     return {row[0]: row[1:] for row in found}
 
 

@@ -39,7 +39,11 @@ def find_in(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs,
         values = {"cell": rows.typed_as(column), "rows": rows.query}
         has_words = sql("true" if needs.wants_first else "cell >= ':' AND NOT contains(cell, '0')")
         query = load(
-            "sources/totals", file=name(FILE) if files else sql("0"), pattern=pattern, has_words=has_words, **values
+            "sources/checks/totals",
+            file=name(FILE) if files else sql("0"),
+            pattern=pattern,
+            has_words=has_words,
+            **values,
         )
         for cell, file, most in engine.rows(query):
             # A customer or a group may be called Total, but then has many rows.

@@ -34,9 +34,9 @@ def condition(spark: Spark, rows: Rows, source: Source, like: Table, *, is_text:
         )
     sure = sql("SELECT * FROM ($rows) AS source WHERE $tests", rows=rows.query, tests=all_of(tests))
     for at, (mentioned, texts) in enumerate(_by_columns(rest, list(rows.types))):
-        cases, passing = f"cases_{at}", f"passing_{at}"
         picks = [name(each) for each in mentioned] or [sql("1 AS one")]
-        if spark.create(cases, load("sources/cases", case=_CASE, columns=picks, rows=sure)) > MOST_CASES:
+        cases = spark.create(f"cases_{at}", load("sources/conditions/cases", case=_CASE, columns=picks, rows=sure))
+        if cases.rows > MOST_CASES:
             raise InputError(
                 f"--where: {listed(mentioned)} have over {MOST_CASES:,} distinct values, too many to bring back from "
                 "Spark. Compare each column with constants, or filter a DataFrame and pass that."
@@ -49,12 +49,12 @@ def condition(spark: Spark, rows: Rows, source: Source, like: Table, *, is_text:
             judged = inference.typed_rows(spark.local, table, candidates, source, Needs(), use)
         where = all_of(user_sql.expression("--where", text) for text in texts)
         with blaming("--where", f"The source's columns are: {listed(like.types)}."):
-            spark.send(
-                passing,
+            passing = spark.send(
+                f"passing_{at}",
                 sql("SELECT $case FROM ($rows) AS source WHERE $where", case=_CASE, rows=judged.query, where=where),
             )
         same = all_of(sql("passed.$x IS NOT DISTINCT FROM source.$x", x=name(each)) for each in mentioned)
-        tests.append(load("sources/has_passed", cases=name(cases), passing=name(passing), case=_CASE, is_same=same))
+        tests.append(load("sources/conditions/has_passed", cases=cases, passing=passing, case=_CASE, is_same=same))
     return all_of(tests)
 
 

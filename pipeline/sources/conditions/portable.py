@@ -17,7 +17,7 @@ from pipeline.errors import StatementError
 from pipeline.sources.columns import fold
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.values.text import is_number
-from pipeline.statements import Sql, render, sql
+from pipeline.statements import Sql, all_of, render, sql
 
 _OPERATORS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _INSTANT = "TIMESTAMP WITH TIME ZONE"
@@ -64,7 +64,8 @@ class _Writer:
             case exp.Paren():
                 return self.test(node.this, is_top=is_top)
             case exp.And() | exp.Or():
-                return Sql(f"({self.test(node.this)} {node.key.upper()} {self.test(node.expression)})")
+                both = "($a AND $b)" if isinstance(node, exp.And) else "($a OR $b)"
+                return sql(both, a=self.test(node.this), b=self.test(node.expression))
             case exp.Not():
                 return sql("(NOT $test)", test=self.test(node.this))
             case exp.Is(expression=exp.Null()) if _has_only(node, "this", "expression"):
@@ -91,8 +92,11 @@ class _Writer:
         constants = render([self._constant(each, column.kind) for each in right])
         # A test that the server's index can answer comes first, where all that it could do is let more through.
         values = [column.value] if column.exactly and is_top and operator != "<>" else []
-        tests = (f"{value} {operator} ({constants})" for value in (*values, column.exactly or column.value))
-        return Sql(f"({' AND '.join(tests)})")
+        values.append(column.exactly or column.value)
+        tests = (
+            sql("$x $operator ($constants)", x=each, operator=Sql(operator), constants=constants) for each in values
+        )
+        return sql("($tests)", tests=all_of(tests))
 
     def _column(self, node: exp.Expr) -> Column:
         if not isinstance(node, exp.Column) or node.table.lower() not in ("", "source") or node.db:

@@ -23,7 +23,7 @@ def load_rows(engine: DuckDB, table: str, file: DataFile, dialect: Dialect, iden
     with copy.open("w", encoding="utf-8", newline="\n") as target:
         target.writelines(line + "\n" for _, line in _lines(file, dialect))
     try:
-        engine.create(table, load("sources/json_lines", file=glob.escape(str(copy))))
+        engine.create(table, load("sources/formats/json_lines", file=glob.escape(str(copy))))
     except StatementError as error:
         if not (line := next((number for number, line in _lines(file, dialect) if line and not _is_object(line)), 0)):
             raise InputError(f"Cannot read {file}: {error}") from error
@@ -33,7 +33,7 @@ def load_rows(engine: DuckDB, table: str, file: DataFile, dialect: Dialect, iden
         ) from error
     finally:
         copy.unlink()
-    fields = engine.rows(load("sources/json_fields", table=name(table)))
+    fields = engine.rows(load("sources/formats/json_fields", table=name(table)))
     for field, kinds in fields:
         if "OBJECT" in kinds and fold(field) in identifiers:
             raise InputError(

@@ -85,7 +85,7 @@ def _ruled_out(
     ]
     picks = [aliased(value, each) for each, (value, _) in values.items()]
     with suppress(StatementError):  # It fails again on the rows, where the message can say more.
-        failing = local.rows(load("sources/ruled_out", files=list(columns), columns=picks, tests=all_of(tests)))
+        failing = local.rows(load("sources/formats/ruled_out", files=list(columns), columns=picks, tests=all_of(tests)))
         return {file for (file,) in failing[len(failing) == len(columns) :]}
     return set()
 

@@ -31,7 +31,7 @@ class Schema:
 
 def inspect(engine: Engine, local: DuckDB, files: Mapping[int, DataFile]) -> dict[int, Schema]:
     paths = {at: _reachable(engine, file, local.scratch / f"file{at}.parquet") for at, file in files.items()}
-    query = load("sources/parquet_schemas", files=list(map(_literal, paths.values())))
+    query = load("sources/formats/parquet_schemas", files=list(map(_literal, paths.values())))
     with blaming("Cannot read the Parquet source"):
         found = {file: rest for file, *rest in local.rows(query)} if files else {}
     schemas, names = {}, dict[str, tuple[list[str], list[str]]]()
@@ -54,7 +54,7 @@ def parts(engine: Engine, schemas: Mapping[int, Schema], needs: Needs, use: Usag
         places = {each: at for at, each in enumerate(first.columns)}
         if isinstance(engine, Spark):
             scan = spark.scan_parquet(engine, paths, [places[each] for each in kept])
-            values = [Sql(f"c{at}") for at in places.values()]
+            values = [sql("c$at", at=at) for at in places.values()]
         else:
             scan = _scan(paths)
             values = [

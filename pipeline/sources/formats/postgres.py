@@ -66,7 +66,7 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple
         engine.progress.statement(text)
         with engine.borrowing(_run(cursor, text).fetch_record_batch()) as sent:
             engine.create(RAW, sent)
-    picks = [aliased(_received(engine, Sql(f"c{at}"), roles[each]), each) for at, each in enumerate(kept)]
+    picks = [aliased(_received(engine, sql("c$at", at=at), roles[each]), each) for at, each in enumerate(kept)]
     typed = sql("SELECT $picks FROM $raw", picks=picks, raw=working(RAW))
     part = Part(Rows(typed, dict(zip(kept, engine.columns(typed).values(), strict=True))), list(originals))
     return part, " AND ".join(f"({text}\n)" for text in rest) or None
@@ -110,7 +110,7 @@ def _received(engine: DuckDB, cell: Sql, role: _Role) -> Sql:
         return sql("TRY_CAST($x AS $kind)", x=cell, kind=Sql(_MOMENTS[role.kind]))
     if role.kind not in _EXACT or not role.is_judged:
         return cell
-    whole, scale, is_finite = engine.row(load("sources/decimal_width", cell=cell, table=working(RAW)))
+    whole, scale, is_finite = engine.row(load("sources/formats/decimal_width", cell=cell, table=working(RAW)))
     if is_finite and whole + scale <= 38 and not (role.is_name and scale):
         width = 18 if whole + scale < 10 else 38
         return sql("CAST($x AS DECIMAL($width, $scale))", x=cell, width=width, scale=scale)

@@ -14,7 +14,7 @@ from pipeline.sources.columns import RAW, Needs, Part, Rows, Usage, name_columns
 from pipeline.sources.files import paths
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.source import Dialect, Source
-from pipeline.statements import Sql, aliased, name, sql
+from pipeline.statements import Sql, aliased, joined, name, sql
 
 # A row of the wrong length, or with a stray quote, fails the read.
 _STRICT_CSV = {
@@ -40,7 +40,7 @@ def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> Part:
             frame = frame.toDF(*(f"c{at}" for at in range(len(every))))
             cells = [_as_text(f"c{at}", frame.dtypes[at][1]) for at in map(every.index, kept)]
             view = spark.named(frame.selectExpr(*cells))
-        picks = [aliased(Sql(f"c{every.index(each)}"), each) for each in kept]
+        picks = [aliased(sql("c$at", at=every.index(each)), each) for each in kept]
         spark.create(RAW, sql("SELECT $picks FROM $view", picks=picks, view=view))
     query = sql("SELECT * FROM $raw", raw=working(RAW))
     if is_text:
@@ -153,7 +153,7 @@ def _as_text(column: str, kind: str) -> str:
 
 def _check_decoded(spark: Spark, columns: Sequence[str]) -> None:
     """Spark puts a replacement character where bytes are not UTF-8, which would make different items one."""
-    tests = Sql(" OR ".join(sql("contains($each, $mark)", each=name(each), mark="\ufffd") for each in columns))
+    tests = joined(" OR ", (sql("contains($each, $mark)", each=name(each), mark="\ufffd") for each in columns))
     for row in spark.rows(sql("SELECT * FROM $raw WHERE $tests LIMIT 1", raw=name(RAW), tests=tests)):
         raise InputError(f"The row {row} is not UTF-8 text, which is all that Spark reads there. Save it as UTF-8.")
 

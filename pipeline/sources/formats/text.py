@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.engines import Engine
+from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
@@ -18,7 +18,7 @@ from pipeline.sources.formats import decoding, delimited, header, spark, workboo
 from pipeline.sources.formats.delimited import ITEMS, Shape
 from pipeline.sources.source import Source
 from pipeline.sources.values import numbers
-from pipeline.statements import Sql, aliased, all_of, cast, load, name, sql
+from pipeline.statements import Sql, aliased, all_of, cast, joined, load, name, sql
 
 _DOTTED_DATE = re.compile(r"\s*\d\d?\.\d\d?\.(\d\d){1,2}\b")
 
@@ -101,7 +101,7 @@ class _Loader:
     use: Usage
     kept: Sequence[str]
     is_numbered: bool
-    is_started: bool = False
+    made: Made | None = None
 
     def can_read(self, each: TextFile) -> bool:
         """Whether the engine could read the file where it is."""
@@ -139,16 +139,18 @@ class _Loader:
         if shape.header is None:
             longest, quote = (decoding.MAX_LINE * 4, '"') if is_copy else (decoding.MAX_LINE, "")
             picks = [aliased(shape.outline.items(sql("cells")), ITEMS), *extra]
-            query = load("sources/ragged_text", **common, wanted=picks, quote=quote, is_copy=is_copy, max_line=longest)
+            query = load(
+                "sources/formats/ragged_text", **common, wanted=picks, quote=quote, is_copy=is_copy, max_line=longest
+            )
         else:
-            cells = [Sql(f"c{position}") for position in range(len(shape.header))]
+            cells = [sql("c$at", at=position) for position in range(len(shape.header))]
             if isinstance(self.engine, Spark):
                 scan = spark.scan_text(self.engine, list(numbered), cells, shape.delimiter)
             else:
                 types = [sql("$cell: 'VARCHAR'", cell=cell) for cell in cells]
-                scan = load("sources/csv_scan", **common, types=types, max_line=decoding.MAX_LINE)
+                scan = load("sources/formats/csv_scan", **common, types=types, max_line=decoding.MAX_LINE)
             query = load(
-                "sources/delimited_text",
+                "sources/formats/delimited_text",
                 scan=scan,
                 wanted=[*self._picks(shape, cells), *extra],
                 cells=cells,
@@ -158,8 +160,7 @@ class _Loader:
             )
         if self.needs.first_rows:
             query = sql("$query\nLIMIT $most", query=query, most=self.needs.first_rows)
-        (self.engine.append if self.is_started else self.engine.create)(RAW, query)
-        self.is_started = True
+        self.made = self.engine.append(self.made, query) if self.made else self.engine.create(RAW, query)
 
     def _picks(self, shape: Shape, cells: Sequence[Sql]) -> Iterable[Sql]:
         by_name = {fold(column): (column, cell) for column, cell in zip(shape.columns, cells, strict=True)}
@@ -178,7 +179,7 @@ def _is_trusted(cells: Sequence[Sql], delimiter: str, engine: Engine) -> Sql:
     if isinstance(engine, Spark):
         tests += [sql("WHEN contains($x, $mark) THEN false", x=cell, mark="\ufffd") for cell in cells]
     return sql(
-        "CASE WHEN CASE $tests ELSE true END THEN true ELSE error('not a regular file') END", tests=Sql(" ".join(tests))
+        "CASE WHEN CASE $tests ELSE true END THEN true ELSE error('not a regular file') END", tests=joined(" ", tests)
     )
 
 

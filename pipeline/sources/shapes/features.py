@@ -1,29 +1,28 @@
-"""A table of rows to cluster: features as a matrix of finite numbers, and their ids in the working table `ids`."""
+"""A table of rows to cluster: features as a matrix of finite numbers, and their ids."""
 
 import re
 import shlex
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pipeline import matrix
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.matrix import Floats, Indices, Matrix
-from pipeline.options.clustering import RowOptions
-from pipeline.options.fields import Names, names
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.checks import totals
 from pipeline.sources.columns import Needs, Table
 from pipeline.sources.reader import read
-from pipeline.sources.source import source_of
+from pipeline.sources.shapes.ids import Ids, checked
+from pipeline.sources.source import Source
 from pipeline.sources.values import text as values
 from pipeline.sources.values.features import as_features
-from pipeline.statements import Query, aliased, load, name, sql
+from pipeline.statements import Sql, name, sql
 from pipeline.text import counted, size
 
 # The square of anything larger is not a double.
@@ -38,8 +37,24 @@ _VALUES_PER_BATCH = 1_000_000
 
 
 @dataclass(frozen=True)
+class Measured:
+    """What the columns of a table to cluster are."""
+
+    id: str | None = None
+    # With none, every other named column.
+    features: Sequence[str] = ()
+    # error, drop or mean
+    missing: str = "error"
+    # A column of labels to start from.
+    labels: str | None = None
+    # What `mean` fills in, where it is not to come from these rows.
+    means: Sequence[float] | None = None
+
+
+@dataclass(frozen=True)
 class Features:
     names: list[str]
+    ids: Ids
     # In original units.
     values: Matrix
     # The user's labels, as numbers from 0.
@@ -48,49 +63,32 @@ class Features:
 
 
 def read_features(
-    workspace: Workspace,
-    options: RowOptions,
-    features: Names,
-    *,
-    is_binary: bool,
-    may_spool: bool,
-    labels: str | None = None,
-    means: Sequence[float] | None = None,
+    workspace: Workspace, source: Source, columns: Measured, *, is_binary: bool, may_spool: bool
 ) -> Features:
-    """`means` are what `--missing mean` fills in, where they are not to come from these rows."""
-    if is_binary and options.missing == "mean":
+    if is_binary and columns.missing == "mean":
         raise InputError("--missing mean would make a binary feature neither 0 nor 1. Use --missing drop.")
-    engine, wanted = workspace.engine, names(features)
-    keys = {flag: each for flag, each in (("--id", options.id), ("--init-labels", labels)) if each}
-    named = [*keys.items(), *(("The stored clustering" if means else "--features", each) for each in wanted)]
+    engine, wanted = workspace.engine, columns.features
+    keys = {flag: each for flag, each in (("--id", columns.id), ("--init-labels", columns.labels)) if each}
+    named = [*keys.items(), *(("The stored clustering" if columns.means else "--features", each) for each in wanted)]
     identifiers = list(keys.values())
-    needs = Needs(
-        named, identifiers[: bool(options.id)], identifiers=identifiers, wants_first=True, wants_the_rest=not wanted
-    )
-    with read(workspace, source_of(options), needs) as table:
+    key = identifiers[: bool(columns.id)]
+    with read(
+        workspace, source, Needs(named, key, identifiers=identifiers, wants_first=True, wants_the_rest=not wanted)
+    ) as table:
         chosen = list(dict.fromkeys(map(table.find, wanted))) or _not_ids(engine, table, table.others(identifiers))
         if not chosen:
             raise InputError("The source has no named column to use as a feature. Name some with --features.")
         (count,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
         room = _room(engine, len(chosen), count, may_spool)
-        _load_keys(engine, table, keys, count)
-        picks = as_features(
-            engine, table, chosen, options.decimal, is_strict=options.missing == "error", is_default=not wanted
-        )
-        if table.has_text and not options.id:
+        names = {flag: checked(engine, table, flag, each, is_unique=flag == "--id") for flag, each in keys.items()}
+        is_strict = columns.missing == "error"
+        picks = as_features(engine, table, chosen, source.notation.decimal, is_strict=is_strict, is_default=not wanted)
+        if table.has_text and not columns.id:
             totals.check_last_row(engine, table, picks)
-        query = table.select({f"f{at}": each for at, each in enumerate(picks)})
-        if options.missing == "mean":
-            means = means or _means(engine, query, chosen)
-        outcome = Outcome(count)
-        is_kept = _fill(engine, query, room, chosen, options.missing, means, is_binary, outcome)
-    if outcome.rows_skipped:
-        with engine.borrowing(pl.DataFrame({"is_kept": is_kept})) as mask:
-            engine.create("ids", sql("SELECT ids.* FROM ids POSITIONAL JOIN ($mask) WHERE is_kept", mask=mask))
-    given = None
-    if labels:
-        given = engine.frame(sql("SELECT label FROM ids"))["label"].rank("dense").to_numpy().astype(np.intp) - 1
-    return Features([str(each) for each in chosen], matrix.first(room, count - outcome.rows_skipped), given, outcome)
+        measures = {f"f{at}": each for at, each in enumerate(picks)}
+        if columns.missing == "mean" and not columns.means:
+            columns = replace(columns, means=_means(engine, table.select(measures), chosen))
+        return _filled(engine, table.select(measures | names), room, [str(each) for each in chosen], columns, is_binary)
 
 
 def _not_ids(engine: DuckDB, table: Table, columns: list[str]) -> list[str]:
@@ -123,61 +121,40 @@ def _room(engine: DuckDB, width: int, count: int, may_spool: bool) -> Matrix:
     return matrix.empty(width, count, engine.scratch if is_spooled else None)
 
 
-def _load_keys(engine: DuckDB, table: Table, keys: dict[str, str], count: int) -> None:
-    called = {"--id": "id", "--init-labels": "label"}
-    picks: list[Query] = [] if "--id" in keys else [sql("CAST(row_number() OVER () AS VARCHAR) AS id")]
-    for flag, each in keys.items():
-        values.check_plain(flag, each, kind := table.type_of(each))
-        picks.append(aliased(values.as_key(name(each), kind), called[flag]))
-    rows = name(table.name) if keys else sql("range($count)", count=count)
-    engine.create("ids", sql("SELECT $picks FROM $rows", picks=picks, rows=rows))
-    for flag, each in keys.items():
-        if row := engine.row(sql("SELECT min(rowid) + 1 FROM ids WHERE $key IS NULL", key=name(called[flag])))[0]:
-            raise InputError(f"{flag}: column {each}, row {row:,} is empty. Every row needs one.")
-    for twice, first, last in engine.rows(load("sources/duplicate_id")) if "--id" in keys else ():
-        raise InputError(
-            f"--id: {twice!r} is a duplicate, in rows {first:,} and {last:,} of column {keys['--id']}. Each row needs "
-            "its own id; `basketry customers` sums sales lines to one row per customer."
-        )
-
-
-def _fill(
-    engine: DuckDB,
-    query: Query,
-    room: Matrix,
-    chosen: Sequence[str],
-    missing: str,
-    means: Sequence[float] | None,
-    is_binary: bool,
-    outcome: Outcome,
-) -> NDArray[np.bool]:
-    """Put the rows into the matrix, as `--missing` says, and return which were kept."""
-    is_kept, seen, stored, gaps = np.ones(room.shape[1], bool), 0, 0, 0
-    for block in (blocks := _blocks(engine, query, len(chosen))):
-        is_gap, here = ~np.isfinite(block), slice(seen, seen + block.shape[1])
-        is_odd = ((block != 0) & (block != 1) if is_binary else np.abs(block) > _LARGEST) & ~is_gap
-        if (is_bad := is_odd | is_gap if missing == "error" else is_odd).any():
-            row, feature = np.argwhere(is_bad.T)[0].tolist()
-            blocks.close()
-            raise _refusal(engine, chosen[feature], seen + row, block[feature, row], is_binary)
-        if is_gap.any() and missing == "drop":
-            is_kept[here] = ~is_gap.any(axis=0)
-            block = block.compress(is_kept[here], axis=1)
-        elif is_gap.any():
-            block, gaps = np.where(is_gap, np.array(means)[:, None], block), gaps + int(is_gap.sum())
-        room[:, stored : stored + block.shape[1]] = block
-        seen, stored = here.stop, stored + block.shape[1]
+def _filled(
+    engine: DuckDB, query: Sql, room: Matrix, chosen: list[str], columns: Measured, is_binary: bool
+) -> Features:
+    """Put the rows into the matrix, as `--missing` says. After the features, the query has the ids and the labels."""
+    ids, labels = Ids(engine.scratch if isinstance(room, matrix.Spooled) else None), list[pl.Series]()
+    seen, stored, gaps = 0, 0, 0
+    with closing(_blocks(engine, query, len(chosen))) as blocks:
+        for block, others in blocks:
+            first, seen = seen, seen + block.shape[1]
+            rows = pl.DataFrame(others if columns.id else [*others, pl.Series("--id", np.arange(first + 1, seen + 1))])
+            is_gap = ~np.isfinite(block)
+            is_odd = ((block != 0) & (block != 1) if is_binary else np.abs(block) > _LARGEST) & ~is_gap
+            if (is_bad := is_odd | is_gap if columns.missing == "error" else is_odd).any():
+                row, feature = np.argwhere(is_bad.T)[0].tolist()
+                raise _refusal(chosen[feature], first + row, str(rows["--id"][row]), block[feature, row], is_binary)
+            if is_gap.any() and columns.missing == "drop":
+                block, rows = block.compress(is_kept := ~is_gap.any(axis=0), axis=1), rows.filter(np.asarray(is_kept))
+            elif is_gap.any():
+                block, gaps = np.where(is_gap, np.array(columns.means)[:, None], block), gaps + int(is_gap.sum())
+            room[:, stored : stored + block.shape[1]] = block
+            stored += block.shape[1]
+            ids.add(rows["--id"])
+            labels += [rows["--init-labels"]] if columns.labels else []
     if not stored:
         raise InputError("Every row lacks some value, so --missing drop leaves none. Use fewer --features.")
-    outcome.rows_skipped = seen - stored
-    outcome.remarks += [f"{counted(seen - stored, 'row')} dropped for a missing value."] * (seen > stored)
-    outcome.remarks += [f"{counted(gaps, 'missing value')} filled with the feature's mean."] * (gaps > 0)
-    return is_kept
+    remarks = [f"{counted(seen - stored, 'row')} dropped for a missing value."] * (seen > stored)
+    remarks += [f"{counted(gaps, 'missing value')} filled with the feature's mean."] * (gaps > 0)
+    given = pl.concat(labels).rank("dense").to_numpy().astype(np.intp) - 1 if labels else None
+    return Features(chosen, ids, matrix.first(room, stored), given, Outcome(seen, seen - stored, remarks=remarks))
 
 
-def _means(engine: DuckDB, query: Query, chosen: Sequence[str]) -> list[float]:
+def _means(engine: DuckDB, query: Sql, chosen: Sequence[str]) -> list[float]:
     sums, counts = np.zeros(len(chosen)), np.zeros(len(chosen))
-    for block in _blocks(engine, query, len(chosen)):
+    for block, _ in _blocks(engine, query, len(chosen)):
         is_present = np.isfinite(block)
         sums += block.sum(axis=1, where=is_present)
         counts += is_present.sum(axis=1)
@@ -186,14 +163,14 @@ def _means(engine: DuckDB, query: Query, chosen: Sequence[str]) -> list[float]:
     return list(sums / counts)
 
 
-def _blocks(engine: DuckDB, query: Query, width: int) -> Generator[Floats, None, None]:
-    """A null comes as NaN."""
+def _blocks(engine: DuckDB, query: Sql, width: int) -> Generator[tuple[Floats, list[pl.Series]], None, None]:
+    """The first so many columns as a matrix, in which a null is NaN, and the others as they are."""
     for batch in engine.batches(query, max(2048, _VALUES_PER_BATCH // width)):
-        yield pl.DataFrame(batch).to_numpy(order="fortran").T  # Arrow's own way to NumPy loads pandas.
+        rows = pl.DataFrame(batch)  # Arrow's own way to NumPy loads pandas.
+        yield rows[:, :width].to_numpy(order="fortran").T, rows.get_columns()[width:]
 
 
-def _refusal(engine: DuckDB, feature: str, row: int, value: float, is_binary: bool) -> InputError:
-    (key,) = engine.row(sql("SELECT id FROM ids WHERE rowid = $row", row=row))
+def _refusal(feature: str, row: int, key: str, value: float, is_binary: bool) -> InputError:
     place = f"Column {feature}, row {row + 1:,}" + (f" (id {key})" if key != str(row + 1) else "")
     if not np.isfinite(value):
         problem = "missing" if np.isnan(value) else "infinite"

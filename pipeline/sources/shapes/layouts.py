@@ -67,7 +67,9 @@ def _split(engine: DuckDB, table: Table, cell: Sql, separator: str | None, place
     """A list that was saved in one text cell: as ['tea', 'jam'], or with a separator between its items."""
     if not separator:
         patterns = {"bracketed": lists.IS_BRACKETED, "not_separating": lists.NOT_SEPARATING}
-        query = load("sources/list_styles", table=name(table.name), cell=cell, separators=list(_SEPARATORS), **patterns)
+        query = load(
+            "sources/shapes/list_styles", table=name(table.name), cell=cell, separators=list(_SEPARATORS), **patterns
+        )
         styles = engine.rows(query)
         if styles and styles[0][-2]:
             return _bracketed(engine, table, cell, place)
@@ -96,16 +98,16 @@ def _onehot(engine: DuckDB, table: Table, asked: Asked) -> Sql:
         totals.check_last_row(engine, table, [name(each) for each in items])
     cells = sql("[$cells]", cells=[cast(name(each), "VARCHAR") for each in items])
     # However many columns there are, they spell "absent" in only a few ways.
-    marks = load("sources/distinct_cells", table=name(table.name), cells=cells, present=_PRESENT, absent=_ABSENT)
-    engine.create("marks", marks)
-    if cell := numbers.spelling(engine, "marks", "number").styles.get("text"):
-        query = "SELECT min(list_position($cells, $cell)) FROM $table"
-        (position,) = engine.row(sql(query, cells=cells, cell=cell, table=name(table.name)))
+    query = load("sources/shapes/distinct_cells", table=name(table.name), cells=cells, present=_PRESENT, absent=_ABSENT)
+    marks = engine.create("marks", query)
+    if cell := numbers.spelling(engine, marks, "number").styles.get("text"):
+        first = "SELECT min(list_position($cells, $cell)) FROM $table"
+        (position,) = engine.row(sql(first, cells=cells, cell=cell, table=name(table.name)))
         raise InputError(
             f"{numbers.place(engine, table, items[position - 1], cell)}: {cell!r} is not a number, true/false or "
             "yes/no. If this column names the basket, give it as --basket. For categories, use --layout attributes."
         )
-    absent = [mark for (mark,) in engine.rows(load("sources/absent_marks"))]
+    absent = [mark for (mark,) in engine.rows(load("sources/shapes/absent_marks", marks=marks))]
     is_present = sql("cell IS NOT NULL AND NOT list_contains(CAST([$absent] AS VARCHAR[]), cell)", absent=absent)
     present = sql("list_transform($cells, lambda cell: $is_present)", cells=cells, is_present=is_present)
     if margins := [each for at, each in enumerate(items, 1) if _is_margin(engine, table, each, at, present)]:
@@ -119,7 +121,7 @@ def _is_margin(engine: DuckDB, table: Table, column: str, at: int, present: Sql)
     if column == "(blank)" or not re.fullmatch(f"{totals.TOTAL}|(?-i:{totals.MARGIN})", column):
         return column == "(blank)"
     return " " in column or not engine.rows(
-        load("sources/unlike_a_total", present=present, table=name(table.name), at=at)
+        load("sources/shapes/unlike_a_total", present=present, table=name(table.name), at=at)
     )
 
 

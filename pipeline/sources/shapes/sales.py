@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.engines import Engine
+from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.options.common import SalesOptions
 from pipeline.options.fields import names
-from pipeline.results.tables import TABLES
+from pipeline.options.sales import SalesOptions
 from pipeline.results.workspace import Workspace
 from pipeline.sources import returns
 from pipeline.sources.columns import Needs, Rows, Table, fold
@@ -61,10 +60,12 @@ class Lines:
     stores is two items.
     """
 
+    view: Made
     item: Sql
     label: Sql
     # The columns of `transactions` that a basket's key becomes.
     basket: Sequence[Sql]
+    keys: Sequence[str]
     by: Sequence[str]
     # The calendar day of a `moment`.
     day: Sql
@@ -90,16 +91,16 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
             if option != "--item" or sales.layout == "long":
                 values.check_plain(option, each, table.type_of(each))
         keys, by = tuple(map(table.find, sales.basket)), tuple(map(table.find, sales.by))
-        if not sales.customer:
-            _check_names(keys, by)
         is_return = _is_return(engine, table, source, sales)
-        kind, rows = _view_lines(engine, table, source, sales, is_return)
+        view, kind, rows = _view_lines(engine, table, source, sales, is_return)
         key, spelling = (name(each, "value") if by else name(each) for each in ("basket_key", "spelling"))
         date_format = source.notation.date_format
         yield Lines(
+            view,
             values.as_text(spelling, kind),
             values.as_text(name("label"), table.type_of(sales.label) if sales.label else "VARCHAR"),
             _key_columns(key, keys, by),
+            keys,
             by,
             dates.as_day(engine, table, table.find(sales.date), date_format, name("moment"))
             if sales.date
@@ -140,8 +141,8 @@ def _needs(sales: Sales) -> Needs:
 
 def _view_lines(
     engine: Engine, table: Table, source: Source, sales: Sales, is_return: Sql | None
-) -> tuple[str, int | None]:
-    """Make `lines`. Returns the type of a spelling, and the number of rows where they are not lines."""
+) -> tuple[Made, str, int | None]:
+    """The view, the type of a spelling, and the number of rows where they are not lines."""
     null_words = values.NULL_WORDS if source.notation.nulls is None else ()
     keys, by = tuple(map(table.find, sales.basket)), tuple(map(table.find, sales.by))
     key = _basket_key(table, keys, by, null_words)
@@ -170,9 +171,9 @@ def _view_lines(
         picks["items"], kind = layouts.ITEMS[sales.layout](engine, table, asked), "VARCHAR"
         (rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
         tidied = values.as_key if sales.layout == "list" else values.as_text
-        query = load("sources/listed_lines", records=table.select(picks), item=tidied(sql("cell"), kind))
-    engine.view("lines", load("sources/grouped_lines", lines=query, others=others) if by else query)
-    return kind, rows
+        query = load("sources/shapes/listed_lines", records=table.select(picks), item=tidied(sql("cell"), kind))
+    view = engine.view("lines", load("sources/shapes/grouped_lines", lines=query, others=others) if by else query)
+    return view, kind, rows
 
 
 def _is_return(engine: Engine, table: Table, source: Source, sales: Sales) -> Sql | None:
@@ -228,20 +229,3 @@ def _key_columns(key: Sql, keys: Sequence[str], by: Sequence[str]) -> list[Sql]:
 
 def _struct(parts: Sequence[Sql]) -> Sql:
     return sql("{$fields}", fields=[sql("'part$at': $part", at=at, part=each) for at, each in enumerate(parts)])
-
-
-def _check_names(keys: Sequence[str], by: Sequence[str]) -> None:
-    """Group columns, and the parts of a composite key, stand beside the result columns under their own names."""
-    taken = {
-        each
-        for table in ("items", "transactions", "itemsets", "rules", "recommendations")
-        for each in TABLES[table].columns
-    }
-    clashes = [("--by", each) for each in by if fold(each) in taken]
-    clashes += [
-        ("--basket", each)
-        for each in keys
-        if len(keys) > 1 and fold(each) in ("item_ids", "rank", "item", "confidence", "lift", "rule_id")
-    ]
-    for option, each in clashes:
-        raise InputError(f"{option}: the results have a column of their own called {each!r}. Rename it in a --query.")

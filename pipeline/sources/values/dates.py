@@ -44,7 +44,7 @@ Reading = Callable[[Sql], Sql]
 
 
 class _Survey(NamedTuple):
-    """How one reading fits a column, as `sources/date_fit` finds it."""
+    """How one reading fits a column, as `sources/values/date_fit` finds it."""
 
     misfits: int
     misfit: str
@@ -58,7 +58,11 @@ def reading(engine: Engine, table: Table, of: str, date_format: str | None, *, m
     """How to read the column's dates. Unless it `must` hold dates, None when it holds something else."""
     if not must and not date_format:
         query = load(
-            "sources/cells_unlike", table=name(table.name), cell=name(of), pattern=_LOOKS_LIKE_A_DATE, missing=MISSING
+            "sources/values/cells_unlike",
+            table=name(table.name),
+            cell=name(of),
+            pattern=_LOOKS_LIKE_A_DATE,
+            missing=MISSING,
         )
         if engine.rows(query):
             return None
@@ -145,4 +149,4 @@ def _parsed(cell: Sql, dates: tuple[str, ...]) -> Sql:
 def _survey(engine: Engine, table: Table, of: str, read: Reading, rival: Reading) -> _Survey:
     cell = name(of)
     values = {"reading": read(cell), "rival": rival(cell), "missing": f"{MISSING}|-?infinity", "zoned": _ZONED}
-    return _Survey(*engine.row(load("sources/date_fit", table=name(table.name), cell=cell, **values)))
+    return _Survey(*engine.row(load("sources/values/date_fit", table=name(table.name), cell=cell, **values)))

@@ -44,5 +44,5 @@ def as_features(
 def _is_yes_or_no(engine: DuckDB, table: Table, of: str, *, is_strict: bool) -> bool:
     """Unless strict, other text is allowed beside the answers, since --missing says what to do with it."""
     patterns = {"yes": _YES, "no": _NO, "missing": numbers.MISSING}
-    answers, cells = engine.row(load("sources/answer_counts", cell=name(of), table=name(table.name), **patterns))
+    answers, cells = engine.row(load("sources/values/answer_counts", cell=name(of), table=name(table.name), **patterns))
     return bool(answers == cells if is_strict else answers * 4 > cells * 3)

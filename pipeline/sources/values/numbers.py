@@ -26,7 +26,7 @@ _BARE = (
 
 @dataclass(frozen=True)
 class Spelling:
-    """The ways in which a column's cells are written, each with an example. `sources/number_styles` names them."""
+    """The ways in which a column's cells are written, as `number_styles.sql` names them, each with an example."""
 
     column: str
     styles: dict[str, str]
@@ -51,7 +51,9 @@ class Spelling:
 
 
 def spelling(engine: Engine, table: str, of: str) -> Spelling:
-    query = load("sources/number_styles", table=name(table), cell=name(of), bare=_bare(name(of)), missing=MISSING)
+    query = load(
+        "sources/values/number_styles", table=name(table), cell=name(of), bare=_bare(name(of)), missing=MISSING
+    )
     found = sorted(engine.rows(query))
     styles = {style.removeprefix("adorned "): example for style, example in found}
     return Spelling(of, styles, any(style.startswith("adorned") for style, _ in found))
@@ -135,5 +137,5 @@ def place(engine: Engine, table: Table, of: str, cell: str) -> str:
     """Where a cell first occurs, for a message."""
     if not table.is_in_order:
         return f"Column {of}"
-    (row,) = engine.row(load("sources/first_place", of=name(of), table=name(table.name), cell=cell))
+    (row,) = engine.row(load("sources/values/first_place", of=name(of), table=name(table.name), cell=cell))
     return f"Column {of}, row {row:,}"

@@ -1,0 +1,107 @@
+"""Clustering itself: from points, or from given distances, to labels. It reads no source and writes no table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pipeline.clustering import linkage, scores, tree
+from pipeline.clustering.distances import DISTANCES
+from pipeline.clustering.kmeans import Starts, kmeans
+from pipeline.clustering.space import Given, Pairs, Points
+from pipeline.clustering.tree import Tree
+from pipeline.errors import InputError
+from pipeline.matrix import Indices, Matrix
+from pipeline.progress import Progress
+from pipeline.text import counted
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: str = "kmeans"
+    distance: str = "euclidean"
+    # The numbers of clusters to try. None may be given for a cut at a height, or with labels to start from.
+    ks: range = range(0)
+    height: float | None = None
+    seed: int = 0
+    starts: Starts = field(default_factory=Starts)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    # For each number of clusters, each row's cluster from 0, and the mean silhouette.
+    labelings: Sequence[Indices]
+    silhouettes: Sequence[float | None]
+    tree: Tree | None = None
+    # The numbers of clusters at which k-means ran out of passes.
+    unfinished: Sequence[int] = ()
+
+    @property
+    def chosen(self) -> int:
+        """The place of the labeling with the best silhouette."""
+        return int(np.argmax([-np.inf if each is None else each for each in self.silhouettes]))
+
+
+def fit(
+    rows: Matrix | Given,
+    plan: Plan,
+    *,
+    labels: Indices | None = None,
+    memory: int = 2**62,
+    progress: Progress | None = None,
+) -> Fitted:
+    """`rows` are scaled points, a row for each feature, or their distances. `labels` are for k-means to start from."""
+    progress = progress or Progress(quiet=True)
+    pairs = rows if isinstance(rows, Given) else Points(rows, DISTANCES[plan.distance])
+    if isinstance(pairs, Given) and plan.method not in linkage.FROM_DISTANCES:
+        raise InputError(f"--method {plan.method} needs features. From distances, use single, complete or average.")
+    if isinstance(pairs, Points) and plan.method == "kmeans":
+        labelings, unfinished = _kmeans(pairs.points, plan, labels, progress)
+        return Fitted(labelings, _silhouettes(pairs, labelings, plan.seed, progress), unfinished=unfinished)
+    _check_k(plan.ks, pairs.count)
+    with progress.step("tree") as step:
+        if isinstance(pairs, Given):
+            built = linkage.from_distances(pairs, plan.method, memory)
+        else:
+            points = pairs.points[:, :]
+            built = linkage.build(points, plan.method, pairs.distance, memory - 4 * points.nbytes)
+        step.detail = f"{counted(len(built.heights), 'merge')}, {plan.method} linkage"
+    return cut(built, pairs, plan, progress)
+
+
+def cut(built: Tree, pairs: Pairs, plan: Plan, progress: Progress) -> Fitted:
+    _check_k(plan.ks, built.leaves)
+    labelings = [
+        tree.cut(built, k) for k in (plan.ks if plan.height is None else [tree.clusters_at(built, plan.height)])
+    ]
+    return Fitted(labelings, _silhouettes(pairs, labelings, plan.seed, progress), built)
+
+
+def _kmeans(points: Matrix, plan: Plan, given: Indices | None, progress: Progress) -> tuple[list[Indices], list[int]]:
+    wanted = plan.ks
+    if given is not None:
+        if list(wanted) not in ([], [k := int(given.max()) + 1]):
+            asked = "..".join(map(str, dict.fromkeys([wanted[0], wanted[-1]])))
+            raise InputError(f"--init-labels has {counted(k, 'label')}, but --k is {asked}. Leave out --k.")
+        wanted = range(k, k + 1)
+    # The largest k goes first, so that one that is too large is refused before any work.
+    labelings, unfinished = list[Indices](), list[int]()
+    for k in reversed(wanted):
+        found = kmeans(points, k, plan.starts, plan.seed, given, progress)
+        # A range keeps labels for every k, so they take as few bytes as they can.
+        labelings.insert(0, found.labels.astype(np.min_scalar_type(k)))
+        unfinished[:0] = [] if found.has_converged else [k]
+    return labelings, unfinished
+
+
+def _silhouettes(pairs: Pairs, labelings: Sequence[Indices], seed: int, progress: Progress) -> list[float | None]:
+    with progress.step("scores"):
+        return scores.silhouettes(pairs, labelings, seed)
+
+
+def _check_k(wanted: range, rows: int) -> None:
+    if wanted and wanted[-1] > rows:
+        raise InputError(
+            f"--k {wanted[-1]} is too many: "
+            f"there {'is' if rows == 1 else 'are'} only {counted(rows, 'row')}. Lower --k."
+        )

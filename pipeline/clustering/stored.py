@@ -1,0 +1,49 @@
+"""A stored clustering, read back, so that `cut`, `assign` and the report need no source."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.clustering.model import Feature, Model
+from pipeline.clustering.tree import Tree
+from pipeline.engines.duck import DuckDB
+from pipeline.matrix import Floats
+from pipeline.results.catalog import Catalog
+from pipeline.sources.columns import fold
+from pipeline.sources.shapes.ids import Ids
+from pipeline.statements import sql
+
+
+def load_model(engine: DuckDB, stored: Catalog) -> Model:
+    query = sql("SELECT feature, method, center, scale FROM $table", table=stored.require("scaling", "cluster"))
+    features = {row[0]: Feature(*row) for row in engine.rows(query)}
+    (settings,) = engine.frame(sql("FROM $table", table=stored.require("_clustering", "cluster"))).to_dicts()
+    # Format 1 may lack the list, and then has the features in their order.
+    order = settings.get("features") or features
+    return Model(settings["method"], settings["distance"], settings["seed"], [features[each] for each in order])
+
+
+def load_points(engine: DuckDB, stored: Catalog) -> tuple[Ids, Floats]:
+    """The stored points' ids, and their features in original units."""
+    rows = engine.frame(
+        sql("SELECT id, features FROM $table ORDER BY position", table=stored.require("points", "cluster"))
+    )
+    return Ids(blocks=[rows["id"]]), np.ascontiguousarray(
+        rows["features"].explode().to_numpy().reshape(len(rows), -1).T
+    )
+
+
+def load_tree(engine: DuckDB, stored: Catalog) -> Tree:
+    query = sql("SELECT left_node, right_node, height, size FROM $table ORDER BY step", table=stored["merges"])
+    return Tree(*(column.to_numpy() for column in engine.frame(query)))
+
+
+def load_centroids(engine: DuckDB, stored: Catalog, features: Sequence[str], column: str) -> Floats | None:
+    """The stored centroids in order of cluster, if there are any, and they have just these features."""
+    if not stored.has("centroids"):
+        return None
+    rows = engine.frame(sql("FROM $table ORDER BY cluster", table=stored["centroids"]))
+    parts = rows.partition_by("feature", as_dict=True)
+    by_feature = {fold(feature): part[column].to_numpy() for (feature,), part in parts.items()}
+    wanted = list(map(fold, features))
+    return np.array([by_feature[feature] for feature in wanted]) if by_feature.keys() == set(wanted) else None

@@ -1,0 +1,133 @@
+"""`rules`"""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pipeline.commands.record import Command
+from pipeline.errors import InputError
+from pipeline.mining import schema
+from pipeline.options import fields
+from pipeline.options.fields import (
+    COLUMN,
+    COLUMNS,
+    ITEMS,
+    SQL,
+    TABLE,
+    Names,
+    choice,
+    number,
+    option,
+    text,
+    whole,
+)
+from pipeline.options.sales import DEFAULT_COUNT, DEFAULT_SUPPORT, BasketOptions, thresholds
+from pipeline.recommending.schema import RECOMMENDATIONS
+from pipeline.reporting.terminal import summaries
+from pipeline.results.runs import Outcome
+from pipeline.sources.source import Dialect, located, source_of
+
+if TYPE_CHECKING:
+    from pipeline.mining.search import Tuning
+    from pipeline.results.workspace import Workspace
+
+_NOT_ON_SPARK = ("layout", "query", "top", "antecedent", "consequent", "amount", "hierarchy")
+
+
+@dataclass(frozen=True)
+class RulesOptions(BasketOptions):
+    """Find association rules in a table of sales."""
+
+    command: ClassVar[str] = "rules"
+
+    label: str | None = option(None, COLUMN, "The column with an item's readable name.")
+    min_support: float | None = option(
+        None,
+        number("a share of the baskets, above 0 and at most 1 (0.05 is 5%)", min=0, max=1, min_open=True),
+        f"The least share of baskets that an itemset needs. [default: {DEFAULT_SUPPORT}]",
+    )
+    min_count: int | None = option(
+        None, whole(1), f"The fewest baskets that an itemset needs. [default: {DEFAULT_COUNT} with --by or --top]"
+    )
+    min_confidence: float = option(
+        0.25, number("from 0 to 1 (0.5 is 50%)", min=0, max=1), "The least confidence that a rule needs."
+    )
+    min_lift: float | None = option(
+        None, number("from 0 to 1e12", min=0, max=1e12), "The least lift that a rule needs."
+    )
+    max_length: int | None = option(None, whole(1), "The most items in an itemset. [default: no limit]")
+    max_consequent: int = option(1, whole(0), "The most items on a rule's right side; 0 for any number.")
+    max_itemsets: int = option(
+        20_000_000, whole(1, 10**9), "Refuse a search that finds more itemsets, or rules, than this."
+    )
+    by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
+    hierarchy: Any = option(None, TABLE, "A table of items and their groups, to find rules across levels.")
+    amount: str | None = option(None, SQL, 'A line\'s money, such as "Quantity * UnitPrice", to give rules a revenue.')
+    top: int | None = option(None, whole(1), "Find the N rules of highest support, with no support to guess.")
+    antecedent: Names = option(None, ITEMS, "Keep rules with this item on the left. Repeat for any of several.")
+    consequent: Names = option(None, ITEMS, "Keep rules with this item on the right. Repeat for any of several.")
+
+    engine: str = option("duckdb", choice("duckdb", "spark"), "Where the mining runs.")
+    spark: str | None = option(None, text("URL"), "A Spark master, or a Spark Connect address. [default: local[*]]")
+
+    @property
+    def is_on_spark(self) -> bool:
+        return self.engine == "spark" or bool(self.spark) or self.is_dataframe
+
+    @property
+    def needs_database(self) -> bool:
+        return super().needs_database and not self.is_on_spark
+
+    def check_together(self) -> None:
+        super().check_together()
+        if self.is_on_spark:
+            self._check_for_spark()
+
+    def _check_for_spark(self) -> None:
+        for each in _NOT_ON_SPARK:
+            if fields.is_given(self, each):
+                raise InputError(f"{fields.flag(each)} does not work with --engine spark. Leave out one or the other.")
+        if not (self.basket and self.item) or (self.source is None) == (self.table is None):
+            raise InputError("--engine spark needs --basket, --item, and either files or a catalog --table.")
+
+
+def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
+    from pipeline.engines import spark_session
+    from pipeline.mining.mine import mine
+    from pipeline.mining.search import Criteria, Tuning
+    from pipeline.sources.shapes.sales import sales_of
+
+    least = thresholds(vars(options))
+    sides = {"antecedent": options.antecedent, "consequent": options.consequent}
+    criteria = Criteria(
+        min_support=least.get("min_support"),
+        min_count=int(least.get("min_count", 0)) or None,
+        min_confidence=options.min_confidence,
+        min_lift=options.min_lift,
+        max_length=options.max_length,
+        max_consequent=options.max_consequent,
+        max_itemsets=options.max_itemsets,
+        top=options.top,
+        targets={side: fields.names(items) for side, items in sides.items() if items},
+    )
+    levels = None if options.hierarchy is None else located(options.hierarchy, dialect=Dialect(options.encoding))
+    frame, local = options.source if options.is_dataframe else None, workspace.engine
+    with spark_session.connected(options.spark, frame, local) if options.is_on_spark else nullcontext(local) as engine:
+        outcome = mine(workspace, engine, source_of(options), sales_of(options), criteria, levels, tuning or Tuning())
+    if criteria.min_count and not options.min_count:
+        outcome.remarks.insert(
+            0, f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top."
+        )
+    return outcome
+
+
+_OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS)
+COMMAND = Command(
+    RulesOptions,
+    work,
+    summaries.rules,
+    writes=(schema.ITEMS, schema.ITEMSETS, schema.RULES, schema.STORED_ITEMSETS, schema.STORED_RULES, *_OPTIONAL),
+    outdates=(*_OPTIONAL, RECOMMENDATIONS),
+)

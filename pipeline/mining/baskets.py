@@ -1,0 +1,86 @@
+"""From sales lines to numbered items and baskets. Everything after this works on integers."""
+
+import math
+from dataclasses import dataclass
+
+from pipeline.engines import Engine, Made, create_in_parts
+from pipeline.errors import InputError
+from pipeline.mining.search import Tuning
+from pipeline.results.runs import Outcome
+from pipeline.sources.shapes.sales import Lines
+from pipeline.statements import Sql, load, sql
+from pipeline.text import counted, listed
+
+# What gathering a line into its basket's list holds in memory. Lists cannot spill, so large sources go in batches.
+_BYTES_PER_LINE = 40
+
+
+@dataclass(frozen=True)
+class Baskets:
+    # (basket_key, item_ids, batch)
+    table: Made
+    batches: int
+    # (item_id, group_key, item, label, lines)
+    names: Made
+    # (spelling, item_id)
+    codes: Made
+    outcome: Outcome
+
+
+def gather(engine: Engine, lines: Lines, hierarchy: Sql | None, tuning: Tuning) -> Baskets:
+    """With a hierarchy, (item, item_group), a basket also holds its items' groups."""
+    with engine.progress.step("baskets") as step:
+        values = {"group": lines.group("spelling"), "item": lines.item, "label": lines.label}
+        query = load("mining/baskets/spellings", lines=lines.view, returned=lines.returned, **values)
+        spellings = engine.create("spellings", query)
+        n_lines, returned, keyless, without_item = engine.row(load("mining/baskets/line_counts", spellings=spellings))
+        if n_lines == returned:
+            raise InputError("Every line is a return, as its quantity is negative. To mine them, add --returns keep.")
+        if n_lines == returned + keyless:
+            raise InputError("No line has a basket key. Check the column that --basket names.")
+        if hierarchy:
+            spellings = engine.append(
+                spellings, load("mining/baskets/group_spellings", spellings=spellings, hierarchy=hierarchy)
+            )
+        names = engine.create("item_names", load("mining/baskets/item_names", spellings=spellings))
+        if not names.rows:
+            raise InputError("No basket has an item. Check --item and --layout.")
+        codes = engine.create("codes", load("mining/baskets/codes", spellings=spellings, item_names=names))
+        total = _batch_count(engine, spellings, tuning)
+        tests = (sql("hash(basket_key) % $of = $at" if total > 1 else "true", of=total, at=at) for at in range(total))
+        parts = (
+            load("mining/baskets/baskets", lines=lines.view, codes=codes, is_in_batch=test, batch=at)
+            for at, test in enumerate(tests)
+        )
+        table = engine.spread(create_in_parts(engine, "baskets", parts))
+        step.detail = f"{counted(n_lines, 'line')}, {counted(table.rows, 'basket')}, {counted(names.rows, 'item')}"
+    hidden = lines.returns_left_out
+    return Baskets(
+        table, total, names, codes, Outcome((lines.rows or n_lines) + hidden, keyless, without_item, returned + hidden)
+    )
+
+
+def count_items(engine: Engine, baskets: Baskets, lines: Lines) -> Made:
+    """(item_id, group_key, item, label, count, baskets). Unless a basket has an item twice, its lines are its count."""
+    tables = {"item_names": baskets.names, "baskets": baskets.table}
+    (has_repeats,) = engine.row(load("mining/baskets/has_repeats", **tables))
+    as_lines = sql("SELECT item_id, lines AS count FROM $item_names", **tables)
+    counts = load("mining/baskets/item_counts", **tables) if has_repeats else as_lines
+    return engine.create(
+        "items", load("mining/baskets/counted_items", group=lines.group("basket_key"), counts=counts, **tables)
+    )
+
+
+def notice_twins(engine: Engine, items: Made) -> None:
+    if twins := [" / ".join(alike) for (alike,) in engine.rows(load("mining/baskets/near_twins", items=items))]:
+        engine.progress.notice(
+            f"Items that differ only in letter case, spacing or a .0 stay apart: {listed(twins, 5)}. To merge them, "
+            "use upper() or replace() in a --query."
+        )
+
+
+def _batch_count(engine: Engine, spellings: Made, tuning: Tuning) -> int:
+    if not engine.memory:
+        return 1
+    (lines,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=spellings))
+    return max(math.ceil(lines * _BYTES_PER_LINE / engine.memory), 1 + int(lines > tuning.lines_in_one_batch))

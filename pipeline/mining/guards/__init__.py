@@ -1,0 +1,1 @@
+"""Refusing a search that would explode."""

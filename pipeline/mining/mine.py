@@ -1,0 +1,94 @@
+"""`rules`. `mine` follows a sales line from the source to a rule."""
+
+from functools import partial
+
+from pipeline.engines import Engine, Made
+from pipeline.mining import apriori, explain, output, redundancy, rules, thresholds
+from pipeline.mining.baskets import Baskets, count_items, gather, notice_twins
+from pipeline.mining.guards.limits import Limits
+from pipeline.mining.rules import Found
+from pipeline.mining.search import Criteria, Search, Tuning
+from pipeline.mining.variants import hierarchy, revenue, targets, top
+from pipeline.results import audits
+from pipeline.results.runs import Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sources.shapes import sales
+from pipeline.sources.shapes.hierarchy import load_hierarchy
+from pipeline.sources.source import Source
+from pipeline.statements import load, sql
+
+
+def mine(
+    workspace: Workspace,
+    engine: Engine,
+    source: Source,
+    columns: sales.Sales,
+    criteria: Criteria,
+    product_levels: Source | None,
+    tuning: Tuning,
+) -> Outcome:
+    """Mine on the engine, and stage the results in the source's analysis."""
+    local = workspace.engine
+    lineage = load_hierarchy(workspace, product_levels) if product_levels else None
+    groups = lineage.table if lineage else None
+    with sales.lines(workspace, engine, source, columns) as lines:
+        output.check_names(lines)
+        baskets = gather(engine, lines, groups, tuning)
+        amounts = revenue.by_item(engine, lines, baskets) if columns.amount else None
+
+    items = count_items(engine, baskets, lines)
+    floors = thresholds.of_groups(engine, items, criteria)
+    relatives = hierarchy.relatives(engine, groups, items) if groups else None
+    wanted = targets.mark(engine, criteria.targets, items, baskets.table)
+    limits = Limits(criteria.max_itemsets, criteria.max_length, lines.by, lineage.tiers if lineage else 1)
+    search = partial(_search, engine, baskets, wanted, relatives, criteria, tuning)
+    if criteria.top:
+        found, settled = top.lower_until_enough(engine, criteria.top, wanted, floors, limits, search, tuning)
+    else:
+        found, settled = search(floors, limits), floors
+
+    with workspace.progress.step("tables"):
+        # On a cluster the baskets stay where they are, and so are no part of the result.
+        engine.bring_back(items, settled, found.levels[0], found.itemsets, found.confident, found.strong)
+        engine.bring_back(*found.subsets_by_level)
+        subsets = rules.united(local, "subsets", found.subsets_by_level)
+        order = output.order(local, items, found.levels[0], subsets)
+        kept = top.pruned(local, criteria.top, found.strong, items, order.itemsets) if criteria.top else found.strong
+        mined = output.Mined(
+            items=items,
+            thresholds=settled,
+            itemsets=found.itemsets,
+            subsets=subsets,
+            rules=kept,
+            order=order,
+            redundant=redundancy.redundant(local, found.confident, found.subsets_by_level),
+            revenues=revenue.by_itemset(local, amounts, found.levels, subsets, kept),
+            baskets=baskets.table if engine is local else None,
+            hierarchy=groups,
+        )
+        output.stage(workspace, source.analysis, mined, lines, criteria, wanted)
+        audits.run(workspace, "support_within_subsets", subsets=subsets)
+        audits.run(workspace, "measures_in_range", rules=workspace.staged_only(source.analysis)["rules"])
+    notice_twins(local, items)
+    ended = explain.Ended(found, kept, baskets.table, floors, baskets.outcome)
+    baskets.outcome.remarks += explain.remarks(engine, ended, criteria, source, has_groups=bool(lines.by))
+    return baskets.outcome
+
+
+def _search(
+    engine: Engine,
+    baskets: Baskets,
+    wanted: targets.Targets,
+    relatives: Made | None,
+    criteria: Criteria,
+    tuning: Tuning,
+    least: Made,
+    limits: Limits,
+) -> Found:
+    """The itemsets and rules at the thresholds that `least` gives each group."""
+    items = engine.create("searched_items", load("mining/levels/searched_items", items=wanted.items, thresholds=least))
+    lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM $items", items=items))
+    has_groups, has_targets = lowest < highest, bool(wanted.sides)
+    search = Search(wanted.baskets, baskets.batches, items, lowest, has_groups, has_targets, relatives, tuning)
+    levels = apriori.frequent_itemsets(engine, search, limits)
+    return rules.generate(engine, search, levels, criteria, wanted, limits)

@@ -1,0 +1,113 @@
+"""From a search's integers to the tables that users read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeline.engines import Engine, Made
+from pipeline.errors import InputError
+from pipeline.mining import schema, thresholds
+from pipeline.mining.search import Criteria
+from pipeline.mining.variants.targets import Targets
+from pipeline.results.workspace import Workspace
+from pipeline.sources.columns import fold
+from pipeline.sources.shapes.sales import Lines, part
+from pipeline.statements import Sql, aliased, all_of, leading, load, name, sql
+
+# The columns of `transactions` and `recommendations`, beside which the parts of a composite key stand.
+_BESIDE_A_KEY = ("item_ids", "rank", "item", "confidence", "lift", "rule_id")
+
+
+@dataclass(frozen=True)
+class Order:
+    # (item_id, place, item, caption), for the frequent items in ascending order.
+    items: Made
+    # (itemset_id, places, place)
+    itemsets: Made
+
+
+@dataclass(frozen=True)
+class Mined:
+    items: Made
+    # (group_key, min_count): where the search stopped.
+    thresholds: Made
+    itemsets: Made
+    subsets: Made
+    rules: Made
+    order: Order
+    redundant: Made
+    revenues: Made
+    baskets: Made | None
+    hierarchy: Made | None
+
+
+def check_names(lines: Lines) -> None:
+    """Group columns, and the parts of a composite key, stand beside the result columns under their own names."""
+    taken = {*_BESIDE_A_KEY, *(each for table in schema.GROUPED for each in table.columns)}
+    clashes = [("--by", each) for each in lines.by if fold(each) in taken]
+    clashes += [("--basket", each) for each in lines.keys if len(lines.keys) > 1 and fold(each) in _BESIDE_A_KEY]
+    for option, each in clashes:
+        raise InputError(f"{option}: the results have a column of their own called {each!r}. Rename it in a --query.")
+
+
+def order(engine: Engine, items: Made, frequent: Made, subsets: Made) -> Order:
+    by_name = engine.create("item_order", load("mining/output/item_order", items=items, level=frequent))
+    query = load("mining/output/ordered_itemsets", subsets=subsets, item_order=by_name)
+    return Order(by_name, engine.spread(engine.create("ordered_itemsets", query)))
+
+
+def stage(workspace: Workspace, analysis: str, mined: Mined, lines: Lines, criteria: Criteria, wanted: Targets) -> None:
+    # Under these, a group column cannot collide with a column that only the storage has.
+    stored = [f"group_{at}" for at in range(1, len(lines.by) + 1)]
+    group = sql("group_key")
+    workspace.stage(
+        analysis, schema.ITEMS, load("mining/output/items", items=mined.items, groups=_groups(group, lines.by))
+    )
+    itemsets = load(
+        "mining/output/stored_itemsets",
+        groups=_groups(group, stored),
+        subsets=mined.subsets,
+        item_order=mined.order.items,
+        ordered_itemsets=mined.order.itemsets,
+        frequent_itemsets=mined.itemsets,
+        items=mined.items,
+        thresholds=mined.thresholds,
+        is_explored=_is_explored(criteria, wanted, mined.subsets),
+        least=thresholds.min_count(criteria),
+    )
+    workspace.stage(analysis, schema.STORED_ITEMSETS, itemsets)
+    tables = {"ordered_itemsets": mined.order.itemsets, "redundant_rules": mined.redundant, "revenues": mined.revenues}
+    workspace.stage(
+        analysis, schema.STORED_RULES, load("mining/output/stored_rules", strong_rules=mined.rules, **tables)
+    )
+
+    # With bare names, DuckDB 1.0 would look in `main`, whatever schema the view is in.
+    storage = {each.name[1:]: name(analysis, each.name) for each in (schema.STORED_ITEMSETS, schema.STORED_RULES)}
+    restored = leading(aliased(name(each), to) for each, to in zip(stored, lines.by, strict=True))
+    workspace.stage_view(analysis, schema.ITEMSETS, load("mining/output/itemsets", groups=restored, **storage))
+    of_left = leading(name("lhs", each) for each in stored)
+    workspace.stage_view(
+        analysis, schema.RULES, load("mining/output/rules", groups=restored, stored_groups=of_left, **storage)
+    )
+    if mined.baskets:
+        baskets = sql("SELECT basket_key, item_ids FROM $baskets", baskets=mined.baskets)
+        workspace.stage(analysis, schema.STORED_TRANSACTIONS, baskets)
+        values = {"groups": _groups(lines.group("basket_key"), lines.by), "basket": lines.basket}
+        view = load(
+            "mining/output/transactions", transactions=name(analysis, schema.STORED_TRANSACTIONS.name), **values
+        )
+        workspace.stage_view(analysis, schema.TRANSACTIONS, view)
+    if mined.hierarchy:
+        query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=mined.hierarchy)
+        workspace.stage(analysis, schema.ITEM_GROUPS, query)
+
+
+def _groups(key: Sql, called: Sequence[str]) -> Sql:
+    return leading(aliased(part(key, at), each) for at, each in enumerate(called))
+
+
+def _is_explored(criteria: Criteria, wanted: Targets, subsets: Made) -> Sql:
+    """Whether the search looked at all of an itemset's supersets."""
+    tests = [wanted.holds(side, sql("itemset_id"), subsets) for side in wanted.sides]
+    if criteria.max_length:
+        tests.append(sql("length < $most", most=criteria.max_length))
+    return all_of(tests)

@@ -1,0 +1,24 @@
+"""`--hierarchy`: the pairs of items that no itemset may hold, since one is a group of the other."""
+
+from pipeline.engines import Engine, Made
+from pipeline.errors import InputError
+from pipeline.statements import load
+from pipeline.text import counted, listed
+
+
+def relatives(engine: Engine, hierarchy: Made, items: Made) -> Made:
+    """(rarer_id, commoner_id)"""
+    tables = {"hierarchy": hierarchy, "items": items}
+    covered, unlisted = engine.row(load("mining/variants/hierarchy_coverage", **tables))
+    for item, saved in engine.rows(load("mining/variants/hierarchy_misspelt", **tables)) if unlisted else ():
+        raise InputError(
+            f"--hierarchy has {saved!r} where the sales have {item!r}, so its items were saved as numbers. "
+            "Export it again with that column as text."
+        )
+    if not covered:
+        example = unlisted[0]
+        raise InputError(f"--hierarchy: its first column has none of the items, such as {example!r}. Put them there.")
+    if unlisted:
+        some = listed(unlisted, 5)
+        engine.progress.notice(f"The hierarchy gives no group to {counted(len(unlisted), 'item')}: {some}.")
+    return engine.create("relatives", load("mining/variants/relatives", **tables))

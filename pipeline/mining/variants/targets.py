@@ -1,0 +1,61 @@
+"""`--antecedent` and `--consequent`: the items that a rule must have, and the baskets that could support one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pipeline.engines import Engine, Made
+from pipeline.errors import InputError
+from pipeline.statements import Sql, all_of, load, sql
+from pipeline.text import suggestion
+
+
+@dataclass(frozen=True)
+class Targets:
+    # The ids of the items asked for, by the side of the rule that must have one.
+    sides: Mapping[str, Sequence[int]]
+    # What to search. If there are targets, the baskets have `is_target`, and the items `target_count`.
+    baskets: Made
+    items: Made
+
+    def holds(self, side: str, itemset: Sql, subsets: Made) -> Sql:
+        """Whether the itemset has one of the items asked for on that side."""
+        test = "$itemset IN (SELECT itemset_id FROM $subsets WHERE item_id IN ($ids))"
+        return sql(test, itemset=itemset, subsets=subsets, ids=self.sides[side])
+
+
+def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, baskets: Made) -> Targets:
+    sides = {}
+    for side, names in asked.items():
+        for item, hint in unknown(engine, names, items).items():
+            raise InputError(f"--{side}: there is no item {item!r}.{hint}")
+        query = sql("SELECT item_id FROM $items WHERE item IN ($names) ORDER BY item_id", items=items, names=names)
+        sides[side] = [item_id for (item_id,) in engine.rows(query)]
+    if not sides:
+        return Targets(sides, baskets, items)
+    is_target = all_of(sql("list_has_any(item_ids, [$ids])", ids=ids) for ids in sides.values())
+    marked = engine.spread(
+        engine.create("marked_baskets", load("mining/variants/marked_baskets", baskets=baskets, is_target=is_target))
+    )
+    counts = load(
+        "mining/baskets/item_counts",
+        baskets=sql("(SELECT item_ids FROM $marked WHERE is_target) AS targets", marked=marked),
+    )
+    return Targets(
+        sides, marked, engine.create("marked_items", load("mining/variants/target_counts", items=items, counts=counts))
+    )
+
+
+def unknown(engine: Engine, wanted: Sequence[str], items: Sql) -> dict[str, str]:
+    """Those of the wanted items that the table lacks, each with a sentence on what may have been meant."""
+    found = engine.rows(sql("SELECT DISTINCT item FROM $items WHERE item IN ($wanted)", items=items, wanted=wanted))
+    lacking = [item for item in wanted if (item,) not in found]
+    query = sql("SELECT item, min(label) FROM $items GROUP BY item ORDER BY item", items=items)
+    labels = dict(engine.rows(query)) if lacking else {}
+    return {item: _hint(item, labels) for item in lacking}
+
+
+def _hint(wrong: str, labels: Mapping[str, str | None]) -> str:
+    for item, label in labels.items():
+        if label and label.casefold() == wrong.casefold():
+            return f" That is the label of the item {item!r}; name the item."
+    return suggestion(wrong, labels, 3)

@@ -1,0 +1,26 @@
+"""The options of `run`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from pipeline.errors import InputError
+from pipeline.options.common import Options
+from pipeline.options.fields import FILE, option
+
+
+@dataclass(frozen=True)
+class RunOptions(Options):
+    """Run the steps of a job file, and publish all of them or none. Options given here override the file's own."""
+
+    command: ClassVar[str] = "run"
+
+    job: str | os.PathLike[str] | None = option(None, FILE, "The job file.", positional=True)
+    deps: str | os.PathLike[str] | None = option(None, FILE, "Write a file that tells make when to run the job again.")
+
+    def check_together(self) -> None:
+        if not self.job:
+            raise InputError("Name the job file, as in `basketry run nightly.toml`.")
+        if self.deps and Path(self.deps).suffix not in (".d", ".mk"):
+            raise InputError(f"--deps must end in .d or .mk; got {self.deps}.")

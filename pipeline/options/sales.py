@@ -1,0 +1,58 @@
+"""The options that the commands which read sales share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.errors import InputError
+from pipeline.options.common import DELIMITER, SourceOptions
+from pipeline.options.fields import COLUMN, COLUMNS, Names, choice, option
+
+DEFAULT_SUPPORT = 0.01
+# With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
+DEFAULT_COUNT = 10
+
+
+def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
+    """Those of `min_support` and `min_count` that apply. Their defaults depend on the other options."""
+    count, top = given.get("min_count"), given.get("top")
+    found = {
+        "min_support": given.get("min_support") or (None if count or top else DEFAULT_SUPPORT),
+        "min_count": count or (DEFAULT_COUNT if top or given.get("by") else None),
+    }
+    return {option: value for option, value in found.items() if value}
+
+
+@dataclass(frozen=True)
+class SalesOptions(SourceOptions):
+    basket: Names = option(None, COLUMNS, "The column, or columns, that name a line's basket.")
+    quantity: str | None = option(
+        None, COLUMN, "The column that is negative on a return. [default: the one called quantity or qty]"
+    )
+    returns: str | None = option(
+        None,
+        choice("drop", "keep"),
+        "Whether returns are left out. [default: drop; keep for `customers`, or if --where or --query has decided]",
+    )
+
+
+@dataclass(frozen=True)
+class BasketOptions(SalesOptions):
+    item: str | None = option(None, COLUMN, "The column that names a line's item.")
+    layout: str = option(
+        "long",
+        choice("long", "list", "onehot", "attributes"),
+        "What a row is: a sales line, a list of items, a column per item, or a record of attributes.",
+    )
+    item_delimiter: str | None = option(
+        None, DELIMITER, "With --layout list, what separates the items within one cell. [default: found from the cells]"
+    )
+
+    def check_together(self) -> None:
+        for each in ("label", "amount", "quantity", "returns"):
+            if getattr(self, each, None) and self.layout != "long":
+                raise InputError(f"--{each} needs one item to a row, which --layout {self.layout} does not have.")
+        if self.item_delimiter and self.layout != "list":
+            raise InputError("--item-delimiter is for cells that list several items. Add --layout list.")
+        if self.item and self.layout in ("onehot", "attributes"):
+            raise InputError(f"--layout {self.layout} takes its items from every column. Leave out --item.")

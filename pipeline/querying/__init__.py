@@ -1,0 +1,1 @@
+"""A user's own SQL on the results, and its rows as files."""

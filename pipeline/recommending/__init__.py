@@ -1,0 +1,1 @@
+"""Suggestions for new baskets, from stored results."""

@@ -1,0 +1,1 @@
+"""What is read from stored results, for any way of showing them."""

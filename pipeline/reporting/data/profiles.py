@@ -1,0 +1,59 @@
+"""What each cluster is like."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from pipeline.statements import load
+
+if TYPE_CHECKING:
+    from pipeline.engines.duck import DuckDB
+    from pipeline.results.catalog import Catalog
+
+# A centroid must be this many standard deviations from the overall mean for a feature to set it apart.
+NOTABLE, STRIKING = 0.5, 1.5
+
+
+@dataclass(frozen=True)
+class Profile:
+    cluster: int
+    size: int
+    # By feature.
+    values: dict[str, float]
+    contrasts: dict[str, float]
+
+    @property
+    def traits(self) -> str:
+        ranked = sorted(self.contrasts.items(), key=lambda item: -abs(item[1]))[:3]
+        words = [
+            f"{'very ' * (abs(contrast) >= STRIKING)}{'high' if contrast > 0 else 'low'} {feature}"
+            for feature, contrast in ranked
+            if abs(contrast) >= NOTABLE
+        ]
+        return ", ".join(words) or "near the average"
+
+
+def profiles(engine: DuckDB, stored: Catalog, features: Sequence[str], most: int) -> list[Profile]:
+    """The largest clusters, in order of number, each with the features in this order."""
+    query = load(
+        "reporting/data/profiles",
+        clusters=stored["clusters"],
+        centroids=stored["centroids"],
+        features=features,
+        most=most,
+    )
+    found = []
+    for (cluster, size), group in groupby(engine.rows(query, is_shown=False), key=lambda row: row[:2]):
+        rows = list(group)
+        found.append(Profile(cluster, size, {row[2]: row[3] for row in rows}, {row[2]: row[4] for row in rows}))
+    return found
+
+
+def telling_features(found: Sequence[Profile], most: int) -> list[str]:
+    """The features that differ most between clusters, in their own order."""
+    features = list(found[0].values)
+    best = sorted(features, key=lambda feature: -sum(each.size * each.contrasts[feature] ** 2 for each in found))[:most]
+    return [feature for feature in features if feature in best]

@@ -1,0 +1,181 @@
+"""What the report reads about rules. Only the rules that it shows leave the database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from pipeline.engines.duck import DuckDB
+from pipeline.mining.schema import group_columns
+from pipeline.reporting.data.best import best_rules
+from pipeline.reporting.data.groups import group_key, group_sizes
+from pipeline.reporting.wording import clipped
+from pipeline.results.catalog import Catalog
+from pipeline.statements import Sql, Value, load, sql
+
+TABLES = ("rules", "_rules", "_itemsets", "items")
+SHOWN_ITEMS, PLOTTED_RULES, FEATURED_RULES = 15, 3_000, 25
+PER_CONSEQUENT = 2
+NO_VALUE = "(no value)"
+
+# The values of the `--by` columns, as text. It is empty without them.
+GroupKey = tuple[str | None, ...]
+
+
+@dataclass(frozen=True)
+class Item:
+    item: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    rule_id: int
+    group: GroupKey
+    antecedent: tuple[Item, ...]
+    consequent: tuple[Item, ...]
+    count: int
+    antecedent_count: int
+    consequent_count: int
+    support: float
+    confidence: float
+    lift: float
+    leverage: float
+    conviction: float
+    jaccard: float
+    kulczynski: float
+    p_value: float
+    revenue: float | None
+    is_redundant: bool
+
+    @property
+    def left(self) -> list[str]:
+        return [item.caption for item in self.antecedent]
+
+    @property
+    def right(self) -> list[str]:
+        return [item.caption for item in self.consequent]
+
+    @property
+    def text(self) -> str:
+        return f"{' + '.join(self.left)} → {' + '.join(self.right)}"
+
+    @property
+    def baskets(self) -> int:
+        """How many its group has."""
+        return round(self.count / self.support)
+
+
+@dataclass(frozen=True)
+class Group:
+    key: GroupKey
+    baskets: int
+    rules: int
+    best_rule_id: int | None
+
+
+@dataclass(frozen=True)
+class Mined:
+    """An analysis of baskets: where it is, and its totals."""
+
+    engine: DuckDB
+    stored: Catalog
+    by: list[str]
+    baskets: int
+    items: int
+    rules: int
+    redundant: int
+    lowest_count: int | None
+
+    def group_name(self, key: GroupKey) -> str:
+        return ", ".join(f"{clipped(column)} = {group_value(each)}" for column, each in zip(self.by, key, strict=True))
+
+
+@dataclass(frozen=True)
+class Sample:
+    rules: list[Rule]
+    # How many of them were taken for their lift, if they are not all the rules.
+    top: int
+
+
+@dataclass(frozen=True)
+class Strongest:
+    rules: list[Rule]
+    is_beyond_chance: bool
+    # Whether some made way, so that no consequent has more than PER_CONSEQUENT.
+    is_varied: bool
+
+
+def group_value(value: str | None) -> str:
+    return NO_VALUE if value is None else clipped(value)
+
+
+def read(engine: DuckDB, stored: Catalog) -> Mined:
+    tables = {table: stored.require(table, "rules") for table in TABLES}
+    by = group_columns(engine.columns(sql("FROM $rules", rules=tables["rules"])))
+    query = load(
+        "reporting/data/rule_totals", sizes=group_sizes(stored, by), items=tables["items"], rules=tables["_rules"]
+    )
+    return Mined(engine, stored, by, *engine.row(query))
+
+
+def commonest(mined: Mined, most: int) -> list[tuple[Item, int]]:
+    """Items, each with the number of baskets that hold it."""
+    query = sql("FROM ($captions) ORDER BY baskets DESC, item LIMIT $most", captions=_captions(mined), most=most)
+    return [(Item(item, clipped(caption)), baskets) for item, caption, baskets in mined.engine.rows(query)]
+
+
+def groups(mined: Mined) -> list[Group]:
+    rows = _rows(mined, "rule_groups", sizes=group_sizes(mined.stored, mined.by)) if mined.by else []
+    return [Group(tuple(key), *rest) for key, *rest in rows]
+
+
+def leading(mined: Mined, most: int) -> list[Rule]:
+    ids = range(1, mined.rules + 1) if mined.rules <= most else _ids(mined, "leading_rules", most=most)
+    return details(mined, ids)
+
+
+def sample(mined: Mined, most: int) -> Sample:
+    top = most // 10
+    ids = _ids(mined, "sampled_rules", top=top, most=most)
+    return Sample(details(mined, ids), top)
+
+
+def strongest(mined: Mined, most: int) -> Strongest:
+    """The rules of highest lift that chance does not explain or, if there are none, that it does."""
+    # Of the rules over the same items, the one of highest lift stands for all.
+    best = partial(
+        best_rules, mined.engine, mined.stored["rules"], mined.rules, most, sql("list_sort(antecedent || consequent)")
+    )
+    is_beyond_chance = bool(ids := best(is_beyond_chance=True))
+    ids = ids or best(is_beyond_chance=False)
+    # In a deep search the top rules are all ways to predict one rare item. Others take their place if there are enough.
+    varied = best(is_beyond_chance=is_beyond_chance, per_consequent=PER_CONSEQUENT) if len(ids) == most else ids
+    is_varied = len(varied) == most and varied != ids
+    rules = [rule for rule in details(mined, varied if is_varied else ids) if not rule.is_redundant]
+    return Strongest(rules, is_beyond_chance, is_varied)
+
+
+def details(mined: Mined, ids: Sequence[int]) -> list[Rule]:
+    """These rules, from the highest lift."""
+    if not ids:
+        return []
+    captions = _rows(mined, "rule_captions", captions=_captions(mined), ids=ids)
+    items = {item: Item(item, clipped(caption)) for item, caption in captions}
+    return [
+        Rule(rule_id, tuple(key), tuple(items[each] for each in left), tuple(items[each] for each in right), *measures)
+        for rule_id, key, left, right, *measures in _rows(mined, "rule_details", ids=ids)
+    ]
+
+
+def _captions(mined: Mined) -> Sql:
+    return load("reporting/data/captions", items=mined.stored["items"])
+
+
+def _ids(mined: Mined, statement: str, **values: Value) -> list[int]:
+    return [rule_id for (rule_id,) in _rows(mined, statement, **values)]
+
+
+def _rows(mined: Mined, statement: str, **values: Value) -> list[tuple[Any, ...]]:
+    shared: dict[str, Value] = {"rules": mined.stored["rules"], "group": group_key(mined.by)}
+    return mined.engine.rows(load(f"reporting/data/{statement}", **(shared | values)))

@@ -1,0 +1,1 @@
+"""The report, and summaries in a notebook."""

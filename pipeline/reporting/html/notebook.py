@@ -1,0 +1,8 @@
+"""A result's summary, as a notebook shows it."""
+
+from pipeline.reporting.grid import Summary
+from pipeline.reporting.html import templates
+
+
+def summary_html(summary: Summary) -> str:
+    return templates.render("notebook.html", summary=summary)

@@ -1,0 +1,51 @@
+"""A short table for each result that has no section of its own."""
+
+from pipeline.engines.duck import DuckDB
+from pipeline.reporting.grid import Grid
+from pipeline.reporting.wording import figure
+from pipeline.results.catalog import Catalog
+from pipeline.statements import load, sql
+from pipeline.text import counted
+
+TABLES = ("customers", "recommendations", "assignments", "distances")
+_SHOWN = 10
+_CUSTOMER_FEATURES = {"recency": "Recency, in days", "frequency": "Frequency, in baskets", "monetary": "Monetary value"}
+
+
+def build(engine: DuckDB, stored: Catalog) -> list[Grid]:
+    makers = (_customers, _recommendations, _assignments, _distances)
+    return [
+        make(engine, stored, engine.row(sql("SELECT count(*) FROM $table", table=stored[table]))[0])
+        for table, make in zip(TABLES, makers, strict=True)
+        if stored.has(table)
+    ]
+
+
+def _customers(engine: DuckDB, stored: Catalog, count: int) -> Grid:
+    spread = engine.rows(load("reporting/data/customer_spread", customers=stored["customers"]))
+    rows = [(_CUSTOMER_FEATURES[feature], *map(figure, rest)) for feature, *rest in spread]
+    return Grid(counted(count, "customer"), ("Measure", "Lowest", "Median", "Mean", "Highest"), rows, words=[0])
+
+
+def _recommendations(engine: DuckDB, stored: Catalog, count: int) -> Grid:
+    query = load("reporting/data/top_suggestions", recommendations=stored["recommendations"])
+    if stored.has("items"):
+        captions = load("reporting/data/captions", items=stored["items"])
+        query = load("reporting/html/captioned_suggestions", suggestions=query, captions=captions)
+    rows = [(item, f"{baskets:,}", f"{confidence:.1%}") for item, baskets, confidence in engine.rows(query)]
+    title = f"The {counted(len(rows), 'item')} suggested most often, in {counted(count, 'recommendation')}"
+    return Grid(title, ("Item", "Baskets", "Mean confidence"), rows, words=[0])
+
+
+def _assignments(engine: DuckDB, stored: Catalog, count: int) -> Grid:
+    found = engine.rows(load("reporting/data/assigned_clusters", assignments=stored["assignments"], most=_SHOWN))
+    rows = [(str(cluster), f"{size:,}", figure(distance)) for cluster, size, distance in found]
+    part = f": the {_SHOWN} clusters that took most" * (sum(size for _, size, _ in found) < count)
+    return Grid(f"{counted(count, 'row')} assigned{part}", ("Cluster", "Rows", "Mean distance"), rows, words=[0])
+
+
+def _distances(engine: DuckDB, stored: Catalog, count: int) -> Grid:
+    query = load("reporting/data/closest_pairs", distances=stored["distances"], most=_SHOWN)
+    rows = [(a, b, figure(gap)) for a, b, gap in engine.rows(query)]
+    title = f"The {len(rows)} closest of {counted(count, 'pair')}"
+    return Grid(title, ("Row", "Other row", "Distance"), rows, words=[0, 1])

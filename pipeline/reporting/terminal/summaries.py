@@ -1,0 +1,122 @@
+"""What each command says when it has finished."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pipeline.mining.schema import group_columns
+from pipeline.reporting.data.groups import group_sizes
+from pipeline.reporting.grid import Grid, Summary
+from pipeline.reporting.terminal import centroids, top_rules
+from pipeline.reporting.wording import figure
+from pipeline.results.runs import Run
+from pipeline.statements import Sql, load, sql
+from pipeline.text import counted
+
+if TYPE_CHECKING:
+    from pipeline.engines.duck import DuckDB
+    from pipeline.results.catalog import Catalog
+
+
+@dataclass(frozen=True)
+class Finished:
+    engine: DuckDB
+    stored: Catalog
+    run: Run
+
+    def rows(self, query: Sql) -> list[tuple[Any, ...]]:
+        return self.engine.rows(query, is_shown=False)
+
+    def count(self, table: str) -> int:
+        return int(self.rows(sql("SELECT count(*) FROM $table", table=self.stored[table]))[0][0])
+
+    def headline(self, read: str, **counts: int) -> str:
+        """What was read, and then how many there are of each of these nouns."""
+        parts = [counted(self.run.outcome.rows_read, read), *(counted(count, noun) for noun, count in counts.items())]
+        return f"{', '.join(parts)}, in {self.run.seconds:.1f} s."
+
+
+def rules(finished: Finished) -> Summary:
+    stored = finished.stored
+    by = group_columns(finished.engine.columns(sql("FROM $rules", rules=stored["rules"])))
+    query = (
+        "SELECT (SELECT sum(baskets) FROM ($sizes)), count(DISTINCT item) FROM $items"  # Each group has its own rows.
+    )
+    ((baskets, items),) = finished.rows(sql(query, sizes=group_sizes(stored, by), items=stored["items"]))
+    headline = finished.headline(
+        "line", basket=baskets, item=items, itemset=finished.count("_itemsets"), rule=finished.count("_rules")
+    )
+    return [headline, *_left_out(finished.run), *top_rules.summarise(finished.engine, stored)]
+
+
+def _left_out(run: Run) -> Summary:
+    skipped, without_item = run.outcome.rows_skipped, run.outcome.rows_without_item
+    text = (
+        f"{counted(skipped, 'line')} skipped for having no basket key; {counted(without_item, 'line')} without an item."
+    )
+    return [*_returned(run), *([text] if skipped or without_item else [])]
+
+
+def _returned(run: Run) -> Summary:
+    returned = run.outcome.rows_returned
+    text = f"{counted(returned, 'return')} left out: lines with a negative quantity. To count them, add --returns keep."
+    return [text] if returned else []
+
+
+def cluster(finished: Finished) -> Summary:
+    return [
+        finished.headline("row", feature=finished.count("scaling"), cluster=finished.count("clusters")),
+        *centroids.summarise(finished.engine, finished.stored),
+    ]
+
+
+def assign(finished: Finished) -> Summary:
+    query = load("reporting/data/assigned_clusters", assignments=finished.stored["assignments"], most=None)
+    rows = [(str(cluster), f"{count:,}", figure(distance)) for cluster, count, distance in sorted(finished.rows(query))]
+    return [
+        finished.headline("row", assignment=finished.count("assignments")),
+        Grid("Assigned", ("cluster", "rows", "mean distance"), rows),
+    ]
+
+
+def distances(finished: Finished) -> Summary:
+    query = load("reporting/data/closest_pairs", distances=finished.stored["distances"], most=5)
+    rows = [(a, b, figure(distance)) for a, b, distance in finished.rows(query)]
+    return [
+        finished.headline("row", pair=finished.count("distances")),
+        Grid("The closest pairs", ("id_a", "id_b", "distance"), rows, words=[0, 1]),
+    ]
+
+
+def customers(finished: Finished) -> Summary:
+    rows = [
+        (name, *map(figure, rest))
+        for name, *rest in finished.rows(load("reporting/data/customer_spread", customers=finished.stored["customers"]))
+    ]
+    grid = Grid("Per customer", ("", "lowest", "median", "mean", "highest"), rows, words=[0])
+    return [finished.headline("line", customer=finished.count("customers")), *_returned(finished.run), grid]
+
+
+def recommend(finished: Finished) -> Summary:
+    outcome = finished.run.outcome
+
+    def named(item: str) -> str:
+        return item if outcome.labels.get(item, item) == item else f"{outcome.labels[item]} ({item})"
+
+    if outcome.answer is not None:
+        cells = [
+            (str(rank), item, f"{confidence:.1%}", f"{lift:,.2f}", rule)
+            for _, rank, item, confidence, lift, _, _, rule in outcome.answer.rows
+        ]
+        grid = Grid("Suggestions", ("rank", "item", "confidence", "lift", "rule"), cells, words=[1, 4])
+        return [grid if cells else "No stored rule suggests anything for this basket."]
+    query = load("reporting/data/top_suggestions", recommendations=finished.stored["recommendations"])
+    rows = [(named(item), f"{baskets:,}", f"{confidence:.1%}") for item, baskets, confidence in finished.rows(query)]
+    summary = [finished.headline("line", recommendation=finished.count("recommendations")), *_left_out(finished.run)]
+    grid = Grid("Suggested most often", ("item", "baskets", "mean confidence"), rows, words=[0])
+    return [*summary, grid] if rows else summary
+
+
+def written(finished: Finished) -> Summary:
+    return [f"Wrote {output}." for output in [getattr(finished.run.options, "output", None)] if output]

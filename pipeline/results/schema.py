@@ -1,0 +1,46 @@
+"""How a result table is declared. Each package has its own in its `schema.py`; the history of runs is here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+# For the columns that a table carries under their source names.
+SOURCE_COLUMN = "From the source: a group column, or part of the basket key."
+
+
+class Column(NamedTuple):
+    kind: str
+    # Any SQL client shows this as its comment.
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    comment: str
+    # With any group columns, these tell one row from another. No reader may rely on the order of the rows.
+    key: tuple[str, ...]
+    # None are declared for storage, whose name starts with an underscore, and which may change.
+    columns: Mapping[str, Column] = field(default_factory=dict)
+
+
+RUNS = Table(
+    "runs",
+    "One row per finished command, for every analysis in this database.",
+    ("run_id",),
+    {
+        "run_id": Column("BIGINT", "The run's number, in order of finishing."),
+        "name": Column("VARCHAR", "The analysis, which is the schema that it wrote to."),
+        "command": Column("VARCHAR", "The command that ran."),
+        "parameters": Column("JSON", "Its options, as JSON."),
+        "started_at": Column("TIMESTAMP", "When it started, in UTC."),
+        "seconds": Column("DOUBLE", "How long it worked, up to publishing."),
+        "version": Column("VARCHAR", "The version of basketry that ran it."),
+        "rows_read": Column("BIGINT", "Source rows, after --where."),
+        "rows_skipped": Column("BIGINT", "Of those, the rows that were left out: no key, or a missing value."),
+        "rows_without_item": Column("BIGINT", "Rows with a basket but no item."),
+        "rows_returned": Column("BIGINT", "Rows that were left out as returns, for their negative quantity."),
+        "timezone": Column("VARCHAR", "The zone in which instants fell on the calendar."),
+        "paths": Column("VARCHAR[]", "The source's files, folders and globs, as absolute paths."),
+    },
+)

@@ -1,0 +1,59 @@
+"""The ids of the rows that are measured, which go with their features wherever those go."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.matrix import Indices
+from pipeline.sources.columns import Table
+from pipeline.sources.values import text as values
+from pipeline.statements import Sql, load, name, sql
+
+
+@dataclass
+class Ids:
+    """In the order of a matrix's columns, a block at a time: in memory or, like the matrix, in a scratch folder."""
+
+    folder: Path | None = None
+    blocks: list[pl.Series | Path] = field(default_factory=list)
+
+    def add(self, block: pl.Series) -> None:
+        if self.folder:
+            block.to_frame().write_ipc(path := self.folder / f"ids{len(self.blocks)}.arrow", compression="lz4")
+        self.blocks.append(path if self.folder else block)
+
+    def __iter__(self) -> Iterator[tuple[slice, pl.Series]]:
+        """Each block, with its places."""
+        start = 0
+        for each in self.blocks:
+            block = pl.read_ipc(each.read_bytes()).to_series() if isinstance(each, Path) else each
+            yield slice(start, start := start + len(block)), block
+
+    def take(self, places: Indices) -> pl.Series:
+        """`places` are in ascending order."""
+        ranges = ((part, block, np.searchsorted(places, [part.start, part.stop])) for part, block in self)
+        return pl.concat([block.gather(places[low:high] - part.start) for part, block, (low, high) in ranges])
+
+
+def checked(engine: DuckDB, table: Table, option: str, column: str, *, is_unique: bool) -> Sql:
+    """An expression for the column as text, which every row must have."""
+    values.check_plain(option, column, kind := table.type_of(column))
+    key = values.as_key(name(column), kind)
+    numbered = sql("SELECT row_number() OVER () AS position, $key AS id FROM $table", key=key, table=name(table.name))
+    query = sql("SELECT count(*), count($key), count(DISTINCT $key) FROM $table", key=key, table=name(table.name))
+    rows, filled, distinct = engine.row(query)
+    if filled < rows:
+        (row,) = engine.row(sql("SELECT min(position) FROM ($rows) WHERE id IS NULL", rows=numbered))
+        raise InputError(f"{option}: column {column}, row {row:,} is empty. Every row needs one.")
+    if is_unique and distinct < rows:
+        twice, first, last = engine.row(load("sources/shapes/duplicate_id", ids=numbered))
+        raise InputError(
+            f"{option}: {twice!r} is a duplicate, in rows {first:,} and {last:,} of column {column}. Each row needs "
+            "its own id; `basketry customers` sums sales lines to one row per customer."
+        )
+    return key

@@ -1,0 +1,49 @@
+-- The baskets that hold each frequent pair, as bits: 64 to a word, and 8 words to a row.
+-- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its tables on them.
+WITH siblings AS (
+    $siblings
+),
+first_items AS (
+    SELECT prefix_id, max(item_id) AS rarest_partner FROM siblings GROUP BY prefix_id
+),
+-- A slice copies its whole list first, so the lists are cut down before there is one for every item.
+trimmed AS (
+    SELECT list_filter(item_ids, lambda id: id <= $last_item) AS item_ids$is_target
+    FROM $baskets
+    $is_in_batch
+),
+basket_items AS (
+    SELECT item_ids, unnest(item_ids) AS first_item$is_target FROM trimmed
+),
+-- A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
+tails AS (
+    SELECT first_item, item_ids[1:list_position(item_ids, first_item) - 1] AS partners$is_target
+    FROM basket_items
+    JOIN first_items ON prefix_id = first_item
+    WHERE item_ids[2] <= rarest_partner AND item_ids[2] < first_item
+),
+numbered AS (
+    SELECT first_item, partners, $position AS position FROM tails
+),
+pairs AS (
+    SELECT
+        -- As one number, a pair can be looked up in an array.
+        CAST(first_item AS BIGINT) * $last_item AS first_part,
+        unnest(partners) AS partner,
+        CAST(position >> 6 AS INTEGER) AS word,
+        CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT) AS bit
+    FROM numbered
+    $is_kept
+),
+words AS (
+    SELECT itemset_id, $block AS block, word & 7 AS slot, bit_or(bit) AS bits
+    FROM pairs
+    JOIN siblings ON first_part + partner = CAST(prefix_id AS BIGINT) * $last_item + item_id
+    GROUP BY itemset_id, word
+)
+SELECT
+    prefix_id, words.itemset_id, item_id, block,
+    $words
+FROM words
+JOIN siblings ON siblings.itemset_id = words.itemset_id
+GROUP BY prefix_id, words.itemset_id, item_id, block

@@ -1,8 +1,0 @@
--- One row per item of each group, with its count, the group's baskets, and how many of those an itemset needs.
-WITH groups AS (
-    SELECT group_key, count(*) AS baskets FROM (SELECT $group AS group_key FROM baskets) AS keyed GROUP BY group_key
-)
-SELECT item_id, group_key, item, label, count, baskets, $min_count AS min_count
-FROM item_names
-JOIN ($counts) AS counts USING (item_id)
-JOIN groups USING (group_key)

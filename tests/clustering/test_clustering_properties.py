@@ -1,0 +1,168 @@
+"""The trees against SciPy and against their definitions, and k-means against the plain algorithm."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import cdist, pdist, squareform
+
+from pipeline.clustering import linkage, scores, space, tree
+from pipeline.clustering.distances import DISTANCES, euclidean
+from pipeline.clustering.fit import Plan, fit
+from pipeline.clustering.linkage import centroid
+from pipeline.clustering.lloyd import lloyd
+
+METRICS = {"euclidean": "euclidean", "manhattan": "cityblock", "matching": "hamming", "jaccard": "jaccard"}
+CASES = [(method, "euclidean") for method in ("single", "complete", "average", "centroid", "ward")]
+CASES += [(method, "manhattan") for method in ("single", "complete", "average")]
+SEEDS = st.integers(0, 10**6)
+
+
+def cloud(seed, most, fewest=2):
+    """From one loose cloud to many tight ones far apart, which nearest neighbours alone do not join."""
+    rng = np.random.default_rng(seed)
+    rows, features = rng.integers(fewest, most), rng.integers(1, 6)
+    centres = rng.normal(size=(rng.integers(1, 30), features)) * rng.choice([1, 30, 1000])
+    return centres[rng.integers(len(centres), size=rows)] + rng.normal(size=(rows, features))
+
+
+def build(points, method, distance):
+    return linkage.build(np.ascontiguousarray(points.T), method, DISTANCES[distance], 10**9)
+
+
+def matrix(built):
+    return np.column_stack([built.left, built.right, built.heights, built.sizes]).astype(float)
+
+
+@pytest.mark.parametrize(("method", "distance"), CASES)
+@given(SEEDS)
+def test_trees_are_scipy_s(method, distance, seed):
+    points = cloud(seed, 1200)
+    expected = hierarchy.linkage(points, method, METRICS[distance])
+    np.testing.assert_allclose(matrix(build(points, method, distance)), expected, rtol=1e-6, atol=1e-9)
+
+
+def height(method, gaps, points, a, b):
+    if method in ("centroid", "ward"):
+        gap = np.linalg.norm(points[a].mean(axis=0) - points[b].mean(axis=0))
+        return gap * (np.sqrt(2 * len(a) * len(b) / (len(a) + len(b))) if method == "ward" else 1)
+    return {"single": np.min, "complete": np.max, "average": np.mean}[method](gaps[np.ix_(a, b)])
+
+
+@pytest.mark.parametrize(
+    ("method", "distance"), [*CASES, *((m, d) for m in ("single", "average") for d in ("matching", "jaccard"))]
+)
+@given(SEEDS)
+def test_with_ties_every_merge_is_of_a_nearest_pair(method, distance, seed):
+    rng = np.random.default_rng(seed)
+    shape = (2, (rng.integers(2, 22), 5)) if distance in ("matching", "jaccard") else (4, (rng.integers(2, 22), 2))
+    points = rng.integers(0, *shape).astype(float)
+    built, gaps = build(points, method, distance), squareform(pdist(points, METRICS[distance]))
+    clusters = {at: [at] for at in range(len(points))}
+    for node, (a, b, found) in enumerate(zip(built.left, built.right, built.heights, strict=True), len(points)):
+        nearest = min(height(method, gaps, points, x, y) for x in clusters.values() for y in clusters.values() if x < y)
+        assert found == pytest.approx(height(method, gaps, points, clusters[a], clusters[b])) == pytest.approx(nearest)
+        clusters[node] = clusters.pop(a) + clusters.pop(b)
+    shuffled = build(rng.permutation(points), method, distance)
+    assert shuffled.heights.tolist() == built.heights.tolist()
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "jaccard"])
+@given(SEEDS)
+def test_single_linkage_with_many_ties(distance, seed):
+    rng = np.random.default_rng(seed)
+    points = (rng.random((400, 12)) < 0.3).astype(float) if distance == "jaccard" else np.round(cloud(seed, 1200))
+    expected = hierarchy.linkage(points, "single", METRICS[distance])
+    np.testing.assert_allclose(
+        hierarchy.cophenet(matrix(build(points, "single", distance))), hierarchy.cophenet(expected)
+    )
+
+
+@given(SEEDS, st.sampled_from(["centroid", "average"]), st.floats(0, 1))
+def test_cuts_by_height_are_scipy_s(seed, method, share):
+    built = build(cloud(seed, 100), method, "euclidean")
+    limit = np.quantile(built.heights, share)
+    ours, theirs = tree.cut(built, tree.clusters_at(built, limit)), hierarchy.fcluster(matrix(built), limit, "distance")
+    assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
+
+
+@given(SEEDS, st.integers(2, 6), st.sampled_from([1, 3, 500]))
+def test_bounds_change_nothing_in_lloyd(seed, k, most):
+    points = np.random.default_rng(seed).normal(size=(800, 3))
+    centroids, labels = points[:k], None
+    for _ in range(most):
+        labels, before = cdist(points, centroids).argmin(axis=1), labels
+        centroids = np.array([points[labels == each].mean(axis=0) for each in range(k)])
+        if np.array_equal(labels, before):
+            break
+    fit = lloyd(np.ascontiguousarray(points.T), np.ascontiguousarray(points[:k].T), most)
+    assert fit.labels.tolist() == labels.tolist()
+    np.testing.assert_allclose(fit.centroids.T, centroids, atol=1e-12)
+
+
+@given(SEEDS, st.integers(2, 6))
+def test_lloyd_settles_among_ties_and_repeats(seed, k):
+    rng = np.random.default_rng(seed)
+    points = np.append(np.arange(k), rng.integers(0, k + 1, 30))[None].astype(float)
+    labels = rng.permutation(np.arange(points.size) % k)
+    fit = lloyd(points, space.means(points, labels, k), 200, labels=labels)
+    gaps = np.sort(np.abs(points - fit.centroids.T), axis=0)
+    assert fit.has_converged and len(set(fit.labels)) == k
+    assert (np.abs(points - fit.centroids[0, fit.labels]) == gaps[0]).all() and (gaps[0] < gaps[1]).all()
+
+
+def silhouette(points, labels, metric):
+    gaps, widths = cdist(points, points, metric), []
+    for at, own in enumerate(labels):
+        within = gaps[at, labels == own].sum() / max(1, (labels == own).sum() - 1)
+        beside = min(gaps[at, labels == other].mean() for other in set(labels) - {own})
+        widths.append((beside - within) / max(beside, within) if (labels == own).sum() > 1 else 0)
+    return np.mean(widths)
+
+
+@given(SEEDS, st.sampled_from(["euclidean", "manhattan"]))
+def test_silhouette(seed, distance):
+    points = cloud(seed, 80)
+    labels = tree.cut(build(points, "single", distance), min(4, len(points)))
+    found = scores.silhouettes(space.Points(points.T.copy(), DISTANCES[distance]), [labels], 0)
+    assert found == pytest.approx([silhouette(points, labels, METRICS[distance])])
+
+
+def test_a_sampled_silhouette_is_close_and_sees_a_tiny_cluster():
+    points = np.vstack([np.random.default_rng(0).normal(size=(1500, 2)), [[9, 9]]])
+    labels = (np.arange(1501) == 1500).astype(int)
+    assert scores.silhouettes(
+        space.Points(points.T.copy(), euclidean), [labels], 0, exact=100, sample=300
+    ) == pytest.approx([silhouette(points, labels, "euclidean")], abs=0.02)
+
+
+@pytest.mark.parametrize("distance", METRICS)
+def test_distances_in_blocks_are_scipy_s(distance, monkeypatch):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(40, 7)) if distance in ("euclidean", "manhattan") else (rng.random((40, 7)) < 0.3) * 1.0
+    monkeypatch.setattr(space, "BLOCK", 100)
+    rows = [space.upper_rows(points.T.copy(), band, DISTANCES[distance]) for band in space.bands(len(points))]
+    found = np.concatenate([row for band in rows for _, row in band])
+    np.testing.assert_allclose(found, pdist(points, METRICS[distance]))
+
+
+@given(st.integers(0, 10_000))
+def test_centroid_linkage_with_all_three_trees(seed):
+    points = cloud(seed, 400)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(centroid, "_NEWEST", 3)
+        patch.setattr(centroid, "_REBUILDS", 8)
+        built = build(points, "centroid", "euclidean")
+    np.testing.assert_allclose(built.heights, hierarchy.linkage(points, "centroid")[:, 2], rtol=1e-9)
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["single", "complete", "average"]))
+def test_given_distances_cluster_as_their_points_do(seed, method):
+    points, plan = cloud(seed, 40, fewest=5), Plan(method, "manhattan", ks=range(2, 5))
+    condensed = pdist(points, "cityblock")
+    given, measured = fit(space.Given(squareform(condensed)), plan), fit(points.T.copy(), plan)
+    np.testing.assert_allclose(given.tree.heights, hierarchy.linkage(condensed, method)[:, 2])
+    assert given.silhouettes == pytest.approx(measured.silhouettes)
+    for one, other in zip(given.labelings, measured.labelings, strict=True):
+        assert (one[:, None] == one).tolist() == (other[:, None] == other).tolist()

@@ -1,0 +1,137 @@
+"""One test body over every engine, with identical rows required."""
+
+import gc
+import random
+import re
+import sys
+import time
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import pipeline
+from pipeline import InputError
+from tests.helpers import needs, process, write
+from tests.mining import oracle
+from tests.servers import HAS_SPARK
+
+# One worker takes them all, so that they share a session.
+pytestmark = pytest.mark.xdist_group("spark")
+COLUMNS = {"basket": "basket", "item": "item"}
+
+
+def on_both(source, spark_source=None, **options):
+    local = pipeline.rules(source, **options)
+    remote = pipeline.rules(source if spark_source is None else spark_source, engine="spark", **options)
+    for table in ("items", "itemsets", "rules"):
+        assert_frame_equal(
+            getattr(remote, table), getattr(local, table), check_exact=True, check_row_order=table != "itemsets"
+        )
+    counts = ["rows_read", "rows_skipped", "rows_without_item"]
+    assert_frame_equal(remote.runs[counts], local.runs[counts])
+    assert remote.notices == local.notices
+    (said, timed), (expected, _) = (re.subn(r", in [\d.]+ s\.", "", repr(each)) for each in (remote, local))
+    assert (said, timed) == (expected, 1)
+    return remote
+
+
+def test_levels_and_rules(session):
+    """Over 512 baskets to an item, and over 1,021 frequent items, so that every kind of statement runs."""
+    rng = random.Random(0)
+    baskets = [[*(item for item in "abcde" if rng.random() < 0.6), *[f"rare {at // 3}"] * 2] for at in range(3300)]
+    rows = [(at, item) for at, basket in enumerate(baskets) for item in basket]
+    pl.DataFrame(rows, ["basket", "item"], orient="row").write_parquet("s [1].parquet")
+    held = session.sparkContext._jsc.getPersistentRDDs
+    earlier = set(held())
+    result = on_both("s [1].parquet", **COLUMNS, min_count=3, min_confidence=0.35, min_lift=1, max_consequent=2)
+    assert {tuple(items): count for items, count in result.itemsets.select("items", "count").rows()} == oracle.itemsets(
+        baskets, 3
+    )
+    assert not session.catalog.listTables()
+    # Nothing refers to the checkpoints any more, so Spark's cleaner frees them when Java collects its garbage.
+    for _ in range(40):
+        gc.collect(), session.sparkContext._jvm.System.gc(), time.sleep(0.25)
+        if set(held()) <= earlier:
+            return
+    pytest.fail("Some checkpoints are still held.")
+
+
+def test_text_groups_labels_and_where(session):
+    rows = [
+        "n,1,1.0, the\u0301\u00a0,Tea,1,2024-01-02",
+        'n,1,1,007,"Two\nlines, ""q""","1,000.5",2024-01-02',
+        "n,1,2,thé,Chai,$2,2024-01-02",
+        "n,1,2,7,Tea,1,2024-01-02",
+        "n,1,2,THÉ,,1,2024-01-02",
+        ",2,e\u0301,NA,,1,2024-01-02",
+        ",2,é,12E3,\\n,1,2024-01-02T09:00:00Z",
+        ",,,,,,",
+        ",2,,NA,,1,2024-01-02",
+        "s,2,3,,,1,2024-01-02",
+        "s,2,3,😀,\uff5e,1,2024-01-02",
+        "s,2,3,\uff5e,,1,2024-01-02",
+        "s,2,3,returned,,-1,2024-01-02",
+        "s,2,3,early,,1,2023-01-02",
+    ]
+    source = write("s.csv", "\ufeff" + "\n".join(["Store,till,no, Item ,name,qty,day", *rows]) + "\n")
+    options = {"basket": "till,no", "item": "item", "label": "name", "by": "store", "min_count": 1}
+    result = on_both(source, **options, where="QTY > 0 AND day >= '2024-01-01' AND name IS DISTINCT FROM 'it''s'")
+    assert set(result.items["item"]) == {"thé", "THÉ", "007", "7", "NA", "12E3", "😀", "\uff5e"}
+    assert "4 baskets" in repr(result)
+    assert "Tea" in result.report().read_text()
+
+
+def test_a_dataframe_and_a_catalog_table(session):
+    rows = pl.DataFrame({"basket": [1.0, 1.0, 2.0, None], "item": [7, 8, 7, 9], "month": [1, 1, 1, 2]})
+    frame = session.createDataFrame(rows.rows(), "basket double, item int, month long")
+    on_both(rows, frame, **COLUMNS, by="month", min_count=1, max_length=2)
+    frame.createOrReplaceTempView("items")
+    pipeline.rules([["stale"]], layout="list", db="r.duckdb")
+    result = pipeline.rules(table="items", engine="spark", **COLUMNS, min_confidence=1, min_lift=2, db="r.duckdb")
+    assert "highest lift of a confident rule is 1." in repr(result)
+    assert not hasattr(result, "transactions")
+    assert session.catalog.dropTempView("items")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (b"basket,item\n1,th\xe9\n" + b"1,tea\n" * 9, {}, "not UTF-8"),
+        (b"basket,item\n" + b"1,tea\n" * 9000 + b"1,th\xe9\n", {}, "not UTF-8"),
+        ("basket,item,qty\n1,tea,1\n2,jam,1,extra\n", {}, "line 3: 4 cells"),
+        ("basket,item,qty\n1,tea,1\n2,ja", {}, "cut off"),
+        ('basket,item\n1,"tea\n2,jam\n3,oil\n4,7"\n', {}, "line 2: a quote"),
+        ("basket,item\n1,tea\n", {"where": "qty > 0"}, "--where.*qty"),
+        ("basket,item\n" + "".join(f"1,{at}\n" for at in range(60)), {}, "--max-itemsets"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_faults_are_named(session, content, options, message):
+    with pytest.raises(InputError, match=message):
+        pipeline.rules(write("s.csv", content), **COLUMNS, engine="spark", **options)
+    assert not session.catalog.listTables()
+
+
+def test_the_command_starts_and_stops_a_session_of_its_own():
+    needs(HAS_SPARK, 'Java, and PySpark from pip install ".[spark]"')
+    write("s.csv", "basket,item\n1,tea\n1,jam\n")
+    finished = process("rules", "s.csv", "--basket", "basket", "--item", "item", "--engine", "spark", "--threads", "1")
+    assert "{jam} -> {tea}" in finished.stdout, finished.stderr
+    assert all(re.match(r"\d{4}-\d\d-\d\d ", line) for line in finished.stderr.splitlines())
+    assert sorted(path.name for path in write("s.csv", "").parent.iterdir()) == ["basketry.duckdb", "s.csv"]
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("top", 5), ("amount", "x"), ("query", "FROM source"), ("layout", "list"), ("consequent", "a")],
+)
+def test_what_spark_lacks_is_refused_by_name(option, value):
+    with pytest.raises(InputError, match=f"--{option}.*--engine spark"):
+        pipeline.rules("never read.csv", **COLUMNS, engine="spark", **{option: value})
+
+
+def test_without_the_extra_the_message_gives_the_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyspark.sql", None)
+    with pytest.raises(InputError, match=r'pip install ".\[spark\]"'):
+        pipeline.rules(write("s.csv", "basket,item\n"), **COLUMNS, engine="spark")

@@ -1,0 +1,34 @@
+"""The generated levels are kept as plain SQL, so that a change to them can be read. `UPDATE=1` writes them anew."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from pipeline.engines import Made
+from pipeline.mining import bitmaps, levels
+from pipeline.mining.search import Batch, Search
+from pipeline.statements import load
+
+FIXTURES = Path(__file__).parent / "levels"
+PLAIN = Search(Made("baskets"), 1, Made("searched_items"), min_count=10)
+EVERY_VARIANT = Search(Made("marked_baskets"), 2, Made("searched_items"), 10, True, True, Made("relatives"))
+
+
+@pytest.mark.parametrize(
+    ("name", "search", "batch"), [("plain", PLAIN, Batch()), ("variants", EVERY_VARIANT, Batch(1, 2))]
+)
+def test_levels_read_as_they_are_kept(name, search, batch):
+    statements = [
+        levels.frequent_items(search),
+        levels.common_pairs(search, last_item=1021, last_id=3000),
+        levels.promising_buckets(search, range(1022, 3001), buckets=62, min_count=10, longest=None),
+        levels.rare_pairs(search, Made("promising_buckets"), 62, batch, last_id=4000),
+        bitmaps.pair_bitmaps(search, load("mining/levels/siblings", level=Made("level_2")), 2500, batch),
+        levels.frequent_itemsets(search, 3, Made("bitmaps_2"), batch, last_id=5000),
+        bitmaps.itemset_bitmaps(Made("level_3"), Made("bitmaps_2"), 3),
+    ]
+    text = "\n".join(f"{statement};\n" for statement in statements)
+    if os.environ.get("UPDATE"):
+        (FIXTURES / f"{name}.sql").write_text(text)
+    assert text == (FIXTURES / f"{name}.sql").read_text()
