@@ -11,8 +11,10 @@ __all__ = [
     "InputError",
     "Result",
     "__version__",
+    "affinities",
     "assign",
     "cluster",
+    "compare",
     "customers",
     "cut",
     "distances",
@@ -24,7 +26,20 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from pipeline.api.functions import assign, cluster, customers, cut, distances, recommend, report, rules, run, sql
+    from pipeline.api.functions import (
+        affinities,
+        assign,
+        cluster,
+        compare,
+        customers,
+        cut,
+        distances,
+        recommend,
+        report,
+        rules,
+        run,
+        sql,
+    )
     from pipeline.api.result import Result
 else:
 

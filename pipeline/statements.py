@@ -81,6 +81,15 @@ def stacked(queries: Iterable[Sql]) -> Sql:
     return joined("\nUNION ALL\n", queries)
 
 
+def as_table(rows: Sequence[Sequence[Value]], /, **kinds: LiteralString) -> Sql:
+    """A query that gives a few rows, which may be none, with columns of these names and types."""
+    columns = [
+        aliased(Sql(f"unnest(CAST([{render([row[at] for row in rows])}] AS {kind}[]))"), column)
+        for at, (column, kind) in enumerate(kinds.items())
+    ]
+    return Sql(f"SELECT {render(columns)}")
+
+
 def headed(head: Sql, query: Sql) -> Sql:
     """A statement such as CREATE TABLE, under its query's comment."""
     return Sql(re.sub(r"\A(--.*\n)*", lambda comment: f"{comment[0]}{head}\n", render(query)))

@@ -45,8 +45,8 @@ def needs(is_present, what):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
 
 
-def tuned(source, tuning, **options):
-    """`pipeline.rules`, with the sizes at which its methods change made small enough for a test."""
-    command = dataclasses.replace(rules.COMMAND, work=partial(rules.work, tuning=Tuning(**tuning)))
-    with mock.patch.dict(COMMANDS, rules=command):
-        return pipeline.rules(source, **options)
+def tuned(source, tuning, module=rules, **options):
+    """A mining command, with the sizes at which its methods change made small enough for a test."""
+    command = dataclasses.replace(module.COMMAND, work=partial(module.work, tuning=Tuning(**tuning)))
+    with mock.patch.dict(COMMANDS, {command.options.command: command}):
+        return getattr(pipeline, command.options.command)(source, **options)

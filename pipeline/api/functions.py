@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 from pipeline.api import runner
 from pipeline.api.result import Result
 from pipeline.commands import COMMANDS, written
+from pipeline.commands.affinities import AffinitiesOptions
 from pipeline.commands.assign import AssignOptions
 from pipeline.commands.cluster import ClusterOptions
+from pipeline.commands.compare import CompareOptions
 from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.distances import DistancesOptions
 from pipeline.commands.recommend import RecommendOptions
@@ -63,6 +65,8 @@ def named(command: str) -> Callable[..., object]:
 
 
 rules = _command(RulesOptions)(_analyse)
+affinities = _command(AffinitiesOptions)(_analyse)
+compare = _command(CompareOptions)(_analyse)
 recommend = _command(RecommendOptions)(_analyse)
 customers = _command(CustomersOptions)(_analyse)
 cluster = _command(ClusterOptions)(_analyse)

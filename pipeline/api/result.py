@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 from pipeline.api import runner
 from pipeline.commands import COMMANDS, written
 from pipeline.commands.assign import AssignOptions
+from pipeline.commands.compare import CompareOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
 from pipeline.commands.sql import SqlOptions
@@ -53,6 +54,7 @@ class Result:
     cut = _method(CutOptions)
     assign = _method(AssignOptions)
     recommend = _method(RecommendOptions)
+    compare = _method(CompareOptions)
 
     def __init__(self, workspace: Workspace, run: Run) -> None:
         self._workspace = workspace

@@ -8,6 +8,8 @@ from pipeline.options.common import Options
 
 _MODULES = (
     "rules",
+    "affinities",
+    "compare",
     "recommend",
     "customers",
     "cluster",

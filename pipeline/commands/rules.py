@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
+from pipeline.findings.schema import CHANGES, FAMILIES, HIGHLIGHTS
 from pipeline.mining import schema
 from pipeline.options import fields
 from pipeline.options.fields import (
-    COLUMN,
     COLUMNS,
     ITEMS,
-    SQL,
     TABLE,
     Names,
     choice,
@@ -23,7 +22,7 @@ from pipeline.options.fields import (
     text,
     whole,
 )
-from pipeline.options.sales import DEFAULT_COUNT, DEFAULT_SUPPORT, BasketOptions, thresholds
+from pipeline.options.sales import DEFAULT_COUNT, DEFAULT_SUPPORT, MiningOptions, thresholds
 from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
@@ -33,16 +32,24 @@ if TYPE_CHECKING:
     from pipeline.mining.search import Tuning
     from pipeline.results.workspace import Workspace
 
-_NOT_ON_SPARK = ("layout", "query", "top", "antecedent", "consequent", "amount", "hierarchy")
+_NOT_ON_SPARK = ("layout", "query", "top", "antecedent", "consequent", "amount", "customer", "hierarchy", "lookup")
+# These give rules wherever two items share a basket, and cannot explode.
+_SURE_TO_FIND = {
+    "min_support": None,
+    "min_count": 1,
+    "min_confidence": 0,
+    "min_lift": None,
+    "max_length": 2,
+    "top": 2000,
+}
 
 
 @dataclass(frozen=True)
-class RulesOptions(BasketOptions):
+class RulesOptions(MiningOptions):
     """Find association rules in a table of sales."""
 
     command: ClassVar[str] = "rules"
 
-    label: str | None = option(None, COLUMN, "The column with an item's readable name.")
     min_support: float | None = option(
         None,
         number("a share of the baskets, above 0 and at most 1 (0.05 is 5%)", min=0, max=1, min_open=True),
@@ -62,9 +69,8 @@ class RulesOptions(BasketOptions):
     max_itemsets: int = option(
         20_000_000, whole(1, 10**9), "Refuse a search that finds more itemsets, or rules, than this."
     )
-    by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
     hierarchy: Any = option(None, TABLE, "A table of items and their groups, to find rules across levels.")
-    amount: str | None = option(None, SQL, 'A line\'s money, such as "Quantity * UnitPrice", to give rules a revenue.')
+    levels: Names = option(None, COLUMNS, "The columns of --hierarchy that are groups, nearest first. [default: all]")
     top: int | None = option(None, whole(1), "Find the N rules of highest support, with no support to guess.")
     antecedent: Names = option(None, ITEMS, "Keep rules with this item on the left. Repeat for any of several.")
     consequent: Names = option(None, ITEMS, "Keep rules with this item on the right. Repeat for any of several.")
@@ -82,6 +88,8 @@ class RulesOptions(BasketOptions):
 
     def check_together(self) -> None:
         super().check_together()
+        if self.levels and self.hierarchy is None:
+            raise InputError("--levels names columns of a table of product groups. Give that table as --hierarchy.")
         if self.is_on_spark:
             self._check_for_spark()
 
@@ -95,6 +103,7 @@ class RulesOptions(BasketOptions):
 
 def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.engines import spark_session
+    from pipeline.findings import highlights
     from pipeline.mining.mine import mine
     from pipeline.mining.search import Criteria, Tuning
     from pipeline.sources.shapes.sales import sales_of
@@ -112,10 +121,15 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
         top=options.top,
         targets={side: fields.names(items) for side, items in sides.items() if items},
     )
-    levels = None if options.hierarchy is None else located(options.hierarchy, dialect=Dialect(options.encoding))
+    tree = located(options.hierarchy, dialect=Dialect(options.encoding))
+    levels = None if options.hierarchy is None else (tree, fields.names(options.levels))
     frame, local = options.source if options.is_dataframe else None, workspace.engine
     with spark_session.connected(options.spark, frame, local) if options.is_on_spark else nullcontext(local) as engine:
-        outcome = mine(workspace, engine, source_of(options), sales_of(options), criteria, levels, tuning or Tuning())
+        source, columns = source_of(options), sales_of(options)
+        mined, outcome, is_too_strict = mine(workspace, engine, source, columns, criteria, levels, tuning or Tuning())
+    highlights.of_rules(workspace, options.name, mined, are_attributes=options.layout == "attributes")
+    if is_too_strict:
+        outcome.remarks.append(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
     if criteria.min_count and not options.min_count:
         outcome.remarks.insert(
             0, f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top."
@@ -123,11 +137,12 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     return outcome
 
 
-_OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS)
+_OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS, schema.BANDS)
+_ALWAYS = (schema.ITEMS, schema.ITEMSETS, schema.RULES, schema.STORED_ITEMSETS, schema.STORED_RULES)
 COMMAND = Command(
     RulesOptions,
     work,
     summaries.rules,
-    writes=(schema.ITEMS, schema.ITEMSETS, schema.RULES, schema.STORED_ITEMSETS, schema.STORED_RULES, *_OPTIONAL),
-    outdates=(*_OPTIONAL, RECOMMENDATIONS),
+    writes=(*_ALWAYS, HIGHLIGHTS, FAMILIES, *_OPTIONAL),
+    outdates=(*_OPTIONAL, RECOMMENDATIONS, CHANGES),
 )

@@ -162,6 +162,11 @@ class DuckDB:
             frame: pl.DataFrame = self.relation(query).pl()
         return frame
 
+    def arrays(self, query: Sql) -> dict[str, Any]:
+        """Each column as a NumPy array, for work that need not load Polars."""
+        with failures.explained(self.scratch):
+            return dict(self.relation(query).fetchnumpy())
+
     def batches(self, query: Sql, rows: int) -> Generator[pyarrow.RecordBatch]:
         """A large result, in order, without holding it whole. No other query can run until it ends or is closed."""
         with failures.explained(self.scratch), self.relation(query).to_arrow_reader(rows) as reader:

@@ -20,7 +20,7 @@ from pipeline.options.fields import is_given
 from pipeline.options.jobs import RunOptions
 from pipeline.sources.conditions import references, user_sql
 from pipeline.sources.files import paths
-from pipeline.sources.source import as_list, is_address, located
+from pipeline.sources.source import as_list, is_address, located, lookups_of, split_lookup
 from pipeline.text import listed, suggestion
 
 # A key at the top of the file applies to every step that does not set it.
@@ -70,7 +70,8 @@ def read_job(options: RunOptions) -> Job:
 
 def inputs(step: Options) -> list[str]:
     """The files, folders and globs that a step's options name."""
-    return [each for key in _INPUTS for each in located(getattr(step, key, None)).paths]
+    sources = [*(located(getattr(step, key, None)) for key in _INPUTS), *(each.source for each in lookups_of(step))]
+    return [each for source in sources for each in source.paths]
 
 
 def _placed(step: Options, folder: Path) -> Options:
@@ -116,6 +117,8 @@ def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[
             raise InputError(f"{key} must be a path in quotes; got {values[key]!r}.")
         placed = [_beside(path.parent, each) for each in as_list(values[key])]
         values[key] = placed if isinstance(values[key], list) else placed[0]
+    if "lookup" in values:
+        values["lookup"] = [_lookup_beside(path.parent, each) for each in as_list(values["lookup"])]
     options = kind(**{**shared, **values, **given})
     for key in ("where", "amount"):
         if text := getattr(options, key, None):
@@ -144,6 +147,15 @@ def _beside(folder: Path, given: object) -> str:
     path = Path(str(given)).expanduser()
     is_glob = glob.has_magic(str(path)) and not (folder / path).exists()
     return os.path.normpath(Path(glob.escape(str(folder)) if is_glob else folder) / path)
+
+
+def _lookup_beside(folder: Path, given: object) -> str:
+    """A name that is no file's stays as it is, for it may be a table's."""
+    if not isinstance(given, str) or not given:
+        raise InputError(f"lookup must be a file or a table, in quotes; got {given!r}.")
+    place, keys = split_lookup(given)
+    is_file = (folder / place).exists() or glob.has_magic(place) or os.sep in place
+    return f"{_beside(folder, place)}{':' * bool(keys)}{keys}" if is_file and not is_address(given) else given
 
 
 def _check_inputs(step: Options, outputs: list[str]) -> None:

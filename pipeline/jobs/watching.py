@@ -11,7 +11,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sources.conditions import references, user_sql
 from pipeline.sources.files import contents
 from pipeline.sources.files.file import DataFile
-from pipeline.sources.source import located
+from pipeline.sources.source import located, lookups_of
 from pipeline.statements import sql
 
 
@@ -48,7 +48,9 @@ def texts(step: Options) -> list[str]:
 
 def _tables(step: Options, *, has_source: bool) -> Iterator[tuple[str, str]]:
     yield from ((step.name.lower(), table.name) for table in COMMANDS[step.command].builds_on)
-    if table := getattr(step, "table", None):
+    if against := getattr(step, "against", None):
+        yield against.lower(), "rules"
+    for table in filter(None, [getattr(step, "table", None), *(each.source.table for each in lookups_of(step))]):
         schema, _, table = table.lower().replace('"', "").rpartition(".")
         yield schema, table
     for text in texts(step):

@@ -1,13 +1,16 @@
 """From sales lines to numbered items and baskets. Everything after this works on integers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.errors import InputError
+from pipeline.mining import chance
 from pipeline.mining.search import Tuning
+from pipeline.mining.variants import targets
 from pipeline.results.runs import Outcome
-from pipeline.sources.shapes.sales import Lines
+from pipeline.sources.shapes.sales import Lines, Sales
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted, listed
 
@@ -38,13 +41,15 @@ def gather(engine: Engine, lines: Lines, hierarchy: Sql | None, tuning: Tuning) 
             raise InputError("Every line is a return, as its quantity is negative. To mine them, add --returns keep.")
         if n_lines == returned + keyless:
             raise InputError("No line has a basket key. Check the column that --basket names.")
+        if lines.excluded:
+            spellings = _without(engine, spellings, lines.excluded)
         if hierarchy:
             spellings = engine.append(
                 spellings, load("mining/baskets/group_spellings", spellings=spellings, hierarchy=hierarchy)
             )
         names = engine.create("item_names", load("mining/baskets/item_names", spellings=spellings))
         if not names.rows:
-            raise InputError("No basket has an item. Check --item and --layout.")
+            raise InputError(f"No basket has an item. Check --item and --{'exclude' if lines.excluded else 'layout'}.")
         codes = engine.create("codes", load("mining/baskets/codes", spellings=spellings, item_names=names))
         total = _batch_count(engine, spellings, tuning)
         tests = (sql("hash(basket_key) % $of = $at" if total > 1 else "true", of=total, at=at) for at in range(total))
@@ -60,15 +65,16 @@ def gather(engine: Engine, lines: Lines, hierarchy: Sql | None, tuning: Tuning) 
     )
 
 
-def count_items(engine: Engine, baskets: Baskets, lines: Lines) -> Made:
-    """(item_id, group_key, item, label, count, baskets). Unless a basket has an item twice, its lines are its count."""
-    tables = {"item_names": baskets.names, "baskets": baskets.table}
-    (has_repeats,) = engine.row(load("mining/baskets/has_repeats", **tables))
-    as_lines = sql("SELECT item_id, lines AS count FROM $item_names", **tables)
-    counts = load("mining/baskets/item_counts", **tables) if has_repeats else as_lines
-    return engine.create(
-        "items", load("mining/baskets/counted_items", group=lines.group("basket_key"), counts=counts, **tables)
-    )
+def tally(engine: Engine, baskets: Baskets, lines: Lines, columns: Sales) -> chance.Tallies:
+    """A row of attributes has one for each column, so its size says nothing."""
+    group = lines.group("basket_key")
+    return chance.tally(engine, baskets.table, group, baskets.names.rows, by_size=columns.layout != "attributes")
+
+
+def count_items(engine: Engine, baskets: Baskets, tallies: chance.Tallies) -> Made:
+    """(item_id, group_key, item, label, count, baskets)"""
+    tables = {"item_names": baskets.names, "size_bands": tallies.bands, "band_counts": tallies.items}
+    return engine.create("items", load("mining/baskets/counted_items", **tables))
 
 
 def notice_twins(engine: Engine, items: Made) -> None:
@@ -77,6 +83,18 @@ def notice_twins(engine: Engine, items: Made) -> None:
             f"Items that differ only in letter case, spacing or a .0 stay apart: {listed(twins, 5)}. To merge them, "
             "use upper() or replace() in a --query."
         )
+
+
+def _without(engine: Engine, spellings: Made, excluded: Sequence[str]) -> Made:
+    """A night's sales may lack an excluded item, so that is no error. To give its label in its place is one."""
+    items = sql("(SELECT item, tidy_label AS label FROM $all WHERE item IS NOT NULL) AS items", all=spellings)
+    for item, hint in targets.unknown(engine, excluded, items).items():
+        text = f"--exclude: there is no item {item!r}.{hint}"
+        if engine.rows(sql("SELECT 1 FROM $items WHERE lower(label) = lower($item) LIMIT 1", items=items, item=item)):
+            raise InputError(text)
+        engine.progress.notice(text)
+    query = "SELECT * FROM $all WHERE item IS NULL OR item NOT IN ($excluded)"
+    return engine.create("kept_spellings", sql(query, all=spellings, excluded=excluded))
 
 
 def _batch_count(engine: Engine, spellings: Made, tuning: Tuning) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pipeline.engines import Engine, Made
 from pipeline.mining.rules import Found
 from pipeline.mining.search import Criteria
+from pipeline.mining.variants.targets import Targets
 from pipeline.results.runs import Outcome
 from pipeline.sources.source import Source
 from pipeline.statements import load, sql
@@ -39,6 +40,13 @@ def remarks(engine: Engine, ended: Ended, criteria: Criteria, source: Source, *,
         return [f"Only {rules:,} of the {top:,} rules asked for meet the other thresholds."]
     (lowest,) = engine.row(sql("SELECT min(count) FROM $rules", rules=ended.rules))
     return [f"These are the rules of highest support, down to {counted(lowest, 'basket')}."]
+
+
+def has_pairs(engine: Engine, wanted: Targets) -> bool:
+    """Whether any basket could give a rule of the kind that was asked for."""
+    query = "SELECT 1 FROM $baskets WHERE array_length(item_ids) > 1 AND $is_target LIMIT 1"
+    is_target = sql("is_target" if wanted.sides else "true")
+    return bool(engine.rows(sql(query, baskets=wanted.baskets, is_target=is_target)))
 
 
 def _why_none(engine: Engine, ended: Ended, criteria: Criteria, source: Source) -> str:

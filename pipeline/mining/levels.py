@@ -40,7 +40,7 @@ def promising_buckets(search: Search, items: range, buckets: int, min_count: int
     )
 
 
-def rare_pairs(search: Search, promising: Made, buckets: int, batch: Batch, last_id: int) -> Sql:
+def rare_pairs(search: Search, promising: Sql, buckets: int, batch: Batch, last_id: int) -> Sql:
     values = {"promising_buckets": promising, "is_in_batch": also(batch.holds(sql("first_item")))}
     return load("mining/levels/rare_pairs", buckets=buckets, **values, **_of_pairs(search, last_id))
 

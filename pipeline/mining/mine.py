@@ -1,10 +1,11 @@
 """`rules`. `mine` follows a sales line from the source to a rule."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from pipeline.engines import Engine, Made
-from pipeline.mining import apriori, explain, output, redundancy, rules, thresholds
-from pipeline.mining.baskets import Baskets, count_items, gather, notice_twins
+from pipeline.mining import apriori, chance, explain, output, redundancy, rules, thresholds
+from pipeline.mining.baskets import Baskets, count_items, gather, notice_twins, tally
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.rules import Found
 from pipeline.mining.search import Criteria, Search, Tuning
@@ -24,19 +25,23 @@ def mine(
     source: Source,
     columns: sales.Sales,
     criteria: Criteria,
-    product_levels: Source | None,
+    product_levels: tuple[Source, Sequence[str]] | None,
     tuning: Tuning,
-) -> Outcome:
-    """Mine on the engine, and stage the results in the source's analysis."""
+) -> tuple[output.Mined, Outcome, bool]:
+    """Mine on the engine, and stage the results in the source's analysis.
+
+    The last value says that there are no rules, though lower thresholds would give some.
+    """
     local = workspace.engine
-    lineage = load_hierarchy(workspace, product_levels) if product_levels else None
+    lineage = load_hierarchy(workspace, *product_levels) if product_levels else None
     groups = lineage.table if lineage else None
     with sales.lines(workspace, engine, source, columns) as lines:
         output.check_names(lines)
         baskets = gather(engine, lines, groups, tuning)
-        amounts = revenue.by_item(engine, lines, baskets) if columns.amount else None
+        amounts = revenue.by_item(engine, lines, baskets, columns)
 
-    items = count_items(engine, baskets, lines)
+    tallies = tally(engine, baskets, lines, columns)
+    items = count_items(engine, baskets, tallies)
     floors = thresholds.of_groups(engine, items, criteria)
     relatives = hierarchy.relatives(engine, groups, items) if groups else None
     wanted = targets.mark(engine, criteria.targets, items, baskets.table)
@@ -50,10 +55,15 @@ def mine(
     with workspace.progress.step("tables"):
         # On a cluster the baskets stay where they are, and so are no part of the result.
         engine.bring_back(items, settled, found.levels[0], found.itemsets, found.confident, found.strong)
-        engine.bring_back(*found.subsets_by_level)
+        engine.bring_back(*found.subsets_by_level, tallies.bands, tallies.items)
         subsets = rules.united(local, "subsets", found.subsets_by_level)
         order = output.order(local, items, found.levels[0], subsets)
         kept = top.pruned(local, criteria.top, found.strong, items, order.itemsets) if criteria.top else found.strong
+        model = chance.model(local, tallies, items, found.levels[0])
+        expected = chance.of_itemsets(local, model, found.itemsets, len(found.levels))
+        kept = local.create(
+            "adjusted_rules", load("mining/chance/adjusted_rules", rules=kept, expected_counts=expected)
+        )
         mined = output.Mined(
             items=items,
             thresholds=settled,
@@ -62,9 +72,14 @@ def mine(
             rules=kept,
             order=order,
             redundant=redundancy.redundant(local, found.confident, found.subsets_by_level),
-            revenues=revenue.by_itemset(local, amounts, found.levels, subsets, kept),
+            revenues=revenue.by_itemset(local, amounts if columns.amount else None, found.levels, subsets, kept),
             baskets=baskets.table if engine is local else None,
             hierarchy=groups,
+            by=lines.by,
+            levels=found.levels,
+            expected=expected,
+            named=[item for side in wanted.sides.values() for item in side],
+            shoppers=amounts if columns.customer else None,
         )
         output.stage(workspace, source.analysis, mined, lines, criteria, wanted)
         audits.run(workspace, "support_within_subsets", subsets=subsets)
@@ -72,7 +87,8 @@ def mine(
     notice_twins(local, items)
     ended = explain.Ended(found, kept, baskets.table, floors, baskets.outcome)
     baskets.outcome.remarks += explain.remarks(engine, ended, criteria, source, has_groups=bool(lines.by))
-    return baskets.outcome
+    could_have_rules = not kept.rows and engine is local and explain.has_pairs(engine, wanted)
+    return mined, baskets.outcome, could_have_rules
 
 
 def _search(

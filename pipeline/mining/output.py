@@ -11,7 +11,7 @@ from pipeline.mining.variants.targets import Targets
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import fold
 from pipeline.sources.shapes.sales import Lines, part
-from pipeline.statements import Sql, aliased, all_of, leading, load, name, sql
+from pipeline.statements import Sql, aliased, all_of, as_table, joined, leading, load, name, sql
 
 # The columns of `transactions` and `recommendations`, beside which the parts of a composite key stand.
 _BESIDE_A_KEY = ("item_ids", "rank", "item", "confidence", "lift", "rule_id")
@@ -38,6 +38,14 @@ class Mined:
     revenues: Made
     baskets: Made | None
     hierarchy: Made | None
+    by: Sequence[str]
+    # The levels, on the engine that mined them, and (itemset_id, expected, ratio) for them all.
+    levels: Sequence[Made]
+    expected: Made
+    # The items that --antecedent and --consequent name.
+    named: Sequence[int]
+    # (basket_key, item_id, amount, customer), if the customers are known.
+    shoppers: Made | None
 
 
 def check_names(lines: Lines) -> None:
@@ -56,15 +64,11 @@ def order(engine: Engine, items: Made, frequent: Made, subsets: Made) -> Order:
 
 
 def stage(workspace: Workspace, analysis: str, mined: Mined, lines: Lines, criteria: Criteria, wanted: Targets) -> None:
-    # Under these, a group column cannot collide with a column that only the storage has.
-    stored = [f"group_{at}" for at in range(1, len(lines.by) + 1)]
-    group = sql("group_key")
-    workspace.stage(
-        analysis, schema.ITEMS, load("mining/output/items", items=mined.items, groups=_groups(group, lines.by))
-    )
+    stored = stored_groups(lines.by)
+    workspace.stage(analysis, schema.ITEMS, load("mining/output/items", items=mined.items, groups=groups_as(lines.by)))
     itemsets = load(
         "mining/output/stored_itemsets",
-        groups=_groups(group, stored),
+        groups=groups_as(stored),
         subsets=mined.subsets,
         item_order=mined.order.items,
         ordered_itemsets=mined.order.itemsets,
@@ -85,13 +89,17 @@ def stage(workspace: Workspace, analysis: str, mined: Mined, lines: Lines, crite
     restored = leading(aliased(name(each), to) for each, to in zip(stored, lines.by, strict=True))
     workspace.stage_view(analysis, schema.ITEMSETS, load("mining/output/itemsets", groups=restored, **storage))
     of_left = leading(name("lhs", each) for each in stored)
-    workspace.stage_view(
-        analysis, schema.RULES, load("mining/output/rules", groups=restored, stored_groups=of_left, **storage)
-    )
+    texts = (sql("coalesce(CAST($x AS VARCHAR), chr(29)) || chr(30) ||", x=name(each)) for each in stored)
+    parts = {"group_text": joined(" ", texts), "tested": load("mining/output/fisher", counted=sql("counted"))}
+    view = load("mining/output/rules", groups=restored, stored_groups=of_left, **parts, **storage)
+    workspace.stage_view(analysis, schema.RULES, view)
+    if lines.bands:
+        kinds = {"attribute": "VARCHAR", "item": "VARCHAR", "lowest": "DOUBLE", "highest": "DOUBLE"}
+        workspace.stage(analysis, schema.BANDS, as_table(lines.bands, **kinds))
     if mined.baskets:
         baskets = sql("SELECT basket_key, item_ids FROM $baskets", baskets=mined.baskets)
         workspace.stage(analysis, schema.STORED_TRANSACTIONS, baskets)
-        values = {"groups": _groups(lines.group("basket_key"), lines.by), "basket": lines.basket}
+        values = {"groups": groups_as(lines.by, lines.group("basket_key")), "basket": lines.basket}
         view = load(
             "mining/output/transactions", transactions=name(analysis, schema.STORED_TRANSACTIONS.name), **values
         )
@@ -101,8 +109,14 @@ def stage(workspace: Workspace, analysis: str, mined: Mined, lines: Lines, crite
         workspace.stage(analysis, schema.ITEM_GROUPS, query)
 
 
-def _groups(key: Sql, called: Sequence[str]) -> Sql:
-    return leading(aliased(part(key, at), each) for at, each in enumerate(called))
+def stored_groups(by: Sequence[str]) -> list[str]:
+    """Under these, a group column cannot collide with a column that only the storage has."""
+    return [f"group_{at}" for at in range(1, len(by) + 1)]
+
+
+def groups_as(called: Sequence[str], key: Sql | None = None) -> Sql:
+    """The parts of `group_key`, to stand before other columns."""
+    return leading(aliased(part(key or sql("group_key"), at), each) for at, each in enumerate(called))
 
 
 def _is_explored(criteria: Criteria, wanted: Targets, subsets: Made) -> Sql:

@@ -67,6 +67,8 @@ RULES = Table(
             "BOOLEAN", "A rule with the same consequent and only part of the antecedent is at least as confident."
         ),
         "revenue": Column("DOUBLE", "The sum of --amount over the rule's items, in the baskets that hold them all."),
+        "adjusted_lift": Column("DOUBLE", "lift, over the lift that the sizes of the baskets alone would give."),
+        "rule_key": Column("VARCHAR", "Text that is the same for the same group and sides in any run."),
     },
 )
 ITEM_GROUPS = Table(
@@ -76,6 +78,17 @@ ITEM_GROUPS = Table(
     {
         "item": Column("VARCHAR", "The item."),
         "item_group": Column("VARCHAR", "One of its groups, as the item column=value."),
+    },
+)
+BANDS = Table(
+    "bands",
+    "One row per band of a numeric column, from --layout attributes.",
+    ("item",),
+    {
+        "attribute": Column("VARCHAR", "The source's column."),
+        "item": Column("VARCHAR", "The band, as the item column=lowest..highest."),
+        "lowest": Column("DOUBLE", "Its lowest value."),
+        "highest": Column("DOUBLE", "Its highest. A new value joins the first band that reaches it, or else the last."),
     },
 )
 STORED_TRANSACTIONS = Table(
@@ -91,4 +104,4 @@ GROUPED = (ITEMS, TRANSACTIONS, ITEMSETS, RULES)
 
 def group_columns(rule_columns: Iterable[str]) -> list[str]:
     """The columns that `--by` added to `rules`."""
-    return [column for column in rule_columns if column not in RULES.columns]
+    return RULES.groups_among(rule_columns)

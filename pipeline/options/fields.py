@@ -3,7 +3,9 @@
 import csv
 import dataclasses
 import math
+import os
 import re
+import shlex
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 import click
 
 from pipeline.errors import InputError
+from pipeline.secrets import redacted
 
 Names = str | Sequence[str] | None
 
@@ -47,6 +50,22 @@ def is_given(options: Any, key: str) -> bool:
     """Whether the option has a value other than its default. A frame is never compared."""
     value, default = getattr(options, key), getattr(type(options), key)
     return value != default and value != () if isinstance(value, str | int | float | tuple | None) else True
+
+
+def as_command(options: Any, **changes: Any) -> str:
+    """The command line that runs with these options, so changed. FILE stands for a frame."""
+    words = ["basketry", options.command]
+    for field in dataclasses.fields(options):
+        value, kind = changes.get(field.name, getattr(options, field.name)), field.metadata["kind"]
+        if value is None or not (field.name in changes or is_given(options, field.name)):
+            continue
+        members = value if isinstance(value, list | tuple) else [value]
+        texts = [str(each) if isinstance(each, str | float | int | os.PathLike) else "FILE" for each in members]
+        if kind is COLUMNS:
+            texts = [",".join(f'"{each}"' if "," in each else each for each in texts)]
+        for each in texts:
+            words += [flag(field.name)] * bool(field.kw_only) + [redacted(each)] * (kind is not SWITCH)
+    return shlex.join(words)
 
 
 def names(value: Names) -> tuple[str, ...]:
@@ -114,4 +133,5 @@ MARKS = Kind("TEXT", "text", _marks, repeats=True)
 SQL = text("SQL", "SQL text")
 FILE = Kind("FILE", "a file name", lambda value: _text(value.__fspath__() if hasattr(value, "__fspath__") else value))
 TABLE = Kind("FILE", "a file or a frame", lambda value: value)
+LOOKUPS = Kind("TABLE[:COL[=SOURCE_COL]]", "a file, a table or a frame", lambda value: value, repeats=True)
 SOURCE = Kind("SOURCE", "a source", lambda value: value, repeats=True)

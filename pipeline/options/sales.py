@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline.errors import InputError
 from pipeline.options.common import DELIMITER, SourceOptions
-from pipeline.options.fields import COLUMN, COLUMNS, Names, choice, option
+from pipeline.options.fields import COLUMN, COLUMNS, ITEMS, LOOKUPS, SQL, Names, choice, option, whole
 
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
@@ -26,6 +26,9 @@ def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
 @dataclass(frozen=True)
 class SalesOptions(SourceOptions):
     basket: Names = option(None, COLUMNS, "The column, or columns, that name a line's basket.")
+    lookup: Any = option(
+        None, LOOKUPS, "A file, or a table of --db, whose columns join the sales, such as products. Repeat for several."
+    )
     quantity: str | None = option(
         None, COLUMN, "The column that is negative on a return. [default: the one called quantity or qty]"
     )
@@ -49,10 +52,31 @@ class BasketOptions(SalesOptions):
     )
 
     def check_together(self) -> None:
-        for each in ("label", "amount", "quantity", "returns"):
+        for each in ("label", "amount", "customer", "across", "within", "quantity", "returns"):
             if getattr(self, each, None) and self.layout != "long":
                 raise InputError(f"--{each} needs one item to a row, which --layout {self.layout} does not have.")
+        if self.lookup is not None and self.layout != "long" and not self.basket:
+            raise InputError(f"--lookup with --layout {self.layout} needs --basket, the column that names a row.")
         if self.item_delimiter and self.layout != "list":
             raise InputError("--item-delimiter is for cells that list several items. Add --layout list.")
         if self.item and self.layout in ("onehot", "attributes"):
             raise InputError(f"--layout {self.layout} takes its items from every column. Leave out --item.")
+
+
+@dataclass(frozen=True)
+class MiningOptions(BasketOptions):
+    label: str | None = option(None, COLUMN, "The column with an item's readable name.")
+    by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
+    amount: str | None = option(
+        None, SQL, 'A line\'s money, such as "Quantity * UnitPrice", to give findings a revenue.'
+    )
+    customer: str | None = option(
+        None, COLUMN, "The column that names the customer. A highlight then needs 10 of them."
+    )
+    exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")
+    bands: int = option(4, whole(0, 100), "With --layout attributes, cut numbers into this many bands; 0 for none.")
+
+    def check_together(self) -> None:
+        super().check_together()
+        if self.bands != MiningOptions.bands and self.layout != "attributes":
+            raise InputError("--bands is for a table with an attribute in each column. Add --layout attributes.")

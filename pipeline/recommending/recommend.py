@@ -14,6 +14,7 @@ from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.results.runs import Answer, Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
+from pipeline.sources.shapes.bands import Band, in_band
 from pipeline.sources.source import Source
 from pipeline.sources.values.text import as_key
 from pipeline.statements import Sql, aliased, leading, load, name, sql
@@ -29,11 +30,14 @@ class _Rules:
     # (item, item_group), with no rows unless they were mined with a hierarchy.
     hierarchy: Made
     by: Sequence[str]
+    bands: Sequence[Band]
 
 
 def for_baskets(workspace: Workspace, source: Source, columns: sales.Sales, top: int) -> Outcome:
     rules = _copied(workspace, source.analysis)
-    query, offers, outcome = _suggestions(workspace, rules, source, replace(columns, by=rules.by), top)
+    query, offers, outcome = _suggestions(
+        workspace, rules, source, replace(columns, by=rules.by, bands=rules.bands), top
+    )
     with workspace.progress.step("recommend") as step:
         step.detail = counted(workspace.stage(source.analysis, RECOMMENDATIONS, query), "recommendation")
     with workspace.reading(source.analysis) as stored:
@@ -48,6 +52,7 @@ def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int)
             f"These rules were mined --by {listed(rules.by)}, so --items is not enough. "
             "Give a source with those columns."
         )
+    items = [in_band(item, rules.bands) for item in items]
     with workspace.reading(analysis) as stored:
         lacking = targets.unknown(engine, items, stored["items"])
     unknown = [f"The rules know no item {item!r}.{hint}" for item, hint in lacking.items()]
@@ -74,7 +79,11 @@ def _copied(workspace: Workspace, analysis: str) -> _Rules:
         table = engine.create("stored_rules", load("recommending/stored_rules", rules=stored["rules"], group=group))
         no_groups = sql("(SELECT '' AS item, '' AS item_group WHERE false)")
         groups = stored["item_groups"] if stored.has("item_groups") else no_groups
-        return _Rules(table, engine.create("hierarchy", sql("FROM $groups", groups=groups)), by)
+        query = sql(
+            "SELECT attribute, item, lowest, highest FROM $bands ORDER BY attribute, lowest", bands=stored["bands"]
+        )
+        bands = [Band(*row) for row in engine.rows(query)] if stored.has("bands") else []
+        return _Rules(table, engine.create("hierarchy", sql("FROM $groups", groups=groups)), by, bands)
 
 
 def _suggestions(

@@ -1,6 +1,6 @@
 """How a result table is declared. Each package has its own in its `schema.py`; the history of runs is here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,6 +22,13 @@ class Table:
     key: tuple[str, ...]
     # None are declared for storage, whose name starts with an underscore, and which may change.
     columns: Mapping[str, Column] = field(default_factory=dict)
+
+    def beside(self, groups: Iterable[str]) -> list[str]:
+        """What this table calls the columns of `--by`. One with the name of a column of its own gets `by_` in front."""
+        return [f"by_{each}" if each.casefold() in self.columns else each for each in groups]
+
+    def groups_among(self, columns: Iterable[str]) -> list[str]:
+        return [each for each in columns if each not in self.columns]
 
 
 RUNS = Table(

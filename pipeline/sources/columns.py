@@ -26,7 +26,9 @@ class Needs:
 
     # Each column that the user named, with the option that named it.
     named: Sequence[tuple[str, str]] = ()
-    # Of those, the ones that together name a basket or a row.
+    # Columns that are wanted if the source has them, since a lookup table might join on them.
+    if_present: Sequence[str] = field(default=(), kw_only=True)
+    # Of the named, the ones that together name a basket or a row.
     key: Sequence[str] = ()
     # And those within whose values the key names one, such as a store.
     within: Sequence[str] = ()
@@ -57,9 +59,14 @@ class Needs:
     def columns(self) -> list[str]:
         return [each for _, each in self.named]
 
+    @property
+    def wanted(self) -> set[str]:
+        """Folded."""
+        return set(map(fold, [*self.columns, *self.if_present]))
+
     def among(self, columns: Iterable[str], mentioned: Iterable[str] = (), *, takes_all: bool = False) -> list[str]:
         """Those of the columns that are needed, by the command or by SQL that mentions them."""
-        wanted = {*mentioned, *map(fold, self.columns)}
+        wanted = {*mentioned, *self.wanted}
         return [
             each
             for at, each in enumerate(columns)

@@ -10,7 +10,7 @@ from pipeline.engines.failures import blaming, tidying
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
 from pipeline.results.workspace import Workspace
-from pipeline.sources import returns
+from pipeline.sources import lookups, returns
 from pipeline.sources.checks import lines, overlaps, totals
 from pipeline.sources.columns import (
     FILE,
@@ -43,7 +43,7 @@ def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | No
     use = _study(source, needs)
     with ExitStack() as stack:
         with workspace.progress.step("read") as step:
-            found = origin(workspace, engine, source, needs, use, stack)
+            found = (_looked_up if source.lookups else origin)(workspace, engine, source, needs, use, stack)
             step.detail = found.description
             stack.enter_context(_blaming_files(engine, found))
             if found.rows and not found.query:
@@ -51,6 +51,26 @@ def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | No
             table = _selected(workspace.engine, engine, found, source, needs, use)
         yield table
     engine.drop(INPUT, RAW)
+
+
+def _looked_up(
+    workspace: Workspace, engine: Engine, source: Source, needs: Needs, use: Usage, stack: ExitStack
+) -> Origin:
+    """The source, with the columns of its lookup tables."""
+    loaded = lookups.load_all(workspace, source, needs, use)
+    offered = [column for each in loaded for column in each.columns]
+    # A server cannot judge a condition on columns that it lacks.
+    is_local = source.postgres and not user_sql.words(source.where or "").isdisjoint(map(fold, offered))
+    own = replace(source, where=None) if is_local else source
+    found = origin(workspace, engine, own, lookups.of_the_source(needs, loaded), use, stack)
+    if not found.rows:
+        raise InputError(
+            "--lookup cannot join a --query of a DuckDB file. Join the table in that query, or use --table."
+        )
+    with _blaming_files(engine, found):
+        rows = lookups.joined(workspace.engine, found.rows, found.every, loaded, needs, use)
+    every = list(dict.fromkeys([*found.every, *offered]))
+    return replace(found, rows=rows, every=every, where=source.where if is_local else found.where)
 
 
 def _study(source: Source, needs: Needs) -> Usage:

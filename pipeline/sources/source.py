@@ -1,12 +1,13 @@
 """Where rows come from, and how they are written. This is all that a reader knows of a command's options."""
 
+import glob
 import os
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.errors import InputError
-from pipeline.options.common import DELIMITER_WORDS, SourceOptions
+from pipeline.options.common import DELIMITER_WORDS, Options, SourceOptions
 
 _POSTGRES = re.compile(r"(?i)(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://")
 _ADDRESS = re.compile(r"([A-Za-z][\w+.:-]+)://")
@@ -50,11 +51,20 @@ class Source:
     notation: Notation = field(default_factory=Notation)
     # The analysis whose tables a bare name means.
     analysis: str = "main"
+    lookups: tuple["Lookup", ...] = ()
 
     @property
     def is_elsewhere(self) -> bool:
         """Whether it names anything but the results database."""
         return bool(self.paths or self.addresses or self.postgres) or self.frame is not None
+
+
+@dataclass(frozen=True)
+class Lookup:
+    source: Source
+    # Its own column to join on, and the source's, where they were named.
+    column: str | None = None
+    source_column: str | None = None
 
 
 def source_of(options: SourceOptions) -> Source:
@@ -67,7 +77,34 @@ def source_of(options: SourceOptions) -> Source:
         dialect=Dialect(options.encoding, character(options.delimiter), options.skip_rows, options.sheet),
         notation=Notation(options.decimal, options.date_format, nulls),
         analysis=options.name,
+        lookups=lookups_of(options),
     )
+
+
+def lookups_of(options: Options) -> tuple[Lookup, ...]:
+    """Each is a file if there is one of its name, and else a table of the results database."""
+    given, found = getattr(options, "lookup", None), []
+    for each in [] if given is None else as_list(given):
+        if not isinstance(each, str | os.PathLike):
+            found.append(Lookup(Source(frame=each)))
+            continue
+        if is_address(text := str(os.fspath(each))):
+            raise InputError(
+                "--lookup takes a file or a table of --db. Export the server's table, or join it in --query."
+            )
+        place, keys = split_lookup(text)
+        column, _, source_column = keys.partition("=")
+        is_file = os.path.exists(place) or glob.has_magic(place) or os.sep in place
+        dialect = Dialect(getattr(options, "encoding", None))
+        source = Source(paths=(place,), dialect=dialect) if is_file else Source(table=place, analysis=options.name)
+        found.append(Lookup(source, column.strip() or None, source_column.strip() or None))
+    return tuple(found)
+
+
+def split_lookup(text: str) -> tuple[str, str]:
+    """The table, and what follows its colon."""
+    place, colon, keys = text.rpartition(":")
+    return (place, keys) if colon and os.sep not in keys and not os.path.exists(text) else (text, "")
 
 
 def located(given: object, **rest: Any) -> Source:

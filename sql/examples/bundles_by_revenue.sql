@@ -5,7 +5,7 @@ SELECT
     max(revenue) AS revenue,
     max(revenue / count) AS revenue_per_basket
 FROM rules
-WHERE lift > 1 AND NOT is_redundant AND revenue IS NOT NULL
+WHERE adjusted_lift > 1 AND NOT is_redundant AND revenue IS NOT NULL
 GROUP BY list_sort(list_concat(antecedent, consequent))
 ORDER BY revenue DESC, rule
 LIMIT 20

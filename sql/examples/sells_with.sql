@@ -2,7 +2,7 @@
 WITH chosen AS (
     SELECT item FROM items ORDER BY count DESC, item LIMIT 1
 )
-SELECT rule, count AS baskets, confidence, lift
+SELECT rule, count AS baskets, confidence, adjusted_lift
 FROM rules, chosen
-WHERE antecedent = [item] AND lift > 1
+WHERE antecedent = [item] AND adjusted_lift > 1
 ORDER BY confidence DESC, rule_id

@@ -4,10 +4,10 @@ import compileall
 import sys
 
 import pipeline
-from tests.benchmarks import clustering, growth, mining, operations, spark, startup
+from tests.benchmarks import clustering, findings, growth, mining, operations, spark, startup
 from tests.benchmarks.datasets import MissingDataError
 
-SUITES = [mining, clustering, startup, operations, growth, spark]
+SUITES = [mining, findings, clustering, startup, operations, growth, spark]
 
 
 def main(names):

@@ -51,7 +51,7 @@ def test_a_terminal_gets_live_progress():
             while True:
                 shown += screen.read(4096) or os.read(-1, 1)
     assert running.wait() == 0
-    assert "✓" in shown.decode() and "Top rules" in shown.decode()
+    assert "✓" in shown.decode() and "Highlights" in shown.decode()
 
 
 def test_show_sql_prints_the_self_joins(basketry):
@@ -156,7 +156,7 @@ def test_light_commands_load_no_heavy_library():
     for arguments, unwanted in (
         (["--help"], heavy | {"duckdb"}),
         (["sql", "SELECT 1"], heavy),
-        (RULES, heavy - {"sqlglot"}),
+        (RULES, heavy - {"sqlglot", "numpy"}),
     ):
         log = process(*arguments, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).stderr
         loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
@@ -193,6 +193,7 @@ def test_example_queries(basketry):
     pipeline.rules(**sales, name="stores", by="store", min_support=0.05)
     pipeline.rules(**sales, name="earlier", where="date < '2025-06-01'", min_support=0.05)
     pipeline.rules(**sales, name="later", where="month(date) IN (6, 7, 8)", min_support=0.05)
+    pipeline.compare(name="stores"), pipeline.compare(name="later", against="earlier")
     pipeline.customers(
         SALES, customer="customer", basket="basket", date="date", amount="quantity * price", db=sales["db"]
     )
@@ -204,12 +205,12 @@ def test_example_queries(basketry):
     )
     assert (
         found.pop("bundles_by_revenue")["revenue"][0]
-        == pipeline.sql("SELECT max(revenue) FROM rules WHERE lift > 1").item()
+        == pipeline.sql("SELECT max(revenue) FROM rules WHERE adjusted_lift > 1").item()
     )
-    assert found.pop("differs_between_stores").filter(pl.col("rule").str.contains("Nori"))[
-        "strongest_store"
-    ].unique().to_list() == ["Harbour"]
-    assert found.pop("appeared_or_faded").filter(rule="{Burgers} -> {Burger buns}")["change"].to_list() == ["appeared"]
+    assert found.pop("differs_between_stores").filter(pl.col("rule") == "{Soy sauce} -> {Nori}").select(
+        "store", pl.col("confidence") > pl.col("confidence_elsewhere")
+    ).rows() == [("Harbour", True), ("Old Town", False)]
+    assert found.pop("appeared_or_faded").filter(rule="{Burgers} -> {Burger buns}")["change"].to_list() == ["grew"]
     assert {"{Baby wipes} -> {Nappies}", "{Nappies} -> {Baby wipes}"} & set(found.pop("stock_together")["rule"])
     assert found.pop("segment_profiles")["share_of_revenue"].sum() == pytest.approx(1)
     assert not found, "every example needs a check"

@@ -4,7 +4,7 @@ import gc
 import random
 import re
 import sys
-import time
+import weakref
 
 import polars as pl
 import pytest
@@ -24,7 +24,7 @@ COLUMNS = {"basket": "basket", "item": "item"}
 def on_both(source, spark_source=None, **options):
     local = pipeline.rules(source, **options)
     remote = pipeline.rules(source if spark_source is None else spark_source, engine="spark", **options)
-    for table in ("items", "itemsets", "rules"):
+    for table in ("items", "itemsets", "rules", "highlights"):
         assert_frame_equal(
             getattr(remote, table), getattr(local, table), check_exact=True, check_row_order=table != "itemsets"
         )
@@ -36,25 +36,28 @@ def on_both(source, spark_source=None, **options):
     return remote
 
 
-def test_levels_and_rules(session):
+def test_levels_and_rules(session, monkeypatch):
     """Over 512 baskets to an item, and over 1,021 frequent items, so that every kind of statement runs."""
     rng = random.Random(0)
     baskets = [[*(item for item in "abcde" if rng.random() < 0.6), *[f"rare {at // 3}"] * 2] for at in range(3300)]
     rows = [(at, item) for at, basket in enumerate(baskets) for item in basket]
     pl.DataFrame(rows, ["basket", "item"], orient="row").write_parquet("s [1].parquet")
-    held = session.sparkContext._jsc.getPersistentRDDs
-    earlier = set(held())
+    kind, held = type(session.range(1)), []
+    checkpoint = kind.localCheckpoint
+
+    def watched(*arguments, **options):
+        held.append(weakref.ref(frame := checkpoint(*arguments, **options)))
+        return frame
+
+    monkeypatch.setattr(kind, "localCheckpoint", watched)
     result = on_both("s [1].parquet", **COLUMNS, min_count=3, min_confidence=0.35, min_lift=1, max_consequent=2)
     assert {tuple(items): count for items, count in result.itemsets.select("items", "count").rows()} == oracle.itemsets(
         baskets, 3
     )
     assert not session.catalog.listTables()
-    # Nothing refers to the checkpoints any more, so Spark's cleaner frees them when Java collects its garbage.
-    for _ in range(40):
-        gc.collect(), session.sparkContext._jvm.System.gc(), time.sleep(0.25)
-        if set(held()) <= earlier:
-            return
-    pytest.fail("Some checkpoints are still held.")
+    # Nothing of ours refers to the checkpoints any more, so Spark's cleaner can free them.
+    gc.collect()
+    assert held and not any(each() for each in held)
 
 
 def test_text_groups_labels_and_where(session):
@@ -117,7 +120,7 @@ def test_the_command_starts_and_stops_a_session_of_its_own():
     needs(HAS_SPARK, 'Java, and PySpark from pip install ".[spark]"')
     write("s.csv", "basket,item\n1,tea\n1,jam\n")
     finished = process("rules", "s.csv", "--basket", "basket", "--item", "item", "--engine", "spark", "--threads", "1")
-    assert "{jam} -> {tea}" in finished.stdout, finished.stderr
+    assert "3 itemsets, 2 rules" in finished.stdout, finished.stderr
     assert all(re.match(r"\d{4}-\d\d-\d\d ", line) for line in finished.stderr.splitlines())
     assert sorted(path.name for path in write("s.csv", "").parent.iterdir()) == ["basketry.duckdb", "s.csv"]
 

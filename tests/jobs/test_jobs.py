@@ -28,7 +28,7 @@ def job(*steps):
 def test_the_example_job(basketry):
     finished = basketry("run", example_job(), "--db", "demo.duckdb")
     assert finished.out.split()[-1].endswith("report.html.")
-    assert "{Avocados, Salsa} -> {Tortillas}" in finished.out
+    assert "Sliced bread, Butter and Jam (a family of 3)" in finished.out
     assert all(line[:4].isdigit() for line in finished.err.splitlines())
     segments = pipeline.sql("SELECT DISTINCT segment FROM segments.items", db="demo.duckdb")
     assert len(segments) == len(pipeline.sql("FROM clusters", db="demo.duckdb")) > 2

@@ -177,10 +177,9 @@ def test_items_are_trimmed_and_normalised_but_keep_their_case():
 
 
 def test_printed_rules_leave_out_the_redundant_the_chancy_and_the_mirrored():
-    printed = repr(mine("|".join(["tea,jam,bag"] * 30 + ["bag"] * 70 + ["oil,bag,egg"])))
+    printed = repr(mine("|".join(["tea,jam,bag"] * 60 + [f"a{at},b{at},bag" for at in range(400)])))
     assert [line.split("  ")[-1] for line in printed.splitlines() if "->" in line] == ["{jam} -> {tea}"]
-    assert "Left out" in printed
-    assert "Caution" in repr(mine("tea,jam|oil"))
+    assert "Nothing stands out" in repr(mine("tea,jam|oil"))
 
 
 def test_an_unknown_target_is_refused_with_the_nearest_names():

@@ -30,6 +30,11 @@ def sales(baskets, **columns):
     return pl.DataFrame(lines, ["basket", "item"], orient="row").with_columns(**columns)
 
 
+def strangers(count):
+    """Baskets of two items that no other basket has."""
+    return [[f"left {at}", f"right {at}"] for at in range(count)]
+
+
 def mine(frame, **options):
     return pipeline.rules(frame, basket="basket", item="item", **options)
 
@@ -100,8 +105,9 @@ def test_the_table_holds_every_rule_with_its_measures(mined, page):
 
 
 def test_the_words_carry_the_figures_of_a_rule(page):
-    text = page(mine(sales(["ab"] * 30 + ["a"] * 10 + ["b"] * 20 + ["c"] * 140), min_confidence=0.7)).text
-    assert "Of 40 baskets with a, 75% also hold b, against 25% of all baskets" in text
+    result = mine(sales(["ab"] * 30 + ["a"] * 10 + ["b"] * 20 + strangers(140)), min_confidence=0.7)
+    text, by_chance = page(result).text, percent(0.75 / result.rules["adjusted_lift"].item())
+    assert f"Of 40 baskets with a, 75% also hold b, where chance would give {by_chance}" in text
     assert "30 of 200 baskets hold both sides" in text
     assert "unrelated items would share 10." in text
     assert "Failures by chance, 30, over real ones, 10." in text
@@ -128,12 +134,11 @@ def test_a_partial_table_keeps_the_best_by_each_measure_and_says_so(mined, page,
     assert "Search and filters see only these" in shown.text
 
 
-def test_one_consequent_does_not_fill_the_network():
-    baskets = [[f"a{at}", "rare"] for at in range(4)] * 20 + [["b", "c"]] * 100 + [["b"], ["x"]] * 99
-    figure = mine(sales(baskets), min_confidence=0.9).plot.network(most=3)
-    assert {each.text for each in figure.layout.annotations} == {"a0", "a1", "rare", "b", "c"}
-    assert "3 of 5 rules" in subtitle(figure)
-    assert "at most 2 that predict the same" in subtitle(figure)
+def test_the_network_shows_the_highlights():
+    baskets = [["a", "b"]] * 100 + [["c", "d"]] * 60 + [["e", "f"]] * 30 + strangers(400)
+    figure = mine(sales(baskets)).plot.network(most=2)
+    assert {each.text for each in figure.layout.annotations} == set("abcd")
+    assert "2 of 6 rules: the first highlights" in subtitle(figure)
 
 
 def test_no_rules(page):
@@ -145,10 +150,10 @@ def test_no_rules(page):
 
 
 def test_a_null_group_is_a_group(page):
-    frame = sales(["ab", "ab", "c", "c"] * 20, group_key=pl.when(pl.col("basket") < 48).then(pl.lit("north")))
+    frame = sales(["ab", "cd", "ef", "gh"] * 200, group_key=pl.when(pl.col("basket") < 480).then(pl.lit("north")))
     shown = page(mine(frame, by="group_key"))
     assert sorted(shown.tables[0]["groups"]) == ["(no value)", "north"]
-    assert re.search(r"north48\s*2a → b.*\(no value\)32\s*2a → b", shown.text)
+    assert re.search(r"north480\s*8a → b.*\(no value\)320\s*8a → b", shown.text)
 
 
 def test_items_that_share_a_label_stay_apart():
@@ -265,7 +270,7 @@ def test_a_chart_that_cannot_be_drawn_says_why(mined, tree):
 
 
 def test_markup_stays_text_in_the_page_and_the_notebook(page):
-    result = mine(sales([[MARKUP, "b"]] * 30 + ["c"] * 30))
+    result = mine(sales([[MARKUP, "b"]] * 30 + strangers(200)))
     shown = page(result)
     assert MARKUP in shown.text
     assert "<b>bold" not in shown.body

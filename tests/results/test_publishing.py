@@ -81,7 +81,11 @@ def test_every_table_has_the_types_and_the_key_that_it_declares():
     pipeline.rules(SALES, basket="basket", item="product", hierarchy=groups, max_length=2, db=DB).recommend(
         SALES, basket="basket", item="product"
     )
+    pipeline.affinities(SALES, basket="basket", item="product", db=DB)
+    pipeline.rules(SALES, layout="attributes", max_length=2, db=DB, name="records")
+    pipeline.compare(against="records", db=DB)
     for name, table in TABLES.items():
+        name = "records.bands" if name == "bands" else name
         declared = [(column, each.kind) for column, each in table.columns.items()]
         assert not declared or [row[:2] for row in ask(f"DESCRIBE {name}")] == declared
         assert ask(f"SELECT count(*) > 0, count(*) = count(DISTINCT ({', '.join([*table.key, '1'])})) FROM {name}") == [
@@ -106,12 +110,14 @@ def test_duckdb_1_0_reads_the_results():
     needs(python, "DUCKDB_1_PYTHON, a Python that has DuckDB 1.0")
     for _ in range(2):
         pipeline.run(example_job(), db=DB)
+    pipeline.affinities(SALES, basket="basket", item="product", by="store", db=DB)
     queries = [
         f"SELECT count(*) FROM (FROM {table} AS t WHERE t::VARCHAR <> '')"
-        for table in ("transactions", "itemsets", "segments.rules", "points", "runs")
+        for table in ("transactions", "itemsets", "segments.rules", "pairs", "points", "runs")
     ]
     queries += [
-        "SELECT round(sum(ln(p_value + 1e-300)), 3), min(rule) FROM rules",
+        "SELECT round(sum(ln(p_value + 1e-300)), 3), min(rule), min(rule_key) FROM rules",
+        "SELECT round(sum(ln(p_value + 1e-300)), 3) FROM pairs",
         "SELECT comment FROM duckdb_views() WHERE view_name = 'rules'",
     ]
     script = (
@@ -125,8 +131,10 @@ def test_duckdb_1_0_reads_the_results():
 
 def test_a_database_of_format_1_opens_whole():
     write(DB, gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
-    tables = [table for table in TABLES if not table.startswith("_")]
+    later = ("highlights", "families", "pairs", "changes", "bands")
+    tables = [table for table in TABLES if not table.startswith("_") and table not in later]
     assert all(len(pipeline.sql(f"FROM {table}", db=DB)) for table in tables)
+    assert "run <code>basketry rules</code> again" in pipeline.report(db=DB).read_text()
     assert pipeline.sql("SELECT rule FROM rules WHERE rule_id = 1", db=DB).item() == "{Jam} -> {Tea}"
     assert pipeline.recommend(items="j", db=DB).recommendations["item"].to_list() == ["t"]
     assert pipeline.cut(k=3, db=DB).clusters["size"].to_list() == [2, 1, 1]

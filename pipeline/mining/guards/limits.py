@@ -41,11 +41,21 @@ class Limits:
     tiers: int = 1
     # With `--top`, only so many of the rules that are found are stored.
     counts_rules: bool = True
+    # The search is that of `affinities`, which has other options.
+    is_of_pairs: bool = False
 
     def check_found(self, engine: Engine, search: Search, found: Sequence[Made]) -> None:
-        if (total := _total(found)) > self.max_itemsets:
+        if self.is_of_pairs:
+            self.check_pairs(_total(found[1:]))
+        elif (total := _total(found)) > self.max_itemsets:
             finding = f"At level {len(found)} there are over {total - 1:,} itemsets"
             raise self._refusal(engine, search, finding, found, found[:-1])
+
+    def check_pairs(self, pairs: int) -> None:
+        if pairs > self.max_itemsets:
+            raise ExplosionError(
+                f"There are over {self.max_itemsets:,} pairs. Nothing was stored. Raise --min-count or --max-pairs."
+            )
 
     def check_certain(self, engine: Engine, search: Search, found: Sequence[Made], candidates: Candidates) -> None:
         """Refuse now if the finished levels prove that the later ones would be too large."""

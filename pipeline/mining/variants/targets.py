@@ -37,7 +37,7 @@ def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, basket
         engine.create("marked_baskets", load("mining/variants/marked_baskets", baskets=baskets, is_target=is_target))
     )
     counts = load(
-        "mining/baskets/item_counts",
+        "mining/variants/item_counts",
         baskets=sql("(SELECT item_ids FROM $marked WHERE is_target) AS targets", marked=marked),
     )
     return Targets(

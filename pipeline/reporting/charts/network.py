@@ -9,7 +9,7 @@ from pipeline.matrix import Floats
 from pipeline.reporting.charts import placement
 from pipeline.reporting.charts.base import NEUTRAL, Chart, axis, drawn, label, lift_colours, lines, tooltip
 from pipeline.reporting.charts.rules import rule_tooltip
-from pipeline.reporting.data.rules import PER_CONSEQUENT, Item, Mined, Rule, Strongest
+from pipeline.reporting.data.rules import Item, Mined, Rule, Strongest
 from pipeline.text import counted
 
 _WIDE, _NARROW = 900, 310
@@ -31,9 +31,9 @@ def network(mined: Mined, strongest: Strongest) -> Chart:
 
 
 def _selection(strongest: Strongest) -> str:
-    left_out = "redundant rules and those that chance explains" if strongest.is_beyond_chance else "redundant rules"
-    varied = f" and at most {PER_CONSEQUENT} that predict the same" * strongest.is_varied
-    return f"those of highest lift, one for each set of items{varied}, leaving out {left_out}."
+    if strongest.are_highlights:
+        return "the first highlights."
+    return "those of highest lift, one for each set of items, leaving out redundant rules."
 
 
 def _arranged(mined: Mined, rules: list[Rule], width: int) -> go.Figure:

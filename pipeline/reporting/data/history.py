@@ -18,7 +18,7 @@ from pipeline.text import listed
 
 # These say where a run wrote and what it printed, and change no result.
 _UNSHOWN = ("db", "name", "quiet", "show_sql")
-_PLACES = ("source", "hierarchy", "spark")
+_PLACES = ("source", "hierarchy", "lookup", "spark")
 _KMEANS_ONLY = ("init", "max_iterations")
 _LONGEST_SETTING = 2_000
 
@@ -41,10 +41,11 @@ class PastRun:
         is_tree = self.parameters.get("method", "kmeans") != "kmeans"
         implied = thresholds(self.parameters) if self.command == "rules" else {}
         unshown = (*_UNSHOWN, *_KMEANS_ONLY * is_tree, *["skip_rows"] * (not self.parameters.get("skip_rows")))
+        unshown += ("bands",) * (self.parameters.get("layout") != "attributes")
         return [
             ("source" if option == "source" else flag(option), _shown(option, value))
             for option, value in (self.parameters | implied).items()
-            if value is not None and option not in unshown
+            if value not in (None, []) and option not in unshown
         ]
 
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from pipeline.engines.duck import DuckDB
 from pipeline.mining.schema import group_columns
-from pipeline.reporting.data.best import best_rules
 from pipeline.reporting.data.groups import group_key, group_sizes
 from pipeline.reporting.wording import clipped
 from pipeline.results.catalog import Catalog
@@ -15,7 +13,6 @@ from pipeline.statements import Sql, Value, load, sql
 
 TABLES = ("rules", "_rules", "_itemsets", "items")
 SHOWN_ITEMS, PLOTTED_RULES, FEATURED_RULES = 15, 3_000, 25
-PER_CONSEQUENT = 2
 NO_VALUE = "(no value)"
 
 # The values of the `--by` columns, as text. It is empty without them.
@@ -47,6 +44,8 @@ class Rule:
     p_value: float
     revenue: float | None
     is_redundant: bool
+    # None in a database from before there was one.
+    adjusted_lift: float | None
 
     @property
     def left(self) -> list[str]:
@@ -71,7 +70,6 @@ class Group:
     key: GroupKey
     baskets: int
     rules: int
-    best_rule_id: int | None
 
 
 @dataclass(frozen=True)
@@ -101,9 +99,7 @@ class Sample:
 @dataclass(frozen=True)
 class Strongest:
     rules: list[Rule]
-    is_beyond_chance: bool
-    # Whether some made way, so that no consequent has more than PER_CONSEQUENT.
-    is_varied: bool
+    are_highlights: bool
 
 
 def group_value(value: str | None) -> str:
@@ -142,29 +138,30 @@ def sample(mined: Mined, most: int) -> Sample:
 
 
 def strongest(mined: Mined, most: int) -> Strongest:
-    """The rules of highest lift that chance does not explain or, if there are none, that it does."""
-    # Of the rules over the same items, the one of highest lift stands for all.
-    best = partial(
-        best_rules, mined.engine, mined.stored["rules"], mined.rules, most, sql("list_sort(antecedent || consequent)")
-    )
-    is_beyond_chance = bool(ids := best(is_beyond_chance=True))
-    ids = ids or best(is_beyond_chance=False)
-    # In a deep search the top rules are all ways to predict one rare item. Others take their place if there are enough.
-    varied = best(is_beyond_chance=is_beyond_chance, per_consequent=PER_CONSEQUENT) if len(ids) == most else ids
-    is_varied = len(varied) == most and varied != ids
-    rules = [rule for rule in details(mined, varied if is_varied else ids) if not rule.is_redundant]
-    return Strongest(rules, is_beyond_chance, is_varied)
+    """The highlights, in their order or, if there are none, the rules of highest lift."""
+    ids = highlighted(mined, most, most)
+    rules = {rule.rule_id: rule for rule in details(mined, ids or _ids(mined, "best_rules", most=most))}
+    return Strongest([rules[each] for each in ids or rules], bool(ids))
+
+
+def highlighted(mined: Mined, ranks: int, most: int) -> list[int]:
+    """The ids of the highlights with those first ranks."""
+    if not mined.stored.has("highlights"):
+        return []
+    return _ids(mined, "highlighted_rules", highlights=mined.stored["highlights"], ranks=ranks, most=most)
 
 
 def details(mined: Mined, ids: Sequence[int]) -> list[Rule]:
     """These rules, from the highest lift."""
     if not ids:
         return []
+    has_adjusted = "adjusted_lift" in mined.engine.columns(sql("FROM $rules", rules=mined.stored["_rules"]))
+    adjusted = sql("adjusted_lift" if has_adjusted else "NULL")
     captions = _rows(mined, "rule_captions", captions=_captions(mined), ids=ids)
     items = {item: Item(item, clipped(caption)) for item, caption in captions}
     return [
         Rule(rule_id, tuple(key), tuple(items[each] for each in left), tuple(items[each] for each in right), *measures)
-        for rule_id, key, left, right, *measures in _rows(mined, "rule_details", ids=ids)
+        for rule_id, key, left, right, *measures in _rows(mined, "rule_details", ids=ids, adjusted=adjusted)
     ]
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pipeline.mining.schema import group_columns
+from pipeline.reporting.data import findings
 from pipeline.reporting.data.groups import group_sizes
 from pipeline.reporting.grid import Grid, Summary
-from pipeline.reporting.terminal import centroids, top_rules
+from pipeline.reporting.terminal import centroids
 from pipeline.reporting.wording import figure
 from pipeline.results.runs import Run
 from pipeline.statements import Sql, load, sql
@@ -17,6 +18,8 @@ from pipeline.text import counted
 if TYPE_CHECKING:
     from pipeline.engines.duck import DuckDB
     from pipeline.results.catalog import Catalog
+
+_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,45 @@ def rules(finished: Finished) -> Summary:
     headline = finished.headline(
         "line", basket=baskets, item=items, itemset=finished.count("_itemsets"), rule=finished.count("_rules")
     )
-    return [headline, *_left_out(finished.run), *top_rules.summarise(finished.engine, stored)]
+    return [headline, *_left_out(finished.run), *(_highlights(finished, "rules") if finished.count("_rules") else [])]
+
+
+def affinities(finished: Finished) -> Summary:
+    engine, stored = finished.engine, finished.stored
+    together, apart = (findings.count(engine, stored, "_pairs", sql("leaning = $way", way=way)) for way in (1, -1))
+    ((items,),) = finished.rows(sql("SELECT count(DISTINCT item) FROM $items", items=stored["_pair_items"]))
+    ((families,),) = finished.rows(sql("SELECT count(DISTINCT family) FROM $members", members=stored["families"]))
+    summary: Summary = [finished.headline("line", item=items, pair=finished.count("_pairs")), *_left_out(finished.run)]
+    if together or apart:
+        kin = "1 family" if families == 1 else f"{families:,} families"
+        summary.append(f"Beyond chance: {counted(together, 'pair')} together, {apart:,} kept apart, and {kin}.")
+    shown = _highlights(finished, "pairs") if together or not apart else []
+    grid = findings.apart(engine, stored, _SHOWN // 2)
+    why = "Such items are substitutes, or have different buyers, or were not on sale at the same time or place."
+    return [*summary, *shown, grid, why] if grid else [*summary, *shown]
+
+
+def compare(finished: Finished) -> Summary:
+    engine, stored = finished.engine, finished.stored
+    real = findings.count(engine, stored, "changes", sql("is_significant"))
+    other = getattr(finished.run.options, "against", None) or "the other groups"
+    summary: Summary = [finished.headline("basket", comparison=finished.count("changes"))]
+    if not (grid := findings.changes(engine, stored, _SHOWN)):
+        return [*summary, f"Against {other}, no rule differs by more than chance could explain."]
+    note = "These are the surest, with each item once. The changes table has them all."
+    return [*summary, f"Against {other}, {real:,} of them differ by more than chance.", grid, note]
+
+
+def _highlights(finished: Finished, table: str) -> Summary:
+    if grid := findings.highlights(finished.engine, finished.stored, _SHOWN):
+        total = finished.count("highlights")
+        return [
+            grid,
+            findings.KEY,
+            f"The highlights table has {counted(total, 'row')}. All the {table} are in the {table} table.",
+        ]
+    few = ", or fewer than 10 customers are behind it" * bool(getattr(finished.run.options, "customer", None))
+    return [f"{findings.NOTHING[:-1]}{few}. The {table} table has them all."]
 
 
 def _left_out(run: Run) -> Summary:

@@ -72,7 +72,7 @@ def _flattened(frame: Any, needs: Needs, use: Usage) -> Any:
     """A pandas frame with one row of column names, and with its index among them where that is needed."""
     if frame.columns.nlevels > 1 and (last := frame.columns.get_level_values(-1)).is_unique:
         frame = frame.set_axis(last, axis=1)
-    wanted = {*map(fold, needs.columns), *use.mentioned} - _folded(frame.columns)
+    wanted = {*needs.wanted, *use.mentioned} - _folded(frame.columns)
     if wanted & _folded(frame.index.names):
         return frame.reset_index(allow_duplicates=True)
     if needs.wants_first and frame.index.nlevels == 1 and frame.index.inferred_type in ("string", "mixed-integer"):

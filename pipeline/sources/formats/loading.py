@@ -100,7 +100,7 @@ def _check_columns(
     every = {fold(each): each for names in examples for each in names}
     asked = [
         *(() if source.query else needs.named),
-        *(("The source", every[each]) for each in every.keys() & use.mentioned),
+        *(("The source", every[each]) for each in every.keys() & {*use.mentioned, *map(fold, needs.if_present)}),
     ]
     for names, number in examples.items():
         check_present([each for each in asked if fold(each[1]) != FILENAME], list(dict.fromkeys(names)), files[number])
@@ -110,7 +110,7 @@ def _from_paths(
     files: Sequence[DataFile], columns: Mapping[int, Sequence[str]], needs: Needs, use: Usage
 ) -> dict[str, list[str | None]]:
     """For each such column that is wanted, its value in each file. A file's own column of that name comes first."""
-    wanted, found = {*map(fold, needs.columns), *use.mentioned}, dict[str, tuple[str, list[str | None]]]()
+    wanted, found = {*needs.wanted, *use.mentioned}, dict[str, tuple[str, list[str | None]]]()
     for number, names in columns.items():
         folders = {tidy(column): value for column, value in files[number].partitions.items()}
         for column, value in ({FILENAME: str(files[number])} | folders).items():

@@ -1,5 +1,6 @@
 """A product hierarchy: a table whose first column is the item, and whose others are its groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.engines import Made
@@ -20,12 +21,16 @@ class Hierarchy:
     tiers: int
 
 
-def load_hierarchy(workspace: Workspace, source: Source) -> Hierarchy:
+def load_hierarchy(workspace: Workspace, source: Source, levels: Sequence[str]) -> Hierarchy:
+    """`levels` are the columns of groups, nearest first. With none, they are all but the first."""
     engine = workspace.engine
+    needs = Needs(
+        [("--levels", each) for each in levels], wants_first=True, wants_the_rest=not levels, is_all_names=True
+    )
     try:
-        with read(workspace, source, Needs(wants_the_rest=True, is_all_names=True)) as table:
+        with read(workspace, source, needs) as table:
             item = next(iter(table.types))
-            if not (groups := table.others([item])):
+            if not (groups := [table.find(each) for each in levels] or table.others([item])) or item in groups:
                 raise InputError("it needs the item in its first column, and at least one named column of groups.")
             rows = load(
                 "sources/shapes/hierarchy",

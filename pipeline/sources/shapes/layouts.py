@@ -1,7 +1,7 @@
 """The layouts in which a row is a whole basket. Each gives an expression for the row's items, as a list of text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.engines.duck import DuckDB
@@ -34,6 +34,8 @@ class Asked:
     item_delimiter: str | None
     # Whether a row's cells were told apart by a delimiter that nobody named.
     is_guessed: bool
+    # For each column that is cut into bands, its value as the name of one.
+    banded: Mapping[str, Sql]
 
 
 def _listed(engine: DuckDB, table: Table, asked: Asked) -> Sql:
@@ -129,7 +131,7 @@ def _attributes(engine: DuckDB, table: Table, asked: Asked) -> Sql:
     attributes = _some(table.others(asked.keys))
     for each in attributes:
         values.check_plain("--layout attributes", each, table.types[each])
-    return values.as_attributes(table, attributes)
+    return values.as_attributes(table, attributes, asked.banded)
 
 
 def _some(columns: list[str]) -> list[str]:

@@ -14,7 +14,8 @@ from pipeline.results.workspace import Workspace
 from pipeline.sources import returns
 from pipeline.sources.columns import Needs, Rows, Table, fold
 from pipeline.sources.reader import read
-from pipeline.sources.shapes import hints, layouts
+from pipeline.sources.shapes import bands, hints, layouts
+from pipeline.sources.shapes.bands import Band
 from pipeline.sources.source import Source, character
 from pipeline.sources.values import dates
 from pipeline.sources.values import text as values
@@ -41,21 +42,26 @@ class Sales:
     quantity: str | None = None
     # drop, keep, or None to drop them unless the source's SQL has decided.
     returns: str | None = None
+    # The column of --across or --within.
+    category: str | None = None
+    exclude: Sequence[str] = ()
+    # For the attributes layout: how many bands to cut a numeric column into, or the bands of an earlier run.
+    bands: int | Sequence[Band] = 0
 
 
 def sales_of(options: SalesOptions) -> Sales:
     """From those of the options that the command has."""
     given: dict[str, Any] = {key: value for key, value in vars(options).items() if key in Sales.__annotations__}
-    given |= {each: names(given.get(each)) for each in ("basket", "by")}
+    given |= {each: names(given.get(each)) for each in ("basket", "by", "exclude")}
     given["item_delimiter"] = character(given.get("item_delimiter"))
     return Sales(**given)
 
 
 @dataclass(frozen=True)
 class Lines:
-    """The view `lines(basket_key, is_return, spelling, label, customer, moment, amount)`, and expressions over it.
+    """The view `lines(basket_key, is_return, spelling, label, customer, moment, amount, category)`, and SQL over it.
 
-    It has those of the last three that the source has. A spelling is an item as the source wrote it. A return has no
+    It has those of the last four that the source has. A spelling is an item as the source wrote it. A return has no
     key, and so is in no basket. With groups, a key and a spelling each carry their group, so that the same item in two
     stores is two items.
     """
@@ -75,6 +81,9 @@ class Lines:
     returns_left_out: int
     # An aggregate that counts those that are.
     returned: Sql
+    category: Sql
+    excluded: Sequence[str]
+    bands: Sequence[Band]
 
     def group(self, of: str) -> Sql:
         """The group that a key or a spelling carries."""
@@ -92,7 +101,8 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
                 values.check_plain(option, each, table.type_of(each))
         keys, by = tuple(map(table.find, sales.basket)), tuple(map(table.find, sales.by))
         is_return = _is_return(engine, table, source, sales)
-        view, kind, rows = _view_lines(engine, table, source, sales, is_return)
+        cuts = _bands(engine, table, source, sales)
+        view, kind, rows = _view_lines(engine, table, source, sales, is_return, cuts)
         key, spelling = (name(each, "value") if by else name(each) for each in ("basket_key", "spelling"))
         date_format = source.notation.date_format
         yield Lines(
@@ -108,6 +118,9 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
             rows,
             table.returns_left_out,
             sql("count(*) FILTER (is_return)" if is_return else "0"),
+            values.as_key(name("category"), table.type_of(sales.category) if sales.category else "VARCHAR"),
+            sales.exclude,
+            cuts,
         )
 
 
@@ -119,14 +132,14 @@ def part(struct: Sql, at: int) -> Sql:
 def _needs(sales: Sales) -> Needs:
     named = [("--customer", sales.customer), ("--date", sales.date), *(("--basket", each) for each in sales.basket)]
     named += [*(("--by", each) for each in sales.by), ("--item", sales.item), ("--label", sales.label)]
-    named += [("--quantity", sales.quantity)]
+    named += [("--quantity", sales.quantity), ("--across or --within", sales.category)]
     within, is_long = [*sales.by, *filter(None, [sales.customer])], sales.layout == "long"
     return Needs(
         [(option, each) for option, each in named if each],
         key=sales.basket,
         within=within,
         identifiers=[*sales.basket, *within, *filter(None, [sales.item])],
-        captions=[*filter(None, [sales.label])],
+        captions=[*filter(None, [sales.label, sales.category])],
         derived={_AMOUNT: ("--amount", sales.amount)} if sales.amount else {},
         are_lines=is_long,
         basket_facts=[*within, *filter(None, [sales.date])],
@@ -140,7 +153,7 @@ def _needs(sales: Sales) -> Needs:
 
 
 def _view_lines(
-    engine: Engine, table: Table, source: Source, sales: Sales, is_return: Sql | None
+    engine: Engine, table: Table, source: Source, sales: Sales, is_return: Sql | None, cuts: Sequence[Band]
 ) -> tuple[Made, str, int | None]:
     """The view, the type of a spelling, and the number of rows where they are not lines."""
     null_words = values.NULL_WORDS if source.notation.nulls is None else ()
@@ -153,6 +166,8 @@ def _view_lines(
     }
     if sales.customer:
         picks["customer"] = values.as_present_key(name(sales.customer), table.type_of(sales.customer), null_words)
+    if sales.category:
+        picks["category"] = name(sales.category)
     if sales.date:
         picks["moment"] = name(sales.date)
     if sales.amount:
@@ -165,15 +180,23 @@ def _view_lines(
         query, kind, rows = table.select(picks), table.type_of(sales.item) if sales.item else "VARCHAR", None
     else:
         assert isinstance(engine, DuckDB)
-        asked = layouts.Asked(
-            (*keys, *by), sales.item, sales.item_delimiter, bool(source.paths and not source.dialect.delimiter)
-        )
+        is_guessed = bool(source.paths and not source.dialect.delimiter)
+        banded = bands.items(engine, table, cuts, source.notation.decimal)
+        asked = layouts.Asked((*keys, *by), sales.item, sales.item_delimiter, is_guessed, banded)
         picks["items"], kind = layouts.ITEMS[sales.layout](engine, table, asked), "VARCHAR"
         (rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
         tidied = values.as_key if sales.layout == "list" else values.as_text
         query = load("sources/shapes/listed_lines", records=table.select(picks), item=tidied(sql("cell"), kind))
     view = engine.view("lines", load("sources/shapes/grouped_lines", lines=query, others=others) if by else query)
     return view, kind, rows
+
+
+def _bands(engine: Engine, table: Table, source: Source, sales: Sales) -> Sequence[Band]:
+    if sales.layout != "attributes" or not sales.bands:
+        return ()
+    if not isinstance(sales.bands, int):
+        return sales.bands
+    return bands.cut(engine, table, table.others([*sales.basket, *sales.by]), sales.bands, source.notation.decimal)
 
 
 def _is_return(engine: Engine, table: Table, source: Source, sales: Sales) -> Sql | None:

@@ -1,6 +1,6 @@
 """A column's values as text and as keys."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table
@@ -75,10 +75,15 @@ def as_present_key(value: Sql, kind: str, null_words: Sequence[str]) -> Sql:
     return sql(template, x=value if kind == "VARCHAR" else cast(value, "VARCHAR"), words=null_words, key=key)
 
 
-def as_attributes(table: Table, columns: Sequence[str]) -> Sql:
-    """A list of the items `column=value`, with a null for each empty cell."""
-    items = [sql("$label || $cell", label=f"{each}=", cell=as_key(name(each), table.types[each])) for each in columns]
-    return sql("[$items]", items=items)
+def as_attributes(table: Table, columns: Sequence[str], banded: Mapping[str, Sql] | None = None) -> Sql:
+    """A list of the items `column=value`, with a null for each empty cell. A band takes the place of a number."""
+    items = {
+        each: sql("$label || $cell", label=f"{each}=", cell=as_key(name(each), table.types[each])) for each in columns
+    }
+    items |= {
+        each: sql("coalesce($band, $plain)", band=band, plain=items[each]) for each, band in (banded or {}).items()
+    }
+    return sql("[$items]", items=list(items.values()))
 
 
 def as_group(value: Sql, kind: str) -> Sql:

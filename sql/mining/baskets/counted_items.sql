@@ -1,8 +1,11 @@
 -- One row per item of each group, with its count and the group's baskets.
 WITH groups AS (
-    SELECT group_key, count(*) AS baskets FROM (SELECT $group AS group_key FROM $baskets) AS keyed GROUP BY group_key
+    SELECT group_key, CAST(sum(baskets) AS BIGINT) AS baskets FROM $size_bands GROUP BY group_key
+),
+counts AS (
+    SELECT item_id, CAST(sum(count) AS BIGINT) AS count FROM $band_counts GROUP BY item_id
 )
 SELECT item_id, group_key, item, label, count, baskets
 FROM $item_names
-JOIN ($counts) AS counts USING (item_id)
+JOIN counts USING (item_id)
 JOIN groups USING (group_key)

@@ -8,7 +8,8 @@ SELECT
     consequent.place AS consequent_id,
     count,
     $redundant_rules.itemset_id IS NOT NULL AS is_redundant,
-    CAST(revenue AS DOUBLE) AS revenue
+    CAST(revenue AS DOUBLE) AS revenue,
+    adjusted_lift
 FROM $strong_rules AS rules
 JOIN $ordered_itemsets AS antecedent ON antecedent.itemset_id = rules.antecedent_id
 JOIN $ordered_itemsets AS consequent ON consequent.itemset_id = rules.consequent_id

@@ -1,4 +1,4 @@
--- One row per needed itemset of a level, with what all its baskets spent on it.
-SELECT itemset_id, sum(amount) AS revenue
+-- One row per needed itemset of a level, with a total over its baskets.
+SELECT itemset_id, $total
 FROM $spent
 GROUP BY itemset_id

@@ -18,6 +18,7 @@
     confidence: (value) => (value < 1 && value > 0.999 ? ">99.9%" : `${tenths(100 * value)}%`),
     support: (value) => `${significant(100 * value)}%`,
     revenue: hundredths,
+    adjusted_lift: hundredths,
     leverage: significant,
     conviction: hundredths,
     jaccard: thousandths,

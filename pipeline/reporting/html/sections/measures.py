@@ -59,6 +59,12 @@ def explained(rule: Rule, listed: list[Rule]) -> list[Measure]:
             "Among many rules, some get a small one by luck.",
         ),
     ]
+    if rule.adjusted_lift is not None:
+        meaning = (
+            "The same, allowing for large baskets, which hold more of everything: unrelated sides would share "
+            f"{figure(both / rule.adjusted_lift, 3)}."
+        )
+        found.insert(3, ("Adjusted lift", figure(rule.adjusted_lift, 3), meaning))
     if rule.revenue is not None:
         meaning = f"What the rule's items brought in, in the {both:,} baskets that hold them all."
         found.append(("Revenue", f"{rule.revenue:,.2f}", meaning))

@@ -6,7 +6,17 @@ from typing import Any
 from pipeline.reporting.data.rules import Mined, Rule, group_value
 from pipeline.reporting.wording import clipped
 
-_MEASURES = ("support", "confidence", "lift", "leverage", "conviction", "jaccard", "kulczynski", "p_value")
+_MEASURES = (
+    "support",
+    "confidence",
+    "lift",
+    "adjusted_lift",
+    "leverage",
+    "conviction",
+    "jaccard",
+    "kulczynski",
+    "p_value",
+)
 
 
 def packed(mined: Mined, rules: list[Rule]) -> dict[str, Any]:

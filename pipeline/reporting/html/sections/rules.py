@@ -5,13 +5,14 @@ from typing import Any
 
 from pipeline.reporting.charts import network, rules
 from pipeline.reporting.charts.base import Chart
+from pipeline.reporting.data import findings
 from pipeline.reporting.data import rules as rule_data
 from pipeline.reporting.data.rules import Group, Mined, Rule, Strongest
 from pipeline.reporting.grid import Grid
 from pipeline.reporting.html.sections import measures, rule_table
 from pipeline.reporting.wording import figure, percent
 
-TABLE_RULES, _SHOWN_GROUPS, _FINDINGS = 10_000, 30, 3
+TABLE_RULES, _SHOWN_GROUPS, _FINDINGS, _HIGHLIGHTS = 10_000, 30, 3, 10
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class RulesSection:
     mined: Mined
     groups: int
     group_grid: Grid | None
+    highlights: Grid | None
     strongest: Strongest
     findings: list[Rule]
     charts: dict[str, Chart]
@@ -44,8 +46,9 @@ def build(mined: Mined, room: float) -> RulesSection:
         mined=mined,
         groups=len(groups),
         group_grid=_group_grid(mined, groups) if groups else None,
+        highlights=findings.highlights(mined.engine, mined.stored, _HIGHLIGHTS) if strongest.are_highlights else None,
         strongest=strongest,
-        findings=_findings(strongest.rules),
+        findings=strongest.rules[:_FINDINGS] if strongest.are_highlights else [],
         charts={chart.name: chart for chart in charts},
         example=example,
         measures=measures.explained(example, listed) if example else [],
@@ -54,27 +57,15 @@ def build(mined: Mined, room: float) -> RulesSection:
     )
 
 
-def _findings(strongest: list[Rule]) -> list[Rule]:
-    """The first few that share no item with any before, as the very strongest tend to be variations on one theme."""
-    found: list[Rule] = []
-    seen: set[rule_data.Item] = set()
-    for rule in strongest:
-        items = (*rule.antecedent, *rule.consequent)
-        if rule.lift > 1 and seen.isdisjoint(items):
-            found.append(rule)
-        seen.update(items)
-    return found[:_FINDINGS]
-
-
 def _group_grid(mined: Mined, groups: list[Group]) -> Grid:
     shown = groups[:_SHOWN_GROUPS]
-    ids = [group.best_rule_id for group in shown if group.best_rule_id]
+    ids = rule_data.highlighted(mined, 1, len(groups))
     best = {rule.group: rule for rule in rule_data.details(mined, ids)}
     rows = []
     for group in shown:
         rule = best.get(group.key)
-        cells = [rule.text, figure(rule.lift, 3), percent(rule.confidence)] if rule else ["None", "", ""]
+        cells = [rule.text, figure(rule.adjusted_lift, 3), percent(rule.confidence)] if rule else ["None", "", ""]
         rows.append([*map(rule_data.group_value, group.key), f"{group.baskets:,}", f"{group.rules:,}", *cells])
     title = "The groups" if shown == groups else f"The {len(shown)} largest of {len(groups):,} groups"
-    columns = [*mined.by, "Baskets", "Rules", "Strongest rule", "Lift", "Confidence"]
+    columns = [*mined.by, "Baskets", "Rules", "First highlight", "Adjusted lift", "Confidence"]
     return Grid(title, columns, rows, words=[*range(len(mined.by)), len(mined.by) + 2])

@@ -1,0 +1,1 @@
+"""What stands out in a shop's baskets: highlights, pairs, families and changes."""

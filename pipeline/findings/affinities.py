@@ -1,0 +1,120 @@
+"""`affinities`: every pair of items that meets often, or should have, set against chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pipeline.engines import Made
+from pipeline.engines.duck import DuckDB
+from pipeline.findings import evidence, families, highlights, schema
+from pipeline.mining import apriori, chance, levels, output, thresholds
+from pipeline.mining.baskets import count_items, gather, notice_twins, tally
+from pipeline.mining.guards.limits import Limits
+from pipeline.mining.search import Batch, Criteria, Search, Tuning
+from pipeline.mining.variants import revenue
+from pipeline.results.runs import Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sources.shapes import sales
+from pipeline.sources.source import Source
+from pipeline.statements import Sql, aliased, leading, load, name, sql
+from pipeline.text import counted
+
+
+@dataclass(frozen=True)
+class Wanted:
+    min_count: int
+    max_pairs: int
+    # With a category, whether a pair's items must share it, or must differ in it.
+    is_within: bool
+
+
+def affinities(workspace: Workspace, source: Source, columns: sales.Sales, wanted: Wanted, tuning: Tuning) -> Outcome:
+    engine, analysis = workspace.engine, source.analysis
+    with sales.lines(workspace, engine, source, columns) as lines:
+        output.check_names(lines)
+        baskets = gather(engine, lines, None, tuning)
+        amounts = revenue.by_item(engine, lines, baskets, columns)
+        query = load("findings/item_categories", lines=lines.view, codes=baskets.codes, text=lines.category)
+        categories = engine.create("item_categories", query) if columns.category else None
+    tallies = tally(engine, baskets, lines, columns)
+    items = count_items(engine, baskets, tallies)
+    floors = thresholds.of_groups(
+        engine, items, Criteria(None, wanted.min_count, 0, None, 2, 1, wanted.max_pairs, None)
+    )
+    searched = engine.create("searched_items", load("mining/levels/searched_items", items=items, thresholds=floors))
+    search = Search(baskets.table, baskets.batches, searched, wanted.min_count, tuning=tuning)
+    limits = Limits(wanted.max_pairs, 2, is_of_pairs=True)
+    found = apriori.frequent_itemsets(engine, search, limits)
+
+    with workspace.progress.step("chance") as step:
+        counts = _with_expected(engine, search, chance.model(engine, tallies, items, found[0]), found, limits)
+        tested = evidence.tested_pairs(engine, counts, items, evidence.bars(engine, items, floors, 2))
+        step.detail = counted(tested.rows, "pair")
+    with workspace.progress.step("highlights"):
+        kin = families.find(engine, tested, items, are_attributes=columns.layout == "attributes")
+        kept = _among(engine, tested, categories, wanted) if categories else tested
+        workspace.stage(analysis, schema.STORED_PAIRS, _with_totals(engine, kept, amounts, columns))
+        _stage_view(workspace, analysis, items, lines.by)
+        stored = workspace.staged_only(analysis)[schema.STORED_PAIRS.name]
+        candidates = engine.view("candidates", load("findings/pair_candidates", pairs=stored, items=items))
+        captions = engine.create("item_order", load("mining/output/item_order", items=items, level=found[0]))
+        highlights.stage(workspace, analysis, highlights.Findings(candidates, kin, items, captions), lines.by)
+    notice_twins(engine, items)
+    if not kept.rows:
+        remedy = "Leave out --across or --within." if tested.rows else "Lower --min-count, or check --basket."
+        baskets.outcome.remarks.append(
+            f"No pair meets in {counted(wanted.min_count, 'basket')} or more, or is expected to. {remedy}"
+        )
+    return baskets.outcome
+
+
+def _with_expected(engine: DuckDB, search: Search, model: chance.Model, found: Sequence[Made], limits: Limits) -> Sql:
+    """(prefix_id, item_id, count, expected), for the frequent pairs and for those that chance would make frequent."""
+    met = found[1] if len(found) > 1 else sql("(SELECT * FROM $level WHERE false)", level=found[0])
+    values = {"chances": model.items, "reach": chance.reach(model), "items": search.items, "level": met}
+    likely = sql("($query)", query=load("findings/likely_pairs", min_count=search.min_count, **values))
+    expected = chance.of_level(model, likely, model.items, 2, is_last=True)
+    query = "SELECT prefix_id, item_id, expected FROM ($expected) WHERE expected >= $least LIMIT $most + 1"
+    missed = engine.create(
+        "missed_pairs", sql(query, expected=expected, least=search.min_count, most=limits.max_itemsets)
+    )
+    limits.check_pairs(missed.rows + sum(level.rows for level in found[1:]))
+    # With a bucket for every item, level 2's second pass counts just these.
+    buckets = sql("(SELECT prefix_id AS first_item, item_id AS bucket FROM $missed)", missed=missed)
+    recount = levels.rare_pairs(replace(search, min_count=1), buckets, search.items.rows + 1, Batch(), 0)
+    return load(
+        "findings/counted_pairs",
+        frequent=chance.of_level(model, met, model.items, 2, is_last=True),
+        missed=missed,
+        counts=engine.create("missed_counts", recount),
+    )
+
+
+def _among(engine: DuckDB, pairs: Made, categories: Made, wanted: Wanted) -> Made:
+    query = load("findings/pairs_by_category", pairs=pairs, categories=categories, is_within=wanted.is_within)
+    return engine.create("chosen_pairs", query)
+
+
+def _with_totals(engine: DuckDB, pairs: Made, amounts: Made | None, columns: sales.Sales) -> Sql:
+    if not amounts:
+        return sql("SELECT *, NULL::DOUBLE AS revenue, NULL::BIGINT AS customers FROM $pairs", pairs=pairs)
+    sums = {
+        "revenue": sql("sum(amount)" if columns.amount else "NULL"),
+        "customers": sql("count(DISTINCT customer)" if columns.customer else "NULL"),
+    }
+    totals = engine.create("pair_totals", load("findings/pair_totals", amounts=amounts, pairs=pairs, **sums))
+    zeros = {"no_revenue": 0 if columns.amount else None, "no_customers": 0 if columns.customer else None}
+    return load("findings/totalled_pairs", pairs=pairs, totals=totals, **zeros)
+
+
+def _stage_view(workspace: Workspace, analysis: str, items: Made, by: Sequence[str]) -> None:
+    stored = output.stored_groups(by)
+    query = "SELECT $groups item_id, item, label, count, baskets FROM $items"
+    workspace.stage(analysis, schema.STORED_PAIR_ITEMS, sql(query, groups=output.groups_as(stored), items=items))
+    view = load(
+        "findings/pairs",
+        stored_groups=leading(name("a", each) for each in stored),
+        groups=leading(aliased(name(each), to) for each, to in zip(stored, schema.PAIRS.beside(by), strict=True)),
+        pairs=name(analysis, schema.STORED_PAIRS.name),
+        items=name(analysis, schema.STORED_PAIR_ITEMS.name),
+    )
+    workspace.stage_view(analysis, schema.PAIRS, view)

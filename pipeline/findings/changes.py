@@ -1,0 +1,118 @@
+"""`compare`: each rule that either side found, counted in the stored baskets of both, and tested."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pipeline.engines import Made
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.findings.evidence import RISK
+from pipeline.findings.schema import CHANGES
+from pipeline.mining.schema import group_columns
+from pipeline.results.catalog import Catalog
+from pipeline.results.runs import Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sources.values.text import as_key
+from pipeline.statements import Sql, aliased, leading, load, name, sql, stacked
+from pipeline.text import counted, listed, suggestion
+
+
+def compare(workspace: Workspace, analysis: str, against: str | None, most: int) -> Outcome:
+    """A unit is a group of one analysis. Each unit of this analysis is set against its like, or against the rest."""
+    engine = workspace.engine
+    with workspace.reading(analysis) as stored, workspace.progress.step("baskets"):
+        sides = [stored, *([_other(stored, against)] if against else [])]
+        groups = _groups(engine, sides)
+
+        def of_each(statement: str) -> Sql:
+            return stacked(
+                sql("SELECT $at AS side, * FROM ($rows)", at=at, rows=_of_side(statement, side, groups[at]))
+                for at, side in enumerate(sides)
+            )
+
+        kept = leading(aliased(name(each), f"group_{at}") for at, each in enumerate(groups[0]))
+        own = _of_side("own_groups", stored, groups[0], columns=kept)
+        units = engine.create("units", load("findings/changes/units", baskets=of_each("side_baskets"), own=own))
+        found = engine.create(
+            "found_rules", load("findings/changes/found_rules", rules=of_each("side_rules"), units=units)
+        )
+        tables = {"items": of_each("side_items"), "baskets": of_each("side_baskets"), "units": units}
+        names = engine.create("item_names", load("findings/changes/item_names", found=found, **tables))
+        words = engine.create("item_words", load("findings/changes/item_words", names=names, **tables))
+    rules = engine.create("compared_rules", load("findings/changes/compared_rules", found=found, names=names))
+    baskets, ours = engine.row(sql("SELECT sum(baskets), count(*) FILTER (side = 0) FROM $units", units=units))
+    if not against and ours < 2:
+        raise InputError(f"The analysis {analysis!r} has only one group. Name another analysis with --against.")
+    if rules.rows * ours > most:
+        raise InputError(
+            f"{counted(rules.rows, 'rule')} in {counted(ours, 'group')} is more than --max-changes, {most:,}. "
+            "Raise that, or mine with a higher --min-count or a lower --max-length."
+        )
+    with workspace.progress.step("compare") as step:
+        counts = _counted(engine, rules, words)
+        tables = {"rules": rules, "units": units, "counts": counts, "found": found}
+        both = engine.create("both_sides", load("findings/changes/both_sides", is_against=bool(against), **tables))
+        step.detail = counted(workspace.stage(analysis, CHANGES, _tested(both, rules, units, list(groups[0]))), "row")
+    return Outcome(int(baskets))
+
+
+def _other(stored: Catalog, against: str) -> Catalog:
+    if against.lower() not in map(str.lower, stored.analyses):
+        raise InputError(
+            f"--against: the database has no analysis {against!r}.{suggestion(against, stored.analyses)} "
+            f"Its analyses are: {listed(stored.analyses) or 'none'}."
+        )
+    return replace(stored, schema=against, replaced=set())
+
+
+def _groups(engine: DuckDB, sides: Sequence[Catalog]) -> list[dict[str, str]]:
+    """Each side's group columns, with their types."""
+    found = []
+    for side in sides:
+        types = engine.columns(sql("FROM $rules", rules=side.require("rules", "rules")))
+        found.append({each: types[each] for each in group_columns(types)})
+        if not side.has("transactions"):
+            raise InputError(f"The baskets of {side.schema!r} stayed on Spark. Mine it without --engine spark.")
+    if len(sides) == 1 and not found[0]:
+        raise InputError(
+            f"The analysis {sides[0].schema!r} has no groups. Name another with --against, or mine it --by."
+        )
+    if len(sides) == 2 and [*map(str.lower, found[0])] != [*map(str.lower, found[1])]:
+        ours, theirs = (f"--by {listed(each)}" if each else "no --by" for each in found)
+        raise InputError(f"One analysis has {ours} and the other {theirs}. Mine both with the same.")
+    return found
+
+
+def _of_side(statement: str, side: Catalog, groups: dict[str, str], **values: Sql) -> Sql:
+    """Groups are matched as text, since store 7 may be a number in one source and text in another."""
+    text = sql("CAST([$parts] AS VARCHAR[])", parts=[as_key(name(each), kind) for each, kind in groups.items()])
+    tables = {each: side[each] for each in ("rules", "items", "transactions")}
+    return load(f"findings/changes/{statement}", group_text=text, **tables, **values)
+
+
+def _counted(engine: DuckDB, rules: Made, words: Made) -> Made:
+    """(item_ids, unit, count). A node is a set of items: its prefix's bits, and those of its last item."""
+    nodes = engine.create("nodes", load("findings/changes/nodes", rules=rules))
+    (longest,) = engine.row(sql("SELECT coalesce(max(length), 1) FROM $nodes", nodes=nodes))
+    first = "SELECT node, unit, word, bits FROM $words JOIN $nodes USING (item_id) WHERE length = 1"
+    bits = engine.view("bits_1", sql(first, words=words, nodes=nodes))
+    counts = engine.create("node_counts", load("findings/changes/node_counts", nodes=nodes, bits=bits))
+    for k in range(2, longest + 1):
+        query = load("findings/changes/node_bits", smaller=bits, nodes=nodes, words=words, k=k)
+        smaller, bits = bits, (engine.view if k == longest else engine.create)(f"bits_{k}", query)
+        counts = engine.append(counts, load("findings/changes/node_counts", nodes=nodes, bits=bits))
+        engine.drop(smaller)
+    return counts
+
+
+def _tested(both: Made, rules: Made, units: Made, by: Sequence[str]) -> Sql:
+    return load(
+        "findings/changes/changes",
+        both_sides=both,
+        rules=rules,
+        units=units,
+        gaps=load("mining/output/fisher", counted=sql("observed")),
+        entries=load("mining/output/fisher", counted=sql("at_threshold")),
+        groups=leading(aliased(name(f"group_{at}"), each) for at, each in enumerate(CHANGES.beside(by))),
+        risk=RISK,
+    )

@@ -1,0 +1,66 @@
+"""The tables of findings."""
+
+from pipeline.mining.schema import ITEMS, RULES
+from pipeline.results.schema import Column, Table
+
+_CUSTOMERS = Column("BIGINT", "The different customers behind it; null without --customer.")
+
+HIGHLIGHTS = Table(
+    "highlights",
+    "One row per finding worth showing: beyond chance, and no repeat of a better one. At most 100 for each group.",
+    ("rank",),
+    {
+        "rank": Column("BIGINT", "Its place in its group, from 1."),
+        **{each: RULES.columns[each] for each in ("antecedent", "consequent", "rule", "count", "confidence", "lift")},
+        **{each: RULES.columns[each] for each in ("adjusted_lift", "revenue")},
+        "customers": _CUSTOMERS,
+        "family": Column("INTEGER", "The family that it stands for, in families; null if none."),
+        "rule_id": Column("BIGINT", "Its row in rules; null after affinities."),
+        "score": Column("DOUBLE", "The strength of the evidence, as the G statistic. It compares across groups."),
+    },
+)
+FAMILIES = Table(
+    "families",
+    "One row per item of a family: three or more items that sell with each other.",
+    ("item",),
+    {
+        "family": Column("INTEGER", "The family's number, from the best selling."),
+        "name": Column("VARCHAR", "The words that its items share, or else its best sellers."),
+        **{each: ITEMS.columns[each] for each in ("item", "label")},
+    },
+)
+PAIRS = Table(
+    "pairs",
+    "One row per pair of items that meet in at least --min-count baskets, or are expected to.",
+    ("item_a", "item_b"),
+    {
+        "item_a": Column("VARCHAR", "The lesser item, as text."),
+        "item_b": Column("VARCHAR", "The greater item."),
+        "label_a": Column("VARCHAR", "The readable name of item_a; null without one."),
+        "label_b": Column("VARCHAR", "The readable name of item_b; null without one."),
+        "count": Column("BIGINT", "Baskets that hold both."),
+        "expected": Column("DOUBLE", "Baskets that would if the two were unrelated, given each basket's size."),
+        "lift": Column("DOUBLE", "count, over what their popularity alone would give."),
+        "adjusted_lift": Column("DOUBLE", "count over expected."),
+        "p_value": Column("DOUBLE", "The chance of a count so far from expected: twice the Poisson tail."),
+        "relation": Column("VARCHAR", "together or apart, where chance cannot explain the gap; else null."),
+        "revenue": Column("DOUBLE", "The sum of --amount over the two, in the baskets that hold both."),
+        "customers": _CUSTOMERS,
+    },
+)
+STORED_PAIRS = Table("_pairs", "The storage behind the view pairs. Its columns may change.", ("prefix_id", "item_id"))
+STORED_PAIR_ITEMS = Table("_pair_items", "The items behind the view pairs. Its columns may change.", ("item_id",))
+CHANGES = Table(
+    "changes",
+    "One row per rule found on either side of a comparison, counted on both.",
+    ("antecedent", "consequent"),
+    {
+        **{each: RULES.columns[each] for each in ("antecedent", "consequent", "rule", "count", "antecedent_count")},
+        "confidence": Column("DOUBLE", "count over antecedent_count; null if no basket holds the antecedent."),
+        "other_count": Column("BIGINT", "count, on the other side."),
+        "other_antecedent_count": Column("BIGINT", "antecedent_count, on the other side."),
+        "other_confidence": Column("DOUBLE", "confidence, on the other side."),
+        "p_value": Column("DOUBLE", "The chance of confidences so far apart: twice the tail of Fisher's exact test."),
+        "is_significant": Column("BOOLEAN", "The change is real, with false discoveries held to 5%."),
+    },
+)

@@ -1,0 +1,127 @@
+"""`--lookup`: tables of products, stores or customers, joined to the sales before anything else is done with them."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from pipeline.engines.duck import DuckDB, working
+from pipeline.errors import InputError
+from pipeline.results.workspace import Workspace
+from pipeline.sources.columns import RAW, Needs, Rows, Usage, check_present, find, fold, is_unnamed
+from pipeline.sources.origins import origin
+from pipeline.sources.source import Lookup, Source
+from pipeline.sources.values import text as values
+from pipeline.statements import Sql, cast, load, name, sql
+from pipeline.text import counted, listed
+
+
+@dataclass(frozen=True)
+class Loaded:
+    asked: Lookup
+    description: str
+    rows: Rows
+
+    @property
+    def columns(self) -> list[str]:
+        return [each for each in self.rows.columns if not is_unnamed(each)]
+
+
+def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> list[Loaded]:
+    """A copy of each, with types for the columns that the user's SQL mentions."""
+    engine, loaded = workspace.engine, []
+    for at, asked in enumerate(source.lookups):
+        keys = [*filter(None, [asked.column])]
+        own = Needs(identifiers=[*keys, *needs.identifiers], captions=needs.captions, wants_the_rest=True)
+        try:
+            with ExitStack() as stack:
+                found = origin(workspace, engine, asked.source, own, use, stack)
+                assert found.rows
+                table = engine.create(f"lookup_{at}", found.rows.query)
+        except InputError as error:
+            neither = f"there is no file {asked.source.table}, so a table was looked for. " * bool(asked.source.table)
+            raise InputError(f"--lookup: {neither}{error}") from error
+        engine.drop(RAW)
+        check_present([("--lookup", each) for each in keys], found.rows.columns, found.description)
+        loaded.append(Loaded(asked, found.description, replace(found.rows, query=sql("FROM $table", table=table))))
+    return loaded
+
+
+def of_the_source(needs: Needs, loaded: Sequence[Loaded]) -> Needs:
+    """What the sales themselves must give: not the lookups' columns, but any that could join them."""
+    offered = [column for each in loaded for column in each.columns]
+    keys = [column for each in loaded if (column := each.asked.source_column or each.asked.column)]
+    named = [(option, each) for option, each in needs.named if fold(each) not in map(fold, offered)]
+    return replace(needs, named=named, if_present=[*offered, *keys], identifiers=[*needs.identifiers, *keys])
+
+
+def joined(
+    engine: DuckDB, rows: Rows, every: Sequence[str], loaded: Sequence[Loaded], needs: Needs, use: Usage
+) -> Rows:
+    """`every` are the source's columns, loaded or not. Where a lookup has one of them too, the source's is meant."""
+    for at, lookup in enumerate(loaded):
+        own, theirs = _keys(rows, every, lookup)
+        held = set(map(fold, rows.types))
+        added = {
+            each: kind for each, kind in lookup.rows.types.items() if each in lookup.columns and fold(each) not in held
+        }
+        used = {*map(fold, needs.columns), *use.mentioned} - {fold(theirs)}
+        if shadowed := [each for each in lookup.columns if fold(each) in held & used]:
+            engine.progress.notice(
+                f"The sales and {lookup.description} both have {listed(shadowed)}. The sales' is used."
+            )
+        as_typed = {each: alias for each, alias in lookup.rows.as_typed.items() if each in added}
+        left, right = _comparable(rows, own, lookup.rows, theirs)
+        picks = [sql('$key AS "(lookup key)"', key=right), *map(name, [*added, *as_typed.values()])]
+        keyed = engine.create(f"keyed_{at}", sql("SELECT $picks FROM ($rows)", picks=picks, rows=lookup.rows.query))
+        _check(engine, rows, left, keyed, lookup.description, own)
+        query = load("sources/looked_up", rows=rows.query, key=left, lookup=working(keyed))
+        rows = Rows(query, rows.types | added, rows.as_typed | as_typed)
+    return rows
+
+
+def _keys(rows: Rows, every: Sequence[str], lookup: Loaded) -> tuple[str, str]:
+    """The columns to join on: the source's, and the lookup's."""
+    columns, asked = list(dict.fromkeys([*every, *rows.columns])), lookup.asked
+    if asked.column:
+        check_present([("--lookup", asked.source_column or asked.column)], columns, "the source")
+        return find(asked.source_column or asked.column, rows.types), find(asked.column, lookup.rows.types)
+    shared = [each for each in lookup.columns if fold(each) in map(fold, rows.columns)]
+    if len(shared) != 1:
+        problem = f"the columns {listed(shared)}" if shared else "no column"
+        example = shared[0] if shared else f"{next(iter(lookup.columns), 'id')}=SOURCE_COLUMN"
+        raise InputError(
+            f"--lookup: {lookup.description} shares {problem} with the source. Name the one to join on, as in "
+            f"TABLE:{example}. The source has: {listed(columns)}."
+        )
+    return find(shared[0], rows.types), shared[0]
+
+
+def _comparable(rows: Rows, own: str, lookup: Rows, theirs: str) -> tuple[Sql, Sql]:
+    """Keys match as text. Where the sales have whole numbers, it is the small table's that are converted."""
+    left, right = (
+        values.as_key(each.typed_as(key), each.type_of(key)) for each, key in ((rows, own), (lookup, theirs))
+    )
+    if rows.type_of(own) not in ("SMALLINT", "INTEGER", "BIGINT"):
+        return left, right
+    number = sql("TRY_CAST($text AS BIGINT)", text=right)
+    return name(own), sql(
+        "CASE WHEN $spelt = $text THEN $number END", spelt=cast(number, "VARCHAR"), text=right, number=number
+    )
+
+
+def _check(engine: DuckDB, rows: Rows, key: Sql, keyed: Sql, description: str, column: str) -> None:
+    for value, times in engine.rows(load("sources/repeated_key", lookup=keyed)):
+        raise InputError(
+            f"--lookup: {description} has {value!r} on {times:,} rows, so a line would be counted as many times. "
+            "Give each key one row."
+        )
+    lines, unmatched, example = engine.row(load("sources/unmatched_lines", rows=rows.query, key=key, lookup=keyed))
+    such = f", such as {example!r}" if example else ""
+    if lines and unmatched == lines:
+        raise InputError(
+            f"--lookup: {description} has none of the values of {column}{such}. Check the column to join on."
+        )
+    if unmatched:
+        engine.progress.notice(
+            f"{counted(unmatched, 'line')} had no {column} that {description} knows{such}. Its columns are empty there."
+        )

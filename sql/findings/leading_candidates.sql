@@ -1,0 +1,18 @@
+-- One row per candidate among each group's best. The score is the G statistic, which grows with both the number of baskets
+-- and how far it is above the baseline.
+WITH scored AS (
+    SELECT
+        candidates.*,
+        group_key,
+        baskets,
+        round(candidates.count * ln(candidates.count / baseline) - candidates.count + baseline, 6) AS score
+    FROM $candidates AS candidates
+    JOIN $items ON item_id = left_ids[1]
+    WHERE coalesce(customers >= $customers, true)
+),
+placed AS (
+    SELECT *, row_number() OVER (PARTITION BY group_key ORDER BY score DESC, left_ids, right_ids) AS place
+    FROM scored
+    QUALIFY place <= $most
+)
+SELECT *, dense_rank() OVER (ORDER BY group_key) AS group_id FROM placed

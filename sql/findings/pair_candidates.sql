@@ -1,0 +1,16 @@
+-- One row per pair that sells together, as a rule from its rarer item, which is the more confident way round.
+SELECT
+    [if(a.count <= b.count, a.item_id, b.item_id)] AS left_ids,
+    [if(a.count <= b.count, b.item_id, a.item_id)] AS right_ids,
+    pairs.count,
+    least(a.count, b.count) AS antecedent_count,
+    greatest(a.count, b.count) AS consequent_count,
+    expected AS baseline,
+    pairs.count / expected AS adjusted_lift,
+    revenue,
+    customers,
+    CAST(NULL AS BIGINT) AS rule_id
+FROM $pairs AS pairs
+JOIN $items AS a ON a.item_id = pairs.prefix_id
+JOIN $items AS b ON b.item_id = pairs.item_id
+WHERE leaning = 1

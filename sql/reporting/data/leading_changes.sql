@@ -1,0 +1,6 @@
+-- One row per real change, from the surest.
+SELECT $group, count, antecedent_count, other_count, other_antecedent_count, antecedent || consequent, rule
+FROM $table
+WHERE is_significant
+ORDER BY p_value, abs(confidence - other_confidence) DESC, confidence DESC, rule, 1
+LIMIT $most
