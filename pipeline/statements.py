@@ -77,6 +77,11 @@ def also(*conditions: Sql | None) -> Sql:
     return joined("", (sql(" AND $condition", condition=each) for each in conditions if each))
 
 
+def where(*conditions: Sql | None) -> Sql:
+    """A clause of conditions that may be none."""
+    return sql("WHERE $all" if any(conditions) else "", all=all_of(filter(None, conditions)))
+
+
 def stacked(queries: Iterable[Sql]) -> Sql:
     return joined("\nUNION ALL\n", queries)
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from pipeline.engines import Made, failures
+from pipeline.errors import StatementError
 from pipeline.options.fields import byte_count
 from pipeline.progress import Progress
 from pipeline.statements import Sql, Value, headed, name, render, sql, stacked
@@ -18,6 +19,8 @@ from pipeline.statements import Sql, Value, headed, name, render, sql, stacked
 if TYPE_CHECKING:
     import polars as pl
     import pyarrow
+
+    from pipeline.engines.spool import Stream
 
 WORK = "_work"
 # An array of 2**22 counters is 38 MB for each thread.
@@ -37,6 +40,7 @@ class DuckDB:
         self.progress = progress
         self._views: set[str] = set()
         self._sliced: set[str] = set()
+        self._streams: dict[str, Stream] = {}
         self.connection = duckdb.connect(
             config={
                 "temp_directory": str(scratch),
@@ -84,7 +88,7 @@ class DuckDB:
         text = render(statement)
         if is_shown:
             self.progress.statement(text)
-        with failures.explained(self.scratch):
+        with self._explained():
             return self.connection.execute(text)
 
     def quietly(self, statement: Sql) -> None:
@@ -104,6 +108,13 @@ class DuckDB:
         self._views.add(view)
         return Made(view)
 
+    def view_of(self, view: str, stream: Stream) -> Made:
+        """Give a name to batches that live outside this database, in the scratch folder, until `clear`."""
+        with failures.explained(self.scratch):
+            self.connection.register(view, stream)
+        self._streams[view] = stream
+        return Made(view)
+
     def spread(self, table: Made) -> Made:
         """DuckDB gives each row group of a table to one thread, but runs the branches of a union side by side."""
         slices = min(self.threads, _MOST_SLICES, table.rows // _LEAST_SLICE)
@@ -120,11 +131,8 @@ class DuckDB:
         return table
 
     def rows(self, query: Sql, *, is_shown: bool = True) -> list[tuple[Any, ...]]:
-        with ExitStack() as stack:
-            for hint in _HINT.findall(query[:_HEAD]):
-                stack.enter_context(self.setting(*_HINTS[hint]))
-            with failures.explained(self.scratch):
-                return self.execute(query, is_shown=is_shown).fetchall()
+        with self._hinted(query), self._explained():
+            return self.execute(query, is_shown=is_shown).fetchall()
 
     def row(self, query: Sql) -> tuple[Any, ...]:
         (row,) = self.rows(query)
@@ -169,7 +177,7 @@ class DuckDB:
 
     def batches(self, query: Sql, rows: int) -> Generator[pyarrow.RecordBatch]:
         """A large result, in order, without holding it whole. No other query can run until it ends or is closed."""
-        with failures.explained(self.scratch), self.relation(query).to_arrow_reader(rows) as reader:
+        with self._hinted(query), self._explained(), self.relation(query).to_arrow_reader(rows) as reader:
             yield from reader
 
     @contextmanager
@@ -195,6 +203,10 @@ class DuckDB:
         with self.setting("search_path", "memory.main"):
             self.detach(WORK)
             self.attach_memory(WORK)
+        while self._streams:
+            self.connection.unregister(self._streams.popitem()[0])
+        for file in self.scratch.glob("*.arrow"):
+            file.unlink()
         self._views.clear()
         self._sliced.clear()
 
@@ -211,6 +223,24 @@ class DuckDB:
         finally:
             with failures.tidying():
                 self.configure(**{setting: before})
+
+    @contextmanager
+    def _hinted(self, query: Sql) -> Iterator[None]:
+        with ExitStack() as stack:
+            for hint in _HINT.findall(query[:_HEAD]):
+                stack.enter_context(self.setting(*_HINTS[hint]))
+            yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            with failures.explained(self.scratch):
+                yield
+        except (StatementError, OSError):
+            for stream in self._streams.values():
+                if stream.stops:
+                    raise stream.stops.pop() from None
+            raise
 
     def _current(self, setting: str) -> Any:
         return self.rows(sql("SELECT current_setting($setting)", setting=setting), is_shown=False)[0][0]

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Made
+from pipeline.engines import Made, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.findings import evidence, families, highlights, schema
 from pipeline.mining import apriori, chance, levels, output, thresholds
 from pipeline.mining.baskets import count_items, gather, notice_twins, tally
 from pipeline.mining.guards.limits import Limits
-from pipeline.mining.search import Batch, Criteria, Search, Tuning
+from pipeline.mining.layout import tails
+from pipeline.mining.search import Criteria, Search, Tuning
 from pipeline.mining.variants import revenue
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
@@ -17,6 +18,9 @@ from pipeline.sources.shapes import sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, leading, load, name, sql
 from pipeline.text import counted
+
+# So many counters stay in the cache.
+_MISSED_PER_BATCH = 200_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,9 @@ def affinities(workspace: Workspace, source: Source, columns: sales.Sales, wante
         engine, items, Criteria(None, wanted.min_count, 0, None, 2, 1, wanted.max_pairs, None)
     )
     searched = engine.create("searched_items", load("mining/levels/searched_items", items=items, thresholds=floors))
-    search = Search(baskets.table, baskets.batches, searched, wanted.min_count, tuning=tuning)
+    search = Search(
+        tails.of_baskets(engine, baskets.table, items, floors, tuning), searched, wanted.min_count, tuning=tuning
+    )
     limits = Limits(wanted.max_pairs, 2, is_of_pairs=True)
     found = apriori.frequent_itemsets(engine, search, limits)
 
@@ -80,12 +86,15 @@ def _with_expected(engine: DuckDB, search: Search, model: chance.Model, found: S
     limits.check_pairs(missed.rows + sum(level.rows for level in found[1:]))
     # With a bucket for every item, level 2's second pass counts just these.
     buckets = sql("(SELECT prefix_id AS first_item, item_id AS bucket FROM $missed)", missed=missed)
-    recount = levels.rare_pairs(replace(search, min_count=1), buckets, search.items.rows + 1, Batch(), 0)
+    screen = levels.Screen(sql("$buckets AS missed", buckets=buckets), search.items.rows + 1)
+    (last,) = engine.row(sql("SELECT coalesce(max(item_id), 1) FROM $level", level=found[0]))
+    ranges = search.ranges(engine, range(1, last + 1), missed.rows / _MISSED_PER_BATCH)
+    recounts = (levels.rare_pairs(replace(search, min_count=1), items, screen, 0) for items in ranges)
     return load(
         "findings/counted_pairs",
         frequent=chance.of_level(model, met, model.items, 2, is_last=True),
         missed=missed,
-        counts=engine.create("missed_counts", recount),
+        counts=create_in_parts(engine, "missed_counts", recounts),
     )
 
 

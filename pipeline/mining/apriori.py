@@ -53,22 +53,30 @@ def _counted(
 
 def _pairs(engine: Engine, search: Search, last_item: int) -> Iterator[Part]:
     """Level 2. Pairs of common items are counted outright, and the others only where a count by bucket leaves hope."""
-    common, giant = search.tuning.common_items, search.tuning.giant_basket
+    common, pairs = search.tuning.common_items, search.tails.pairs
     with engine.counting_in_arrays() as bits:
         yield partial(levels.common_pairs, search, min(last_item, common))
         if not (rare := range(common + 1, last_item + 1)):
             return
-        pairs, giants = engine.row(load("mining/levels/basket_lengths", baskets=search.baskets, giant=giant))
-        # Enough buckets that a typical one stays well under the threshold, and no more, for the cache's sake.
-        wanted = math.ceil(3 * pairs / len(rare) / search.min_count + 2).bit_length()
-        buckets = max(1, 2 ** max(0, min(wanted, bits - (len(rare) + 1).bit_length())) - 2)
-        # A giant basket would fill every bucket, so a few are left out, and assumed to hold every pair.
-        giants = giants if giants < search.min_count / 2 else 0
-        screen = levels.promising_buckets(search, rare, buckets, search.min_count - giants, giant if giants else None)
-        promising = engine.create("promising_buckets", screen)
-    (candidates,) = engine.row(load("mining/levels/promising_pairs", promising_buckets=promising, buckets=buckets))
-    for batch in search.split(min(candidates, pairs)):
-        yield partial(levels.rare_pairs, search, promising, buckets, batch)
+        screen = _screen(engine, search, rare, bits)
+    if screen:
+        (candidates,) = engine.row(load("mining/levels/promising_pairs", **screen._asdict()))
+        pairs = min(candidates, pairs)
+    for items in search.ranges(engine, rare, pairs / search.tuning.candidates_per_batch):
+        yield partial(levels.rare_pairs, search, items, screen)
+
+
+def _screen(engine: Engine, search: Search, rare: range, bits: int) -> levels.Screen | None:
+    # Enough buckets that a typical one stays well under the threshold, and no more, for the cache's sake.
+    filled = search.tails.pairs / len(rare) / search.min_count
+    buckets = 2 ** min(math.ceil(3 * filled + 2).bit_length(), bits - (len(rare) + 1).bit_length()) - 2
+    # A giant basket would fill every bucket, so a few are left out, and assumed to hold every pair.
+    giants = search.tails.giants if search.tails.giants < search.min_count / 2 else 0
+    if buckets < (1 if giants else filled / 2):
+        return None  # Nearly every bucket would pass.
+    longest = search.tuning.giant_basket if giants else None
+    query = levels.promising_buckets(search, rare, buckets, search.min_count - giants, longest)
+    return levels.Screen(engine.create("promising_buckets", query), buckets)
 
 
 def _larger(

@@ -1,12 +1,12 @@
 """From sales lines to numbered items and baskets. Everything after this works on integers."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.engines import Engine, Made, create_in_parts
+from pipeline.engines import Engine, Made
 from pipeline.errors import InputError
 from pipeline.mining import chance
+from pipeline.mining.layout import lists
 from pipeline.mining.search import Tuning
 from pipeline.mining.variants import targets
 from pipeline.results.runs import Outcome
@@ -14,15 +14,11 @@ from pipeline.sources.shapes.sales import Lines, Sales
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted, listed
 
-# What gathering a line into its basket's list holds in memory. Lists cannot spill, so large sources go in batches.
-_BYTES_PER_LINE = 40
-
 
 @dataclass(frozen=True)
 class Baskets:
-    # (basket_key, item_ids, batch)
+    # (basket_key, item_ids)
     table: Made
-    batches: int
     # (item_id, group_key, item, label, lines)
     names: Made
     # (spelling, item_id)
@@ -51,17 +47,11 @@ def gather(engine: Engine, lines: Lines, hierarchy: Sql | None, tuning: Tuning) 
         if not names.rows:
             raise InputError(f"No basket has an item. Check --item and --{'exclude' if lines.excluded else 'layout'}.")
         codes = engine.create("codes", load("mining/baskets/codes", spellings=spellings, item_names=names))
-        total = _batch_count(engine, spellings, tuning)
-        tests = (sql("hash(basket_key) % $of = $at" if total > 1 else "true", of=total, at=at) for at in range(total))
-        parts = (
-            load("mining/baskets/baskets", lines=lines.view, codes=codes, is_in_batch=test, batch=at)
-            for at, test in enumerate(tests)
-        )
-        table = engine.spread(create_in_parts(engine, "baskets", parts))
+        table = lists.of_baskets(engine, lines.view, codes, n_lines, tuning)
         step.detail = f"{counted(n_lines, 'line')}, {counted(table.rows, 'basket')}, {counted(names.rows, 'item')}"
     hidden = lines.returns_left_out
     return Baskets(
-        table, total, names, codes, Outcome((lines.rows or n_lines) + hidden, keyless, without_item, returned + hidden)
+        table, names, codes, Outcome((lines.rows or n_lines) + hidden, keyless, without_item, returned + hidden)
     )
 
 
@@ -95,10 +85,3 @@ def _without(engine: Engine, spellings: Made, excluded: Sequence[str]) -> Made:
         engine.progress.notice(text)
     query = "SELECT * FROM $all WHERE item IS NULL OR item NOT IN ($excluded)"
     return engine.create("kept_spellings", sql(query, all=spellings, excluded=excluded))
-
-
-def _batch_count(engine: Engine, spellings: Made, tuning: Tuning) -> int:
-    if not engine.memory:
-        return 1
-    (lines,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=spellings))
-    return max(math.ceil(lines * _BYTES_PER_LINE / engine.memory), 1 + int(lines > tuning.lines_in_one_batch))

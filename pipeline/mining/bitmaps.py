@@ -6,21 +6,27 @@ Only itemsets with the same first item are ever joined. So the baskets that hold
 which makes the bitmaps dense.
 """
 
+import math
+
 from pipeline.engines import Engine, Made, create_in_parts
-from pipeline.mining.search import Batch, Search
+from pipeline.mining.search import Search
 from pipeline.statements import Sql, joined, load, sql
 
 WORDS = [sql("b$at", at=at) for at in range(8)]
 ROW = 64 * len(WORDS)
 _LINE = ",\n    "
+_BYTES_PER_LINE = 40
 
 
 def of_pairs(engine: Engine, table: str, search: Search, pairs: Made, longest: int | None = None) -> Made:
     """With `longest`, they have only so many of each first item's baskets, the longest, and give lower bounds."""
     siblings = load("mining/levels/siblings", level=pairs)
     (last_item,) = engine.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
-    batches = (Batch(at, search.batches) for at in range(search.batches))
-    parts = (pair_bitmaps(search, siblings, last_item, batch, longest) for batch in batches)
+    query = "SELECT sum(count) FROM $items WHERE item_id <= $last"
+    (lines,) = engine.row(sql(query, items=search.items, last=last_item))
+    room = min(search.tuning.lines_per_batch, (engine.memory or math.inf) / _BYTES_PER_LINE)
+    ranges = search.ranges(engine, range(1, last_item + 1), lines / room if engine.memory else 1)
+    parts = (pair_bitmaps(search, siblings, items, longest) for items in ranges)
     return engine.spread(create_in_parts(engine, table, parts))
 
 
@@ -37,7 +43,7 @@ def itemset_bitmaps(level: Made, parents: Made, k: int) -> Sql:
     return load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words)
 
 
-def pair_bitmaps(search: Search, siblings: Sql, last_item: int, batch: Batch, longest: int | None = None) -> Sql:
+def pair_bitmaps(search: Search, siblings: Sql, items: range, longest: int | None = None) -> Sql:
     order = sql(" ORDER BY array_length(partners) DESC" if longest else "")
     number = sql(
         "row_number() OVER (PARTITION BY first_item$target$order)",
@@ -50,13 +56,9 @@ def pair_bitmaps(search: Search, siblings: Sql, last_item: int, batch: Batch, lo
     return load(
         "mining/levels/pair_bitmaps",
         siblings=siblings,
-        baskets=search.baskets,
-        last_item=last_item,
-        is_target=search.if_targets(sql(", is_target")),
-        is_in_batch=sql("WHERE batch = $at" if batch.of > 1 else "", at=batch.number),
-        position=sql(position, number=number),
+        tails=search.tails.of(items),
+        last_item=items[-1],
+        position=sql("position" if search.tails.has_positions and not longest else position, number=number),
         is_kept=sql("WHERE abs(position) < $longest" if longest else "", longest=longest),
-        # Each batch of baskets has blocks of its own.
-        block=sql("(word >> 3) * $of + $at" if batch.of > 1 else "word >> 3", of=batch.of, at=batch.number),
         words=joined(_LINE, (sql(word, at=at, word=each) for at, each in enumerate(WORDS))),
     )

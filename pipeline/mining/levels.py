@@ -9,10 +9,18 @@ Level 2 joins each basket to itself. From there on, two itemsets with the same p
 that their bitmaps share are its count. Each builder takes the last itemset id that is in use.
 """
 
+from typing import NamedTuple
+
 from pipeline.engines import Made
 from pipeline.mining.bitmaps import WORDS
 from pipeline.mining.search import Batch, Search
-from pipeline.statements import Sql, Value, also, joined, load, sql
+from pipeline.statements import Sql, Value, also, joined, load, sql, where
+
+
+class Screen(NamedTuple):
+    # (first_item, bucket): where a frequent pair could be. A partner's bucket is its remainder.
+    promising: Sql
+    buckets: int
 
 
 def frequent_items(search: Search) -> Sql:
@@ -21,28 +29,37 @@ def frequent_items(search: Search) -> Sql:
 
 
 def common_pairs(search: Search, last_item: int, last_id: int) -> Sql:
-    return load("mining/levels/common_pairs", last_item=last_item, slots=last_item + 1, **_of_pairs(search, last_id))
+    return load(
+        "mining/levels/common_pairs",
+        last_item=last_item,
+        slots=last_item + 1,
+        **_of_pairs(search, range(1, last_item + 1), None, last_id),
+    )
 
 
 def promising_buckets(search: Search, items: range, buckets: int, min_count: int, longest: int | None) -> Sql:
-    is_short = sql("array_length(item_ids) <= $longest", longest=longest) if longest else None
+    is_short = sql("array_length(partners) < $longest", longest=longest) if longest else None
     return load(
         "mining/levels/promising_buckets",
-        baskets=search.baskets,
-        is_target=search.if_targets(sql(", is_target")),
+        tails=search.tails.of(items),
         first=items[0],
-        last=items[-1],
         slots=len(items),
-        shift=-items.start % len(items),
         buckets=buckets,
-        is_counted=also(is_short, sql("is_target") if search.has_targets else None),
+        where=where(is_short, sql("is_target") if search.has_targets else None),
         min_count=min_count,
     )
 
 
-def rare_pairs(search: Search, promising: Sql, buckets: int, batch: Batch, last_id: int) -> Sql:
-    values = {"promising_buckets": promising, "is_in_batch": also(batch.holds(sql("first_item")))}
-    return load("mining/levels/rare_pairs", buckets=buckets, **values, **_of_pairs(search, last_id))
+def rare_pairs(search: Search, items: range, screen: Screen | None, last_id: int) -> Sql:
+    """With a screen, only the pairs in its buckets are counted."""
+    values: dict[str, Value] = {"first": items[0], "last": items[-1]}
+    has_hope = is_promising = None
+    if screen:
+        promising = sql("$table WHERE first_item BETWEEN $first AND $last", table=screen.promising, **values)
+        has_hope = sql("first_item IN (SELECT first_item FROM $promising)", promising=promising)
+        is_promising = load("mining/levels/is_promising", promising=promising, buckets=screen.buckets)
+    values |= _of_pairs(search, items, is_promising, last_id)
+    return load("mining/levels/rare_pairs", has_hope=where(has_hope), **values)
 
 
 def frequent_itemsets(search: Search, k: int, parents: Made, batch: Batch, last_id: int) -> Sql:
@@ -65,12 +82,12 @@ def frequent_itemsets(search: Search, k: int, parents: Made, batch: Batch, last_
     )
 
 
-def _of_pairs(search: Search, last_id: int) -> dict[str, Value]:
+def _of_pairs(search: Search, items: range, is_counted: Sql | None, last_id: int) -> dict[str, Value]:
     return {
-        "baskets": search.baskets,
+        "tails": search.tails.of(items),
         "is_target": search.if_targets(sql(", is_target")),
         "target_count": search.if_targets(sql(", count(*) FILTER (is_target) AS target_count")),
-        "is_allowed": also(_unrelated(search, sql("first_item"), sql("partner"))),
+        "where": where(is_counted, _unrelated(search, sql("first_item"), sql("partner"))),
         **_pruning(search, last_id),
     }
 

@@ -1,14 +1,16 @@
 """`rules`. `mine` follows a sales line from the source to a rule."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from pipeline.engines import Engine, Made
 from pipeline.mining import apriori, chance, explain, output, redundancy, rules, thresholds
-from pipeline.mining.baskets import Baskets, count_items, gather, notice_twins, tally
+from pipeline.mining.baskets import count_items, gather, notice_twins, tally
 from pipeline.mining.guards.limits import Limits
+from pipeline.mining.layout import tails
 from pipeline.mining.rules import Found
-from pipeline.mining.search import Criteria, Search, Tuning
+from pipeline.mining.search import Criteria, Search, Tails, Tuning
 from pipeline.mining.variants import hierarchy, revenue, targets, top
 from pipeline.results import audits
 from pipeline.results.runs import Outcome
@@ -46,11 +48,20 @@ def mine(
     relatives = hierarchy.relatives(engine, groups, items) if groups else None
     wanted = targets.mark(engine, criteria.targets, items, baskets.table)
     limits = Limits(criteria.max_itemsets, criteria.max_length, lines.by, lineage.tiers if lineage else 1)
-    search = partial(_search, engine, baskets, wanted, relatives, criteria, tuning)
+    laid_out = tails.of_baskets(engine, wanted.baskets, items, floors, tuning, has_targets=bool(wanted.sides))
+    search = partial(_search, engine, laid_out, wanted, relatives, tuning)
+
+    def trial(least: Made, limits: Limits) -> Found:
+        searched = search(least)
+        levels = apriori.frequent_itemsets(engine, searched, limits)
+        return rules.generate(engine, searched, levels, criteria, wanted, limits)
+
     if criteria.top:
-        found, settled = top.lower_until_enough(engine, criteria.top, wanted, floors, limits, search, tuning)
+        found, settled = top.lower_until_enough(engine, criteria.top, wanted, floors, limits, trial, tuning)
+        levels = top.levels_within(engine, last := search(settled), found.levels)
+        found = rules.generate(engine, last, levels, criteria, wanted, replace(limits, counts_rules=False))
     else:
-        found, settled = search(floors, limits), floors
+        found, settled = trial(floors, limits), floors
 
     with workspace.progress.step("tables"):
         # On a cluster the baskets stay where they are, and so are no part of the result.
@@ -92,19 +103,9 @@ def mine(
 
 
 def _search(
-    engine: Engine,
-    baskets: Baskets,
-    wanted: targets.Targets,
-    relatives: Made | None,
-    criteria: Criteria,
-    tuning: Tuning,
-    least: Made,
-    limits: Limits,
-) -> Found:
-    """The itemsets and rules at the thresholds that `least` gives each group."""
+    engine: Engine, laid_out: Tails, wanted: targets.Targets, relatives: Made | None, tuning: Tuning, least: Made
+) -> Search:
+    """At the thresholds that `least` gives each group."""
     items = engine.create("searched_items", load("mining/levels/searched_items", items=wanted.items, thresholds=least))
     lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM $items", items=items))
-    has_groups, has_targets = lowest < highest, bool(wanted.sides)
-    search = Search(wanted.baskets, baskets.batches, items, lowest, has_groups, has_targets, relatives, tuning)
-    levels = apriori.frequent_itemsets(engine, search, limits)
-    return rules.generate(engine, search, levels, criteria, wanted, limits)
+    return Search(laid_out, items, lowest, lowest < highest, bool(wanted.sides), relatives, tuning)

@@ -1,11 +1,11 @@
 """What a search looks for, what it runs on, and how one of its levels is shared between statements."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pipeline.engines import Made
-from pipeline.statements import Sql, sql
+from pipeline.engines import Engine, Made
+from pipeline.statements import Sql, load, sql
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,15 @@ class Criteria:
 class Tuning:
     """The sizes at which the work changes its method. No result depends on them."""
 
-    # Beyond this, a second pass over the source is a small price for half the memory.
-    lines_in_one_batch: int = 16_000_000
+    # Up to these, SQL lays out the baskets and their tails in less time than Arrow and NumPy take to load.
+    lines_in_sql: int = 3_000_000
+    pairs_in_sql: int = 5_000_000
+    # These show whether a source has each basket's lines close together.
+    first_lines: int = 20_000
+    # Few enough to stay in the cache.
+    lines_in_a_block: int = 250_000
+    # The first bitmaps are made for so many lines at a time, which bounds their memory.
+    lines_per_batch: int = 16_000_000
     # The pairs of this many items fit in 20 bits, and their counters in the cache.
     common_items: int = 2**10 - 3
     # A basket longer than this is no shopper's: it is a stocktake, or a key that stands for "unknown".
@@ -43,15 +50,24 @@ class Tuning:
     slices: int = 101
     # One slice might hold a freak prefix. So many would not.
     sampled_slices: int = 4
-    # A trial of `--top` may find this many itemsets, and more in step with the last, before it counts as too bold.
-    trial_itemsets: int = 100_000
+    # A trial of `--top` with fewer itemsets is no quicker.
+    trial_itemsets: int = 30_000
+
+
+@dataclass(frozen=True)
+class Tails:
+    # For a range of first items, the table (first_item, partners), and with targets `is_target`.
+    of: Callable[[range], Sql]
+    # The pairs that all the baskets hold, and how many baskets are giants.
+    pairs: float
+    giants: int
+    # Whether it has `position` too, as `bitmaps` numbers the tails.
+    has_positions: bool = False
 
 
 @dataclass(frozen=True)
 class Search:
-    # (item_ids, batch), and with targets `is_target`. Each batch is small enough to work on in memory.
-    baskets: Made
-    batches: int
+    tails: Tails
     # (item_id, group_key, count, baskets, min_count), and with targets `target_count`. An item belongs to one group.
     items: Made
     # The lowest of the groups' thresholds, and whether they differ.
@@ -75,6 +91,14 @@ class Search:
     def split(self, candidates: float) -> list["Batch"]:
         total = max(1, math.ceil(candidates / self.tuning.candidates_per_batch))
         return [Batch(number, total) for number in range(total)]
+
+    def ranges(self, engine: Engine, items: range, parts: float) -> list[range]:
+        """These items, in about so many ranges that are each as much work."""
+        if parts <= 1:
+            return [items]
+        values = {"items": self.items, "first": items[0], "last": items[-1], "parts": math.ceil(parts)}
+        stops = [last + 1 for (last,) in engine.rows(load("mining/levels/item_ranges", **values))]
+        return list(map(range, [items.start, *stops], stops))
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,21 @@
 """The generated levels are kept as plain SQL, so that a change to them can be read. `UPDATE=1` writes them anew."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from pipeline.engines import Made
 from pipeline.mining import bitmaps, levels
-from pipeline.mining.search import Batch, Search
+from pipeline.mining.layout import tails
+from pipeline.mining.search import Batch, Search, Tails
 from pipeline.statements import load
 
 FIXTURES = Path(__file__).parent / "levels"
-PLAIN = Search(Made("baskets"), 1, Made("searched_items"), min_count=10)
-EVERY_VARIANT = Search(Made("marked_baskets"), 2, Made("searched_items"), 10, True, True, Made("relatives"))
+PLAIN = Search(Tails(partial(tails.in_sql, Made("baskets"), has_targets=False), 0, 0), Made("searched_items"), 10)
+LAID_OUT = Tails(lambda items: Made(f"tails_{items[0]}_to_{items[-1]}"), 0, 0, has_positions=True)
+EVERY_VARIANT = Search(LAID_OUT, Made("searched_items"), 10, True, True, Made("relatives"))
 
 
 @pytest.mark.parametrize(
@@ -23,8 +26,8 @@ def test_levels_read_as_they_are_kept(name, search, batch):
         levels.frequent_items(search),
         levels.common_pairs(search, last_item=1021, last_id=3000),
         levels.promising_buckets(search, range(1022, 3001), buckets=62, min_count=10, longest=None),
-        levels.rare_pairs(search, Made("promising_buckets"), 62, batch, last_id=4000),
-        bitmaps.pair_bitmaps(search, load("mining/levels/siblings", level=Made("level_2")), 2500, batch),
+        levels.rare_pairs(search, range(1022, 3001), levels.Screen(Made("promising_buckets"), 62), last_id=4000),
+        bitmaps.pair_bitmaps(search, load("mining/levels/siblings", level=Made("level_2")), range(1, 2501)),
         levels.frequent_itemsets(search, 3, Made("bitmaps_2"), batch, last_id=5000),
         bitmaps.itemset_bitmaps(Made("level_3"), Made("bitmaps_2"), 3),
     ]

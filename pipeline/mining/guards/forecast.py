@@ -51,7 +51,7 @@ def proven(
 
 def _among_longest(engine: Engine, search: Search, found: Sequence[Made]) -> Made:
     """The last level's bitmaps, with only each first item's longest baskets."""
-    rows = math.ceil(_LONGEST * search.min_count / search.batches / bitmaps.ROW)
+    rows = math.ceil(_LONGEST * search.min_count / bitmaps.ROW)
     made = bitmaps.of_pairs(engine, "longest_bitmaps_2", search, found[1], rows * bitmaps.ROW)
     for k, level in enumerate(found[2:], 3):
         made = bitmaps.of_itemsets(engine, f"longest_bitmaps_{k}", level, made, k)

@@ -1,18 +1,19 @@
 """`--top N`: lower the support until there are N rules, in each group."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pipeline.engines import Engine, Made
 from pipeline.mining.guards.limits import ExplosionError, Limits
 from pipeline.mining.rules import Found
-from pipeline.mining.search import Tuning
+from pipeline.mining.search import Search, Tuning
 from pipeline.mining.variants.targets import Targets
 from pipeline.statements import load, sql
 
 # Mines at the given thresholds.
 Trial = Callable[[Made, Limits], Found]
+# A trial aims at so many times the itemsets of the last, and is cut short at so many times its aim.
+_GROWTH, _TOO_BOLD = 2.5, 3
 
 
 def lower_until_enough(
@@ -20,43 +21,40 @@ def lower_until_enough(
 ) -> tuple[Found, Made]:
     """The last trial, and each group's threshold: the count of its Nth rule, or its floor.
 
-    A group's trial threshold is a share of its commonest item's count, and the share halves from one trial to the next.
-    In dense data that can overshoot by millions of itemsets, so a trial is cut short when it grows too fast, and the
-    share goes back halfway. A trial that is cut short is never the result.
+    Each trial is a few times the size of the last, so together they cost little more than the last alone. In dense data
+    a step can overshoot by millions of itemsets, so such a trial is cut short, and the next goes half as far.
     """
-    tested = sql("target_count" if wanted.sides else "count")
-    ranges = engine.create(
-        "ranges", load("mining/variants/top_ranges", items=wanted.items, thresholds=floors, tested=tested)
-    )
-    settled = engine.create("settled", sql("SELECT * FROM $floors WHERE false", floors=floors))
-    too_high, too_low, itemsets, has_tried_highest = 1.0, 0.0, 0, False
+    tested, aim = sql("target_count" if wanted.sides else "count"), tuning.trial_itemsets
+    query = load("mining/variants/top_first", items=wanted.items, thresholds=floors, tested=tested)
+    groups = engine.create("top_groups", query)
     while True:
-        share = math.sqrt(too_high * too_low) if too_low else too_high / 2
-        # Once no threshold lies between the two, the lower is needed, and a refusal there is the search's own.
-        room = load("mining/variants/top_room", ranges=ranges, settled=settled, low=too_low, high=too_high)
-        is_last_resort = too_low > too_high * (1 - 1e-12) or (too_low > 0 and not engine.rows(room))
-        if is_last_resort and too_low < too_high == 1 and not has_tried_highest:
-            share, is_last_resort, has_tried_highest = 1.0, False, True
-        share = too_low if is_last_resort else share
-        tried = engine.create(
-            "tried", load("mining/variants/top_thresholds", ranges=ranges, settled=settled, share=share)
-        )
-        allowed = min(limits.max_itemsets, tuning.trial_itemsets + 4 * itemsets + 20 * top)
+        # Once no threshold lies between this and one that is too high, it is needed, and a refusal is the search's own.
+        (has_room,) = engine.row(sql("SELECT bool_or(above - min_count > 1) FROM $groups", groups=groups))
+        allowed = min(limits.max_itemsets, _TOO_BOLD * aim + 20 * top * groups.rows)
         try:
             found = trial(
-                tried, replace(limits, counts_rules=False) if is_last_resort else replace(limits, max_itemsets=allowed)
+                groups, replace(limits, max_itemsets=allowed) if has_room else replace(limits, counts_rules=False)
             )
         except ExplosionError:
-            if is_last_resort:
+            if not has_room:
                 raise
-            too_low = share
+            groups = engine.create("top_groups", load("mining/variants/top_halfway", groups=groups))
             continue
-        tables = {"strong_rules": found.strong, "items": found.items, "ranges": ranges, "tried": tried}
-        before, settled = settled.rows, engine.create("settled", load("mining/variants/top_settled", top=top, **tables))
-        if settled.rows == ranges.rows:
-            return found, settled
-        too_high, itemsets = share, sum(level.rows for level in found.levels)
-        too_low = 0.0 if is_last_resort or settled.rows > before else too_low
+        last_aim, aim = aim, max(aim, int(_GROWTH * sum(level.rows for level in found.levels)))
+        tables = {"strong_rules": found.strong, "items": found.items, "itemsets": found.itemsets, "groups": groups}
+        steps = {"growth": _GROWTH, "fewest": tuning.trial_itemsets / groups.rows, "has_grown": aim > 1.5 * last_aim}
+        groups = engine.create(
+            "top_groups", load("mining/variants/top_next", top=top, tested=tested, **tables, **steps)
+        )
+        if engine.row(sql("SELECT count(above) FROM $groups", groups=groups)) == (0,):
+            return found, groups
+
+
+def levels_within(engine: Engine, search: Search, levels: Sequence[Made]) -> list[Made]:
+    """What this search would find, from the levels of one with lower thresholds."""
+    values = {"items": search.items, "tested": search.tested}
+    first, *rest = (engine.create(each, load("mining/variants/top_level", level=each, **values)) for each in levels)
+    return [first, *(level for level in rest if level.rows)]
 
 
 def pruned(engine: Engine, top: int, rules: Made, items: Made, order: Made) -> Made:

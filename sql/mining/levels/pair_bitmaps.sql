@@ -6,24 +6,12 @@ WITH siblings AS (
 first_items AS (
     SELECT prefix_id, max(item_id) AS rarest_partner FROM siblings GROUP BY prefix_id
 ),
--- A slice copies its whole list first, so the lists are cut down before there is one for every item.
-trimmed AS (
-    SELECT list_filter(item_ids, lambda id: id <= $last_item) AS item_ids$is_target
-    FROM $baskets
-    $is_in_batch
-),
-basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item$is_target FROM trimmed
-),
 -- A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
-tails AS (
-    SELECT first_item, item_ids[1:list_position(item_ids, first_item) - 1] AS partners$is_target
-    FROM basket_items
-    JOIN first_items ON prefix_id = first_item
-    WHERE item_ids[2] <= rarest_partner AND item_ids[2] < first_item
-),
 numbered AS (
-    SELECT first_item, partners, $position AS position FROM tails
+    SELECT first_item, partners, $position AS position
+    FROM $tails
+    JOIN first_items ON prefix_id = first_item
+    WHERE partners[2] <= rarest_partner
 ),
 pairs AS (
     SELECT
@@ -36,7 +24,7 @@ pairs AS (
     $is_kept
 ),
 words AS (
-    SELECT itemset_id, $block AS block, word & 7 AS slot, bit_or(bit) AS bits
+    SELECT itemset_id, word >> 3 AS block, word & 7 AS slot, bit_or(bit) AS bits
     FROM pairs
     JOIN siblings ON first_part + partner = CAST(prefix_id AS BIGINT) * $last_item + item_id
     GROUP BY itemset_id, word

@@ -3,26 +3,31 @@ SELECT item_id AS itemset_id, 0 AS prefix_id, item_id, count
 FROM searched_items
 WHERE count >= min_count;
 
--- Level 2, among the 1021 commonest items: join each basket to itself, and count the pairs.
+-- Level 2, among the 1021 commonest items: join each line of a basket to the commoner ones, and count the pairs.
 -- The remainders change no id. They show how few ids there are, so that the counters can be an array.
-WITH common AS (
-    SELECT list_filter(item_ids, lambda id: id <= 1021) AS item_ids FROM baskets
-),
--- UNNEST is ten times as slow in FROM as in SELECT.
-basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item FROM common
-),
-pairs AS (
-    SELECT first_item, unnest(item_ids) AS partner FROM basket_items
+WITH pairs AS (
+    SELECT first_item % 1022 AS first_item, unnest(partners) AS partner
+    FROM (
+        SELECT first_item, item_ids[1:list_position(item_ids, first_item) - 1] AS partners
+        FROM (
+            -- UNNEST is ten times as slow in FROM as in SELECT.
+            SELECT item_ids, unnest(item_ids) AS first_item
+            FROM (
+                -- A slice copies its whole list, so the lists are cut down first. Unsigned, a remainder's range shows.
+                SELECT CAST(list_filter(item_ids, lambda id: id <= 1021) AS UINTEGER[]) AS item_ids
+                FROM baskets
+            ) AS trimmed
+        ) AS lines
+        WHERE first_item >= 1
+    ) AS tails
 ),
 frequent AS (
     SELECT
-        CAST(CAST(first_item AS UINTEGER) % 1022 AS INTEGER) AS prefix_id,
-        CAST(CAST(partner AS UINTEGER) % 1022 AS INTEGER) AS item_id,
+        CAST(first_item AS INTEGER) AS prefix_id,
+        CAST(partner % 1022 AS INTEGER) AS item_id,
         count(*) AS count
     FROM pairs
-    WHERE partner < first_item
-    GROUP BY CAST(first_item AS UINTEGER) % 1022, CAST(partner AS UINTEGER) % 1022
+    GROUP BY first_item, partner % 1022
     HAVING count >= 10
 )
 SELECT CAST(3000 + row_number() OVER () AS INTEGER) AS itemset_id, frequent.*
@@ -30,39 +35,51 @@ FROM frequent;
 
 -- Count each rarer item's partners by bucket. No pair is frequent unless its bucket is (Park, Chen and Yu).
 -- The buckets fit in an array, where millions of distinct pairs would need a hash table larger than the cache.
-WITH basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item FROM baskets
-),
-pairs AS (
-    SELECT first_item, unnest(item_ids) AS partner
-    FROM basket_items
-    WHERE first_item BETWEEN 1022 AND 3000
+WITH pairs AS (
+    SELECT (first_item - 1022) % 1979 AS slot, unnest(partners) AS partner
+    FROM (
+        SELECT first_item, item_ids[1:list_position(item_ids, first_item) - 1] AS partners
+        FROM (
+            -- UNNEST is ten times as slow in FROM as in SELECT.
+            SELECT item_ids, unnest(item_ids) AS first_item
+            FROM (
+                -- A slice copies its whole list, so the lists are cut down first. Unsigned, a remainder's range shows.
+                SELECT CAST(list_filter(item_ids, lambda id: id <= 3000) AS UINTEGER[]) AS item_ids
+                FROM baskets
+            ) AS trimmed
+        ) AS lines
+        WHERE first_item >= 1022
+    ) AS tails
 )
-SELECT
-    -- No two of the items have the same remainder, so it tells which is meant.
-    (CAST(pairs.first_item AS UINTEGER) % 1979 + 957) % 1979 + 1022 AS first_item,
-    CAST(partner AS UINTEGER) % 62 AS bucket
+SELECT CAST(slot AS INTEGER) + 1022 AS first_item, partner % 62 AS bucket
 FROM pairs
-WHERE partner < pairs.first_item
-GROUP BY CAST(pairs.first_item AS UINTEGER) % 1979, CAST(partner AS UINTEGER) % 62
+GROUP BY slot, partner % 62
 HAVING count(*) >= 10;
 
--- The rest of level 2: the pairs in a promising bucket.
+-- Level 2, for the first items from 1022 to 3000: join each line of a basket to the commoner ones, and count the pairs.
 -- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its tables on them.
-WITH basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item FROM baskets
-),
-pairs AS (
-    SELECT first_item, unnest(item_ids) AS partner
-    FROM basket_items
-    WHERE first_item IN (SELECT first_item FROM promising_buckets)
+WITH pairs AS (
+    SELECT CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner
+    FROM (
+        SELECT first_item, item_ids[1:list_position(item_ids, first_item) - 1] AS partners
+        FROM (
+            -- UNNEST is ten times as slow in FROM as in SELECT.
+            SELECT item_ids, unnest(item_ids) AS first_item
+            FROM (
+                -- A slice copies its whole list, so the lists are cut down first. Unsigned, a remainder's range shows.
+                SELECT CAST(list_filter(item_ids, lambda id: id <= 3000) AS UINTEGER[]) AS item_ids
+                FROM baskets
+            ) AS trimmed
+        ) AS lines
+        WHERE first_item >= 1022
+    ) AS tails
+    WHERE first_item IN (SELECT first_item FROM promising_buckets WHERE first_item BETWEEN 1022 AND 3000)
 ),
 frequent AS (
-    SELECT first_item AS prefix_id, partner AS item_id, count(*) AS count
+    SELECT first_item AS prefix_id, CAST(partner AS INTEGER) AS item_id, count(*) AS count
     FROM pairs
-    WHERE partner < first_item
-      AND CAST(first_item AS BIGINT) * 62 + partner % 62
-          IN (SELECT CAST(first_item AS BIGINT) * 62 + bucket FROM promising_buckets)
+    WHERE CAST(first_item AS BIGINT) * 62 + partner % 62
+        IN (SELECT CAST(first_item AS BIGINT) * 62 + bucket FROM promising_buckets WHERE first_item BETWEEN 1022 AND 3000)
     GROUP BY first_item, partner
     HAVING count >= 10
 )
@@ -80,23 +97,24 @@ WITH siblings AS (
 first_items AS (
     SELECT prefix_id, max(item_id) AS rarest_partner FROM siblings GROUP BY prefix_id
 ),
--- A slice copies its whole list first, so the lists are cut down before there is one for every item.
-trimmed AS (
-    SELECT list_filter(item_ids, lambda id: id <= 2500) AS item_ids
-    FROM baskets
-),
-basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item FROM trimmed
-),
 -- A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
-tails AS (
-    SELECT first_item, item_ids[1:list_position(item_ids, first_item) - 1] AS partners
-    FROM basket_items
-    JOIN first_items ON prefix_id = first_item
-    WHERE item_ids[2] <= rarest_partner AND item_ids[2] < first_item
-),
 numbered AS (
-    SELECT first_item, partners, row_number() OVER (PARTITION BY first_item) - 1 AS position FROM tails
+    SELECT first_item, partners, row_number() OVER (PARTITION BY first_item) - 1 AS position
+    FROM (
+        SELECT first_item, item_ids[1:list_position(item_ids, first_item) - 1] AS partners
+        FROM (
+            -- UNNEST is ten times as slow in FROM as in SELECT.
+            SELECT item_ids, unnest(item_ids) AS first_item
+            FROM (
+                -- A slice copies its whole list, so the lists are cut down first. Unsigned, a remainder's range shows.
+                SELECT CAST(list_filter(item_ids, lambda id: id <= 2500) AS UINTEGER[]) AS item_ids
+                FROM baskets
+            ) AS trimmed
+        ) AS lines
+        WHERE first_item >= 1
+    ) AS tails
+    JOIN first_items ON prefix_id = first_item
+    WHERE partners[2] <= rarest_partner
 ),
 pairs AS (
     SELECT

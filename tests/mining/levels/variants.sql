@@ -3,26 +3,20 @@ SELECT item_id AS itemset_id, 0 AS prefix_id, item_id, count, target_count
 FROM searched_items
 WHERE target_count >= min_count;
 
--- Level 2, among the 1021 commonest items: join each basket to itself, and count the pairs.
+-- Level 2, among the 1021 commonest items: join each line of a basket to the commoner ones, and count the pairs.
 -- The remainders change no id. They show how few ids there are, so that the counters can be an array.
-WITH common AS (
-    SELECT list_filter(item_ids, lambda id: id <= 1021) AS item_ids, is_target FROM marked_baskets
-),
--- UNNEST is ten times as slow in FROM as in SELECT.
-basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item, is_target FROM common
-),
-pairs AS (
-    SELECT first_item, unnest(item_ids) AS partner, is_target FROM basket_items
+WITH pairs AS (
+    SELECT first_item % 1022 AS first_item, unnest(partners) AS partner, is_target
+    FROM tails_1_to_1021
 ),
 frequent AS (
     SELECT
-        CAST(CAST(first_item AS UINTEGER) % 1022 AS INTEGER) AS prefix_id,
-        CAST(CAST(partner AS UINTEGER) % 1022 AS INTEGER) AS item_id,
+        CAST(first_item AS INTEGER) AS prefix_id,
+        CAST(partner % 1022 AS INTEGER) AS item_id,
         count(*) AS count, count(*) FILTER (is_target) AS target_count
     FROM pairs
-    WHERE partner < first_item AND NOT EXISTS (SELECT 1 FROM relatives WHERE rarer_id = first_item AND commoner_id = partner)
-    GROUP BY CAST(first_item AS UINTEGER) % 1022, CAST(partner AS UINTEGER) % 1022
+    WHERE NOT EXISTS (SELECT 1 FROM relatives WHERE rarer_id = first_item AND commoner_id = partner)
+    GROUP BY first_item, partner % 1022
     HAVING target_count >= 10
 )
 SELECT CAST(3000 + row_number() OVER () AS INTEGER) AS itemset_id, frequent.*
@@ -31,39 +25,28 @@ JOIN searched_items ON searched_items.item_id = frequent.item_id AND frequent.ta
 
 -- Count each rarer item's partners by bucket. No pair is frequent unless its bucket is (Park, Chen and Yu).
 -- The buckets fit in an array, where millions of distinct pairs would need a hash table larger than the cache.
-WITH basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item, is_target FROM marked_baskets
-),
-pairs AS (
-    SELECT first_item, unnest(item_ids) AS partner
-    FROM basket_items
-    WHERE first_item BETWEEN 1022 AND 3000 AND is_target
+WITH pairs AS (
+    SELECT (first_item - 1022) % 1979 AS slot, unnest(partners) AS partner
+    FROM tails_1022_to_3000
+    WHERE is_target
 )
-SELECT
-    -- No two of the items have the same remainder, so it tells which is meant.
-    (CAST(pairs.first_item AS UINTEGER) % 1979 + 957) % 1979 + 1022 AS first_item,
-    CAST(partner AS UINTEGER) % 62 AS bucket
+SELECT CAST(slot AS INTEGER) + 1022 AS first_item, partner % 62 AS bucket
 FROM pairs
-WHERE partner < pairs.first_item
-GROUP BY CAST(pairs.first_item AS UINTEGER) % 1979, CAST(partner AS UINTEGER) % 62
+GROUP BY slot, partner % 62
 HAVING count(*) >= 10;
 
--- The rest of level 2: the pairs in a promising bucket.
+-- Level 2, for the first items from 1022 to 3000: join each line of a basket to the commoner ones, and count the pairs.
 -- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its tables on them.
-WITH basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item, is_target FROM marked_baskets
-),
-pairs AS (
-    SELECT first_item, unnest(item_ids) AS partner, is_target
-    FROM basket_items
-    WHERE first_item IN (SELECT first_item FROM promising_buckets) AND first_item % 2 = 1
+WITH pairs AS (
+    SELECT CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner, is_target
+    FROM tails_1022_to_3000
+    WHERE first_item IN (SELECT first_item FROM promising_buckets WHERE first_item BETWEEN 1022 AND 3000)
 ),
 frequent AS (
-    SELECT first_item AS prefix_id, partner AS item_id, count(*) AS count, count(*) FILTER (is_target) AS target_count
+    SELECT first_item AS prefix_id, CAST(partner AS INTEGER) AS item_id, count(*) AS count, count(*) FILTER (is_target) AS target_count
     FROM pairs
-    WHERE partner < first_item AND NOT EXISTS (SELECT 1 FROM relatives WHERE rarer_id = first_item AND commoner_id = partner)
-      AND CAST(first_item AS BIGINT) * 62 + partner % 62
-          IN (SELECT CAST(first_item AS BIGINT) * 62 + bucket FROM promising_buckets)
+    WHERE CAST(first_item AS BIGINT) * 62 + partner % 62
+        IN (SELECT CAST(first_item AS BIGINT) * 62 + bucket FROM promising_buckets WHERE first_item BETWEEN 1022 AND 3000) AND NOT EXISTS (SELECT 1 FROM relatives WHERE rarer_id = first_item AND commoner_id = partner)
     GROUP BY first_item, partner
     HAVING target_count >= 10
 )
@@ -82,24 +65,12 @@ WITH siblings AS (
 first_items AS (
     SELECT prefix_id, max(item_id) AS rarest_partner FROM siblings GROUP BY prefix_id
 ),
--- A slice copies its whole list first, so the lists are cut down before there is one for every item.
-trimmed AS (
-    SELECT list_filter(item_ids, lambda id: id <= 2500) AS item_ids, is_target
-    FROM marked_baskets
-    WHERE batch = 1
-),
-basket_items AS (
-    SELECT item_ids, unnest(item_ids) AS first_item, is_target FROM trimmed
-),
 -- A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
-tails AS (
-    SELECT first_item, item_ids[1:list_position(item_ids, first_item) - 1] AS partners, is_target
-    FROM basket_items
-    JOIN first_items ON prefix_id = first_item
-    WHERE item_ids[2] <= rarest_partner AND item_ids[2] < first_item
-),
 numbered AS (
-    SELECT first_item, partners, CASE WHEN is_target THEN row_number() OVER (PARTITION BY first_item, is_target) - 1 ELSE -row_number() OVER (PARTITION BY first_item, is_target) END AS position FROM tails
+    SELECT first_item, partners, position AS position
+    FROM tails_1_to_2500
+    JOIN first_items ON prefix_id = first_item
+    WHERE partners[2] <= rarest_partner
 ),
 pairs AS (
     SELECT
@@ -111,7 +82,7 @@ pairs AS (
     FROM numbered
 ),
 words AS (
-    SELECT itemset_id, (word >> 3) * 2 + 1 AS block, word & 7 AS slot, bit_or(bit) AS bits
+    SELECT itemset_id, word >> 3 AS block, word & 7 AS slot, bit_or(bit) AS bits
     FROM pairs
     JOIN siblings ON first_part + partner = CAST(prefix_id AS BIGINT) * 2500 + item_id
     GROUP BY itemset_id, word

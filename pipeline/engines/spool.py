@@ -1,0 +1,70 @@
+"""Arrow batches that wait outside the database, and the way between them and NumPy with no copy."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+@dataclass
+class Spool:
+    """Batches in order: in memory while there is room, and then in files."""
+
+    scratch: Path
+    room: int
+    _parts: list[pa.RecordBatch | Path] = field(default_factory=list)
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self.room -= batch.get_total_buffer_size()
+        if self.room >= 0:
+            self._parts.append(batch)
+            return
+        self._parts.append(path := self.scratch / f"{uuid.uuid4().hex}.arrow")
+        with pa.ipc.new_file(str(path), batch.schema) as file:
+            file.write_batch(batch)
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        """A file is mapped only while its batch is in use, so a pass over many holds few."""
+        for part in self._parts:
+            yield pa.ipc.open_file(pa.memory_map(str(part))).get_batch(0) if isinstance(part, Path) else part
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Batches that DuckDB can scan any number of times."""
+
+    # It gives at least one.
+    batches: Callable[[], Iterator[pa.RecordBatch]]
+    # DuckDB keeps only the text of what stops a scan, so a Ctrl-C or a lost file is noted here.
+    stops: list[BaseException] = field(default_factory=list)
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return next(self.batches()).schema
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(self.schema, self._watched()).__arrow_c_stream__()
+
+    def _watched(self) -> Iterator[pa.RecordBatch]:
+        try:
+            yield from self.batches()
+        except (KeyboardInterrupt, MemoryError, OSError) as stop:
+            self.stops.append(stop)
+            raise
+
+
+# pyarrow's own conversions load pandas, which takes longer than most jobs.
+def to_arrow(values: NDArray[Any]) -> pa.Array:
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+
+
+def to_numpy(values: pa.Array) -> NDArray[Any]:
+    """For numbers with no nulls."""
+    return np.from_dlpack(values)

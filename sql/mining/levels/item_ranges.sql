@@ -1,0 +1,9 @@
+-- One row per range of items, by its last. Each has about as many lines.
+SELECT max(item_id) AS last_item
+FROM (
+    SELECT item_id, floor($parts * (sum(count) OVER (ORDER BY item_id) - count) / sum(count) OVER ()) AS part
+    FROM $items
+    WHERE item_id BETWEEN $first AND $last
+) AS placed
+GROUP BY part
+ORDER BY last_item
