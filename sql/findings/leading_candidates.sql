@@ -1,6 +1,6 @@
 -- One row per candidate among each group's best. The score is the G statistic, which grows with both the number of baskets
 -- and how far it is above the baseline.
-WITH scored AS (
+WITH scored AS NOT MATERIALIZED (
     SELECT
         candidates.*,
         group_key,
@@ -10,9 +10,16 @@ WITH scored AS (
     JOIN $items ON item_id = left_ids[1]
     WHERE coalesce(customers >= $customers, true)
 ),
+-- Ordering millions of rows by their lists is slow, so most are ruled out by score alone.
+cutoffs AS (
+    SELECT group_key, min(score) AS least_score
+    FROM (SELECT group_key, score FROM scored QUALIFY row_number() OVER (PARTITION BY group_key ORDER BY score DESC) <= $most)
+    GROUP BY group_key
+),
 placed AS (
-    SELECT *, row_number() OVER (PARTITION BY group_key ORDER BY score DESC, left_ids, right_ids) AS place
-    FROM scored
+    SELECT scored.*, row_number() OVER (PARTITION BY group_key ORDER BY score DESC, left_ids, right_ids) AS place
+    FROM scored JOIN cutoffs USING (group_key)
+    WHERE score >= least_score
     QUALIFY place <= $most
 )
 SELECT *, dense_rank() OVER (ORDER BY group_key) AS group_id FROM placed

@@ -57,6 +57,18 @@ def journey_times(copies, item="product_id"):
     )
 
 
+def journey_shuffled():
+    """Nine million lines by product type, in random order."""
+    lines = f"FROM '{journey_times(7, 'product_type')}'"
+    return built("cj_shuffled.parquet", lambda: f"{lines} ORDER BY hash(basket, item)")
+
+
+def journey_as_text(ending):
+    """CJ x 24 with text for its keys and items."""
+    lines = f"SELECT 'R-' || basket AS basket, 'SKU-' || item AS item FROM '{journey_times(24)}'"
+    return built(f"cj_x24_text.{ending}", lambda: lines, f"FORMAT {ending}")
+
+
 def online_retail():
     types = "{'InvoiceNo': 'VARCHAR', 'StockCode': 'VARCHAR'}"
     return built(
