@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pipeline.clustering import output, schema, space
+from pipeline.clustering import neighbours, output, products, schema, space
 from pipeline.clustering.distances import squared_euclidean
-from pipeline.clustering.lloyd import nearest
 from pipeline.clustering.model import Model
+from pipeline.clustering.nearest import nearest
 from pipeline.clustering.stored import load_centroids, load_model, load_points
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
@@ -36,15 +36,14 @@ def assign(workspace: Workspace, source: Source, id_column: str | None, missing:
     means, is_binary = np.average(originals, axis=1, weights=sizes).tolist(), model.distance_name in BINARY_DISTANCES
     columns = Measured(id_column, model.features, missing, means=means)
     rows = read_features(workspace, source, columns, is_binary=is_binary, may_spool=not leaves)
-    with workspace.progress.step("assign") as step:
+    with workspace.progress.step("assign") as step, products.single_threaded():
         points = model.scale(rows.values)
         if leaves:
-            from pipeline.clustering.neighbours import Index
-
-            labels = leaves[1][Index(leaves[0], model.distance).nearest(points[:, :], 1)[1][:, 0]]
-            squares = space.own(points, centroids, labels, squared_euclidean)
+            index = neighbours.indexer(leaves[0], model.distance)(leaves[0])
+            labels = leaves[1][index(points[:, :], 1, np.inf)[1][:, 0]]
         else:
-            labels, squares = nearest(points, centroids)
+            labels = nearest(points, centroids)[0]
+        squares = space.own(points, centroids, labels, squared_euclidean)
         output.stage_labels(workspace, source.analysis, schema.ASSIGNMENTS, rows.ids, labels + 1, squares)
         step.detail = counted(len(labels), "row")
     return rows.outcome

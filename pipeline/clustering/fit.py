@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipeline.clustering import linkage, scores, tree
+from pipeline.clustering import linkage, products, scores, tree
 from pipeline.clustering.distances import DISTANCES
 from pipeline.clustering.kmeans import Starts, kmeans
-from pipeline.clustering.space import Given, Pairs, Points
+from pipeline.clustering.rows import Given, Pairs, Points
 from pipeline.clustering.tree import Tree
 from pipeline.errors import InputError
 from pipeline.matrix import Indices, Matrix
@@ -42,6 +42,7 @@ class Fitted:
         return int(np.argmax([-np.inf if each is None else each for each in self.silhouettes]))
 
 
+@products.single_threaded()
 def fit(
     rows: Matrix | Given,
     plan: Plan,
@@ -69,6 +70,7 @@ def fit(
     return cut(built, pairs, plan, progress)
 
 
+@products.single_threaded()
 def cut(built: Tree, pairs: Pairs, plan: Plan, progress: Progress) -> Fitted:
     _check_k(plan.ks, built.leaves)
     labelings = [

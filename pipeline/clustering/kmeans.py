@@ -1,14 +1,15 @@
 """k-means: where to start Lloyd's algorithm, so that it ends at the optimum and needs few passes over all the rows."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.clustering import space
+from pipeline.clustering import products, space
 from pipeline.clustering.distances import squared_euclidean
-from pipeline.clustering.lloyd import Fit, lloyd, nearest, two_nearest
+from pipeline.clustering.lloyd import Fit, lloyd
+from pipeline.clustering.nearest import nearest, two_nearest
 from pipeline.errors import InputError
 from pipeline.matrix import Floats, Indices, Matrix
 from pipeline.progress import Progress
@@ -73,8 +74,9 @@ def _best_start(sample: _Sample, k: int, init: str, restarts: int, random: Rando
 
     restarts = restarts if k > 1 else 1
     if init == "kmeans++":
-        fits: Iterable[tuple[float, Fit]] = map(
-            sample.fit, _plus_plus(sample.points, sample.weights, k, restarts, random)
+        draws, lifted = _draws(k, restarts, random), products.lifted(sample.points)
+        fits: Iterable[tuple[float, Fit]] = space.in_parallel(
+            lambda each: sample.fit(_plus_plus(lifted, sample.weights, each)), draws, is_light=True
         )
     else:
         fits = (from_partition() for _ in range(restarts))
@@ -84,24 +86,22 @@ def _best_start(sample: _Sample, k: int, init: str, restarts: int, random: Rando
     return fit
 
 
-def _plus_plus(points: Floats, weights: Floats, k: int, starts: int, random: Random) -> Iterator[Floats]:
-    """Greedy k-means++: draw a few far-off candidates for each centroid, and keep the one that lowers WSS most.
+def _draws(k: int, starts: int, random: Random) -> list[list[Floats]]:
+    """For each start and centroid, a random number for each candidate. Starts can then run in any order."""
+    tries = 2 + int(math.log(k))
+    return [np.split(each, range(1, len(each), tries)) for each in random.random((starts, 1 + (k - 1) * tries))]
 
-    Several starts go in step, a row for each, so that they share one query.
-    """
-    tries, count = 2 + int(math.log(k)), len(weights)
-    for part in space.blocks(starts, 4 * tries * count):
-        each = np.arange(part.stop - part.start)
-        chosen, squares = list[Indices](), np.full((len(each), count), np.inf)
-        for draws in np.hsplit(random.random((len(each), 1 + (k - 1) * tries)), range(1, 1 + (k - 1) * tries, tries)):
-            chances = [weights * row if chosen and row.any() else weights for row in squares]
-            candidates = np.array(list(map(_drawn, chances, draws)))
-            measured = space.between(points.take(candidates.ravel(), axis=1), points, squared_euclidean)
-            trials = np.minimum(squares[:, None], measured.reshape(len(each), -1, count))
-            best = (trials * weights).sum(axis=2).argmin(axis=1)
-            chosen.append(candidates[each, best])
-            squares = trials[each, best]
-        yield from (points.take(np.transpose(chosen)[start], axis=1) for start in range(len(each)))
+
+def _plus_plus(points: products.Lifted, weights: Floats, draws: list[Floats]) -> Floats:
+    """Greedy k-means++: draw a few far-off candidates for each centroid, and keep the one that lowers WSS most."""
+    chosen, squares = list[int](), np.full(len(weights), np.inf)
+    for each in draws:
+        candidates = _drawn(weights * squares if chosen and squares.any() else weights, each)
+        trials = products.squares(points.points.take(candidates, axis=1), points)
+        best = (np.minimum(trials, squares, out=trials) @ weights).argmin()
+        chosen.append(candidates[best])
+        squares = trials[best]
+    return points.points.take(chosen, axis=1)
 
 
 def _drawn(chances: Floats, draws: Floats) -> Indices:
@@ -141,7 +141,7 @@ def _sample(points: Matrix, witnesses: Indices, max_iterations: int, random: Ran
     if count <= 2 * (size := max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)):
         return _Sample(points[:, :], np.ones(count), max_iterations)
     pilot = points.take(random.choice(count, size, replace=False), axis=1)
-    labels, chances = nearest(points, next(_plus_plus(pilot, np.ones(size), k, 1, random)))
+    labels, chances = nearest(points, _plus_plus(products.lifted(pilot), np.ones(size), *_draws(k, 1, random)))
     chances *= size / 3 / (chances.sum() or 1)
     chances += (size / 3 * (1 / count + 1 / (k * np.bincount(labels).clip(1)))).take(labels)
     chances[witnesses] = 1

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
+from pipeline.clustering.nearest import TOLERANCE, two_nearest
 from pipeline.matrix import Floats, Indices, Matrix
 
-# Bounds are trusted only by more than this share, which is far above their rounding error.
-_SAFETY = 1e-9
+# Bounds are trusted only by more than this share, which is well above their error.
+_SAFETY = 4 * TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -112,36 +112,6 @@ def _assign(
 def _columns(points: Matrix, part: slice, rows: Indices) -> Floats:
     """Feature by feature, since NumPy would first copy the whole part."""
     return np.array([feature.take(rows) for feature in points[:, part]])
-
-
-def nearest(points: Matrix, centroids: Floats) -> tuple[Indices, Floats]:
-    """Each point's nearest centroid, and its squared distance to it."""
-    labels, best = np.empty(points.shape[1], np.intp), np.empty(points.shape[1])
-
-    def measure(part: slice) -> None:
-        labels[part], best[part] = _least(space.between(centroids, points[:, part], squared_euclidean))
-
-    space.for_each(measure, space.blocks(len(labels), centroids.shape[1]))
-    return labels, best
-
-
-def two_nearest(points: Floats, centroids: Floats) -> tuple[Indices, Floats, Floats]:
-    """As `nearest`, and also the squared distance to the next nearest."""
-    count = points.shape[1]
-    labels, best, second = np.empty(count, np.intp), np.empty(count), np.empty(count)
-    for part in space.blocks(count, centroids.shape[1]):
-        squares = space.between(centroids, points[:, part], squared_euclidean)
-        labels[part], best[part] = _least(squares)
-        squares[labels[part], np.arange(squares.shape[1])] = np.inf
-        second[part] = squares.min(axis=0)
-    return labels, best, second
-
-
-def _least(squares: Floats) -> tuple[NDArray[np.intp], Floats]:
-    """As argmin down the columns, but along whole rows, which is several times as fast."""
-    best, k = squares.min(axis=0), len(squares)
-    countdown = np.arange(k, 0, -1, dtype=np.min_scalar_type(k))[:, None]
-    return k - ((squares == best) * countdown).max(axis=0).astype(np.intp), best
 
 
 def _across(point: Floats, label: int, centroids: Floats) -> int:

@@ -1,39 +1,63 @@
-"""Nearest neighbours: from a k-d tree where the distance allows one, and by measuring every pair where it does not."""
+"""Nearest neighbours: from a k-d tree where the points lie in few dimensions, and from matrix products where not."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
-from scipy.spatial import cKDTree
 
-from pipeline.clustering import space
-from pipeline.clustering.distances import Distance, euclidean, manhattan, matching
+from pipeline.clustering import sweep
+from pipeline.clustering.distances import Distance, euclidean, jaccard, manhattan
 from pipeline.matrix import Floats, Indices
 
-# The Minkowski power that ranks neighbours as each distance does.
-_POWERS: dict[Distance, int] = {euclidean: 2, manhattan: 1, matching: 1}
+# Takes queries, k and a limit. For each query, by row, it gives its k nearest points, nearest first, and their ranks.
+# Those beyond the limit may come as infinite. Ranks are comparable with one another, but are not always distances.
+Index = Callable[[Floats, int, float], tuple[Floats, Indices]]
+Indexer = Callable[[Floats], Index]
+
+# A tree is the quicker with so many points for each corner of their space.
+_PER_CORNER = 150
+_NARROW, _FEW, _PROBES, _NEAR = 5, 1_000, 64, 32
 
 
-class Index:
-    """Answers with ranks that are comparable with one another, but are not always the distances themselves."""
+def indexer(points: Floats, distance: Distance) -> Indexer:
+    """What indexes these points, or any like them."""
+    if distance == manhattan or (distance == euclidean and suits_a_tree(points)):
+        return partial(in_tree, power=1 if distance == manhattan else 2)
+    # Between binary points, the square counts the features that differ. Over their ones, it ranks as Jaccard does.
+    return partial(_in_sweeps, span=(lambda some: some.sum(axis=0) + 1e-100) if distance == jaccard else None)
 
-    def __init__(self, points: Floats, distance: Distance) -> None:
-        self._points, self._distance = points, distance
-        self.size = points.shape[1]
-        self._tree = cKDTree(points.T, leafsize=24, balanced_tree=False) if distance in _POWERS else None
 
-    def nearest(self, queries: Floats, k: int, within: float = np.inf) -> tuple[Floats, Indices]:
-        """For each query, by row, its k nearest points, nearest first. Those beyond `within` may come as infinite."""
-        k, count = min(k, self.size), queries.shape[1]
-        if self._tree is not None:
-            workers = pl.thread_pool_size() if count * k * len(queries) > 500 else 1
-            ranks, found = self._tree.query(
-                queries.T, k, p=_POWERS[self._distance], distance_upper_bound=within, workers=workers
-            )
-            return ranks.reshape(count, k), np.minimum(found, self.size - 1).reshape(count, k)
-        ranks, found = np.empty((count, k)), np.empty((count, k), np.intp)
-        for part in space.blocks(count, self.size):
-            measured = space.between(queries[:, part], self._points, self._distance)
-            some = measured.argpartition(k - 1, axis=1)[:, :k]
-            order = np.take_along_axis(measured, some, 1).argsort(axis=1, kind="stable")
-            found[part] = np.take_along_axis(some, order, 1)
-            ranks[part] = np.take_along_axis(measured, found[part], 1)
-        return ranks, found
+def suits_a_tree(points: Floats) -> bool:
+    """What counts is the dimension near each point, which is less than the features where those are related."""
+    width, count = points.shape
+    if width <= _NARROW or count <= _FEW or count >= _PER_CORNER << width:
+        return True
+    squares = sweep.Sweep(points).nearest(points[:, :: count // _PROBES], _NEAR + 1)[0]
+    # In d dimensions, eight times the neighbours lie within the dth root of 8 times as far.
+    growth = np.median(np.log(squares[:, _NEAR] + 1e-300) - np.log(squares[:, _NEAR // 8] + 1e-300)) / 2
+    return bool(growth * np.log2(count / _PER_CORNER) > np.log(8))
+
+
+def in_tree(points: Floats, power: int = 2) -> Index:
+    from scipy.spatial import cKDTree  # It takes as long to load as a small tree does to build.
+
+    tree, count = cKDTree(points.T, leafsize=24, balanced_tree=False), points.shape[1]
+
+    def nearest(queries: Floats, k: int, within: float) -> tuple[Floats, Indices]:
+        shape = queries.shape[1], min(k, count)
+        workers = pl.thread_pool_size() if queries.size * k > 500 else 1
+        ranks, found = tree.query(queries.T, shape[1], p=power, distance_upper_bound=within, workers=workers)
+        return ranks.reshape(shape), np.minimum(found, count - 1).reshape(shape)
+
+    return nearest
+
+
+def _in_sweeps(points: Floats, span: Callable[[Floats], Floats] | None) -> Index:
+    swept = sweep.Sweep(points, span(points) if span else None)
+
+    def nearest(queries: Floats, k: int, within: float) -> tuple[Floats, Indices]:
+        squares, found = swept.nearest(queries, k, within**2, span(queries) if span else None)
+        return np.sqrt(squares), found
+
+    return nearest

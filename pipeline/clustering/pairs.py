@@ -1,6 +1,7 @@
 """`distances`: the distance of every pair of rows."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow
@@ -32,12 +33,15 @@ def distances(workspace: Workspace, source: Source, columns: Measured, scale: st
         )
     ids = rows.ids.take(np.arange(points.shape[1])).cast(str).rechunk().to_arrow()
     fields = pyarrow.schema({"id_a": ids.type, "id_b": ids.type, "distance": pyarrow.float64()})
-    batches = (
-        pyarrow.record_batch([pyarrow.repeat(ids[at], len(row)), ids[at + 1 :], row], fields)
-        for band in space.bands(points.shape[1])
-        for at, row in space.upper_rows(points[:, :], band, model.distance)
-    )
-    stream = pyarrow.RecordBatchReader.from_batches(fields, batches)
+
+    def batches() -> Iterator[pyarrow.RecordBatch]:
+        for band in space.bands(len(ids)):
+            measured = space.between(points[:, band], points[:, band.start + 1 :], model.distance)
+            for at, row in enumerate(measured, band.start):
+                later = ids[at + 1 :]
+                yield pyarrow.record_batch([pyarrow.repeat(ids[at], len(later)), later, row[at - band.start :]], fields)
+
+    stream = pyarrow.RecordBatchReader.from_batches(fields, batches())
     with workspace.progress.step("distances") as step, engine.borrowing(stream) as query:
         step.detail = counted(workspace.stage(source.analysis, schema.DISTANCES, query), "pair")
     return rows.outcome

@@ -5,7 +5,7 @@ import polars as pl
 from pipeline.clustering import fit, output, scaling
 from pipeline.clustering.fit import Plan
 from pipeline.clustering.model import Model, described
-from pipeline.clustering.space import Points
+from pipeline.clustering.rows import Points
 from pipeline.clustering.stored import load_model, load_points, load_tree
 from pipeline.errors import InputError
 from pipeline.options.rows import BINARY_DISTANCES

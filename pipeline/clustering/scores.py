@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import squared_euclidean
+from pipeline.clustering.rows import Pairs
 from pipeline.matrix import Floats, Indices, Matrix
 
 # The silhouette needs all pairs, so beyond the first figure it comes from a sample of the second.
@@ -38,7 +39,7 @@ def spread(points: Matrix, labels: Indices) -> Spread:
 
 
 def silhouettes(
-    pairs: space.Pairs,
+    pairs: Pairs,
     labelings: Sequence[Indices],
     seed: int,
     exact: int = SILHOUETTE_EXACT,

@@ -4,8 +4,6 @@ Points are arrays with a row for each feature and a column for each point, which
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
@@ -14,6 +12,7 @@ import polars as pl
 
 from pipeline.clustering.distances import Distance
 from pipeline.matrix import Floats, Indices, Matrix
+from pipeline.threads import mapped
 
 # Distances to hold at a time: enough to hide the cost of starting a query, and few enough to stay in the cache.
 BLOCK = 2_000_000
@@ -21,48 +20,11 @@ BLOCK = 2_000_000
 _AS_WRITTEN = pl.QueryOptFlags.none()
 # Polars has threads of its own, and each further block would take more memory than --memory-limit has set aside.
 _MOST_BLOCKS_AT_ONCE = 2
+# Work on tiles holds little. More threads than this would only wait for Python.
+_MOST_TILES_AT_ONCE = 8
 
+Part = TypeVar("Part")
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Points:
-    """Rows whose distances are worked out from their features."""
-
-    points: Matrix
-    distance: Distance
-
-    @property
-    def count(self) -> int:
-        return int(self.points.shape[1])
-
-    def among(self, rows: Indices) -> Callable[[Indices], Floats]:
-        """From some of these rows, by their places among them, to all of them."""
-        chosen = self.points.take(rows, axis=1)
-        return lambda places: between(chosen.take(places, axis=1), chosen, self.distance)
-
-    def upper_rows(self, band: slice) -> Iterator[tuple[int, Floats]]:
-        return upper_rows(self.points[:, :], band, self.distance)
-
-
-@dataclass(frozen=True)
-class Given:
-    """Rows that are known only by their distances, as a square matrix."""
-
-    distances: Floats
-
-    @property
-    def count(self) -> int:
-        return len(self.distances)
-
-    def among(self, rows: Indices) -> Callable[[Indices], Floats]:
-        return lambda places: self.distances[np.ix_(rows[places], rows)]
-
-    def upper_rows(self, band: slice) -> Iterator[tuple[int, Floats]]:
-        return ((at, self.distances[at, at + 1 :]) for at in range(*band.indices(self.count)))
-
-
-Pairs = Points | Given
 
 
 def between(a: Floats, b: Floats, distance: Distance) -> Floats:
@@ -74,29 +36,31 @@ def between(a: Floats, b: Floats, distance: Distance) -> Floats:
 
 def paired(a: Floats, at: Indices, b: Floats, to: Indices, distance: Distance) -> Floats:
     """The distance of point `at[i]` of `a` to point `to[i]` of `b`, for each i."""
-    found = np.empty(len(at))
+    found = np.zeros(len(at))
 
     def measure(part: slice) -> None:
-        found[part] = _pairwise(a.take(at[part], axis=1), b.take(to[part], axis=1), distance)
+        left, right = a.take(at[part], axis=1), b.take(to[part], axis=1)
+        # Often these are all points paired with themselves, and a query on many features is slow to start.
+        if not np.array_equal(left[0], right[0]) or not np.array_equal(left, right):
+            found[part] = _pairwise(left, right, distance)
 
-    for_each(measure, blocks(len(at), 4 * len(a)))
+    for_each(measure, _of_points(len(at), len(a)))
     return found
 
 
 def blocks(count: int, each: int) -> Iterator[slice]:
     """Slices of `count` things that cost `each` values apiece."""
-    step = max(1, BLOCK // max(each, 1))
+    return slices(count, max(1, BLOCK // max(each, 1)))
+
+
+def slices(count: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
-def in_parallel(work: Callable[[slice], T], parts: Iterable[slice]) -> Iterator[T]:
+def in_parallel(work: Callable[[Part], T], parts: Iterable[Part], *, is_light: bool = False) -> Iterator[T]:
     """The results of some blocks, in order. While Polars measures one, NumPy keeps the books of another."""
-    parts = list(parts)
-    if (workers := min(len(parts), pl.thread_pool_size(), _MOST_BLOCKS_AT_ONCE)) < 2:
-        yield from map(work, parts)
-        return
-    with ThreadPoolExecutor(workers) as pool:
-        yield from pool.map(work, parts)
+    parts, most = list(parts), _MOST_TILES_AT_ONCE if is_light else _MOST_BLOCKS_AT_ONCE
+    return mapped(work, parts, min(len(parts), pl.thread_pool_size(), most))
 
 
 def for_each(work: Callable[[slice], None], parts: Iterable[slice]) -> None:
@@ -112,12 +76,6 @@ def bands(count: int) -> Iterator[slice]:
         start = stop
 
 
-def upper_rows(points: Floats, band: slice, distance: Distance) -> Iterator[tuple[int, Floats]]:
-    """The number of each point of the band, and its distances to the points after it."""
-    for offset, row in enumerate(between(points[:, band], points[:, band.start + 1 :], distance)):
-        yield band.start + offset, row[offset:]
-
-
 def own(points: Matrix, centroids: Floats, labels: Indices, distance: Distance) -> Floats:
     """Each point's distance to its own centroid."""
     found = np.empty(len(labels))
@@ -125,7 +83,7 @@ def own(points: Matrix, centroids: Floats, labels: Indices, distance: Distance) 
     def measure(part: slice) -> None:
         found[part] = _pairwise(points[:, part], centroids.take(labels[part], axis=1), distance)
 
-    for_each(measure, blocks(len(labels), 4 * len(points)))
+    for_each(measure, _of_points(len(labels), len(points)))
     return found
 
 
@@ -163,6 +121,11 @@ def distinct(points: Floats) -> tuple[Indices, Indices]:
     sets = np.empty(len(order), np.intp)
     sets[order] = is_new.cumsum() - 1
     return order[is_new], sets
+
+
+def _of_points(count: int, features: int) -> Iterator[slice]:
+    """Narrow blocks stay in the cache. Wide ones are larger, since a query takes longer to start for each feature."""
+    return blocks(count, max(features, min(4 * features, 100)))
 
 
 def _pairwise(a: Floats, b: Floats, distance: Distance) -> Floats:

@@ -12,6 +12,7 @@ from pipeline.clustering.distances import DISTANCES, euclidean
 from pipeline.clustering.fit import Plan, fit
 from pipeline.clustering.linkage import centroid
 from pipeline.clustering.lloyd import lloyd
+from pipeline.clustering.rows import Given, Points
 
 METRICS = {"euclidean": "euclidean", "manhattan": "cityblock", "matching": "hamming", "jaccard": "jaccard"}
 CASES = [(method, "euclidean") for method in ("single", "complete", "average", "centroid", "ward")]
@@ -125,16 +126,16 @@ def silhouette(points, labels, metric):
 def test_silhouette(seed, distance):
     points = cloud(seed, 80)
     labels = tree.cut(build(points, "single", distance), min(4, len(points)))
-    found = scores.silhouettes(space.Points(points.T.copy(), DISTANCES[distance]), [labels], 0)
+    found = scores.silhouettes(Points(points.T.copy(), DISTANCES[distance]), [labels], 0)
     assert found == pytest.approx([silhouette(points, labels, METRICS[distance])])
 
 
 def test_a_sampled_silhouette_is_close_and_sees_a_tiny_cluster():
     points = np.vstack([np.random.default_rng(0).normal(size=(1500, 2)), [[9, 9]]])
     labels = (np.arange(1501) == 1500).astype(int)
-    assert scores.silhouettes(
-        space.Points(points.T.copy(), euclidean), [labels], 0, exact=100, sample=300
-    ) == pytest.approx([silhouette(points, labels, "euclidean")], abs=0.02)
+    assert scores.silhouettes(Points(points.T.copy(), euclidean), [labels], 0, exact=100, sample=300) == pytest.approx(
+        [silhouette(points, labels, "euclidean")], abs=0.02
+    )
 
 
 @pytest.mark.parametrize("distance", METRICS)
@@ -161,7 +162,7 @@ def test_centroid_linkage_with_all_three_trees(seed):
 def test_given_distances_cluster_as_their_points_do(seed, method):
     points, plan = cloud(seed, 40, fewest=5), Plan(method, "manhattan", ks=range(2, 5))
     condensed = pdist(points, "cityblock")
-    given, measured = fit(space.Given(squareform(condensed)), plan), fit(points.T.copy(), plan)
+    given, measured = fit(Given(squareform(condensed)), plan), fit(points.T.copy(), plan)
     np.testing.assert_allclose(given.tree.heights, hierarchy.linkage(condensed, method)[:, 2])
     assert given.silhouettes == pytest.approx(measured.silhouettes)
     for one, other in zip(given.labelings, measured.labelings, strict=True):

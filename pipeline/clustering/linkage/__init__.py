@@ -6,6 +6,10 @@ import polars as pl
 from pipeline.clustering import space, tree
 from pipeline.clustering.distances import Distance
 from pipeline.clustering.linkage.all_pairs import all_pairs
+from pipeline.clustering.linkage.centroid import centroid
+from pipeline.clustering.linkage.single import single
+from pipeline.clustering.linkage.ward import ward
+from pipeline.clustering.rows import Given, Points
 from pipeline.clustering.tree import Merges, Tree
 from pipeline.matrix import Floats
 
@@ -28,7 +32,7 @@ def build(points: Floats, method: str, distance: Distance, memory: int) -> Tree:
     return tree.from_merges(Merges(left, right, heights), len(sets))
 
 
-def from_distances(given: space.Given, method: str, memory: int) -> Tree:
+def from_distances(given: Given, method: str, memory: int) -> Tree:
     if given.count < 2:
         return tree.from_merges(Merges(np.zeros(0, int), np.zeros(0, int), np.zeros(0)), given.count)
     merges = all_pairs(given, np.ones(given.count), method, memory)
@@ -38,12 +42,7 @@ def from_distances(given: space.Given, method: str, memory: int) -> Tree:
 
 def _merges(points: Floats, sizes: Floats, method: str, distance: Distance, memory: int) -> Merges:
     if method in ("complete", "average"):
-        return all_pairs(space.Points(points, distance), sizes, method, memory)
-    # These load SciPy, which takes as long as a small tree does.
-    from pipeline.clustering.linkage.centroid import centroid
-    from pipeline.clustering.linkage.single import single
-    from pipeline.clustering.linkage.ward import ward
-
+        return all_pairs(Points(points, distance), sizes, method, memory)
     if method == "single":
         return single(points, distance)
     # Centroids are weighted means. Near the origin they keep more of their digits, and distances are the same.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pipeline.clustering import space
+from pipeline.clustering.rows import Pairs
 from pipeline.clustering.tree import Merges
 from pipeline.errors import InputError
 from pipeline.matrix import Floats
@@ -12,7 +13,7 @@ from pipeline.text import size
 _KEPT_ROWS = 10
 
 
-def all_pairs(pairs: space.Pairs, sizes: Floats, method: str, memory: int) -> Merges:
+def all_pairs(pairs: Pairs, sizes: Floats, method: str, memory: int) -> Merges:
     count = pairs.count
     if (needed := 4 * count * (count - 1)) > memory:
         raise InputError(
@@ -42,7 +43,7 @@ def all_pairs(pairs: space.Pairs, sizes: Floats, method: str, memory: int) -> Me
 class _Triangle:
     """The distances between clusters, each stored once. A cluster goes by its place in `member`."""
 
-    def __init__(self, pairs: space.Pairs) -> None:
+    def __init__(self, pairs: Pairs) -> None:
         count = pairs.count
         # One point of each cluster. Row after row, the distance of place i to a later j is at starts[i] + member[j].
         self.member = np.arange(count)
@@ -53,8 +54,8 @@ class _Triangle:
         self._rows: dict[int, Floats] = {}
 
         def fill(band: slice) -> None:
-            for at, row in pairs.upper_rows(band):
-                self._cells[self._starts[at] + at + 1 : self._starts[at] + count] = row
+            for at, row in enumerate(pairs.after(band), band.start):
+                self._cells[self._starts[at] + at + 1 : self._starts[at] + count] = row[at - band.start :]
 
         space.for_each(fill, space.bands(count))
 

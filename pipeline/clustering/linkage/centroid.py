@@ -7,22 +7,19 @@ nearest pair is never missed; an entry whose neighbour has since merged is asked
 
 import heapq
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from pipeline.clustering import space
+from pipeline.clustering import products, space
 from pipeline.clustering.distances import euclidean
-from pipeline.clustering.neighbours import Index
+from pipeline.clustering.neighbours import indexer, suits_a_tree
 from pipeline.clustering.tree import Merges
-from pipeline.matrix import Floats
+from pipeline.matrix import Floats, Indices
 
-# How many clusters the smallest tree holds, and how many neighbours a cluster remembers.
-_NEWEST, _KNOWN = 256, 6
-# The largest tree is redone when this part of it is new.
-_REBUILDS = 128
+# How many neighbours each of the first clusters remembers.
+_KNOWN = 6
+# A product with so many values takes as long as a search of a k-d tree.
+_WORTH_A_TREE = 150_000
 
 
 def centroid(points: Floats, weights: Floats) -> Merges:
@@ -43,77 +40,101 @@ def centroid(points: Floats, weights: Floats) -> Merges:
     return Merges(member[left], member[right], space.paired(centres, left, centres, right, euclidean))
 
 
-class _Tier(NamedTuple):
-    held: Sequence[int]
-    tree: cKDTree
-
-
 class _Clusters:
-    """Every cluster there has been. A k-d tree cannot grow, so there are three, of which the smaller hold the newer."""
+    """Every cluster there has been. A k-d tree cannot grow, so it holds the older ones, if it pays at all, and a matrix
+    product proposes among the rest."""
 
     def __init__(self, points: Floats, weights: Floats) -> None:
-        count = points.shape[1]
-        self.centres = np.concatenate([points.T, np.zeros((count - 1, len(points)))])
+        width, count = points.shape
+        self.centres = np.concatenate([points.T, np.zeros((count - 1, width))])
         self.sizes, self.member, self.is_alive = weights.tolist(), list(range(count)), [True] * count
-        # The nearest few that each cluster saw when it last looked. One that has not looked knows only itself.
-        self._known = np.arange(2 * count - 1, dtype=np.int32).repeat(_KNOWN).reshape(-1, _KNOWN)
-        self._gaps = np.zeros(self._known.shape)
-        gaps, known = Index(points, euclidean).nearest(points, _KNOWN)
-        self._gaps[:count, : known.shape[1]], self._known[:count, : known.shape[1]] = gaps, known
-        # The newest first. A tier that is empty is None.
-        self._tiers = [None, None, self._tier(range(count))]
+        self._gaps, self._known = indexer(points, euclidean)(points)(points, _KNOWN, np.inf)
+        self._suits_a_tree = suits_a_tree(points)
+        self._arrange()
 
     def merge(self, a: int, b: int) -> int:
         new, size = len(self.sizes), self.sizes[a] + self.sizes[b]
         self.centres[new] = self.centres[a] + (self.centres[b] - self.centres[a]) * (self.sizes[b] / size)
-        self.is_alive[a] = self.is_alive[b] = False
         self.sizes.append(size)
         self.member.append(self.member[a])
         self.is_alive.append(True)
-        self._add(new)
+        for each in (a, b):
+            self.is_alive[each] = False
+            self._loose.remove(each)
+        self._loose.add(new, self.centres[new])
+        if self._loose.is_full:
+            self._arrange()
         return new
 
     def nearest(self, of: int) -> tuple[float, int, int]:
         """The gap, the cluster, and its nearest neighbour among those that it has seen."""
-        for at, other in enumerate(self._known[of].tolist()):
+        for at, other in enumerate(self._known[of].tolist() if of < len(self._known) else ()):
             if other != of and self.is_alive[other]:
                 return float(self._gaps[of, at]), of, other
-        for at, (gap, other) in enumerate(self._look(of)[:_KNOWN]):
-            self._gaps[of, at], self._known[of, at] = gap, other
-        return self.nearest(of)
+        centre = self.centres[of]
+        here = centre.tolist()
+        found = [(math.dist(here, self.centres[each].tolist()), each) for each in self._loose.near(of, centre)]
+        gap, other = min(found, default=(math.inf, of))
+        gap, other = self._in_tree(of, gap, other) if self._tree else (gap, other)
+        return gap, of, other
 
-    def _add(self, new: int) -> None:
-        """A tier that overflows is emptied into the next. Among few clusters, the middle one has no room at all."""
-        newest, _, oldest = self._tiers
-        assert oldest
-        held: Sequence[int] = range(newest.held[0] if newest else new, new + 1)
-        if len(held) <= min(_NEWEST, 2 * math.sqrt(len(oldest.held))):
-            self._tiers[0] = _Tier(held, _tree(self.centres[held[0] : new + 1], leafsize=len(held)))
-            return
-        for at, room in ((1, len(oldest.held) // _REBUILDS), (2, math.inf)):
-            self._tiers[at - 1], tier = None, self._tiers[at]
-            held = [each for each in (*(tier.held if tier else ()), *held) if self.is_alive[each]]
-            if len(held) <= room:
-                self._tiers[at] = self._tier(held)
-                return
-
-    def _look(self, of: int) -> list[tuple[float, int]]:
-        """Some neighbours, nearest first, with none missing between them."""
-        k = _KNOWN + 2
+    def _in_tree(self, of: int, gap: float, other: int) -> tuple[float, int]:
+        """The nearest in the tree, unless this other is nearer."""
+        k = _KNOWN
         while True:
-            seen, horizon = [], math.inf
-            for held, tree in filter(None, self._tiers):
-                gaps, places = (each.tolist() for each in tree.query(self.centres[of], k))
-                seen += [(gap, held[at]) for gap, at in zip(gaps, places, strict=True) if at < len(held)]
-                horizon = min(horizon, gaps[-1])
-            found = [(gap, other) for gap, other in seen if gap <= horizon and other != of and self.is_alive[other]]
-            if found:
-                return sorted(found)
+            gaps, places = self._tree.query(self.centres[of], k, distance_upper_bound=gap)
+            for found, at in zip(gaps.tolist(), places.tolist(), strict=True):
+                if found == math.inf:
+                    return gap, other
+                if (each := self._held[at]) != of and self.is_alive[each]:
+                    return found, each
             k *= 4
 
-    def _tier(self, held: Sequence[int]) -> _Tier:
-        return _Tier(held, _tree(self.centres.take(held, axis=0), leafsize=24))
+    def _arrange(self) -> None:
+        alive = np.flatnonzero(self.is_alive)
+        centres, self._tree = self.centres.take(alive, axis=0), None
+        if self._suits_a_tree and centres.size + 2 * len(alive) > _WORTH_A_TREE:
+            from scipy.spatial import cKDTree
+
+            self._tree = cKDTree(centres, leafsize=24, balanced_tree=False, compact_nodes=False)
+            self._held = alive.tolist()
+            self._loose = _Loose(alive[:0], centres[:0], room=len(alive) // 16 + 1)
+        else:
+            self._loose = _Loose(alive, centres, room=len(alive) // 16 + 1)
 
 
-def _tree(centres: Floats, leafsize: int) -> cKDTree:
-    return cKDTree(centres, leafsize=leafsize, balanced_tree=False, compact_nodes=False)
+class _Loose:
+    """Clusters in a matrix, as `products` lifts them, about the origin. One that has gone is infinitely far."""
+
+    def __init__(self, held: Indices, centres: Floats, room: int) -> None:
+        lifted = products.lifted(centres.T, np.zeros((1, 1)))
+        self._held, self._unit = held.tolist(), lifted.unit
+        self._places = dict(zip(self._held, range(len(held)), strict=True))
+        self._rows = np.hstack([lifted.rows[:-1], np.zeros((centres.shape[1] + 1, room))])
+        self._query = np.ones(len(self._rows))
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._held) == self._rows.shape[1]
+
+    def add(self, cluster: int, centre: Floats) -> None:
+        self._places[cluster] = at = len(self._held)
+        self._held.append(cluster)
+        self._rows[:-1, at], self._rows[-1, at] = centre, centre @ centre
+
+    def remove(self, cluster: int) -> None:
+        if cluster in self._places:
+            self._rows[-1, self._places.pop(cluster)] = np.inf
+
+    def near(self, of: int, centre: Floats) -> list[int]:
+        """Those that could be the nearest to this one."""
+        if len(self._places) <= (of in self._places):
+            return []
+        np.multiply(centre, -2, out=self._query[:-1])
+        # Each is the square, less the squared length of the centre.
+        scores, length = self._query @ self._rows[:, : len(self._held)], float(centre @ centre)
+        if of in self._places:
+            scores[self._places[of]] = np.inf
+        least = float(scores[scores.argmin()])
+        limit = least + 2 * self._unit * (3 * length + 2 * abs(least + length))
+        return [self._held[at] for at in (scores <= limit).nonzero()[0].tolist()]

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from pipeline.clustering import space
 from pipeline.clustering.distances import Distance
-from pipeline.clustering.neighbours import Index
+from pipeline.clustering.neighbours import Indexer, indexer
 from pipeline.clustering.tree import Merges
 from pipeline.matrix import Floats, Indices
 
@@ -16,10 +16,10 @@ _PROBES = 8
 
 def single(points: Floats, distance: Distance) -> Merges:
     count = points.shape[1]
-    index = Index(points, distance)
+    index = (indexed := indexer(points, distance))(points)
     reach, known = np.empty((count, min(_NEIGHBOURS, count))), np.empty((count, min(_NEIGHBOURS, count)), np.int32)
     for part in space.blocks(count, _NEIGHBOURS):
-        reach[part], known[part] = index.nearest(points[:, part], _NEIGHBOURS)
+        reach[part], known[part] = index(points[:, part], _NEIGHBOURS, np.inf)
     del index
     # For each point: the nearest point of another component and its gap or, when that is unknown, the point itself and
     # a lower bound. Components only grow, so a gap that goes out of date is still a lower bound.
@@ -36,7 +36,7 @@ def single(points: Floats, distance: Distance) -> Merges:
             outsider[at], gap[at] = known[at, first], reach[at, first]
         shortest, is_proven = _shortest(component, components, outsider, gap)
         if is_proven.sum() * 8 < components:
-            _search_outside(points, distance, component, outsider, gap, shortest)
+            _search_outside(points, indexed, component, outsider, gap, shortest)
             shortest, is_proven = _shortest(component, components, outsider, gap)
         ends = np.zeros(components, np.intp)
         rows = np.flatnonzero((gap == shortest[component]) & (component[outsider] != component))
@@ -57,7 +57,12 @@ def _shortest(component: Indices, components: int, outsider: Indices, gap: Float
 
 
 def _search_outside(
-    points: Floats, distance: Distance, component: Indices, outsider: Indices, gap: Floats, shortest: Floats
+    points: Floats,
+    indexed: Indexer,
+    component: Indices,
+    outsider: Indices,
+    gap: Floats,
+    shortest: Floats,
 ) -> None:
     """Settle the points that could have their component's shortest edge, though all their neighbours are inside it.
 
@@ -75,13 +80,13 @@ def _search_outside(
         for side in (0, 1):
             if len(asking := np.flatnonzero(component[rows] >> bit & 1 == side)):
                 others = np.flatnonzero(component >> bit & 1 != side)
-                index = Index(points.take(others, axis=1), distance)
+                index = indexed(points.take(others, axis=1))
                 # A few points of each component go first. What they find limits the search of the rest, most of which
                 # then give up at once.
                 for places in _probes_first(asking, component[rows[asking]]):
                     for alike in _by_limit(places, limit[component[rows[places]]]):
                         within = limit[component[rows[alike]]].max() * (1 + 1e-12)
-                        reach, nearest = index.nearest(points.take(rows[alike], axis=1), 1, within)
+                        reach, nearest = index(points.take(rows[alike], axis=1), 1, within)
                         ranks = reach[:, 0]
                         is_better = ranks < best[alike]
                         best[alike[is_better]] = ranks[is_better]

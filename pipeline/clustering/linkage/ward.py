@@ -7,8 +7,9 @@ once, and a cluster keeps its nearest neighbour until that neighbour merges.
 import numpy as np
 
 from pipeline.clustering import space
-from pipeline.clustering.distances import euclidean, squared_euclidean
-from pipeline.clustering.neighbours import Index
+from pipeline.clustering.distances import squared_euclidean
+from pipeline.clustering.neighbours import in_tree, suits_a_tree
+from pipeline.clustering.sweep import Sweep
 from pipeline.clustering.tree import Merges
 from pipeline.matrix import Floats, Indices
 
@@ -20,9 +21,11 @@ def ward(centroids: Floats, sizes: Floats) -> Merges:
     count = len(sizes)
     member, formed = np.arange(count), np.zeros(count)
     neighbour, cost, stale = np.zeros(count, np.intp), np.zeros(count), np.arange(count)
-    rounds = []
+    rounds, nearest = [], _nearest_in_trees if suits_a_tree(centroids) else _nearest_in_sweeps
     while len(sizes) > 1:
-        neighbour[stale], cost[stale] = _nearest(centroids, sizes, stale)
+        neighbour[stale] = found = nearest(centroids, sizes, stale)
+        squares = space.paired(centroids, stale, centroids, found, squared_euclidean)
+        cost[stale] = _factor(sizes[stale], sizes[found]) * squares
         a, b = _disjoint_pairs(neighbour, cost, member)
         # Rounding must not put a merge below one that it is built on.
         formed[a] = np.maximum.reduce([np.sqrt(cost[a]), formed[a], formed[b]])
@@ -39,16 +42,21 @@ def ward(centroids: Floats, sizes: Floats) -> Merges:
     return Merges(*map(np.concatenate, zip(*rounds, strict=True)))
 
 
-def _nearest(centroids: Floats, sizes: Floats, rows: Indices) -> tuple[Indices, Floats]:
-    """The cheapest merge of each of these clusters, and its squared height."""
+def _nearest_in_sweeps(centroids: Floats, sizes: Floats, rows: Indices) -> Indices:
+    """The cheapest merge of each of these clusters."""
+    spans = 0.5 / sizes
+    first, second = Sweep(centroids, spans).nearest(centroids.take(rows, axis=1), 2, spans=spans[rows])[1].T
+    return np.where(first == rows, second, first)
+
+
+def _nearest_in_trees(centroids: Floats, sizes: Floats, rows: Indices) -> Indices:
     neighbour, cost = np.zeros(len(rows), np.intp), np.full(len(rows), np.inf)
     # Cost grows with size as well as with distance, so clusters of about one size are searched together.
     bands = np.log2(sizes).astype(np.intp) // 2 if len(rows) > _FEW else np.zeros(len(sizes), np.intp)
     for band in np.bincount(bands).argsort()[::-1]:
         if len(members := np.flatnonzero(bands == band)):
             _improve(centroids, sizes, rows, members, neighbour, cost)
-    squares = space.paired(centroids, rows, centroids, neighbour, squared_euclidean)
-    return neighbour, _factor(sizes[rows], sizes[neighbour]) * squares
+    return neighbour
 
 
 def _improve(
@@ -61,13 +69,13 @@ def _improve(
     """
     others, smallest = centroids.take(members, axis=1), sizes[members].min()
     unproven, proposals = np.arange(len(rows)), 3
-    index = Index(others, euclidean) if len(rows) > _FEW else None
+    index = in_tree(others) if len(rows) > _FEW else None
     while len(unproven):
         is_proposing, left = index and proposals * 8 < len(members), []
         for part in space.blocks(len(unproven), 4 * proposals if is_proposing else len(members)):
             places, at = unproven[part], rows[unproven[part]]
             if index and is_proposing:
-                reach, found = index.nearest(centroids.take(at, axis=1), proposals)
+                reach, found = index(centroids.take(at, axis=1), proposals, np.inf)
                 squares, found = reach**2, members[found]
             else:
                 squares, found = space.between(centroids.take(at, axis=1), others, squared_euclidean), members[None]
