@@ -75,6 +75,11 @@ def first(matrix: Matrix, points: int) -> Matrix:
     return replace(matrix, shape=(len(matrix), points)) if isinstance(matrix, Spooled) else matrix[:, :points]
 
 
+def by_point(matrix: Matrix, points: Indices) -> Floats:
+    """These points, with a row for each."""
+    return matrix.take(points, axis=1).T if isinstance(matrix, Spooled) else matrix.T[points]
+
+
 def converted(matrix: Matrix, convert: Callable[[int, Floats], Floats]) -> Matrix:
     if isinstance(matrix, Spooled):
         return replace(matrix, convert=convert)

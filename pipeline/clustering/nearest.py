@@ -31,7 +31,7 @@ def two_nearest(points: Floats, centroids: Floats) -> tuple[Indices, Floats, Flo
         some = products.lifted(points[:, part], lifted.centre)
         squares = products.proposed(lifted, some) if k < _MANY else products.proposed(some, lifted).T
         labels[part], best[part], second[part] = _two_least(squares)
-        errors[part] = some.errors
+        errors[part] = some.errors()
     errors *= 2 / TOLERANCE
     is_close = (second < errors) | (second <= best + 4 * TOLERANCE * np.maximum(best, errors))
     rough = np.flatnonzero((best < errors) & ~is_close)

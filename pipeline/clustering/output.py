@@ -2,12 +2,14 @@
 
 import dataclasses
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow
 
+from pipeline import matrix
 from pipeline.clustering import numbering, schema, scores, space
 from pipeline.clustering.fit import Fitted
 from pipeline.clustering.model import Model
@@ -21,6 +23,7 @@ from pipeline.sources.shapes.ids import Ids
 
 # k-means keeps this many rows in `points`, for charts. A tree keeps them all.
 SAMPLED_POINTS = 100_000
+_ROWS_FOR_A_THREAD = 8_192
 
 
 def stage_labels(
@@ -29,14 +32,7 @@ def stage_labels(
     frames = (
         pl.DataFrame({"id": block, "cluster": clusters[at], "distance": np.sqrt(squares[at])}) for at, block in ids
     )
-    batches = (batch for frame in frames for batch in frame.to_arrow().to_batches())
-    first = next(batches)
-    _stage(
-        workspace,
-        analysis,
-        table,
-        pyarrow.RecordBatchReader.from_batches(first.schema, itertools.chain([first], batches)),
-    )
+    _stage_frames(workspace, analysis, table, frames)
 
 
 def stage_settings(workspace: Workspace, analysis: str, model: Model) -> None:
@@ -52,10 +48,9 @@ def stage_model(workspace: Workspace, analysis: str, model: Model, ids: Ids, val
         rows = np.arange(count)
     else:
         rows = np.sort(np.random.default_rng(model.seed).choice(count, SAMPLED_POINTS, replace=False))
-    features = pl.Series(values.take(rows, axis=1).T.ravel()).reshape((len(rows), len(values))).arr.to_list()
-    _stage(
-        workspace, analysis, schema.POINTS, pl.DataFrame({"id": ids.take(rows), "position": rows, "features": features})
-    )
+    features = pl.Series(matrix.by_point(values, rows).ravel()).reshape((len(rows), len(values))).arr.to_list()
+    points = pl.DataFrame({"id": ids.take(rows), "position": rows, "features": features})
+    _stage_frames(workspace, analysis, schema.POINTS, points.iter_slices(_ROWS_FOR_A_THREAD))
     if tree:
         merges = {"step": rows[1:], "left_node": tree.left, "right_node": tree.right, "height": tree.heights}
         _stage(workspace, analysis, schema.MERGES, pl.DataFrame(merges | {"size": tree.sizes}))
@@ -120,6 +115,13 @@ def _numbers(workspace: Workspace, analysis: str, model: Model, originals: Float
     if previous is None or previous.shape != originals.shape or originals.shape[1] > numbering.MOST_TO_MATCH:
         return numbering.by_size(labels)
     return numbering.by_previous(model.scale(originals)[:, :], model.scale(previous)[:, :])
+
+
+def _stage_frames(workspace: Workspace, analysis: str, table: Table, frames: Iterable[pl.DataFrame]) -> None:
+    batches = (batch for frame in frames for batch in frame.to_arrow().to_batches())
+    first = next(batches)
+    stream = pyarrow.RecordBatchReader.from_batches(first.schema, itertools.chain([first], batches))
+    _stage(workspace, analysis, table, stream)
 
 
 def _stage(workspace: Workspace, analysis: str, table: Table, rows: Any) -> None:

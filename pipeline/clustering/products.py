@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -21,7 +22,6 @@ from pipeline.matrix import Floats
 TILE = 130_000
 # A square that is not settled is right to this share of itself.
 TOLERANCE = 1e-10
-_EPSILON, _UNDERFLOW = float(np.finfo(float).eps), 1e-290
 
 _lock, _limit, _users = threading.Lock(), ExitStack(), list[None]()
 
@@ -49,14 +49,13 @@ class Lifted:
     # The centred features, then each point's squared length, and then ones.
     rows: Floats
 
-    @property
-    def unit(self) -> float:
-        return (2 * len(self.points) + 16) * _EPSILON
+    def unit(self, precision: Any = float) -> float:
+        return (2 * len(self.points) + 16) * float(np.finfo(precision).eps)
 
-    @property
-    def errors(self) -> Floats:
-        """For each point, the part of the bound that does not grow with the square."""
-        return 3 * self.unit * self.rows[-2] + _UNDERFLOW
+    def errors(self, precision: Any = float) -> Floats:
+        """For each point, the part of the bound that does not grow with the square. The last term is for underflow."""
+        lengths: Floats = self.rows[-2]
+        return 3 * self.unit(precision) * (lengths + float(np.finfo(precision).tiny))
 
     def __getitem__(self, part: slice) -> "Lifted":
         return Lifted(self.points[:, part], self.centre, self.rows[:, part])
@@ -86,8 +85,8 @@ def proposed(a: Lifted, b: Lifted) -> Floats:
 def squares(a: Floats, b: Lifted) -> Floats:
     """As proposed, with the expression's own wherever the error could pass the tolerance."""
     found = proposed(left := lifted(a, b.centre), b)
-    close = np.flatnonzero(found < (2 * left.errors / TOLERANCE)[:, None])
-    if len(close) > found.size / 4 or 4 * b.unit > TOLERANCE:
+    close = np.flatnonzero(found < (2 * left.errors() / TOLERANCE)[:, None])
+    if len(close) > found.size / 4 or 4 * b.unit() > TOLERANCE:
         return space.between(a, b.points, squared_euclidean)
     at, to = np.divmod(close, found.shape[1])
     found[at, to] = space.paired(a, at, b.points, to, squared_euclidean)

@@ -48,7 +48,8 @@ class Points:
             return np.sqrt(squares, out=squares)
         if self.distance == matching:
             return squares / len(a)
-        return 2 * squares / np.maximum(a.sum(axis=0)[:, None] + b.points.sum(axis=0) + squares, 1)
+        ones: Floats = a.sum(axis=0)[:, None] + b.points.sum(axis=0)
+        return 2 * squares / (ones + squares).clip(1)
 
 
 @dataclass(frozen=True)

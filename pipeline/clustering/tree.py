@@ -1,5 +1,6 @@
 """A tree in SciPy's numbering: leaves are 0 to n - 1, and merge i makes node n + i. Nothing here recurses."""
 
+from array import array
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,26 +31,22 @@ class Tree:
 
 def from_merges(merges: Merges, leaves: int) -> Tree:
     """Number the nodes, in the order given. A merge of two points that are together already is dropped."""
-    parent, size = list(range(2 * leaves - 1)), [1] * leaves
-    left, right, kept = [], [], []
-
-    def root(node: int) -> int:
-        while parent[node] != node:
-            parent[node] = parent[parent[node]]
-            node = parent[node]
-        return node
-
+    # Each set of points has a root among them, which knows the set's node. Plain arrays of numbers stay in the cache.
+    parent, node, size = array("q", range(leaves)), array("q", range(leaves)), array("q", [1]) * leaves
+    rows, made = array("q"), leaves
     for at, (a, b) in enumerate(zip(merges.left.tolist(), merges.right.tolist(), strict=True)):
-        a, b = root(a), root(b)
+        while (above := parent[a]) != a:
+            a = above
+        while (above := parent[b]) != b:
+            b = above
         if a != b:
-            parent[a] = parent[b] = len(size)
-            size.append(size[a] + size[b])
-            left.append(min(a, b))
-            right.append(max(a, b))
-            kept.append(at)
-    return Tree(
-        np.array(left, np.int64), np.array(right, np.int64), merges.heights[kept], np.array(size[leaves:], np.int64)
-    )
+            if size[a] < size[b]:
+                a, b = b, a
+            size[a] += size[b]
+            rows.extend((node[a], node[b], size[a], at))
+            parent[b], node[a], made = a, made, made + 1
+    one, other, sizes, kept = np.array(rows, np.int64).reshape(-1, 4).T
+    return Tree(np.minimum(one, other), np.maximum(one, other), merges.heights[kept], sizes.copy())
 
 
 def clusters_at(tree: Tree, height: float) -> int:

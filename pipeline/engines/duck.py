@@ -52,6 +52,7 @@ class DuckDB:
         )
         # Where it underestimates a table, the planner would make an ASOF join compare every two rows.
         self.configure(enable_progress_bar=False, errors_as_json=True, asof_loop_join_threshold=0)
+        self.configure(disabled_compression_methods="alprd")  # It saves a tenth of measured values, and is slow.
         self.attach_memory(WORK)
         self.configure(search_path=f"{WORK}.main")
         # DuckDB reads a container's limits, and starts at every core and 80% of the memory that it finds.

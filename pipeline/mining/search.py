@@ -96,8 +96,10 @@ class Search:
         """These items, in about so many ranges that are each as much work."""
         if parts <= 1:
             return [items]
-        values = {"items": self.items, "first": items[0], "last": items[-1], "parts": math.ceil(parts)}
-        stops = [last + 1 for (last,) in engine.rows(load("mining/levels/item_ranges", **values))]
+        query = load(
+            "mining/levels/item_ranges", items=self.items, first=items[0], last=items[-1], parts=math.ceil(parts)
+        )
+        stops = [last + 1 for (last,) in engine.rows(query)]
         return list(map(range, [items.start, *stops], stops))
 
 

@@ -143,17 +143,17 @@ def test_distances_in_blocks_are_scipy_s(distance, monkeypatch):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(40, 7)) if distance in ("euclidean", "manhattan") else (rng.random((40, 7)) < 0.3) * 1.0
     monkeypatch.setattr(space, "BLOCK", 100)
-    rows = [space.upper_rows(points.T.copy(), band, DISTANCES[distance]) for band in space.bands(len(points))]
-    found = np.concatenate([row for band in rows for _, row in band])
+    rows = Points(points.T.copy(), DISTANCES[distance])
+    found = np.concatenate([row[at:] for band in space.bands(len(points)) for at, row in enumerate(rows.after(band))])
     np.testing.assert_allclose(found, pdist(points, METRICS[distance]))
+    np.testing.assert_allclose(rows.among(np.arange(40))(np.arange(40)), squareform(found), rtol=1e-12)
 
 
 @given(st.integers(0, 10_000))
-def test_centroid_linkage_with_all_three_trees(seed):
+def test_centroid_linkage_with_a_tree_for_the_older_clusters(seed):
     points = cloud(seed, 400)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(centroid, "_NEWEST", 3)
-        patch.setattr(centroid, "_REBUILDS", 8)
+        patch.setattr(centroid, "_WORTH_A_TREE", 50)
         built = build(points, "centroid", "euclidean")
     np.testing.assert_allclose(built.heights, hierarchy.linkage(points, "centroid")[:, 2], rtol=1e-9)
 

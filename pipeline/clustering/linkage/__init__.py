@@ -5,10 +5,8 @@ import polars as pl
 
 from pipeline.clustering import space, tree
 from pipeline.clustering.distances import Distance
+from pipeline.clustering.linkage import centroid, single, ward
 from pipeline.clustering.linkage.all_pairs import all_pairs
-from pipeline.clustering.linkage.centroid import centroid
-from pipeline.clustering.linkage.single import single
-from pipeline.clustering.linkage.ward import ward
 from pipeline.clustering.rows import Given, Points
 from pipeline.clustering.tree import Merges, Tree
 from pipeline.matrix import Floats
@@ -44,6 +42,7 @@ def _merges(points: Floats, sizes: Floats, method: str, distance: Distance, memo
     if method in ("complete", "average"):
         return all_pairs(Points(points, distance), sizes, method, memory)
     if method == "single":
-        return single(points, distance)
+        return single.single(points, distance)
     # Centroids are weighted means. Near the origin they keep more of their digits, and distances are the same.
-    return (ward if method == "ward" else centroid)(points - np.median(points, axis=1, keepdims=True), sizes)
+    centred = points - np.median(points, axis=1, keepdims=True)
+    return ward.ward(centred, sizes) if method == "ward" else centroid.centroid(centred, sizes)

@@ -7,6 +7,7 @@ nearest pair is never missed; an entry whose neighbour has since merged is asked
 
 import heapq
 import math
+from typing import Any
 
 import numpy as np
 
@@ -47,9 +48,10 @@ class _Clusters:
     def __init__(self, points: Floats, weights: Floats) -> None:
         width, count = points.shape
         self.centres = np.concatenate([points.T, np.zeros((count - 1, width))])
-        self.sizes, self.member, self.is_alive = weights.tolist(), list(range(count)), [True] * count
+        self.sizes, self.member, self.is_alive = weights.tolist(), list(range(count)), bytearray([True]) * count
         self._gaps, self._known = indexer(points, euclidean)(points)(points, _KNOWN, np.inf)
         self._suits_a_tree = suits_a_tree(points)
+        self._tree: Any = None
         self._arrange()
 
     def merge(self, a: int, b: int) -> int:
@@ -71,10 +73,10 @@ class _Clusters:
         for at, other in enumerate(self._known[of].tolist() if of < len(self._known) else ()):
             if other != of and self.is_alive[other]:
                 return float(self._gaps[of, at]), of, other
-        centre = self.centres[of]
-        here = centre.tolist()
-        found = [(math.dist(here, self.centres[each].tolist()), each) for each in self._loose.near(of, centre)]
-        gap, other = min(found, default=(math.inf, of))
+        centre, gap, other = self.centres[of], math.inf, of
+        if len(near := self._loose.near(of, centre)):
+            other = int(near[np.linalg.norm(self.centres[near] - centre, axis=1).argmin() if len(near) > 1 else 0])
+            gap = math.dist(centre.tolist(), self.centres[other].tolist())
         gap, other = self._in_tree(of, gap, other) if self._tree else (gap, other)
         return gap, of, other
 
@@ -91,7 +93,7 @@ class _Clusters:
             k *= 4
 
     def _arrange(self) -> None:
-        alive = np.flatnonzero(self.is_alive)
+        alive = np.flatnonzero(np.frombuffer(bytes(self.is_alive), bool))
         centres, self._tree = self.centres.take(alive, axis=0), None
         if self._suits_a_tree and centres.size + 2 * len(alive) > _WORTH_A_TREE:
             from scipy.spatial import cKDTree
@@ -108,33 +110,33 @@ class _Loose:
 
     def __init__(self, held: Indices, centres: Floats, room: int) -> None:
         lifted = products.lifted(centres.T, np.zeros((1, 1)))
-        self._held, self._unit = held.tolist(), lifted.unit
-        self._places = dict(zip(self._held, range(len(held)), strict=True))
-        self._rows = np.hstack([lifted.rows[:-1], np.zeros((centres.shape[1] + 1, room))])
+        self._held, self._count, self._unit = np.pad(held, (0, room)), len(held), lifted.unit()
+        self._places = dict(zip(held.tolist(), range(len(held)), strict=True))
+        self._rows = np.pad(lifted.rows[:-1], ((0, 0), (0, room)))
         self._query = np.ones(len(self._rows))
 
     @property
     def is_full(self) -> bool:
-        return len(self._held) == self._rows.shape[1]
+        return self._count == len(self._held)
 
     def add(self, cluster: int, centre: Floats) -> None:
-        self._places[cluster] = at = len(self._held)
-        self._held.append(cluster)
-        self._rows[:-1, at], self._rows[-1, at] = centre, centre @ centre
+        self._places[cluster] = at = self._count
+        self._held[at], self._rows[:-1, at], self._rows[-1, at] = cluster, centre, centre @ centre
+        self._count += 1
 
     def remove(self, cluster: int) -> None:
         if cluster in self._places:
             self._rows[-1, self._places.pop(cluster)] = np.inf
 
-    def near(self, of: int, centre: Floats) -> list[int]:
+    def near(self, of: int, centre: Floats) -> Indices:
         """Those that could be the nearest to this one."""
         if len(self._places) <= (of in self._places):
-            return []
+            return self._held[:0]
         np.multiply(centre, -2, out=self._query[:-1])
         # Each is the square, less the squared length of the centre.
-        scores, length = self._query @ self._rows[:, : len(self._held)], float(centre @ centre)
+        scores, length = self._query @ self._rows[:, : self._count], float(centre @ centre)
         if of in self._places:
             scores[self._places[of]] = np.inf
         least = float(scores[scores.argmin()])
         limit = least + 2 * self._unit * (3 * length + 2 * abs(least + length))
-        return [self._held[at] for at in (scores <= limit).nonzero()[0].tolist()]
+        return self._held[(scores <= limit).nonzero()[0]]

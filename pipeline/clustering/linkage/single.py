@@ -1,6 +1,8 @@
 """Single linkage in linear memory. Its merges are the edges of the minimum spanning tree, found by Borůvka's rounds:
 each component takes its shortest edge to another."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -66,8 +68,7 @@ def _search_outside(
 ) -> None:
     """Settle the points that could have their component's shortest edge, though all their neighbours are inside it.
 
-    Any two components differ in some bit of their numbers, so the points on each side of each bit search the other
-    side. The largest component is left out: the others come to it.
+    The largest component is left out: the others come to it.
     """
     is_open = (
         (component[outsider] == component)
@@ -76,25 +77,38 @@ def _search_outside(
     )
     rows = np.flatnonzero(is_open)
     best, found, limit = np.full(len(rows), np.inf), rows.copy(), shortest.copy()
-    for bit in range(int(component.max()).bit_length()):
-        for side in (0, 1):
-            if len(asking := np.flatnonzero(component[rows] >> bit & 1 == side)):
-                others = np.flatnonzero(component >> bit & 1 != side)
-                index = indexed(points.take(others, axis=1))
-                # A few points of each component go first. What they find limits the search of the rest, most of which
-                # then give up at once.
-                for places in _probes_first(asking, component[rows[asking]]):
-                    for alike in _by_limit(places, limit[component[rows[places]]]):
-                        within = limit[component[rows[alike]]].max() * (1 + 1e-12)
-                        reach, nearest = index(points.take(rows[alike], axis=1), 1, within)
-                        ranks = reach[:, 0]
-                        is_better = ranks < best[alike]
-                        best[alike[is_better]] = ranks[is_better]
-                        found[alike[is_better]] = others[nearest[is_better, 0]]
-                        np.minimum.at(limit, component[rows[alike]], ranks)
+    for is_asking, is_asked in _sides(int(component.max()) + 1):
+        asking, others = np.flatnonzero(is_asking[component[rows]]), np.flatnonzero(is_asked[component])
+        if not (len(asking) and len(others)):
+            continue
+        index = indexed(points.take(others, axis=1))
+        # A few points of each component go first. What they find limits the search of the rest, most of which then
+        # give up at once.
+        for places in _probes_first(asking, component[rows[asking]]):
+            for alike in _by_limit(places, limit[component[rows[places]]]):
+                within = limit[component[rows[alike]]].max() * (1 + 1e-12)
+                reach, nearest = index(points.take(rows[alike], axis=1), 1, within)
+                ranks = reach[:, 0]
+                is_better = ranks < best[alike]
+                best[alike[is_better]] = ranks[is_better]
+                found[alike[is_better]] = others[nearest[is_better, 0]]
+                np.minimum.at(limit, component[rows[alike]], ranks)
     is_exact = best <= limit[component[rows]]
     outsider[rows[is_exact]] = found[is_exact]
     gap[rows] = limit[component[rows]]
+
+
+def _sides(components: int) -> Iterator[tuple[NDArray[np.bool], NDArray[np.bool]]]:
+    """Sets of components that search each other, until each has searched all the rest.
+
+    Any two differ in some bit of their numbers, so each side of each bit searches the other. Those that one of the
+    first two bits has parted need not meet again.
+    """
+    numbers = np.arange(components)
+    for bit in range((components - 1).bit_length()):
+        groups, is_high = numbers % 2 ** min(bit, 2), numbers >> bit & 1 == 1
+        for is_in in (groups == group for group in np.unique(groups)):
+            yield from ((is_in & is_high, is_in & ~is_high), (is_in & ~is_high, is_in & is_high))
 
 
 def _probes_first(places: Indices, components: Indices) -> list[Indices]:

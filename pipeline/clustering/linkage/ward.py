@@ -46,7 +46,8 @@ def _nearest_in_sweeps(centroids: Floats, sizes: Floats, rows: Indices) -> Indic
     """The cheapest merge of each of these clusters."""
     spans = 0.5 / sizes
     first, second = Sweep(centroids, spans).nearest(centroids.take(rows, axis=1), 2, spans=spans[rows])[1].T
-    return np.where(first == rows, second, first)
+    others: Indices = np.where(first == rows, second, first)
+    return others
 
 
 def _nearest_in_trees(centroids: Floats, sizes: Floats, rows: Indices) -> Indices:

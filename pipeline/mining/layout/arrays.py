@@ -67,7 +67,7 @@ def _pieces(lines: pa.RecordBatch) -> pa.RecordBatch:
     baskets, lengths = _numbered(runs.values), np.diff(to_numpy(runs.run_ends), prepend=0)
     count, room = int(baskets.max()) + 1, int(items.max()).bit_length()
     # With its basket in the high bits, one sort puts every line in place. Narrow numbers sort twice as fast.
-    kind = np.uint32 if count << room < 2**32 else np.uint64
+    kind: type[np.unsignedinteger[Any]] = np.uint32 if count << room < 2**32 else np.uint64
     packed = np.repeat(baskets.astype(kind) << room, lengths)
     packed |= items.astype(kind)
     packed.sort()
@@ -139,7 +139,7 @@ def _tails(last_item: int, baskets: pa.RecordBatch) -> _Block:
     # Unsigned, so that DuckDB sees a remainder's range. An item that overflows is in no tail.
     items = items.astype(np.uint16 if last_item < 2**16 else np.uint32)
     room = len(items).bit_length()
-    kind = np.uint32 if (last_item + 1) << room <= 2**32 else np.uint64
+    kind: type[np.unsignedinteger[Any]] = np.uint32 if (last_item + 1) << room <= 2**32 else np.uint64
     packed = items.take(lines).astype(kind) << room | lines.astype(kind)
     packed.sort()
     first_items, lines = (packed >> room).astype(items.dtype), (packed & (2**room - 1)).astype(np.int32)

@@ -26,5 +26,5 @@ def of_baskets(
 
 
 def in_sql(baskets: Made, items: range, *, has_targets: bool) -> Sql:
-    values = {"first": items.start, "last": items.stop - 1, "is_target": sql(", is_target" if has_targets else "")}
-    return load("mining/layout/tails", baskets=baskets, **values)
+    is_target = sql(", is_target" if has_targets else "")
+    return load("mining/layout/tails", baskets=baskets, first=items.start, last=items.stop - 1, is_target=is_target)

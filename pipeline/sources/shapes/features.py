@@ -131,15 +131,18 @@ def _filled(
         for block, others in blocks:
             first, seen = seen, seen + block.shape[1]
             rows = pl.DataFrame(others if columns.id else [*others, pl.Series("--id", np.arange(first + 1, seen + 1))])
-            is_gap = ~np.isfinite(block)
-            is_odd = ((block != 0) & (block != 1) if is_binary else np.abs(block) > _LARGEST) & ~is_gap
-            if (is_bad := is_odd | is_gap if columns.missing == "error" else is_odd).any():
-                row, feature = np.argwhere(is_bad.T)[0].tolist()
-                raise _refusal(chosen[feature], first + row, str(rows["--id"][row]), block[feature, row], is_binary)
-            if is_gap.any() and columns.missing == "drop":
-                block, rows = block.compress(is_kept := ~is_gap.any(axis=0), axis=1), rows.filter(np.asarray(is_kept))
-            elif is_gap.any():
-                block, gaps = np.where(is_gap, np.array(columns.means)[:, None], block), gaps + int(is_gap.sum())
+            # A missing value makes both comparisons false.
+            if is_binary or not (block.min() >= -_LARGEST and block.max() <= _LARGEST):
+                is_gap = ~np.isfinite(block)
+                is_odd = ((block != 0) & (block != 1) if is_binary else np.abs(block) > _LARGEST) & ~is_gap
+                if (is_bad := is_odd | is_gap if columns.missing == "error" else is_odd).any():
+                    row, at = np.argwhere(is_bad.T)[0].tolist()
+                    raise _refusal(chosen[at], first + row, str(rows["--id"][row]), block[at, row], is_binary)
+                if is_gap.any() and columns.missing == "drop":
+                    is_kept = np.asarray(~is_gap.any(axis=0))
+                    block, rows = block.compress(is_kept, axis=1), rows.filter(is_kept)
+                elif is_gap.any():
+                    block, gaps = np.where(is_gap, np.array(columns.means)[:, None], block), gaps + int(is_gap.sum())
             room[:, stored : stored + block.shape[1]] = block
             stored += block.shape[1]
             ids.add(rows["--id"])
