@@ -49,7 +49,7 @@ class Points:
         if self.distance == matching:
             return squares / len(a)
         ones: Floats = a.sum(axis=0)[:, None] + b.points.sum(axis=0)
-        return 2 * squares / (ones + squares).clip(1)
+        return 2 * squares / np.clip(ones + squares, 1, None)
 
 
 @dataclass(frozen=True)

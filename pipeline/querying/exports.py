@@ -1,19 +1,17 @@
 """A query's rows as a file. CSV and xlsx are for spreadsheets too, so text in them never opens as a formula."""
 
 import codecs
-import datetime
-import math
 import re
 import shutil
-from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from pipeline.errors import InputError
 from pipeline.statements import Sql, aliased, cast, name, sql
 
-SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS, _WIDEST = 1_048_575, 16_384, 32_767, 255
 # A spreadsheet keeps 15 digits of a number.
 _LARGEST_WHOLE = 10**15
 _WIDE = re.compile(r"\b(U?HUGEINT|BIGNUM)\b(?=$|[][,)])")
@@ -69,44 +67,44 @@ def _csv(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
 
 
 def _workbook(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
-    import xlsxwriter
+    import polars as pl
+    import xlsxturbo
 
-    remedy = "Write .csv or .parquet instead."
-    picks = [
-        name(each) if _is_plain(kind) else cast(name(each), "VARCHAR")
-        for each, kind in zip(rows.columns, rows.types, strict=True)
-    ]
-    kept = rows.project(", ".join(picks)).limit(SHEET_ROWS + 1).materialize()
-    if len(kept) > SHEET_ROWS or len(picks) > SHEET_COLUMNS:
+    remedy, kinds = "Write .csv or .parquet instead.", dict(zip(rows.columns, map(str, rows.types), strict=True))
+    picks = (
+        aliased(each, f"{at}{part}") for at, column in enumerate(kinds) for part, each in _cell(column, kinds[column])
+    )
+    kept = rows.project(", ".join(picks)).limit(SHEET_ROWS + 1).pl()
+    if len(kept) > SHEET_ROWS or len(kinds) > SHEET_COLUMNS:
         raise InputError(f"A sheet holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns, and this is more. {remedy}")
-    with xlsxwriter.Workbook(path, {"constant_memory": True, "remove_timezone": True, "tmpdir": path.parent}) as book:
-        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        moments = {
-            datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
-            datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-        }
-        sheet.freeze_panes(1, 0)
-        for at, column in enumerate(rows.columns):
-            sheet.set_column(at, at, max(12, len(column) + 2) if _is_plain(rows.types[at]) else 32)
-            sheet.write_string(0, at, column, bold)
-        for number, row in enumerate(kept.iter_rows(), 1):
-            for at, value in enumerate(row):
-                if isinstance(value, bool):
-                    sheet.write_boolean(number, at, value)
-                elif isinstance(value, datetime.date) and value.year >= 1900:
-                    sheet.write_datetime(number, at, value, moments[type(value)])
-                elif _fits_a_number(value):
-                    sheet.write_number(number, at, value)
-                elif value is not None and sheet.write_string(number, at, str(value)):
-                    raise InputError(
-                        f"Row {number:,} has a cell longer than a sheet's {CELL_CHARACTERS:,} characters. {remedy}"
-                    )
+    columns, widths = [], {}
+    for at, (column, kind) in enumerate(kinds.items()):
+        values, texts = kept[f"{at}value"], kept[f"{at}text"]
+        if (is_long := texts.str.len_chars() > CELL_CHARACTERS).any():
+            row = is_long.arg_true()[0] + 1
+            raise InputError(f"Row {row:,} has a cell longer than a sheet's {CELL_CHARACTERS:,} characters. {remedy}")
+        if values.count() and texts.count():
+            values = pl.Series([text or value for value, text in zip(values, texts, strict=True)], dtype=pl.Object)
+        columns.append((texts if texts.count() and values.dtype != pl.Object else values).alias(column))
+        widths[at] = min(max(12, len(column) + 2), _WIDEST) if _is_plain(kind) else 32
+    with path.open("wb") as file:
+        look: dict[str, Any] = {"freeze_panes": True, "column_widths": widths, "header_format": {"bold": True}}
+        xlsxturbo.df_to_xlsx(pl.DataFrame(columns), file, constant_memory=True, compression_level=2, **look)
 
 
-def _fits_a_number(value: object) -> bool:
-    if isinstance(value, float):
-        return math.isfinite(value)
-    return isinstance(value, int | Decimal) and -_LARGEST_WHOLE < value < _LARGEST_WHOLE
+def _cell(column: str, kind: str) -> list[tuple[str, Sql]]:
+    """Its value, where a sheet can hold that, and otherwise its text."""
+    value = name(column)
+    if not _is_plain(kind) or kind == "BOOLEAN":
+        fits = sql("$is_boolean", is_boolean=kind == "BOOLEAN")
+        value = value if kind == "BOOLEAN" else cast(None, "BOOLEAN")
+    elif kind.startswith(("DATE", "TIMESTAMP")):
+        fits = sql("year($x) BETWEEN 1900 AND 9999", x=value)
+    else:
+        value = cast(value, "DOUBLE")
+        fits = sql("isfinite($x)" if kind in ("FLOAT", "DOUBLE") else "abs($x) < $most", x=value, most=_LARGEST_WHOLE)
+    text = sql("CASE WHEN ($fits) IS NOT TRUE THEN CAST($x AS VARCHAR) END", fits=fits, x=name(column))
+    return [("value", sql("CASE WHEN $fits THEN $value END", fits=fits, value=value)), ("text", text)]
 
 
 def _is_plain(kind: object) -> bool:

@@ -11,13 +11,14 @@ from pipeline.mining.schema import group_columns
 from pipeline.mining.search import Tuning
 from pipeline.mining.variants import targets
 from pipeline.recommending.schema import RECOMMENDATIONS
+from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Answer, Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
 from pipeline.sources.shapes.bands import Band, in_band
 from pipeline.sources.source import Source
-from pipeline.sources.values.text import as_key
-from pipeline.statements import Sql, aliased, leading, load, name, sql
+from pipeline.sources.values.text import as_key, as_text
+from pipeline.statements import Sql, aliased, leading, load, name, sql, where
 from pipeline.text import counted, listed
 
 
@@ -34,7 +35,8 @@ class _Rules:
 
 
 def for_baskets(workspace: Workspace, source: Source, columns: sales.Sales, top: int) -> Outcome:
-    rules = _copied(workspace, source.analysis)
+    with workspace.reading(source.analysis) as stored:
+        rules = _copied(workspace.engine, stored, _bands(workspace.engine, stored))
     query, offers, outcome = _suggestions(
         workspace, rules, source, replace(columns, by=rules.by, bands=rules.bands), top
     )
@@ -46,15 +48,17 @@ def for_baskets(workspace: Workspace, source: Source, columns: sales.Sales, top:
 
 
 def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int) -> Outcome:
-    engine, rules = workspace.engine, _copied(workspace, analysis)
+    engine = workspace.engine
+    with workspace.reading(analysis) as stored:
+        bands = _bands(engine, stored)
+        items = [in_band(item, bands) for item in items]
+        rules = _copied(engine, stored, bands, items)
+        lacking = targets.unknown(engine, items, stored["items"])
     if rules.by:
         raise InputError(
             f"These rules were mined --by {listed(rules.by)}, so --items is not enough. "
             "Give a source with those columns."
         )
-    items = [in_band(item, rules.bands) for item in items]
-    with workspace.reading(analysis) as stored:
-        lacking = targets.unknown(engine, items, stored["items"])
     unknown = [f"The rules know no item {item!r}.{hint}" for item, hint in lacking.items()]
     if len(unknown) == len(items):
         raise InputError(f"--items: {unknown[0]}")
@@ -70,20 +74,22 @@ def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int)
     return outcome
 
 
-def _copied(workspace: Workspace, analysis: str) -> _Rules:
-    engine = workspace.engine
-    with workspace.reading(analysis) as stored:
-        types = engine.columns(sql("FROM $rules", rules=stored.require("rules", "rules")))
-        by = group_columns(types)
-        group = _group_text([name(each) for each in by], [types[each] for each in by])
-        table = engine.create("stored_rules", load("recommending/stored_rules", rules=stored["rules"], group=group))
-        no_groups = sql("(SELECT '' AS item, '' AS item_group WHERE false)")
-        groups = stored["item_groups"] if stored.has("item_groups") else no_groups
-        query = sql(
-            "SELECT attribute, item, lowest, highest FROM $bands ORDER BY attribute, lowest", bands=stored["bands"]
-        )
-        bands = [Band(*row) for row in engine.rows(query)] if stored.has("bands") else []
-        return _Rules(table, engine.create("hierarchy", sql("FROM $groups", groups=groups)), by, bands)
+def _bands(engine: DuckDB, stored: Catalog) -> list[Band]:
+    query = "SELECT attribute, item, lowest, highest FROM $bands ORDER BY attribute, lowest"
+    return [Band(*row) for row in engine.rows(sql(query, bands=stored["bands"]))] if stored.has("bands") else []
+
+
+def _copied(engine: DuckDB, stored: Catalog, bands: Sequence[Band], basket: Sequence[str] = ()) -> _Rules:
+    """For one basket, only the rules that could apply to it."""
+    types = engine.columns(sql("FROM $rules", rules=stored.require("rules", "rules")))
+    by, has_groups = group_columns(types), stored.has("item_groups")
+    group = _group_text([name(each) for each in by], [types[each] for each in by])
+    tidied = sql("[$item FOR written IN [$items]]", item=as_text(sql("written"), "VARCHAR"), items=basket)
+    applies = sql("list_has_all($items, antecedent)", items=tidied) if basket and not has_groups else None
+    query = load("recommending/stored_rules", rules=stored["rules"], group=group, where=where(applies))
+    groups = stored["item_groups"] if has_groups else sql("(SELECT '' AS item, '' AS item_group WHERE false)")
+    hierarchy = engine.create("hierarchy", sql("FROM $groups", groups=groups))
+    return _Rules(engine.create("stored_rules", query), hierarchy, by, bands)
 
 
 def _suggestions(

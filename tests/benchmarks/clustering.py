@@ -1,4 +1,4 @@
-"""Clustering, from a Parquet file to stored labels, beside scikit-learn and fastcluster."""
+"""Clustering, from a Parquet file to stored labels, beside the fastest of several peers."""
 
 from functools import partial
 
@@ -6,16 +6,16 @@ import duckdb
 import numpy as np
 
 from tests.benchmarks import datasets
-from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, clear, peer, race, ratios
+from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, beside_the_fastest, clear, peer, race, ratios
 
-HEADER = ("Workload", "basketry", "Peer", "Time", "Memory", "Check")
+HEADER = ("Workload", "basketry", "Fastest peer", "Time", "Memory", "Check")
 DB, THEIRS = BUILD / "clusters.duckdb", BUILD / "labels.parquet"
 K = 10
 BY_NAME_ONLY = ("kmeans-50m",)
 
 
-def cluster_command(source, method, *more):
-    return [*BASKETRY, "cluster", source, "--k", K, "--scale", "none", "--method", method, "--db", DB, *more]
+def cluster_command(source, method, *more, k=K):
+    return [*BASKETRY, "cluster", source, "--k", k, "--scale", "none", "--method", method, "--db", DB, *more]
 
 
 def run(commands, repeats=REPEATS):
@@ -24,13 +24,14 @@ def run(commands, repeats=REPEATS):
     return costs
 
 
-def kmeans(rows, features, centres, restarts):
-    source = datasets.blobs(rows, features, centres)
-    costs = run({"basketry": cluster_command(source, "kmeans"), "peer": peer("kmeans", source, THEIRS, K, restarts)})
+def kmeans(rows, features, centres, restarts=10):
+    source, k = datasets.blobs(rows, features, centres), centres or K
+    tools = {"oneDAL": "onedal", "scikit-learn": "kmeans"}
+    peers = {name: peer(tool, source, THEIRS, k, restarts) for name, tool in tools.items()}
+    cost, name, other = beside_the_fastest(cluster_command(source, "kmeans", k=k), peers, before=clear(DB))
     ours, theirs = _wss(source, "SELECT cluster FROM labels"), _wss(source, f"FROM '{THEIRS}'")
     assert ours <= theirs * (1 + 1e-9) or not centres, (ours, theirs)
-    named = f"{costs['peer']} (scikit-learn, n_init={restarts})"
-    return costs["basketry"], named, *ratios(*costs.values()), f"WSS {ours / theirs:.5f} x the peer's"
+    return cost, f"{other} ({name})", *ratios(cost, other), f"WSS {ours / theirs:.5f} x the peer's"
 
 
 def spooled_kmeans():
@@ -40,35 +41,24 @@ def spooled_kmeans():
     return cost, "", "", "", f"WSS is that of the true blobs; {cost.scratch / 1e9:.1f} GB of scratch"
 
 
-def tree(rows, features, method):
+def tree(rows, features, method, repeats=REPEATS):
     source = datasets.blobs(rows, features)
-    costs = run({"basketry": cluster_command(source, method), "peer": peer("fastcluster", source, THEIRS, K, method)})
-    theirs = _column(f"SELECT height FROM '{THEIRS}' ORDER BY height OFFSET 1")
+    routines = ["linkage"] * (rows <= 20_000) + ["linkage_vector"] * (method not in ("average", "complete"))
+    peers = {"quitefastmst": peer("quitefastmst", source, THEIRS)} if method == "single" else {}
+    peers |= {f"fastcluster {each}": peer("fastcluster", source, THEIRS, K, method, each) for each in routines}
+    cost, name, other = beside_the_fastest(cluster_command(source, method), peers, before=clear(DB), repeats=repeats)
+    theirs = _column(f"SELECT height FROM '{THEIRS}' WHERE NOT isnan(height) ORDER BY height")
     np.testing.assert_allclose(_column("SELECT height FROM merges ORDER BY height"), theirs, rtol=1e-9)
-    return costs["basketry"], f"{costs['peer']} (fastcluster)", *ratios(*costs.values()), "equal heights"
+    return cost, f"{other} ({name})", *ratios(cost, other), "equal heights"
 
 
-def large_tree(method):
+def large_ward():
     """No peer finishes at this size, so the heights are checked against what they must add up to."""
     source = datasets.blobs(1_000_000, 3)
-    cost = run({"basketry": cluster_command(source, method, "--memory-limit", "2GB")}, repeats=1)["basketry"]
-    heights = _column("SELECT height FROM merges ORDER BY height")
-    if method == "ward":
-        np.testing.assert_allclose((heights**2).sum() / 2, _wss(source, "SELECT 1 AS cluster FROM labels"), rtol=1e-9)
-        return cost, "", "", "", "squared heights sum to 2 x TSS"
-    np.testing.assert_allclose(heights, _delaunay_tree(source), rtol=1e-9)
-    return cost, "", "", "", "heights equal the Delaunay graph's spanning tree"
-
-
-def _delaunay_tree(source):
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import minimum_spanning_tree
-    from scipy.spatial import Delaunay
-
-    points = np.column_stack(list(duckdb.sql(f"FROM '{source}'").fetchnumpy().values()))
-    starts, ends = Delaunay(points).vertex_neighbor_vertices
-    lengths = np.linalg.norm(points.repeat(np.diff(starts), axis=0) - points[ends], axis=1)
-    return np.sort(minimum_spanning_tree(csr_matrix((lengths, ends, starts))).data)
+    cost = run({"basketry": cluster_command(source, "ward", "--memory-limit", "2GB")}, repeats=1)["basketry"]
+    squares = _column("SELECT sum(height * height) FROM merges")[0]
+    np.testing.assert_allclose(squares / 2, _wss(source, "SELECT 1 AS cluster FROM labels"), rtol=1e-9)
+    return cost, "", "", "", "squared heights sum to 2 x TSS"
 
 
 def _wss(source, labels):
@@ -82,18 +72,23 @@ def _column(query):
 
 
 WORKLOADS = {
-    "kmeans": partial(kmeans, 1_000_000, 10, 10, 10),
-    "kmeans-one-start": partial(kmeans, 1_000_000, 10, 10, 1),
-    "kmeans-noise": partial(kmeans, 1_000_000, 10, 0, 10),
+    "kmeans": partial(kmeans, 1_000_000, 10, 10),
+    "kmeans-one-start": partial(kmeans, 1_000_000, 10, 10, restarts=1),
+    "kmeans-100": partial(kmeans, 200_000, 100, 20),
+    "kmeans-300": partial(kmeans, 50_000, 300, 10),
+    "kmeans-many": partial(kmeans, 300_000, 8, 200),
+    "kmeans-noise": partial(kmeans, 1_000_000, 10, 0),
     "ward": partial(tree, 50_000, 4, "ward"),
-    "ward-wide": partial(tree, 20_000, 10, "ward"),
+    "ward-10": partial(tree, 20_000, 10, "ward"),
+    "ward-100": partial(tree, 10_000, 100, "ward"),
     "single": partial(tree, 50_000, 4, "single"),
-    "single-wide": partial(tree, 20_000, 10, "single"),
+    "single-30": partial(tree, 20_000, 30, "single"),
+    "single-1m": partial(tree, 1_000_000, 3, "single", repeats=1),
     "centroid": partial(tree, 50_000, 4, "centroid"),
-    "centroid-wide": partial(tree, 20_000, 10, "centroid"),
+    "centroid-10": partial(tree, 20_000, 10, "centroid"),
     "average": partial(tree, 15_000, 8, "average"),
+    "average-100": partial(tree, 8_000, 100, "average"),
     "complete": partial(tree, 15_000, 8, "complete"),
+    "ward-1m": large_ward,
     "kmeans-50m": spooled_kmeans,
-    "ward-1m": partial(large_tree, "ward"),
-    "single-1m": partial(large_tree, "single"),
 }

@@ -60,8 +60,13 @@ def hold_journey(item, support):
 
 def affinities(source, support):
     command = [*BASKETRY, "affinities", source, "--basket", "basket", "--item", "item", "--db", DB]
-    rules, pairs = fresh({"rules": rules_command(source, support), "affinities": command}, repeats=1)
-    return [f"{pairs} for {count('pairs')}; `rules` at {support} takes {rules}"]
+    (rules,) = fresh({"rules": rules_command(source, support)}, repeats=1)
+    least = math.ceil(float(support) * pipeline.sql("SELECT count(*) FROM transactions", db=DB).item())
+    found = []
+    for options in ([], ["--min-count", least]):
+        (cost,) = fresh({"affinities": [*command, *options]}, repeats=1)
+        found.append(f"{cost} for {count('pairs')}")
+    return [f"{found[0]}; at --min-count {least}, {found[1]}, where `rules` takes {rules}"]
 
 
 WORKLOADS = {

@@ -52,6 +52,18 @@ def race(commands, *, before=lambda name: None, repeats=REPEATS, timeout=3600):
     return {name: _median(each) for name, each in costs.items()}
 
 
+def beside_the_fastest(ours, peers, *, before, repeats=REPEATS):
+    """Our cost, the fastest peer's name, and its cost. Each peer is tried once, and stopped when it has lost."""
+    fastest, least = next(iter(peers)), 3600
+    for name, command in peers.items() if len(peers) > 1 else ():
+        cost = once(command, least)
+        if not cost.failure:
+            fastest, least = name, cost.seconds
+    costs = race({"basketry": ours, fastest: peers[fastest]}, before=before, repeats=repeats)
+    assert not any(cost.failure for cost in costs.values()), costs
+    return costs["basketry"], fastest, costs[fastest]
+
+
 def once(command, timeout):
     # A child's peak starts at its parent's size, so a small process in between does the measuring.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}

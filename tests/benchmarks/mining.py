@@ -1,4 +1,4 @@
-"""Association rules, from a Parquet file to rules on disk, beside pyfim, mlxtend and fastapriori."""
+"""Association rules, from a Parquet file to rules on disk, beside rusket, pyfim, mlxtend and fastapriori."""
 
 import os
 from functools import partial
@@ -6,10 +6,10 @@ from functools import partial
 import duckdb
 
 from tests.benchmarks import datasets
-from tests.benchmarks.measure import BASKETRY, BUILD, TIMEOUT, clear, once, peer, race, ratios
+from tests.benchmarks.measure import BASKETRY, BUILD, TIMEOUT, beside_the_fastest, clear, once, peer, ratios
 
-HEADER = ("Workload", "Rules", "basketry", "pyfim", "Time", "Memory", "mlxtend", "fastapriori")
-DB = BUILD / "rules.duckdb"
+HEADER = ("Workload", "Rules", "basketry", "Fastest peer", "Time", "Memory", "mlxtend", "fastapriori")
+DB, THEIRS = BUILD / "rules.duckdb", BUILD / "rules.parquet"
 
 
 def rules_command(source, support, confidence="0.3", *more):
@@ -19,22 +19,14 @@ def rules_command(source, support, confidence="0.3", *more):
 
 def compare(dataset, support, confidence="0.3"):
     source = dataset()
-    commands = {"basketry": rules_command(source, support, confidence)}
-    for algorithm in ("eclat", "fpgrowth"):
-        commands[algorithm] = peer("pyfim", algorithm, source, BUILD / f"{algorithm}.parquet", support, confidence)
-    costs = race(commands, before=clear(DB))
-    assert not any(cost.failure for cost in costs.values()), costs
-    faster = min(("eclat", "fpgrowth"), key=lambda name: costs[name].seconds)
-    count, differing = check(BUILD / f"{faster}.parquet")
-    assert not differing, f"{differing} rules differ from pyfim's"
-    others = [_other(name, source, support, confidence) for name in ("mlxtend", "fastapriori")]
-    return (
-        f"{count:,}",
-        costs["basketry"],
-        f"{costs[faster]} ({faster})",
-        *ratios(costs["basketry"], costs[faster]),
-        *others,
-    )
+    files = (source, THEIRS, support, confidence)
+    peers = {"rusket": peer("rusket", *files)}
+    peers |= {f"pyfim {each}": peer("pyfim", each, *files) for each in ("eclat", "fpgrowth")}
+    ours, name, theirs = beside_the_fastest(rules_command(source, support, confidence), peers, before=clear(DB))
+    count, differing = check(THEIRS)
+    assert not differing, f"{differing} rules differ from those of {name}"
+    others = [_other(each, source, support, confidence) for each in ("mlxtend", "fastapriori")]
+    return f"{count:,}", ours, f"{theirs} ({name})", *ratios(ours, theirs), *others
 
 
 def _other(name, source, support, confidence):
@@ -63,6 +55,7 @@ WORKLOADS = {
     "cj24": partial(compare, partial(datasets.journey_times, 24), "0.0002"),
     "cj-category": partial(compare, partial(datasets.journey, "product_category"), "0.002"),
     "cj-product": partial(compare, partial(datasets.journey, "product_id"), "0.0001"),
+    "cj-shuffled": partial(compare, datasets.journey_shuffled, "0.001"),
     "online-retail": partial(compare, datasets.online_retail, "0.005"),
     "groceries": partial(compare, partial(datasets.ragged, "groceries.csv", ","), "0.001"),
     "chess": partial(compare, partial(datasets.ragged, "chess.dat", " "), "0.6", "0.99"),

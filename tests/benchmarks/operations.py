@@ -1,6 +1,9 @@
 """What else a nightly job depends on: reading CSV, groups, recommending, publishing, and holding to limits."""
 
 import shutil
+import statistics
+import timeit
+from functools import partial
 
 import duckdb
 
@@ -32,6 +35,39 @@ def csv():
         f"{theirs} (read_csv alone)",
         f"reading takes {read / theirs.seconds:.2f} x; {count('rules')}",
     )
+
+
+def text():
+    sources = {"numbers": datasets.journey_times(24)} | {
+        each: datasets.journey_as_text(each) for each in ("parquet", "csv")
+    }
+    numbers, *texts = fresh({name: rules_command(each, "0.0002") for name, each in sources.items()}, repeats=1)
+    parquet, csv = (f"{each.seconds / numbers.seconds:.2f} x" for each in texts)
+    return "{} from Parquet; {} from CSV".format(*texts), f"{numbers} (whole numbers)", f"{parquet} and {csv}"
+
+
+def top():
+    source = datasets.ragged("chess.dat", " ")
+    command = [*BASKETRY, "rules", source, "--basket", "basket", "--item", "item", "--min-lift", "1.5", "--db", DB]
+    fresh({"top": [*command, "--top", "10"]}, repeats=1)
+    least = pipeline.sql("SELECT min(count) FROM rules", db=DB).item()
+    ours, direct = fresh({"top": [*command, "--top", "10"], "direct": [*command, "--min-count", least]})
+    return ours, f"{direct} (--min-count {least}, where it ends)", f"{ours.seconds / direct.seconds:.1f} x"
+
+
+def xlsx():
+    fresh({"basketry": rules_command(datasets.journey("product_category"), "0.002")}, repeats=1)
+    command = [*BASKETRY, "sql", "FROM rules LIMIT 100000", "--db", DB, "--output"]
+    book, table = race({each: [*command, BUILD / f"export.{each}"] for each in ("xlsx", "csv")}).values()
+    return book, f"{table} (as CSV)", "100,000 rules"
+
+
+def python_calls():
+    """In a program that is running already."""
+    mine = partial(pipeline.rules, [["tea", "jam"], ["tea", "jam", "oil"], ["tea"]], layout="list")
+    calls = {"`rules`": mine, "`recommend`": partial(mine().recommend, items=["tea"])}
+    times = (f"{name}: {statistics.median(timeit.repeat(call, number=1)):.2f} s" for name, call in calls.items())
+    return "; ".join(times), "", "on three baskets"
 
 
 def by_store():
@@ -185,6 +221,10 @@ WORKLOADS = {
     each.__name__.replace("_", "-"): each
     for each in (
         csv,
+        text,
+        top,
+        xlsx,
+        python_calls,
         by_store,
         consequent,
         recommend,

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from fractions import Fraction
+from functools import partial
 
 
 def pyfim(algorithm, source, target, support, confidence):
@@ -40,6 +41,70 @@ def pyfim(algorithm, source, target, support, confidence):
     antecedents = pa.ListArray.from_arrays(bodies.offsets, names.take(bodies.values))
     columns = {"antecedent": antecedents, "consequent": names.take(pa.array(heads, pa.int32())), "count": counts}
     pq.write_table(pa.table(columns | {"confidence": confidences, "lift": lifts}), target)
+
+
+def rusket(source, target, support, confidence):
+    """Its FP-growth, the quickest of its miners, on a sparse matrix. A Polars join then makes the rules."""
+    import numpy as np
+    import polars as pl
+    import pyarrow as pa
+
+    edges, items, names, total, least = _sparse_baskets(source, Fraction(support))
+    counts, edges, items = _rusket_core().fpgrowth_from_csr(edges, items, len(names), least, None)
+    counts, edges = counts.astype(np.int64), edges.astype(np.int64)
+    # A set is known by the sum of a random number for each item, so a subset's number is one subtraction away.
+    marks = np.random.default_rng(1).integers(2**64, size=len(names), dtype=np.uint64).take(items)
+    sums, lengths, share = np.add.reduceat(marks, edges[:-1]), np.diff(edges), Fraction(confidence)
+    sets = pl.LazyFrame({"sum": sums, "of": counts}).with_row_index("set")
+    parts = pl.LazyFrame({"sum": sums.repeat(lengths) - marks, "count": counts.repeat(lengths), "item": items})
+    is_confident = pl.col("count") * share.denominator >= pl.col("of") * share.numerator
+    rules = parts.join(sets, on="sum").filter(is_confident).collect()
+    singles = np.flatnonzero(lengths == 1)
+    shares = np.bincount(items[edges[singles]], counts[singles]) / total
+    lists = pl.Series(pa.LargeListArray.from_arrays(edges, names.gather(items).to_arrow()))
+    rules.select(
+        "count",
+        antecedent=lists.gather(rules["set"]),
+        consequent=names.gather(rules["item"]),
+        confidence=(confidences := rules["count"] / rules["of"]),
+        lift=confidences / shares[rules["item"].to_numpy()],
+    ).write_parquet(target)
+
+
+def _rusket_core():
+    """The compiled module by itself, which spares the peer its package's slow imports."""
+    from importlib import machinery, util
+
+    folders = util.find_spec("rusket").submodule_search_locations
+    spec = machinery.PathFinder.find_spec("_rusket", folders)
+    spec.loader.exec_module(core := util.module_from_spec(spec))
+    return core
+
+
+def _sparse_baskets(source, support):
+    """With the frequent items alone, numbered from the commonest, and no empty rows."""
+    import numpy as np
+    import polars as pl
+    from scipy.sparse import coo_array
+
+    def numbered(values):
+        if values.dtype.is_integer() and (span := values.max() - (low := values.min()) + 1) < 2 * len(values):
+            return (values - low).cast(pl.Int32).to_numpy(), pl.int_range(low, low + span, eager=True)
+        distinct = values.unique()
+        return values.replace_strict(distinct, pl.Series(np.arange(len(distinct), dtype=np.int32))).to_numpy(), distinct
+
+    (rows, keys), (columns, names) = map(numbered, pl.read_parquet(source, columns=["basket", "item"]))
+    total = np.count_nonzero(np.bincount(rows))
+    least, lines = math.ceil(support * int(total)), np.bincount(columns)
+    frequent = np.flatnonzero(lines >= least)
+    frequent = frequent[np.argsort(-lines[frequent])]
+    ranks = np.full(len(lines), -1, np.int32)
+    ranks[frequent] = range(len(frequent))
+    is_kept = (columns := ranks.take(columns)) >= 0
+    cells = rows[is_kept], columns[is_kept]
+    matrix = coo_array((np.ones(len(cells[0]), bool), cells), (len(keys), len(frequent))).tocsr()
+    edges = matrix.indptr[np.diff(matrix.indptr, prepend=-1) > 0]
+    return edges.astype(np.int32), matrix.indices.astype(np.int32, copy=False), names.gather(frequent), total, least
 
 
 def mlxtend(source, target, support, confidence):
@@ -131,18 +196,40 @@ def kmeans(source, target, k, restarts):
     pq.write_table(pa.table({"cluster": fit.labels_}), target)
 
 
-def fastcluster(source, target, k, method):
-    """Its routine for vectors needs no matrix of distances, and is the quicker where it applies."""
+def onedal(source, target, k, restarts):
+    """Without scikit-learn around it. A start ends when a pass gains under a millionth of the total sum of squares."""
+    import daal4py
+    import polars as pl
+
+    points, k = pl.read_parquet(source).to_numpy(order="c", writable=True), int(k)
+    lloyd = partial(daal4py.kmeans, k, 300, accuracyThreshold=points.var(0).sum() * len(points) / 1e6, assignFlag=True)
+    greedy = partial(daal4py.kmeans_init, k, method="plusPlusDense", nTrials=2 + int(math.log(k)))
+    starts = (greedy(engine=daal4py.engines_mt19937(seed=seed)).compute(points) for seed in range(int(restarts)))
+    fits = (lloyd().compute(points, each.centroids) for each in starts)
+    best = min(fits, key=lambda fit: fit.objectiveFunction[0, 0])
+    pl.DataFrame({"cluster": best.assignments[:, 0]}).write_parquet(target)
+
+
+def quitefastmst(source, target):
+    """The spanning tree's edges, whose lengths are the heights of single linkage. It is spared making them a tree."""
+    import polars as pl
+    from quitefastmst import mst_euclid
+
+    heights, edges = mst_euclid(pl.read_parquet(source).to_numpy(order="c", writable=True))[:2]
+    pl.DataFrame({"left": edges[:, 0], "right": edges[:, 1], "height": heights}).write_parquet(target)
+
+
+def fastcluster(source, target, k, method, routine):
+    """`linkage` works on a matrix of distances, and `linkage_vector` on the points."""
     import fastcluster
     import numpy as np
     import pyarrow as pa
     import pyarrow.parquet as pq
     from scipy.cluster.hierarchy import fcluster
 
-    link = fastcluster.linkage if method in ("average", "complete") else fastcluster.linkage_vector
-    merges = link(_matrix(source), method)
+    merges = getattr(fastcluster, routine)(_matrix(source), method)
     pq.write_table(
-        pa.table({"cluster": fcluster(merges, int(k), "maxclust"), "height": np.append(0, merges[:, 2])}), target
+        pa.table({"cluster": fcluster(merges, int(k), "maxclust"), "height": np.append(np.nan, merges[:, 2])}), target
     )
 
 

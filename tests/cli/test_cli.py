@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import datetime
 import inspect
 import json
 import os
@@ -185,6 +186,16 @@ def test_a_result_does_not_build_on_a_later_run():
     assert first.items["item"].to_list() == ["a", "b"]
     with pytest.raises(pipeline.InputError, match="A later `rules` has replaced"):
         first.recommend([["a"]], layout="list")
+
+
+def test_a_workbook_has_text_for_what_a_sheet_cannot_hold(basketry):
+    rows = "('inf'::DOUBLE, 1e15::HUGEINT, DATE '1850-01-02'), (1.5, 7, DATE '2020-01-02')"
+    basketry("sql", f"SELECT a, b::HUGEINT AS b, c, a > 2 AS d FROM (VALUES {rows}) t(a, b, c)", "--output", "out.xlsx")
+    assert list(openpyxl.load_workbook("out.xlsx").active.values)[1:] == [
+        ("inf", "1000000000000000", "1850-01-02", True),
+        (1.5, 7, datetime.datetime(2020, 1, 2), False),
+    ]
+    assert "Row 1 has a cell longer" in basketry("sql", "SELECT repeat('a', 40000)", "--output", "o.xlsx", status=2).err
 
 
 def test_example_queries(basketry):
