@@ -42,7 +42,9 @@ def suits_a_tree(points: Floats) -> bool:
 def in_tree(points: Floats, power: int = 2) -> Index:
     from scipy.spatial import cKDTree  # It takes as long to load as a small tree does to build.
 
-    tree, count = cKDTree(points.T, leafsize=24, balanced_tree=False, compact_nodes=False), points.shape[1]
+    # Fitting each box to its points is slow, and pays only with many features.
+    tree = cKDTree(points.T, leafsize=24, balanced_tree=False, compact_nodes=len(points) > _NARROW)
+    count = points.shape[1]
 
     def nearest(queries: Floats, k: int, within: float) -> tuple[Floats, Indices]:
         shape = queries.shape[1], min(k, count)

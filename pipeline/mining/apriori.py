@@ -70,12 +70,11 @@ def _screen(engine: Engine, search: Search, rare: range, bits: int) -> levels.Sc
     # Enough buckets that a typical one stays well under the threshold, and no more, for the cache's sake.
     filled = search.tails.pairs / len(rare) / search.min_count
     buckets = 2 ** min(math.ceil(3 * filled + 2).bit_length(), bits - (len(rare) + 1).bit_length()) - 2
-    # A giant basket would fill every bucket, so a few are left out, and assumed to hold every pair.
+    # A giant basket would fill every bucket, so a few are left out.
     giants = search.tails.giants if search.tails.giants < search.min_count / 2 else 0
-    if buckets < (1 if giants else filled / 2):
+    if buckets < (1 if giants or search.has_groups else filled / 2):
         return None  # Nearly every bucket would pass.
-    longest = search.tuning.giant_basket if giants else None
-    query = levels.promising_buckets(search, rare, buckets, search.min_count - giants, longest)
+    query = levels.promising_buckets(search, rare, buckets, giants)
     return levels.Screen(engine.create("promising_buckets", query), buckets)
 
 

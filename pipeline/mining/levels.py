@@ -37,8 +37,10 @@ def common_pairs(search: Search, last_item: int, last_id: int) -> Sql:
     )
 
 
-def promising_buckets(search: Search, items: range, buckets: int, min_count: int, longest: int | None) -> Sql:
-    is_short = sql("array_length(partners) < $longest", longest=longest) if longest else None
+def promising_buckets(search: Search, items: range, buckets: int, giants: int) -> Sql:
+    """So many giant baskets are left out, and assumed to hold every pair."""
+    own = "JOIN $items ON item_id = first_item AND most >= min_count"
+    is_short = sql("array_length(partners) < $longest", longest=search.tuning.giant_basket) if giants else None
     return load(
         "mining/levels/promising_buckets",
         tails=search.tails.of(items),
@@ -46,7 +48,9 @@ def promising_buckets(search: Search, items: range, buckets: int, min_count: int
         slots=len(items),
         buckets=buckets,
         where=where(is_short, sql("is_target") if search.has_targets else None),
-        min_count=min_count,
+        giants=giants,
+        min_count=search.min_count,
+        in_group=sql(own if search.has_groups else "", items=search.items),
     )
 
 

@@ -38,9 +38,8 @@ def csv():
 
 
 def text():
-    sources = {"numbers": datasets.journey_times(24)} | {
-        each: datasets.journey_as_text(each) for each in ("parquet", "csv")
-    }
+    sources = {"numbers": datasets.journey_times(24)}
+    sources |= {each: datasets.journey_as_text(each) for each in ("parquet", "csv")}
     numbers, *texts = fresh({name: rules_command(each, "0.0002") for name, each in sources.items()}, repeats=1)
     parquet, csv = (f"{each.seconds / numbers.seconds:.2f} x" for each in texts)
     return "{} from Parquet; {} from CSV".format(*texts), f"{numbers} (whole numbers)", f"{parquet} and {csv}"

@@ -25,7 +25,7 @@ def test_levels_read_as_they_are_kept(name, search, batch):
     statements = [
         levels.frequent_items(search),
         levels.common_pairs(search, last_item=1021, last_id=3000),
-        levels.promising_buckets(search, range(1022, 3001), buckets=62, min_count=10, longest=None),
+        levels.promising_buckets(search, range(1022, 3001), buckets=62, giants=0),
         levels.rare_pairs(search, range(1022, 3001), levels.Screen(Made("promising_buckets"), 62), last_id=4000),
         bitmaps.pair_bitmaps(search, load("mining/levels/siblings", level=Made("level_2")), range(1, 2501)),
         levels.frequent_itemsets(search, 3, Made("bitmaps_2"), batch, last_id=5000),

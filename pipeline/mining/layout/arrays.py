@@ -167,4 +167,5 @@ def _as_batch(block: _Block, before: Numbers, *, is_target: bool) -> pa.RecordBa
 
 
 def _spool(engine: DuckDB) -> Spool:
-    return Spool(engine.scratch, engine.spare_memory // 16)
+    """Files that were just written are about as quick to read."""
+    return Spool(engine.scratch, min(engine.spare_memory // 16, 50_000_000))

@@ -4,8 +4,13 @@ WITH pairs AS (
     SELECT (first_item - $first) % $slots AS slot, unnest(partners) AS partner
     FROM $tails
     $where
+),
+buckets AS (
+    SELECT CAST(slot AS INTEGER) + $first AS first_item, partner % $buckets AS bucket, count(*) + $giants AS most
+    FROM pairs
+    GROUP BY slot, partner % $buckets
+    HAVING count(*) + $giants >= $min_count
 )
-SELECT CAST(slot AS INTEGER) + $first AS first_item, partner % $buckets AS bucket
-FROM pairs
-GROUP BY slot, partner % $buckets
-HAVING count(*) >= $min_count
+SELECT first_item, bucket
+FROM buckets
+$in_group

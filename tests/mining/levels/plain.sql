@@ -50,11 +50,15 @@ WITH pairs AS (
         ) AS lines
         WHERE first_item >= 1022
     ) AS tails
+),
+buckets AS (
+    SELECT CAST(slot AS INTEGER) + 1022 AS first_item, partner % 62 AS bucket, count(*) + 0 AS most
+    FROM pairs
+    GROUP BY slot, partner % 62
+    HAVING count(*) + 0 >= 10
 )
-SELECT CAST(slot AS INTEGER) + 1022 AS first_item, partner % 62 AS bucket
-FROM pairs
-GROUP BY slot, partner % 62
-HAVING count(*) >= 10;
+SELECT first_item, bucket
+FROM buckets;
 
 -- Level 2, for the first items from 1022 to 3000: join each line of a basket to the commoner ones, and count the pairs.
 -- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its tables on them.
