@@ -238,7 +238,7 @@ class DuckDB:
         try:
             with failures.explained(self.scratch):
                 yield
-        except (StatementError, OSError):
+        except StatementError:
             for stream in self._streams.values():
                 if stream.stops:
                     raise stream.stops.pop() from None

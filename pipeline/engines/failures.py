@@ -14,6 +14,7 @@ from pipeline.errors import BasketryError, InputError, StatementError
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _WHILE_WRITING = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
+_IN_STREAMS = {"Out of Memory": duckdb.OutOfMemoryException, "IO": duckdb.IOException}
 
 
 class UnknownNameError(StatementError):
@@ -41,6 +42,12 @@ def explained(scratch: Path) -> Iterator[None]:
         raise
     except UnicodeDecodeError as error:  # DuckDB's message quotes bytes that are no text.
         raise StatementError(_gist(_fields(error.object.decode(errors="replace"))["exception_message"])) from None
+    except OSError as error:  # What fails in the middle of a stream comes through Arrow, with its type in its record.
+        if not (kind := _fields(str(error)).get("exception_type")):
+            raise
+        if kind.upper() == "INTERRUPT":
+            raise KeyboardInterrupt from None
+        raise _typed(_IN_STREAMS.get(kind, duckdb.Error)(str(error)), scratch) from None
     except duckdb.Error as error:
         raise _typed(error, scratch) from None  # DuckDB's own message may quote a statement, and so a password.
 

@@ -28,7 +28,9 @@ def test_pairs_are_those_of_brute_force(seed, min_count, common_items):
     more = {"price": pl.col("item").str.len_chars(), "who": pl.col("basket") % 7}
     rows = pl.concat(sales(baskets, store=store, **more) for store, baskets in shops.items())
     options = {"by": "store", "min_count": min_count, "amount": "price", "customer": "who"}
-    pairs = tuned(rows, {"common_items": common_items}, affinities, **COLUMNS, **options).pairs
+    pairs = tuned(
+        rows, {"common_items": common_items, "pairs_in_sql": 5 * common_items}, affinities, **COLUMNS, **options
+    ).pairs
     expected = {}
     for store, baskets in shops.items():
         model = chance(baskets)

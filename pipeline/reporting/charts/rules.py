@@ -64,9 +64,7 @@ def scatter(mined: Mined, sample: Sample) -> Chart:
         xaxis=axis("Support" + " (logarithmic scale)" * is_wide, tickformat=".3~p", **scale),
         yaxis=axis("Confidence", tickformat=".3~p"),
     )
-    guide = (
-        "Each dot is a rule. Further right is commoner, higher is more reliable, and darker is further above chance."
-    )
+    guide = "Each dot is a rule. Further right is commoner, higher is more reliable, and darker has more lift."
     part = (
         f"{len(rules):,} of {mined.rules:,} rules: the {sample.top:,} of highest lift, and a sample of the rest, "
         "spread evenly over the range of support."

@@ -33,6 +33,7 @@ _ID = re.compile(
 # At its peak, clustering holds so many copies of the features, and so many bytes beside each row. With the features
 # in a file, it holds only the last.
 _COPIES, _BYTES_PER_ROW, _BYTES_PER_SPOOLED_ROW = 3, 200, 60
+_COPIES_IN_A_TREE = 8
 _VALUES_PER_BATCH = 1_000_000
 
 
@@ -110,7 +111,7 @@ def _not_ids(engine: DuckDB, table: Table, columns: list[str]) -> list[str]:
 
 
 def _room(engine: DuckDB, width: int, count: int, may_spool: bool) -> Matrix:
-    needed = count * (_COPIES * 8 * width + _BYTES_PER_ROW)
+    needed = count * ((_COPIES if may_spool else _COPIES_IN_A_TREE) * 8 * width + _BYTES_PER_ROW)
     is_spooled = may_spool and needed > engine.spare_memory
     if (needed := count * _BYTES_PER_SPOOLED_ROW if is_spooled else needed) > engine.spare_memory:
         raise InputError(
