@@ -47,7 +47,7 @@ def tree(rows, features, method, repeats=REPEATS):
     peers = {"quitefastmst": peer("quitefastmst", source, THEIRS)} if method == "single" else {}
     peers |= {f"fastcluster {each}": peer("fastcluster", source, THEIRS, K, method, each) for each in routines}
     cost, name, other = beside_the_fastest(cluster_command(source, method), peers, before=clear(DB), repeats=repeats)
-    theirs = _column(f"SELECT height FROM '{THEIRS}' WHERE NOT isnan(height) ORDER BY height")
+    theirs = _column(f"SELECT height FROM '{THEIRS}' WHERE height IS NOT NULL ORDER BY height")
     np.testing.assert_allclose(_column("SELECT height FROM merges ORDER BY height"), theirs, rtol=1e-9)
     return cost, f"{other} ({name})", *ratios(cost, other), "equal heights"
 

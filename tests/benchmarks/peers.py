@@ -229,7 +229,13 @@ def fastcluster(source, target, k, method, routine):
 
     merges = getattr(fastcluster, routine)(_matrix(source), method)
     pq.write_table(
-        pa.table({"cluster": fcluster(merges, int(k), "maxclust"), "height": np.append(np.nan, merges[:, 2])}), target
+        pa.table(
+            {
+                "cluster": fcluster(merges, int(k), "maxclust"),
+                "height": pa.array(np.append(np.nan, merges[:, 2]), from_pandas=True),
+            }
+        ),
+        target,
     )
 
 

@@ -60,6 +60,11 @@ def test_levels_and_rules(session, monkeypatch):
     assert held and not any(each() for each in held)
 
 
+def test_an_excluded_item(session):
+    write("s.csv", "basket,item\n1,tea\n1,jam\n1,bag\n2,bag\n")
+    assert on_both("s.csv", **COLUMNS, exclude="bag").rules["support"].to_list() == [0.5, 0.5]
+
+
 def test_text_groups_labels_and_where(session):
     rows = [
         "n,1,1.0, the\u0301\u00a0,Tea,1,2024-01-02",

@@ -26,6 +26,24 @@ def test_results_equal_those_from_the_file_and_only_what_is_needed_leaves_the_se
     assert "Station" in condition and not any(column in selected for column in ("store", "customer", "category"))
 
 
+def test_a_lookup_joins_a_server_s_table_as_it_does_a_file(url):
+    regions = pl.DataFrame({"store": ["Harbour", "Station", "Old Town"], "region": ["coast", "inland", "inland"]})
+    options = {"lookup": regions, "basket": "basket", "where": "region = 'coast' AND price > 1"}
+    plain = {"basket": "basket", "where": "store = 'Harbour' AND price > 1"}
+    mined = pipeline.rules(url, table="sales", item="product", **options)
+    assert_frame_equal(mined.rules, pipeline.rules(SALES, item="product", **plain).rules)
+    assert_frame_equal(
+        mined.recommend(url, table="sales", item="product", **options).recommendations,
+        mined.recommend(SALES, item="product", **plain).recommendations,
+        check_row_order=False,
+    )
+    spending = {"customer": "customer", "date": "date", "amount": "quantity * price"}
+    assert_frame_equal(
+        pipeline.customers(url, table="sales", **spending, **options).customers,
+        pipeline.customers(SALES, **spending, **plain).customers,
+    )
+
+
 def test_every_command_reads_it(url):
     options = {"customer": "customer", "basket": "basket", "date": "date", "amount": "quantity * price"}
     assert_frame_equal(
