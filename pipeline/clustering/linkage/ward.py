@@ -23,9 +23,7 @@ def ward(centroids: Floats, sizes: Floats) -> Merges:
     neighbour, cost, stale = np.zeros(count, np.intp), np.zeros(count), np.arange(count)
     rounds, nearest = [], _nearest_in_trees if suits_a_tree(centroids) else _nearest_in_sweeps
     while len(sizes) > 1:
-        neighbour[stale] = found = nearest(centroids, sizes, stale)
-        squares = space.paired(centroids, stale, centroids, found, squared_euclidean)
-        cost[stale] = _factor(sizes[stale], sizes[found]) * squares
+        neighbour[stale], cost[stale] = nearest(centroids, sizes, stale)
         a, b = _disjoint_pairs(neighbour, cost, member)
         # Rounding must not put a merge below one that it is built on.
         formed[a] = np.maximum.reduce([np.sqrt(cost[a]), formed[a], formed[b]])
@@ -42,22 +40,23 @@ def ward(centroids: Floats, sizes: Floats) -> Merges:
     return Merges(*map(np.concatenate, zip(*rounds, strict=True)))
 
 
-def _nearest_in_sweeps(centroids: Floats, sizes: Floats, rows: Indices) -> Indices:
-    """The cheapest merge of each of these clusters."""
+def _nearest_in_sweeps(centroids: Floats, sizes: Floats, rows: Indices) -> tuple[Indices, Floats]:
+    """The cheapest merge of each of these clusters, and its squared height."""
     spans = 0.5 / sizes
-    first, second = Sweep(centroids, spans).nearest(centroids.take(rows, axis=1), 2, spans=spans[rows])[1].T
-    others: Indices = np.where(first == rows, second, first)
-    return others
+    costs, found = Sweep(centroids, spans).nearest(centroids.take(rows, axis=1), 2, spans=spans[rows])
+    other = np.arange(len(rows)), (found[:, 0] == rows).astype(np.intp)
+    return found[other], costs[other]
 
 
-def _nearest_in_trees(centroids: Floats, sizes: Floats, rows: Indices) -> Indices:
+def _nearest_in_trees(centroids: Floats, sizes: Floats, rows: Indices) -> tuple[Indices, Floats]:
     neighbour, cost = np.zeros(len(rows), np.intp), np.full(len(rows), np.inf)
     # Cost grows with size as well as with distance, so clusters of about one size are searched together.
     bands = np.log2(sizes).astype(np.intp) // 2 if len(rows) > _FEW else np.zeros(len(sizes), np.intp)
     for band in np.bincount(bands).argsort()[::-1]:
         if len(members := np.flatnonzero(bands == band)):
             _improve(centroids, sizes, rows, members, neighbour, cost)
-    return neighbour
+    squares = space.paired(centroids, rows, centroids, neighbour, squared_euclidean)
+    return neighbour, _factor(sizes[rows], sizes[neighbour]) * squares
 
 
 def _improve(
