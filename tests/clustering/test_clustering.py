@@ -212,6 +212,7 @@ def test_rows_too_many_for_memory_give_the_same_result(monkeypatch, missing):
     monkeypatch.setattr(space, "BLOCK", 20_000)
     expected = cluster(rows, **options)
     monkeypatch.setattr(features, "_COPIES", 10**9)
+    monkeypatch.setattr(features, "_COPIES_IN_A_TREE", 10**9)
     monkeypatch.setattr(matrix, "_POINTS_PER_READ", 1_000)
     result = cluster(rows, **options)
     for table in ("labels", "centroids", "scores", "points", "scaling"):

@@ -57,6 +57,7 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple
         columns = {each: _column(name(originals[each]), kind) for each, kind in kinds.items()}
         tests, rest = portable.split(engine, source.where, _as_they_are(columns, source, use))
         judged = user_sql.words("\n".join([*rest, *(text for _, text in needs.derived.values())]))
+        judged |= use.mentioned - user_sql.words(source.where or "")  # A condition on a lookup comes after the join.
         kept = needs.among(used, judged, takes_all=use.selects_all) or used[:1]
         names = set(map(fold, [*needs.identifiers, *needs.captions]))
         roles = {each: _Role(kinds[each], fold(each) in names, fold(each) in judged) for each in kept}
