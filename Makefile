@@ -9,18 +9,10 @@ demo: $(VENV)/.installed
 	$(BIN)/basketry run data/shop.toml
 
 JOB ?= data/shop.toml
-# One stamp for each job file, whatever its name holds.
-STAMP := build/jobs/$(firstword $(shell printf %s "$(JOB)" | cksum)).stamp
 
-run: $(STAMP)
-
-$(STAMP): | $(VENV)/.installed
+run: $(VENV)/.installed
 	@mkdir -p build
-	$(BIN)/basketry run "$(JOB)" --deps $(STAMP:.stamp=.d)
-
-ifneq ($(filter run,$(MAKECMDGOALS)),)
--include $(STAMP:.stamp=.d)
-endif
+	$(BIN)/basketry run "$(JOB)" --if-changed
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup

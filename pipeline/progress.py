@@ -55,6 +55,15 @@ class Progress:
             _log(f"{title}: {step.detail or 'done'} ({step.seconds:.2f} s)")
 
     @contextmanager
+    def hushed(self) -> Iterator[None]:
+        """For work within a step that has steps of its own."""
+        before, self.quiet = self.quiet, True
+        try:
+            yield
+        finally:
+            self.quiet = before
+
+    @contextmanager
     def part(self, heading: str) -> Iterator[None]:
         """One of a job's steps. Its heading is logged, and goes before any error from it."""
         if heading and not self.quiet:
@@ -70,6 +79,11 @@ class Progress:
         step.detail = detail
         if self.logs and not self.quiet and not sys.stderr.isatty():
             _log(f"{step.title}: {detail} ({step.seconds:.2f} s)")
+
+    def say(self, text: str) -> None:
+        """A line of the log."""
+        if not self.quiet and (self.logs or sys.stderr.isatty()):
+            _log(text, is_stamped=not sys.stderr.isatty())
 
     def notice(self, text: str) -> None:
         """Something that the user should know about the result. `--quiet` does not hide it."""

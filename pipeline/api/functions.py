@@ -90,5 +90,7 @@ def report(options: ReportOptions) -> Path:
 
 @_command(RunOptions)
 def run(options: RunOptions) -> Result:
-    workspace, runs = runner.execute(options, Progress())
-    return Result(workspace, next((each for each in reversed(runs) if written(each.options)), runs[-1]))
+    steps = list[Options]()
+    workspace, runs = runner.execute(options, Progress(), start=lambda _, given: steps.extend(given))
+    last = max((at for at, step in enumerate(steps) if written(step)), default=-1)
+    return Result(workspace, steps[last], runs[last] if runs else None)

@@ -22,6 +22,7 @@ from pipeline.options.fields import is_given
 from pipeline.options.rows import CutOptions
 from pipeline.progress import Progress
 from pipeline.querying import answers
+from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal import text
 from pipeline.results.database import key
 from pipeline.results.runs import Run
@@ -56,17 +57,18 @@ class Result:
     recommend = _method(RecommendOptions)
     compare = _method(CompareOptions)
 
-    def __init__(self, workspace: Workspace, run: Run) -> None:
+    def __init__(self, workspace: Workspace, options: Options, run: Run | None) -> None:
+        """With no run, it has the stored tables of a job that was not needed."""
         self._workspace = workspace
         with runner.explained(None):
-            self._summary = runner.summary(workspace, run)
+            self._summary: Summary = runner.summary(workspace, run) if run else [runner.UNCHANGED]
             workspace.settle()
-        self._options = Options(
-            **{field.name: getattr(run.options, field.name) for field in dataclasses.fields(Options)}
-        )
+        self._options = Options(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Options)})
+        #: False if `if_changed` found nothing to do.
+        self.has_run = bool(run)
         #: What the run had to say about its input or its result.
         self.notices = list(workspace.progress.notices)
-        if answer := run.outcome.answer:
+        if run and (answer := run.outcome.answer):
             import polars as pl
 
             setattr(self, answer.table, pl.DataFrame(answer.rows, answer.columns, orient="row"))
@@ -81,7 +83,7 @@ class Result:
                     workspace.inherit(parent._workspace)
 
         workspace, (run,) = runner.execute(options, Progress(), start=start)
-        return cls(workspace, run)
+        return cls(workspace, options, run)
 
     def sql(self, query: str, **frames: object) -> pl.DataFrame:
         """Ask the tables a question. Each of `frames` is a further table, under its keyword."""
@@ -138,7 +140,7 @@ class Result:
             return Result.of(options, self)
         with self._workspace.lock, runner.explained(None):
             self._workspace.progress.notices.clear()
-            return Result(self._workspace, runner.perform(self._workspace, options))
+            return Result(self._workspace, options, runner.perform(self._workspace, options))
 
     def _check_current(self, present: Versions, options: Options) -> None:
         """Refuse to build on this result's tables if a later run has replaced them in the database."""

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pipeline.commands import COMMANDS, touches, written
 from pipeline.engines import failures
@@ -16,46 +15,64 @@ from pipeline.errors import BasketryError, InputError, StatementError
 from pipeline.options.common import Options
 from pipeline.options.fields import byte_count
 from pipeline.options.jobs import RunOptions
+from pipeline.options.sales import DatedOptions
 from pipeline.progress import Progress
 from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal.summaries import Finished
 from pipeline.results import locks
-from pipeline.results.runs import Run
+from pipeline.results.database import BOOKS, HISTORY
+from pipeline.results.runs import Outcome, Run
 from pipeline.results.workspace import Workspace
-from pipeline.sources.source import is_address, located
+from pipeline.sources.source import is_address, located, source_of
 
-if TYPE_CHECKING:
-    from pipeline.jobs.reading import Job
+Start = Callable[[Workspace, Sequence[Options]], object]
+After = Callable[[Workspace, Run, str], object]
+UNCHANGED = "Nothing that the job depends on has changed since its last run, so it was not run."
 
 
 def execute(
     options: Options,
     progress: Progress,
     *,
-    start: Callable[[Workspace, Sequence[Options]], object] = lambda workspace, steps: None,
-    after: Callable[[Workspace, Run, str], object] = lambda workspace, run, heading: None,
+    start: Start = lambda workspace, steps: None,
+    after: After = lambda workspace, run, heading: None,
 ) -> tuple[Workspace, list[Run]]:
-    """Run a command, or a job's steps, and publish. `start` sees the workspace first, and `after` each step."""
-    with explained(None):
-        job = _job(options) if isinstance(options, RunOptions) else None
-        steps, runs = job.steps if job else [options], list[Run]()
-        with _session(steps, progress) as workspace:
-            start(workspace, steps)
-            if job:
-                workspace.engine.configure(file_search_path=job.path.parent)
-            for number, step in enumerate(steps, 1):
-                _configure(workspace, step)
-                heading = f"Step {number} of {len(steps)}: {step.command}" + f" --name {step.name}" * (
-                    step.name != "main"
-                )
-                with progress.part(heading := heading if job else ""), explained(workspace.db):
-                    runs.append(perform(workspace, step))
-                    after(workspace, runs[-1], heading)
-            versions = workspace.versions() if job and job.deps else {}
-        if job and job.deps:
-            from pipeline.jobs import deps
+    """Run a command, or a job's steps, and publish. `start` sees the workspace first, and `after` each step.
 
-            deps.record(job, versions, workspace.staged)
+    There are no runs if a job was not needed.
+    """
+    with explained(None):
+        if isinstance(options, RunOptions):
+            return _execute_job(options, progress, start, after)
+        with _session([options], progress) as workspace:
+            start(workspace, [options])
+            with explained(workspace.db):
+                after(workspace, run := perform(workspace, options), "")
+    return workspace, [run]
+
+
+def _execute_job(options: RunOptions, progress: Progress, start: Start, after: After) -> tuple[Workspace, list[Run]]:
+    from pipeline.jobs import changes, deps
+    from pipeline.jobs.reading import read_job
+
+    job, runs = read_job(options), list[Run]()
+    is_recorded = job.is_conditional or any(map(written, job.steps))
+    with _session(job.steps, progress, [(BOOKS, changes.JOBS.name)] * is_recorded) as workspace:
+        start(workspace, job.steps)
+        workspace.engine.configure(file_search_path=job.path.parent)
+        why = job.is_conditional and changes.why_run(workspace, job)
+        if job.is_conditional:
+            progress.say(f"Running {job.path.name}, since {why}." if why else UNCHANGED)
+        for number, step in enumerate(job.steps if why or not job.is_conditional else [], 1):
+            _configure(workspace, step)
+            heading = f"Step {number} of {len(job.steps)}: {step.command}"
+            with progress.part(heading := heading + f" --name {step.name}" * (step.name != "main")), explained(job.db):
+                runs.append(perform(workspace, step))
+                after(workspace, runs[-1], heading)
+        if runs and is_recorded:
+            changes.record(workspace, job)
+    if job.deps:
+        deps.record(job, has_run=bool(runs))
     return workspace, runs
 
 
@@ -63,7 +80,7 @@ def perform(workspace: Workspace, options: Options) -> Run:
     started_at, clock, earlier = datetime.now(UTC), time.perf_counter(), dict(workspace.staged)
     _configure(workspace, options)
     command = COMMANDS[options.command]
-    outcome = command.work(workspace, options)
+    outcome = (_work_on_new if getattr(options, "require_new", False) else command.work)(workspace, options)
     workspace.outdate(options.name, [table.name for table in command.outdates], since=earlier)
     workspace.engine.clear()
     paths = located(getattr(options, "source", None)).paths
@@ -76,6 +93,19 @@ def perform(workspace: Workspace, options: Options) -> Run:
     return run
 
 
+def _work_on_new(workspace: Workspace, options: Options) -> Outcome:
+    from pipeline.sources.checks import freshness
+
+    assert isinstance(options, DatedOptions)
+    started_at, last_day = workspace.last_run(options.name, options.command)
+    if not options.date:
+        freshness.check_files(source_of(options), started_at)
+    outcome = COMMANDS[options.command].work(workspace, options)
+    if options.date:
+        freshness.check_days(outcome.last_day, last_day)
+    return outcome
+
+
 def summary(workspace: Workspace, run: Run) -> Summary:
     """Made from the staged tables alone, so it tells of this run whatever has become of the database since."""
     finished = Finished(workspace.engine, workspace.staged_only(run.options.name), run)
@@ -83,20 +113,15 @@ def summary(workspace: Workspace, run: Run) -> Summary:
     return [*parts[:1], *run.outcome.remarks, *parts[1:]]
 
 
-def _job(options: RunOptions) -> Job:
-    from pipeline.jobs.reading import read_job
-
-    return read_job(options)
-
-
 @contextmanager
-def _session(steps: Sequence[Options], progress: Progress) -> Iterator[Workspace]:
+def _session(steps: Sequence[Options], progress: Progress, also: Sequence[tuple[str, str]] = ()) -> Iterator[Workspace]:
     """A workspace for these steps. What they stage is published when the block ends without an error."""
     # The file itself, so that a symbolic link to it survives a rename.
     if (db := steps[0].db) and is_address(str(db)):
         raise InputError("--db must be a DuckDB file on this machine. To read from a server, give it as the source.")
     path = Path(db).expanduser().resolve() if db else None
     targets = [(step.name, table) for step in steps if written(step) for table in (*written(step), "runs")]
+    targets += also
     with explained(path), ExitStack() as stack:
         if path and targets:
             _check_place(path)
@@ -109,7 +134,7 @@ def _session(steps: Sequence[Options], progress: Progress) -> Iterator[Workspace
             if targets:
                 workspace.prepare(targets)
             yield workspace
-            if targets:
+            if targets and workspace.staged.keys() - {HISTORY}:
                 workspace.publish()
             workspace.finish()
         except BaseException:

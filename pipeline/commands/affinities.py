@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.findings import schema
+from pipeline.mining.incremental.schema import kept_by
 from pipeline.options.fields import COLUMN, option, whole
 from pipeline.options.sales import DEFAULT_COUNT, MiningOptions
 from pipeline.reporting.terminal import summaries
@@ -17,6 +18,8 @@ from pipeline.sources.source import source_of
 if TYPE_CHECKING:
     from pipeline.mining.search import Tuning
     from pipeline.results.workspace import Workspace
+
+_KEPT = kept_by("affinities")
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,22 @@ class AffinitiesOptions(MiningOptions):
 
 def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings.affinities import Wanted, affinities
+    from pipeline.mining.gathering import gathered
     from pipeline.mining.search import Tuning
     from pipeline.sources.shapes.sales import sales_of
 
     columns = replace(sales_of(options), category=options.across or options.within)
     wanted = Wanted(options.min_count, options.max_pairs, is_within=bool(options.within))
-    return affinities(workspace, source_of(options), columns, wanted, tuning or Tuning())
+    source, kept, tuning = source_of(options), _KEPT if options.incremental else None, tuning or Tuning()
+    with gathered(workspace, workspace.engine, source, columns, None, kept, tuning) as sold:
+        affinities(workspace, options.name, sold, columns, wanted, tuning)
+    return sold.outcome
 
 
 COMMAND = Command(
     AffinitiesOptions,
     work,
     summaries.affinities,
-    writes=(schema.PAIRS, schema.STORED_PAIRS, schema.STORED_PAIR_ITEMS, schema.HIGHLIGHTS, schema.FAMILIES),
+    writes=(schema.PAIRS, schema.STORED_PAIRS, schema.STORED_PAIR_ITEMS, schema.HIGHLIGHTS, schema.FAMILIES, *_KEPT),
+    outdates=_KEPT,
 )

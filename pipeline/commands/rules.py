@@ -10,6 +10,7 @@ from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.findings.schema import CHANGES, FAMILIES, HIGHLIGHTS
 from pipeline.mining import schema
+from pipeline.mining.incremental.schema import kept_by
 from pipeline.options import fields
 from pipeline.options.fields import (
     COLUMNS,
@@ -32,7 +33,19 @@ if TYPE_CHECKING:
     from pipeline.mining.search import Tuning
     from pipeline.results.workspace import Workspace
 
-_NOT_ON_SPARK = ("layout", "query", "top", "antecedent", "consequent", "amount", "customer", "hierarchy", "lookup")
+_NOT_ON_SPARK = (
+    "layout",
+    "query",
+    "top",
+    "antecedent",
+    "consequent",
+    "amount",
+    "customer",
+    "hierarchy",
+    "lookup",
+    "date",
+)
+_KEPT = kept_by("rules")
 # These give rules wherever two items share a basket, and cannot explode.
 _SURE_TO_FIND = {
     "min_support": None,
@@ -104,8 +117,10 @@ class RulesOptions(MiningOptions):
 def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.engines import spark_session
     from pipeline.findings import highlights
+    from pipeline.mining.gathering import gathered
     from pipeline.mining.mine import mine
     from pipeline.mining.search import Criteria, Tuning
+    from pipeline.sources.shapes.hierarchy import load_hierarchy
     from pipeline.sources.shapes.sales import sales_of
 
     least = thresholds(vars(options))
@@ -121,13 +136,21 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
         top=options.top,
         targets={side: fields.names(items) for side, items in sides.items() if items},
     )
-    tree = located(options.hierarchy, dialect=Dialect(options.encoding))
-    levels = None if options.hierarchy is None else (tree, fields.names(options.levels))
+    source, columns, tuning, lineage = source_of(options), sales_of(options), tuning or Tuning(), None
+    if options.hierarchy is not None:
+        tree = located(options.hierarchy, dialect=Dialect(options.encoding))
+        lineage = load_hierarchy(workspace, tree, fields.names(options.levels))
     frame, local = options.source if options.is_dataframe else None, workspace.engine
-    with spark_session.connected(options.spark, frame, local) if options.is_on_spark else nullcontext(local) as engine:
-        source, columns = source_of(options), sales_of(options)
-        mined, outcome, is_too_strict = mine(workspace, engine, source, columns, criteria, levels, tuning or Tuning())
-    highlights.of_rules(workspace, options.name, mined, are_attributes=options.layout == "attributes")
+    groups, kept = lineage.table if lineage else None, _KEPT if options.incremental else None
+    with (
+        spark_session.connected(options.spark, frame, local) if options.is_on_spark else nullcontext(local) as engine,
+        gathered(workspace, engine, source, columns, groups, kept, tuning) as sold,
+    ):
+        mined, is_too_strict = mine(workspace, engine, source, columns, sold, criteria, lineage, tuning)
+        highlights.of_rules(workspace, options.name, mined, are_attributes=options.layout == "attributes")
+    if engine is local:  # On a cluster the baskets stay where they are, and so are no part of the result.
+        sold.stage_transactions(workspace, options.name)
+    outcome = sold.outcome
     if is_too_strict:
         outcome.remarks.append(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
     if criteria.min_count and not options.min_count:
@@ -137,7 +160,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     return outcome
 
 
-_OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS, schema.BANDS)
+_OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS, schema.BANDS, *_KEPT)
 _ALWAYS = (schema.ITEMS, schema.ITEMSETS, schema.RULES, schema.STORED_ITEMSETS, schema.STORED_RULES)
 COMMAND = Command(
     RulesOptions,

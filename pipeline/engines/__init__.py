@@ -61,8 +61,8 @@ class Engine(Protocol):
 
 
 def create_in_parts(engine: Engine, table: str, parts: Iterable[Sql]) -> Made:
-    first, *rest = parts
-    made = engine.create(table, first)
+    rest = iter(parts)
+    made = engine.create(table, next(rest))
     for part in rest:
         made = engine.append(made, part)
     return made

@@ -7,15 +7,13 @@ from pipeline.engines import Made, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.findings import evidence, families, highlights, schema
 from pipeline.mining import apriori, chance, levels, output, thresholds
-from pipeline.mining.baskets import count_items, gather, notice_twins, tally
+from pipeline.mining.baskets import notice_twins
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.layout import tails
-from pipeline.mining.search import Criteria, Search, Tuning
-from pipeline.mining.variants import revenue
-from pipeline.results.runs import Outcome
+from pipeline.mining.search import Criteria, Search, Tuning, searching
+from pipeline.mining.sold import Sold
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
-from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, leading, load, name, sql
 from pipeline.text import counted
 
@@ -31,23 +29,15 @@ class Wanted:
     is_within: bool
 
 
-def affinities(workspace: Workspace, source: Source, columns: sales.Sales, wanted: Wanted, tuning: Tuning) -> Outcome:
-    engine, analysis = workspace.engine, source.analysis
-    with sales.lines(workspace, engine, source, columns) as lines:
-        output.check_names(lines)
-        baskets = gather(engine, lines, None, tuning)
-        amounts = revenue.by_item(engine, lines, baskets, columns)
-        query = load("findings/item_categories", lines=lines.view, codes=baskets.codes, text=lines.category)
-        categories = engine.create("item_categories", query) if columns.category else None
-    tallies = tally(engine, baskets, lines, columns)
-    items = count_items(engine, baskets, tallies)
+def affinities(
+    workspace: Workspace, analysis: str, sold: Sold, columns: sales.Sales, wanted: Wanted, tuning: Tuning
+) -> None:
+    engine, items, tallies, categories, by = workspace.engine, sold.items, sold.tallies, sold.categories, sold.keys.by
     floors = thresholds.of_groups(
         engine, items, Criteria(None, wanted.min_count, 0, None, 2, 1, wanted.max_pairs, None)
     )
-    searched = engine.create("searched_items", load("mining/levels/searched_items", items=items, thresholds=floors))
-    search = Search(
-        tails.of_baskets(engine, baskets.table, items, floors, tuning), searched, wanted.min_count, tuning=tuning
-    )
+    laid_out = tails.of_baskets(engine, sold.baskets(), items, floors, tuning)
+    search = searching(engine, lambda: laid_out, items, floors, tuning=tuning)
     limits = Limits(wanted.max_pairs, 2, is_of_pairs=True)
     found = apriori.frequent_itemsets(engine, search, limits)
 
@@ -58,19 +48,18 @@ def affinities(workspace: Workspace, source: Source, columns: sales.Sales, wante
     with workspace.progress.step("highlights"):
         kin = families.find(engine, tested, items, are_attributes=columns.layout == "attributes")
         kept = _among(engine, tested, categories, wanted) if categories else tested
-        workspace.stage(analysis, schema.STORED_PAIRS, _with_totals(engine, kept, amounts, columns))
-        _stage_view(workspace, analysis, items, lines.by)
+        workspace.stage(analysis, schema.STORED_PAIRS, _with_totals(engine, kept, sold.amounts, columns))
+        _stage_view(workspace, analysis, items, by)
         stored = workspace.staged_only(analysis)[schema.STORED_PAIRS.name]
         candidates = engine.view("candidates", load("findings/pair_candidates", pairs=stored, items=items))
         captions = engine.create("item_order", load("mining/output/item_order", items=items, level=found[0]))
-        highlights.stage(workspace, analysis, highlights.Findings(candidates, kin, items, captions), lines.by)
+        highlights.stage(workspace, analysis, highlights.Findings(candidates, kin, items, captions), by)
     notice_twins(engine, items)
     if not kept.rows:
         remedy = "Leave out --across or --within." if tested.rows else "Lower --min-count, or check --basket."
-        baskets.outcome.remarks.append(
+        sold.outcome.remarks.append(
             f"No pair meets in {counted(wanted.min_count, 'basket')} or more, or is expected to. {remedy}"
         )
-    return baskets.outcome
 
 
 def _with_expected(engine: DuckDB, search: Search, model: chance.Model, found: Sequence[Made], limits: Limits) -> Sql:

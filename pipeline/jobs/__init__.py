@@ -1,1 +1,1 @@
-"""Job files: reading one, and telling make when to run it again."""
+"""Job files: reading one, and telling when it needs to run again."""

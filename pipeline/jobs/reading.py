@@ -3,23 +3,21 @@
 import dataclasses
 import glob
 import os
-import time
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pipeline.commands import COMMANDS
-from pipeline.errors import InputError
-from pipeline.jobs import changes, watching
+from pipeline.errors import BasketryError, InputError
 from pipeline.options.common import DEFAULT_DB, Options
 from pipeline.options.fields import is_given
 from pipeline.options.jobs import RunOptions
 from pipeline.sources.conditions import references, user_sql
-from pipeline.sources.files import paths
+from pipeline.sources.files import listing, paths
 from pipeline.sources.source import as_list, is_address, located, lookups_of, split_lookup
 from pipeline.text import listed, suggestion
 
@@ -34,11 +32,9 @@ class Job:
     db: Path
     steps: list[Options]
     deps: Path | None
-    # When it was read, and its files as they were then, so that a change during the run counts.
-    started: int
-    inputs: changes.State
-    # Whether its results could change though no file does.
-    is_unwatched: bool
+    is_conditional: bool
+    # Each file's stamp, taken before any work, so that a change during the run counts.
+    inputs: dict[str, str]
 
 
 def read_job(options: RunOptions) -> Job:
@@ -51,7 +47,7 @@ def read_job(options: RunOptions) -> Job:
             raise InputError("it has no steps. Start each with a line that says [[step]].")
         shared["db"] = _beside(path.parent, Options(**{"db": DEFAULT_DB, **shared}).db)
         given = {key: getattr(options, key) for key in _SHARED if is_given(options, key)}
-        started, checked, patterns = time.time_ns(), list[Options](), list[str]()
+        checked, patterns = list[Options](), list[str]()
         for number, step in enumerate(steps, 1):
             with _within(f"step {number}"):
                 as_written = _step(path, step, shared, given)
@@ -61,11 +57,18 @@ def read_job(options: RunOptions) -> Job:
             with _within(f"step {number}"):
                 _check_inputs(each, [output for step in checked if (output := getattr(step, "output", None))])
     db = Path(str(checked[0].db))
-    if not options.deps:
-        return Job(path, db, checked, None, started, {}, is_unwatched=False)
-    patterns += [each for step in checked for text in watching.texts(step) for each in references.named_in(text).files]
-    state = changes.state([str(path), *(each for each in patterns if Path(each) != db)])
-    return Job(path, db, checked, Path(options.deps), started, state, watching.is_unwatched(checked, db))
+    patterns += [each for step in checked for text in texts(step) for each in references.named_in(text).files]
+    stamps: dict[str, str] = {}
+    for pattern in [str(path), *(each for each in patterns if Path(each) != db)]:
+        with suppress(BasketryError):  # The step that reads it will say what is wrong.
+            stamps |= {str(file): str(listing.stamp(file)) for file in listing.watched(pattern)}
+    deps = Path(options.deps) if options.deps else None
+    return Job(path, db, checked, deps, options.if_changed or bool(deps), stamps)
+
+
+def texts(step: Options) -> list[str]:
+    """The SQL in a step's options."""
+    return [text for key in ("query", "where", "amount") if (text := getattr(step, key, None))]
 
 
 def inputs(step: Options) -> list[str]:

@@ -1,12 +1,11 @@
-"""Whether a job depends on something whose changes no file's time shows. make must then run it every time."""
+"""What a job may depend on whose changes no file shows. It must then run every time."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.commands import COMMANDS
+from pipeline.jobs.reading import Job, texts
 from pipeline.options.common import Options
-from pipeline.progress import Progress
 from pipeline.results.workspace import Workspace
 from pipeline.sources.conditions import references, user_sql
 from pipeline.sources.files import contents
@@ -15,35 +14,35 @@ from pipeline.sources.source import located, lookups_of
 from pipeline.statements import sql
 
 
-def is_unwatched(steps: Sequence[Options], db: Path) -> bool:
-    """That is the clock, a macro, or any table but those that an earlier step wrote."""
+def why_always(workspace: Workspace, job: Job) -> str | None:
     written: set[tuple[str, str]] = set()
-    macros = _macros(db) if any(map(texts, steps)) else set()
-    for step in steps:
-        source, own = located(getattr(step, "source", None)), step.name.lower()
-        files = [DataFile(Path(each)) for each in source.paths if Path(each) != db and Path(each).is_file()]
-        is_in_catalog = getattr(step, "is_on_spark", False) and not source.paths
-        if (
-            source.postgres
-            or source.addresses
-            or is_in_catalog
-            or any(contents.identified(each).format == "duckdb" for each in files)
-        ):
-            return True
-        for text in texts(step):
-            if user_sql.varies(text) or references.named_in(text).is_partial or macros & user_sql.words(text):
-                return True
-        for schema, table in _tables(step, has_source=bool(source.paths)):
-            if written.isdisjoint([(schema, table)] if schema else [(own, table), ("main", table)]):
-                return True
+    macros = _macros(workspace) if any(map(texts, job.steps)) else set()
+    for number, step in enumerate(job.steps, 1):
+        if why := next(_reasons(step, job.db, written, macros), None):
+            return f"step {number} {why}"
         if tables := COMMANDS[step.command].written(step):
-            written |= {("main", "runs"), *((own, table) for table in (*tables, "runs"))}
-    return False
+            written |= {("main", "runs"), *((step.name.lower(), table) for table in (*tables, "runs"))}
+    return None
 
 
-def texts(step: Options) -> list[str]:
-    """The SQL in a step's options."""
-    return [text for key in ("query", "where", "amount") if (text := getattr(step, key, None))]
+def _reasons(step: Options, db: Path, written: set[tuple[str, str]], macros: set[str]) -> Iterator[str]:
+    source, own = located(getattr(step, "source", None)), step.name.lower()
+    if getattr(step, "require_new", False):
+        yield "must check that its source has moved on"
+    files = [DataFile(Path(each)) for each in source.paths if Path(each) != db and Path(each).is_file()]
+    is_in_catalog = getattr(step, "is_on_spark", False) and not source.paths
+    if source.postgres or source.addresses or is_in_catalog:
+        yield "reads from a server"
+    if any(contents.identified(each).format == "duckdb" for each in files):
+        yield "reads another database"
+    for text in texts(step):
+        if user_sql.varies(text):
+            yield "depends on the clock or on chance"
+        if references.named_in(text).is_partial or macros & user_sql.words(text):
+            yield "has a macro, or SQL that could read anything"
+    for schema, table in _tables(step, has_source=bool(source.paths)):
+        if written.isdisjoint([(schema, table)] if schema else [(own, table), ("main", table)]):
+            yield f"reads the table {table}, which no earlier step writes"
 
 
 def _tables(step: Options, *, has_source: bool) -> Iterator[tuple[str, str]]:
@@ -57,7 +56,7 @@ def _tables(step: Options, *, has_source: bool) -> Iterator[tuple[str, str]]:
         yield from (each for each in references.named_in(text).tables if not (has_source and each == ("", "source")))
 
 
-def _macros(db: Path) -> set[str]:
-    with closing(Workspace(db, Progress(quiet=True), {}, writes=False)) as workspace, workspace.reading("main"):
-        query = sql("SELECT DISTINCT lower(function_name) FROM duckdb_functions() WHERE NOT internal")
-        return {macro for (macro,) in workspace.engine.rows(query)}
+def _macros(workspace: Workspace) -> set[str]:
+    query = sql("SELECT DISTINCT lower(function_name) FROM duckdb_functions() WHERE NOT internal")
+    with workspace.reading("main"):
+        return {macro for (macro,) in workspace.engine.rows(query, is_shown=False)}

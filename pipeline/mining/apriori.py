@@ -23,6 +23,7 @@ def frequent_itemsets(engine: Engine, search: Search, limits: Limits) -> list[Ma
         step.detail = counted(found[0].rows, "item") + threshold
         limits.check_found(engine, search, found)
     (last_item,) = engine.row(sql("SELECT max(item_id) FROM $level", level=found[0]))
+    search.layout()  # It is a step of its own.
     parents: Made | None = None
     while found[-1].rows > 1 and len(found) != limits.max_length:
         with engine.progress.step(f"level {len(found) + 1}") as step:

@@ -10,60 +10,67 @@ from pipeline.mining.layout import lists
 from pipeline.mining.search import Tuning
 from pipeline.mining.variants import targets
 from pipeline.results.runs import Outcome
-from pipeline.sources.shapes.sales import Lines, Sales
+from pipeline.sources.shapes.sales import Keys, Lines, Sales
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted, listed
 
 
 @dataclass(frozen=True)
-class Baskets:
-    # (basket_key, item_ids)
-    table: Made
+class Numbering:
     # (item_id, group_key, item, label, lines)
     names: Made
     # (spelling, item_id)
     codes: Made
-    outcome: Outcome
 
 
-def gather(engine: Engine, lines: Lines, hierarchy: Sql | None, tuning: Tuning) -> Baskets:
-    """With a hierarchy, (item, item_group), a basket also holds its items' groups."""
+def gather(
+    engine: Engine, lines: Lines, excluded: Sequence[str], hierarchy: Sql | None, tuning: Tuning
+) -> tuple[Made, Numbering, Outcome]:
+    """(basket_key, item_ids). With a hierarchy, (item, item_group), a basket also holds its items' groups."""
     with engine.progress.step("baskets") as step:
         values = {"group": lines.group("spelling"), "item": lines.item, "label": lines.label}
         query = load("mining/baskets/spellings", lines=lines.view, returned=lines.returned, **values)
         spellings = engine.create("spellings", query)
         n_lines, returned, keyless, without_item = engine.row(load("mining/baskets/line_counts", spellings=spellings))
-        if n_lines == returned:
-            raise InputError("Every line is a return, as its quantity is negative. To mine them, add --returns keep.")
-        if n_lines == returned + keyless:
-            raise InputError("No line has a basket key. Check the column that --basket names.")
-        if lines.excluded:
-            spellings = _without(engine, spellings, lines.excluded)
-        if hierarchy:
-            spellings = engine.append(
-                spellings, load("mining/baskets/group_spellings", spellings=spellings, hierarchy=hierarchy)
-            )
-        names = engine.create("item_names", load("mining/baskets/item_names", spellings=spellings))
-        if not names.rows:
-            raise InputError(f"No basket has an item. Check --item and --{'exclude' if lines.excluded else 'layout'}.")
-        codes = engine.create("codes", load("mining/baskets/codes", spellings=spellings, item_names=names))
-        table = lists.of_baskets(engine, lines.view, codes, n_lines, tuning)
-        step.detail = f"{counted(n_lines, 'line')}, {counted(table.rows, 'basket')}, {counted(names.rows, 'item')}"
-    hidden = lines.returns_left_out
-    return Baskets(
-        table, names, codes, Outcome((lines.rows or n_lines) + hidden, keyless, without_item, returned + hidden)
-    )
+        check_lines(n_lines, returned, keyless)
+        numbering = numbered(engine, spellings, excluded, hierarchy)
+        table = lists.of_baskets(engine, lines.view, numbering.codes, n_lines, tuning)
+        figures = {"line": n_lines, "basket": table.rows, "item": numbering.names.rows}
+        step.detail = ", ".join(counted(count, noun) for noun, count in figures.items())
+    return table, numbering, lines.outcome(n_lines, keyless, without_item, returned)
 
 
-def tally(engine: Engine, baskets: Baskets, lines: Lines, columns: Sales) -> chance.Tallies:
+def check_lines(lines: int, returned: int, keyless: int) -> None:
+    if lines == returned:
+        raise InputError("Every line is a return, as its quantity is negative. To mine them, add --returns keep.")
+    if lines == returned + keyless:
+        raise InputError("No line has a basket key. Check the column that --basket names.")
+
+
+def numbered(
+    engine: Engine, spellings: Made, excluded: Sequence[str], hierarchy: Sql | None, fewest_lines: int = 1
+) -> Numbering:
+    """From (spelling, group_key, item, tidy_label, lines)."""
+    if excluded:
+        spellings = _without(engine, spellings, excluded)
+    if hierarchy:
+        query = load("mining/baskets/group_spellings", spellings=spellings, hierarchy=hierarchy)
+        spellings = engine.create("grouped_spellings", query)
+    names = engine.create("item_names", load("mining/baskets/item_names", spellings=spellings, fewest=fewest_lines))
+    if not (names.rows if fewest_lines else engine.rows(sql("FROM $names WHERE lines > 0 LIMIT 1", names=names))):
+        raise InputError(f"No basket has an item. Check --item and --{'exclude' if excluded else 'layout'}.")
+    return Numbering(names, engine.create("codes", load("mining/baskets/codes", spellings=spellings, item_names=names)))
+
+
+def tally(engine: Engine, baskets: Made, keys: Keys, numbering: Numbering, columns: Sales) -> chance.Tallies:
     """A row of attributes has one for each column, so its size says nothing."""
-    group = lines.group("basket_key")
-    return chance.tally(engine, baskets.table, group, baskets.names.rows, by_size=columns.layout != "attributes")
+    group = keys.group("basket_key")
+    return chance.tally(engine, baskets, group, numbering.names.rows, by_size=columns.layout != "attributes")
 
 
-def count_items(engine: Engine, baskets: Baskets, tallies: chance.Tallies) -> Made:
+def count_items(engine: Engine, numbering: Numbering, tallies: chance.Tallies) -> Made:
     """(item_id, group_key, item, label, count, baskets)"""
-    tables = {"item_names": baskets.names, "size_bands": tallies.bands, "band_counts": tallies.items}
+    tables = {"item_names": numbering.names, "size_bands": tallies.bands, "band_counts": tallies.items}
     return engine.create("items", load("mining/baskets/counted_items", **tables))
 
 

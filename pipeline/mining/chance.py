@@ -34,13 +34,17 @@ class Model:
     bands: Sequence[int]
 
 
+def band(size: Sql) -> Sql:
+    return sql(_BAND, size=size)
+
+
 def tally(engine: Engine, baskets: Made, group: Sql, items: int, *, by_size: bool) -> Tallies:
-    band = sql(_BAND, size=sql("array_length(item_ids)")) if by_size else sql("$band", band=_ANY_SIZE)
-    bands = engine.create("size_bands", load("mining/chance/size_bands", baskets=baskets, group=group, band=band))
+    own = band(sql("array_length(item_ids)")) if by_size else sql("$band", band=_ANY_SIZE)
+    bands = engine.create("size_bands", load("mining/chance/size_bands", baskets=baskets, group=group, band=own))
     first, last = engine.row(sql("SELECT min(band), max(band) FROM $bands", bands=bands))
     ranges = {"first_band": first, "bands": last - first + 1, "items": items + 1}
     with engine.counting_in_arrays():
-        counts = engine.create("band_counts", load("mining/chance/band_counts", baskets=baskets, band=band, **ranges))
+        counts = engine.create("band_counts", load("mining/chance/band_counts", baskets=baskets, band=own, **ranges))
     return Tallies(bands, counts)
 
 

@@ -1,6 +1,7 @@
 """What the summary should say about a search: how far it went and, if it found no rules, why."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pipeline.engines import Engine, Made
@@ -18,7 +19,7 @@ class Ended:
     found: Found
     # The rules that are stored.
     rules: Made
-    baskets: Made
+    baskets: Callable[[], Made]
     # A row for each group.
     groups: Made
     outcome: Outcome
@@ -46,7 +47,7 @@ def has_pairs(engine: Engine, wanted: Targets) -> bool:
     """Whether any basket could give a rule of the kind that was asked for."""
     query = "SELECT 1 FROM $baskets WHERE array_length(item_ids) > 1 AND $is_target LIMIT 1"
     is_target = sql("is_target" if wanted.sides else "true")
-    return bool(engine.rows(sql(query, baskets=wanted.baskets, is_target=is_target)))
+    return bool(engine.rows(sql(query, baskets=wanted.baskets(), is_target=is_target)))
 
 
 def _why_none(engine: Engine, ended: Ended, criteria: Criteria, source: Source) -> str:
@@ -54,7 +55,7 @@ def _why_none(engine: Engine, ended: Ended, criteria: Criteria, source: Source) 
         return "a rule needs two items, and --max-length is 1."
     found = ended.found
     longest, commonest, support, min_count = engine.row(
-        load("mining/explain/basket_extremes", baskets=ended.baskets, items=found.items)
+        load("mining/explain/basket_extremes", baskets=ended.baskets(), items=found.items)
     )
     lower = "--min-count" if min_count == criteria.min_count else "--min-support"
     if longest < 2 and ended.outcome.rows_skipped:

@@ -1,22 +1,23 @@
-"""`rules`. `mine` follows a sales line from the source to a rule."""
+"""`rules`. `mine` goes from baskets to rules, and `gathering.py` gets the baskets."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from pipeline.engines import Engine, Made
 from pipeline.mining import apriori, chance, explain, output, redundancy, rules, thresholds
-from pipeline.mining.baskets import count_items, gather, notice_twins, tally
+from pipeline.mining.baskets import notice_twins
 from pipeline.mining.guards.limits import Limits
+from pipeline.mining.incremental.margin import Margin
+from pipeline.mining.incremental.night import Night
 from pipeline.mining.layout import tails
 from pipeline.mining.rules import Found
-from pipeline.mining.search import Criteria, Search, Tails, Tuning
+from pipeline.mining.search import Criteria, Tails, Tuning, searching
+from pipeline.mining.sold import Sold
 from pipeline.mining.variants import hierarchy, revenue, targets, top
 from pipeline.results import audits
-from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.hierarchy import load_hierarchy
+from pipeline.sources.shapes.hierarchy import Hierarchy
+from pipeline.sources.shapes.sales import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import load, sql
 
@@ -25,46 +26,27 @@ def mine(
     workspace: Workspace,
     engine: Engine,
     source: Source,
-    columns: sales.Sales,
+    columns: Sales,
+    sold: Sold,
     criteria: Criteria,
-    product_levels: tuple[Source, Sequence[str]] | None,
+    lineage: Hierarchy | None,
     tuning: Tuning,
-) -> tuple[output.Mined, Outcome, bool]:
+) -> tuple[output.Mined, bool]:
     """Mine on the engine, and stage the results in the source's analysis.
 
     The last value says that there are no rules, though lower thresholds would give some.
     """
-    local = workspace.engine
-    lineage = load_hierarchy(workspace, *product_levels) if product_levels else None
-    groups = lineage.table if lineage else None
-    with sales.lines(workspace, engine, source, columns) as lines:
-        output.check_names(lines)
-        baskets = gather(engine, lines, groups, tuning)
-        amounts = revenue.by_item(engine, lines, baskets, columns)
-
-    tallies = tally(engine, baskets, lines, columns)
-    items = count_items(engine, baskets, tallies)
+    local, items, tallies, groups = workspace.engine, sold.items, sold.tallies, lineage.table if lineage else None
     floors = thresholds.of_groups(engine, items, criteria)
     relatives = hierarchy.relatives(engine, groups, items) if groups else None
-    wanted = targets.mark(engine, criteria.targets, items, baskets.table)
-    limits = Limits(criteria.max_itemsets, criteria.max_length, lines.by, lineage.tiers if lineage else 1)
-    laid_out = tails.of_baskets(engine, wanted.baskets, items, floors, tuning, has_targets=bool(wanted.sides))
-    search = partial(_search, engine, laid_out, wanted, relatives, tuning)
-
-    def trial(least: Made, limits: Limits) -> Found:
-        searched = search(least)
-        levels = apriori.frequent_itemsets(engine, searched, limits)
-        return rules.generate(engine, searched, levels, criteria, wanted, limits)
-
-    if criteria.top:
-        found, settled = top.lower_until_enough(engine, criteria.top, wanted, floors, limits, trial, tuning)
-        levels = top.levels_within(engine, last := search(settled), found.levels)
-        found = rules.generate(engine, last, levels, criteria, wanted, replace(limits, counts_rules=False))
-    else:
-        found, settled = trial(floors, limits), floors
+    wanted = targets.mark(engine, criteria.targets, items, sold.baskets)
+    limits = Limits(criteria.max_itemsets, criteria.max_length, sold.keys.by, lineage.tiers if lineage else 1)
+    margin = None
+    if isinstance(sold, Night) and Margin.is_worthwhile(sold, criteria, tuning):
+        margin = Margin(local, sold, criteria, limits, relatives, tuning)
+    found, settled = _search(engine, criteria, wanted, floors, limits, relatives, margin, tuning)
 
     with workspace.progress.step("tables"):
-        # On a cluster the baskets stay where they are, and so are no part of the result.
         engine.bring_back(items, settled, found.levels[0], found.itemsets, found.confident, found.strong)
         engine.bring_back(*found.subsets_by_level, tallies.bands, tallies.items)
         subsets = rules.united(local, "subsets", found.subsets_by_level)
@@ -75,6 +57,10 @@ def mine(
         kept = local.create(
             "adjusted_rules", load("mining/chance/adjusted_rules", rules=kept, expected_counts=expected)
         )
+        if columns.amount and margin and margin.itemsets:
+            revenues = local.view("revenues", sql("SELECT itemset_id, revenue FROM $all", all=margin.itemsets))
+        else:
+            revenues = revenue.by_itemset(local, sold.amounts if columns.amount else None, found.levels, subsets, kept)
         mined = output.Mined(
             items=items,
             thresholds=settled,
@@ -83,29 +69,64 @@ def mine(
             rules=kept,
             order=order,
             redundant=redundancy.redundant(local, found.confident, found.subsets_by_level),
-            revenues=revenue.by_itemset(local, amounts if columns.amount else None, found.levels, subsets, kept),
-            baskets=baskets.table if engine is local else None,
+            revenues=revenues,
             hierarchy=groups,
-            by=lines.by,
+            by=sold.keys.by,
             levels=found.levels,
             expected=expected,
             named=[item for side in wanted.sides.values() for item in side],
-            shoppers=amounts if columns.customer else None,
+            shoppers=sold.amounts if columns.customer else None,
         )
-        output.stage(workspace, source.analysis, mined, lines, criteria, wanted)
+        output.stage(workspace, source.analysis, mined, sold.bands, criteria, wanted)
         audits.run(workspace, "support_within_subsets", subsets=subsets)
         audits.run(workspace, "measures_in_range", rules=workspace.staged_only(source.analysis)["rules"])
     notice_twins(local, items)
-    ended = explain.Ended(found, kept, baskets.table, floors, baskets.outcome)
-    baskets.outcome.remarks += explain.remarks(engine, ended, criteria, source, has_groups=bool(lines.by))
-    could_have_rules = not kept.rows and engine is local and explain.has_pairs(engine, wanted)
-    return mined, baskets.outcome, could_have_rules
+    (sold.outcome.baskets,) = local.row(sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $bands", bands=tallies.bands))
+    ended = explain.Ended(found, kept, sold.baskets, floors, sold.outcome)
+    sold.outcome.remarks += explain.remarks(engine, ended, criteria, source, has_groups=bool(sold.keys.by))
+    return mined, not kept.rows and engine is local and explain.has_pairs(engine, wanted)
 
 
 def _search(
-    engine: Engine, laid_out: Tails, wanted: targets.Targets, relatives: Made | None, tuning: Tuning, least: Made
-) -> Search:
-    """At the thresholds that `least` gives each group."""
-    items = engine.create("searched_items", load("mining/levels/searched_items", items=wanted.items, thresholds=least))
-    lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM $items", items=items))
-    return Search(laid_out, items, lowest, lowest < highest, bool(wanted.sides), relatives, tuning)
+    engine: Engine,
+    criteria: Criteria,
+    wanted: targets.Targets,
+    floors: Made,
+    limits: Limits,
+    relatives: Made | None,
+    margin: Margin | None,
+    tuning: Tuning,
+) -> tuple[Found, Made]:
+    """The itemsets and rules, and each group's threshold: its floor, or where `--top` settled."""
+    has_targets = bool(wanted.sides)
+
+    @cache
+    def laid_out() -> Tails:
+        lowest = margin.lowered(floors, "lowest") if margin else floors
+        return tails.of_baskets(engine, wanted.baskets(), wanted.items, lowest, tuning, has_targets=has_targets)
+
+    search = partial(
+        searching, engine, laid_out, wanted.items, has_targets=has_targets, relatives=relatives, tuning=tuning
+    )
+
+    def trial(least: Made, limits: Limits) -> Found:
+        searched = search(least)
+        if margin and margin.covers(least):
+            levels = margin.levels(searched, limits)
+        else:
+            levels = apriori.frequent_itemsets(engine, searched, limits)
+        return rules.generate(engine, searched, levels, criteria, wanted, limits)
+
+    if margin:
+        margin.carry(floors)
+    if not criteria.top:
+        if margin:
+            margin.secure(floors, floors, search)
+        return trial(floors, limits), floors
+    first = margin.floors if margin else None
+    found, settled = top.lower_until_enough(engine, criteria.top, wanted, floors, limits, trial, tuning, first)
+    limits = replace(limits, counts_rules=False)
+    if margin and margin.secure(floors, settled, search):
+        return trial(settled, limits), settled
+    levels = top.levels_within(engine, last := search(settled), found.levels)
+    return rules.generate(engine, last, levels, criteria, wanted, limits), settled

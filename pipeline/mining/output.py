@@ -10,7 +10,8 @@ from pipeline.mining.search import Criteria
 from pipeline.mining.variants.targets import Targets
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import fold
-from pipeline.sources.shapes.sales import Lines, part
+from pipeline.sources.shapes.bands import Band
+from pipeline.sources.shapes.sales import Keys, part
 from pipeline.statements import Sql, aliased, all_of, as_table, joined, leading, load, name, sql
 
 # The columns of `transactions` and `recommendations`, beside which the parts of a composite key stand.
@@ -36,7 +37,6 @@ class Mined:
     order: Order
     redundant: Made
     revenues: Made
-    baskets: Made | None
     hierarchy: Made | None
     by: Sequence[str]
     # The levels, on the engine that mined them, and (itemset_id, expected, ratio) for them all.
@@ -48,7 +48,7 @@ class Mined:
     shoppers: Made | None
 
 
-def check_names(lines: Lines) -> None:
+def check_names(lines: Keys) -> None:
     """Group columns, and the parts of a composite key, stand beside the result columns under their own names."""
     taken = {*_BESIDE_A_KEY, *(each for table in schema.GROUPED for each in table.columns)}
     clashes = [("--by", each) for each in lines.by if fold(each) in taken]
@@ -63,9 +63,11 @@ def order(engine: Engine, items: Made, frequent: Made, subsets: Made) -> Order:
     return Order(by_name, engine.spread(engine.create("ordered_itemsets", query)))
 
 
-def stage(workspace: Workspace, analysis: str, mined: Mined, lines: Lines, criteria: Criteria, wanted: Targets) -> None:
-    stored = stored_groups(lines.by)
-    workspace.stage(analysis, schema.ITEMS, load("mining/output/items", items=mined.items, groups=groups_as(lines.by)))
+def stage(
+    workspace: Workspace, analysis: str, mined: Mined, bands: Sequence[Band], criteria: Criteria, wanted: Targets
+) -> None:
+    stored = stored_groups(mined.by)
+    workspace.stage(analysis, schema.ITEMS, load("mining/output/items", items=mined.items, groups=groups_as(mined.by)))
     itemsets = load(
         "mining/output/stored_itemsets",
         groups=groups_as(stored),
@@ -86,27 +88,24 @@ def stage(workspace: Workspace, analysis: str, mined: Mined, lines: Lines, crite
 
     # With bare names, DuckDB 1.0 would look in `main`, whatever schema the view is in.
     storage = {each.name[1:]: name(analysis, each.name) for each in (schema.STORED_ITEMSETS, schema.STORED_RULES)}
-    restored = leading(aliased(name(each), to) for each, to in zip(stored, lines.by, strict=True))
+    restored = leading(aliased(name(each), to) for each, to in zip(stored, mined.by, strict=True))
     workspace.stage_view(analysis, schema.ITEMSETS, load("mining/output/itemsets", groups=restored, **storage))
     of_left = leading(name("lhs", each) for each in stored)
     texts = (sql("coalesce(CAST($x AS VARCHAR), chr(29)) || chr(30) ||", x=name(each)) for each in stored)
     parts = {"group_text": joined(" ", texts), "tested": load("mining/output/fisher", counted=sql("counted"))}
     view = load("mining/output/rules", groups=restored, stored_groups=of_left, **parts, **storage)
     workspace.stage_view(analysis, schema.RULES, view)
-    if lines.bands:
+    if bands:
         kinds = {"attribute": "VARCHAR", "item": "VARCHAR", "lowest": "DOUBLE", "highest": "DOUBLE"}
-        workspace.stage(analysis, schema.BANDS, as_table(lines.bands, **kinds))
-    if mined.baskets:
-        baskets = sql("SELECT basket_key, item_ids FROM $baskets", baskets=mined.baskets)
-        workspace.stage(analysis, schema.STORED_TRANSACTIONS, baskets)
-        values = {"groups": groups_as(lines.by, lines.group("basket_key")), "basket": lines.basket}
-        view = load(
-            "mining/output/transactions", transactions=name(analysis, schema.STORED_TRANSACTIONS.name), **values
-        )
-        workspace.stage_view(analysis, schema.TRANSACTIONS, view)
+        workspace.stage(analysis, schema.BANDS, as_table(bands, **kinds))
     if mined.hierarchy:
         query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=mined.hierarchy)
         workspace.stage(analysis, schema.ITEM_GROUPS, query)
+
+
+def transactions(keys: Keys, baskets: Sql) -> Sql:
+    groups = groups_as(keys.by, keys.group("basket_key"))
+    return load("mining/output/transactions", transactions=baskets, groups=groups, basket=keys.basket)
 
 
 def stored_groups(by: Sequence[str]) -> list[str]:

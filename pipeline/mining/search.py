@@ -52,6 +52,14 @@ class Tuning:
     sampled_slices: int = 4
     # A trial of `--top` with fewer itemsets is no quicker.
     trial_itemsets: int = 30_000
+    # With `--incremental`: fewer stored lines are as quick to search afresh.
+    lines_worth_a_margin: int = 1_000_000
+    # Stored counts are corrected if no more than this share of the lines changes.
+    changed_share: float = 0.1
+    # A night's search grows with the lines since the base. From this share on, a new base pays for itself.
+    recent_share: float = 0.12
+    # A base with more itemsets than this, and than its lines warrant, is given up.
+    margin_itemsets: int = 300_000
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,8 @@ class Tails:
 
 @dataclass(frozen=True)
 class Search:
-    tails: Tails
+    # It gives the same each time. A search whose counts are known already never calls it.
+    layout: Callable[[], Tails]
     # (item_id, group_key, count, baskets, min_count), and with targets `target_count`. An item belongs to one group.
     items: Made
     # The lowest of the groups' thresholds, and whether they differ.
@@ -79,6 +88,10 @@ class Search:
     # (rarer_id, commoner_id): each item with its groups in a product hierarchy. No itemset may hold such a pair.
     relatives: Made | None = None
     tuning: Tuning = Tuning()
+
+    @property
+    def tails(self) -> Tails:
+        return self.layout()
 
     @property
     def tested(self) -> Sql:
@@ -101,6 +114,22 @@ class Search:
         )
         stops = [last + 1 for (last,) in engine.rows(query)]
         return list(map(range, [items.start, *stops], stops))
+
+
+def searching(
+    engine: Engine,
+    layout: Callable[[], Tails],
+    items: Made,
+    least: Made,
+    *,
+    has_targets: bool = False,
+    relatives: Made | None = None,
+    tuning: Tuning,
+) -> Search:
+    """At the thresholds that `least` gives each group."""
+    items = engine.create("searched_items", load("mining/levels/searched_items", items=items, thresholds=least))
+    lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM $items", items=items))
+    return Search(layout, items, lowest, lowest < highest, has_targets, relatives, tuning)
 
 
 @dataclass(frozen=True)

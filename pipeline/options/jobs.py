@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pipeline.errors import InputError
 from pipeline.options.common import Options
-from pipeline.options.fields import FILE, option
+from pipeline.options.fields import FILE, SWITCH, option
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,10 @@ class RunOptions(Options):
     command: ClassVar[str] = "run"
 
     job: str | os.PathLike[str] | None = option(None, FILE, "The job file.", positional=True)
-    deps: str | os.PathLike[str] | None = option(None, FILE, "Write a file that tells make when to run the job again.")
+    if_changed: bool = option(False, SWITCH, "Run only if something that the job depends on has changed.")
+    deps: str | os.PathLike[str] | None = option(
+        None, FILE, "As --if-changed, and write this file for make to include."
+    )
 
     def check_together(self) -> None:
         if not self.job:

@@ -1,16 +1,28 @@
 """The options that the commands which read sales share."""
 
+import datetime
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pipeline.errors import InputError
 from pipeline.options.common import DELIMITER, SourceOptions
-from pipeline.options.fields import COLUMN, COLUMNS, ITEMS, LOOKUPS, SQL, Names, choice, option, whole
+from pipeline.options.fields import COLUMN, COLUMNS, ITEMS, LOOKUPS, SQL, SWITCH, Kind, Names, choice, option, whole
 
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
 DEFAULT_COUNT = 10
+
+
+def _length(value: object) -> str:
+    if not (found := re.fullmatch(r"([1-9]\d{0,5}) *(day|week|month|year)s?", str(value).strip().lower())):
+        raise ValueError(value)
+    return f"{found[1]} {found[2]}s"
+
+
+LENGTH = Kind("LENGTH", 'a number of days, weeks, months or years, such as "12 months"', _length)
+_DATE = Kind("DATE", "a date such as 2024-12-31", lambda value: str(datetime.datetime.fromisoformat(str(value)).date()))
 
 
 def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
@@ -40,6 +52,23 @@ class SalesOptions(SourceOptions):
 
 
 @dataclass(frozen=True)
+class DatedOptions(SalesOptions):
+    date: str | None = option(None, COLUMN, "The column with a line's date.")
+    window: str | None = option(None, LENGTH, 'Keep only so long a time up to --as-of, such as "12 months".')
+    as_of: str | datetime.date | None = option(None, _DATE, "Keep the lines up to this day. [default: the last date]")
+    require_new: bool = option(False, SWITCH, "Fail unless the source has moved on since this analysis last ran.")
+
+    def check_together(self) -> None:
+        super().check_together()
+        if (self.window or self.as_of) and not self.date:
+            raise InputError(f"--{'window' if self.window else 'as-of'} needs --date, the column with a line's date.")
+
+    def require(self, *keys: str) -> None:
+        if lacking := [f"--{each}" for each in keys if not getattr(self, each)]:
+            raise InputError(f"{self.command} needs {', '.join(lacking)}.")
+
+
+@dataclass(frozen=True)
 class BasketOptions(SalesOptions):
     item: str | None = option(None, COLUMN, "The column that names a line's item.")
     layout: str = option(
@@ -52,6 +81,7 @@ class BasketOptions(SalesOptions):
     )
 
     def check_together(self) -> None:
+        super().check_together()
         for each in ("label", "amount", "customer", "across", "within", "quantity", "returns"):
             if getattr(self, each, None) and self.layout != "long":
                 raise InputError(f"--{each} needs one item to a row, which --layout {self.layout} does not have.")
@@ -64,7 +94,7 @@ class BasketOptions(SalesOptions):
 
 
 @dataclass(frozen=True)
-class MiningOptions(BasketOptions):
+class MiningOptions(BasketOptions, DatedOptions):
     label: str | None = option(None, COLUMN, "The column with an item's readable name.")
     by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
     amount: str | None = option(
@@ -75,6 +105,11 @@ class MiningOptions(BasketOptions):
     )
     exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")
     bands: int = option(4, whole(0, 100), "With --layout attributes, cut numbers into this many bands; 0 for none.")
+    incremental: bool = option(False, SWITCH, "Keep the baskets in --db, and read only what has changed since.")
+
+    @property
+    def needs_database(self) -> bool:
+        return self.incremental or super().needs_database
 
     def check_together(self) -> None:
         super().check_together()

@@ -6,34 +6,31 @@ from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
 from pipeline.sources.source import Source
-from pipeline.statements import load, sql
+from pipeline.statements import load
 from pipeline.text import counted
 
 
-def customers(workspace: Workspace, source: Source, columns: sales.Sales, as_of: str | None) -> Outcome:
+def customers(workspace: Workspace, source: Source, columns: sales.Sales) -> Outcome:
     engine = workspace.engine
     with sales.lines(workspace, engine, source, columns) as read, workspace.progress.step("purchases") as step:
-        days = engine.create("days", load("purchases/basket_days", lines=read.view, day=read.day))
+        days = engine.create("days", load("purchases/basket_days", lines=read.view))
         step.detail = counted(days.rows, "row")
-    lines, returned, nameless, keyless, undated, last = engine.row(load("purchases/purchase_counts", days=days))
-    as_of = as_of or str(last)
+    lines, returned, nameless, keyless, undated = engine.row(load("purchases/purchase_counts", days=days))
     if lines == returned + nameless + keyless + undated:
         raise InputError("No line has a customer, a basket key and a date. Check --customer, --basket and --date.")
-    spending = engine.create("spending", load("purchases/spending", days=days, as_of=as_of))
+    assert read.period
+    as_of = str(columns.window.as_of or read.period.latest)
+    spending = engine.create("spending", load("purchases/spending", days=days))
     kept = workspace.stage(source.analysis, CUSTOMERS, load("purchases/customers", spending=spending, as_of=as_of))
     if not kept:
         raise InputError(f"No customer has a basket with a positive total up to {as_of}. Check --amount and --as-of.")
-    (later,) = engine.row(
-        sql("SELECT coalesce(sum(lines), 0) FROM $days WHERE day > CAST($as_of AS DATE)", days=days, as_of=as_of)
-    )
     dropped = spending.rows - kept
     remarks = {
         f"{counted(nameless, 'line')} skipped for having no customer.": nameless,
         f"{counted(keyless, 'line')} skipped for having no basket key.": keyless,
         f"{counted(undated, 'line')} skipped for having no date.": undated,
-        f"{counted(later, 'line')} after that day left out.": later,
         f"{counted(dropped, 'customer')} left out for having no basket with a positive total.": dropped,
     }
-    said = [f"Recency is in days before {as_of}.", *(remark for remark, count in remarks.items() if count)]
-    hidden = read.returns_left_out
-    return Outcome(lines + hidden, nameless + keyless + undated, rows_returned=returned + hidden, remarks=said)
+    outcome = read.outcome(lines, nameless + keyless + undated, 0, returned)
+    outcome.remarks += [f"Recency is in days before {as_of}.", *(remark for remark, count in remarks.items() if count)]
+    return outcome

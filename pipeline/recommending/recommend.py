@@ -99,22 +99,20 @@ def _suggestions(
     engine = workspace.engine
     with sales.lines(workspace, engine, source, columns) as lines:
         output.check_names(lines)
-        new = baskets.gather(engine, lines, rules.hierarchy, Tuning())
+        gathered, new, outcome = baskets.gather(engine, lines, (), rules.hierarchy, Tuning())
     baskets.notice_twins(engine, new.names)
     tables = {"stored_rules": rules.table, "present_items": _present_items(engine, new.names, len(rules.by))}
     antecedents = engine.create("antecedents", load("recommending/antecedents", **tables))
     prefixes = engine.create("prefixes", load("recommending/prefixes", antecedents=antecedents))
     query = load("recommending/offers", antecedents=antecedents, prefixes=prefixes, hierarchy=rules.hierarchy, **tables)
     offers = engine.create("offers", query)
-    numbered = engine.spread(
-        engine.create("numbered_baskets", load("recommending/numbered_baskets", baskets=new.table))
-    )
+    numbered = engine.spread(engine.create("numbered_baskets", load("recommending/numbered_baskets", baskets=gathered)))
     groups = leading(aliased(sales.part(lines.group("basket_key"), at), each) for at, each in enumerate(lines.by))
     tables = {"numbered_baskets": numbered, "prefixes": prefixes, "offers": offers}
     return (
         load("recommending/recommendations", top=top, groups=groups, basket=lines.basket, **tables),
         offers,
-        new.outcome,
+        outcome,
     )
 
 

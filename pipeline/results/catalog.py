@@ -1,5 +1,6 @@
 """The tables that a user's SQL can name: those that a run has finished, seen on top of those already stored."""
 
+import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
@@ -74,6 +75,9 @@ def overlay(
         add_schema(engine, catalog, schema)
     for at, entry in entries.items():
         view, table = (name(each, entry.schema, entry.table) for each in (catalog, STAGED if at in staged else STORED))
+        if entry.gone:
+            stored = name(STORED, entry.schema, entry.table)
+            table = sql("(FROM $stored WHERE NOT $gone UNION ALL FROM $new)", stored=stored, gone=entry.gone, new=table)
         with failures.tidying():  # A user's broken view is no concern of this run.
             test = sql("error($text)", text=hidden[at].format(entry.table)) if at in hidden else sql("true")
             engine.quietly(
@@ -81,10 +85,10 @@ def overlay(
             )
     # A user's view over result tables must show this run's rows, not the stored ones.
     for entry in entries.values():
-        if entry.view_sql and not entry.is_ours:
+        if entry.view_sql and (entry.is_over_a_patch or not entry.is_ours):
             path = search_path([(catalog, entry.schema), (catalog, "main"), (STORED, "main")])
             with failures.tidying(), engine.setting("search_path", path):
-                engine.quietly(Sql(entry.view_sql.replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1)))
+                engine.quietly(Sql(re.sub("^CREATE VIEW", "CREATE OR REPLACE VIEW", entry.view_sql)))
 
 
 def search_path(schemas: Iterable[tuple[str, str]]) -> str:

@@ -34,6 +34,10 @@ class Entry:
     view_sql: Sql | None
     # For one that this run has staged.
     declared: Table | None = None
+    # For a table of which only the new rows are staged: the condition on which stored rows go.
+    gone: Sql | None = None
+    # For a view: whether it reads such a table.
+    is_over_a_patch: bool = False
 
     @property
     def kind(self) -> Sql:

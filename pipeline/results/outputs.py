@@ -26,6 +26,11 @@ class Outputs:
         self._drafts.append((folder, folder.path / f"draft{Path(target).suffix}", path))
         return self._drafts[-1][1]
 
+    @property
+    def drafts(self) -> dict[Path, Path]:
+        """By their targets."""
+        return {path: draft for _, draft, path in self._drafts}
+
     def place(self) -> None:
         for _, draft, path in self._drafts:
             if path.exists():

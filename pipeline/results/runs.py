@@ -4,7 +4,7 @@ import dataclasses
 import json
 import os
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from pipeline.options.common import Options
@@ -28,6 +28,10 @@ class Outcome:
     rows_skipped: int = 0
     rows_without_item: int = 0
     rows_returned: int = 0
+    rows_reused: int = 0
+    # The source's last date, with --date.
+    last_day: date | None = None
+    baskets: int = 0
     # Sentences for the summary.
     remarks: list[str] = field(default_factory=list)
     # The readable names of the items that the summary may mention.
@@ -67,6 +71,8 @@ def record(run: Run, run_id: Sql) -> Sql:
         rows_skipped=run.outcome.rows_skipped,
         rows_without_item=run.outcome.rows_without_item,
         rows_returned=run.outcome.rows_returned,
+        rows_reused=run.outcome.rows_reused,
+        last_day=str(run.outcome.last_day) if run.outcome.last_day else None,
         timezone=run.timezone,
         paths=list(map(redacted, run.paths)),
     )

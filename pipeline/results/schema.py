@@ -49,5 +49,7 @@ RUNS = Table(
         "rows_returned": Column("BIGINT", "Rows that were left out as returns, for their negative quantity."),
         "timezone": Column("VARCHAR", "The zone in which instants fell on the calendar."),
         "paths": Column("VARCHAR[]", "The source's files, folders and globs, as absolute paths."),
+        "rows_reused": Column("BIGINT", "Of rows_read, those that --incremental had from an earlier run."),
+        "last_day": Column("DATE", "The source's last date, with --date."),
     },
 )

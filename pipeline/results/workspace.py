@@ -7,7 +7,9 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +27,7 @@ from pipeline.results.outputs import Outputs
 from pipeline.results.publish import publish
 from pipeline.results.schema import RUNS, Table
 from pipeline.results.versions import Touches, Versions
-from pipeline.statements import Sql, aliased, headed, name, sql
+from pipeline.statements import Sql, aliased, headed, load, name, sql
 
 _RUNS = name(STAGED, *HISTORY)
 
@@ -45,6 +47,7 @@ class Workspace:
         self.staged: Entries = {}
         self._outdated: set[tuple[str, str]] = set()
         self._stored: Entries = {}
+        self._visible: Catalog | None = None
         self.settled: Versions | None = None
         # Whoever uses the engine from Python holds this, as a result may be shared between threads.
         self.lock = threading.RLock()
@@ -80,12 +83,25 @@ class Workspace:
         self.staged[key(schema, table.name)] = Entry(schema, table.name, True, None, table)
         return int(rows)
 
-    def stage_view(self, schema: str, view: Table, query: Sql, *, is_shown: bool = True) -> None:
+    def stage_patch(self, schema: str, table: Table, added: Sql, gone: Sql) -> None:
+        """Change a large table in place: remove the rows that meet the condition, and add the query's."""
+        at, staged = key(schema, table.name), name(STAGED, schema, table.name)
+        if not (earlier := self.staged.get(at)):
+            self.stage(schema, table, added)
+            self.staged[at] = replace(self.staged[at], gone=sql("($gone)", gone=gone))
+            return
+        self.engine.execute(sql("DELETE FROM $staged WHERE $gone", staged=staged, gone=gone))
+        self.engine.execute(headed(sql("INSERT INTO $staged", staged=staged), added))
+        self.staged[at] = replace(earlier, gone=earlier.gone and sql("($a OR $b)", a=earlier.gone, b=gone))
+
+    def stage_view(
+        self, schema: str, view: Table, query: Sql, *, is_shown: bool = True, is_over_a_patch: bool = False
+    ) -> None:
         """Finish a result that is computed when read. The query names tables as a client of the file would."""
         statement = headed(sql("CREATE OR REPLACE VIEW $view AS", view=name(schema, view.name)), query)
         if is_shown:
             self.progress.statement(statement)
-        self._stage_view(Entry(schema, view.name, True, statement, view))
+        self._stage_view(Entry(schema, view.name, True, statement, view, is_over_a_patch=is_over_a_patch))
 
     def outdate(self, schema: str, tables: Iterable[str], since: Entries) -> None:
         """Have publishing remove these results, apart from any that were staged again after `since` was taken."""
@@ -109,6 +125,16 @@ class Workspace:
     def output(self, target: str | os.PathLike[str]) -> Path:
         """Where to write a file that takes the target's place once the whole run has succeeded."""
         return self._outputs.draft(target)
+
+    @property
+    def drafts(self) -> dict[Path, Path]:
+        return self._outputs.drafts
+
+    def last_run(self, analysis: str, command: str) -> tuple[datetime | None, date | None]:
+        """When it started, and its source's last day."""
+        query = load("results/last_run", runs=_RUNS, name=analysis, command=command)
+        found = self.engine.rows(query, is_shown=False) if HISTORY in self.staged else []
+        return found[0] if found else (None, None)
 
     def inherit(self, earlier: Workspace) -> None:
         """Start from a copy of another workspace's tables, which leaves that one as it is."""
@@ -141,11 +167,23 @@ class Workspace:
 
     @contextmanager
     def reading(self, schema: str) -> Iterator[Catalog]:
-        """The database as it would be if the staged tables were published now, under the name that clients give it."""
+        """The database as it would be if the staged tables were published now, under the name that clients give it.
+
+        Within another reading, it is that one.
+        """
+        with self.lock, nullcontext(self._visible) if self._visible else self._overlaid(schema) as visible:
+            outer, self._visible = self._visible, visible
+            try:
+                yield visible
+            finally:
+                self._visible = outer
+
+    @contextmanager
+    def _overlaid(self, schema: str) -> Iterator[Catalog]:
         catalog = catalog_name(self.db) if self.db else "_results"
         file = self.db if self.db and self.db.exists() else None
         is_overlaid = bool(self.staged or self.settled or not file)
-        with self.lock, ExitStack() as stack:
+        with ExitStack() as stack:
             entries: Entries = {}
             stored: Entries = {}
             replaced: set[tuple[str, str]] = set()
@@ -176,6 +214,10 @@ class Workspace:
             with self.progress.step("publish") as step:
                 publish(self.engine, self.db, partial(writing.write, self.engine, self.db, self.staged, self._outdated))
                 step.detail = self.db.name
+            # Only the file has these whole.
+            for at in [at for at, entry in self.staged.items() if entry.gone or entry.is_over_a_patch]:
+                database.drop(self.engine, STAGED, self.staged.pop(at))
+                self._outdated.discard(at)
 
     def finish(self) -> None:
         """Put the output files in place, and free all but the staged tables."""

@@ -14,7 +14,7 @@ from pipeline.statements import Sql, joined, name, sql
 def write(engine: DuckDB, db: Path, staged: Entries, outdated: Set[tuple[str, str]]) -> None:
     found = database.checked_entries(engine, STORED, db, staged)
     for at in outdated | staged.keys() - {HISTORY}:
-        if at in found and found[at].is_ours:
+        if at in found and found[at].is_ours and not (at in staged and staged[at].gone):
             database.drop(engine, STORED, found[at])
     database.add_schema(engine, STORED, BOOKS)
     marker = "CREATE OR REPLACE TABLE $format AS SELECT $version AS version"
@@ -26,6 +26,9 @@ def write(engine: DuckDB, db: Path, staged: Entries, outdated: Set[tuple[str, st
         if entry.view_sql:
             with engine.setting("search_path", search_path([(STORED, entry.schema)])):
                 engine.quietly(entry.view_sql)
+        elif entry.gone:
+            engine.quietly(sql("DELETE FROM $target WHERE $gone", target=target, gone=entry.gone))
+            engine.quietly(sql("INSERT INTO $target FROM $rows", target=target, rows=rows))
         elif at == HISTORY and at in found:
             _widen_history(engine, found, staged)
             statement = "INSERT INTO $target BY NAME FROM $rows WHERE run_id NOT IN (SELECT run_id FROM $target)"

@@ -46,6 +46,12 @@ def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> 
     return loaded
 
 
+def checksum(engine: DuckDB, loaded: Sequence[Loaded]) -> str:
+    query = "SELECT count(*), sum(hash(hash($columns))) FROM ($rows)"
+    sums = [engine.row(sql(query, columns=list(map(name, each.rows.types)), rows=each.rows.query)) for each in loaded]
+    return str([(each.rows.types, total) for each, total in zip(loaded, sums, strict=True)])
+
+
 def of_the_source(needs: Needs, loaded: Sequence[Loaded]) -> Needs:
     """What the sales themselves must give: not the lookups' columns, but any that could join them."""
     offered = [column for each in loaded for column in each.columns]

@@ -1,5 +1,6 @@
 """Each kind of source, as one query over all of its rows."""
 
+import os
 from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
 from pipeline.sources import parts
 from pipeline.sources.columns import Needs, Part, Rows, Usage, fold
+from pipeline.sources.delivery import Delivery
 from pipeline.sources.files import listing
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import database as tables
@@ -92,7 +94,15 @@ def _files(workspace: Workspace, source: Source, needs: Needs, stack: ExitStack)
         raise InputError("--table names a table of a database. Leave it out for files, or use --sheet for a workbook.")
     if not databases:  # A database has locks of its own.
         stack.enter_context(listing.unchanged(found.stamps))
-    return found.files
+    return _delivered(found, source.delivery) if source.delivery and not databases else found.files
+
+
+def _delivered(found: listing.Listing, delivery: Delivery) -> list[DataFile]:
+    """A file's path is part of its stamp, since it can give columns."""
+    parts = {os.path.abspath(str(file)): file for file in found.files}
+    chosen = delivery.among({part: f"{found.stamps[it.path]} {it.path} {it.partitions}" for part, it in parts.items()})
+    delivery.read = [part for part in parts if part in chosen]
+    return [parts[part] for part in delivery.read]
 
 
 def _results(workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:

@@ -34,6 +34,9 @@ def settled(engine: Engine, part: Part, source: Source, needs: Needs, use: Usage
     picks = [aliased(value, each) for each, (value, _) in columns.items()]
     query = sql("SELECT $picks FROM ($rows) AS loaded", picks=picks, rows=part.rows.query)
     types = {each: kind for each, (_, kind) in columns.items()}
+    if source.delivery:
+        kinds = {each: "BIGINT" if is_integer(kind) else kind.partition("(")[0] for each, kind in types.items()}
+        source.delivery.readings |= {(each, kind) for each, kind in kinds.items() if each != FILE}
     # On a cluster, a condition's columns get their types where it is judged.
     if not isinstance(engine, DuckDB) or not (candidates := inference.candidates(types, use, is_text=part.is_text)):
         return Rows(query, types)

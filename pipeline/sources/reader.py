@@ -58,6 +58,8 @@ def _looked_up(
 ) -> Origin:
     """The source, with the columns of its lookup tables."""
     loaded = lookups.load_all(workspace, source, needs, use)
+    if source.delivery:
+        source.delivery.lookups = lookups.checksum(workspace.engine, loaded)
     offered = [column for each in loaded for column in each.columns]
     # A server cannot judge a condition on columns that it lacks.
     is_local = source.postgres and not user_sql.words(source.where or "").isdisjoint(map(fold, offered))
@@ -189,7 +191,7 @@ def _store(engine: Engine, found: Origin, rows: Rows, needs: Needs, tests: Seque
         with blaming(option, f"The source's columns are: {listed(rows.columns if found.query else found.every)}."):
             engine.columns(sql("$scope SELECT 1 FROM source WHERE $text IS NULL", scope=scope, text=text))
     picks = rows.picks(kept) + [aliased(text, new) for new, (_, text) in derived.items()]
-    picks += [name(FILE)] if len(found.files) > 1 and not found.query else []
+    picks += [name(FILE)] if FILE in rows.types and len(found.files) != 1 else []
     selection = sql("$scope\nSELECT $picks\nFROM source\nWHERE $tests", scope=scope, picks=picks, tests=all_of(tests))
     types = dict(zip([*kept, *derived], engine.columns(selection).values(), strict=False))
     # The table is read more than once, and the user's SQL could give other rows each time.

@@ -8,6 +8,7 @@ from typing import Any
 
 from pipeline.errors import InputError
 from pipeline.options.common import DELIMITER_WORDS, Options, SourceOptions
+from pipeline.sources.delivery import Delivery
 
 _POSTGRES = re.compile(r"(?i)(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://")
 _ADDRESS = re.compile(r"([A-Za-z][\w+.:-]+)://")
@@ -52,6 +53,8 @@ class Source:
     # The analysis whose tables a bare name means.
     analysis: str = "main"
     lookups: tuple["Lookup", ...] = ()
+    # With this, only the parts that it chooses are read.
+    delivery: Delivery | None = None
 
     @property
     def is_elsewhere(self) -> bool:

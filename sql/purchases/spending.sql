@@ -1,8 +1,8 @@
--- One row per customer who has any line up to the day. Refunds lower the money, but are no visit.
+-- One row per customer who has any dated line. Refunds lower the money, but are no visit.
 WITH baskets AS (
     SELECT customer, max(day) AS day, sum(amount) AS total
     FROM $days
-    WHERE customer IS NOT NULL AND basket_key IS NOT NULL AND day <= CAST($as_of AS DATE)
+    WHERE customer IS NOT NULL AND basket_key IS NOT NULL AND day IS NOT NULL
     GROUP BY customer, basket_key
 )
 SELECT customer, max(day) FILTER (total > 0) AS last_day, count(*) FILTER (total > 0) AS frequency, sum(total) AS monetary

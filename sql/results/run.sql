@@ -12,4 +12,6 @@ SELECT
     CAST($rows_without_item AS BIGINT) AS rows_without_item,
     CAST($rows_returned AS BIGINT) AS rows_returned,
     $timezone AS timezone,
-    CAST([$paths] AS VARCHAR[]) AS paths
+    CAST([$paths] AS VARCHAR[]) AS paths,
+    CAST($rows_reused AS BIGINT) AS rows_reused,
+    CAST($last_day AS DATE) AS last_day

@@ -120,3 +120,23 @@ def blobs(rows, features, centres=10):
                 writer.write_table(pa.table(list(values.T), schema=schema))
         draft.rename(path)
     return path
+
+
+def journey_days(copies):
+    """The lines of `journey_times`, with their day, in a file for each day of 2017. The shops shut on Christmas Day."""
+    folder = BUILD / f"cj_x{copies}_days"
+    if not folder.exists():
+        (draft := BUILD / "draft_days").mkdir(parents=True, exist_ok=True)
+        with duckdb.connect() as db:
+            day = "least(CAST(transaction_timestamp AS DATE), DATE '2017-12-31')"
+            db.execute(
+                f"CREATE TABLE lines AS SELECT basket_id AS basket, product_id AS item, {day} AS day FROM {_journey()}"
+            )
+            for (day,) in db.execute("SELECT DISTINCT day FROM lines").fetchall():
+                db.execute(f"""
+                    COPY (
+                        SELECT basket * 1000 + copy AS basket, item, day FROM lines, range({copies}) AS copies(copy)
+                        WHERE day = '{day}' AND hash(hash(lines.basket, item) // 1000 + copy) % 100 >= 15 ORDER BY ALL
+                    ) TO '{draft}/{day}.parquet'""")
+        draft.rename(folder)
+    return sorted(folder.iterdir())

@@ -199,3 +199,37 @@ def test_a_job_that_fails_prints_no_rows(basketry):
     asking = '[[step]]\ncommand = "sql"\nquery = "SELECT item FROM items"\nformat = "csv"\n'
     assert basketry("run", job(RULES, asking, '[[step]]\ncommand = "cut"\nk = 2\n'), status=2).out == ""
     assert basketry("run", job(RULES, asking), "--quiet").out == "item\njam\ntea\n"
+
+
+def test_if_changed_says_why_it_ran_or_did_not(basketry):
+    def why(*more):
+        return basketry("run", path, "--if-changed", *more).err.splitlines()[0].partition(" since ")[2]
+
+    path = job(RULES, EXPORT)
+    assert why() == "basketry.duckdb has no record of this job."
+    assert why("--threads", 1) == "its last run, so it was not run."
+    write("job [1]/my sales/b.csv", "b,i\n2,oil\n")
+    assert why().endswith("my sales/b.csv is new.")
+    Path("job [1]/items.csv").unlink()
+    assert why().endswith("items.csv is gone.")
+    pipeline.rules([["a"]], layout="list", db=DB)
+    assert why().endswith("has been replaced.")
+    assert why("--timezone", "Asia/Tokyo") == "its options are not those of its last run."
+    assert pipeline.run(path).has_run
+    skipped = pipeline.run(path, if_changed=True)
+    assert not skipped.has_run and sorted(skipped.items["item"]) == ["jam", "oil", "tea"]
+
+
+def test_what_make_builds_from_the_stamp_is_built_only_after_a_run():
+    job(RULES)
+    stamp = f"job.stamp:\n\t{sys.executable} -m pipeline run nightly.toml --deps job.d\n-include job.d\n"
+    write("job [1]/Makefile", f"sent: job.stamp\n\techo once >> sent\n{stamp}")
+    for change, times in (
+        (str, 1),
+        (str, 1),
+        (Path("job [1]/my sales/a.csv").touch, 2),
+        (Path("job [1]/job.stamp").unlink, 3),
+    ):
+        change()
+        subprocess.run(["make"], cwd="job [1]", capture_output=True, check=True)
+        assert Path("job [1]/sent").read_text().count("once") == times

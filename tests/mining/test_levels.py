@@ -13,9 +13,10 @@ from pipeline.mining.search import Batch, Search, Tails
 from pipeline.statements import load
 
 FIXTURES = Path(__file__).parent / "levels"
-PLAIN = Search(Tails(partial(tails.in_sql, Made("baskets"), has_targets=False), 0, 0), Made("searched_items"), 10)
+IN_SQL = Tails(partial(tails.in_sql, Made("baskets"), has_targets=False), 0, 0)
+PLAIN = Search(lambda: IN_SQL, Made("searched_items"), 10)
 LAID_OUT = Tails(lambda items: Made(f"tails_{items[0]}_to_{items[-1]}"), 0, 0, has_positions=True)
-EVERY_VARIANT = Search(LAID_OUT, Made("searched_items"), 10, True, True, Made("relatives"))
+EVERY_VARIANT = Search(lambda: LAID_OUT, Made("searched_items"), 10, True, True, Made("relatives"))
 
 
 @pytest.mark.parametrize(

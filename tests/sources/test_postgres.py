@@ -100,7 +100,7 @@ def test_the_password_is_kept_nowhere(basketry, url, style):
     assert (
         "127.0.0.1" in (parameters := pipeline.sql("SELECT parameters FROM runs").item()) and PASSWORD not in parameters
     )
-    assert "always runs" in written[0]
+    assert "step 1 reads from a server" in basketry("run", "job.toml", "--if-changed").err
 
 
 HALF_WAY = (

@@ -28,8 +28,19 @@ _BYTES_PER_PIECE = 3 * 24
 
 def pieces(engine: DuckDB, lines: Sql, block: int) -> Made:
     """(basket_key, item_ids) for each basket of each block, and `is_split` if it may be in another block too."""
+    return _marked(engine, "pieces", lines, block, _pieces)
+
+
+def spelt_pieces(engine: DuckDB, lines: Sql, block: int) -> Made:
+    """Likewise (slice, basket_key, spellings, is_split), with a spelling for every line."""
+    return _marked(engine, "marked_pieces", lines, block, partial(_pieces, column="spellings", is_set=False))
+
+
+def _marked(
+    engine: DuckDB, name: str, lines: Sql, block: int, work: Callable[[pa.RecordBatch], pa.RecordBatch]
+) -> Made:
     spool, edges = _spool(engine), [0]
-    for batch in mapped(_pieces, engine.batches(lines, block), min(engine.threads, _MOST_THREADS)):
+    for batch in mapped(work, engine.batches(lines, block), min(engine.threads, _MOST_THREADS)):
         spool.add(batch)
         edges.append(edges[-1] + len(batch))
     is_split = np.zeros(edges[-1], bool)
@@ -38,7 +49,7 @@ def pieces(engine: DuckDB, lines: Sql, block: int) -> Made:
         for batch, marks in zip(spool, np.split(is_split, edges[1:-1]), strict=True):
             yield batch.append_column("is_split", to_arrow(marks))
 
-    view = engine.view_of("pieces", Stream(marked))
+    view = engine.view_of(name, Stream(marked))
     for places in _repeated(engine, view, len(is_split)):
         is_split[places] = True
     return Made(view, len(is_split))
@@ -60,11 +71,48 @@ def _repeated(engine: DuckDB, pieces: Made, count: int) -> Iterator[Numbers]:
         yield packed[np.concatenate([alike, alike + 1])] & (2**room - 1)
 
 
-def _pieces(lines: pa.RecordBatch) -> pa.RecordBatch:
+def recoded(engine: DuckDB, pieces: Sql, codes: Made, block: int) -> Made | None:
+    """(basket_key, item_ids), from (basket_key, spellings), `block` rows at a time. None if there are none."""
+    given = engine.arrays(sql("SELECT spelling, item_id FROM $codes ORDER BY spelling", codes=codes))
+    spellings = given["spelling"]
+    tiers = np.arange(len(spellings)) - np.searchsorted(spellings, spellings)
+    # A row for each spelling, padded with 0. Any that has no item takes the last.
+    meanings = np.zeros((spellings[-1] + 2, tiers.max() + 1), np.int32)
+    meanings[spellings, tiers] = given["item_id"]
+
+    def recode(batch: pa.RecordBatch) -> pa.RecordBatch:
+        lists = batch["spellings"]
+        items = meanings.take(to_numpy(lists.flatten()), axis=0, mode="clip").ravel()
+        lengths = np.diff(to_numpy(lists.offsets)) * meanings.shape[1]
+        ids = _sorted_lists(np.arange(len(lists)), lengths, items, is_set=True)
+        return pa.record_batch({"basket_key": batch["basket_key"], "item_ids": ids})
+
+    spool, rows = _spool(engine), 0
+    for each in mapped(recode, engine.batches(pieces, block), min(engine.threads, _MOST_THREADS)):
+        spool.add(each)
+        rows += len(each)
+    return Made(engine.view_of("recoded", Stream(spool.__iter__)), rows) if rows else None
+
+
+def _pieces(lines: pa.RecordBatch, column: str = "item_ids", *, is_set: bool = True) -> pa.RecordBatch:
+    """A row for each value of all but the last column, with that one's numbers as a list."""
     import pyarrow.compute as pc
 
-    runs, items = pc.run_end_encode(lines["basket_key"]), to_numpy(lines["item_id"])
-    baskets, lengths = _numbered(runs.values), np.diff(to_numpy(runs.run_ends), prepend=0)
+    keys, items = lines.select(range(lines.num_columns - 1)), to_numpy(lines.columns[-1])
+    is_end = np.zeros(len(items) + 1, bool)
+    for each in keys.columns:
+        is_end[to_numpy(pc.run_end_encode(each).run_ends)] = True
+    ends = np.flatnonzero(is_end)
+    runs = keys.take(to_arrow(ends - 1))
+    baskets = _numbered(runs.to_struct_array())
+    lists = _sorted_lists(baskets, np.diff(ends, prepend=0), items, is_set=is_set)
+    a_run = np.empty(len(lists), np.int32)
+    a_run[baskets] = np.arange(len(baskets))
+    return runs.take(to_arrow(a_run)).append_column(column, lists)
+
+
+def _sorted_lists(baskets: Numbers, lengths: Numbers, items: Numbers, *, is_set: bool) -> pa.ListArray:
+    """Each run of items, of those lengths, goes to its basket's list. A set has no repeat, and no 0."""
     count, room = int(baskets.max()) + 1, int(items.max()).bit_length()
     # With its basket in the high bits, one sort puts every line in place. Narrow numbers sort twice as fast.
     kind: type[np.unsignedinteger[Any]] = np.uint32 if count << room < 2**32 else np.uint64
@@ -73,14 +121,12 @@ def _pieces(lines: pa.RecordBatch) -> pa.RecordBatch:
     packed.sort()
     ids = (packed & (2**room - 1)).astype(np.int32)
     edges = np.cumsum(np.bincount(baskets + 1, lengths), dtype=np.int32)
-    is_dropped = ids == 0
-    is_dropped[1:] |= packed[1:] == packed[:-1]
-    if len(dropped := np.flatnonzero(is_dropped)):
-        ids, edges = ids[~is_dropped], (edges - np.searchsorted(dropped, edges)).astype(np.int32)
-    a_run = np.empty(count, np.int32)
-    a_run[baskets] = np.arange(len(baskets))
-    lists = pa.ListArray.from_arrays(to_arrow(edges), to_arrow(ids))
-    return pa.record_batch({"basket_key": runs.values.take(to_arrow(a_run)), "item_ids": lists})
+    if is_set:
+        is_dropped = ids == 0
+        is_dropped[1:] |= packed[1:] == packed[:-1]
+        if len(dropped := np.flatnonzero(is_dropped)):
+            ids, edges = ids[~is_dropped], (edges - np.searchsorted(dropped, edges)).astype(np.int32)
+    return pa.ListArray.from_arrays(to_arrow(edges), to_arrow(ids))
 
 
 def _numbered(keys: pa.Array) -> Numbers:

@@ -19,31 +19,74 @@ _PORTABLE = re.compile(
 def of_baskets(engine: Engine, lines: Made, codes: Made, count: int, tuning: Tuning) -> Made:
     """(basket_key, item_ids), from `count` lines, in one pass over them."""
     numbered = load("mining/layout/numbered_lines", lines=lines, codes=codes)
-    is_large = isinstance(engine, DuckDB) and count > tuning.lines_in_sql
-    if not (is_large and _PORTABLE.fullmatch(engine.columns(numbered)["basket_key"])):
-        return engine.spread(_in_sql(engine, "baskets", numbered, count))
-    assert isinstance(engine, DuckDB)
+    if not (isinstance(engine, DuckDB) and _is_for_arrays(engine, numbered, count, tuning)):
+        return engine.spread(in_sql(engine, "baskets", numbered, count))
     from pipeline.mining.layout import arrays
 
-    # A receipt's lines nearly always lie close together. Where they do not, they are put in order first.
-    (is_scattered,) = engine.row(load("mining/layout/is_scattered", lines=lines, most=tuning.first_lines))
-    ordered = sql("$lines\nORDER BY basket_key", lines=numbered) if is_scattered else numbered
-    pieces = arrays.pieces(engine, ordered, tuning.lines_in_a_block)
+    pieces = arrays.pieces(engine, _close_together(engine, lines, numbered, tuning), tuning.lines_in_a_block)
     split_pieces, split_lines = engine.row(
         sql("SELECT count(*), sum(len(item_ids) + 1) FROM $pieces WHERE is_split", pieces=pieces)
     )
-    merged = _in_sql(engine, "merged_baskets", load("mining/layout/split_lines", pieces=pieces), split_lines or 0)
-    whole = engine.view("baskets", load("mining/layout/whole_baskets", pieces=pieces, merged=merged))
-    return Made(whole, pieces.rows - split_pieces + merged.rows)
+    merged = in_sql(engine, "merged_baskets", load("mining/layout/split_lines", pieces=pieces), split_lines or 0)
+    whole = sql("SELECT basket_key, item_ids FROM $pieces WHERE NOT is_split", pieces=pieces)
+    return _united(engine, whole, pieces.rows - split_pieces, merged)
 
 
-def _in_sql(engine: Engine, table: str, lines: Sql, count: int) -> Made:
+def of_pieces(engine: DuckDB, lines: Made, coded: Sql, tuning: Tuning) -> tuple[Made, Sql]:
+    """(slice, basket_key, spellings), with every line, and those of its rows whose basket may have others."""
+    if not _is_for_arrays(engine, coded, lines.rows, tuning):
+        return (pieces := in_sql(engine, "added_pieces", coded, lines.rows, "mining/layout/pieces")), pieces
+    from pipeline.mining.layout import arrays
+
+    marked = arrays.spelt_pieces(engine, _close_together(engine, lines, coded, tuning), tuning.lines_in_a_block)
+    view = engine.view("spelt_pieces", sql("SELECT * EXCLUDE (is_split) FROM $marked", marked=marked))
+    return Made(view, marked.rows), sql("(SELECT basket_key FROM $marked WHERE is_split)", marked=marked)
+
+
+def recoded(engine: DuckDB, pieces: Made, split: Made, codes: Made, count: int, tuning: Tuning) -> Made:
+    """(basket_key, item_ids), from such pieces of `count` lines. `split` has the baskets with several."""
+
+    def numbered(rows: Sql) -> Sql:
+        lines = sql("(SELECT basket_key, unnest(spellings) AS spelling FROM $rows) AS lines", rows=rows)
+        return load("mining/layout/numbered_lines", lines=lines, codes=codes)
+
+    if not _is_for_arrays(engine, numbered(pieces), count, tuning):
+        return engine.spread(in_sql(engine, "baskets", numbered(pieces), count))
+    from pipeline.mining.layout import arrays
+
+    (total,) = engine.row(sql("SELECT count(*) FROM $pieces", pieces=pieces))
+    alone = sql(
+        "SELECT basket_key, spellings FROM $pieces ANTI JOIN $split USING (basket_key)", pieces=pieces, split=split
+    )
+    whole = arrays.recoded(engine, alone, codes, math.ceil(tuning.lines_in_a_block * total / count))
+    others = numbered(sql("$pieces SEMI JOIN $split USING (basket_key)", pieces=pieces, split=split))
+    merged = in_sql(engine, "merged_baskets", others, count * (total - (whole.rows if whole else 0)) // total)
+    return _united(engine, sql("SELECT * FROM $whole", whole=whole), whole.rows, merged) if whole else merged
+
+
+def in_sql(engine: Engine, table: str, lines: Sql, count: int, statement: str = "mining/layout/baskets") -> Made:
     batches = math.ceil(count * _BYTES_PER_LINE / engine.memory) if engine.memory else 1
     if batches < 2:
-        return engine.create(table, load("mining/layout/baskets", lines=lines))
+        return engine.create(table, load(statement, lines=lines))
     stored = engine.create("numbered_lines", lines)
     batch = "SELECT * FROM $lines WHERE hash(basket_key) % $of = $at"
-    parts = (load("mining/layout/baskets", lines=sql(batch, lines=stored, of=batches, at=at)) for at in range(batches))
+    parts = (load(statement, lines=sql(batch, lines=stored, of=batches, at=at)) for at in range(batches))
     made = create_in_parts(engine, table, parts)
     engine.drop(stored)
     return made
+
+
+def _is_for_arrays(engine: DuckDB, lines: Sql, count: int, tuning: Tuning) -> bool:
+    return count > tuning.lines_in_sql and bool(_PORTABLE.fullmatch(engine.columns(lines)["basket_key"]))
+
+
+def _close_together(engine: DuckDB, lines: Made, numbered: Sql, tuning: Tuning) -> Sql:
+    """A receipt's lines nearly always lie close together. Where they do not, they are put in order first."""
+    (is_scattered,) = engine.row(load("mining/layout/is_scattered", lines=lines, most=tuning.first_lines))
+    return sql("$lines\nORDER BY basket_key", lines=numbered) if is_scattered else numbered
+
+
+def _united(engine: DuckDB, whole: Sql, rows: int, merged: Made) -> Made:
+    return Made(
+        engine.view("baskets", load("mining/layout/whole_baskets", whole=whole, merged=merged)), rows + merged.rows
+    )

@@ -1,22 +1,19 @@
 """`--amount` and `--customer`: the money and the people behind each rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pipeline.engines import Engine, Made
-from pipeline.mining.baskets import Baskets
-from pipeline.sources.shapes.sales import Lines, Sales
-from pipeline.statements import load, name, sql
+from pipeline.sources.shapes.sales import Sales
+from pipeline.statements import Sql, load, name, sql
 
 
-def by_item(engine: Engine, lines: Lines, baskets: Baskets, columns: Sales) -> Made | None:
-    """(basket_key, item_id, amount, customer), if the sales have either of those."""
-    if not (columns.amount or columns.customer):
-        return None
+def by_item(lines: Sql, codes: Made, columns: Sales) -> Sql:
+    """(basket_key, item_id, amount, customer)"""
     given = {
         "amount": sql("amount" if columns.amount else "0"),
         "customer": sql("customer" if columns.customer else "NULL"),
     }
-    return engine.create("amounts", load("mining/variants/amounts", lines=lines.view, codes=baskets.codes, **given))
+    return load("mining/variants/amounts", lines=lines, codes=codes, **given)
 
 
 def by_itemset(
@@ -40,13 +37,18 @@ def by_itemset(
         needed.insert(0, larger := engine.create(f"needed_{k}", query))
     query = load("mining/variants/needed_amounts", amounts=amounts, subsets=subsets, strong_rules=rules)
     paid = engine.create("needed_amounts", query)
-    spent = engine.view("spent_1", sql("SELECT basket, item_id AS itemset_id, amount, customer FROM $paid", paid=paid))
-    for k, itemsets in enumerate(needed, 2):
-        smaller, spent = (
-            spent,
-            engine.create(f"spent_{k}", load("mining/variants/spent", smaller=spent, needed=itemsets, amounts=paid)),
-        )
-        revenues = engine.append(revenues, load("mining/variants/revenues", spent=spent, total=total))
-        engine.drop(smaller)
-    engine.drop(spent, paid)
+    for query in totals(engine, paid, needed, total):
+        revenues = engine.append(revenues, query)
+    engine.drop(paid)
     return revenues
+
+
+def totals(engine: Engine, paid: Made, levels: Sequence[Sql], total: Sql) -> Iterator[Sql]:
+    """For each level from the second, a query that totals its itemsets' baskets. Run each before taking the next."""
+    spent = engine.view("spent_1", sql("SELECT basket, item_id AS itemset_id, amount, customer FROM $paid", paid=paid))
+    for k, itemsets in enumerate(levels, 2):
+        smaller, query = spent, load("mining/variants/spent", smaller=spent, needed=itemsets, amounts=paid)
+        spent = engine.create(f"spent_{k}", query)
+        yield load("mining/variants/revenues", spent=spent, total=total)
+        engine.drop(smaller)
+    engine.drop(spent)

@@ -1,6 +1,6 @@
 """`--antecedent` and `--consequent`: the items that a rule must have, and the baskets that could support one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.engines import Engine, Made
@@ -14,7 +14,7 @@ class Targets:
     # The ids of the items asked for, by the side of the rule that must have one.
     sides: Mapping[str, Sequence[int]]
     # What to search. If there are targets, the baskets have `is_target`, and the items `target_count`.
-    baskets: Made
+    baskets: Callable[[], Made]
     items: Made
 
     def holds(self, side: str, itemset: Sql, subsets: Made) -> Sql:
@@ -23,7 +23,7 @@ class Targets:
         return sql(test, itemset=itemset, subsets=subsets, ids=self.sides[side])
 
 
-def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, baskets: Made) -> Targets:
+def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, baskets: Callable[[], Made]) -> Targets:
     sides = {}
     for side, names in asked.items():
         for item, hint in unknown(engine, names, items).items():
@@ -34,14 +34,16 @@ def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, basket
         return Targets(sides, baskets, items)
     is_target = all_of(sql("list_has_any(item_ids, [$ids])", ids=ids) for ids in sides.values())
     marked = engine.spread(
-        engine.create("marked_baskets", load("mining/variants/marked_baskets", baskets=baskets, is_target=is_target))
+        engine.create("marked_baskets", load("mining/variants/marked_baskets", baskets=baskets(), is_target=is_target))
     )
     counts = load(
         "mining/variants/item_counts",
         baskets=sql("(SELECT item_ids FROM $marked WHERE is_target) AS targets", marked=marked),
     )
     return Targets(
-        sides, marked, engine.create("marked_items", load("mining/variants/target_counts", items=items, counts=counts))
+        sides,
+        lambda: marked,
+        engine.create("marked_items", load("mining/variants/target_counts", items=items, counts=counts)),
     )
 
 

@@ -17,7 +17,14 @@ _GROWTH, _TOO_BOLD = 2.5, 3
 
 
 def lower_until_enough(
-    engine: Engine, top: int, wanted: Targets, floors: Made, limits: Limits, trial: Trial, tuning: Tuning
+    engine: Engine,
+    top: int,
+    wanted: Targets,
+    floors: Made,
+    limits: Limits,
+    trial: Trial,
+    tuning: Tuning,
+    first: Made | None = None,
 ) -> tuple[Found, Made]:
     """The last trial, and each group's threshold: the count of its Nth rule, or its floor.
 
@@ -26,6 +33,8 @@ def lower_until_enough(
     """
     tested, aim = sql("target_count" if wanted.sides else "count"), tuning.trial_itemsets
     query = load("mining/variants/top_first", items=wanted.items, thresholds=floors, tested=tested)
+    if first:  # Thresholds that are known to be near the last.
+        query = load("mining/variants/top_given", groups=query, first=first)
     groups = engine.create("top_groups", query)
     while True:
         # Once no threshold lies between this and one that is too high, it is needed, and a refusal is the search's own.

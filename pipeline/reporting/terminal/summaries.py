@@ -5,9 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pipeline.mining.schema import group_columns
 from pipeline.reporting.data import findings
-from pipeline.reporting.data.groups import group_sizes
 from pipeline.reporting.grid import Grid, Summary
 from pipeline.reporting.terminal import centroids
 from pipeline.reporting.wording import figure
@@ -41,12 +39,8 @@ class Finished:
 
 
 def rules(finished: Finished) -> Summary:
-    stored = finished.stored
-    by = group_columns(finished.engine.columns(sql("FROM $rules", rules=stored["rules"])))
-    query = (
-        "SELECT (SELECT sum(baskets) FROM ($sizes)), count(DISTINCT item) FROM $items"  # Each group has its own rows.
-    )
-    ((baskets, items),) = finished.rows(sql(query, sizes=group_sizes(stored, by), items=stored["items"]))
+    ((items,),) = finished.rows(sql("SELECT count(DISTINCT item) FROM $items", items=finished.stored["items"]))
+    baskets = finished.run.outcome.baskets
     headline = finished.headline(
         "line", basket=baskets, item=items, itemset=finished.count("_itemsets"), rule=finished.count("_rules")
     )

@@ -54,6 +54,31 @@ def placed(text: str, place: Callable[[str], str]) -> str:
     return text
 
 
+def is_row_by_row(text: str, *, is_query: bool) -> bool:
+    """Whether what the SQL gives for a row of `source` surely depends on no other row, and on no other table.
+
+    A function that sqlglot does not know could still be an aggregate or a macro.
+    """
+    if not (trees := _trees(text)):
+        return False
+    inner, clauses = [trees[0]], {clause: part for clause, part in trees[0].args.items() if part}
+    if is_query:
+        table = clauses["from_"].this if "from_" in clauses else None
+        if not (
+            isinstance(table, exp.Table)
+            and table.name.lower() == "source"
+            and {key for key, part in table.args.items() if part} <= {"this", "alias"}
+            and clauses.keys() <= {"expressions", "from_", "where"}
+        ):
+            return False
+        inner = [*trees[0].expressions, *filter(None, [clauses.get("where")])]
+    return not any(each.find(exp.Query, exp.Table, exp.Window, exp.AggFunc) for each in inner)
+
+
+def unknown_functions(text: str) -> set[str]:
+    return {call.name.lower() for tree in _trees(text) or () for call in tree.find_all(exp.Anonymous)}
+
+
 def _files(table: exp.Table) -> Iterator[exp.Expr]:
     match table.this:
         case exp.Identifier(quoted=True) if not table.db and _FILE.fullmatch(table.name):

@@ -32,7 +32,7 @@ class Listing:
 def find(patterns: Sequence[str], wanted: Sequence[str], dialect: Dialect) -> Listing:
     """`wanted` are the columns that the command asks for, which tell a .txt of sales from a .txt of notes."""
     reached = paths.reach(patterns)
-    stamps = {each.file.path: _stamp(each.file.path) for each in reached}
+    stamps = {each.file.path: stamp(each.file.path) for each in reached}
     paths.refuse_table_formats([each.file for each in reached if each.file.suffix in (".parquet", ".orc", ".avro", "")])
     left_out: dict[str, list[str]] = defaultdict(list)
     files = _sorted_out(_each_once(_candidates(reached), left_out), wanted, dialect, left_out)
@@ -43,7 +43,7 @@ def find(patterns: Sequence[str], wanted: Sequence[str], dialect: Dialect) -> Li
             f"Data files end in {', '.join(contents.FORMATS)} or .txt; give any other by its own name."
         )
     read = {file.path for file in files}
-    return Listing(files, left_out, {path: stamp for path, stamp in stamps.items() if path in read})
+    return Listing(files, left_out, {path: stamps[path] for path in stamps if path in read})
 
 
 def watched(pattern: str) -> list[Path]:
@@ -69,12 +69,12 @@ def unchanged(stamps: dict[Path, Stamp]) -> Iterator[None]:
 
 
 def _check_unchanged(stamps: dict[Path, Stamp]) -> None:
-    for path, stamp in stamps.items():
-        if _stamp(path) != stamp:
+    for path, before in stamps.items():
+        if stamp(path) != before:
             raise BasketryError(f"{path} changed while it was being read. Nothing was stored; run again.") from None
 
 
-def _stamp(path: Path) -> Stamp:
+def stamp(path: Path) -> Stamp:
     try:
         status = path.stat()
     except OSError:

@@ -61,6 +61,8 @@ def parts(engine: Engine, schemas: Mapping[int, Schema], needs: Needs, use: Usag
                 sql("timezone('UTC', $x)" if each in first.instants else "$x", x=name(each)) for each in first.originals
             ]
         file = sql("[$numbers][CAST(file_index AS INTEGER) + 1]", numbers=numbers)
+        if numbers[-1] - numbers[0] < len(numbers):  # With no gap, an addition is far quicker.
+            file = sql("CAST(file_index AS INTEGER) + $first", first=numbers[0])
         picks = [*(aliased(values[places[each]], each) for each in kept), aliased(file, FILE)]
         query = sql("SELECT $picks FROM $scan", picks=picks, scan=scan)
         types = dict(zip(kept, engine.columns(query).values(), strict=False))

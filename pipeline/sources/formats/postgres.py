@@ -12,8 +12,9 @@ from urllib.parse import parse_qsl, unquote
 
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import BasketryError, InputError, StatementError
-from pipeline.sources.columns import RAW, Needs, Part, Rows, Usage, check_present, fold, name_columns
+from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_present, fold, name_columns
 from pipeline.sources.conditions import portable, user_sql
+from pipeline.sources.delivery import Delivery
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, all_of, cast, load, name, sql
 from pipeline.text import listed, suggestion
@@ -62,15 +63,32 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple
         names = set(map(fold, [*needs.identifiers, *needs.captions]))
         roles = {each: _Role(kinds[each], fold(each) in names, fold(each) in judged) for each in kept}
         picks = [aliased(_sent(columns[each].value, roles[each]), f"c{at}") for at, each in enumerate(kept)]
-        query = "SELECT $picks FROM $rows AS source WHERE $tests LIMIT $most"
-        text = sql(query, picks=picks, rows=rows, tests=all_of(tests), most=needs.first_rows)
+        days = None
+        if delivery := source.delivery:
+            date = next((originals[each] for each in used if fold(each) == fold(delivery.date or "")), None)
+            days = _changed_days(cursor, delivery, rows, [originals[each] for each in used], date, tests)
+            picks.append(name(FILE))
+        query = "SELECT $picks FROM $rows AS source $days WHERE $tests LIMIT $most"
+        text = sql(query, picks=picks, rows=rows, days=days or sql(""), tests=all_of(tests), most=needs.first_rows)
         engine.progress.statement(text)
         with engine.borrowing(_run(cursor, text).fetch_record_batch()) as sent:
             engine.create(RAW, sent)
     picks = [aliased(_received(engine, sql("c$at", at=at), roles[each]), each) for at, each in enumerate(kept)]
-    typed = sql("SELECT $picks FROM $raw", picks=picks, raw=working(RAW))
-    part = Part(Rows(typed, dict(zip(kept, engine.columns(typed).values(), strict=True))), list(originals))
+    file = name(FILE) if days else None
+    typed = sql("SELECT $picks FROM $raw", picks=[*picks, *filter(None, [file])], raw=working(RAW))
+    part = Part(Rows(typed, dict(zip(kept, engine.columns(typed).values(), strict=False))), list(originals), file=file)
     return part, " AND ".join(f"({text}\n)" for text in rest) or None
+
+
+def _changed_days(
+    cursor: Cursor, delivery: Delivery, rows: Sql, columns: Sequence[str], date: str | None, tests: Sequence[Sql]
+) -> Sql:
+    """A join that keeps the days which the delivery chooses by their checksums, and gives each its number."""
+    day = sql("coalesce(left(source.$date::text, 10), '')", date=name(date)) if date else sql("''::text")
+    values = {"rows": rows, "day": day, "tests": all_of(tests)}
+    query = load("sources/formats/day_checksums", columns=[name("source", each) for each in columns], **values)
+    delivery.read = sorted(delivery.among(dict(_run(cursor, query).fetchall())))
+    return load("sources/formats/chosen_days", days=delivery.read, day=day, file=name(FILE))
 
 
 class _Role(NamedTuple):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 from pipeline.engines import Engine, Made
@@ -10,14 +11,15 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.options.fields import names
 from pipeline.options.sales import SalesOptions
+from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources import returns
-from pipeline.sources.columns import Needs, Rows, Table, fold
+from pipeline.sources.columns import FILE, Needs, Rows, Table, fold
 from pipeline.sources.reader import read
-from pipeline.sources.shapes import bands, hints, layouts
+from pipeline.sources.shapes import bands, hints, layouts, window
 from pipeline.sources.shapes.bands import Band
+from pipeline.sources.shapes.window import Period, Window
 from pipeline.sources.source import Source, character
-from pipeline.sources.values import dates
 from pipeline.sources.values import text as values
 from pipeline.statements import Sql, aliased, all_of, cast, load, name, sql
 from pipeline.text import counted
@@ -37,6 +39,7 @@ class Sales:
     by: Sequence[str] = ()
     customer: str | None = None
     date: str | None = None
+    window: Window = field(default_factory=Window)
     # SQL for a line's money.
     amount: str | None = None
     quantity: str | None = None
@@ -54,14 +57,33 @@ def sales_of(options: SalesOptions) -> Sales:
     given: dict[str, Any] = {key: value for key, value in vars(options).items() if key in Sales.__annotations__}
     given |= {each: names(given.get(each)) for each in ("basket", "by", "exclude")}
     given["item_delimiter"] = character(given.get("item_delimiter"))
+    as_of = getattr(options, "as_of", None)
+    given["window"] = Window(given.get("window"), date.fromisoformat(as_of) if as_of else None)
     return Sales(**given)
 
 
 @dataclass(frozen=True)
-class Lines:
-    """The view `lines(basket_key, is_return, spelling, label, customer, moment, amount, category)`, and SQL over it.
+class Keys:
+    """The columns that name a basket and its group, as the source spells them."""
 
-    It has those of the last four that the source has. A spelling is an item as the source wrote it. A return has no
+    keys: Sequence[str]
+    by: Sequence[str]
+
+    @property
+    def basket(self) -> list[Sql]:
+        """The columns of `transactions` that a basket's key becomes."""
+        return _key_columns(name("basket_key", "value") if self.by else name("basket_key"), self.keys, self.by)
+
+    def group(self, of: str) -> Sql:
+        """The group that a key or a spelling carries."""
+        return sql("$of.group_key", of=name(of)) if self.by else sql("0")
+
+
+@dataclass(frozen=True)
+class Lines(Keys):
+    """The view `lines(basket_key, is_return, spelling, label, customer, day, amount, category, part)`, and SQL over it.
+
+    It has those of the last five that the source has. A spelling is an item as the source wrote it. A return has no
     key, and so is in no basket. With groups, a key and a spelling each carry their group, so that the same item in two
     stores is two items.
     """
@@ -69,12 +91,6 @@ class Lines:
     view: Made
     item: Sql
     label: Sql
-    # The columns of `transactions` that a basket's key becomes.
-    basket: Sequence[Sql]
-    keys: Sequence[str]
-    by: Sequence[str]
-    # The calendar day of a `moment`.
-    day: Sql
     # The source's rows, where they are not one to a line.
     rows: int | None
     # Returns that are not in the view at all.
@@ -82,45 +98,49 @@ class Lines:
     # An aggregate that counts those that are.
     returned: Sql
     category: Sql
-    excluded: Sequence[str]
     bands: Sequence[Band]
+    period: Period | None
 
-    def group(self, of: str) -> Sql:
-        """The group that a key or a spelling carries."""
-        return sql("$of.group_key", of=name(of)) if self.by else sql("0")
+    def outcome(self, lines: int, skipped: int, without_item: int, returned: int) -> Outcome:
+        """From the counts of the view's lines."""
+        hidden, period = self.returns_left_out, self.period
+        rows = sum(period.rows.values()) if period else self.rows or lines
+        outcome = Outcome(rows + hidden, skipped, without_item, returned + hidden)
+        if period:
+            outcome.last_day, outcome.remarks = period.latest, period.remarks()
+        return outcome
 
 
 @contextmanager
 def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) -> Iterator[Lines]:
+    """A source that is read in parts keeps all its days, since the window depends on the other parts too."""
     if sales.layout == "long" and not (sales.basket and (sales.item or sales.customer)):
         hints.refuse_unnamed(workspace, source)
-    needs = _needs(sales)
+    needs, period = _needs(sales), None
     with read(workspace, source, needs, engine) as table:
         for option, each in needs.named:
             if option != "--item" or sales.layout == "long":
                 values.check_plain(option, each, table.type_of(each))
+        if sales.date:
+            table = window.dated(engine, table, sales.date, source)
+        if sales.date and not source.delivery:
+            table, period = window.within(engine, table, sales.window)
         keys, by = tuple(map(table.find, sales.basket)), tuple(map(table.find, sales.by))
         is_return = _is_return(engine, table, source, sales)
         cuts = _bands(engine, table, source, sales)
         view, kind, rows = _view_lines(engine, table, source, sales, is_return, cuts)
-        key, spelling = (name(each, "value") if by else name(each) for each in ("basket_key", "spelling"))
-        date_format = source.notation.date_format
         yield Lines(
-            view,
-            values.as_text(spelling, kind),
-            values.as_text(name("label"), table.type_of(sales.label) if sales.label else "VARCHAR"),
-            _key_columns(key, keys, by),
             keys,
             by,
-            dates.as_day(engine, table, table.find(sales.date), date_format, name("moment"))
-            if sales.date
-            else sql("NULL"),
+            view,
+            values.as_text(name("spelling", "value") if by else name("spelling"), kind),
+            values.as_text(name("label"), table.type_of(sales.label) if sales.label else "VARCHAR"),
             rows,
             table.returns_left_out,
             sql("count(*) FILTER (is_return)" if is_return else "0"),
             values.as_key(name("category"), table.type_of(sales.category) if sales.category else "VARCHAR"),
-            sales.exclude,
             cuts,
+            period,
         )
 
 
@@ -169,7 +189,9 @@ def _view_lines(
     if sales.category:
         picks["category"] = name(sales.category)
     if sales.date:
-        picks["moment"] = name(sales.date)
+        picks["day"] = name(window.DAY)
+    if source.delivery and len(source.delivery.read) > 1 and (source.postgres or not source.query):
+        picks["part"] = name(FILE)
     if sales.amount:
         picks["amount"] = _amount(engine, table, picks["is_return"])
     others = [name(each) for each in picks if each != "basket_key"]
@@ -182,7 +204,8 @@ def _view_lines(
         assert isinstance(engine, DuckDB)
         is_guessed = bool(source.paths and not source.dialect.delimiter)
         banded = bands.items(engine, table, cuts, source.notation.decimal)
-        asked = layouts.Asked((*keys, *by), sales.item, sales.item_delimiter, is_guessed, banded)
+        taken = (*keys, *by, *[table.find(each) for each in [sales.date] if each])
+        asked = layouts.Asked(taken, sales.item, sales.item_delimiter, is_guessed, banded)
         picks["items"], kind = layouts.ITEMS[sales.layout](engine, table, asked), "VARCHAR"
         (rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
         tidied = values.as_key if sales.layout == "list" else values.as_text
@@ -196,7 +219,8 @@ def _bands(engine: Engine, table: Table, source: Source, sales: Sales) -> Sequen
         return ()
     if not isinstance(sales.bands, int):
         return sales.bands
-    return bands.cut(engine, table, table.others([*sales.basket, *sales.by]), sales.bands, source.notation.decimal)
+    attributes = table.others([*sales.basket, *sales.by, sales.date])
+    return bands.cut(engine, table, attributes, sales.bands, source.notation.decimal)
 
 
 def _is_return(engine: Engine, table: Table, source: Source, sales: Sales) -> Sql | None:

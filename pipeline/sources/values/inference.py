@@ -35,7 +35,13 @@ def typed_rows(engine: DuckDB, raw: Table, candidates: Iterable[str], source: So
             spellings.append(spelling)
         elif as_date := dates.reading(engine, raw, each, source.notation.date_format, must=must_be_dates):
             typed[each] = as_date(name(each))
-    typed |= numbers.as_numbers(engine, raw, spellings, source.notation.decimal)
+    marks = numbers.decimal_marks(engine, raw, spellings, source.notation.decimal)
+    if source.delivery:  # Whole numbers are the same under either mark.
+        source.delivery.readings |= {
+            (each, "number" if each in marks else typed.get(each, "text")) for each in candidates
+        }
+        source.delivery.readings |= {(each.column, marks[each.column]) for each in spellings if not each.is_whole}
+    typed |= {each.column: numbers.converted(each, marks[each.column]) for each in spellings}
     for each in candidates:
         tidied = as_text if fold(each) in identifiers else as_key
         typed[each] = typed.get(each) or tidied(name(each), "VARCHAR")

@@ -63,16 +63,22 @@ def as_numbers(
     engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
 ) -> dict[str, Sql]:
     """An expression for each column, or an error that names the cell in the way."""
+    marks = decimal_marks(engine, table, spellings, decimal, text_is_missing=text_is_missing)
+    return {each.column: converted(each, marks[each.column]) for each in spellings}
+
+
+def decimal_marks(
+    engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
+) -> dict[str, str]:
     signs = cache(lambda: {style for each in spellings for style in each.styles} | set(table.signs()))
-    numbers = {}
+    marks = {}
     for each in spellings:
         if not each.is_numeric and not text_is_missing:
             raise _refusal(engine, table, each, "text", "is not a number. Correct it, or empty the cell")
-        mark = decimal or _decimal_mark(engine, table, each, signs)
+        marks[each.column] = mark = decimal or _decimal_mark(engine, table, each, signs)
         if (other := "point" if mark == "," else "comma") in each.styles:
             raise _refusal(engine, table, each, other, f"is not a number when --decimal is {mark!r}")
-        numbers[each.column] = _converted(each, mark)
-    return numbers
+    return marks
 
 
 def is_negative(value: Sql, kind: str) -> Sql:
@@ -114,7 +120,7 @@ def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, signs: Calla
     raise _refusal(engine, table, spelling, doubtful[0], problem, end="")
 
 
-def _converted(spelling: Spelling, mark: str) -> Sql:
+def converted(spelling: Spelling, mark: str) -> Sql:
     cell: Sql = name(spelling.column)
     if mark == "," or spelling.is_adorned:
         thousands = "." if mark == "," else ","

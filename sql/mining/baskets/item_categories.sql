@@ -1,6 +1,6 @@
 -- One row per item that has a value in the column of --across or --within: its commonest.
 WITH counted AS (
-    SELECT spelling, category, count(*) AS lines FROM $lines WHERE basket_key IS NOT NULL GROUP BY spelling, category
+    $counted
 )
 SELECT item_id, first(tidy ORDER BY lines DESC, tidy) AS category
 FROM (SELECT item_id, $text AS tidy, sum(lines) AS lines FROM counted JOIN $codes USING (spelling) GROUP BY ALL)

@@ -1,0 +1,1 @@
+"""`--incremental`: what one night keeps for the next. Start at `night.py`."""

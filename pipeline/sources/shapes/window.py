@@ -1,0 +1,110 @@
+"""Each row's calendar day, and the days that `--window` and `--as-of` keep."""
+
+import calendar
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+from pipeline.engines import Engine
+from pipeline.errors import InputError
+from pipeline.sources.columns import Table
+from pipeline.sources.source import Source
+from pipeline.sources.values import dates
+from pipeline.statements import load, name, sql
+from pipeline.text import counted
+
+DAY = "day (from --date)"
+
+
+@dataclass(frozen=True)
+class Window:
+    # Such as "12 months".
+    length: str | None = None
+    as_of: date | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.length or self.as_of)
+
+
+@dataclass(frozen=True)
+class Period:
+    """A window, laid on a source."""
+
+    window: Window
+    # The source's rows on each day. None stands for no date.
+    rows: Mapping[date | None, int]
+    first: date = date.min
+    last: date = date.max
+
+    @property
+    def latest(self) -> date | None:
+        """The source's last date."""
+        return max(filter(None, self.rows), default=None)
+
+    def holds(self, day: date | None) -> bool:
+        return not self.window or (day is not None and self.first <= day <= self.last)
+
+    def remarks(self) -> list[str]:
+        if not self.window:
+            return []
+        outside = sum(rows for day, rows in self.rows.items() if day and not self.holds(day))
+        start, undated = f"from {self.first}" if self.window.length else "up", self.rows.get(None, 0)
+        left_out = [f"{counted(outside, 'line')} of other days"] * bool(outside)
+        left_out += [f"{counted(undated, 'line')} with no date"] * bool(undated)
+        kept = f"Only the days {start} to {self.last} count."
+        return [f"{kept} Left out: {' and '.join(left_out)}." if left_out else kept]
+
+
+def dated(engine: Engine, table: Table, column: str, source: Source) -> Table:
+    """The table, with the column DAY."""
+    column, rows = table.find(column), name(table.name)
+    day = dates.as_day(engine, table, column, source.notation.date_format, name(column))
+    if source.delivery:
+        source.delivery.readings.add((column, day))
+    if table.types[column].startswith(("DATE", "TIMESTAMP")) and "ZONE" not in table.types[column]:
+        query = sql("SELECT *, $day AS $alias FROM $rows", day=day, alias=name(DAY), rows=rows)
+    else:
+        # Text and time zones are slow to read, so each moment is read once.
+        moments = "SELECT $x AS moment, $day AS day FROM (SELECT DISTINCT $x FROM $rows) AS moments"
+        days = engine.create("moments", sql(moments, x=name(column), day=day, rows=rows))
+        query = load("sources/shapes/dated_rows", rows=rows, moments=days, moment=name(column), alias=name(DAY))
+    return replace(table, name=str(engine.view("dated_rows", query)))
+
+
+def within(engine: Engine, table: Table, window: Window) -> tuple[Table, Period]:
+    """A dated table's rows that are in the window."""
+    values = {"day": name(DAY), "rows": name(table.name)}
+    found = period(window, dict(engine.rows(sql("SELECT $day, count(*) FROM $rows GROUP BY $day", **values))))
+    if not window:
+        return table, found
+    query = "SELECT * FROM $rows WHERE $day BETWEEN CAST($first AS DATE) AND CAST($last AS DATE)"
+    view = engine.view("rows_in_window", sql(query, first=str(found.first), last=str(found.last), **values))
+    return replace(table, name=str(view)), found
+
+
+def period(window: Window, rows: Mapping[date | None, int]) -> Period:
+    found = Period(window, rows)
+    if not window:
+        return found
+    if not found.latest:
+        raise InputError("No line has a date. Check --date.")
+    found = replace(found, last=window.as_of or found.latest)
+    if window.length:
+        found = replace(found, first=first_day(found.last, window.length))
+    if not any(map(found.holds, rows)):
+        raise InputError(
+            f"No line is in the days that count, which end on {found.last}. The source's dates run from "
+            f"{min(filter(None, rows))} to {found.latest}. Check --as-of{' and --window' * bool(window.length)}."
+        )
+    return found
+
+
+def first_day(last: date, length: str) -> date:
+    """The first of the days that make up so long a time, ending on `last`."""
+    count, unit = length.split()
+    if unit in ("days", "weeks"):
+        return date.fromordinal(max(1, last.toordinal() - int(count) * (7 if unit == "weeks" else 1) + 1))
+    year, month = divmod(last.year * 12 + last.month - 1 - int(count) * (12 if unit == "years" else 1), 12)
+    if year < 1:
+        return date.min
+    return date(year, month + 1, min(last.day, calendar.monthrange(year, month + 1)[1])) + timedelta(1)

@@ -1,0 +1,4 @@
+-- One row per stored itemset, with tonight's numbers for its items.
+SELECT list_sort(list(item_id)) AS item_ids, any_value(count) AS count, any_value(revenue) AS revenue
+FROM (SELECT itemset_id, unnest(item_ids) AS old_id, count, revenue FROM $stored) JOIN $renumbering USING (old_id)
+GROUP BY itemset_id
