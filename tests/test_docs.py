@@ -12,7 +12,8 @@ import pytest
 
 import pipeline
 from pipeline.options.fields import flag
-from tests.helpers import OPTIONS, ROOT, TABLES, example_job, write
+from tests import write_tables
+from tests.helpers import OPTIONS, ROOT, example_job, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
@@ -44,11 +45,8 @@ def test_every_option_is_documented_and_every_documented_option_exists():
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", MANUAL)) - {"--help"} == flags
 
 
-@pytest.mark.parametrize("table", [table for table in TABLES if not table.startswith("_")])
-def test_every_column_is_documented(table):
-    section = (ROOT / "docs/tables.md").read_text().split(f"### `{table}`")[1].split("##")[0]
-    documented = dict(re.findall(r"(?m)^\| `(\w+)` \| (.*) \|$", section.replace("\\|", "|")))
-    assert documented == {name: column.meaning for name, column in TABLES[table].columns.items()}
+def test_the_manual_has_the_tables_as_they_are_declared():
+    assert write_tables.PAGE.read_text() == write_tables.page(), "Run python -m tests.write_tables"
 
 
 def test_links_lead_somewhere():

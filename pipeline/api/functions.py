@@ -2,19 +2,23 @@
 
 import dataclasses
 import inspect
+import os
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from pipeline.api import runner
 from pipeline.api.result import Result
-from pipeline.commands import COMMANDS, written
+from pipeline.commands import COMMANDS, touches, written
 from pipeline.commands.affinities import AffinitiesOptions
 from pipeline.commands.assign import AssignOptions
 from pipeline.commands.cluster import ClusterOptions
 from pipeline.commands.compare import CompareOptions
 from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.distances import DistancesOptions
+from pipeline.commands.evaluate import EvaluateOptions
+from pipeline.commands.offers import OffersOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
 from pipeline.commands.rules import RulesOptions
@@ -24,9 +28,12 @@ from pipeline.options.jobs import RunOptions
 from pipeline.options.rows import CutOptions
 from pipeline.progress import Progress
 from pipeline.querying.answers import Frames
+from pipeline.results.workspace import Workspace
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from pipeline.recommending.recommender import Recommender
 
 P = ParamSpec("P")
 O = TypeVar("O", bound=Options)  # noqa: E741
@@ -68,6 +75,8 @@ rules = _command(RulesOptions)(_analyse)
 affinities = _command(AffinitiesOptions)(_analyse)
 compare = _command(CompareOptions)(_analyse)
 recommend = _command(RecommendOptions)(_analyse)
+offers = _command(OffersOptions)(_analyse)
+evaluate = _command(EvaluateOptions)(_analyse)
 customers = _command(CustomersOptions)(_analyse)
 cluster = _command(ClusterOptions)(_analyse)
 cut = _command(CutOptions)(_analyse)
@@ -94,3 +103,10 @@ def run(options: RunOptions) -> Result:
     workspace, runs = runner.execute(options, Progress(), start=lambda _, given: steps.extend(given))
     last = max((at for at, step in enumerate(steps) if written(step)), default=-1)
     return Result(workspace, steps[last], runs[last] if runs else None)
+
+
+def recommender(db: str | os.PathLike[str] = DEFAULT_DB, name: str = "main") -> "Recommender":
+    """What `affinities` stored in a database, loaded once. Call it with a basket's items."""
+    options = Options(db=db, name=name)
+    with closing(Workspace(Path(db).expanduser().resolve(), Progress(), touches(), writes=False)) as workspace:
+        return Result(workspace, options, None).recommender()

@@ -33,6 +33,7 @@ from pipeline.statements import sql
 if TYPE_CHECKING:
     import polars as pl
 
+    from pipeline.recommending.recommender import Recommender
     from pipeline.reporting.charts.plots import Plots
 
 P = ParamSpec("P")
@@ -64,6 +65,7 @@ class Result:
             self._summary: Summary = runner.summary(workspace, run) if run else [runner.UNCHANGED]
             workspace.settle()
         self._options = Options(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Options)})
+        self._command = options.command if run else ""
         #: False if `if_changed` found nothing to do.
         self.has_run = bool(run)
         #: What the run had to say about its input or its result.
@@ -102,6 +104,13 @@ class Result:
             self._workspace.finish()
         return Path(output)
 
+    def recommender(self) -> Recommender:
+        """What `affinities` learnt, in memory. Call it with a basket's items."""
+        from pipeline.recommending.recommender import Recommender
+
+        with runner.explained(None), self._workspace.reading(self._options.name) as stored:
+            return Recommender(self._workspace.engine, stored)
+
     @property
     def plot(self) -> Plots:
         """The report's charts, one by one."""
@@ -136,6 +145,8 @@ class Result:
         if options.db or options.name != Options.name:
             raise InputError("A result's methods use its own db and name. For others, call the function in `pipeline`.")
         options = self._own(options)
+        if isinstance(options, RecommendOptions) and self._command in ("rules", "affinities"):
+            options = dataclasses.replace(options, using=options.using or self._command)
         if written(options):
             return Result.of(options, self)
         with self._workspace.lock, runner.explained(None):

@@ -11,6 +11,8 @@ _MODULES = (
     "affinities",
     "compare",
     "recommend",
+    "offers",
+    "evaluate",
     "customers",
     "cluster",
     "cut",

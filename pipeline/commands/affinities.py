@@ -11,6 +11,7 @@ from pipeline.findings import schema
 from pipeline.mining.incremental.schema import kept_by
 from pipeline.options.fields import COLUMN, option, whole
 from pipeline.options.sales import DEFAULT_COUNT, MiningOptions
+from pipeline.recommending.schema import NEIGHBOURS, PAIR_BANDS, WEIGHTS
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
 from pipeline.sources.source import source_of
@@ -24,41 +25,56 @@ _KEPT = kept_by("affinities")
 
 @dataclass(frozen=True)
 class AffinitiesOptions(MiningOptions):
-    """Find what sells together, what is kept apart, and families of items."""
+    """Find what sells together, what is kept apart, families of items, and neighbours."""
 
     command: ClassVar[str] = "affinities"
 
     min_count: int = option(DEFAULT_COUNT, whole(1), "The fewest baskets that a pair must meet in, or be expected to.")
     across: str | None = option(None, COLUMN, "Keep the pairs whose items differ in this column, such as a category.")
     within: str | None = option(None, COLUMN, "Keep the pairs whose items share this column.")
+    neighbours: int = option(10, whole(1, 100), "How many items to list beside each.")
+    category: str | None = option(
+        None, COLUMN, "The column whose best sellers fill an item's neighbours. [default: found in --lookup]"
+    )
     max_pairs: int = option(50_000_000, whole(1, 10**9), "Refuse a search that finds more pairs than this.")
 
     def check_together(self) -> None:
         super().check_together()
-        if self.across and self.within:
-            raise InputError("Give --across or --within, not both.")
+        if len({self.across, self.within, self.category} - {None}) > 1 or (self.across and self.within):
+            raise InputError("Give only one of --across, --within and --category.")
         if self.is_dataframe:
             raise InputError("`affinities` does not run on Spark. Give it the DataFrame's toArrow(), or files.")
 
 
 def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None = None) -> Outcome:
-    from pipeline.findings.affinities import Wanted, affinities
+    from pipeline.findings import affinities
     from pipeline.mining.gathering import gathered
     from pipeline.mining.search import Tuning
+    from pipeline.recommending import neighbours
+    from pipeline.sources.lookups import category_of
     from pipeline.sources.shapes.sales import sales_of
 
-    columns = replace(sales_of(options), category=options.across or options.within)
-    wanted = Wanted(options.min_count, options.max_pairs, is_within=bool(options.within))
-    source, kept, tuning = source_of(options), _KEPT if options.incremental else None, tuning or Tuning()
+    source, columns, side = source_of(options), sales_of(options), options.across or options.within
+    category = side or options.category
+    if not category and source.lookups and options.item and options.layout == "long":
+        category = category_of(workspace, source, options.item, [*columns.by, options.label or ""])
+    columns, tuning = replace(columns, category=category), tuning or Tuning()
+    wanted = affinities.Wanted(options.min_count, options.max_pairs, bool(options.within) if side else None)
+    kept = _KEPT if options.incremental else None
     with gathered(workspace, workspace.engine, source, columns, None, kept, tuning) as sold:
-        affinities(workspace, options.name, sold, columns, wanted, tuning)
+        paired = affinities.paired(workspace.engine, sold, wanted, tuning)
+        affinities.stage(workspace, options.name, sold, paired, columns)
+        neighbours.stage(workspace, options.name, sold, paired, options.neighbours, has_kin=not options.across)
+    if category and not (side or options.category):
+        sold.outcome.remarks.append(f"An item with too few neighbours gets the best sellers of its {category}.")
     return sold.outcome
 
 
+_FINDINGS = (schema.PAIRS, schema.STORED_PAIRS, schema.STORED_PAIR_ITEMS, schema.HIGHLIGHTS, schema.FAMILIES)
 COMMAND = Command(
     AffinitiesOptions,
     work,
     summaries.affinities,
-    writes=(schema.PAIRS, schema.STORED_PAIRS, schema.STORED_PAIR_ITEMS, schema.HIGHLIGHTS, schema.FAMILIES, *_KEPT),
-    outdates=_KEPT,
+    writes=(*_FINDINGS, NEIGHBOURS, WEIGHTS, PAIR_BANDS, *_KEPT),
+    outdates=(PAIR_BANDS, *_KEPT),
 )

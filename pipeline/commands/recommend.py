@@ -11,13 +11,16 @@ from pipeline.mining.schema import RULES
 from pipeline.options import fields
 from pipeline.options.fields import (
     ITEM_LIST,
+    ITEMS,
     Names,
+    choice,
     option,
     whole,
 )
 from pipeline.options.sales import BasketOptions
-from pipeline.recommending.schema import RECOMMENDATIONS
-from pipeline.reporting.terminal import summaries
+from pipeline.recommending.schema import RECOMMENDATIONS, WEIGHTS
+from pipeline.reporting.terminal import suggestions
+from pipeline.results.database import key
 from pipeline.results.runs import Outcome
 from pipeline.sources.source import source_of
 
@@ -27,12 +30,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RecommendOptions(BasketOptions):
-    """Suggest items for a table of baskets, or for one, from the stored rules."""
+    """Suggest items for a table of baskets, or for one, from what affinities or rules found."""
 
     command: ClassVar[str] = "recommend"
 
     items: Names = option(None, ITEM_LIST, "One basket's items. Its suggestions are printed, and not stored.")
     top: int = option(5, whole(1), "The most suggestions for a basket.")
+    exclude: Names = option(None, ITEMS, "Never suggest this item. Repeat for several.")
+    using: str | None = option(
+        None, choice("affinities", "rules"), "Whose results to go by. [default: the later run's]"
+    )
 
     @property
     def is_stored(self) -> bool:
@@ -45,12 +52,17 @@ class RecommendOptions(BasketOptions):
 
 
 def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
-    from pipeline.recommending.recommend import for_baskets, for_one
+    from pipeline.recommending import by_rules, by_weights, recommender
     from pipeline.sources.shapes.sales import sales_of
 
+    runs = workspace.versions()
+    rules, weights = (runs.get(key(options.name, each.name), (0,)) for each in (RULES, WEIGHTS))
+    is_by_weights = options.using == "affinities" if options.using else weights > rules
     if options.items:
-        return for_one(workspace, options.name, fields.names(options.items), options.top)
+        for_one = recommender.for_one if is_by_weights else by_rules.for_one
+        return for_one(workspace, options.name, fields.names(options.items), options.top, fields.names(options.exclude))
+    for_baskets = by_weights.for_baskets if is_by_weights else by_rules.for_baskets
     return for_baskets(workspace, source_of(options), sales_of(options), options.top)
 
 
-COMMAND = Command(RecommendOptions, work, summaries.recommend, writes=(RECOMMENDATIONS,), builds_on=(RULES,))
+COMMAND = Command(RecommendOptions, work, suggestions.recommend, writes=(RECOMMENDATIONS,), builds_on=(RULES, WEIGHTS))

@@ -27,7 +27,7 @@ class Command(Generic[Given]):
     writes: Sequence[Table] = ()
     # The tables that its new result makes stale, and that go unless it has written them again.
     outdates: Sequence[Table] = ()
-    # The stored tables that it reads.
+    # The stored tables of which it needs one.
     builds_on: Sequence[Table] = ()
 
     def written(self, options: Given) -> list[str]:

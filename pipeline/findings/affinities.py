@@ -25,40 +25,56 @@ _MISSED_PER_BATCH = 200_000
 class Wanted:
     min_count: int
     max_pairs: int
-    # With a category, whether a pair's items must share it, or must differ in it.
-    is_within: bool
+    # Whether a pair's items must share their category, or must differ in it. None keeps both kinds.
+    is_within: bool | None = None
 
 
-def affinities(
-    workspace: Workspace, analysis: str, sold: Sold, columns: sales.Sales, wanted: Wanted, tuning: Tuning
-) -> None:
-    engine, items, tallies, categories, by = workspace.engine, sold.items, sold.tallies, sold.categories, sold.keys.by
+@dataclass(frozen=True)
+class Paired:
+    search: Search
+    # Level 1.
+    frequent: Made
+    # (prefix_id, item_id, count, expected, leaning): all the pairs, and those of the kind that is wanted.
+    tested: Made
+    kept: Made
+
+
+def paired(engine: DuckDB, sold: Sold, wanted: Wanted, tuning: Tuning) -> Paired:
+    items = sold.items
     floors = thresholds.of_groups(
         engine, items, Criteria(None, wanted.min_count, 0, None, 2, 1, wanted.max_pairs, None)
     )
-    laid_out = tails.of_baskets(engine, sold.baskets(), items, floors, tuning)
+    laid_out = tails.of_baskets(engine, sold.baskets(), items, floors, tuning, has_sizes=True)
     search = searching(engine, lambda: laid_out, items, floors, tuning=tuning)
     limits = Limits(wanted.max_pairs, 2, is_of_pairs=True)
     found = apriori.frequent_itemsets(engine, search, limits)
-
-    with workspace.progress.step("chance") as step:
-        counts = _with_expected(engine, search, chance.model(engine, tallies, items, found[0]), found, limits)
-        tested = evidence.tested_pairs(engine, counts, items, evidence.bars(engine, items, floors, 2))
+    with engine.progress.step("chance") as step:
+        counts = _with_expected(engine, search, chance.model(engine, sold.tallies, items, found[0]), found, limits)
+        kept = tested = evidence.tested_pairs(engine, counts, items, evidence.bars(engine, items, floors, 2))
+        if sold.categories and wanted.is_within is not None:
+            values = {"pairs": tested, "categories": sold.categories}
+            kept = engine.create(
+                "chosen_pairs", load("findings/pairs_by_category", is_within=wanted.is_within, **values)
+            )
         step.detail = counted(tested.rows, "pair")
+    return Paired(search, found[0], tested, kept)
+
+
+def stage(workspace: Workspace, analysis: str, sold: Sold, found: Paired, columns: sales.Sales) -> None:
+    engine, items, by = workspace.engine, sold.items, sold.keys.by
     with workspace.progress.step("highlights"):
-        kin = families.find(engine, tested, items, are_attributes=columns.layout == "attributes")
-        kept = _among(engine, tested, categories, wanted) if categories else tested
-        workspace.stage(analysis, schema.STORED_PAIRS, _with_totals(engine, kept, sold.amounts, columns))
+        kin = families.find(engine, found.tested, items, are_attributes=columns.layout == "attributes")
+        workspace.stage(analysis, schema.STORED_PAIRS, _with_totals(engine, found.kept, sold.amounts, columns))
         _stage_view(workspace, analysis, items, by)
         stored = workspace.staged_only(analysis)[schema.STORED_PAIRS.name]
         candidates = engine.view("candidates", load("findings/pair_candidates", pairs=stored, items=items))
-        captions = engine.create("item_order", load("mining/output/item_order", items=items, level=found[0]))
+        captions = engine.create("item_order", load("mining/output/item_order", items=items, level=found.frequent))
         highlights.stage(workspace, analysis, highlights.Findings(candidates, kin, items, captions), by)
     notice_twins(engine, items)
-    if not kept.rows:
-        remedy = "Leave out --across or --within." if tested.rows else "Lower --min-count, or check --basket."
+    if not found.kept.rows:
+        remedy = "Leave out --across or --within." if found.tested.rows else "Lower --min-count, or check --basket."
         sold.outcome.remarks.append(
-            f"No pair meets in {counted(wanted.min_count, 'basket')} or more, or is expected to. {remedy}"
+            f"No pair meets in {counted(found.search.min_count, 'basket')} or more, or is expected to. {remedy}"
         )
 
 
@@ -85,11 +101,6 @@ def _with_expected(engine: DuckDB, search: Search, model: chance.Model, found: S
         missed=missed,
         counts=create_in_parts(engine, "missed_counts", recounts),
     )
-
-
-def _among(engine: DuckDB, pairs: Made, categories: Made, wanted: Wanted) -> Made:
-    query = load("findings/pairs_by_category", pairs=pairs, categories=categories, is_within=wanted.is_within)
-    return engine.create("chosen_pairs", query)
 
 
 def _with_totals(engine: DuckDB, pairs: Made, amounts: Made | None, columns: sales.Sales) -> Sql:

@@ -40,13 +40,15 @@ def _reasons(step: Options, db: Path, written: set[tuple[str, str]], macros: set
             yield "depends on the clock or on chance"
         if references.named_in(text).is_partial or macros & user_sql.words(text):
             yield "has a macro, or SQL that could read anything"
+    bases = [(own, table.name) for table in COMMANDS[step.command].builds_on]
+    if bases and written.isdisjoint(bases):
+        yield f"builds on the table {bases[0][1]}, which no earlier step writes"
     for schema, table in _tables(step, has_source=bool(source.paths)):
         if written.isdisjoint([(schema, table)] if schema else [(own, table), ("main", table)]):
             yield f"reads the table {table}, which no earlier step writes"
 
 
 def _tables(step: Options, *, has_source: bool) -> Iterator[tuple[str, str]]:
-    yield from ((step.name.lower(), table.name) for table in COMMANDS[step.command].builds_on)
     if against := getattr(step, "against", None):
         yield against.lower(), "rules"
     for table in filter(None, [getattr(step, "table", None), *(each.source.table for each in lookups_of(step))]):

@@ -28,16 +28,28 @@ def gather(
 ) -> tuple[Made, Numbering, Outcome]:
     """(basket_key, item_ids). With a hierarchy, (item, item_group), a basket also holds its items' groups."""
     with engine.progress.step("baskets") as step:
-        values = {"group": lines.group("spelling"), "item": lines.item, "label": lines.label}
-        query = load("mining/baskets/spellings", lines=lines.view, returned=lines.returned, **values)
-        spellings = engine.create("spellings", query)
-        n_lines, returned, keyless, without_item = engine.row(load("mining/baskets/line_counts", spellings=spellings))
-        check_lines(n_lines, returned, keyless)
-        numbering = numbered(engine, spellings, excluded, hierarchy)
+        numbering, outcome, n_lines = _spelt(engine, lines, excluded, hierarchy)
         table = lists.of_baskets(engine, lines.view, numbering.codes, n_lines, tuning)
         figures = {"line": n_lines, "basket": table.rows, "item": numbering.names.rows}
         step.detail = ", ".join(counted(count, noun) for noun, count in figures.items())
-    return table, numbering, lines.outcome(n_lines, keyless, without_item, returned)
+    return table, numbering, outcome
+
+
+def items_of(engine: Engine, lines: Lines, excluded: Sequence[str]) -> tuple[Numbering, Outcome]:
+    """For work that needs no baskets."""
+    return _spelt(engine, lines, excluded, None)[:2]
+
+
+def _spelt(
+    engine: Engine, lines: Lines, excluded: Sequence[str], hierarchy: Sql | None
+) -> tuple[Numbering, Outcome, int]:
+    values = {"group": lines.group("spelling"), "item": lines.item, "label": lines.label}
+    query = load("mining/baskets/spellings", lines=lines.view, returned=lines.returned, **values)
+    spellings = engine.create("spellings", query)
+    n_lines, returned, keyless, without_item = engine.row(load("mining/baskets/line_counts", spellings=spellings))
+    check_lines(n_lines, returned, keyless)
+    outcome = lines.outcome(n_lines, keyless, without_item, returned)
+    return numbered(engine, spellings, excluded, hierarchy), outcome, n_lines
 
 
 def check_lines(lines: int, returned: int, keyless: int) -> None:

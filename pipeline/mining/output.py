@@ -1,13 +1,15 @@
 """From a search's integers to the tables that users read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pipeline.engines import Engine, Made
+from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.mining import schema, thresholds
 from pipeline.mining.search import Criteria
 from pipeline.mining.variants.targets import Targets
+from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import fold
 from pipeline.sources.shapes.bands import Band
@@ -48,11 +50,12 @@ class Mined:
     shoppers: Made | None
 
 
-def check_names(lines: Keys) -> None:
+def check_names(lines: Keys, also: Collection[str] = ()) -> None:
     """Group columns, and the parts of a composite key, stand beside the result columns under their own names."""
     taken = {*_BESIDE_A_KEY, *(each for table in schema.GROUPED for each in table.columns)}
     clashes = [("--by", each) for each in lines.by if fold(each) in taken]
-    clashes += [("--basket", each) for each in lines.keys if len(lines.keys) > 1 and fold(each) in _BESIDE_A_KEY]
+    parts = lines.keys if len(lines.keys) > 1 else ()
+    clashes += [("--basket", each) for each in parts if fold(each) in (*_BESIDE_A_KEY, *also)]
     for option, each in clashes:
         raise InputError(f"{option}: the results have a column of their own called {each!r}. Rename it in a --query.")
 
@@ -96,11 +99,19 @@ def stage(
     view = load("mining/output/rules", groups=restored, stored_groups=of_left, **parts, **storage)
     workspace.stage_view(analysis, schema.RULES, view)
     if bands:
-        kinds = {"attribute": "VARCHAR", "item": "VARCHAR", "lowest": "DOUBLE", "highest": "DOUBLE"}
-        workspace.stage(analysis, schema.BANDS, as_table(bands, **kinds))
+        workspace.stage(analysis, schema.BANDS, bands_table(bands))
     if mined.hierarchy:
         query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=mined.hierarchy)
         workspace.stage(analysis, schema.ITEM_GROUPS, query)
+
+
+def bands_table(bands: Sequence[Band]) -> Sql:
+    return as_table(bands, attribute="VARCHAR", item="VARCHAR", lowest="DOUBLE", highest="DOUBLE")
+
+
+def stored_bands(engine: DuckDB, stored: Catalog, table: str) -> list[Band]:
+    query = "SELECT attribute, item, lowest, highest FROM $bands ORDER BY attribute, lowest"
+    return [Band(*row) for row in engine.rows(sql(query, bands=stored[table]))] if stored.has(table) else []
 
 
 def transactions(keys: Keys, baskets: Sql) -> Sql:

@@ -13,7 +13,7 @@ from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
 from pipeline.sources.shapes.bands import Band
-from pipeline.sources.shapes.sales import Keys, Sales
+from pipeline.sources.shapes.sales import Keys, Lines, Sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 
@@ -21,6 +21,7 @@ from pipeline.statements import Sql, load, name, sql
 @dataclass(frozen=True)
 class Sold:
     keys: Keys
+    numbering: Numbering
     # (item_id, group_key, item, label, count, baskets)
     items: Made
     tallies: Tallies
@@ -28,7 +29,7 @@ class Sold:
     baskets: Callable[[], Made]
     # (basket_key, item_id, amount, customer), if the sales have either of those.
     amounts: Made | None
-    # (item_id, category), with --across or --within.
+    # (item_id, category), if the sales have that.
     categories: Made | None
     bands: Sequence[Band]
     outcome: Outcome
@@ -43,17 +44,21 @@ def from_source(
     workspace: Workspace, engine: Engine, source: Source, columns: Sales, hierarchy: Made | None, tuning: Tuning
 ) -> Sold:
     with sales.lines(workspace, engine, source, columns) as lines:
-        output.check_names(lines)
-        table, numbering, outcome = baskets.gather(engine, lines, columns.exclude, hierarchy, tuning)
-        amounts = categories = None
-        if columns.amount or columns.customer:
-            amounts = engine.create("amounts", revenue.by_item(lines.view, numbering.codes, columns))
-        if columns.category:
-            query = "SELECT spelling, category, count(*) AS lines FROM $lines WHERE basket_key IS NOT NULL GROUP BY ALL"
-            categories = categories_of(engine, sql(query, lines=lines.view), lines.category, numbering)
+        return of_lines(engine, lines, columns, hierarchy, tuning)
+
+
+def of_lines(engine: Engine, lines: Lines, columns: Sales, hierarchy: Made | None, tuning: Tuning) -> Sold:
+    output.check_names(lines)
+    table, numbering, outcome = baskets.gather(engine, lines, columns.exclude, hierarchy, tuning)
+    amounts = categories = None
+    if columns.amount or columns.customer:
+        amounts = engine.create("amounts", revenue.by_item(lines.view, numbering.codes, columns))
+    if columns.category:
+        query = "SELECT spelling, category, count(*) AS lines FROM $lines WHERE basket_key IS NOT NULL GROUP BY ALL"
+        categories = categories_of(engine, sql(query, lines=lines.view), lines.category, numbering)
     tallies = baskets.tally(engine, table, lines, numbering, columns)
     items = baskets.count_items(engine, numbering, tallies)
-    return Sold(lines, items, tallies, lambda: table, amounts, categories, lines.bands, outcome)
+    return Sold(lines, numbering, items, tallies, lambda: table, amounts, categories, lines.bands, outcome)
 
 
 def categories_of(engine: Engine, counted: Sql, text: Sql, numbering: Numbering) -> Made:

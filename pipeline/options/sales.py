@@ -82,7 +82,7 @@ class BasketOptions(SalesOptions):
 
     def check_together(self) -> None:
         super().check_together()
-        for each in ("label", "amount", "customer", "across", "within", "quantity", "returns"):
+        for each in ("label", "amount", "customer", "across", "within", "category", "quantity", "returns"):
             if getattr(self, each, None) and self.layout != "long":
                 raise InputError(f"--{each} needs one item to a row, which --layout {self.layout} does not have.")
         if self.lookup is not None and self.layout != "long" and not self.basket:
@@ -115,3 +115,13 @@ class MiningOptions(BasketOptions, DatedOptions):
         super().check_together()
         if self.bands != MiningOptions.bands and self.layout != "attributes":
             raise InputError("--bands is for a table with an attribute in each column. Add --layout attributes.")
+
+
+@dataclass(frozen=True)
+class SuggestingOptions(DatedOptions):
+    item: str | None = option(None, COLUMN, "The column that names a line's item.")
+    customer: str | None = option(None, COLUMN, "The column that names a line's customer.")
+    label: str | None = option(None, COLUMN, "The column with an item's readable name.")
+    exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")
+    top: int = option(5, whole(1, 100), "How many to suggest.")
+    repeats: bool = option(False, SWITCH, "Also offer what a customer has bought before.")

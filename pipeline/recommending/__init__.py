@@ -1,1 +1,1 @@
-"""Suggestions for new baskets, from stored results."""
+"""Suggestions: for items, baskets and customers, and how well they would have done."""

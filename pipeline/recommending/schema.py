@@ -1,6 +1,9 @@
-"""The table of `recommend`."""
+"""The tables of suggestions."""
 
 from pipeline.results.schema import Column, Table
+
+_LABEL = Column("VARCHAR", "Its readable name; null without one.")
+_BECAUSE = Column("VARCHAR[]", "The items that led to it. Null for a best seller that fills the list.")
 
 RECOMMENDATIONS = Table(
     "recommendations",
@@ -8,10 +11,60 @@ RECOMMENDATIONS = Table(
     ("basket", "rank"),
     {
         "basket": Column("VARCHAR", "The basket's key, as text."),
-        "rank": Column("BIGINT", "The suggestion's place, from 1: by confidence, then lift, then item."),
+        "rank": Column("BIGINT", "The suggestion's place, from 1: by score. After rules, ties go to lift, then item."),
         "item": Column("VARCHAR", "An item that the basket lacks."),
-        "confidence": Column("DOUBLE", "The confidence of the best rule that suggests it."),
+        "confidence": Column("DOUBLE", "The confidence of the best rule that suggests it; null after affinities."),
         "lift": Column("DOUBLE", "That rule's lift."),
         "rule_id": Column("BIGINT", "That rule, in rules."),
+        "label": _LABEL,
+        "score": Column("DOUBLE", "Roughly the chance that such a basket has it. Null where it only fills the list."),
+        "because": _BECAUSE,
+    },
+)
+NEIGHBOURS = Table(
+    "neighbours",
+    "One row per item and item to show beside it: customers also bought.",
+    ("item", "rank"),
+    {
+        "item": Column("VARCHAR", "The item that the shopper is looking at."),
+        "rank": Column("BIGINT", "The neighbour's place, from 1."),
+        "neighbour": Column("VARCHAR", "The item to show."),
+        "label": _LABEL,
+        "score": Column("DOUBLE", "How much the item adds to the chance of its neighbour. Null for a fallback."),
+        "basis": Column("VARCHAR", "bought together or, where too few are, same category or best seller."),
+    },
+)
+WEIGHTS = Table(
+    "_weights", "What recommend adds up after affinities. Its columns may change.", ("item_id", "suggested")
+)
+PAIR_BANDS = Table("_pair_bands", "The bands of affinities --layout attributes. Its columns may change.", ())
+OFFERS = Table(
+    "offers",
+    "One row per customer and item to offer them.",
+    ("customer", "rank"),
+    {
+        "customer": Column("VARCHAR", "The customer, as text."),
+        "rank": Column("BIGINT", "The offer's place, from 1."),
+        "item": Column("VARCHAR", "An item that they have not bought or, with --repeats, any item."),
+        "label": _LABEL,
+        "score": Column("DOUBLE", "Higher is likelier: up to 1 for a new item, and above for a repeat."),
+        "because": _BECAUSE,
+    },
+)
+EVALUATION = Table(
+    "evaluation",
+    "One row per way of suggesting, as it did on the held-out days.",
+    ("method",),
+    {
+        "method": Column("VARCHAR", "basketry, best sellers, recent best sellers or own favourites."),
+        "cases": Column("BIGINT", "The baskets, or customers, that it was tried on."),
+        "hit_rate": Column("DOUBLE", "The share of cases in which some suggestion was right."),
+        "precision": Column("DOUBLE", "The share of suggestions that were right."),
+        "coverage": Column("DOUBLE", "The share of the known items that it suggested at all."),
+        "hit_rate_low": Column("DOUBLE", "The start of the hit rate's 95% interval."),
+        "hit_rate_high": Column("DOUBLE", "Its end."),
+        "precision_low": Column("DOUBLE", "The start of the precision's 95% interval."),
+        "precision_high": Column("DOUBLE", "Its end."),
+        "p_value": Column("DOUBLE", "The chance of a hit rate so far from basketry's, were the two as good."),
     },
 )

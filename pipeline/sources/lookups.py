@@ -14,6 +14,8 @@ from pipeline.sources.values import text as values
 from pipeline.statements import Sql, cast, load, name, sql
 from pipeline.text import counted, listed
 
+_CATEGORIES = ("categ", "aisle", "group", "class", "type", "department")
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -44,6 +46,19 @@ def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> 
         check_present([("--lookup", each) for each in keys], found.rows.columns, found.description)
         loaded.append(Loaded(asked, found.description, replace(found.rows, query=sql("FROM $table", table=table))))
     return loaded
+
+
+def category_of(workspace: Workspace, source: Source, item: str, taken: Sequence[str]) -> str | None:
+    """The column of a table of items that is called most like a category, or else its only spare one."""
+    spare = [
+        column
+        for each in load_all(workspace, source, Needs(), Usage())
+        if fold(item) in map(fold, [*each.columns, each.asked.source_column or ""])
+        for column in each.columns
+        if fold(column) not in map(fold, [item, each.asked.column or "", *taken])
+    ]
+    named = (column for word in _CATEGORIES for column in spare if word in fold(column))
+    return next(named, spare[0] if len(spare) == 1 else None)
 
 
 def checksum(engine: DuckDB, loaded: Sequence[Loaded]) -> str:

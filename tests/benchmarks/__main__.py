@@ -4,10 +4,10 @@ import compileall
 import sys
 
 import pipeline
-from tests.benchmarks import clustering, findings, growth, mining, nights, operations, spark, startup
+from tests.benchmarks import clustering, findings, growth, mining, nights, operations, spark, startup, suggestions
 from tests.benchmarks.datasets import MissingDataError
 
-SUITES = [mining, nights, findings, clustering, startup, operations, growth, spark]
+SUITES = [mining, nights, findings, suggestions, clustering, startup, operations, growth, spark]
 
 
 def main(names):

@@ -102,41 +102,6 @@ def recommend():
     return cost, "", f"{count('recommendations')} for 100,000 baskets, from {count('rules')}"
 
 
-def hit_rate():
-    """Train on invoices before October 2011. Hide one item, chosen by a hash, of each later basket of two or more."""
-    files = (
-        f"read_csv('{datasets.public('online-retail')}/*.csv.gz', "
-        f"types = {{'InvoiceNo': 'VARCHAR', 'StockCode': 'VARCHAR'}})"
-    )
-    with duckdb.connect() as db:
-        db.execute(f"""
-            CREATE TABLE lines AS SELECT InvoiceNo AS basket, StockCode AS item,
-                min(InvoiceDate) < '2011-10-01' AS is_early
-            FROM {files} WHERE Quantity > 0 GROUP BY ALL;
-            CREATE TABLE later AS
-            SELECT basket, item, row_number() OVER (PARTITION BY basket ORDER BY md5(basket || item)) = 1 AS is_hidden
-            FROM lines WHERE NOT is_early QUALIFY count(*) OVER (PARTITION BY basket) > 1;
-            CREATE TABLE best_sellers AS
-            SELECT basket, item FROM (SELECT DISTINCT basket FROM later),
-                (SELECT item, count(*) AS sold FROM lines WHERE is_early GROUP BY item)
-            WHERE (basket, item) NOT IN (SELECT (basket, item) FROM later WHERE NOT is_hidden) AND sold > 300
-            QUALIFY row_number() OVER (PARTITION BY basket ORDER BY sold DESC, item) <= 5""")
-        columns = {"basket": "basket", "item": "item"}
-        result = pipeline.rules(
-            db.sql("FROM lines WHERE is_early").pl(), **columns, min_support=0.005, min_confidence=0.1, quiet=True
-        )
-        db.register(
-            "suggested", result.recommend(db.sql("FROM later WHERE NOT is_hidden").pl(), **columns).recommendations
-        )
-        rate = (
-            "SELECT avg(((basket, item) IN (SELECT (basket, item) FROM {}))::INT), count(*) FROM later WHERE is_hidden"
-        )
-        (ours, baskets), (theirs, _) = (
-            db.execute(rate.format(each)).fetchall()[0] for each in ("suggested", "best_sellers")
-        )
-    return f"{ours:.1%}", f"{theirs:.1%} (best sellers)", f"hit rate at 5, on {baskets:,} baskets"
-
-
 def refusal(source, count):
     DB.unlink(missing_ok=True)
     command = [*BASKETRY, "rules", source, "--basket", "basket", "--item", "item", "--min-count", count, "--db", DB]
@@ -227,7 +192,6 @@ WORKLOADS = {
         by_store,
         consequent,
         recommend,
-        hit_rate,
         refusals,
         one_gigabyte,
         giant_basket,

@@ -12,7 +12,7 @@ EAGER = {"lines_worth_a_margin": 0, "changed_share": 10, "recent_share": 1}
 IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "lines_in_a_block": 16}
 _TABLES = {
     rules: ("items", "transactions", "itemsets", "rules", "highlights", "families"),
-    affinities: ("pairs", "highlights", "families"),
+    affinities: ("pairs", "highlights", "families", "neighbours", "_weights"),
 }
 _RUN = (
     "SELECT rows_read, rows_skipped, rows_without_item, rows_returned, last_day FROM runs ORDER BY run_id DESC LIMIT 1"

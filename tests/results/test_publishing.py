@@ -83,6 +83,8 @@ def test_every_table_has_the_types_and_the_key_that_it_declares():
     )
     pipeline.affinities(SALES, basket="basket", item="product", db=DB)
     pipeline.rules(SALES, layout="attributes", max_length=2, db=DB, name="records")
+    shoppers = {"basket": "basket", "item": "product", "customer": "customer", "date": "date", "db": DB}
+    pipeline.offers(SALES, **shoppers), pipeline.evaluate(SALES, **shoppers)
     pipeline.compare(against="records", db=DB)
     for name, table in ((name, table) for name, table in TABLES.items() if table.key):
         name = "records.bands" if name == "bands" else name
@@ -131,7 +133,7 @@ def test_duckdb_1_0_reads_the_results():
 
 def test_a_database_of_format_1_opens_whole():
     write(DB, gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
-    later = ("highlights", "families", "pairs", "changes", "bands")
+    later = ("highlights", "families", "pairs", "changes", "bands", "neighbours", "offers", "evaluation")
     tables = [table for table in TABLES if not table.startswith("_") and table not in later]
     assert all(len(pipeline.sql(f"FROM {table}", db=DB)) for table in tables)
     assert "run <code>basketry rules</code> again" in pipeline.report(db=DB).read_text()

@@ -41,7 +41,6 @@ class Changes:
 class Night(Sold):
     kept: Kept
     memo: Memo
-    numbering: Numbering
     lines: Pieces
     # The last run's tables, by their names in `schema.Kept`.
     stored: Mapping[str, Sql]

@@ -24,7 +24,7 @@ def settings(engine: DuckDB, source: Source, columns: Sales) -> dict[str, Any]:
     """By what a message calls each. DuckDB's checksums may differ between its versions."""
     given = {"table": source.table, "query": source.query, "where": source.where, "timezone": engine.timezone}
     given |= asdict(source.dialect) | asdict(source.notation) | vars(columns)
-    named = {"nulls": "--null", "category": "--across or --within"}
+    named = {"nulls": "--null", "category": "the column of categories"}
     found: dict[str, Any] = {named.get(key, flag(key)): given[key] for key in given if key not in _APPLIED_LATER}
     found["--lookup"] = [(each.column, each.source_column) for each in source.lookups]
     found["the version of basketry or DuckDB"] = __version__, duckdb.__version__

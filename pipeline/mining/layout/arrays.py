@@ -150,16 +150,20 @@ class _Block:
     # Among the block's tails of the same first item that hold a pair, and how many of those each item has.
     positions: Numbers
     totals: Numbers
+    # Of each tail's whole basket, if they are wanted.
+    basket_sizes: Numbers | None
 
 
-def tails(engine: DuckDB, baskets: Made, last_item: int, rows: int, *, has_targets: bool) -> Callable[[range], Made]:
+def tails(
+    engine: DuckDB, baskets: Made, last_item: int, rows: int, *, has_targets: bool, has_sizes: bool
+) -> Callable[[range], Made]:
     """A view of (first_item, partners, position, is_target), for any range of first items, `rows` baskets at a time."""
     spool = _spool(engine)
     for is_target in (True, False) if has_targets else (True,):
         test = sql("is_target = $wanted" if has_targets else "true", wanted=is_target)
         batches = engine.batches(sql("SELECT item_ids FROM $baskets WHERE $test", baskets=baskets, test=test), rows)
         before = np.zeros(last_item + 1, np.int32)
-        for each in mapped(partial(_tails, last_item), batches, min(engine.threads, _MOST_THREADS)):
+        for each in mapped(partial(_tails, last_item, has_sizes), batches, min(engine.threads, _MOST_THREADS)):
             spool.add(_as_batch(each, before, is_target=is_target))
             before += each.totals
 
@@ -177,7 +181,7 @@ def tails(engine: DuckDB, baskets: Made, last_item: int, rows: int, *, has_targe
     return view
 
 
-def _tails(last_item: int, baskets: pa.RecordBatch) -> _Block:
+def _tails(last_item: int, has_sizes: bool, baskets: pa.RecordBatch) -> _Block:
     lists = baskets["item_ids"]
     items, edges = to_numpy(lists.flatten()), to_numpy(lists.offsets)
     starts = np.repeat(edges[:-1] - edges[0], np.diff(edges))
@@ -196,7 +200,8 @@ def _tails(last_item: int, baskets: pa.RecordBatch) -> _Block:
     ends = np.searchsorted(first_items, np.arange(last_item + 1, dtype=items.dtype), "right")
     totals = np.diff(counted[ends], prepend=np.int32(0))
     positions = counted[:-1] - np.repeat(counted[ends] - totals, np.diff(ends, prepend=0))
-    return _Block(items, first_items, starts, sizes, positions, totals)
+    whole = np.diff(edges).repeat(np.diff(edges)).take(lines) if has_sizes else None
+    return _Block(items, first_items, starts, sizes, positions, totals, whole)
 
 
 def _as_batch(block: _Block, before: Numbers, *, is_target: bool) -> pa.RecordBatch:
@@ -208,6 +213,7 @@ def _as_batch(block: _Block, before: Numbers, *, is_target: bool) -> pa.RecordBa
             "partners": partners,
             "position": to_arrow(positions if is_target else -1 - positions),
             "is_target": to_arrow(np.full(len(positions), is_target)),
+            **({} if block.basket_sizes is None else {"size": to_arrow(block.basket_sizes)}),
         }
     )
 

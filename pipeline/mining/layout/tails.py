@@ -1,6 +1,7 @@
 """Each line's tail: the commoner items of its basket. Joining a line to its tail makes each pair just once."""
 
 import math
+from functools import partial
 
 from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
@@ -9,9 +10,19 @@ from pipeline.statements import Sql, load, sql
 
 
 def of_baskets(
-    engine: Engine, baskets: Made, items: Made, floors: Made, tuning: Tuning, *, has_targets: bool = False
+    engine: Engine,
+    baskets: Made,
+    items: Made,
+    floors: Made,
+    tuning: Tuning,
+    *,
+    has_targets: bool = False,
+    has_sizes: bool = False,
 ) -> Tails:
-    """For the items that reach their group's floor. With targets, baskets and tails have `is_target`."""
+    """For the items that reach their group's floor. With targets, baskets and tails have `is_target`.
+
+    With sizes, a tail has its whole basket's, as `size`.
+    """
     lines, pairs, giants = engine.row(load("mining/layout/basket_lengths", baskets=baskets, giant=tuning.giant_basket))
     if isinstance(engine, DuckDB) and pairs > tuning.pairs_in_sql:
         from pipeline.mining.layout import arrays
@@ -20,11 +31,13 @@ def of_baskets(
         (last_item,) = engine.row(sql(query, items=items, floors=floors))
         rows = math.ceil(tuning.lines_in_a_block * baskets.rows / lines)
         with engine.progress.step("layout"):
-            laid_out = arrays.tails(engine, baskets, last_item, rows, has_targets=has_targets)
+            laid_out = arrays.tails(engine, baskets, last_item, rows, has_targets=has_targets, has_sizes=has_sizes)
         return Tails(laid_out, pairs, giants, has_positions=True)
-    return Tails(lambda items: in_sql(baskets, items, has_targets=has_targets), pairs, giants)
+    return Tails(partial(in_sql, baskets, has_targets=has_targets, has_sizes=has_sizes), pairs, giants)
 
 
-def in_sql(baskets: Made, items: range, *, has_targets: bool) -> Sql:
-    is_target = sql(", is_target" if has_targets else "")
-    return load("mining/layout/tails", baskets=baskets, first=items.start, last=items.stop - 1, is_target=is_target)
+def in_sql(baskets: Made, items: range, *, has_targets: bool, has_sizes: bool = False) -> Sql:
+    beside = sql(", is_target" if has_targets else ", size" if has_sizes else "")
+    sized = sql("(SELECT item_ids, array_length(item_ids) AS size FROM $baskets) AS sized", baskets=baskets)
+    values = {"baskets": sized if has_sizes else baskets, "beside": beside}
+    return load("mining/layout/tails", first=items.start, last=items.stop - 1, **values)

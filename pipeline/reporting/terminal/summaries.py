@@ -44,7 +44,7 @@ def rules(finished: Finished) -> Summary:
     headline = finished.headline(
         "line", basket=baskets, item=items, itemset=finished.count("_itemsets"), rule=finished.count("_rules")
     )
-    return [headline, *_left_out(finished.run), *(_highlights(finished, "rules") if finished.count("_rules") else [])]
+    return [headline, *left_out(finished.run), *(_highlights(finished, "rules") if finished.count("_rules") else [])]
 
 
 def affinities(finished: Finished) -> Summary:
@@ -52,14 +52,19 @@ def affinities(finished: Finished) -> Summary:
     together, apart = (findings.count(engine, stored, "_pairs", sql("leaning = $way", way=way)) for way in (1, -1))
     ((items,),) = finished.rows(sql("SELECT count(DISTINCT item) FROM $items", items=stored["_pair_items"]))
     ((families,),) = finished.rows(sql("SELECT count(DISTINCT family) FROM $members", members=stored["families"]))
-    summary: Summary = [finished.headline("line", item=items, pair=finished.count("_pairs")), *_left_out(finished.run)]
+    summary: Summary = [finished.headline("line", item=items, pair=finished.count("_pairs")), *left_out(finished.run)]
     if together or apart:
         kin = "1 family" if families == 1 else f"{families:,} families"
         summary.append(f"Beyond chance: {counted(together, 'pair')} together, {apart:,} kept apart, and {kin}.")
     shown = _highlights(finished, "pairs") if together or not apart else []
     grid = findings.apart(engine, stored, _SHOWN // 2)
     why = "Such items are substitutes, or have different buyers, or were not on sale at the same time or place."
-    return [*summary, *shown, grid, why] if grid else [*summary, *shown]
+    query = "SELECT count(DISTINCT item) FILTER (score IS NOT NULL) FROM $neighbours"
+    ((linked,),) = finished.rows(sql(query, neighbours=stored["neighbours"]))
+    beside = (
+        f"The neighbours table lists what to show beside every item. {linked:,} have some that are bought with them."
+    )
+    return [*summary, *shown, grid, why, beside] if grid else [*summary, *shown, beside]
 
 
 def compare(finished: Finished) -> Summary:
@@ -85,7 +90,7 @@ def _highlights(finished: Finished, table: str) -> Summary:
     return [f"{findings.NOTHING[:-1]}{few}. The {table} table has them all."]
 
 
-def _left_out(run: Run) -> Summary:
+def left_out(run: Run) -> Summary:
     skipped, without_item = run.outcome.rows_skipped, run.outcome.rows_without_item
     text = (
         f"{counted(skipped, 'line')} skipped for having no basket key; {counted(without_item, 'line')} without an item."
@@ -131,26 +136,6 @@ def customers(finished: Finished) -> Summary:
     ]
     grid = Grid("Per customer", ("", "lowest", "median", "mean", "highest"), rows, words=[0])
     return [finished.headline("line", customer=finished.count("customers")), *_returned(finished.run), grid]
-
-
-def recommend(finished: Finished) -> Summary:
-    outcome = finished.run.outcome
-
-    def named(item: str) -> str:
-        return item if outcome.labels.get(item, item) == item else f"{outcome.labels[item]} ({item})"
-
-    if outcome.answer is not None:
-        cells = [
-            (str(rank), item, f"{confidence:.1%}", f"{lift:,.2f}", rule)
-            for _, rank, item, confidence, lift, _, _, rule in outcome.answer.rows
-        ]
-        grid = Grid("Suggestions", ("rank", "item", "confidence", "lift", "rule"), cells, words=[1, 4])
-        return [grid if cells else "No stored rule suggests anything for this basket."]
-    query = load("reporting/data/top_suggestions", recommendations=finished.stored["recommendations"])
-    rows = [(named(item), f"{baskets:,}", f"{confidence:.1%}") for item, baskets, confidence in finished.rows(query)]
-    summary = [finished.headline("line", recommendation=finished.count("recommendations")), *_left_out(finished.run)]
-    grid = Grid("Suggested most often", ("item", "baskets", "mean confidence"), rows, words=[0])
-    return [*summary, grid] if rows else summary
 
 
 def written(finished: Finished) -> Summary:

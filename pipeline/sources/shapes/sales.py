@@ -45,7 +45,7 @@ class Sales:
     quantity: str | None = None
     # drop, keep, or None to drop them unless the source's SQL has decided.
     returns: str | None = None
-    # The column of --across or --within.
+    # The column of --across, --within or --category.
     category: str | None = None
     exclude: Sequence[str] = ()
     # For the attributes layout: how many bands to cut a numeric column into, or the bands of an earlier run.
@@ -152,7 +152,7 @@ def part(struct: Sql, at: int) -> Sql:
 def _needs(sales: Sales) -> Needs:
     named = [("--customer", sales.customer), ("--date", sales.date), *(("--basket", each) for each in sales.basket)]
     named += [*(("--by", each) for each in sales.by), ("--item", sales.item), ("--label", sales.label)]
-    named += [("--quantity", sales.quantity), ("--across or --within", sales.category)]
+    named += [("--quantity", sales.quantity), ("--across, --within or --category", sales.category)]
     within, is_long = [*sales.by, *filter(None, [sales.customer])], sales.layout == "long"
     return Needs(
         [(option, each) for option, each in named if each],

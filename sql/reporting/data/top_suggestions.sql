@@ -1,6 +1,6 @@
 -- One row for each of the items that are suggested most often.
-SELECT item, count(*) AS baskets, avg(confidence) AS confidence
-FROM $recommendations
+SELECT item, min($label) AS label, count(*) AS times
+FROM $table
 GROUP BY item
-ORDER BY baskets DESC, item
+ORDER BY times DESC, item
 LIMIT 10

@@ -1,21 +1,21 @@
 """A short table for each result that has no section of its own."""
 
 from pipeline.engines.duck import DuckDB
-from pipeline.reporting.data import findings
+from pipeline.reporting.data import findings, suggestions
 from pipeline.reporting.grid import Grid
 from pipeline.reporting.wording import figure
 from pipeline.results.catalog import Catalog
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted
 
-_COUNTED = ("customers", "recommendations", "assignments", "distances")
+_COUNTED = ("customers", "recommendations", "offers", "evaluation", "assignments", "distances")
 TABLES = ("pairs", "changes", *_COUNTED)
 _SHOWN = 10
 _CUSTOMER_FEATURES = {"recency": "Recency, in days", "frequency": "Frequency, in baskets", "monetary": "Monetary value"}
 
 
 def build(engine: DuckDB, stored: Catalog) -> list[Grid]:
-    makers = (_customers, _recommendations, _assignments, _distances)
+    makers = (_customers, _recommendations, _offers, _evaluation, _assignments, _distances)
     return _findings(engine, stored) + [
         make(engine, stored, engine.row(sql("SELECT count(*) FROM $table", table=stored[table]))[0])
         for table, make in zip(_COUNTED, makers, strict=True)
@@ -52,13 +52,17 @@ def _customers(engine: DuckDB, stored: Catalog, count: int) -> Grid:
 
 
 def _recommendations(engine: DuckDB, stored: Catalog, count: int) -> Grid:
-    query = load("reporting/data/top_suggestions", recommendations=stored["recommendations"])
-    if stored.has("items"):
-        captions = load("reporting/data/captions", items=stored["items"])
-        query = load("reporting/html/captioned_suggestions", suggestions=query, captions=captions)
-    rows = [(item, f"{baskets:,}", f"{confidence:.1%}") for item, baskets, confidence in engine.rows(query)]
-    title = f"The {counted(len(rows), 'item')} suggested most often, in {counted(count, 'recommendation')}"
-    return Grid(title, ("Item", "Baskets", "Mean confidence"), rows, words=[0])
+    title = f"The items suggested most often, in {counted(count, 'recommendation')}"
+    return suggestions.commonest(engine, stored, "recommendations", title, "baskets") or Grid(title, ("item",), [])
+
+
+def _offers(engine: DuckDB, stored: Catalog, count: int) -> Grid:
+    title = f"The items offered most often, in {counted(count, 'offer')}"
+    return suggestions.commonest(engine, stored, "offers", title, "customers") or Grid(title, ("item",), [])
+
+
+def _evaluation(engine: DuckDB, stored: Catalog, count: int) -> Grid:
+    return suggestions.evaluation(engine, stored)[0]
 
 
 def _assignments(engine: DuckDB, stored: Catalog, count: int) -> Grid:

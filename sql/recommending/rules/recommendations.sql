@@ -21,7 +21,7 @@ ranked AS (
     FROM best JOIN $offers USING (offer) JOIN $numbered_baskets USING (basket_number)
     WHERE item_id IS NULL OR NOT list_contains(item_ids, item_id)
 )
-SELECT $groups $basket, rank, item, confidence, lift, rule_id
+SELECT $groups $basket, rank, item, confidence, lift, rule_id, label, confidence AS score, antecedent AS because
 FROM ranked JOIN $offers USING (offer) JOIN $numbered_baskets USING (basket_number)
 WHERE rank <= $top
 ORDER BY basket_number, rank

@@ -1,0 +1,119 @@
+"""`recommend` after `rules`: for each basket, the items that it lacks and that the stored rules point to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pipeline.engines import Made
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.mining import baskets, output
+from pipeline.mining.schema import group_columns
+from pipeline.mining.search import Tuning
+from pipeline.mining.variants import targets
+from pipeline.recommending import groups
+from pipeline.recommending.schema import RECOMMENDATIONS
+from pipeline.results.catalog import Catalog
+from pipeline.results.runs import Answer, Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sources.shapes import sales
+from pipeline.sources.shapes.bands import Band, in_band
+from pipeline.sources.source import Source
+from pipeline.sources.values.text import as_text
+from pipeline.statements import Sql, load, name, sql, where
+from pipeline.text import counted, listed
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """Copies of what is stored, so that the database need not stay open."""
+
+    # (group_text, rule_id, antecedent, consequent, confidence, lift)
+    table: Made
+    # (item, item_group), with no rows unless they were mined with a hierarchy.
+    hierarchy: Made
+    # (item, label)
+    labels: Made
+    by: Sequence[str]
+    bands: Sequence[Band]
+
+
+def for_baskets(workspace: Workspace, source: Source, columns: sales.Sales, top: int) -> Outcome:
+    with workspace.reading(source.analysis) as stored:
+        rules = _copied(workspace.engine, stored, output.stored_bands(workspace.engine, stored, "bands"))
+    query, outcome = _suggestions(workspace, rules, source, replace(columns, by=rules.by, bands=rules.bands), top)
+    with workspace.progress.step("recommend") as step:
+        step.detail = counted(workspace.stage(source.analysis, RECOMMENDATIONS, query), "recommendation")
+    return outcome
+
+
+def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int, excluded: Sequence[str]) -> Outcome:
+    engine = workspace.engine
+    with workspace.reading(analysis) as stored:
+        bands = output.stored_bands(engine, stored, "bands")
+        items = [in_band(item, bands) for item in items]
+        rules = _copied(engine, stored, bands, items)
+        check_known(engine, items, stored["items"], rules.by)
+    workspace.progress.quiet = True
+    basket = Source(query=sql("SELECT 1 AS basket, unnest([$items]) AS item", items=items), analysis=analysis)
+    query, outcome = _suggestions(workspace, rules, basket, sales.Sales(["basket"], "item", exclude=excluded), top)
+    suggested = engine.create("suggested", query)
+    with workspace.reading(analysis) as stored:
+        query = load("recommending/rules/explained", suggested=suggested, rules=stored["rules"])
+        outcome.answer = Answer(RECOMMENDATIONS.name, list(engine.columns(query)), engine.rows(query))
+    return outcome
+
+
+def check_known(engine: DuckDB, items: Sequence[str], known: Sql, by: Sequence[str]) -> None:
+    """For the items of one basket."""
+    if by:
+        raise InputError(
+            f"This was mined --by {listed(by)}, so --items is not enough. Give a source with those columns."
+        )
+    unknown = [
+        f"The analysis knows no item {item!r}.{hint}" for item, hint in targets.unknown(engine, items, known).items()
+    ]
+    if len(unknown) == len(items):
+        raise InputError(f"--items: {unknown[0]}")
+    for notice in unknown:
+        engine.progress.notice(notice)
+
+
+def _copied(engine: DuckDB, stored: Catalog, bands: Sequence[Band], basket: Sequence[str] = ()) -> _Rules:
+    """For one basket, only the rules that could apply to it."""
+    types = engine.columns(sql("FROM $rules", rules=stored.require("rules", "rules")))
+    by, has_groups = group_columns(types), stored.has("item_groups")
+    group = groups.text([(name(each), types[each]) for each in by])
+    tidied = sql("[$item FOR written IN [$items]]", item=as_text(sql("written"), "VARCHAR"), items=basket)
+    applies = sql("list_has_all($items, antecedent)", items=tidied) if basket and not has_groups else None
+    query = load("recommending/rules/stored_rules", rules=stored["rules"], group=group, where=where(applies))
+    above = stored["item_groups"] if has_groups else sql("(SELECT '' AS item, '' AS item_group WHERE false)")
+    hierarchy = engine.create("hierarchy", sql("FROM $above", above=above))
+    table = engine.create("stored_rules", query)
+    labels = engine.create("labels", load("recommending/rules/labels", items=stored["items"], rules=table))
+    return _Rules(table, hierarchy, labels, by, bands)
+
+
+def _suggestions(
+    workspace: Workspace, rules: _Rules, source: Source, columns: sales.Sales, top: int
+) -> tuple[Sql, Outcome]:
+    """A query for the source's suggestions, and what was read."""
+    engine = workspace.engine
+    with sales.lines(workspace, engine, source, columns) as lines:
+        output.check_names(lines, RECOMMENDATIONS.columns.keys() - {"basket"})
+        gathered, new, outcome = baskets.gather(engine, lines, (), rules.hierarchy, Tuning())
+    baskets.notice_twins(engine, new.names)
+    tables = {"stored_rules": rules.table, "present_items": groups.present_items(engine, new.names, len(rules.by))}
+    antecedents = engine.create("antecedents", load("recommending/rules/antecedents", **tables))
+    prefixes = engine.create("prefixes", load("recommending/rules/prefixes", antecedents=antecedents))
+    tables |= {"antecedents": antecedents, "prefixes": prefixes, "hierarchy": rules.hierarchy, "labels": rules.labels}
+    query = load("recommending/rules/offers", excluded=columns.exclude, **tables)
+    offers = engine.create("offers", query)
+    numbered = engine.spread(
+        engine.create("numbered_baskets", load("recommending/rules/numbered_baskets", baskets=gathered))
+    )
+    beside = output.groups_as(RECOMMENDATIONS.beside(lines.by), lines.group("basket_key"))
+    tables = {"numbered_baskets": numbered, "prefixes": prefixes, "offers": offers}
+    return (
+        load("recommending/rules/recommendations", top=top, groups=beside, basket=lines.basket, **tables),
+        outcome,
+    )

@@ -1,0 +1,73 @@
+"""`recommend` after `affinities`: for each basket, the items that all its own point to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pipeline.engines import Made
+from pipeline.engines.duck import DuckDB
+from pipeline.findings.schema import PAIRS, STORED_PAIR_ITEMS
+from pipeline.mining import baskets, output
+from pipeline.mining.search import Tuning
+from pipeline.recommending import groups, scoring
+from pipeline.recommending.schema import PAIR_BANDS, RECOMMENDATIONS, WEIGHTS
+from pipeline.recommending.scoring import Cases, Model
+from pipeline.results.catalog import Catalog
+from pipeline.results.runs import Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sources.shapes import sales
+from pipeline.sources.source import Source
+from pipeline.statements import Sql, load, name, sql
+from pipeline.text import counted
+
+
+def for_baskets(workspace: Workspace, source: Source, columns: sales.Sales, top: int) -> Outcome:
+    engine = workspace.engine
+    with workspace.reading(source.analysis) as stored:
+        model, by = copied(engine, stored, columns.exclude)
+        bands = output.stored_bands(engine, stored, PAIR_BANDS.name)
+    with sales.lines(workspace, engine, source, replace(columns, by=by, bands=bands)) as lines:
+        output.check_names(lines, RECOMMENDATIONS.columns.keys() - {"basket"})
+        gathered, numbering, outcome = baskets.gather(engine, lines, (), None, Tuning())
+    baskets.notice_twins(engine, numbering.names)
+    with workspace.progress.step("recommend") as step:
+        group = groups.as_text(engine, gathered, lines.group("basket_key"), len(by))
+        query = load("recommending/scoring/basket_cases", baskets=gathered, items=model.items, group=group)
+        table, present = engine.create("cases", query), groups.present_items(engine, numbering.names, len(by))
+        query = load("recommending/scoring/basket_items", cases=table, present=present, items=model.items)
+        cases = Cases(table, engine.create("held", query))
+        chosen = scoring.explained(engine, model, cases, scoring.best(engine, model, cases, top))
+        values = {"groups": output.groups_as(RECOMMENDATIONS.beside(by), lines.group("basket_key")), "cases": table}
+        query = load(
+            "recommending/scoring/recommendations",
+            named=scoring.named(engine, model, chosen),
+            basket=lines.basket,
+            **values,
+        )
+        step.detail = counted(workspace.stage(source.analysis, RECOMMENDATIONS, query), "recommendation")
+    tally = (
+        "SELECT count(*) FILTER (group_id IS NULL), count(*) - (SELECT count(DISTINCT case_id) FROM $held) FROM $all"
+    )
+    strangers, unknown = engine.row(sql(tally, held=cases.held, all=table))
+    if strangers:
+        engine.progress.notice(
+            f"No suggestions for {counted(strangers, 'basket')} of groups that affinities never saw."
+        )
+    if unknown > strangers:
+        outcome.remarks.append(f"Only best sellers for {counted(unknown - strangers, 'basket')} with no known item.")
+    return outcome
+
+
+def copied(engine: DuckDB, stored: Catalog, excluded: Sequence[str] = ()) -> tuple[Model, list[str]]:
+    """A copy of what is stored, so that the database need not stay open, and its group columns."""
+    weights = stored.require(WEIGHTS.name, "affinities")
+    by = PAIRS.groups_among(engine.columns(sql("FROM $pairs", pairs=stored.require(PAIRS.name, "affinities"))))
+    by = [each.removeprefix("by_") if each.removeprefix("by_").casefold() in PAIRS.columns else each for each in by]
+    items = stored[STORED_PAIR_ITEMS.name]
+    kinds = engine.columns(sql("FROM $items", items=items))
+    group = groups.text([(name(each), kinds[each]) for each in output.stored_groups(by)])
+    return model_of(engine, items, engine.create("weights", sql("FROM $all", all=weights)), group, excluded), by
+
+
+def model_of(engine: DuckDB, items: Sql, weights: Made, group: Sql, excluded: Sequence[str] = ()) -> Model:
+    query = load("recommending/scoring/stored_items", items=items, weights=weights, group=group, excluded=excluded)
+    return Model(engine.create("model_items", query), weights)

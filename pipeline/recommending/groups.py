@@ -1,0 +1,27 @@
+"""Groups are matched as text, since store 7 may be a number in one source and text in another."""
+
+from collections.abc import Sequence
+
+from pipeline.engines import Made
+from pipeline.engines.duck import DuckDB
+from pipeline.sources.shapes import sales
+from pipeline.sources.values.text import as_key
+from pipeline.statements import Sql, leading, load, sql
+
+
+def text(parts: Sequence[tuple[Sql, str]]) -> Sql:
+    """From each column, with its type."""
+    return sql("CAST([$texts] AS VARCHAR[])", texts=[as_key(each, kind) for each, kind in parts])
+
+
+def as_text(engine: DuckDB, table: Made, key: Sql, columns: int) -> Sql:
+    """From a group's key in that table."""
+    parts = [sales.part(key, at) for at in range(columns)]
+    kinds = engine.columns(sql("SELECT $parts 0 FROM $table", parts=leading(parts), table=table)).values()
+    return text(list(zip(parts, kinds, strict=False)))
+
+
+def present_items(engine: DuckDB, names: Made, columns: int) -> Made:
+    """(item_id, group_text, item)"""
+    group = as_text(engine, names, sql("group_key"), columns)
+    return engine.create("present_items", load("recommending/present_items", item_names=names, group=group))

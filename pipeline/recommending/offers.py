@@ -1,0 +1,88 @@
+"""`offers`: what each customer is likeliest to buy next.
+
+A new item is offered by how fast other customers are trying it, and by how much likelier it is among those who have
+bought what this customer has. A repeat is offered by the customer's habit, and by how far the item is one that people
+repeat.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+
+from pipeline.engines import Made
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.mining import baskets
+from pipeline.mining.baskets import Numbering
+from pipeline.recommending import scoring
+from pipeline.recommending.schema import OFFERS
+from pipeline.recommending.scoring import ROOM, UNIT, Cases, Model
+from pipeline.results.runs import Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sources.shapes import sales
+from pipeline.sources.source import Source
+from pipeline.statements import Sql, load, sql
+from pipeline.text import counted
+
+# New offers come from so many of the items that are tried most, by way of so many of those that most customers have.
+_CANDIDATES, _KNOWN = 500, 8_000
+_WEIGHTS, _WHOLE = 50, 2**14
+
+
+@dataclass(frozen=True)
+class Histories:
+    # (customer, item_id, first_age, last_age, habit, lately)
+    purchases: Made
+    # The cases have `customer` too.
+    cases: Cases
+    model: Model
+
+
+def offers(workspace: Workspace, source: Source, columns: sales.Sales, top: int, *, repeats: bool) -> Outcome:
+    engine = workspace.engine
+    with sales.lines(workspace, engine, source, columns) as lines:
+        numbering, outcome = baskets.items_of(engine, lines, columns.exclude)
+        assert lines.period
+        as_of = columns.window.as_of or lines.period.latest or date.min
+        histories = learnt(engine, lines.view, numbering, as_of)
+        unused = "SELECT count(basket_key) FROM $lines WHERE customer IS NULL OR day IS NULL"
+        (nameless,) = engine.row(sql(unused, lines=lines.view))
+    with workspace.progress.step("offers") as step:
+        chosen = scoring.best(engine, histories.model, histories.cases, top)
+        new = scoring.explained(engine, histories.model, histories.cases, chosen)
+        named = scoring.named(engine, histories.model, with_repeats(engine, histories, new, top) if repeats else new)
+        query = load("recommending/offers/offers", named=named, customers=histories.cases.table)
+        step.detail = counted(workspace.stage(source.analysis, OFFERS, query), "offer")
+    outcome.remarks.append(f"The offers are for the days after {as_of}.")
+    outcome.remarks += [f"{counted(nameless, 'line')} left out for having no customer or no date."] * bool(nameless)
+    return outcome
+
+
+def learnt(engine: DuckDB, lines: Sql, numbering: Numbering, as_of: date) -> Histories:
+    with engine.progress.step("histories") as step:
+        query = load("recommending/offers/purchases", lines=lines, codes=numbering.codes, as_of=str(as_of))
+        if not (purchases := engine.create("purchases", query)).rows:
+            raise InputError("No line has a customer, a basket key, an item and a date. Check --customer and --date.")
+        customers = engine.create("customers", load("recommending/offers/customers", purchases=purchases))
+        query = load("recommending/offers/history", purchases=purchases, customers=customers, whole=_WHOLE)
+        history = engine.create("history", query)
+        query = load("recommending/offers/items", purchases=purchases, names=numbering.names, customers=customers.rows)
+        items = engine.create("offered_items", query)
+        step.detail = counted(customers.rows, "customer")
+    with engine.progress.step("weights") as step:
+        sizes = {"candidates": min(_CANDIDATES, items.rows), "known": min(_KNOWN, items.rows)}
+        with engine.counting_in_arrays():
+            met = engine.create("together", load("recommending/offers/together", history=history, items=items, **sizes))
+        tables = {"together": met, "history": history, "items": items}
+        weights = engine.create(
+            "weights", load("recommending/offers/weights", unit=UNIT, room=ROOM, most=_WEIGHTS, **tables)
+        )
+        step.detail = counted(weights.rows, "weight")
+    return Histories(purchases, Cases(customers, history), Model(items, weights, _WHOLE))
+
+
+def with_repeats(engine: DuckDB, histories: Histories, new: Sql, top: int) -> Made:
+    tables = {"purchases": histories.purchases, "customers": histories.cases.table, "items": histories.model.items}
+    again = engine.create("repeats", load("recommending/offers/repeats", top=top, **tables))
+    return engine.create(
+        "all_offers", load("recommending/offers/with_repeats", repeats=again, new=new, top=top, **tables)
+    )
