@@ -25,6 +25,7 @@ __all__ = [
     "report",
     "rules",
     "run",
+    "segment",
     "sql",
 ]
 
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
         report,
         rules,
         run,
+        segment,
         sql,
     )
     from pipeline.api.result import Result

@@ -62,11 +62,11 @@ class Spooled:
 Matrix = Floats | Spooled
 
 
-def empty(features: int, points: int, folder: Path | None) -> Matrix:
+def empty(features: int, points: int, folder: Path | None, name: str = "features") -> Matrix:
     """In memory, unless there is a folder to put it in."""
     if folder is None:
         return np.empty((features, points))
-    (path := folder / "features.f64").touch()
+    (path := folder / f"{name}.f64").touch()
     os.truncate(path, 8 * features * points)
     return Spooled(path, (features, points), stride=points)
 

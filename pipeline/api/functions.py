@@ -22,6 +22,7 @@ from pipeline.commands.offers import OffersOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
 from pipeline.commands.rules import RulesOptions
+from pipeline.commands.segment import SegmentOptions
 from pipeline.commands.sql import SqlOptions
 from pipeline.options.common import DEFAULT_DB, Options
 from pipeline.options.jobs import RunOptions
@@ -78,6 +79,7 @@ recommend = _command(RecommendOptions)(_analyse)
 offers = _command(OffersOptions)(_analyse)
 evaluate = _command(EvaluateOptions)(_analyse)
 customers = _command(CustomersOptions)(_analyse)
+segment = _command(SegmentOptions)(_analyse)
 cluster = _command(ClusterOptions)(_analyse)
 cut = _command(CutOptions)(_analyse)
 assign = _command(AssignOptions)(_analyse)

@@ -2,10 +2,10 @@
 
 frame.select(euclidean(["x", "y"], [0.0, 0.0]))
 
-A null coordinate gives a null distance.
+A null coordinate gives a null distance, except in `gower`.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -34,6 +34,25 @@ def matching(a: Point, b: Point) -> pl.Expr:
 def jaccard(a: Point, b: Point) -> pl.Expr:
     """Of the binary features that either point has, the share that only one has. Two empty points are 0 apart."""
     return manhattan(a, b) / _total(x + y - x * y for x, y in _pairs(a, b)).clip(lower_bound=1.0)
+
+
+def gower(a: Point, b: Point, *, asymmetric: Collection[int] = (), categories: Sequence[Sequence[int]] = ()) -> pl.Expr:
+    """The mean difference over the features that both points have. Scale numbers by `minmax` first.
+
+    `categories` gives the places of each category's one-hot columns, which count as one feature. `asymmetric` gives
+    those of the binary features that do not count where both points have 0. A null or a NaN is missing, and points
+    with no feature in common are 1 apart.
+    """
+    pairs, spread = list(_pairs(a, b)), {at for places in categories for at in places}
+    gaps = {at: (x - y).abs().fill_nan(None) for at, (x, y) in enumerate(pairs) if at not in spread}
+    gaps |= {
+        places[0]: (1 - _total(pairs[at][0] * pairs[at][1] for at in places)).fill_nan(None) for places in categories
+    }
+    known = _total(gap.is_not_null().cast(pl.Float64) for gap in gaps.values())
+    both_lack = [(pairs[at][0] + pairs[at][1] == 0).fill_null(False).cast(pl.Float64) for at in asymmetric]
+    counted = known - _total(both_lack) if both_lack else known
+    mean = _total(gap.fill_null(0.0) for gap in gaps.values()) / counted.clip(lower_bound=1.0)
+    return pl.when(known > 0).then(mean).otherwise(1.0).alias("distance")
 
 
 DISTANCES: dict[str, Distance] = {each.__name__: each for each in (euclidean, manhattan, matching, jaccard)}

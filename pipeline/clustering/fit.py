@@ -1,17 +1,19 @@
 """Clustering itself: from points, or from given distances, to labels. It reads no source and writes no table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from pipeline.clustering import linkage, products, scores, tree
-from pipeline.clustering.distances import DISTANCES
+from pipeline.clustering import linkage, medoids, products, scores, tree
 from pipeline.clustering.kmeans import Starts, kmeans
+from pipeline.clustering.medoids import Medoids
 from pipeline.clustering.rows import Given, Pairs, Points
 from pipeline.clustering.tree import Tree
 from pipeline.errors import InputError
 from pipeline.matrix import Indices, Matrix
+from pipeline.options.rows import fewest
 from pipeline.progress import Progress
 from pipeline.text import counted
 
@@ -25,6 +27,8 @@ class Plan:
     height: float | None = None
     seed: int = 0
     starts: Starts = field(default_factory=Starts)
+    # The fewest rows that a cluster may have, as a number or a percentage.
+    min_size: int | str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,31 +39,45 @@ class Fitted:
     tree: Tree | None = None
     # The numbers of clusters at which k-means ran out of passes.
     unfinished: Sequence[int] = ()
+    # After k-medoids, for each number of clusters.
+    medoids: Sequence[Medoids] = ()
+    is_from_samples: bool = False
+    min_size: int | str | None = None
+    # The place of the labeling to keep, where the caller has chosen it.
+    given: int | None = None
 
-    @property
+    @cached_property
     def chosen(self) -> int:
-        """The place of the labeling with the best silhouette."""
-        return int(np.argmax([-np.inf if each is None else each for each in self.silhouettes]))
+        """The place of the labeling with the best silhouette, of those whose clusters are all large enough."""
+        if self.given is not None:
+            return self.given
+        least, smallest = (
+            fewest(self.min_size, len(self.labelings[0])),
+            [np.bincount(each).min() for each in self.labelings],
+        )
+        if not (allowed := [at for at, rows in enumerate(smallest) if rows >= least]):
+            raise InputError(
+                f"Every k that was tried gives a cluster of under {counted(least, 'row')}; at best, the smallest has "
+                f"{max(smallest):,}. Lower --min-size or --k, or leave out the outliers with --where."
+            )
+        return max(allowed, key=lambda at: -np.inf if (score := self.silhouettes[at]) is None else score)
 
 
 @products.single_threaded()
 def fit(
-    rows: Matrix | Given,
-    plan: Plan,
-    *,
-    labels: Indices | None = None,
-    memory: int = 2**62,
-    progress: Progress | None = None,
+    pairs: Pairs, plan: Plan, *, labels: Indices | None = None, memory: int = 2**62, progress: Progress | None = None
 ) -> Fitted:
-    """`rows` are scaled points, a row for each feature, or their distances. `labels` are for k-means to start from."""
+    """`labels` are for k-means to start from."""
     progress = progress or Progress(quiet=True)
-    pairs = rows if isinstance(rows, Given) else Points(rows, DISTANCES[plan.distance])
-    if isinstance(pairs, Given) and plan.method not in linkage.FROM_DISTANCES:
-        raise InputError(f"--method {plan.method} needs features. From distances, use single, complete or average.")
     if isinstance(pairs, Points) and plan.method == "kmeans":
         labelings, unfinished = _kmeans(pairs.points, plan, labels, progress)
-        return Fitted(labelings, _silhouettes(pairs, labelings, plan.seed, progress), unfinished=unfinished)
+        return replace(_scored(pairs, labelings, plan, progress), unfinished=unfinished)
     _check_k(plan.ks, pairs.count)
+    if plan.method == "kmedoids":
+        with progress.step("medoids"):
+            found = medoids.medoids(pairs, plan.ks, plan.starts.restarts, plan.seed, most := medoids.room(memory))
+        scored = _scored(pairs, [each.labels for each in found], plan, progress)
+        return replace(scored, medoids=found, is_from_samples=pairs.count > most)
     with progress.step("tree") as step:
         if isinstance(pairs, Given):
             built = linkage.from_distances(pairs, plan.method, memory)
@@ -76,7 +94,7 @@ def cut(built: Tree, pairs: Pairs, plan: Plan, progress: Progress) -> Fitted:
     labelings = [
         tree.cut(built, k) for k in (plan.ks if plan.height is None else [tree.clusters_at(built, plan.height)])
     ]
-    return Fitted(labelings, _silhouettes(pairs, labelings, plan.seed, progress), built)
+    return replace(_scored(pairs, labelings, plan, progress), tree=built)
 
 
 def _kmeans(points: Matrix, plan: Plan, given: Indices | None, progress: Progress) -> tuple[list[Indices], list[int]]:
@@ -96,9 +114,9 @@ def _kmeans(points: Matrix, plan: Plan, given: Indices | None, progress: Progres
     return labelings, unfinished
 
 
-def _silhouettes(pairs: Pairs, labelings: Sequence[Indices], seed: int, progress: Progress) -> list[float | None]:
+def _scored(pairs: Pairs, labelings: Sequence[Indices], plan: Plan, progress: Progress) -> Fitted:
     with progress.step("scores"):
-        return scores.silhouettes(pairs, labelings, seed)
+        return Fitted(labelings, scores.silhouettes(pairs, labelings, plan.seed), min_size=plan.min_size)
 
 
 def _check_k(wanted: range, rows: int) -> None:

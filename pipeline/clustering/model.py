@@ -1,14 +1,18 @@
 """What a clustering knows of its features and settings, which is all that it takes to place a new row."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import polars as pl
 
 from pipeline import matrix
 from pipeline.clustering import scaling
-from pipeline.clustering.distances import DISTANCES, Distance
+from pipeline.clustering.distances import DISTANCES, Distance, gower
 from pipeline.matrix import Floats, Matrix
+
+# In place of a distance's name. There are no features then.
+PRECOMPUTED = "precomputed"
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,13 @@ class Feature:
     method: str
     center: float
     scale: float
+    # A value beyond these counts as if it were there.
+    lowest: float | None = None
+    highest: float | None = None
+
+    def scaled(self, column: str) -> pl.Expr:
+        value = pl.col(column) if self.lowest is None else pl.col(column).clip(self.lowest, self.highest)
+        return scaling.scaled(value, self.method, self.center, self.scale)
 
 
 @dataclass(frozen=True)
@@ -28,14 +39,21 @@ class Model:
     seed: int
     # In the order of a matrix's rows.
     scaling: Sequence[Feature]
+    # Each category's values, which are the features column=value.
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    asymmetric: Sequence[str] = ()
 
     @property
     def features(self) -> list[str]:
         return [each.feature for each in self.scaling]
 
-    @property
+    @cached_property
     def distance(self) -> Distance:
-        return DISTANCES[self.distance_name]
+        if self.distance_name != "gower":
+            return DISTANCES[self.distance_name]
+        place = {feature: at for at, feature in enumerate(self.features)}
+        categories = [[place[f"{column}={level}"] for level in levels] for column, levels in self.levels.items()]
+        return partial(gower, asymmetric=[place[each] for each in self.asymmetric], categories=categories)
 
     @property
     def is_unscaled(self) -> bool:
@@ -43,17 +61,18 @@ class Model:
 
     def scale(self, values: Matrix) -> Matrix:
         def scaled(at: int, column: Floats) -> Floats:
-            each = self.scaling[at]
-            expression = scaling.scaled("x", each.method, each.center, each.scale)
-            return pl.DataFrame({"x": column}).select(expression).to_series().to_numpy()
+            return pl.DataFrame({"x": column}).select(self.scaling[at].scaled("x")).to_series().to_numpy()
 
         return values if self.is_unscaled else matrix.converted(values, scaled)
 
 
-def described(names: Sequence[str], values: Matrix, method: str) -> list[Feature]:
-    """Each feature, with the centre and the scale that the method finds in its values."""
-    center, scale = scaling.parameters("x", method)
-    found = (
-        pl.LazyFrame({"x": each}).select(center=center, scale=scale).collect(engine="in-memory") for each in values
-    )
-    return [Feature(name, method, *row.row(0)) for name, row in zip(names, found, strict=True)]
+def described(names: Sequence[str], values: Matrix, methods: Sequence[str]) -> list[Feature]:
+    """Each feature, with the centre and the scale that its method finds in the values that it has."""
+    found = []
+    for name, column, method in zip(names, values, methods, strict=True):
+        center, scale = scaling.parameters("x", method)
+        known = pl.LazyFrame({"x": pl.Series(column, nan_to_null=True)})
+        found.append(
+            Feature(name, method, *known.select(center=center, scale=scale).collect(engine="in-memory").row(0))
+        )
+    return found

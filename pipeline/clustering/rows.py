@@ -35,6 +35,10 @@ class Points:
             return space.between(points[:, band], points[:, later], self.distance)
         return self._between(points[:, band], self._lifted[later])
 
+    def nearest(self, rows: Indices) -> tuple[Indices, Floats]:
+        """For every row, the first of these that is nearest to it, by its place among them, and how near."""
+        return space.closest(self.points, self.points.take(rows, axis=1), self.distance)
+
     @cached_property
     def _lifted(self) -> products.Lifted:
         return products.lifted(self.points[:, :])
@@ -66,6 +70,9 @@ class Given:
 
     def after(self, band: slice) -> Floats:
         return self.distances[band, band.start + 1 :]
+
+    def nearest(self, rows: Indices) -> tuple[Indices, Floats]:
+        return self.distances[rows].argmin(axis=0), self.distances[rows].min(axis=0)
 
 
 Pairs = Points | Given

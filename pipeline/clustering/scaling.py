@@ -28,7 +28,7 @@ def log(column: Column) -> pl.Expr:
 def parameters(column: Column, method: str) -> tuple[pl.Expr, pl.Expr]:
     """The centre and the scale that a method finds in a column. The scale of a constant column is exactly 0."""
     values = _transformed(column, method)
-    if method == "none":
+    if method in ("none", "root"):
         return pl.lit(0.0), pl.lit(1.0)
     if method == "minmax":
         return values.min(), (values.max() - values.min()) * varies(column)
@@ -51,4 +51,6 @@ def scaled(column: Column, method: str, center: pl.Expr | float, scale: pl.Expr 
 
 def _transformed(column: Column, method: str) -> pl.Expr:
     values = (pl.col(column) if isinstance(column, str) else column).cast(pl.Float64)
+    if method == "root":
+        return values.sqrt()
     return values.sign() * values.abs().log1p() if method == "log" else values

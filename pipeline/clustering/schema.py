@@ -24,6 +24,7 @@ CLUSTERS = Table(
         "bss": Column(
             "DOUBLE", "Its size times its centroid's squared distance to the overall mean, in the scaled space."
         ),
+        "medoid": Column("VARCHAR", "After kmedoids, the id of the row at its centre."),
     },
 )
 CENTROIDS = Table(
@@ -33,7 +34,9 @@ CENTROIDS = Table(
     {
         "cluster": Column("INTEGER", "The cluster's number, from 1."),
         "feature": Column("VARCHAR", "The feature."),
-        "value": Column("DOUBLE", "The members' mean, in original units."),
+        "value": Column(
+            "DOUBLE", "The members' mean, in original units. For a category's value, the share that has it."
+        ),
         "scaled_value": Column("DOUBLE", "The members' mean, in the scaled space."),
         "contrast": Column(
             "DOUBLE", "How far scaled_value is from the overall mean, in standard deviations of the scaled feature."
@@ -47,22 +50,27 @@ SCALING = Table(
     {
         "feature": Column("VARCHAR", "The feature."),
         "method": Column(
-            "VARCHAR", "zscore, minmax, log or none. With log, x is first replaced by sign(x) ln(1 + |x|)."
+            "VARCHAR",
+            "zscore, minmax, none, log or root. The last two first replace x by sign(x) ln(1 + |x|), or its root.",
         ),
         "center": Column("DOUBLE", "What is subtracted."),
         "scale": Column("DOUBLE", "What it is then divided by. It is 0 for a constant feature, which scales to 0."),
+        "lowest": Column("DOUBLE", "After segment, a lower value counts as this one."),
+        "highest": Column("DOUBLE", "And a higher value as this one."),
     },
 )
 POINTS = Table(
     "points",
-    "One row per leaf of the tree; after k-means, per row of a seeded sample of at most 100,000.",
+    "One row per leaf of the tree; without a tree, per row of a seeded sample of at most 100,000.",
     ("position",),
     {
         "id": Column("VARCHAR", "The row's id, as text."),
         "position": Column(
             "BIGINT", "The row's place among those clustered, from 0, which is its leaf number in merges."
         ),
-        "features": Column("DOUBLE[]", "Its features in original units, in the order of scaling."),
+        "features": Column(
+            "DOUBLE[]", "Its features in original units, in the order of scaling. With --precomputed, its distances."
+        ),
     },
 )
 SCORES = Table(
@@ -81,6 +89,8 @@ SCORES = Table(
             "DOUBLE", "From -1 to 1: how much nearer rows are to their own cluster than to the next. Null for k = 1."
         ),
         "is_chosen": Column("BOOLEAN", "Whether labels, clusters and centroids are for this k."),
+        "loss": Column("DOUBLE", "After kmedoids, the sum of the rows' distances to their medoids."),
+        "stability": Column("DOUBLE", "After segment, the mean stability of the segments."),
     },
 )
 MERGES = Table(

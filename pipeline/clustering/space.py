@@ -4,7 +4,7 @@ Points are arrays with a row for each feature and a column for each point, which
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -87,6 +87,18 @@ def own(points: Matrix, centroids: Floats, labels: Indices, distance: Distance) 
     return found
 
 
+def closest(points: Matrix, others: Floats, distance: Distance) -> tuple[Indices, Floats]:
+    """For each point, the first of the others that is nearest to it, and how near. Every pair is measured."""
+    places, found = np.empty(points.shape[1], np.intp), np.empty(points.shape[1])
+
+    def measure(part: slice) -> None:
+        measured = between(points[:, part], others, distance)
+        places[part], found[part] = measured.argmin(axis=1), measured.min(axis=1)
+
+    for_each(measure, blocks(len(places), others.shape[1]))
+    return places, found
+
+
 def means(points: Matrix, labels: Indices, k: int, weights: Floats | None = None) -> Floats:
     """Each cluster's centroid. Sums are taken from one of its members, so large values keep their digits."""
     parts, member = list(blocks(len(labels), 4 * len(points))), np.zeros(k, np.intp)
@@ -138,6 +150,6 @@ def _frame(points: Floats, side: str) -> pl.DataFrame:
     return pl.DataFrame([pl.Series(f"{side}{at}", feature) for at, feature in enumerate(points)])
 
 
-@cache
+@lru_cache(64)
 def _expression(distance: Distance, features: int) -> pl.Expr:
     return distance([f"a{at}" for at in range(features)], [f"b{at}" for at in range(features)])

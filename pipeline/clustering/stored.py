@@ -1,5 +1,6 @@
 """A stored clustering, read back, so that `cut`, `assign` and the report need no source."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,26 +12,26 @@ from pipeline.matrix import Floats
 from pipeline.results.catalog import Catalog
 from pipeline.sources.columns import fold
 from pipeline.sources.shapes.ids import Ids
-from pipeline.statements import sql
+from pipeline.statements import Value, sql
 
 
 def load_model(engine: DuckDB, stored: Catalog) -> Model:
-    query = sql("SELECT feature, method, center, scale FROM $table", table=stored.require("scaling", "cluster"))
-    features = {row[0]: Feature(*row) for row in engine.rows(query)}
+    rows = engine.frame(sql("FROM $table", table=stored.require("scaling", "cluster"))).to_dicts()
+    features = {row["feature"]: Feature(**row) for row in rows}
     (settings,) = engine.frame(sql("FROM $table", table=stored.require("_clustering", "cluster"))).to_dicts()
-    # Format 1 may lack the list, and then has the features in their order.
-    order = settings.get("features") or features
-    return Model(settings["method"], settings["distance"], settings["seed"], [features[each] for each in order])
+    # An earlier release may have stored no list, and then has the features in their order.
+    scaling = [features[each] for each in settings.get("features") or features]
+    kinds = json.loads(settings.get("kinds", "{}"))
+    return Model(settings["method"], settings["distance"], settings["seed"], scaling, **kinds)
 
 
-def load_points(engine: DuckDB, stored: Catalog) -> tuple[Ids, Floats]:
-    """The stored points' ids, and their features in original units."""
-    rows = engine.frame(
-        sql("SELECT id, features FROM $table ORDER BY position", table=stored.require("points", "cluster"))
-    )
-    return Ids(blocks=[rows["id"]]), np.ascontiguousarray(
-        rows["features"].explode().to_numpy().reshape(len(rows), -1).T
-    )
+def load_points(engine: DuckDB, stored: Catalog, most: int | None = None, test: Value = True) -> tuple[Ids, Floats]:
+    """The stored points' ids, and their features in original units. With `most`, a sample of so many."""
+    query = "SELECT id, features FROM $table WHERE $test ORDER BY $order LIMIT $most"
+    order = sql("hash(position)" if most else "position")
+    rows = engine.frame(sql(query, table=stored.require("points", "cluster"), test=test, order=order, most=most))
+    values = rows["features"].explode().to_numpy().reshape(len(rows), -1)
+    return Ids(blocks=[rows["id"]]), np.ascontiguousarray(values.T)
 
 
 def load_tree(engine: DuckDB, stored: Catalog) -> Tree:

@@ -14,6 +14,7 @@ _MODULES = (
     "offers",
     "evaluate",
     "customers",
+    "segment",
     "cluster",
     "cut",
     "assign",

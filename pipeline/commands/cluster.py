@@ -12,6 +12,7 @@ from pipeline.errors import InputError
 from pipeline.options import fields
 from pipeline.options.fields import (
     COLUMN,
+    SWITCH,
     choice,
     option,
     whole,
@@ -19,39 +20,51 @@ from pipeline.options.fields import (
 from pipeline.options.rows import EUCLIDEAN_METHODS, CutOptions, FeatureOptions, ks
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
+from pipeline.segmenting.schema import OF_SEGMENTS
 from pipeline.sources.source import source_of
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
 
+_OF_FEATURES = ("id", "features", "scale", "distance", "missing", "categorical", "asymmetric")
+
 
 @dataclass(frozen=True)
 class ClusterOptions(CutOptions, FeatureOptions):
-    """Group similar rows, by k-means or by a tree."""
+    """Group similar rows, by k-means, k-medoids or a tree."""
 
     command: ClassVar[str] = "cluster"
 
     method: str = option(
-        "kmeans", choice("kmeans", "single", "complete", "average", "centroid", "ward"), "k-means, or a tree's linkage."
+        "kmeans",
+        choice("kmeans", "kmedoids", "single", "complete", "average", "centroid", "ward"),
+        "k-means, k-medoids, or a tree's linkage.",
     )
+    precomputed: bool = option(False, SWITCH, "The source has the rows' distances, and not their features.")
     seed: int = option(0, whole(0), "The seed of the starts and samples.")
-    restarts: int | None = option(None, whole(1), "k-means starts to try. [default: 10; 25 up to 1,000 rows]")
+    restarts: int | None = option(None, whole(1), "Starts to try. [default: 10; for k-means on up to 1,000 rows, 25]")
     max_iterations: int = option(1000, whole(1), "The most k-means passes from one start.")
     init: str = option("kmeans++", choice("kmeans++", "random-partition"), "How k-means starts.")
     init_labels: str | None = option(None, COLUMN, "A column of labels for k-means to start from.")
 
     def check_together(self) -> None:
+        self.check_features()
+        others = "use --method kmedoids, single, complete or average"
+        if self.precomputed and self.method in EUCLIDEAN_METHODS:
+            raise InputError(f"--method {self.method} needs coordinates. With --precomputed, {others}.")
+        for each in _OF_FEATURES:
+            if self.precomputed and fields.is_given(self, each):
+                raise InputError(f"--precomputed reads distances, so {fields.flag(each)} has no use. Leave it out.")
         if self.method in EUCLIDEAN_METHODS and self.distance != "euclidean":
+            raise InputError(f"--method {self.method} takes only --distance euclidean. For {self.distance}, {others}.")
+        if self.method != "kmeans" and (self.init_labels or self.init != "kmeans++"):
+            raise InputError(f"--init and --init-labels are for k-means, and not for --method {self.method}.")
+        if self.restarts and not self.method.startswith("k"):
+            raise InputError(f"--restarts is for k-means and k-medoids. --method {self.method} has no start.")
+        if self.method.startswith("k") and self.height is not None:
             raise InputError(
-                f"--method {self.method} takes only --distance euclidean. "
-                f"For {self.distance}, use --method single, complete or average."
+                f"--height cuts a tree, and {self.method} makes none. Use --k, or a --method such as ward."
             )
-        if self.method != "kmeans" and (self.init_labels or self.restarts or self.init != "kmeans++"):
-            raise InputError(
-                f"--init, --init-labels and --restarts are for k-means. --method {self.method} has no start."
-            )
-        if self.method == "kmeans" and self.height is not None:
-            raise InputError("--height cuts a tree, and k-means makes none. Use --k, or a --method such as ward.")
         if self.init_labels and ((self.restarts or 1) > 1 or self.init != "kmeans++"):
             raise InputError("--init-labels is the one start that k-means takes. Leave out --init and --restarts.")
         if not self.init_labels:
@@ -61,13 +74,14 @@ class ClusterOptions(CutOptions, FeatureOptions):
 def work(workspace: Workspace, options: ClusterOptions) -> Outcome:
     from pipeline.clustering.fit import Plan
     from pipeline.clustering.kmeans import Starts
-    from pipeline.clustering.run import cluster
-    from pipeline.sources.shapes.features import Measured
+    from pipeline.clustering.run import cluster, of_distances
+    from pipeline.sources.shapes.features import measured_of
 
-    columns = Measured(options.id, fields.names(options.features), options.missing, options.init_labels)
     starts = Starts(options.init, options.restarts, options.max_iterations)
-    plan = Plan(options.method, options.distance, ks(options.k), options.height, options.seed, starts)
-    return cluster(workspace, source_of(options), columns, options.scale, plan)
+    plan = Plan(options.method, options.distance, ks(options.k), options.height, options.seed, starts, options.min_size)
+    if options.precomputed:
+        return of_distances(workspace, source_of(options), plan)
+    return cluster(workspace, source_of(options), measured_of(options, options.init_labels), options.scale, plan)
 
 
 COMMAND = Command(
@@ -75,5 +89,5 @@ COMMAND = Command(
     work,
     summaries.cluster,
     writes=(*cut.COMMAND.writes, schema.POINTS, schema.MERGES),
-    outdates=(schema.MERGES, schema.ASSIGNMENTS),
+    outdates=(schema.MERGES, schema.ASSIGNMENTS, *OF_SEGMENTS),
 )

@@ -36,7 +36,7 @@ def work(workspace: Workspace, options: CustomersOptions) -> Outcome:
 
     # Refunds lower what a customer has spent, so returns stay unless they are asked to go.
     columns = replace(sales_of(options), returns=options.returns or "keep")
-    return customers(workspace, source_of(options), columns)
+    return customers(workspace, workspace.engine, source_of(options), columns)
 
 
 COMMAND = Command(CustomersOptions, work, summaries.customers, writes=(CUSTOMERS,))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pipeline.clustering import schema
 from pipeline.commands.record import Command
-from pipeline.options import fields
 from pipeline.options.rows import FeatureOptions
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
@@ -23,13 +22,15 @@ class DistancesOptions(FeatureOptions):
 
     command: ClassVar[str] = "distances"
 
+    def check_together(self) -> None:
+        self.check_features()
+
 
 def work(workspace: Workspace, options: DistancesOptions) -> Outcome:
     from pipeline.clustering.pairs import distances
-    from pipeline.sources.shapes.features import Measured
+    from pipeline.sources.shapes.features import measured_of
 
-    columns = Measured(options.id, fields.names(options.features), options.missing)
-    return distances(workspace, source_of(options), columns, options.scale, options.distance)
+    return distances(workspace, source_of(options), measured_of(options), options.scale, options.distance)
 
 
 COMMAND = Command(DistancesOptions, work, summaries.distances, writes=(schema.DISTANCES,))

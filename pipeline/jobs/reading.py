@@ -23,7 +23,7 @@ from pipeline.text import listed, suggestion
 
 # A key at the top of the file applies to every step that does not set it.
 _SHARED = [field.name for field in dataclasses.fields(Options)]
-_INPUTS = ("source", "hierarchy", "file")
+_INPUTS = ("source", "hierarchy", "file", "profile", "names")
 
 
 @dataclass(frozen=True)

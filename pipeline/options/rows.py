@@ -1,6 +1,8 @@
 """The options that the commands which measure rows share."""
 
+import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import ClassVar
 
 from pipeline.errors import InputError
@@ -29,7 +31,22 @@ def _checked_k(k: K) -> int | str:
     return wanted[0] if len(wanted) == 1 else f"{wanted[0]}..{wanted[-1]}"
 
 
-_K = Kind("K|A..B", f"a whole number from 1, or a range such as 2..10 of at most {MOST_KS}", _checked_k)
+K_RANGE = Kind("K|A..B", f"a whole number from 1, or a range such as 2..10 of at most {MOST_KS}", _checked_k)
+
+
+def fewest(size: int | str | None, rows: int) -> int:
+    """The rows that `--min-size` asks for, of so many."""
+    return math.ceil(Fraction(size[:-1]) * rows / 100) if isinstance(size, str) else size or 1
+
+
+def _checked_size(size: object) -> int | str:
+    text = str(size).replace(" ", "")
+    if not (0 <= Fraction(text[:-1]) <= 100 if text.endswith("%") else int(text) > 0):
+        raise ValueError(size)
+    return text if text.endswith("%") else int(text)
+
+
+SIZE = Kind("N|N%", "a whole number, or a percentage such as 2%", _checked_size)
 
 
 @dataclass(frozen=True)
@@ -38,8 +55,9 @@ class CutOptions(Options):
 
     command: ClassVar[str] = "cut"
 
-    k: K = option(None, _K, "The number of clusters, or a range from which the best silhouette is chosen.")
+    k: K = option(None, K_RANGE, "The number of clusters, or a range from which the best silhouette is chosen.")
     height: float | None = option(None, number("0 or more", min=0), "Keep the tree's merges up to this height.")
+    min_size: int | str | None = option(None, SIZE, "Choose only a k whose clusters all have so many rows.")
 
     def check_together(self) -> None:
         if (self.k is None) == (self.height is None):
@@ -49,8 +67,10 @@ class CutOptions(Options):
 @dataclass(frozen=True)
 class RowOptions(SourceOptions):
     id: str | None = option(None, COLUMN, "The column that names each row. [default: rows are numbered from 1]")
-    missing: str = option(
-        "error", choice("error", "drop", "mean"), "What to do with a value that is missing, infinite or text."
+    missing: str | None = option(
+        None,
+        choice("error", "drop", "mean"),
+        "What to do with a value that is missing, infinite or text. [default: error; gower passes over a missing one]",
     )
 
 
@@ -58,4 +78,16 @@ class RowOptions(SourceOptions):
 class FeatureOptions(RowOptions):
     features: Names = option(None, COLUMNS, "The columns to measure. [default: every other named column]")
     scale: str = option("zscore", choice("zscore", "minmax", "log", "none"), "How to make features comparable.")
-    distance: str = option("euclidean", choice("euclidean", "manhattan", *BINARY_DISTANCES), "How to measure two rows.")
+    distance: str = option(
+        "euclidean", choice("euclidean", "manhattan", *BINARY_DISTANCES, "gower"), "How to measure two rows."
+    )
+    categorical: Names = option(None, COLUMNS, "Columns of categories. Each value becomes a feature that is 0 or 1.")
+    asymmetric: Names = option(None, COLUMNS, "With gower, yes-or-no columns where two noes are no likeness.")
+
+    def check_features(self) -> None:
+        if self.asymmetric and self.distance != "gower":
+            raise InputError("--asymmetric is for --distance gower. If every feature is so, use --distance jaccard.")
+        if {each.casefold() for each in self.asymmetric or ()} & {each.casefold() for each in self.categorical or ()}:
+            raise InputError("A column cannot be both --categorical and --asymmetric. Name it in one.")
+        if self.distance == "gower" and self.scale not in ("zscore", "minmax"):
+            raise InputError("--distance gower scales each number by its range. Leave out --scale.")

@@ -1,18 +1,31 @@
 """`customers`: recency, frequency and monetary value, the usual features for customer segments."""
 
+from pipeline.engines import Engine, Made
 from pipeline.errors import InputError
 from pipeline.purchases.schema import CUSTOMERS
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
 from pipeline.sources.source import Source
-from pipeline.statements import load
+from pipeline.statements import load, sql
 from pipeline.text import counted
 
 
-def customers(workspace: Workspace, source: Source, columns: sales.Sales) -> Outcome:
-    engine = workspace.engine
-    with sales.lines(workspace, engine, source, columns) as read, workspace.progress.step("purchases") as step:
+def customers(workspace: Workspace, engine: Engine, source: Source, columns: sales.Sales) -> Outcome:
+    with sales.lines(workspace, engine, source, columns) as read:
+        kept, outcome = summed(engine, read, columns)
+    engine.bring_back(kept)
+    stage(workspace, source.analysis, kept)
+    return outcome
+
+
+def stage(workspace: Workspace, analysis: str, kept: Made) -> None:
+    workspace.stage(analysis, CUSTOMERS, sql("SELECT * FROM $customers ORDER BY customer", customers=kept))
+
+
+def summed(engine: Engine, read: sales.Lines, columns: sales.Sales) -> tuple[Made, Outcome]:
+    """(customer, recency, frequency, monetary)"""
+    with engine.progress.step("purchases") as step:
         days = engine.create("days", load("purchases/basket_days", lines=read.view))
         step.detail = counted(days.rows, "row")
     lines, returned, nameless, keyless, undated = engine.row(load("purchases/purchase_counts", days=days))
@@ -21,10 +34,10 @@ def customers(workspace: Workspace, source: Source, columns: sales.Sales) -> Out
     assert read.period
     as_of = str(columns.window.as_of or read.period.latest)
     spending = engine.create("spending", load("purchases/spending", days=days))
-    kept = workspace.stage(source.analysis, CUSTOMERS, load("purchases/customers", spending=spending, as_of=as_of))
-    if not kept:
+    kept = engine.create("customers", load("purchases/customers", spending=spending, as_of=as_of))
+    if not kept.rows:
         raise InputError(f"No customer has a basket with a positive total up to {as_of}. Check --amount and --as-of.")
-    dropped = spending.rows - kept
+    dropped = spending.rows - kept.rows
     remarks = {
         f"{counted(nameless, 'line')} skipped for having no customer.": nameless,
         f"{counted(keyless, 'line')} skipped for having no basket key.": keyless,
@@ -33,4 +46,4 @@ def customers(workspace: Workspace, source: Source, columns: sales.Sales) -> Out
     }
     outcome = read.outcome(lines, nameless + keyless + undated, 0, returned)
     outcome.remarks += [f"Recency is in days before {as_of}.", *(remark for remark, count in remarks.items() if count)]
-    return outcome
+    return kept, outcome

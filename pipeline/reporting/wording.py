@@ -18,7 +18,7 @@ def clipped(text: str, most: int = LONGEST_NAME) -> str:
 
 def figure(value: float | None, digits: int = 4) -> str:
     """A number to a few significant digits, without an exponent unless it is extreme."""
-    if value is None:
+    if value is None or math.isnan(value):
         return ""
     if value == 0 or not 1e-4 <= abs(value) < 1e15:
         return f"{value:.{digits}g}"

@@ -2,4 +2,3 @@
 SELECT customer, CAST($as_of AS DATE) - last_day AS recency, frequency, CAST(monetary AS DOUBLE) AS monetary
 FROM $spending
 WHERE frequency > 0
-ORDER BY customer

@@ -4,6 +4,8 @@ from functools import partial
 
 import duckdb
 import numpy as np
+import polars as pl
+from scipy.spatial.distance import cdist
 
 from tests.benchmarks import datasets
 from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, beside_the_fastest, clear, peer, race, ratios
@@ -11,7 +13,7 @@ from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, beside_the_fastes
 HEADER = ("Workload", "basketry", "Fastest peer", "Time", "Memory", "Check")
 DB, THEIRS = BUILD / "clusters.duckdb", BUILD / "labels.parquet"
 K = 10
-BY_NAME_ONLY = ("kmeans-50m",)
+BY_NAME_ONLY = ("kmeans-50m", "segment-1m")
 
 
 def cluster_command(source, method, *more, k=K):
@@ -32,6 +34,43 @@ def kmeans(rows, features, centres, restarts=10):
     ours, theirs = _wss(source, "SELECT cluster FROM labels"), _wss(source, f"FROM '{THEIRS}'")
     assert ours <= theirs * (1 + 1e-9) or not centres, (ours, theirs)
     return cost, f"{other} ({name})", *ratios(cost, other), f"WSS {ours / theirs:.5f} x the peer's"
+
+
+def medoids(rows, features, k):
+    source = datasets.blobs(rows, features)
+    peers = {"FasterPAM": peer("fasterpam", source, THEIRS, k)}
+    cost, name, other = beside_the_fastest(cluster_command(source, "kmedoids", k=k), peers, before=clear(DB))
+    points = pl.read_parquet(source).to_numpy()
+    theirs = cdist(points[pl.read_parquet(THEIRS)["medoid"].cast(int).to_numpy()], points).min(axis=0).sum()
+    return (
+        cost,
+        f"{other} ({name})",
+        *ratios(cost, other),
+        f"loss {_column('SELECT loss FROM scores')[0] / theirs:.5f} x the peer's",
+    )
+
+
+def segments():
+    """A million customers with 12 baskets of two lines, half of them from their segment's 20 of the 300 categories."""
+    category = "if(hash(line) % 2 = 0, customer % 5 * 20 + hash(-line) % 20, hash(-line) % 300)"
+    lines = (
+        f"SELECT line // 24 AS customer, line // 2 AS basket, {category} AS category, 1 + hash(line, 1) % 9 AS amount"
+    )
+    query = f"{lines}, DATE '2024-01-01' + (hash(basket) % 365)::INT AS day FROM range(24000000) AS t(line)"
+    options = [word for each in ("customer", "basket", "amount") for word in (f"--{each}", each)]
+    command = [*BASKETRY, "segment", datasets.built("segments.parquet", lambda: query), *options, "--date", "day"]
+    cost = run({"basketry": [*command, "--mix", "category", "--memory-limit", "4GB", "--db", DB]}, repeats=1)[
+        "basketry"
+    ]
+    met = "SELECT cluster, customer::INT % 5, count(*) AS n FROM members GROUP BY ALL"
+    right = _column(f"SELECT max(n) FROM ({met}) GROUP BY cluster")
+    return (
+        cost,
+        "",
+        "",
+        "",
+        f"{len(right)} segments, {right.sum() / 1e6:.1%} right; {cost.scratch / 1e9:.1f} GB of scratch",
+    )
 
 
 def spooled_kmeans():
@@ -78,6 +117,10 @@ WORKLOADS = {
     "kmeans-300": partial(kmeans, 50_000, 300, 10),
     "kmeans-many": partial(kmeans, 300_000, 8, 200),
     "kmeans-noise": partial(kmeans, 1_000_000, 10, 0),
+    "kmedoids": partial(medoids, 10_000, 8, 10),
+    "kmedoids-20000": partial(medoids, 20_000, 8, 10),
+    "kmedoids-many": partial(medoids, 10_000, 30, 50),
+    "segment-1m": segments,
     "ward": partial(tree, 50_000, 4, "ward"),
     "ward-10": partial(tree, 20_000, 10, "ward"),
     "ward-100": partial(tree, 10_000, 100, "ward"),

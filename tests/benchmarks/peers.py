@@ -239,6 +239,21 @@ def fastcluster(source, target, k, method, routine):
     )
 
 
+def fasterpam(source, target, k):
+    """On all cores. A matrix product in single precision is the quickest way to its distances."""
+    import kmedoids
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    points = _matrix(source)
+    points = (points - points.mean(axis=0)).astype(np.float32)
+    lengths, ones = (points**2).sum(axis=1, keepdims=True), np.ones((len(points), 1), np.float32)
+    square = np.hstack([-2 * points, lengths, ones]) @ np.hstack([points, ones, lengths]).T
+    np.fill_diagonal(np.sqrt(np.maximum(square, 0, out=square), out=square), 0)
+    pq.write_table(pa.table({"medoid": kmedoids.fasterpam(square, int(k), random_state=0).medoids}), target)
+
+
 def read_csv(source):
     """DuckDB's own reader, with its defaults, into a table."""
     import duckdb

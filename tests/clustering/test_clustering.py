@@ -12,7 +12,7 @@ from pipeline.clustering.scores import spread
 from pipeline.sources.shapes import features
 from tests.helpers import write
 
-METHODS = ["kmeans", "single", "complete", "average", "centroid", "ward"]
+METHODS = ["kmeans", "kmedoids", "single", "complete", "average", "centroid", "ward"]
 
 
 def frame(points):
@@ -320,6 +320,8 @@ def test_skewed_features_get_a_suggestion():
     spend = frame(np.random.default_rng(0).lognormal(0, 2, 300))
     assert "--scale log" in repr(pipeline.cluster(spend, k=2))
     assert "--scale log" not in repr(pipeline.cluster(spend, k=2, scale="log"))
+    shares = spend.select(pl.all() / pl.all().sum())
+    assert "--scale log" not in repr(pipeline.cluster(shares, k=2))
 
 
 def test_customers():

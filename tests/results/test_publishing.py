@@ -69,14 +69,14 @@ def test_every_table_and_column_is_explained():
         "SELECT table_name FROM duckdb_columns() WHERE NOT internal AND comment IS NULL AND table_name[1] <> '_'"
     )
     assert set(ask(unexplained)) == {("format",), ("jobs",)}
-    assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (4, "segments", "rules")
+    assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (3, "segments", "rules")
     assert ask("SELECT parameters ->> 'min_confidence' FROM runs WHERE run_id = 1") == [("0.5",)]
 
 
 def test_every_table_has_the_types_and_the_key_that_it_declares():
     pipeline.run(example_job(), db=DB)
     rows = {"table": "customers", "id": "customer", "db": DB}
-    pipeline.assign(**rows), pipeline.distances(**rows)
+    pipeline.cluster(**rows, k=2, method="ward", name="tree"), pipeline.assign(SALES, db=DB), pipeline.distances(**rows)
     groups = pl.DataFrame({"item": ["Tea"], "aisle": ["drinks"]})
     pipeline.rules(SALES, basket="basket", item="product", hierarchy=groups, max_length=2, db=DB).recommend(
         SALES, basket="basket", item="product"
@@ -87,7 +87,7 @@ def test_every_table_has_the_types_and_the_key_that_it_declares():
     pipeline.offers(SALES, **shoppers), pipeline.evaluate(SALES, **shoppers)
     pipeline.compare(against="records", db=DB)
     for name, table in ((name, table) for name, table in TABLES.items() if table.key):
-        name = "records.bands" if name == "bands" else name
+        name = {"bands": "records.bands", "merges": "tree.merges"}.get(name, name)
         declared = [(column, each.kind) for column, each in table.columns.items()]
         assert not declared or [row[:2] for row in ask(f"DESCRIBE {name}")] == declared
         assert ask(f"SELECT count(*) > 0, count(*) = count(DISTINCT ({', '.join([*table.key, '1'])})) FROM {name}") == [
@@ -134,6 +134,7 @@ def test_duckdb_1_0_reads_the_results():
 def test_a_database_of_format_1_opens_whole():
     write(DB, gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
     later = ("highlights", "families", "pairs", "changes", "bands", "neighbours", "offers", "evaluation")
+    later += ("segments", "members", "profiles")
     tables = [table for table in TABLES if not table.startswith("_") and table not in later]
     assert all(len(pipeline.sql(f"FROM {table}", db=DB)) for table in tables)
     assert "run <code>basketry rules</code> again" in pipeline.report(db=DB).read_text()

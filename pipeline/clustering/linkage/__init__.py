@@ -4,14 +4,12 @@ import numpy as np
 import polars as pl
 
 from pipeline.clustering import space, tree
-from pipeline.clustering.distances import Distance
+from pipeline.clustering.distances import DISTANCES, Distance
 from pipeline.clustering.linkage import centroid, single, ward
 from pipeline.clustering.linkage.all_pairs import all_pairs
 from pipeline.clustering.rows import Given, Points
 from pipeline.clustering.tree import Merges, Tree
 from pipeline.matrix import Floats
-
-FROM_DISTANCES = ("single", "complete", "average")
 
 
 # Polars' own chunks of a cross join are too large for the cache.
@@ -39,7 +37,8 @@ def from_distances(given: Given, method: str, memory: int) -> Tree:
 
 
 def _merges(points: Floats, sizes: Floats, method: str, distance: Distance, memory: int) -> Merges:
-    if method in ("complete", "average"):
+    # Gower's distance need not obey the triangle inequality, so no index can find its neighbours.
+    if method in ("complete", "average") or distance not in DISTANCES.values():
         return all_pairs(Points(points, distance), sizes, method, memory)
     if method == "single":
         return single.single(points, distance)

@@ -19,7 +19,7 @@ def all_pairs(pairs: Pairs, sizes: Floats, method: str, memory: int) -> Merges:
         raise InputError(
             f"--method {method} needs the distances of all pairs of {count:,} distinct rows, which take "
             f"{size(needed)}; there is room for {size(max(memory, 0))}. Use --method ward, single, centroid or kmeans, "
-            "whose memory grows only with the rows, or raise --memory-limit."
+            "whose memory grows only with the rows; with gower, use kmedoids. Or raise --memory-limit."
         )
     matrix, formed = _Triangle(pairs), np.zeros(count)
     merges, chain = list[tuple[int, int, float]](), list[int]()

@@ -47,7 +47,7 @@ class Plots:
 
     def elbow(self) -> go.Figure:
         """The within-cluster sum of squares, for each k that was tried."""
-        with self._clustered() as found:
+        with self._clustered(needs_features=True) as found:
             return _titled(scores.elbow(found))
 
     def silhouette(self) -> go.Figure:
@@ -58,14 +58,14 @@ class Plots:
 
     def points(self, most: int = cluster_data.PLOTTED_POINTS) -> go.Figure:
         """The rows on their first two principal components."""
-        with self._clustered() as found:
+        with self._clustered(needs_features=True) as found:
             return _titled(points.points(found, cluster_data.points(found, _checked("most", most))))
 
     def profiles(
         self, most: int = cluster_data.SHOWN_CLUSTERS, features: int = cluster_data.SHOWN_FEATURES
     ) -> go.Figure:
         """Each cluster's means, in original units."""
-        with self._clustered() as found:
+        with self._clustered(needs_features=True) as found:
             shown = cluster_data.profiles(found, _checked("most", most), _checked("features", features))
             return _titled(scores.profiles(found, shown))
 
@@ -78,9 +78,12 @@ class Plots:
             yield rule_data.read(self._workspace.engine, stored)
 
     @contextmanager
-    def _clustered(self) -> Iterator[cluster_data.Clustered]:
+    def _clustered(self, *, needs_features: bool = False) -> Iterator[cluster_data.Clustered]:
         with self._workspace.reading(self._name) as stored:
-            yield cluster_data.read(self._workspace.engine, stored)
+            found = cluster_data.read(self._workspace.engine, stored)
+            if needs_features and not found.model.features:
+                raise InputError("This chart needs coordinates, and these clusters are from --precomputed distances.")
+            yield found
 
 
 def _checked(parameter: str, value: int, highest: int | None = None) -> int:

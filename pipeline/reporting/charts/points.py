@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from pipeline.clustering.output import filled
 from pipeline.matrix import Floats
 from pipeline.reporting.charts.base import PALETTE, Chart, axis, colour, drawn, label, tooltip
 from pipeline.reporting.data.clustering import Clustered, Points
@@ -58,7 +59,7 @@ def points(found: Clustered, sample: Points) -> Chart:
 
 
 def _components(found: Clustered, sample: Points) -> _View:
-    scaled = found.model.scale(sample.values)[:, :].T
+    scaled = np.nan_to_num(filled(found.model.scale(sample.values))).T
     centred = scaled - scaled.mean(axis=0)
     # Unscaled values may be too large to square.
     unit = np.abs(centred).max() or 1

@@ -18,7 +18,7 @@ from pipeline.text import listed
 
 # These say where a run wrote and what it printed, and change no result.
 _UNSHOWN = ("db", "name", "quiet", "show_sql")
-_PLACES = ("source", "hierarchy", "lookup", "spark")
+_PLACES = ("source", "hierarchy", "lookup", "spark", "profile", "names")
 _KMEANS_ONLY = ("init", "max_iterations")
 _LONGEST_SETTING = 2_000
 

@@ -27,13 +27,15 @@ class Profile:
 
     @property
     def traits(self) -> str:
-        ranked = sorted(self.contrasts.items(), key=lambda item: -abs(item[1]))[:3]
-        words = [
-            f"{'very ' * (abs(contrast) >= STRIKING)}{'high' if contrast > 0 else 'low'} {feature}"
-            for feature, contrast in ranked
-            if abs(contrast) >= NOTABLE
-        ]
-        return ", ".join(words) or "near the average"
+        ranked = sorted(self.contrasts.items(), key=lambda item: -abs(item[1]))
+        words = [self._trait(feature, contrast) for feature, contrast in ranked if abs(contrast) >= NOTABLE]
+        return ", ".join([*filter(None, words)][:3]) or "near the average" * bool(ranked)
+
+    def _trait(self, feature: str, contrast: float) -> str | None:
+        """A category is told by what the cluster has, and not by what it lacks."""
+        if "=" in feature and 0 <= self.values[feature] <= 1:
+            return f"{self.values[feature]:.0%} {feature}" if contrast > 0 else None
+        return f"{'very ' * (abs(contrast) >= STRIKING)}{'high' if contrast > 0 else 'low'} {feature}"
 
 
 def profiles(engine: DuckDB, stored: Catalog, features: Sequence[str], most: int) -> list[Profile]:
@@ -47,7 +49,7 @@ def profiles(engine: DuckDB, stored: Catalog, features: Sequence[str], most: int
     )
     found = []
     for (cluster, size), group in groupby(engine.rows(query, is_shown=False), key=lambda row: row[:2]):
-        rows = list(group)
+        rows = [row for row in group if row[2] is not None]
         found.append(Profile(cluster, size, {row[2]: row[3] for row in rows}, {row[2]: row[4] for row in rows}))
     return found
 

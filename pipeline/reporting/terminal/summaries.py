@@ -113,10 +113,14 @@ def cluster(finished: Finished) -> Summary:
 
 def assign(finished: Finished) -> Summary:
     query = load("reporting/data/assigned_clusters", assignments=finished.stored["assignments"], most=None)
-    rows = [(str(cluster), f"{count:,}", figure(distance)) for cluster, count, distance in sorted(finished.rows(query))]
+    names = finished.run.outcome.labels
+    rows = [
+        (f"{cluster} {names.get(str(cluster), '')}".strip(), f"{count:,}", figure(distance))
+        for cluster, count, distance in sorted(finished.rows(query))
+    ]
     return [
         finished.headline("row", assignment=finished.count("assignments")),
-        Grid("Assigned", ("cluster", "rows", "mean distance"), rows),
+        Grid("Assigned", ("cluster", "rows", "mean distance"), rows, words=[0] * bool(names)),
     ]
 
 

@@ -152,7 +152,7 @@ def part(struct: Sql, at: int) -> Sql:
 def _needs(sales: Sales) -> Needs:
     named = [("--customer", sales.customer), ("--date", sales.date), *(("--basket", each) for each in sales.basket)]
     named += [*(("--by", each) for each in sales.by), ("--item", sales.item), ("--label", sales.label)]
-    named += [("--quantity", sales.quantity), ("--across, --within or --category", sales.category)]
+    named += [("--quantity", sales.quantity), ("The column of categories", sales.category)]
     within, is_long = [*sales.by, *filter(None, [sales.customer])], sales.layout == "long"
     return Needs(
         [(option, each) for option, each in named if each],

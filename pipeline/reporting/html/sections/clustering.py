@@ -15,6 +15,7 @@ _SCALES = {
     "minmax": "scaled from 0 to 1",
     "log": "as z-scores of their logarithms",
     "none": "unscaled",
+    "root": "as the roots of their shares",
 }
 # The usual rule of thumb for a mean silhouette.
 _VERDICTS = (
@@ -47,18 +48,20 @@ def build(found: Clustered, room: float) -> ClustersSection:
     """`room` is the share of the usual number of points that the file can take."""
     shown = cluster_data.profiles(found, cluster_data.SHOWN_CLUSTERS, cluster_data.SHOWN_FEATURES)
     typical = cluster_data.typical_members(found, [each.cluster for each in shown.clusters], _TYPICAL_MEMBERS)
-    sample = cluster_data.points(found, max(300, int(cluster_data.PLOTTED_POINTS * room)))
-    charts = [scores.profiles(found, shown), points.points(found, sample)]
+    charts = []
+    if found.model.features:
+        sample = cluster_data.points(found, max(300, int(cluster_data.PLOTTED_POINTS * room)))
+        charts += [scores.profiles(found, shown), points.points(found, sample)]
     if found.stored.has("merges"):
         charts.append(dendrogram.dendrogram(found, cluster_data.crown(found, cluster_data.SHOWN_LEAVES)))
     if len(found.scores) > 1:
-        charts += [scores.elbow(found), scores.silhouette(found)]
+        charts += [scores.elbow(found), scores.silhouette(found)][not found.model.features :]
     model, silhouette = found.model, found.chosen.silhouette
     linkage = "Ward's" if model.method == "ward" else model.method
     return ClustersSection(
         found=found,
-        method="k-means" if model.method == "kmeans" else f"{linkage} linkage",
-        scale=_SCALES[model.scaling[0].method],
+        method=model.method.replace("k", "k-", 1) if model.method.startswith("k") else f"{linkage} linkage",
+        scale=next((_SCALES[each.method] for each in model.scaling if each.method != "none"), _SCALES["none"]),
         verdict="" if silhouette is None else next(words for least, words in _VERDICTS if silhouette > least),
         is_silhouette_sampled=found.rows > SILHOUETTE_EXACT,
         segments=[Segment(each, colour(each.cluster), typical[each.cluster]) for each in shown.clusters],

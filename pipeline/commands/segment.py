@@ -1,0 +1,71 @@
+"""`segment`"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pipeline.clustering import schema
+from pipeline.commands import cut
+from pipeline.commands.customers import CustomersOptions
+from pipeline.commands.record import Command
+from pipeline.options.fields import COLUMN, TABLE, option, whole
+from pipeline.options.rows import K_RANGE, SIZE, K, ks
+from pipeline.purchases.schema import CUSTOMERS
+from pipeline.reporting.terminal import segments
+from pipeline.results.runs import Outcome
+from pipeline.segmenting.schema import OF_SEGMENTS
+from pipeline.sources.source import Dialect, Source, located, source_of
+
+if TYPE_CHECKING:
+    from pipeline.results.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class SegmentOptions(CustomersOptions):
+    """Divide customers into named segments, by their value or by what they buy."""
+
+    command: ClassVar[str] = "segment"
+
+    mix: str | None = option(None, COLUMN, "Segment by shares of spending over this column, such as a department.")
+    k: K = option("3..8", K_RANGE, "The number of segments, or a range to choose from.")
+    min_size: int | str = option("2%", SIZE, "The fewest customers that a segment may have.")
+    profile: Any = option(None, TABLE, "A table of customers, such as their ages, to set the segments against.")
+    names: Any = option(None, TABLE, "Your own names: a table with the columns cluster and name. Later runs keep them.")
+    seed: int = option(0, whole(0), "The seed of the starts and samples.")
+
+
+def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
+    from pipeline.segmenting.run import Wanted, segment
+    from pipeline.sources.shapes.sales import sales_of
+
+    source, columns = (
+        source_of(options),
+        replace(sales_of(options), returns=options.returns or "keep", category=options.mix),
+    )
+    profile, names = (
+        None if each is None else located(each, dialect=Dialect(options.encoding))
+        for each in (options.profile, options.names)
+    )
+    wanted = Wanted(ks(options.k), options.min_size, options.seed, profile, names, _lookups(source))
+    return segment(workspace, workspace.engine, source, columns, wanted)
+
+
+def _lookups(source: Source) -> list[str]:
+    """As they could be given again, from any folder. A frame cannot be."""
+    return [
+        f"{each.source.table or os.path.abspath(each.source.paths[0])}"
+        + f":{each.column}={each.source_column or ''}" * bool(each.column)
+        for each in source.lookups
+        if each.source.frame is None
+    ]
+
+
+COMMAND = Command(
+    SegmentOptions,
+    work,
+    segments.summary,
+    writes=(*OF_SEGMENTS, CUSTOMERS, *cut.COMMAND.writes, schema.POINTS),
+    outdates=(schema.MERGES, schema.ASSIGNMENTS),
+)

@@ -1,0 +1,1 @@
+"""From sales lines to named segments of customers. Start at `run.py`."""

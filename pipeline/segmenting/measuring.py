@@ -1,0 +1,124 @@
+"""Customers as points: by their value, or by the mix of what they buy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from pipeline import matrix
+from pipeline.clustering import space
+from pipeline.clustering.model import Feature, Model, described
+from pipeline.engines import Engine, Made
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.matrix import Floats, Matrix
+from pipeline.purchases import summing
+from pipeline.results.runs import Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sources.shapes import sales
+from pipeline.sources.shapes.features import room_for
+from pipeline.sources.shapes.ids import Ids
+from pipeline.sources.source import Source
+from pipeline.statements import as_table, load, sql
+
+VALUE = ("recency", "frequency", "monetary")
+MOST_CATEGORIES = 2_000
+# A customer's shares are blended with the shop's, as if they had so many more baskets like everyone else's.
+_USUAL_BASKETS = 3
+# This share of the customers at each end count as the next one in, so that a few extremes make no segment.
+_EXTREME = 0.01
+# Nobody tells yesterday's customers from last week's.
+_RECENT = 7
+
+
+@dataclass(frozen=True)
+class Bought:
+    # (customer, recency, frequency, monetary), and with a mix (customer, category, amount).
+    customers: Made
+    spent: Made | None
+    outcome: Outcome
+    days: int
+
+
+@dataclass(frozen=True)
+class Measured:
+    model: Model
+    ids: Ids
+    values: Matrix
+    points: Matrix
+
+
+def bought(workspace: Workspace, engine: Engine, source: Source, columns: sales.Sales) -> Bought:
+    """The lines stay on the engine, and the sums come back."""
+    with sales.lines(workspace, engine, source, columns) as lines:
+        customers, outcome = summing.summed(engine, lines, columns)
+        query = load("segmenting/spent", lines=lines.view, text=lines.category)
+        spent = engine.create("spent", query) if columns.category else None
+    engine.bring_back(*filter(None, [customers, spent]))
+    assert lines.period
+    days = [day for day in lines.period.rows if day and lines.period.holds(day)]
+    return Bought(customers, spent, outcome, (max(days) - min(days)).days + 1)
+
+
+def by_value(engine: DuckDB, customers: Made, model: Model | None, seed: int) -> Measured:
+    rows = engine.frame(sql("FROM $customers ORDER BY customer", customers=customers))
+    values = np.array([rows[each].to_numpy() for each in VALUE], float)
+    if not model:
+        # Someone whose refunds cancel their purchases counts as the least of those who spent something.
+        lowest, highest = np.quantile(
+            values[:, (values[2] > 0) | (values[2] <= 0).all()], [_EXTREME, 1 - _EXTREME], axis=1
+        )
+        lowest[0] = max(lowest[0], min(_RECENT, np.median(values[0])))
+        features = described(VALUE, values.clip(lowest[:, None], highest[:, None]), ["log"] * len(VALUE))
+        ranges = zip(features, lowest.tolist(), highest.tolist(), strict=True)
+        model = Model(
+            "kmeans", "euclidean", seed, [replace(each, lowest=low, highest=high) for each, low, high in ranges]
+        )
+    return Measured(model, Ids(blocks=[rows["customer"]]), values, model.scale(values))
+
+
+def overall_shares(engine: DuckDB, found: Bought) -> dict[str, float]:
+    shares = dict(engine.rows(load("segmenting/overall_shares", spent=found.spent, customers=found.customers)))
+    if not 1 < len(shares) <= MOST_CATEGORIES:
+        raise InputError(
+            f"--mix needs a column with 2 to {MOST_CATEGORIES:,} values, such as a department or a category. "
+            f"This one has {len(shares):,}."
+        )
+    return shares
+
+
+def by_mix(engine: DuckDB, found: Bought, overall: Mapping[str, float], seed: int) -> Measured:
+    """The root of each share, as in Hellinger's distance: a category counts more the larger it is, but less than in
+    proportion."""
+    model = Model("kmeans", "euclidean", seed, [Feature(each, "root", 0.0, 1.0) for each in overall])
+    query = (
+        "SELECT customer, frequency, row_number() OVER (ORDER BY customer) - 1 AS position FROM $all ORDER BY position"
+    )
+    numbered = engine.create("numbered_customers", sql(query, all=found.customers))
+    rows = engine.frame(sql("FROM $numbered ORDER BY position", numbered=numbered))
+    categories = as_table([(each, at) for at, each in enumerate(overall)], category="VARCHAR", place="SMALLINT")
+    placed = engine.create(
+        "placed", load("segmenting/placed", spent=found.spent, customers=numbered, categories=categories)
+    )
+    values = room_for(engine, len(overall), len(rows), may_spool=True)
+    points = matrix.empty(
+        len(overall), len(rows), engine.scratch if isinstance(values, matrix.Spooled) else None, "points"
+    )
+    for part in space.blocks(len(rows), len(overall) // 4):
+        query = "SELECT * FROM $placed WHERE position >= $first AND position < $stop"
+        cells = engine.arrays(sql(query, placed=placed, first=part.start, stop=part.stop))
+        spent = np.zeros((len(overall), part.stop - part.start))
+        spent[cells["place"], cells["position"] - part.start] = cells["amount"]
+        values[:, part] = shares = _blended(spent, rows["frequency"][part].to_numpy(), list(overall.values()))
+        points[:, part] = (
+            pl.DataFrame({"x": shares.ravel()}).select(model.scaling[0].scaled("x")).to_numpy().reshape(shares.shape)
+        )
+    return Measured(model, Ids(blocks=[rows["customer"]]), values, points)
+
+
+def _blended(spent: Floats, baskets: Floats, overall: Sequence[float]) -> Floats:
+    totals = spent.sum(axis=0)
+    own = np.where(totals > 0, baskets / (baskets + _USUAL_BASKETS), 0)
+    blended: Floats = spent * (own / np.where(totals > 0, totals, 1)) + np.outer(overall, 1 - own)
+    return blended

@@ -1,0 +1,21 @@
+-- One row per segment: its customers, their money, and its middle customer by each measure, with the share of all
+-- customers who are below that one.
+WITH summed AS (
+    SELECT
+        cluster,
+        count(*) AS customers,
+        CAST(sum(CAST(monetary AS DECIMAL(28, 8))) AS DOUBLE) AS revenue,
+        quantile_disc(recency, 0.5) AS recency,
+        quantile_disc(frequency, 0.5) AS frequency,
+        quantile_disc(monetary, 0.5) AS monetary
+    FROM $customers JOIN $labels ON id = customer
+    GROUP BY cluster
+)
+SELECT
+    summed.*,
+    avg((sign(summed.recency - every.recency) + 1) / 2) AS recency_rank,
+    avg((sign(summed.frequency - every.frequency) + 1) / 2) AS frequency_rank,
+    avg((sign(summed.monetary - every.monetary) + 1) / 2) AS monetary_rank
+FROM summed, $customers AS every
+GROUP BY ALL
+ORDER BY cluster
