@@ -18,6 +18,10 @@ class InputError(BasketryError, ValueError):
     exit_status = 2
 
 
+def lacking(what: str, extra: str) -> InputError:
+    return InputError(f'{what} needs an extra. In the clone, run: pip install ".[{extra}]"')
+
+
 class StatementError(BasketryError):
     """An engine refused a statement. Whoever ran it knows whether the user's input is the cause."""
 

@@ -7,9 +7,14 @@ from hypothesis import HealthCheck, settings
 
 from pipeline import cli
 from tests.public import DATA
-from tests.servers import server, session, url
+from tests.servers import bucket, s3_environment, s3_server, server, session, url
 
-__all__ = ["server", "session", "url"]
+__all__ = ["bucket", "s3_server", "server", "session", "url"]
+
+# No test may reach any S3 but its own, whatever this machine is set up for.
+for variable in [each for each in os.environ if each.startswith("AWS_")]:
+    del os.environ[variable]
+os.environ.update(s3_environment("http://127.0.0.1:9"))
 
 settings.register_profile(
     "seeded",

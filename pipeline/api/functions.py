@@ -18,6 +18,7 @@ from pipeline.commands.compare import CompareOptions
 from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.distances import DistancesOptions
 from pipeline.commands.evaluate import EvaluateOptions
+from pipeline.commands.export import ExportOptions
 from pipeline.commands.offers import OffersOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
@@ -99,12 +100,17 @@ def report(options: ReportOptions) -> Path:
     return Path(options.output)
 
 
+@_command(ExportOptions)
+def export(options: ExportOptions) -> None:
+    runner.execute(_located(options), Progress())[0].close()
+
+
 @_command(RunOptions)
 def run(options: RunOptions) -> Result:
     steps = list[Options]()
     workspace, runs = runner.execute(options, Progress(), start=lambda _, given: steps.extend(given))
     last = max((at for at, step in enumerate(steps) if written(step)), default=-1)
-    return Result(workspace, steps[last], runs[last] if runs else None)
+    return Result(workspace, steps[last], next((each for each in runs if each.options is steps[last]), None))
 
 
 def recommender(db: str | os.PathLike[str] = DEFAULT_DB, name: str = "main") -> "Recommender":

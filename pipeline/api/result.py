@@ -7,12 +7,13 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 from pipeline.api import runner
 from pipeline.commands import COMMANDS, written
 from pipeline.commands.assign import AssignOptions
 from pipeline.commands.compare import CompareOptions
+from pipeline.commands.export import ExportOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
 from pipeline.commands.sql import SqlOptions
@@ -101,8 +102,14 @@ class Result:
         """Write the HTML report, and return its path."""
         with self._workspace.lock, runner.explained(None):
             runner.perform(self._workspace, self._own(ReportOptions(output=output)))
+            self._workspace.publish()
             self._workspace.finish()
         return Path(output)
+
+    def export(self, to: str | os.PathLike[str], **options: Any) -> None:
+        """Copy the tables to PostgreSQL, a folder or S3, as `pipeline.export` does."""
+        with self._workspace.lock, runner.explained(None):
+            runner.perform(self._workspace, self._own(ExportOptions(to=to, **options)))
 
     def recommender(self) -> Recommender:
         """What `affinities` learnt, in memory. Call it with a basket's items."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pipeline import store
 from pipeline.commands import COMMANDS, touches, written
 from pipeline.engines import failures
 from pipeline.errors import BasketryError, InputError, StatementError
@@ -20,7 +20,7 @@ from pipeline.progress import Progress
 from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal.summaries import Finished
 from pipeline.results import locks
-from pipeline.results.database import BOOKS, HISTORY
+from pipeline.results.database import BOOKS
 from pipeline.results.runs import Outcome, Run
 from pipeline.results.workspace import Workspace
 from pipeline.sources.source import is_address, located, source_of
@@ -57,23 +57,47 @@ def _execute_job(options: RunOptions, progress: Progress, start: Start, after: A
 
     job, runs = read_job(options), list[Run]()
     is_recorded = job.is_conditional or any(map(written, job.steps))
+
+    @contextmanager
+    def part(number: int, step: Options) -> Iterator[str]:
+        _configure(workspace, step)
+        heading = f"Step {number} of {len(job.steps)}: {step.command}" + f" --name {step.name}" * (step.name != "main")
+        with progress.part(heading), explained(job.db):
+            yield heading
+
     with _session(job.steps, progress, [(BOOKS, changes.JOBS.name)] * is_recorded) as workspace:
         start(workspace, job.steps)
         workspace.engine.configure(file_search_path=job.path.parent)
         why = job.is_conditional and changes.why_run(workspace, job)
         if job.is_conditional:
             progress.say(f"Running {job.path.name}, since {why}." if why else UNCHANGED)
-        for number, step in enumerate(job.steps if why or not job.is_conditional else [], 1):
-            _configure(workspace, step)
-            heading = f"Step {number} of {len(job.steps)}: {step.command}"
-            with progress.part(heading := heading + f" --name {step.name}" * (step.name != "main")), explained(job.db):
+        steps = list(enumerate(job.steps, 1)) if why or not job.is_conditional else []
+        for number, step in (each for each in steps if not COMMANDS[each[1].command].is_delivered):
+            with part(number, step) as heading:
                 runs.append(perform(workspace, step))
                 after(workspace, runs[-1], heading)
-        if runs and is_recorded:
+        if steps and is_recorded:
             changes.record(workspace, job)
+        workspace.publish()
+        for number, step in enumerate(job.steps, 1):
+            if is_delivered := COMMANDS[step.command].is_delivered:
+                with part(number, step) as heading, _after_publishing(job.db):
+                    if steps or not is_delivered(workspace, step):
+                        runs.append(perform(workspace, step))
+                        after(workspace, runs[-1], heading)
     if job.deps:
         deps.record(job, has_run=bool(runs))
     return workspace, runs
+
+
+@contextmanager
+def _after_publishing(db: Path) -> Iterator[None]:
+    try:
+        with explained(db):
+            yield
+    except BasketryError as error:
+        error.args = (f"{error} The results are in {db.name}, and the next run will try this step again.",)
+        raise
 
 
 def perform(workspace: Workspace, options: Options) -> Run:
@@ -85,9 +109,7 @@ def perform(workspace: Workspace, options: Options) -> Run:
     workspace.engine.clear()
     paths = located(getattr(options, "source", None)).paths
     seconds, zone = time.perf_counter() - clock, workspace.engine.timezone if written(options) else ""
-    run = Run(
-        options, outcome, started_at, seconds, zone, [os.path.abspath(os.path.expanduser(each)) for each in paths]
-    )
+    run = Run(options, outcome, started_at, seconds, zone, list(map(store.absolute, paths)))
     if written(options):
         workspace.record(run)
     return run
@@ -134,8 +156,7 @@ def _session(steps: Sequence[Options], progress: Progress, also: Sequence[tuple[
             if targets:
                 workspace.prepare(targets)
             yield workspace
-            if targets and workspace.staged.keys() - {HISTORY}:
-                workspace.publish()
+            workspace.publish()
             workspace.finish()
         except BaseException:
             workspace.close()

@@ -33,8 +33,8 @@ def on_features(model: Model, values: Matrix) -> list[str]:
         return []
     skewed = []
     for feature, column, is_plain in zip(model.features, map(pl.Series, values), plain, strict=True):
-        if is_plain and (column.skew() or 0) > _SKEWED:
+        if is_plain and (skew := column.skew() or 0) > _SKEWED:
             logged = pl.select(scaling.scaled(pl.lit(column), "log", 0, 1).skew()).item()
-            skewed += [feature] * (abs(logged) < _SKEWED / 2)
+            skewed += [feature] * (abs(logged) < min(_SKEWED, skew / 2))
     text = f"Very skewed: {listed(skewed, 6)}. A few large values will dominate the clusters; try --scale log."
     return [text] if skewed else []

@@ -21,6 +21,7 @@ _MODULES = (
     "distances",
     "sql",
     "report",
+    "export",
 )
 COMMANDS: dict[str, Command[Any]] = {each: importlib.import_module(f"{__name__}.{each}").COMMAND for each in _MODULES}
 

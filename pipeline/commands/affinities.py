@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
+from pipeline.commands import engines
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.findings import schema
@@ -42,8 +43,6 @@ class AffinitiesOptions(MiningOptions):
         super().check_together()
         if len({self.across, self.within, self.category} - {None}) > 1 or (self.across and self.within):
             raise InputError("Give only one of --across, --within and --category.")
-        if self.is_dataframe:
-            raise InputError("`affinities` does not run on Spark. Give it the DataFrame's toArrow(), or files.")
 
 
 def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None = None) -> Outcome:
@@ -61,10 +60,13 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
     columns, tuning = replace(columns, category=category), tuning or Tuning()
     wanted = affinities.Wanted(options.min_count, options.max_pairs, bool(options.within) if side else None)
     kept = _KEPT if options.incremental else None
-    with gathered(workspace, workspace.engine, source, columns, None, kept, tuning) as sold:
-        paired = affinities.paired(workspace.engine, sold, wanted, tuning)
-        affinities.stage(workspace, options.name, sold, paired, columns)
-        neighbours.stage(workspace, options.name, sold, paired, options.neighbours, has_kin=not options.across)
+    with (
+        engines.chosen(workspace, options) as engine,
+        gathered(workspace, engine, source, columns, None, kept, tuning) as sold,
+    ):
+        paired = affinities.paired(engine, sold, wanted, tuning)
+        affinities.stage(workspace, engine, options.name, sold, paired, columns)
+        neighbours.stage(workspace, engine, options.name, sold, paired, options.neighbours, has_kin=not options.across)
     if category and not (side or options.category):
         sold.outcome.remarks.append(f"An item with too few neighbours gets the best sellers of its {category}.")
     return sold.outcome

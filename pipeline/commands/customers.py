@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
+from pipeline.commands import engines
 from pipeline.commands.record import Command
 from pipeline.options.fields import COLUMN, SQL, option
-from pipeline.options.sales import DatedOptions
+from pipeline.options.sales import DatedOptions, EngineOptions
 from pipeline.purchases.schema import CUSTOMERS
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class CustomersOptions(DatedOptions):
+class CustomersOptions(DatedOptions, EngineOptions):
     """Sum sales lines to each customer's recency, frequency and monetary value."""
 
     command: ClassVar[str] = "customers"
@@ -28,6 +29,7 @@ class CustomersOptions(DatedOptions):
 
     def check_together(self) -> None:
         self.require("customer", "basket", "date", "amount")
+        super().check_together()
 
 
 def work(workspace: Workspace, options: CustomersOptions) -> Outcome:
@@ -36,7 +38,8 @@ def work(workspace: Workspace, options: CustomersOptions) -> Outcome:
 
     # Refunds lower what a customer has spent, so returns stay unless they are asked to go.
     columns = replace(sales_of(options), returns=options.returns or "keep")
-    return customers(workspace, workspace.engine, source_of(options), columns)
+    with engines.chosen(workspace, options) as engine:
+        return customers(workspace, engine, source_of(options), columns)
 
 
 COMMAND = Command(CustomersOptions, work, summaries.customers, writes=(CUSTOMERS,))

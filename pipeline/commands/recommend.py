@@ -20,7 +20,6 @@ from pipeline.options.fields import (
 from pipeline.options.sales import BasketOptions
 from pipeline.recommending.schema import RECOMMENDATIONS, WEIGHTS
 from pipeline.reporting.terminal import suggestions
-from pipeline.results.database import key
 from pipeline.results.runs import Outcome
 from pipeline.sources.source import source_of
 
@@ -53,6 +52,7 @@ class RecommendOptions(BasketOptions):
 
 def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
     from pipeline.recommending import by_rules, by_weights, recommender
+    from pipeline.results.database import key
     from pipeline.sources.shapes.sales import sales_of
 
     runs = workspace.versions()

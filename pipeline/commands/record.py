@@ -29,6 +29,8 @@ class Command(Generic[Given]):
     outdates: Sequence[Table] = ()
     # The stored tables of which it needs one.
     builds_on: Sequence[Table] = ()
+    # For a command that sends published results elsewhere: whether they are there. In a job it runs last.
+    is_delivered: Callable[[Workspace, Given], bool] | None = None
 
     def written(self, options: Given) -> list[str]:
         """The tables that this call may write. With none, it leaves the database alone."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from pipeline.commands import engines
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.findings.schema import CHANGES, FAMILIES, HIGHLIGHTS
@@ -17,10 +17,8 @@ from pipeline.options.fields import (
     ITEMS,
     TABLE,
     Names,
-    choice,
     number,
     option,
-    text,
     whole,
 )
 from pipeline.options.sales import DEFAULT_COUNT, DEFAULT_SUPPORT, MiningOptions, thresholds
@@ -33,18 +31,6 @@ if TYPE_CHECKING:
     from pipeline.mining.search import Tuning
     from pipeline.results.workspace import Workspace
 
-_NOT_ON_SPARK = (
-    "layout",
-    "query",
-    "top",
-    "antecedent",
-    "consequent",
-    "amount",
-    "customer",
-    "hierarchy",
-    "lookup",
-    "date",
-)
 _KEPT = kept_by("rules")
 # These give rules wherever two items share a basket, and cannot explode.
 _SURE_TO_FIND = {
@@ -88,34 +74,13 @@ class RulesOptions(MiningOptions):
     antecedent: Names = option(None, ITEMS, "Keep rules with this item on the left. Repeat for any of several.")
     consequent: Names = option(None, ITEMS, "Keep rules with this item on the right. Repeat for any of several.")
 
-    engine: str = option("duckdb", choice("duckdb", "spark"), "Where the mining runs.")
-    spark: str | None = option(None, text("URL"), "A Spark master, or a Spark Connect address. [default: local[*]]")
-
-    @property
-    def is_on_spark(self) -> bool:
-        return self.engine == "spark" or bool(self.spark) or self.is_dataframe
-
-    @property
-    def needs_database(self) -> bool:
-        return super().needs_database and not self.is_on_spark
-
     def check_together(self) -> None:
         super().check_together()
         if self.levels and self.hierarchy is None:
             raise InputError("--levels names columns of a table of product groups. Give that table as --hierarchy.")
-        if self.is_on_spark:
-            self._check_for_spark()
-
-    def _check_for_spark(self) -> None:
-        for each in _NOT_ON_SPARK:
-            if fields.is_given(self, each):
-                raise InputError(f"{fields.flag(each)} does not work with --engine spark. Leave out one or the other.")
-        if not (self.basket and self.item) or (self.source is None) == (self.table is None):
-            raise InputError("--engine spark needs --basket, --item, and either files or a catalog --table.")
 
 
 def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
-    from pipeline.engines import spark_session
     from pipeline.findings import highlights
     from pipeline.mining.gathering import gathered
     from pipeline.mining.mine import mine
@@ -140,15 +105,14 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     if options.hierarchy is not None:
         tree = located(options.hierarchy, dialect=Dialect(options.encoding))
         lineage = load_hierarchy(workspace, tree, fields.names(options.levels))
-    frame, local = options.source if options.is_dataframe else None, workspace.engine
     groups, kept = lineage.table if lineage else None, _KEPT if options.incremental else None
     with (
-        spark_session.connected(options.spark, frame, local) if options.is_on_spark else nullcontext(local) as engine,
+        engines.chosen(workspace, options) as engine,
         gathered(workspace, engine, source, columns, groups, kept, tuning) as sold,
     ):
         mined, is_too_strict = mine(workspace, engine, source, columns, sold, criteria, lineage, tuning)
-        highlights.of_rules(workspace, options.name, mined, are_attributes=options.layout == "attributes")
-    if engine is local:  # On a cluster the baskets stay where they are, and so are no part of the result.
+        highlights.of_rules(workspace, engine, options.name, mined, are_attributes=options.layout == "attributes")
+    if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
         sold.stage_transactions(workspace, options.name)
     outcome = sold.outcome
     if is_too_strict:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from pipeline import store
 from pipeline.clustering import schema
-from pipeline.commands import cut
+from pipeline.commands import cut, engines
 from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.record import Command
 from pipeline.options.fields import COLUMN, TABLE, option, whole
@@ -49,13 +49,14 @@ def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
         for each in (options.profile, options.names)
     )
     wanted = Wanted(ks(options.k), options.min_size, options.seed, profile, names, _lookups(source))
-    return segment(workspace, workspace.engine, source, columns, wanted)
+    with engines.chosen(workspace, options) as engine:
+        return segment(workspace, engine, source, columns, wanted)
 
 
 def _lookups(source: Source) -> list[str]:
     """As they could be given again, from any folder. A frame cannot be."""
     return [
-        f"{each.source.table or os.path.abspath(each.source.paths[0])}"
+        f"{each.source.table or store.absolute(each.source.paths[0])}"
         + f":{each.column}={each.source_column or ''}" * bool(each.column)
         for each in source.lookups
         if each.source.frame is None

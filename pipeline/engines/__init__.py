@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pipeline.progress import Progress
 from pipeline.statements import Sql
+
+if TYPE_CHECKING:
+    from pipeline.engines.duck import DuckDB
 
 
 class Made(Sql):
@@ -21,9 +24,16 @@ class Made(Sql):
 
 
 class Engine(Protocol):
-    """The operations that reading and mining need. Every query arrives in DuckDB's dialect."""
+    """The operations that reading and mining need. Every query arrives in DuckDB's dialect.
+
+    What grows with the sales is on the engine, and all else in `local`. A query on the engine may name tables of both.
+    """
 
     progress: Progress
+
+    @property
+    def local(self) -> "DuckDB":
+        """The DuckDB in this process, which may be the engine itself."""
 
     @property
     def memory(self) -> int | None:
@@ -50,8 +60,8 @@ class Engine(Protocol):
     def columns(self, query: Sql) -> dict[str, str]:
         """The names of a query's columns, and their types as DuckDB calls them, without running it."""
 
-    def bring_back(self, *tables: Made) -> None:
-        """Have these working tables in the local DuckDB too, under the same names."""
+    def fetched(self, query: Sql) -> Sql:
+        """A query for `local` that gives the same rows. It is good until the next one is asked for."""
 
     def drop(self, *tables: str) -> None:
         """Free working tables."""

@@ -38,6 +38,8 @@ class DuckDB:
     def __init__(self, scratch: Path, progress: Progress) -> None:
         self.scratch = scratch
         self.progress = progress
+        # For each working table, something that changes whenever it does.
+        self.states: dict[str, object] = {}
         self._views: set[str] = set()
         self._sliced: set[str] = set()
         self._streams: dict[str, Stream] = {}
@@ -59,6 +61,10 @@ class DuckDB:
         self._machine = byte_count(self._current("memory_limit")), self._current("threads")
         self._machine_timezone: str | None = None
         self.limit(None, None)
+
+    @property
+    def local(self) -> DuckDB:
+        return self
 
     @property
     def timezone(self) -> str:
@@ -100,14 +106,17 @@ class DuckDB:
     def create(self, table: str, query: Sql) -> Made:
         if table in self._sliced:
             self.drop(table)
+        self.states[table] = object()
         return Made(table, self._count(headed(sql("CREATE OR REPLACE TABLE $table AS", table=working(table)), query)))
 
     def append(self, table: Made, query: Sql) -> Made:
+        self.states[table] = object()
         return Made(table, table.rows + self._count(headed(sql("INSERT INTO $table", table=working(table)), query)))
 
     def view(self, view: str, query: Sql) -> Made:
         self.execute(headed(sql("CREATE OR REPLACE VIEW $view AS", view=working(view)), query))
         self._views.add(view)
+        self.states[view] = object()
         return Made(view)
 
     def view_of(self, view: str, stream: Stream) -> Made:
@@ -140,14 +149,15 @@ class DuckDB:
         (row,) = self.rows(query)
         return row
 
-    def bring_back(self, *tables: Made) -> None:
-        """They are here already."""
+    def fetched(self, query: Sql) -> Sql:
+        return query
 
     def drop(self, *tables: str) -> None:
         for table in tables:
             kind = sql("VIEW") if table in self._views else sql("TABLE")
             self.quietly(sql("DROP $kind IF EXISTS $table", kind=kind, table=working(table)))
             self._views.discard(table)
+            self.states.pop(table, None)
             if table in self._sliced:
                 self._sliced.remove(table)
                 self.drop(f"{table}_whole")
@@ -209,6 +219,7 @@ class DuckDB:
             self.connection.unregister(self._streams.popitem()[0])
         for file in self.scratch.glob("*.arrow"):
             file.unlink()
+        self.states.clear()
         self._views.clear()
         self._sliced.clear()
 

@@ -5,24 +5,35 @@ from __future__ import annotations
 import itertools
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from pipeline.engines import Made, failures
-from pipeline.engines.duck import ARRAY_BITS, DuckDB
+from pipeline.engines.duck import ARRAY_BITS, DuckDB, working
 from pipeline.errors import BasketryError, StatementError
-from pipeline.statements import Sql, name, render, sql
+from pipeline.statements import Sql, aliased, cast, name, render, sql
 
 # A table of no more rows is sent whole to every worker that joins it, so that the other side needs no shuffle.
 _BROADCAST_ROWS = 500_000
 _TYPES = {"string": "VARCHAR", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMP WITH TIME ZONE"}
+_KNOWN = {
+    r"CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND|Checkpoint block \S+ not found": (
+        "Spark lost workers, and with them a working table. Nothing was stored. Run again or, to outlast any such "
+        "loss, set spark.checkpoint.dir to a folder that all workers share."
+    ),
+    r'Class org.apache.hadoop.fs.s3a.S3AFileSystem not found|No FileSystem for scheme "s3': (
+        "This Spark cannot read S3. Write the address with s3a://, and in spark-defaults.conf set spark.jars.packages "
+        "to org.apache.hadoop:hadoop-aws, in the version of Spark's own hadoop-client jars."
+    ),
+}
 
 
 class Spark:
     memory = None
 
-    def __init__(self, session: Any, local: DuckDB) -> None:
+    def __init__(self, session: Any, local: DuckDB, checkpoint: Callable[[Any], Any]) -> None:
+        self._checkpoint = checkpoint
         self.session = session
         self.local = local
         self.progress = local.progress
@@ -31,6 +42,8 @@ class Spark:
         self._names: dict[str, str] = {}
         # For each table, the parts that are stored on the cluster, and their rows.
         self._parts: dict[str, list[tuple[Any, int]]] = {}
+        # For each name, the state of the local table of that name when the cluster last had one.
+        self._states: dict[str, object] = {}
 
     def create(self, table: str, query: Sql) -> Made:
         part = self._stored(query)
@@ -50,6 +63,7 @@ class Spark:
 
     def register(self, view: str, frame: Any) -> None:
         frame.createOrReplaceTempView(self._names.setdefault(view, self._prefix + view))
+        self._states[view] = self.local.states.get(view)
 
     def named(self, frame: Any) -> Sql:
         """A name of its own for a DataFrame."""
@@ -72,19 +86,11 @@ class Spark:
         (row,) = self.rows(query)
         return row
 
-    def bring_back(self, *tables: Made) -> None:
-        for table in tables:
-            with explained():
-                rows = self._frame(sql("SELECT * FROM $table", table=name(table))).toArrow()
-            with self.local.borrowing(rows) as copy:
-                self.local.create(table, copy)
-
-    def send(self, table: str, query: Sql) -> Made:
-        """Make a table on the cluster of the rows that a query gives in the local DuckDB."""
-        with failures.explained(self.local.scratch):
-            rows = self.local.relation(query).to_arrow_table()
+    def fetched(self, query: Sql) -> Sql:
         with explained():
-            return self.create(table, sql("SELECT * FROM $rows", rows=self.named(self.session.createDataFrame(rows))))
+            rows = self._frame(query).toArrow()
+        with self.local.borrowing(rows) as copy:
+            return sql("SELECT * FROM $copy", copy=working(self.local.create("fetched", copy)))
 
     @contextmanager
     def setting(self, setting: str, value: str) -> Iterator[None]:
@@ -113,15 +119,33 @@ class Spark:
     def _frame(self, query: Sql, *, is_shown: bool = True) -> Any:
         from pipeline.engines.spark_dialect import translate  # Commands that only name this class need no sqlglot.
 
-        text = translate(render(query), self._names)
+        text = translate(render(query), self._on_cluster)
         if is_shown:
             self.progress.statement(text)
         return self.session.sql(text)
 
+    def _on_cluster(self, table: str) -> str | None:
+        """A working table's name there. One that was last made in the local DuckDB is sent first."""
+        if (state := self.local.states.get(table)) and (
+            state is not self._states.get(table) or table not in self._names
+        ):
+            from pyspark.sql.pandas.types import from_arrow_schema
+
+            types = self.local.columns(sql("FROM $table", table=working(table)))
+            picks = [aliased(_signed(name(each), kind), each) for each, kind in types.items()]
+            with failures.explained(self.local.scratch):
+                rows = self.local.relation(
+                    sql("SELECT $picks FROM $table", picks=picks, table=working(table))
+                ).to_arrow_table()
+            frame = self.session.createDataFrame(rows, from_arrow_schema(rows.schema, prefer_timestamp_ntz=True))
+            self.drop(table)
+            self._add(table, (frame, len(rows)))
+        return self._names.get(table)
+
     def _stored(self, query: Sql) -> tuple[Any, int]:
         """A checkpoint cuts the lineage, which would otherwise double with every level."""
         with explained():
-            frame = self._frame(query).localCheckpoint(eager=False)
+            frame = self._checkpoint(self._frame(query))
             return frame, frame.count()
 
     def _add(self, table: str, part: tuple[Any, int]) -> Made:
@@ -131,6 +155,15 @@ class Spark:
             whole = whole.union(frame)
         self.register(table, whole.hint("broadcast") if total <= _BROADCAST_ROWS else whole)
         return Made(table, total)
+
+
+def _signed(value: Sql, kind: str) -> Sql:
+    """As a type that Spark has."""
+    if kind in ("UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT"):
+        return cast(value, "DECIMAL(20, 0)" if kind == "UBIGINT" else "BIGINT")
+    if kind in ("TIMESTAMP_NS", "TIMESTAMP_MS", "TIMESTAMP_S"):
+        return cast(value, "TIMESTAMP")
+    return cast(value, "VARCHAR") if kind in ("UUID", "TIME", "JSON") or kind.startswith("ENUM") else value
 
 
 @contextmanager
@@ -146,5 +179,8 @@ def explained() -> Iterator[None]:
         causes = [found.groups() for line in lines if (found := re.match(r"(?:Caused by)?: ([\w.$]+):? ?(.*)", line))]
         if any(kind.endswith("OutOfMemoryError") for kind, _ in causes):
             raise BasketryError("Spark ran out of memory. Raise --memory-limit, or the cluster's own.") from None
+        for mark, words in _KNOWN.items():
+            if re.search(mark, str(error)):
+                raise BasketryError(words) from None
         gist = (causes[-1][1] if causes else lines[0]).split(" SQLSTATE")[0]
         raise StatementError(f"Spark: {gist}", is_of_the_machine=not isinstance(error, AnalysisException)) from None

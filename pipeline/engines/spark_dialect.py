@@ -1,7 +1,7 @@
 """DuckDB's SQL as Spark's. sqlglot does most of it, and these rewrites bridge what it leaves as it found it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import sqlglot
 from sqlglot import exp
@@ -10,14 +10,14 @@ from sqlglot import exp
 _TYPES = {"UBIGINT": "BIGINT", "UINT": "INT", "INT128": "DECIMAL(38, 0)", "TIMESTAMPNTZ": "TIMESTAMP_NTZ"}
 
 
-def translate(text: str, tables: Mapping[str, str]) -> str:
-    """`tables` gives each working table's name on the cluster."""
+def translate(text: str, name_of: Callable[[str], str | None]) -> str:
+    """`name_of` gives each working table's name on the cluster."""
     tree = sqlglot.parse_one(text, dialect="duckdb")
     local = {cte.alias for cte in tree.find_all(exp.CTE)}
     for table in tree.find_all(exp.Table):
-        if table.name in tables and table.name not in local:
+        if table.name not in local and (there := name_of(table.name)):
             table.set("alias", table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name)))
-            table.set("this", exp.to_identifier(tables[table.name]))
+            table.set("this", exp.to_identifier(there))
             table.set("db", None)
     for node in reversed(list(tree.walk())):  # Inner nodes first, so that an outer rewrite takes their results along.
         if (new := _rewritten(node)) is not None:
@@ -44,6 +44,8 @@ def _rewritten(node: exp.Expr) -> exp.Expr | None:
             return exp.paren(exp.Add(this=node.copy(), expression=exp.convert(1))) if is_position else None
         case exp.Window(this=exp.RowNumber()) if not node.args.get("order"):
             node.set("order", exp.Order(expressions=[exp.Ordered(this=exp.null(), nulls_first=True)]))
+        case exp.ArrayOverlaps():
+            return _call("ARRAYS_OVERLAP", node.this, node.expression)
         case exp.CTE():
             node.set("materialized", None)
         case exp.RegexpFullMatch():

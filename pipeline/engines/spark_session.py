@@ -13,20 +13,24 @@ from typing import Any
 
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spark import Spark, explained
-from pipeline.errors import BasketryError, InputError, StatementError
+from pipeline.errors import BasketryError, InputError, StatementError, lacking
 
-# With this on, Spark fails to checkpoint a union of joins ("key not found").
-_CONSTRAINTS = "spark.sql.constraintPropagation.enabled"
+_FOR_THE_RUN = {
+    # With this on, Spark fails to checkpoint a union of joins ("key not found").
+    "spark.sql.constraintPropagation.enabled": "false",
+    # With this on, a sum of money may lose its last decimals.
+    "spark.sql.decimalOperations.allowPrecisionLoss": "false",
+}
 _LOG = "spark.log"
 
 
 @contextmanager
-def connected(url: str | None, frame: Any, local: DuckDB) -> Iterator[Spark]:
+def connected(url: str | None, frame: Any, local: DuckDB, *, needs_catalog: bool) -> Iterator[Spark]:
     """An engine on the frame's session, on the one that is active, or on a new one that is stopped afterwards."""
     try:
         from pyspark.sql import SparkSession
     except ImportError:
-        raise InputError('--engine spark needs PySpark. In the clone, run: pip install ".[spark]"') from None
+        raise lacking("--engine spark", "spark") from None
     session = frame.sparkSession if frame is not None else None if is_connect(url) else SparkSession.getActiveSession()
     if session and url and frame is None and session.conf.get("spark.master", None) != url:
         raise InputError(
@@ -35,8 +39,10 @@ def connected(url: str | None, frame: Any, local: DuckDB) -> Iterator[Spark]:
     is_ours = session is None
     if is_ours:
         with local.progress.step("spark") as step:
-            session, step.detail = _start(SparkSession.builder, url, local), "started"
-    engine = Spark(session, local)
+            is_hive = needs_catalog and not is_connect(url) and _has_metastore()
+            builder = SparkSession.builder.enableHiveSupport() if is_hive else SparkSession.builder
+            session, step.detail = _start(builder, url, local), "started"
+    engine = Spark(session, local, _checkpointing(session))
     with ExitStack() as stack:
         # The session may be why the run is ending, so tidying up must not hide that.
         def afterwards(tidy: Callable[..., object], *arguments: object) -> None:
@@ -44,10 +50,40 @@ def connected(url: str | None, frame: Any, local: DuckDB) -> Iterator[Spark]:
 
         if is_ours:
             afterwards(engine.session.stop)
-        stack.enter_context(engine.setting(_CONSTRAINTS, "false"))
-        stack.enter_context(engine.setting("spark.sql.session.timeZone", local.timezone))
+            afterwards(_remove_checkpoints, session)
+        for setting, value in {**_FOR_THE_RUN, "spark.sql.session.timeZone": local.timezone}.items():
+            stack.enter_context(engine.setting(setting, value))
         afterwards(engine.clear)
         yield engine
+
+
+def _checkpointing(session: Any) -> Callable[[Any], Any]:
+    """In the cluster's folder, if it has one. Otherwise on the workers: twice over, unless there is only the one."""
+    from pyspark import StorageLevel
+
+    context = getattr(session, "_sc", None)  # Spark Connect has none.
+    if session.conf.get("spark.checkpoint.dir", None) or (context and context.getCheckpointDir()):
+        return lambda frame: frame.checkpoint(eager=True)  # A lazy one would work out its rows a second time.
+    level = None if _is_local(session.conf.get("spark.master", "")) else StorageLevel.MEMORY_AND_DISK_2
+    return lambda frame: frame.localCheckpoint(eager=False, storageLevel=level)
+
+
+def _remove_checkpoints(session: Any) -> None:
+    """Spark makes a folder of its own for each session, and leaves it."""
+    if folder := session.sparkContext.getCheckpointDir():
+        path = session._jvm.org.apache.hadoop.fs.Path(folder)
+        path.getFileSystem(session._jsc.hadoopConfiguration()).delete(path, True)
+
+
+def _has_metastore() -> bool:
+    """With none to be found, Hive would make an empty one in the working folder."""
+    folders = [os.environ.get("SPARK_CONF_DIR"), os.environ.get("HADOOP_CONF_DIR"), os.environ.get("HIVE_CONF_DIR")]
+    folders.append(os.path.join(os.environ.get("SPARK_HOME", ""), "conf"))
+    return Path("metastore_db").is_dir() or any(Path(each, "hive-site.xml").exists() for each in folders if each)
+
+
+def _is_local(master: str) -> bool:
+    return master.partition("[")[0] == "local"
 
 
 def _tolerantly(tidy: Callable[..., object], *arguments: object) -> None:
@@ -63,8 +99,8 @@ def settings(local: DuckDB, master: str) -> dict[str, str]:
     """For a new session. On a cluster, sizes come from its own spark-defaults.conf."""
     quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
     # Checkpoints that are no longer needed are freed when Java next collects garbage.
-    quiet |= {"spark.cleaner.periodicGC.interval": "1min"}
-    if not master.startswith("local"):
+    quiet |= {"spark.cleaner.periodicGC.interval": "1min", "spark.cleaner.referenceTracking.cleanCheckpoints": "true"}
+    if not _is_local(master):
         return quiet
     return quiet | {
         "spark.driver.memory": f"{max(local.memory // 2**20, 512)}m",

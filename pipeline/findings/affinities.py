@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Made, create_in_parts
-from pipeline.engines.duck import DuckDB
+from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.findings import evidence, families, highlights, schema
 from pipeline.mining import apriori, chance, levels, output, thresholds
 from pipeline.mining.baskets import notice_twins
@@ -12,6 +11,7 @@ from pipeline.mining.guards.limits import Limits
 from pipeline.mining.layout import tails
 from pipeline.mining.search import Criteria, Search, Tuning, searching
 from pipeline.mining.sold import Sold
+from pipeline.mining.variants import revenue
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
 from pipeline.statements import Sql, aliased, leading, load, name, sql
@@ -39,32 +39,30 @@ class Paired:
     kept: Made
 
 
-def paired(engine: DuckDB, sold: Sold, wanted: Wanted, tuning: Tuning) -> Paired:
-    items = sold.items
-    floors = thresholds.of_groups(
-        engine, items, Criteria(None, wanted.min_count, 0, None, 2, 1, wanted.max_pairs, None)
-    )
+def paired(engine: Engine, sold: Sold, wanted: Wanted, tuning: Tuning) -> Paired:
+    local, items = engine.local, sold.items
+    floors = thresholds.of_groups(local, items, Criteria(None, wanted.min_count, 0, None, 2, 1, wanted.max_pairs, None))
     laid_out = tails.of_baskets(engine, sold.baskets(), items, floors, tuning, has_sizes=True)
-    search = searching(engine, lambda: laid_out, items, floors, tuning=tuning)
+    search = searching(local, lambda: laid_out, items, floors, tuning=tuning)
     limits = Limits(wanted.max_pairs, 2, is_of_pairs=True)
     found = apriori.frequent_itemsets(engine, search, limits)
     with engine.progress.step("chance") as step:
-        counts = _with_expected(engine, search, chance.model(engine, sold.tallies, items, found[0]), found, limits)
-        kept = tested = evidence.tested_pairs(engine, counts, items, evidence.bars(engine, items, floors, 2))
+        counts = _with_expected(engine, search, chance.model(local, sold.tallies, items, found[0]), found, limits)
+        kept = tested = evidence.tested_pairs(local, counts, items, evidence.bars(local, items, floors, 2))
         if sold.categories and wanted.is_within is not None:
             values = {"pairs": tested, "categories": sold.categories}
-            kept = engine.create(
+            kept = local.create(
                 "chosen_pairs", load("findings/pairs_by_category", is_within=wanted.is_within, **values)
             )
         step.detail = counted(tested.rows, "pair")
     return Paired(search, found[0], tested, kept)
 
 
-def stage(workspace: Workspace, analysis: str, sold: Sold, found: Paired, columns: sales.Sales) -> None:
+def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found: Paired, columns: sales.Sales) -> None:
     engine, items, by = workspace.engine, sold.items, sold.keys.by
     with workspace.progress.step("highlights"):
         kin = families.find(engine, found.tested, items, are_attributes=columns.layout == "attributes")
-        workspace.stage(analysis, schema.STORED_PAIRS, _with_totals(engine, found.kept, sold.amounts, columns))
+        workspace.stage(analysis, schema.STORED_PAIRS, _with_totals(miner, found.kept, sold.amounts, columns))
         _stage_view(workspace, analysis, items, by)
         stored = workspace.staged_only(analysis)[schema.STORED_PAIRS.name]
         candidates = engine.view("candidates", load("findings/pair_candidates", pairs=stored, items=items))
@@ -78,39 +76,42 @@ def stage(workspace: Workspace, analysis: str, sold: Sold, found: Paired, column
         )
 
 
-def _with_expected(engine: DuckDB, search: Search, model: chance.Model, found: Sequence[Made], limits: Limits) -> Sql:
+def _with_expected(engine: Engine, search: Search, model: chance.Model, found: Sequence[Made], limits: Limits) -> Sql:
     """(prefix_id, item_id, count, expected), for the frequent pairs and for those that chance would make frequent."""
     met = found[1] if len(found) > 1 else sql("(SELECT * FROM $level WHERE false)", level=found[0])
     values = {"chances": model.items, "reach": chance.reach(model), "items": search.items, "level": met}
     likely = sql("($query)", query=load("findings/likely_pairs", min_count=search.min_count, **values))
     expected = chance.of_level(model, likely, model.items, 2, is_last=True)
     query = "SELECT prefix_id, item_id, expected FROM ($expected) WHERE expected >= $least LIMIT $most + 1"
-    missed = engine.create(
+    missed = engine.local.create(
         "missed_pairs", sql(query, expected=expected, least=search.min_count, most=limits.max_itemsets)
     )
     limits.check_pairs(missed.rows + sum(level.rows for level in found[1:]))
     # With a bucket for every item, level 2's second pass counts just these.
     buckets = sql("(SELECT prefix_id AS first_item, item_id AS bucket FROM $missed)", missed=missed)
     screen = levels.Screen(sql("$buckets AS missed", buckets=buckets), search.items.rows + 1)
-    (last,) = engine.row(sql("SELECT coalesce(max(item_id), 1) FROM $level", level=found[0]))
+    (last,) = engine.local.row(sql("SELECT coalesce(max(item_id), 1) FROM $level", level=found[0]))
     ranges = search.ranges(engine, range(1, last + 1), missed.rows / _MISSED_PER_BATCH)
     recounts = (levels.rare_pairs(replace(search, min_count=1), items, screen, 0) for items in ranges)
     return load(
         "findings/counted_pairs",
         frequent=chance.of_level(model, met, model.items, 2, is_last=True),
         missed=missed,
-        counts=create_in_parts(engine, "missed_counts", recounts),
+        counts=create_in_parts(engine.local, "missed_counts", map(engine.fetched, recounts)),
     )
 
 
-def _with_totals(engine: DuckDB, pairs: Made, amounts: Made | None, columns: sales.Sales) -> Sql:
+def _with_totals(engine: Engine, pairs: Made, amounts: Made | None, columns: sales.Sales) -> Sql:
     if not amounts:
         return sql("SELECT *, NULL::DOUBLE AS revenue, NULL::BIGINT AS customers FROM $pairs", pairs=pairs)
     sums = {
         "revenue": sql("sum(amount)" if columns.amount else "NULL"),
         "customers": sql("count(DISTINCT customer)" if columns.customer else "NULL"),
     }
-    totals = engine.create("pair_totals", load("findings/pair_totals", amounts=amounts, pairs=pairs, **sums))
+    local, query = engine.local, sql("SELECT DISTINCT unnest([prefix_id, item_id]) AS item_id FROM $pairs", pairs=pairs)
+    paid = revenue.of_items(engine, amounts, local.create("paid_items", query))
+    totals = local.create("pair_totals", engine.fetched(load("findings/pair_totals", paid=paid, pairs=pairs, **sums)))
+    engine.drop(paid)
     zeros = {"no_revenue": 0 if columns.amount else None, "no_customers": 0 if columns.customer else None}
     return load("findings/totalled_pairs", pairs=pairs, totals=totals, **zeros)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
 
-from pipeline.engines import Made
+from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
 from pipeline.findings import evidence, families
 from pipeline.findings.schema import FAMILIES, HIGHLIGHTS
@@ -32,7 +32,7 @@ class Findings:
     named: Sequence[int] = ()
 
 
-def of_rules(workspace: Workspace, analysis: str, mined: Mined, *, are_attributes: bool) -> None:
+def of_rules(workspace: Workspace, miner: Engine, analysis: str, mined: Mined, *, are_attributes: bool) -> None:
     engine = workspace.engine
     with workspace.progress.step("highlights"):
         bars = evidence.bars(engine, mined.items, mined.thresholds, len(mined.levels))
@@ -45,7 +45,7 @@ def of_rules(workspace: Workspace, analysis: str, mined: Mined, *, are_attribute
         found = engine.create(
             "rule_candidates", load("findings/rule_candidates", is_above=evidence.is_above(sql("baseline")), **tables)
         )
-        totals = revenue.by_itemset(engine, mined.shoppers, mined.levels, mined.subsets, found, of_customers=True)
+        totals = revenue.by_itemset(miner, mined.shoppers, mined.levels, mined.subsets, found, of_customers=True)
         stored = workspace.staged_only(analysis)["_rules"]
         query = load(
             "findings/stored_candidates",

@@ -55,13 +55,13 @@ def read_job(options: RunOptions) -> Job:
                 patterns += inputs(as_written)
         for number, each in enumerate(checked, 1):
             with _within(f"step {number}"):
-                _check_inputs(each, [output for step in checked if (output := getattr(step, "output", None))])
+                _check_inputs(each, [output for step in checked for output in _outputs(step)])
     db = Path(str(checked[0].db))
     patterns += [each for step in checked for text in texts(step) for each in references.named_in(text).files]
     stamps: dict[str, str] = {}
     for pattern in [str(path), *(each for each in patterns if Path(each) != db)]:
         with suppress(BasketryError):  # The step that reads it will say what is wrong.
-            stamps |= {str(file): str(listing.stamp(file)) for file in listing.watched(pattern)}
+            stamps |= {str(file): listing.lasting(file, listing.stamp(file)) for file in listing.watched(pattern)}
     deps = Path(options.deps) if options.deps else None
     return Job(path, db, checked, deps, options.if_changed or bool(deps), stamps)
 
@@ -74,6 +74,8 @@ def texts(step: Options) -> list[str]:
 def inputs(step: Options) -> list[str]:
     """The files, folders and globs that a step's options name."""
     sources = [*(located(getattr(step, key, None)) for key in _INPUTS), *(each.source for each in lookups_of(step))]
+    if getattr(step, "is_on_spark", False):
+        sources[0] = sources[0].for_spark()
     return [each for source in sources for each in source.paths]
 
 
@@ -115,7 +117,7 @@ def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[
     del values["command"]
     if output := getattr(kind, "output", None):  # Its default is beside the job too.
         values.setdefault("output", output)
-    for key in values.keys() & {*_INPUTS, "output"}:
+    for key in values.keys() & {*_INPUTS, "output", "to"}:
         if not all(isinstance(each, str) and each for each in as_list(values[key])) or not values[key]:
             raise InputError(f"{key} must be a path in quotes; got {values[key]!r}.")
         placed = [_beside(path.parent, each) for each in as_list(values[key])]
@@ -161,16 +163,22 @@ def _lookup_beside(folder: Path, given: object) -> str:
     return f"{_beside(folder, place)}{':' * bool(keys)}{keys}" if is_file and not is_address(given) else given
 
 
+def _outputs(step: Options) -> list[str]:
+    """An export stands for one of its files."""
+    exported = [f"{folder}/latest/rules.csv" for folder in located(getattr(step, "to", None)).paths]
+    return [*filter(None, [getattr(step, "output", None)]), *exported]
+
+
 def _check_inputs(step: Options, outputs: list[str]) -> None:
     for pattern in inputs(step):
         for output in outputs:
-            if paths.takes_in(pattern, Path(output)):
+            if paths.takes_in(pattern, output):
                 raise InputError(
                     f"{pattern} takes in {output}, which this job writes only when it has finished. "
                     "Read the table that it comes from, or write it to another folder."
                 )
         if Path(pattern) != Path(str(step.db)):
-            paths.reach([pattern])
+            paths.reach([pattern], may_be_a_table=True)
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def _reasons(step: Options, db: Path, written: set[tuple[str, str]], macros: set
     if getattr(step, "require_new", False):
         yield "must check that its source has moved on"
     files = [DataFile(Path(each)) for each in source.paths if Path(each) != db and Path(each).is_file()]
-    is_in_catalog = getattr(step, "is_on_spark", False) and not source.paths
+    is_in_catalog = getattr(step, "is_on_spark", False) and not source.for_spark().paths
     if source.postgres or source.addresses or is_in_catalog:
         yield "reads from a server"
     if any(contents.identified(each).format == "duckdb" for each in files):
@@ -49,6 +49,8 @@ def _reasons(step: Options, db: Path, written: set[tuple[str, str]], macros: set
 
 
 def _tables(step: Options, *, has_source: bool) -> Iterator[tuple[str, str]]:
+    for table in getattr(step, "tables", None) or ():
+        yield from [("", table.lower())] * (table != "rule_items")
     if against := getattr(step, "against", None):
         yield against.lower(), "rules"
     for table in filter(None, [getattr(step, "table", None), *(each.source.table for each in lookups_of(step))]):

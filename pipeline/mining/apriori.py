@@ -17,12 +17,13 @@ Part = Callable[[int], Sql]
 
 def frequent_itemsets(engine: Engine, search: Search, limits: Limits) -> list[Made]:
     """Each level, as (itemset_id, prefix_id, item_id, count), up to the last that has any itemsets."""
+    local = engine.local
     with engine.progress.step("level 1") as step:
-        found = [engine.create("level_1", levels.frequent_items(search))]
+        found = [local.create("level_1", levels.frequent_items(search))]
         threshold = "" if search.has_groups else f" in at least {counted(search.min_count, 'basket')}"
         step.detail = counted(found[0].rows, "item") + threshold
-        limits.check_found(engine, search, found)
-    (last_item,) = engine.row(sql("SELECT max(item_id) FROM $level", level=found[0]))
+        limits.check_found(engine.local, search, found)
+    (last_item,) = local.row(sql("SELECT max(item_id) FROM $level", level=found[0]))
     search.layout()  # It is a step of its own.
     parents: Made | None = None
     while found[-1].rows > 1 and len(found) != limits.max_length:
@@ -46,9 +47,9 @@ def _counted(
     """The next level, which is checked against the limit after each of its parts."""
     level = None
     for part in parts:
-        query = part(last_id + (level.rows if level else 0))
-        level = engine.append(level, query) if level else engine.create(f"level_{len(smaller) + 1}", query)
-        limits.check_found(engine, search, [*smaller, level])
+        query = engine.fetched(part(last_id + (level.rows if level else 0)))
+        level = engine.local.append(level, query) if level else engine.local.create(f"level_{len(smaller) + 1}", query)
+        limits.check_found(engine.local, search, [*smaller, level])
     return level
 
 
@@ -61,7 +62,7 @@ def _pairs(engine: Engine, search: Search, last_item: int) -> Iterator[Part]:
             return
         screen = _screen(engine, search, rare, bits)
     if screen:
-        (candidates,) = engine.row(load("mining/levels/promising_pairs", **screen._asdict()))
+        (candidates,) = engine.local.row(load("mining/levels/promising_pairs", **screen._asdict()))
         pairs = min(candidates, pairs)
     for items in search.ranges(engine, rare, pairs / search.tuning.candidates_per_batch):
         yield partial(levels.rare_pairs, search, items, screen)
@@ -76,17 +77,17 @@ def _screen(engine: Engine, search: Search, rare: range, bits: int) -> levels.Sc
     if buckets < (1 if giants or search.has_groups else filled / 2):
         return None  # Nearly every bucket would pass.
     query = levels.promising_buckets(search, rare, buckets, giants)
-    return levels.Screen(engine.create("promising_buckets", query), buckets)
+    return levels.Screen(engine.local.create("promising_buckets", engine.fetched(query)), buckets)
 
 
 def _larger(
     engine: Engine, search: Search, limits: Limits, found: Sequence[Made], smaller: Made | None
 ) -> tuple[Made | None, list[Part]]:
     """The level after those found, and the bitmaps that it joins. `smaller` are those that the last level joined."""
-    candidates = Candidates(*engine.row(load("mining/levels/candidates", level=found[-1])))
+    candidates = Candidates(*engine.local.row(load("mining/levels/candidates", level=found[-1])))
     if not candidates.total:
         return smaller, []
-    limits.check_certain(engine, search, found, candidates)
+    limits.check_certain(engine.local, search, found, candidates)
     k = len(found)
     if smaller:
         parents = bitmaps.of_itemsets(engine, f"bitmaps_{k}", found[-1], smaller, k)

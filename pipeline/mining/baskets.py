@@ -45,11 +45,11 @@ def _spelt(
 ) -> tuple[Numbering, Outcome, int]:
     values = {"group": lines.group("spelling"), "item": lines.item, "label": lines.label}
     query = load("mining/baskets/spellings", lines=lines.view, returned=lines.returned, **values)
-    spellings = engine.create("spellings", query)
-    n_lines, returned, keyless, without_item = engine.row(load("mining/baskets/line_counts", spellings=spellings))
+    spellings = (local := engine.local).create("spellings", engine.fetched(query))
+    n_lines, returned, keyless, without_item = local.row(load("mining/baskets/line_counts", spellings=spellings))
     check_lines(n_lines, returned, keyless)
     outcome = lines.outcome(n_lines, keyless, without_item, returned)
-    return numbered(engine, spellings, excluded, hierarchy), outcome, n_lines
+    return numbered(local, spellings, excluded, hierarchy), outcome, n_lines
 
 
 def check_lines(lines: int, returned: int, keyless: int) -> None:

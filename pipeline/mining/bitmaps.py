@@ -21,9 +21,9 @@ _BYTES_PER_LINE = 40
 def of_pairs(engine: Engine, table: str, search: Search, pairs: Made, longest: int | None = None) -> Made:
     """With `longest`, they have only so many of each first item's baskets, the longest, and give lower bounds."""
     siblings = load("mining/levels/siblings", level=pairs)
-    (last_item,) = engine.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
+    (last_item,) = engine.local.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
     query = "SELECT sum(count) FROM $items WHERE item_id <= $last"
-    (lines,) = engine.row(sql(query, items=search.items, last=last_item))
+    (lines,) = engine.local.row(sql(query, items=search.items, last=last_item))
     room = min(search.tuning.lines_per_batch, (engine.memory or math.inf) / _BYTES_PER_LINE)
     ranges = search.ranges(engine, range(1, last_item + 1), lines / room if engine.memory else 1)
     parts = (pair_bitmaps(search, siblings, items, longest) for items in ranges)

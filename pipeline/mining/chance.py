@@ -40,12 +40,13 @@ def band(size: Sql) -> Sql:
 
 def tally(engine: Engine, baskets: Made, group: Sql, items: int, *, by_size: bool) -> Tallies:
     own = band(sql("array_length(item_ids)")) if by_size else sql("$band", band=_ANY_SIZE)
-    bands = engine.create("size_bands", load("mining/chance/size_bands", baskets=baskets, group=group, band=own))
-    first, last = engine.row(sql("SELECT min(band), max(band) FROM $bands", bands=bands))
+    local, query = engine.local, load("mining/chance/size_bands", baskets=baskets, group=group, band=own)
+    bands = local.create("size_bands", engine.fetched(query))
+    first, last = local.row(sql("SELECT min(band), max(band) FROM $bands", bands=bands))
     ranges = {"first_band": first, "bands": last - first + 1, "items": items + 1}
     with engine.counting_in_arrays():
-        counts = engine.create("band_counts", load("mining/chance/band_counts", baskets=baskets, band=own, **ranges))
-    return Tallies(bands, counts)
+        query = load("mining/chance/band_counts", baskets=baskets, band=own, **ranges)
+        return Tallies(bands, local.create("band_counts", engine.fetched(query)))
 
 
 def model(engine: DuckDB, tallies: Tallies, items: Made, frequent: Made) -> Model:

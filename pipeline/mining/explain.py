@@ -32,14 +32,14 @@ def remarks(engine: Engine, ended: Ended, criteria: Criteria, source: Source, *,
     if not top:
         return []
     if has_groups:
-        (enough,) = engine.row(
+        (enough,) = engine.local.row(
             load("mining/explain/full_groups", top=top, strong_rules=ended.rules, items=ended.found.items)
         )
         short = ended.groups.rows - enough
         return [f"{counted(short, 'group')} had fewer than {top:,} rules that meet the thresholds."] * (short > 0)
     if rules < top:
         return [f"Only {rules:,} of the {top:,} rules asked for meet the other thresholds."]
-    (lowest,) = engine.row(sql("SELECT min(count) FROM $rules", rules=ended.rules))
+    (lowest,) = engine.local.row(sql("SELECT min(count) FROM $rules", rules=ended.rules))
     return [f"These are the rules of highest support, down to {counted(lowest, 'basket')}."]
 
 
@@ -83,7 +83,7 @@ def _why_none(engine: Engine, ended: Ended, criteria: Criteria, source: Source) 
             f"Lower {lower}; the commonest item is in {counted(commonest, 'basket')}, a support of {_floor(support)}."
         )
     tables = {"subsets": found.subsets, "confident_rules": found.confident, "frequent_itemsets": found.itemsets}
-    confidence, lift = engine.row(load("mining/explain/best_measures", items=found.items, **tables))
+    confidence, lift = engine.local.row(load("mining/explain/best_measures", items=found.items, **tables))
     if lift is None:
         return f"the highest confidence is {_floor(confidence)}. Lower --min-confidence to that, or lower {lower}."
     return f"the highest lift of a confident rule is {_floor(lift)}. Lower --min-lift to that, or lower {lower}."

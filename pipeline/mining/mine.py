@@ -37,8 +37,8 @@ def mine(
     The last value says that there are no rules, though lower thresholds would give some.
     """
     local, items, tallies, groups = workspace.engine, sold.items, sold.tallies, lineage.table if lineage else None
-    floors = thresholds.of_groups(engine, items, criteria)
-    relatives = hierarchy.relatives(engine, groups, items) if groups else None
+    floors = thresholds.of_groups(local, items, criteria)
+    relatives = hierarchy.relatives(local, groups, items) if groups else None
     wanted = targets.mark(engine, criteria.targets, items, sold.baskets)
     limits = Limits(criteria.max_itemsets, criteria.max_length, sold.keys.by, lineage.tiers if lineage else 1)
     margin = None
@@ -47,9 +47,7 @@ def mine(
     found, settled = _search(engine, criteria, wanted, floors, limits, relatives, margin, tuning)
 
     with workspace.progress.step("tables"):
-        engine.bring_back(items, settled, found.levels[0], found.itemsets, found.confident, found.strong)
-        engine.bring_back(*found.subsets_by_level, tallies.bands, tallies.items)
-        subsets = rules.united(local, "subsets", found.subsets_by_level)
+        subsets = found.subsets
         order = output.order(local, items, found.levels[0], subsets)
         kept = top.pruned(local, criteria.top, found.strong, items, order.itemsets) if criteria.top else found.strong
         model = chance.model(local, tallies, items, found.levels[0])
@@ -60,7 +58,7 @@ def mine(
         if columns.amount and margin and margin.itemsets:
             revenues = local.view("revenues", sql("SELECT itemset_id, revenue FROM $all", all=margin.itemsets))
         else:
-            revenues = revenue.by_itemset(local, sold.amounts if columns.amount else None, found.levels, subsets, kept)
+            revenues = revenue.by_itemset(engine, sold.amounts if columns.amount else None, found.levels, subsets, kept)
         mined = output.Mined(
             items=items,
             thresholds=settled,
@@ -84,7 +82,7 @@ def mine(
     (sold.outcome.baskets,) = local.row(sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $bands", bands=tallies.bands))
     ended = explain.Ended(found, kept, sold.baskets, floors, sold.outcome)
     sold.outcome.remarks += explain.remarks(engine, ended, criteria, source, has_groups=bool(sold.keys.by))
-    return mined, not kept.rows and engine is local and explain.has_pairs(engine, wanted)
+    return mined, not kept.rows and explain.has_pairs(engine, wanted)
 
 
 def _search(
@@ -98,7 +96,7 @@ def _search(
     tuning: Tuning,
 ) -> tuple[Found, Made]:
     """The itemsets and rules, and each group's threshold: its floor, or where `--top` settled."""
-    has_targets = bool(wanted.sides)
+    local, has_targets = engine.local, bool(wanted.sides)
 
     @cache
     def laid_out() -> Tails:
@@ -106,7 +104,7 @@ def _search(
         return tails.of_baskets(engine, wanted.baskets(), wanted.items, lowest, tuning, has_targets=has_targets)
 
     search = partial(
-        searching, engine, laid_out, wanted.items, has_targets=has_targets, relatives=relatives, tuning=tuning
+        searching, local, laid_out, wanted.items, has_targets=has_targets, relatives=relatives, tuning=tuning
     )
 
     def trial(least: Made, limits: Limits) -> Found:
@@ -115,7 +113,7 @@ def _search(
             levels = margin.levels(searched, limits)
         else:
             levels = apriori.frequent_itemsets(engine, searched, limits)
-        return rules.generate(engine, searched, levels, criteria, wanted, limits)
+        return rules.generate(local, searched, levels, criteria, wanted, limits)
 
     if margin:
         margin.carry(floors)
@@ -124,9 +122,9 @@ def _search(
             margin.secure(floors, floors, search)
         return trial(floors, limits), floors
     first = margin.floors if margin else None
-    found, settled = top.lower_until_enough(engine, criteria.top, wanted, floors, limits, trial, tuning, first)
+    found, settled = top.lower_until_enough(local, criteria.top, wanted, floors, limits, trial, tuning, first)
     limits = replace(limits, counts_rules=False)
     if margin and margin.secure(floors, settled, search):
         return trial(settled, limits), settled
-    levels = top.levels_within(engine, last := search(settled), found.levels)
-    return rules.generate(engine, last, levels, criteria, wanted, limits), settled
+    levels = top.levels_within(local, last := search(settled), found.levels)
+    return rules.generate(local, last, levels, criteria, wanted, limits), settled

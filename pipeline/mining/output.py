@@ -41,7 +41,7 @@ class Mined:
     revenues: Made
     hierarchy: Made | None
     by: Sequence[str]
-    # The levels, on the engine that mined them, and (itemset_id, expected, ratio) for them all.
+    # The levels, and (itemset_id, expected, ratio) for them all.
     levels: Sequence[Made]
     expected: Made
     # The items that --antecedent and --consequent name.

@@ -112,7 +112,7 @@ class Search:
         query = load(
             "mining/levels/item_ranges", items=self.items, first=items[0], last=items[-1], parts=math.ceil(parts)
         )
-        stops = [last + 1 for (last,) in engine.rows(query)]
+        stops = [last + 1 for (last,) in engine.local.rows(query)]
         return list(map(range, [items.start, *stops], stops))
 
 

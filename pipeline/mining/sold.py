@@ -55,9 +55,11 @@ def of_lines(engine: Engine, lines: Lines, columns: Sales, hierarchy: Made | Non
         amounts = engine.create("amounts", revenue.by_item(lines.view, numbering.codes, columns))
     if columns.category:
         query = "SELECT spelling, category, count(*) AS lines FROM $lines WHERE basket_key IS NOT NULL GROUP BY ALL"
-        categories = categories_of(engine, sql(query, lines=lines.view), lines.category, numbering)
+        categories = categories_of(
+            engine.local, engine.fetched(sql(query, lines=lines.view)), lines.category, numbering
+        )
     tallies = baskets.tally(engine, table, lines, numbering, columns)
-    items = baskets.count_items(engine, numbering, tallies)
+    items = baskets.count_items(engine.local, numbering, tallies)
     return Sold(lines, numbering, items, tallies, lambda: table, amounts, categories, lines.bands, outcome)
 
 

@@ -96,7 +96,9 @@ class Options:
 
 @dataclass(frozen=True)
 class SourceOptions(Options):
-    source: Any = option(None, SOURCE, "Files, globs, a folder, a DuckDB file or a postgresql:// URL.", positional=True)
+    source: Any = option(
+        None, SOURCE, "Files, folders or tables, here or at s3://, or a postgresql:// URL.", positional=True
+    )
     table: str | None = option(None, text("NAME"), "The table to read from a database.")
     query: str | None = option(None, SQL, "A SELECT to read. It sees files as the table `source`.")
     where: str | None = option(None, SQL, 'Keep only these rows, such as "Quantity > 0".')

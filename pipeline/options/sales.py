@@ -8,7 +8,21 @@ from typing import Any
 
 from pipeline.errors import InputError
 from pipeline.options.common import DELIMITER, SourceOptions
-from pipeline.options.fields import COLUMN, COLUMNS, ITEMS, LOOKUPS, SQL, SWITCH, Kind, Names, choice, option, whole
+from pipeline.options.fields import (
+    COLUMN,
+    COLUMNS,
+    ITEMS,
+    LOOKUPS,
+    SQL,
+    SWITCH,
+    Kind,
+    Names,
+    choice,
+    is_given,
+    option,
+    text,
+    whole,
+)
 
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
@@ -49,6 +63,29 @@ class SalesOptions(SourceOptions):
         choice("drop", "keep"),
         "Whether returns are left out. [default: drop; keep for `customers`, or if --where or --query has decided]",
     )
+
+
+@dataclass(frozen=True)
+class EngineOptions(SalesOptions):
+    engine: str = option("duckdb", choice("duckdb", "spark"), "Where the sales lines are worked on.")
+    spark: str | None = option(None, text("URL"), "A Spark master, or a Spark Connect address. [default: local[*]]")
+
+    @property
+    def is_on_spark(self) -> bool:
+        return self.engine == "spark" or bool(self.spark) or self.is_dataframe
+
+    @property
+    def needs_database(self) -> bool:
+        return super().needs_database and not self.is_on_spark
+
+    def check_together(self) -> None:
+        super().check_together()
+        if not self.is_on_spark:
+            return
+        for each in (each for each in ("layout", "query") if hasattr(self, each) and is_given(self, each)):
+            raise InputError(f"--{each} does not work with --engine spark. Leave out one or the other.")
+        if not (self.basket and getattr(self, "item", True)) or (self.source is None) == (self.table is None):
+            raise InputError("--engine spark needs a line's columns, such as --basket, and files or a catalog --table.")
 
 
 @dataclass(frozen=True)
@@ -94,7 +131,7 @@ class BasketOptions(SalesOptions):
 
 
 @dataclass(frozen=True)
-class MiningOptions(BasketOptions, DatedOptions):
+class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
     label: str | None = option(None, COLUMN, "The column with an item's readable name.")
     by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
     amount: str | None = option(

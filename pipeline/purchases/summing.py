@@ -14,7 +14,6 @@ from pipeline.text import counted
 def customers(workspace: Workspace, engine: Engine, source: Source, columns: sales.Sales) -> Outcome:
     with sales.lines(workspace, engine, source, columns) as read:
         kept, outcome = summed(engine, read, columns)
-    engine.bring_back(kept)
     stage(workspace, source.analysis, kept)
     return outcome
 
@@ -33,8 +32,8 @@ def summed(engine: Engine, read: sales.Lines, columns: sales.Sales) -> tuple[Mad
         raise InputError("No line has a customer, a basket key and a date. Check --customer, --basket and --date.")
     assert read.period
     as_of = str(columns.window.as_of or read.period.latest)
-    spending = engine.create("spending", load("purchases/spending", days=days))
-    kept = engine.create("customers", load("purchases/customers", spending=spending, as_of=as_of))
+    spending = engine.local.create("spending", engine.fetched(load("purchases/spending", days=days)))
+    kept = engine.local.create("customers", load("purchases/customers", spending=spending, as_of=as_of))
     if not kept.rows:
         raise InputError(f"No customer has a basket with a positive total up to {as_of}. Check --amount and --as-of.")
     dropped = spending.rows - kept.rows

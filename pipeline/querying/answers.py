@@ -123,11 +123,7 @@ def _check_output(workspace: Workspace, stored: Catalog, text: str, output: Path
         stored.entries.get(key(schema or at, table)) for schema, table in named.tables for at in (stored.schema, "main")
     )
     reads = {entry.is_ours for entry in entries if entry}
-    if HISTORY not in stored.entries or "paths" not in workspace.engine.columns(
-        sql("FROM $runs", runs=(runs := name(stored.catalog, *HISTORY)))
-    ):
-        return
-    for (pattern,) in workspace.engine.rows(load("results/latest_paths", runs=runs), is_shown=False):
+    for pattern in latest_patterns(workspace, stored):
         is_new_data = (
             (named.files or reads)
             and True not in reads
@@ -138,6 +134,14 @@ def _check_output(workspace: Workspace, stored: Catalog, text: str, output: Path
                 f"--output: an analysis reads {pattern}, so its next run would take {output} for data. "
                 "Write to another folder."
             )
+
+
+def latest_patterns(workspace: Workspace, stored: Catalog) -> list[str]:
+    """The files, folders and globs that each command of each analysis read when it last ran."""
+    runs = name(stored.catalog, *HISTORY)
+    if HISTORY not in stored.entries or "paths" not in workspace.engine.columns(sql("FROM $runs", runs=runs)):
+        return []
+    return [each for (each,) in workspace.engine.rows(load("results/latest_paths", runs=runs), is_shown=False)]
 
 
 def _named_in(text: str) -> "References":

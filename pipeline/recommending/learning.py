@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.engines import Made
-from pipeline.engines.duck import DuckDB
+from pipeline.engines import Engine, Made
 from pipeline.engines.spool import to_arrow, to_numpy
 from pipeline.findings.affinities import Paired
 from pipeline.mining.sold import Sold
@@ -24,7 +23,7 @@ _CORE = 4_000
 _WEIGHTS, _LINKS = 128, 32
 # A large basket holds many pairs by chance, so its weight falls with the root of its size. As whole numbers, weights
 # add up the same in any order.
-_BASKET, _WEIGHT = 1024, sql("CAST(1024 / sqrt(size) AS INTEGER)")
+_BASKET, _WEIGHT = 1024, sql("CAST(round(1024 / sqrt(size)) AS INTEGER)")
 # These shrink the weights: so many baskets, and this share of an item's own. They, and the share of the intercept that
 # is kept, were chosen on the months before those that docs/benchmarks.md reports.
 _RIDGE, _DROPOUT, _INTERCEPT = 12, 0.1, 0.6
@@ -37,23 +36,25 @@ def links(pairs: Made, items: Made, min_count: int, most: int = _LINKS) -> Sql:
     return load("recommending/learning/links", pairs=pairs, items=items, min_count=min_count, most=most, room=ROOM)
 
 
-def weights(engine: DuckDB, sold: Sold, paired: Paired) -> Made:
+def weights(engine: Engine, sold: Sold, paired: Paired) -> Made:
     """(item_id, suggested, weight). The item 0 has what each gets whatever the basket."""
-    (last,) = engine.row(sql("SELECT coalesce(max(item_id), 0) FROM $level", level=paired.frequent))
+    local = engine.local
+    (last,) = local.row(sql("SELECT coalesce(max(item_id), 0) FROM $level", level=paired.frequent))
     last = min(last, _CORE)
     solved = [np.concatenate(each) for each in zip(*_solved(engine, sold, paired, last), strict=True)]
     table = pa.table(list(map(to_arrow, solved)), ["item_id", "suggested", "weight"])
-    partners = engine.create("links", links(paired.tested, sold.items, paired.search.min_count))
-    with engine.borrowing(table) as rows:
+    partners = local.create("links", links(paired.tested, sold.items, paired.search.min_count))
+    with local.borrowing(table) as rows:
         query = load("recommending/learning/weights", solved=rows, links=partners, last=last, unit=UNIT)
-        return engine.create("weights", query)
+        return local.create("weights", query)
 
 
-def _solved(engine: DuckDB, sold: Sold, paired: Paired, last: int) -> Iterator[list[NDArray[np.int32]]]:
+def _solved(engine: Engine, sold: Sold, paired: Paired, last: int) -> Iterator[list[NDArray[np.int32]]]:
     """For each group, its items, the items that they speak of, and the weights."""
     yield [np.zeros(0, np.int32)] * 3
     values = {"baskets": sold.baskets(), "items": sold.items, "group": sold.keys.group("basket_key")}
-    totals = engine.arrays(load("recommending/learning/weighted_items", weight=_WEIGHT, last=last, **values))
+    query = load("recommending/learning/weighted_items", weight=_WEIGHT, last=last, **values)
+    totals = engine.local.arrays(engine.fetched(query))
     met = _pair_sums(engine, paired, last)
     for group in np.unique(totals["group_id"]):
         ids, own, whole = (totals[each][totals["group_id"] == group] for each in ("item_id", "total", "whole"))
@@ -72,7 +73,7 @@ def _solved(engine: DuckDB, sold: Sold, paired: Paired, last: int) -> Iterator[l
             yield [ids[start + at], ids[1 + kept[at, place]], rounded[at, place]]
 
 
-def _pair_sums(engine: DuckDB, paired: Paired, last: int) -> Floats:
+def _pair_sums(engine: Engine, paired: Paired, last: int) -> Floats:
     """The weights of the baskets that hold each pair, below the diagonal."""
     met = np.zeros((last + 1, last + 1), np.float32)
     with engine.counting_in_arrays() as bits:
@@ -82,7 +83,7 @@ def _pair_sums(engine: DuckDB, paired: Paired, last: int) -> Floats:
             query = load(
                 "recommending/learning/weighted_pairs", tails=paired.search.tails.of(items), weight=_WEIGHT, **values
             )
-            for batch in engine.batches(query, 1_000_000):
+            for batch in engine.local.batches(engine.fetched(query), 1_000_000):
                 a, b, total = map(to_numpy, batch.columns)
                 met[a, b] = total
     return met

@@ -1,5 +1,6 @@
 """`neighbours`: what to show beside each item. The weights that `recommend` needs are stored with it."""
 
+from pipeline.engines import Engine
 from pipeline.findings.affinities import Paired
 from pipeline.mining.output import bands_table, groups_as
 from pipeline.mining.sold import Sold
@@ -10,7 +11,9 @@ from pipeline.statements import load, sql
 from pipeline.text import counted
 
 
-def stage(workspace: Workspace, analysis: str, sold: Sold, paired: Paired, most: int, *, has_kin: bool) -> None:
+def stage(
+    workspace: Workspace, miner: Engine, analysis: str, sold: Sold, paired: Paired, most: int, *, has_kin: bool
+) -> None:
     """With `has_kin`, an item's own category comes before the best sellers."""
     engine = workspace.engine
     with workspace.progress.step("neighbours") as step:
@@ -28,5 +31,5 @@ def stage(workspace: Workspace, analysis: str, sold: Sold, paired: Paired, most:
     if sold.bands:
         workspace.stage(analysis, PAIR_BANDS, bands_table(sold.bands))
     with workspace.progress.step("weights") as step:
-        query = sql("FROM $weights", weights=learning.weights(engine, sold, paired))
+        query = sql("FROM $weights", weights=learning.weights(miner, sold, paired))
         step.detail = counted(workspace.stage(analysis, WEIGHTS, query), "weight")

@@ -15,6 +15,8 @@ class Outputs:
 
     def draft(self, target: str | os.PathLike[str]) -> Path:
         """Where to write the file for now."""
+        if Path(target).parts[:1] == ("s3:",):
+            raise InputError("--output is a file on this machine. To put tables at an s3:// address, use `export`.")
         path = Path(target).expanduser().resolve()
         if path == self._db or path.is_dir():
             raise InputError(

@@ -35,6 +35,7 @@ _RUNS = name(STAGED, *HISTORY)
 class Workspace:
     def __init__(self, db: Path | None, progress: Progress, touches: Touches, *, writes: bool) -> None:
         self._touches = touches
+        self._is_to_publish = writes
         self.db = db
         self.progress = progress
         # Beside the database there is room for its data, and a rename into place cannot cross disks.
@@ -210,7 +211,9 @@ class Workspace:
             yield Catalog(catalog, schema, entries, search_path(path), {at[1] for at in replaced}, self._touches)
 
     def publish(self) -> None:
-        if self.db:
+        """Put the staged tables in the database, once, and then the output files in place."""
+        if self.db and self._is_to_publish and self.staged.keys() - {HISTORY}:
+            self._is_to_publish = False
             with self.progress.step("publish") as step:
                 publish(self.engine, self.db, partial(writing.write, self.engine, self.db, self.staged, self._outdated))
                 step.detail = self.db.name
@@ -218,10 +221,10 @@ class Workspace:
             for at in [at for at, entry in self.staged.items() if entry.gone or entry.is_over_a_patch]:
                 database.drop(self.engine, STAGED, self.staged.pop(at))
                 self._outdated.discard(at)
+        self._outputs.place()
 
     def finish(self) -> None:
-        """Put the output files in place, and free all but the staged tables."""
-        self._outputs.place()
+        """Free all but the staged tables."""
         self.engine.clear()
         self._scratch.remove_unless_spilled()
 

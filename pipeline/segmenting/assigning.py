@@ -36,8 +36,8 @@ def assign(workspace: Workspace, source: Source, earlier: Settings) -> Outcome:
             measured = measuring.by_value(engine, found.customers, stored.model, 0)
             if not earlier.days / 1.5 < found.days < earlier.days * 1.5:
                 engine.progress.notice(
-                    f"These sales span {counted(found.days, 'day')}, and the segments are from {earlier.days:,}. Baskets "
-                    "and spending grow with the time, so give as long a period."
+                    f"These sales span {counted(found.days, 'day')}, and the segments are from {earlier.days:,}. "
+                    "Baskets and spending grow with the time, so give as long a period."
                 )
         labels = nearest(measured.points, np.array(earlier.centres))[0]
         rows.stage(workspace, source.analysis, stored, measured.ids, measured.points, labels)

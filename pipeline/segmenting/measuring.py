@@ -54,8 +54,7 @@ def bought(workspace: Workspace, engine: Engine, source: Source, columns: sales.
     with sales.lines(workspace, engine, source, columns) as lines:
         customers, outcome = summing.summed(engine, lines, columns)
         query = load("segmenting/spent", lines=lines.view, text=lines.category)
-        spent = engine.create("spent", query) if columns.category else None
-    engine.bring_back(*filter(None, [customers, spent]))
+        spent = engine.local.create("spent", engine.fetched(query)) if columns.category else None
     assert lines.period
     days = [day for day in lines.period.rows if day and lines.period.holds(day)]
     return Bought(customers, spent, outcome, (max(days) - min(days)).days + 1)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
+from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
@@ -76,7 +77,7 @@ def of_the_source(needs: Needs, loaded: Sequence[Loaded]) -> Needs:
 
 
 def joined(
-    engine: DuckDB, rows: Rows, every: Sequence[str], loaded: Sequence[Loaded], needs: Needs, use: Usage
+    engine: Engine, rows: Rows, every: Sequence[str], loaded: Sequence[Loaded], needs: Needs, use: Usage
 ) -> Rows:
     """`every` are the source's columns, loaded or not. Where a lookup has one of them too, the source's is meant."""
     for at, lookup in enumerate(loaded):
@@ -86,6 +87,11 @@ def joined(
             each: kind for each, kind in lookup.rows.types.items() if each in lookup.columns and fold(each) not in held
         }
         used = {*map(fold, needs.columns), *use.mentioned} - {fold(theirs)}
+        if engine is not engine.local:  # The table is sent to every worker.
+            keys = [fold(each.asked.source_column or column) for each in loaded[at + 1 :] for column in each.columns]
+            added = {
+                each: added[each] for each in needs.among(added, [*use.mentioned, *keys], takes_all=use.selects_all)
+            }
         if shadowed := [each for each in lookup.columns if fold(each) in held & used]:
             engine.progress.notice(
                 f"The sales and {lookup.description} both have {listed(shadowed)}. The sales' is used."
@@ -93,7 +99,9 @@ def joined(
         as_typed = {each: alias for each, alias in lookup.rows.as_typed.items() if each in added}
         left, right = _comparable(rows, own, lookup.rows, theirs)
         picks = [sql('$key AS "(lookup key)"', key=right), *map(name, [*added, *as_typed.values()])]
-        keyed = engine.create(f"keyed_{at}", sql("SELECT $picks FROM ($rows)", picks=picks, rows=lookup.rows.query))
+        keyed = engine.local.create(
+            f"keyed_{at}", sql("SELECT $picks FROM ($rows)", picks=picks, rows=lookup.rows.query)
+        )
         _check(engine, rows, left, keyed, lookup.description, own)
         query = load("sources/looked_up", rows=rows.query, key=left, lookup=working(keyed))
         rows = Rows(query, rows.types | added, rows.as_typed | as_typed)
@@ -130,8 +138,8 @@ def _comparable(rows: Rows, own: str, lookup: Rows, theirs: str) -> tuple[Sql, S
     )
 
 
-def _check(engine: DuckDB, rows: Rows, key: Sql, keyed: Sql, description: str, column: str) -> None:
-    for value, times in engine.rows(load("sources/repeated_key", lookup=keyed)):
+def _check(engine: Engine, rows: Rows, key: Sql, keyed: Sql, description: str, column: str) -> None:
+    for value, times in engine.local.rows(load("sources/repeated_key", lookup=keyed)):
         raise InputError(
             f"--lookup: {description} has {value!r} on {times:,} rows, so a line would be counted as many times. "
             "Give each key one row."

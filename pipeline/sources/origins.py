@@ -1,10 +1,10 @@
 """Each kind of source, as one query over all of its rows."""
 
-import os
 from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
+from pipeline import store
 from pipeline.engines import Engine
 from pipeline.engines.duck import WORK, DuckDB
 from pipeline.engines.spark import Spark
@@ -15,10 +15,11 @@ from pipeline.results.workspace import Workspace
 from pipeline.sources import parts
 from pipeline.sources.columns import Needs, Part, Rows, Usage, fold
 from pipeline.sources.delivery import Delivery
-from pipeline.sources.files import listing
+from pipeline.sources.files import listing, objects
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import database as tables
 from pipeline.sources.formats import frames, loading, spark
+from pipeline.sources.lakehouse import reading as lakehouse
 from pipeline.sources.source import Source
 from pipeline.text import counted, listed
 
@@ -49,9 +50,12 @@ def origin(workspace: Workspace, engine: Engine, source: Source, needs: Needs, u
     """Whatever must stay open, or stay as it is, for the rows to be read goes on the stack."""
     if not (source.is_elsewhere or source.table or source.query):
         raise InputError("Name a source: a file, a folder or a glob, or a --table or --query in the --db database.")
-    files = _files(workspace, source, needs, stack) if source.paths else []
+    source = source.for_spark() if isinstance(engine, Spark) else source
+    if (table := lakehouse.table_in(source)) and isinstance(engine, Spark):
+        raise InputError(f"On Spark, give {table.place} as a catalog --table, or from Python as a DataFrame.")
+    files = _files(workspace, source, needs, stack) if source.paths and not table else []
     is_database = any(file.format == "duckdb" for file in files)
-    is_results = files[0].path.resolve() == workspace.db if is_database else not source.is_elsewhere
+    is_results = files[0].local.resolve() == workspace.db if is_database else not source.is_elsewhere
     if is_results and not isinstance(engine, Spark):
         return _results(workspace, source, needs, use, stack)
     # The user's SQL can name the tables of --db, as in a join with `labels`.
@@ -64,9 +68,12 @@ def origin(workspace: Workspace, engine: Engine, source: Source, needs: Needs, u
         part, rest = postgres.load_rows(local, source, needs, use)
         found = _whole(local, source.table or "the query", part, replace(source, query=None, where=rest), needs, use)
     elif is_database and not isinstance(engine, Spark):
-        stack.enter_context(database.reading(local, files[0].path.resolve(), OUTSIDE))
+        stack.enter_context(database.reading(local, files[0].local.resolve(), OUTSIDE))
         stored = Catalog(OUTSIDE, "main", database.entries(local, OUTSIDE), f"{OUTSIDE}.main,{path}")
         return _table(local, stored, files[0], source, needs, use)
+    elif table:
+        part, description = lakehouse.load_rows(local, table, source, needs, use)
+        found = _whole(local, description, part, source, needs, use)
     elif source.paths:
         found = _of_files(engine, local, files, source, needs, use)
     elif isinstance(engine, Spark):
@@ -74,7 +81,7 @@ def origin(workspace: Workspace, engine: Engine, source: Source, needs: Needs, u
     elif source.addresses:
         raise InputError(
             f"{source.addresses[0].partition('://')[0]}:// is no kind of source that basketry reads here. "
-            "Give files on this machine, or a postgresql:// URL."
+            "Give files on this machine, an s3:// address or a postgresql:// URL."
         )
     else:
         found = _whole(local, "the frame", frames.load_rows(local, source.frame, needs, use), source, needs, use)
@@ -92,15 +99,17 @@ def _files(workspace: Workspace, source: Source, needs: Needs, stack: ExitStack)
         raise InputError(f"{databases[0]} is a database, which is read unpacked and alone. Name just that file.")
     if source.table and not databases:
         raise InputError("--table names a table of a database. Leave it out for files, or use --sheet for a workbook.")
-    if not databases:  # A database has locks of its own.
-        stack.enter_context(listing.unchanged(found.stamps))
-    return _delivered(found, source.delivery) if source.delivery and not databases else found.files
+    if not databases or databases[0].remote:  # One on this machine has locks of its own.
+        stack.enter_context(listing.unchanged(found))
+    files = _delivered(found, source.delivery) if source.delivery and not databases else found.files
+    return objects.fetched(files, workspace.engine.scratch, stack)
 
 
 def _delivered(found: listing.Listing, delivery: Delivery) -> list[DataFile]:
     """A file's path is part of its stamp, since it can give columns."""
-    parts = {os.path.abspath(str(file)): file for file in found.files}
-    chosen = delivery.among({part: f"{found.stamps[it.path]} {it.path} {it.partitions}" for part, it in parts.items()})
+    parts = {store.absolute(str(file)): file for file in found.files}
+    stamps = {part: listing.lasting(file, found.stamps[listing.whole(file)]) for part, file in parts.items()}
+    chosen = delivery.among({part: f"{stamps[part]} {it.path} {it.partitions}" for part, it in parts.items()})
     delivery.read = [part for part in parts if part in chosen]
     return [parts[part] for part in delivery.read]
 

@@ -70,7 +70,7 @@ def _looked_up(
             "--lookup cannot join a --query of a DuckDB file. Join the table in that query, or use --table."
         )
     with _blaming_files(engine, found):
-        rows = lookups.joined(workspace.engine, found.rows, found.every, loaded, needs, use)
+        rows = lookups.joined(engine, found.rows, found.every, loaded, needs, use)
     every = list(dict.fromkeys([*found.every, *offered]))
     return replace(found, rows=rows, every=every, where=source.where if is_local else found.where)
 
@@ -110,7 +110,7 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
         if needs.is_pivot and suspects and not found.query:
             local.progress.notice(f"Left out, as totals: the row {listed(each.cell for each in suspects)}.")
             tests.append(totals.without(suspects, rows))
-        table = replace(_store(engine, found, rows, needs, tests), returns_left_out=returned)
+        table = replace(_store(engine, found, rows, source, needs, tests), returns_left_out=returned)
     if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT))):
         cause = "No row passes --where" if source.where else "--query gives no rows" if source.query else ""
         raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {found.description}.")
@@ -179,9 +179,25 @@ def _where(engine: Engine, found: Origin, rows: Rows, source: Source) -> Sql:
     return cluster.condition(engine, rows, source, like, is_text=found.is_text)
 
 
-def _store(engine: Engine, found: Origin, rows: Rows, needs: Needs, tests: Sequence[Sql]) -> Table:
+def _derived(
+    engine: Engine, found: Origin, rows: Rows, source: Source, tests: Sequence[Sql], new: str, asked: tuple[str, str]
+) -> Rows:
+    """On a cluster: the rows that pass the tests, with a new column."""
+    from pipeline.sources.conditions import cluster  # It loads sqlglot.
+
+    assert isinstance(engine, Spark)
+    kept = replace(
+        rows, query=sql("SELECT * FROM ($rows) AS source WHERE $tests", rows=rows.query, tests=all_of(tests))
+    )
+    like = Table("", dict.fromkeys(found.every, ""), found.signs)
+    return replace(rows, query=cluster.with_number(engine, kept, new, asked, source, like, is_text=found.is_text))
+
+
+def _store(engine: Engine, found: Origin, rows: Rows, source: Source, needs: Needs, tests: Sequence[Sql]) -> Table:
     kept = needs.among(rows.columns)
     derived = {new: (option, user_sql.expression(option, text)) for new, (option, text) in needs.derived.items()}
+    for new, asked in needs.derived.items() if isinstance(engine, Spark) else ():
+        rows, tests, derived[new] = _derived(engine, found, rows, source, tests, new, asked), (), (asked[0], name(new))
     # Conditions and amounts may select from `source` too.
     scope = sql(
         "WITH given AS NOT MATERIALIZED ($rows),\nsource AS NOT MATERIALIZED (SELECT * FROM given)", rows=rows.query

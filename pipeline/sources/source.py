@@ -3,9 +3,10 @@
 import glob
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pipeline import store
 from pipeline.errors import InputError
 from pipeline.options.common import DELIMITER_WORDS, Options, SourceOptions
 from pipeline.sources.delivery import Delivery
@@ -38,7 +39,7 @@ class Notation:
 class Source:
     """At most one of the first four is set. With none, the rows are in the results database, or in Spark's catalog."""
 
-    # Files, folders and globs on this machine.
+    # Files, folders and globs, on this machine or at s3:// addresses.
     paths: tuple[str, ...] = ()
     # Addresses that only a cluster can read, such as s3a://shop/sales.
     addresses: tuple[str, ...] = ()
@@ -60,6 +61,13 @@ class Source:
     def is_elsewhere(self) -> bool:
         """Whether it names anything but the results database."""
         return bool(self.paths or self.addresses or self.postgres) or self.frame is not None
+
+    def for_spark(self) -> "Source":
+        """A cluster reads S3 itself."""
+        remote = tuple(filter(store.is_remote, self.paths))
+        if remote and remote != self.paths:
+            raise InputError("--engine spark cannot read files on this machine together with an address.")
+        return replace(self, paths=(), addresses=remote) if remote else self
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,7 @@ def lookups_of(options: Options) -> tuple[Lookup, ...]:
         if not isinstance(each, str | os.PathLike):
             found.append(Lookup(Source(frame=each)))
             continue
-        if is_address(text := str(os.fspath(each))):
+        if is_address(text := str(os.fspath(each))) and not store.is_remote(text):
             raise InputError(
                 "--lookup takes a file or a table of --db. Export the server's table, or join it in --query."
             )
@@ -116,7 +124,7 @@ def located(given: object, **rest: Any) -> Source:
     if given is None or not all(isinstance(each, str | os.PathLike) for each in members):
         return Source(frame=given, **rest)
     names = tuple(str(os.fspath(each)).removeprefix("file://") for each in members)
-    if not any(map(is_address, names)):
+    if all(store.is_remote(each) or not is_address(each) for each in names):
         return Source(paths=names, **rest)
     if len(names) == 1 and _POSTGRES.match(names[0]):
         return Source(postgres=_POSTGRES.sub("postgresql://", names[0], count=1), **rest)

@@ -161,7 +161,7 @@ def test_heights_are_inclusive():
     assert labels(cluster([0, 2, 7], method="single", height=2)) == [1, 1, 2]
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize("method", [each for each in METHODS if not each.startswith("k")])
 def test_ties_and_repeats_give_exactly_k(method):
     result = cluster([0, 1, 2, 3, 3, 3], method=method, k=2)
     assert [len(result.cut(k=k).clusters) for k in range(1, 7)] == [1, 2, 3, 4, 5, 6]

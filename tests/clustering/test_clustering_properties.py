@@ -162,7 +162,10 @@ def test_centroid_linkage_with_a_tree_for_the_older_clusters(seed):
 def test_given_distances_cluster_as_their_points_do(seed, method):
     points, plan = cloud(seed, 40, fewest=5), Plan(method, "manhattan", ks=range(2, 5))
     condensed = pdist(points, "cityblock")
-    given, measured = fit(Given(squareform(condensed)), plan), fit(points.T.copy(), plan)
+    given, measured = (
+        fit(Given(squareform(condensed)), plan),
+        fit(Points(points.T.copy(), DISTANCES["manhattan"]), plan),
+    )
     np.testing.assert_allclose(given.tree.heights, hierarchy.linkage(condensed, method)[:, 2])
     assert given.silhouettes == pytest.approx(measured.silhouettes)
     for one, other in zip(given.labelings, measured.labelings, strict=True):

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 import pipeline
 from pipeline import InputError
-from tests.helpers import needs, process, write
+from tests.helpers import SALES, needs, process, write
 from tests.mining import oracle
 from tests.servers import HAS_SPARK
 
@@ -21,19 +21,73 @@ pytestmark = pytest.mark.xdist_group("spark")
 COLUMNS = {"basket": "basket", "item": "item"}
 
 
-def on_both(source, spark_source=None, **options):
-    local = pipeline.rules(source, **options)
-    remote = pipeline.rules(source if spark_source is None else spark_source, engine="spark", **options)
-    for table in ("items", "itemsets", "rules", "highlights"):
-        assert_frame_equal(
-            getattr(remote, table), getattr(local, table), check_exact=True, check_row_order=table != "itemsets"
-        )
-    counts = ["rows_read", "rows_skipped", "rows_without_item"]
+TABLES = {
+    "rules": ("items", "itemsets", "rules", "highlights", "families"),
+    "affinities": ("pairs", "highlights", "families", "neighbours", "_weights"),
+    "customers": ("customers",),
+    "segment": ("customers", "segments", "members", "profiles"),
+}
+SHOP = {"basket": "basket", "item": "product_id", "label": "product"}
+
+
+def on_both(source, spark_source=None, command="rules", **options):
+    local = getattr(pipeline, command)(source, **options)
+    remote = getattr(pipeline, command)(source if spark_source is None else spark_source, engine="spark", **options)
+    for table in TABLES[command]:
+        ours, theirs = (each.sql(f"FROM {table} ORDER BY ALL") for each in (remote, local))
+        assert_frame_equal(ours, theirs, check_exact=True)
+    counts = ["rows_read", "rows_skipped", "rows_without_item", "rows_returned"]
     assert_frame_equal(remote.runs[counts], local.runs[counts])
     assert remote.notices == local.notices
     (said, timed), (expected, _) = (re.subn(r", in [\d.]+ s\.", "", repr(each)) for each in (remote, local))
     assert (said, timed) == (expected, 1)
     return remote
+
+
+@pytest.fixture
+def shop():
+    """The sample as Parquet, with its products in a table of their own."""
+    sales = pl.read_csv(SALES, try_parse_dates=True)
+    sales.drop("category").write_parquet("sales.parquet")
+    products = sales["product_id", "category"].unique("product_id").sort("product_id")
+    products.with_columns(aisle=pl.col("category").str.len_chars().cast(pl.UInt8))[1:].write_parquet("products.parquet")
+    return "sales.parquet"
+
+
+def test_top_rules_of_groups_with_money_and_customers(session):
+    options = {"amount": "round(quantity * price, 1)", "customer": "customer", "date": "date", "window": "9 months"}
+    result = on_both(SALES, **SHOP, **options, by="store", top=8, max_length=3)
+    assert result.rules["revenue"].min() > 0 and result.runs["rows_returned"][0] and len(result.highlights)
+
+
+def test_targets_a_hierarchy_and_a_lookup(session, shop):
+    item = pipeline.rules(shop, **SHOP, max_length=2).highlights["consequent"][0][0]
+    options = {"hierarchy": "products.parquet", "levels": "category", "lookup": "products.parquet", "consequent": item}
+    result = on_both(shop, **SHOP, **options, where="aisle <> 4", amount="quantity * price", max_length=3)
+    assert any("category=" in rule for rule in result.rules["rule"])
+
+
+def test_affinities(session, shop):
+    options = {"lookup": "products.parquet", "across": "category", "amount": "price", "customer": "customer"}
+    assert len(on_both(shop, command="affinities", **SHOP, **options, by="store").highlights)
+
+
+def test_customers_and_segments(session, shop):
+    options = {"basket": "basket", "customer": "customer", "date": "date", "amount": "quantity * price"}
+    assert len(on_both(SALES, command="customers", **options, as_of="2025-06-30").customers) > 100
+    assert (
+        len(on_both(shop, command="segment", **options, lookup="products.parquet", mix="category", k=3).segments) == 3
+    )
+
+
+def test_a_cluster_s_checkpoint_folder_is_used(session, tmp_path):
+    context = session.sparkContext
+    context.setCheckpointDir(str(tmp_path / "kept"))
+    try:
+        on_both(write("s.csv", "basket,item\n1,tea\n1,jam\n"), **COLUMNS)
+    finally:
+        context._jsc.sc().setCheckpointDir(None)
+    assert list(tmp_path.glob("kept/*/rdd-*"))
 
 
 def test_levels_and_rules(session, monkeypatch):
@@ -100,6 +154,10 @@ def test_a_dataframe_and_a_catalog_table(session):
     assert "highest lift of a confident rule is 1." in repr(result)
     assert not hasattr(result, "transactions")
     assert session.catalog.dropTempView("items")
+    with pytest.raises(InputError, match=r"no table items.*hive-site.xml"):
+        pipeline.rules(table="items", engine="spark", **COLUMNS)
+    with pytest.raises(pipeline.BasketryError, match="hadoop-aws"):
+        pipeline.rules("s3a://shop/sales", engine="spark", **COLUMNS)
 
 
 @pytest.mark.parametrize(
@@ -130,10 +188,7 @@ def test_the_command_starts_and_stops_a_session_of_its_own():
     assert sorted(path.name for path in write("s.csv", "").parent.iterdir()) == ["basketry.duckdb", "s.csv"]
 
 
-@pytest.mark.parametrize(
-    ("option", "value"),
-    [("top", 5), ("amount", "x"), ("query", "FROM source"), ("layout", "list"), ("consequent", "a")],
-)
+@pytest.mark.parametrize(("option", "value"), [("query", "FROM source"), ("layout", "list")])
 def test_what_spark_lacks_is_refused_by_name(option, value):
     with pytest.raises(InputError, match=f"--{option}.*--engine spark"):
         pipeline.rules("never read.csv", **COLUMNS, engine="spark", **{option: value})

@@ -92,7 +92,7 @@ def test_a_table_format_that_only_the_cluster_can_see(session):
     from pipeline.sources.formats.spark import refuse_table_format
 
     parquet("t/a.parquet", basket=[1], item=["tea"])
-    engine = Spark(session, pipeline.rules([["a"]], layout="list")._workspace.engine)
+    engine = Spark(session, pipeline.rules([["a"]], layout="list")._workspace.engine, None)
     refuse_table_format(engine, Path("t").absolute().as_uri())
     write("t/_delta_log/0.json", "{}")
     with pytest.raises(InputError, match="Delta"):

@@ -26,10 +26,10 @@ class Targets:
 def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, baskets: Callable[[], Made]) -> Targets:
     sides = {}
     for side, names in asked.items():
-        for item, hint in unknown(engine, names, items).items():
+        for item, hint in unknown(engine.local, names, items).items():
             raise InputError(f"--{side}: there is no item {item!r}.{hint}")
         query = sql("SELECT item_id FROM $items WHERE item IN ($names) ORDER BY item_id", items=items, names=names)
-        sides[side] = [item_id for (item_id,) in engine.rows(query)]
+        sides[side] = [item_id for (item_id,) in engine.local.rows(query)]
     if not sides:
         return Targets(sides, baskets, items)
     is_target = all_of(sql("list_has_any(item_ids, [$ids])", ids=ids) for ids in sides.values())
@@ -43,7 +43,9 @@ def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, basket
     return Targets(
         sides,
         lambda: marked,
-        engine.create("marked_items", load("mining/variants/target_counts", items=items, counts=counts)),
+        engine.local.create(
+            "marked_items", load("mining/variants/target_counts", items=items, counts=engine.fetched(counts))
+        ),
     )
 
 

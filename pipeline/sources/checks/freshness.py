@@ -14,7 +14,8 @@ def check_files(source: Source, last_run: datetime | None) -> None:
     if not source.paths or source.table:
         raise InputError("--require-new needs --date here, since only files show by themselves that they are new.")
     files = [file for pattern in source.paths for file in listing.watched(pattern)]
-    if last_run and all(file.stat().st_ctime <= last_run.replace(tzinfo=UTC).timestamp() for file in files):
+    arrivals = (file.remote.modified / 1e9 if file.remote else file.path.stat().st_ctime for file in files)
+    if last_run and all(each <= last_run.replace(tzinfo=UTC).timestamp() for each in arrivals):
         raise BasketryError(f"No file has come or changed since the last run, at {last_run:%F %R} UTC. {_REMEDY}")
 
 

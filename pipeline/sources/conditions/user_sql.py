@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 import duckdb
 
 from pipeline.errors import InputError
 from pipeline.sources.columns import Usage, fold
-from pipeline.statements import Sql
+from pipeline.statements import Sql, all_of
 
 _RANDOM = r"\b(random|uuid(v\d)?|gen_random_uuid|nextval) ?\(|\b(using sample|tablesample)\b"
 _CLOCK = r"\b(now|today|ago|age|getenv|transaction_timestamp) ?\(|\b(get_)?current_(date|time|localtime)|\blocaltime"
@@ -69,6 +69,13 @@ def conjuncts(condition: str) -> list[str]:
             betweens = 0
     data = condition.encode()
     return [data[start:end].decode() for start, end in zip([0, *(cut + 3 for cut in cuts)], [*cuts, None], strict=True)]
+
+
+def free_of(conditions: Sequence[str], columns: Set[str]) -> Sql | None:
+    """Those of the conditions that can be judged without these columns, and without any table, as one."""
+    unsure = {*columns, "select", "columns"}
+    tests = [each for each in conditions if words(each).isdisjoint(unsure) and not varies(each, by_row=True)]
+    return all_of(expression("--where", each) for each in tests) if tests else None
 
 
 def varies(text: str, *, by_row: bool = False) -> bool:

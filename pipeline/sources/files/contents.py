@@ -48,6 +48,8 @@ _WORDS = re.compile(r"[^\W\d_]{2}\S* +\S*[^\W\d_]")
 
 def identified(file: DataFile) -> DataFile:
     """The file with its packing, and its format: one of `FORMATS`, duckdb, foreign or empty."""
+    if file.remote and file.remote.size and not file.member and file.path.suffix == ".parquet":
+        return replace(file, format="parquet")  # To make sure would take a request for each.
     if packing := packing_of(start := file.start(_HEAD)):
         start = (file := replace(file, packing=packing)).start(_HEAD)
     kind = next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, start)), None)
@@ -99,7 +101,7 @@ def _is_workbook(file: DataFile) -> bool:
 
 def _entries(archive: DataFile) -> list[zipfile.ZipInfo]:
     try:
-        with zipfile.ZipFile(archive.path) as opened:
+        with archive.as_stored() as file, zipfile.ZipFile(file) as opened:
             return opened.infolist()
     except zipfile.BadZipFile as error:
         raise InputError(f"{archive} is not a whole zip archive ({error}). Copy or export it again.") from None

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
+from pipeline import store
 from pipeline.errors import InputError
 
 
@@ -47,9 +48,18 @@ class DataFile:
     packing: str | None = None
     # The folders called column=value that it is in.
     partitions: dict[str, str | None] = field(default_factory=dict, compare=False)
+    # For an object at S3, `path` is its bucket and key. It has a copy once it has been fetched.
+    remote: store.Object | None = None
+    copy: Path | None = None
 
     def __str__(self) -> str:
-        return f"{self.path}/{self.member}" if self.member else str(self.path)
+        whole = self.remote.address if self.remote else self.path
+        return f"{whole}/{self.member}" if self.member else str(whole)
+
+    @property
+    def local(self) -> Path:
+        assert self.copy or not self.remote
+        return self.copy or self.path
 
     @property
     def name(self) -> str:
@@ -61,10 +71,22 @@ class DataFile:
         return Path(self.name).suffix
 
     @contextmanager
+    def as_stored(self) -> Iterator[IO[bytes]]:
+        """Its bytes, or its archive's, still packed."""
+        if self.copy or not self.remote:
+            with self.local.open("rb") as file:
+                yield file
+            return
+        with store.explained(self.remote.address):
+            system, key = store.located(self.remote.address)
+            with system.open_input_file(key) as remote:
+                yield io.BufferedReader(remote, 2**16)
+
+    @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
             try:
-                file: IO[bytes] = stack.enter_context(self.path.open("rb"))
+                file: IO[bytes] = stack.enter_context(self.as_stored())
                 if self.member:
                     file = stack.enter_context(stack.enter_context(zipfile.ZipFile(file)).open(self.member))
                 yield stack.enter_context(_PACKINGS[self.packing][1](file)) if self.packing else file
@@ -81,7 +103,7 @@ class DataFile:
     def unpacked(self, copy: Path) -> Path:
         """A path that has the bytes themselves: its own, or else `copy`."""
         if not (self.packing or self.member):
-            return self.path
+            return self.local
         with self.open() as file, copy.open("wb") as target:
             shutil.copyfileobj(file, target, 1 << 20)
         return copy

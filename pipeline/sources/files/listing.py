@@ -1,17 +1,20 @@
 """Which files are the data. Every engine and every job asks here: none is left out unnamed, and none is read twice."""
 
+import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline import store
 from pipeline.errors import BasketryError, InputError
-from pipeline.sources.files import contents, paths
+from pipeline.sources.files import contents, marks, paths
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.files.paths import Reached, Role
 from pipeline.sources.source import Dialect
 from pipeline.text import listed
+from pipeline.threads import mapped
 
 EMPTY = "as empty"
 _LINKED = "as other names for files that are read"
@@ -25,15 +28,17 @@ class Listing:
     files: list[DataFile]
     # By the reason for it.
     left_out: dict[str, list[str]]
-    # What each path was, before any of it was read.
-    stamps: dict[Path, Stamp]
+    # By `whole`: what each file was, before any of it was read.
+    stamps: dict[str, Stamp]
+    patterns: Sequence[str]
 
 
 def find(patterns: Sequence[str], wanted: Sequence[str], dialect: Dialect) -> Listing:
     """`wanted` are the columns that the command asks for, which tell a .txt of sales from a .txt of notes."""
     reached = paths.reach(patterns)
-    stamps = {each.file.path: stamp(each.file.path) for each in reached}
-    paths.refuse_table_formats([each.file for each in reached if each.file.suffix in (".parquet", ".orc", ".avro", "")])
+    stamps = {whole(each.file): stamp(each.file) for each in reached}
+    local = [each.file for each in reached if not each.file.remote]
+    marks.refuse_local([file for file in local if file.suffix in (".parquet", ".orc", ".avro", "")])
     left_out: dict[str, list[str]] = defaultdict(list)
     files = _sorted_out(_each_once(_candidates(reached), left_out), wanted, dialect, left_out)
     if not files and not left_out.get(EMPTY):
@@ -42,13 +47,17 @@ def find(patterns: Sequence[str], wanted: Sequence[str], dialect: Dialect) -> Li
             f"There is no data file in {listed(patterns, 3)}{', only ' + listed(rest, 5) if rest else ''}. "
             f"Data files end in {', '.join(contents.FORMATS)} or .txt; give any other by its own name."
         )
-    read = {file.path for file in files}
-    return Listing(files, left_out, {path: stamps[path] for path in stamps if path in read})
+    return Listing(files, left_out, {each: stamps[each] for each in map(whole, files)}, patterns)
 
 
-def watched(pattern: str) -> list[Path]:
-    """The files that could be data, without looking into any."""
-    return [each.file.path for each in _candidates(paths.reach([pattern])) if each.role in _MAY_BE_DATA]
+def watched(pattern: str) -> list[DataFile]:
+    """The files that could be data, or a table's record of it, without looking into any."""
+    return [each.file for each in _candidates(paths.reach([pattern], may_be_a_table=True)) if each.role in _MAY_BE_DATA]
+
+
+def whole(file: DataFile) -> str:
+    """The file, or the archive that it is in."""
+    return file.remote.address if file.remote else str(file.path)
 
 
 def notices(left_out: dict[str, list[str]]) -> list[str]:
@@ -58,28 +67,38 @@ def notices(left_out: dict[str, list[str]]) -> list[str]:
 
 
 @contextmanager
-def unchanged(stamps: dict[Path, Stamp]) -> Iterator[None]:
+def unchanged(found: Listing) -> Iterator[None]:
     """A source is read more than once, so a change meanwhile would give a mixture, or a failure that misleads."""
     try:
         yield
     except (BasketryError, OSError):
-        _check_unchanged(stamps)
+        with suppress(InputError):
+            _check_unchanged(found)
         raise
-    _check_unchanged(stamps)
+    _check_unchanged(found)
 
 
-def _check_unchanged(stamps: dict[Path, Stamp]) -> None:
-    for path, before in stamps.items():
-        if stamp(path) != before:
-            raise BasketryError(f"{path} changed while it was being read. Nothing was stored; run again.") from None
+def _check_unchanged(found: Listing) -> None:
+    remote = paths.reach(list(filter(store.is_remote, found.patterns)))
+    now = {whole(each.file): stamp(each.file) for each in remote}
+    for each, before in found.stamps.items():
+        if (now.get(each) if store.is_remote(each) else stamp(DataFile(Path(each)))) != before:
+            raise BasketryError(f"{each} changed while it was being read. Nothing was stored; run again.") from None
 
 
-def stamp(path: Path) -> Stamp:
+def stamp(file: DataFile) -> Stamp:
+    if file.remote:
+        return file.remote.stamp
     try:
-        status = path.stat()
+        status = file.path.stat()
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def lasting(file: DataFile, found: Stamp) -> str:
+    """A stamp for a later run to compare. That of an object which has only just come never matches."""
+    return f"{found} {uuid.uuid4()}" if file.remote and file.remote.is_fresh else str(found)
 
 
 def _candidates(reached: list[Reached]) -> list[Reached]:
@@ -95,13 +114,17 @@ def _candidates(reached: list[Reached]) -> list[Reached]:
 
 def _each_once(reached: list[Reached], left_out: dict[str, list[str]]) -> list[Reached]:
     """Of a file and the links to it, the file."""
-    real = {each.file.path: each.file.path.resolve() for each in reached if each.role in _MAY_BE_DATA}
+    real = {
+        each.file.path: each.file.path.resolve()
+        for each in reached
+        if each.role in _MAY_BE_DATA and not each.file.remote
+    }
     first: dict[Path, Path] = {}
     for path in sorted(real, key=Path.is_symlink):
         first.setdefault(real[path], path)
     others = {path for path in real if first[real[path]] != path}
     left_out[_LINKED] += sorted(str(path) for path in others if path.absolute() != first[real[path]].absolute())
-    return [each for each in reached if each.file.path not in others]
+    return [each for each in reached if each.file.remote or each.file.path not in others]
 
 
 def _sorted_out(
@@ -127,10 +150,14 @@ def _sorted_out(
 
 def _looked_into(reached: list[Reached]) -> Iterator[tuple[DataFile, Role]]:
     """An archive gives its members, as a folder would."""
-    for each in reached:
+
+    def identified(each: Reached) -> DataFile:
         if each.role is Role.FOREIGN:
             raise contents.refusal(each.file)
-        file = contents.identified(each.file) if each.role in _MAY_BE_DATA else each.file
+        return contents.identified(each.file) if each.role in _MAY_BE_DATA else each.file
+
+    at_once = store.REQUESTS if any(each.file.remote for each in reached) else 1
+    for each, file in zip(reached, mapped(identified, reached, at_once), strict=True):
         if file.format == "zip":
             inner = [Reached(member, paths.role_of(member)) for member in contents.members(file)]
             yield from _looked_into(inner)

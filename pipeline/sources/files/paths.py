@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from pipeline import store
 from pipeline.errors import InputError
+from pipeline.sources.files import marks
 from pipeline.sources.files.contents import FORMATS
 from pipeline.sources.files.file import DataFile
 from pipeline.text import suggestion
@@ -48,17 +50,6 @@ _DOUBTFUL_SUFFIX = re.compile(r"|\.(txt|text|json|data|snappy|c?[\d_-]+)")
 _OURS = re.compile(r"\.basketry-scratch-.*|\..*\.lock")
 _NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL", "")
 
-# A table format keeps, beside its files, the record of which rows still count.
-TABLE_FORMATS = {
-    "_delta_log": "a Delta table",
-    "metadata/*.metadata.json*": "an Iceberg table",
-    ".hoodie": "a Hudi table",
-    "snapshot/snapshot-*": "a Paimon table",
-    "delete_delta_*": "a transactional Hive table",
-    "*-delete.parquet": "a DuckLake table",
-    "_spark_metadata": "the output of a Spark stream",
-}
-
 
 @dataclass(frozen=True)
 class Reached:
@@ -68,18 +59,14 @@ class Reached:
     is_named: bool = False
 
 
-def reach(patterns: Sequence[str]) -> list[Reached]:
+def reach(patterns: Sequence[str], *, may_be_a_table: bool = False) -> list[Reached]:
     """In order, and each path once. A folder that is left out whole stands for its files."""
-    found: dict[Path, Reached] = {}
-    top = Path(os.path.commonpath([_top(pattern) for pattern in patterns])) if patterns else Path()
+    found: dict[str, Reached] = {}
+    local = [pattern for pattern in patterns if not store.is_remote(pattern)]
+    top = Path(os.path.commonpath([_top(pattern) for pattern in local])) if local else Path()
     for pattern in patterns:
-        walked: set[str] = set()
-        for match in _matches(pattern):
-            for path, role in _walk(match, walked) if match.is_dir() else [(match, None)]:
-                file = DataFile(path, partitions=_partitions(path, top))
-                is_named = path == match
-                role = role or role_of(file, is_asked_for=is_named and not pattern.endswith("*"))
-                found.setdefault(path, Reached(file, role, is_named))
+        for each in _objects(pattern, may_be_a_table) if store.is_remote(pattern) else _files(pattern, top):
+            found.setdefault(str(each.file), each)
     return list(found.values())
 
 
@@ -97,9 +84,11 @@ def role_of(file: DataFile, *, is_asked_for: bool = False) -> Role:
     return Role.DOUBTFUL if is_asked_for or _DOUBTFUL_SUFFIX.fullmatch(file.suffix) else Role.OTHER
 
 
-def takes_in(pattern: str, path: Path) -> bool:
-    """Whether the pattern would find data in a file at that path, which need not exist yet."""
-    path = path.expanduser().resolve()
+def takes_in(pattern: str, place: str | Path) -> bool:
+    """Whether the pattern would find data in a file at that place, which need not exist yet."""
+    if store.is_remote(pattern) != store.is_remote(place):
+        return False
+    path = Path(place).expanduser().resolve()
     top, below = _split(pattern)
     if path == top.resolve():
         return True
@@ -108,20 +97,36 @@ def takes_in(pattern: str, path: Path) -> bool:
     return _is_matched(path.relative_to(top.resolve()).parts, below)
 
 
-def refuse_table_formats(files: Sequence[DataFile]) -> None:
-    """Their files hold rows that were deleted, replaced or never committed."""
-    inner = {file.path.parent for file in files}
-    for folder in sorted({above for each in inner for above in (each.resolve() / "_").parents}):
-        for mark, what in TABLE_FORMATS.items():
-            if next(folder.glob(mark), None) if glob.has_magic(mark) else (folder / mark).is_dir():
-                raise table_format(folder, what)
+def _files(pattern: str, top: Path) -> Iterator[Reached]:
+    walked: set[str] = set()
+    for match in _matches(pattern):
+        for path, role in _walk(match, walked) if match.is_dir() else [(match, None)]:
+            file = DataFile(path, partitions=_partitions(Path(os.path.abspath(path)).parts[len(top.parts) :]))
+            is_named = path == match
+            yield Reached(file, role or role_of(file, is_asked_for=is_named and not pattern.endswith("*")), is_named)
 
 
-def table_format(place: object, what: str) -> InputError:
-    return InputError(
-        f"{place} is {what}, whose files may hold rows that no longer count. basketry does not read that format. "
-        "Export its current rows to Parquet or, from Python, pass them as a frame."
-    )
+def _objects(pattern: str, may_be_a_table: bool) -> Iterator[Reached]:
+    """As for a folder on this machine. The client asks for every page of a long listing."""
+    if (named := store.look(pattern)).is_file:
+        top, below, found = PurePosixPath(named.path).parent, list[str](), [named]
+    else:
+        steps = store.located(pattern)[1].split("/")
+        at = next((at for at, step in enumerate(steps) if glob.has_magic(step)), len(steps))
+        top, below = PurePosixPath(*steps[:at]), steps[at:]
+        found = [each for each in store.inside(f"s3://{top}", recursive=True) if each.is_file]
+    within = {each.path: PurePosixPath(each.path).parts[len(top.parts) :] for each in found}
+    matches = [each for each in found if not below or _is_matched(within[each.path], below)]
+    if not matches:
+        store.check_bucket(pattern)
+        raise InputError(f"No file matches {pattern}." if below else f"There is no file or folder {pattern}.")
+    if not may_be_a_table:
+        marks.refuse_remote(named.path if named.is_file else str(top), list(within), [each.path for each in matches])
+    for each in matches:
+        parts, is_named = within[each.path], named.is_file or len(within[each.path]) == len(below)
+        file = DataFile(Path(each.path), partitions=_partitions(parts), remote=store.as_object(each))
+        role = role_of(file, is_asked_for=is_named and not pattern.endswith("*"))
+        yield Reached(file, Role.BOOKKEEPING if any(map(_BOOKKEEPING_FOLDER.fullmatch, parts[:-1])) else role, is_named)
 
 
 def _is_matched(parts: Sequence[str], pattern: Sequence[str]) -> bool:
@@ -177,7 +182,7 @@ def _walk(folder: Path, walked: set[str]) -> Iterator[tuple[Path, Role | None]]:
             yield from _walk(path, walked)
 
 
-def _partitions(path: Path, top: Path) -> dict[str, str | None]:
-    """Only folders below the one that was named count."""
-    pairs = (part.split("=", 1) for part in Path(os.path.abspath(path)).parts[len(top.parts) : -1] if "=" in part[1:])
+def _partitions(parts: Sequence[str]) -> dict[str, str | None]:
+    """From a file's path below the folder that was named."""
+    pairs = (part.split("=", 1) for part in parts[:-1] if "=" in part[1:])
     return {unquote(column): None if value in _NO_VALUE else unquote(value) for column, value in pairs}

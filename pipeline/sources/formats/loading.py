@@ -15,7 +15,7 @@ from pipeline.sources.files import listing
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import arrow, jsonlines, parquet, text
 from pipeline.sources.source import Source
-from pipeline.statements import Sql, aliased, all_of, load, sql
+from pipeline.statements import Sql, aliased, load, sql
 
 FILENAME = "filename"
 # Nothing else is given a type, so that 007 and 7 stay two values.
@@ -78,14 +78,10 @@ def _ruled_out(
     unsure = own | {
         fold(each) for each, (_, kind) in values.items() if kind == "VARCHAR" and fold(each) in use.as_quantity
     }
-    tests = [
-        user_sql.expression("--where", each)
-        for each in user_sql.conjuncts(source.where)
-        if user_sql.words(each).isdisjoint({*unsure, "select", "columns"}) and not user_sql.varies(each, by_row=True)
-    ]
+    tests = user_sql.free_of(user_sql.conjuncts(source.where), unsure) or sql("true")
     picks = [aliased(value, each) for each, (value, _) in values.items()]
     with suppress(StatementError):  # It fails again on the rows, where the message can say more.
-        failing = local.rows(load("sources/formats/ruled_out", files=list(columns), columns=picks, tests=all_of(tests)))
+        failing = local.rows(load("sources/formats/ruled_out", files=list(columns), columns=picks, tests=tests))
         return {file for (file,) in failing[len(failing) == len(columns) :]}
     return set()
 

@@ -11,6 +11,7 @@ from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blaming
 from pipeline.engines.spark import Spark
 from pipeline.sources.columns import FILE, Needs, Part, Rows, Usage, name_columns
+from pipeline.sources.files import objects
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import spark
 from pipeline.statements import Sql, aliased, load, name, sql
@@ -18,7 +19,8 @@ from pipeline.statements import Sql, aliased, load, name, sql
 
 @dataclass(frozen=True)
 class Schema:
-    # Where the engine can read the file.
+    file: DataFile
+    # Where the engine can read it.
     path: Path
     # What the file calls its columns, and the names that they go by.
     originals: list[str]
@@ -41,7 +43,7 @@ def inspect(engine: Engine, local: DuckDB, files: Mapping[int, DataFile]) -> dic
             with blaming(f"Cannot read {files[at]}"):
                 originals = list(local.columns(sql("FROM $scan", scan=_scan([path]))))
             names[signature] = originals, name_columns(originals, files[at])
-        schemas[at] = Schema(path, *names[signature], signature, instants)
+        schemas[at] = Schema(files[at], path, *names[signature], signature, instants)
     return schemas
 
 
@@ -52,6 +54,7 @@ def parts(engine: Engine, schemas: Mapping[int, Schema], needs: Needs, use: Usag
         first, paths = schemas[numbers[0]], [schemas[each].path for each in numbers]
         kept = needs.among(first.columns, use.mentioned, takes_all=use.selects_all) or first.columns[:1]
         places = {each: at for at, each in enumerate(first.columns)}
+        objects.fill({schemas[number].file: [places[each] for each in kept] for number in numbers})
         if isinstance(engine, Spark):
             scan = spark.scan_parquet(engine, paths, [places[each] for each in kept])
             values = [sql("c$at", at=at) for at in places.values()]

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import re
-import socket
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import parse_qsl, unquote
 
 from pipeline.engines.duck import DuckDB, working
-from pipeline.errors import BasketryError, InputError, StatementError
+from pipeline.engines.postgres import run, transaction
+from pipeline.errors import InputError
 from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_present, fold, name_columns
 from pipeline.sources.conditions import portable, user_sql
 from pipeline.sources.delivery import Delivery
@@ -34,9 +30,6 @@ _MOMENTS = {
 }
 _EXACT = ("numeric", "money")
 # Any other type, such as uuid, is text.
-_SETTINGS = """
-    SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET client_encoding = 'UTF8';
-    SET standard_conforming_strings = on; SET DateStyle = ISO; SET TimeZone = $zone"""
 _TABLES = """
     SELECT format('%I.%I', nspname, relname), nspname::text, relname::text, pg_table_is_visible(pg_class.oid)
     FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
@@ -47,9 +40,9 @@ _TABLES = """
 def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple[Part, str | None]:
     """Copy the rows into a working table. Also gives what is left of `--where`, for DuckDB to finish."""
     assert source.postgres
-    with _reading(source.postgres, engine.timezone) as cursor:
+    with transaction(source.postgres, engine.timezone, "give the rows") as cursor:
         rows = Sql(f"(\n{source.query.strip().rstrip(';')}\n)") if source.query else _find(cursor, source.table)
-        described = _run(cursor, sql("SELECT * FROM $rows AS source LIMIT 0", rows=rows)).description or ()
+        described = run(cursor, sql("SELECT * FROM $rows AS source LIMIT 0", rows=rows)).description or ()
         given = [column[0] for column in described]
         originals = dict(zip(name_columns(given, "The source"), given, strict=True))
         check_present(needs.named, originals, source.table or "the query")
@@ -71,7 +64,7 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple
         query = "SELECT $picks FROM $rows AS source $days WHERE $tests LIMIT $most"
         text = sql(query, picks=picks, rows=rows, days=days or sql(""), tests=all_of(tests), most=needs.first_rows)
         engine.progress.statement(text)
-        with engine.borrowing(_run(cursor, text).fetch_record_batch()) as sent:
+        with engine.borrowing(run(cursor, text).fetch_record_batch()) as sent:
             engine.create(RAW, sent)
     picks = [aliased(_received(engine, sql("c$at", at=at), roles[each]), each) for at, each in enumerate(kept)]
     file = name(FILE) if days else None
@@ -87,7 +80,7 @@ def _changed_days(
     day = sql("coalesce(left(source.$date::text, 10), '')", date=name(date)) if date else sql("''::text")
     values = {"rows": rows, "day": day, "tests": all_of(tests)}
     query = load("sources/formats/day_checksums", columns=[name("source", each) for each in columns], **values)
-    delivery.read = sorted(delivery.among(dict(_run(cursor, query).fetchall())))
+    delivery.read = sorted(delivery.among(dict(run(cursor, query).fetchall())))
     return load("sources/formats/chosen_days", days=delivery.read, day=day, file=name(FILE))
 
 
@@ -136,73 +129,8 @@ def _received(engine: DuckDB, cell: Sql, role: _Role) -> Sql:
     return cell if role.is_name else cast(cell, "DOUBLE")
 
 
-@contextmanager
-def _reading(url: str, zone: str) -> Iterator[Cursor]:
-    """A read-only transaction. The driver's exceptions are not chained, lest one should quote the address."""
-    try:
-        from adbc_driver_postgresql import dbapi
-    except ImportError:
-        raise InputError('Reading PostgreSQL needs its driver. In the clone, run: pip install ".[postgres]"') from None
-    _check_address(url)
-    try:
-        connection = dbapi.connect(url)
-    except dbapi.Error as error:
-        failure = f"Cannot connect to {url}: {_gist(error)}"
-        if not _is_listening(url):
-            raise BasketryError(f"{failure} Check that the server is up, and its host and port.") from None
-        remedy = "Check the user, password and database, in the URL, the PG* variables or ~/.pgpass."
-        raise InputError(f"{failure} {remedy}") from None
-    cursor = connection.cursor()
-    try:
-        for statement in sql(_SETTINGS, zone=zone).split(";"):
-            _run(cursor, Sql(statement))
-        yield cursor
-    except (dbapi.Error, StatementError, OSError) as error:
-        try:
-            cursor.close()
-            connection.rollback()
-        except dbapi.Error:
-            lost = f"The connection to {url} was lost: {_gist(error)} Nothing was stored; run again."
-            raise BasketryError(lost) from None
-        raise InputError(f"PostgreSQL refused to give the rows: {_gist(error)}") from None
-    finally:
-        for each in (cursor, connection):
-            with suppress(dbapi.Error):
-                each.close()
-
-
-def _is_listening(url: str) -> bool:
-    """The driver has one error for a server that is down and for one that said no."""
-    address, _, parameters = url.partition("://")[2].rpartition("@")[2].partition("?")
-    found = re.match(r"\[?((?<=\[)[^]]*|[^:/,]*)\]?:?(\d*)", address)
-    assert found
-    given = {"host": unquote(found[1]), "port": found[2], **dict(parse_qsl(parameters))}
-    host, port = (given[each] or os.environ.get(f"PG{each.upper()}", "") for each in ("host", "port"))
-    if not host or host.startswith("/"):
-        folders = [host] if host else ["/var/run/postgresql", "/tmp"]
-        return any(os.path.exists(f"{folder}/.s.PGSQL.{port or 5432}") for folder in folders)
-    with suppress(OSError, ValueError, OverflowError), socket.create_connection((host, int(port or 5432)), timeout=5):
-        return True
-    return False
-
-
-def _check_address(url: str) -> None:
-    """The driver would take part of such a password for the host, and quote it in its error."""
-    found = re.match(r"\w+://[^:@/]*:(?!\d+[/,])(.*)@", url, re.DOTALL)
-    secrets = [found[1] if found else "", *re.findall(r"password=([^&]*)", url)]
-    if (
-        re.search(r"[@/]", secrets[0])
-        or any(re.search(r"\s|=|%(?![0-9A-Fa-f]{2})|%00", each) for each in secrets[1:])
-        or re.search(r"\s|%(?![0-9A-Fa-f]{2})|%00", secrets[0])
-    ):
-        raise InputError(
-            "The URL's password has a character that must be percent-encoded, such as @ as %40. Better, "
-            "put it in ~/.pgpass."
-        )
-
-
 def _find(cursor: Cursor, wanted: str | None) -> Sql:
-    tables = _run(cursor, Sql(_TABLES)).fetchall()
+    tables = run(cursor, Sql(_TABLES)).fetchall()
     spellings = {f"{schema}.{table}": quoted for quoted, schema, table, _ in tables}
     known = [table if is_visible else f"{schema}.{table}" for _, schema, table, is_visible in tables]
     spellings |= {each: row[0] for each, row in zip(known, tables, strict=True)}
@@ -217,15 +145,4 @@ def _types(cursor: Cursor, source: Sql, columns: Sequence[str]) -> Sequence[str]
     """COALESCE sees through a domain to its base type, and the outer join gives a row without reading one."""
     kinds = [sql("pg_typeof(coalesce(source.$column, NULL))::text", column=name(each)) for each in columns]
     query = "SELECT $kinds FROM (SELECT) AS one LEFT JOIN (SELECT * FROM $source AS source LIMIT 0) AS source ON true"
-    return _run(cursor, sql(query, kinds=kinds, source=source)).fetchall()[0]
-
-
-def _run(cursor: Cursor, statement: Sql) -> Cursor:
-    cursor.execute(str(statement))
-    return cursor
-
-
-def _gist(error: Exception) -> str:
-    text = re.split(r"\n(?:LINE \d+|Query was)|SQLSTATE", str(error))[0]
-    text = re.split(r"\[libpq\]|Failed to \w[\w ]*:|(?:ERROR|FATAL): ", text)[-1]
-    return " ".join(text.split()).rstrip(" .") + "."
+    return run(cursor, sql(query, kinds=kinds, source=source)).fetchall()[0]

@@ -11,7 +11,7 @@ from pipeline.engines.failures import blaming
 from pipeline.engines.spark import Spark, explained
 from pipeline.errors import InputError, StatementError
 from pipeline.sources.columns import RAW, Needs, Part, Rows, Usage, name_columns
-from pipeline.sources.files import paths
+from pipeline.sources.files import marks
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.source import Dialect, Source
 from pipeline.statements import Sql, aliased, joined, name, sql
@@ -124,6 +124,11 @@ def _numbered(spark: Spark, frame: Any, files: Sequence[Path]) -> Sql:
 
 
 def _frame(spark: Spark, source: Source, *, is_text: bool) -> Any:
+    if source.table and not source.addresses and not spark.session.catalog.tableExists(source.table):
+        raise InputError(
+            f"Spark's catalog has no table {source.table}. Check its name, and that the session reaches the metastore: "
+            "put its hive-site.xml in the folder that SPARK_CONF_DIR names."
+        )
     if not source.addresses:
         return spark.session.table(source.table) if source.table else source.frame
     for address in source.addresses:
@@ -139,10 +144,10 @@ def _frame(spark: Spark, source: Source, *, is_text: bool) -> Any:
 def refuse_table_format(spark: Spark, address: str) -> None:
     """Only the cluster can look into such a place. It fails on a path that matches nothing."""
     folder = address.partition("*")[0].rpartition("/")[0] if "*" in address else address.rstrip("/")
-    for mark, what in paths.TABLE_FORMATS.items():
+    for mark, what in marks.TABLE_FORMATS.items():
         with suppress(StatementError), explained():
             spark.session.read.format("binaryFile").load(f"{folder}/{mark}").inputFiles()
-            raise paths.table_format(folder, what)
+            raise marks.refusal(folder, what, is_on_spark=True)
 
 
 def _as_text(column: str, kind: str) -> str:

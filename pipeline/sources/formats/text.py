@@ -114,7 +114,7 @@ class _Loader:
         is_regular = delimited.is_regular(shape, self.source.dialect)
         if is_regular and self.can_read(files[0]):
             with suppress(StatementError):
-                return self._add({each.file.path: each.number for each in files}, shape, files[0].file.packing)
+                return self._add({each.file.local: each.number for each in files}, shape, files[0].file.packing)
             is_regular = False
         for each in files:
             if each.copy or not (is_regular and self._add_unpacked(each, copy)):

@@ -11,6 +11,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import Needs, Table
 from pipeline.sources.files import listing
 from pipeline.sources.formats.delimited import UnevenRowsError
+from pipeline.sources.lakehouse.reading import table_in
 from pipeline.sources.reader import read
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, cast, name, sql
@@ -27,8 +28,10 @@ def refuse_unnamed(workspace: Workspace, source: Source) -> NoReturn:
     """The `long` layout was not given its two columns. Look at the source, to say what it does need."""
     need = "Name the columns of a sales line with --basket and --item."
     as_list = "If each row is a whole basket, with no header, use --layout list."
-    for first in listing.find(source.paths, (), source.dialect).files[:1] if source.paths else ():
-        source = replace(source, paths=(str(first.path),), where=None)
+    for first in (
+        listing.find(source.paths, (), source.dialect).files[:1] if source.paths and not table_in(source) else ()
+    ):
+        source = replace(source, paths=(listing.whole(first),), where=None)
         if first.suffix == ".dat":
             raise InputError(f"{first} looks like one basket to a row. Use --layout list.")
     try:

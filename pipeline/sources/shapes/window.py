@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from pipeline.engines import Engine
+from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table
 from pipeline.sources.source import Source
@@ -58,6 +59,11 @@ class Period:
 def dated(engine: Engine, table: Table, column: str, source: Source) -> Table:
     """The table, with the column DAY."""
     column, rows = table.find(column), name(table.name)
+    if isinstance(engine, Spark):
+        from pipeline.sources.conditions import cluster  # It loads sqlglot.
+
+        query = cluster.with_day(engine, table, column, DAY, source.notation.date_format)
+        return replace(table, name=str(engine.view("dated_rows", query)))
     day = dates.as_day(engine, table, column, source.notation.date_format, name(column))
     if source.delivery:
         source.delivery.readings.add((column, day))

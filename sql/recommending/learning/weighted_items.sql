@@ -2,7 +2,7 @@
 -- one item says nothing of what goes together.
 WITH weighted AS NOT MATERIALIZED (
     SELECT $group AS group_key, item_ids, $weight AS weight
-    FROM (SELECT *, len(item_ids) AS size FROM $baskets)
+    FROM (SELECT *, array_length(item_ids) AS size FROM $baskets) AS sized
     WHERE size > 1
 ),
 groups AS (

@@ -1,0 +1,21 @@
+"""The engine that a command's options ask for."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+from pipeline.options.sales import EngineOptions
+
+if TYPE_CHECKING:
+    from pipeline.engines import Engine
+    from pipeline.results.workspace import Workspace
+
+
+def chosen(workspace: Workspace, options: EngineOptions) -> AbstractContextManager[Engine]:
+    if not options.is_on_spark:
+        return nullcontext(workspace.engine)
+    from pipeline.engines.spark_session import connected
+
+    frame = options.source if options.is_dataframe else None
+    return connected(options.spark, frame, workspace.engine, needs_catalog=bool(options.table))

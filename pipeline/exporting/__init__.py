@@ -1,0 +1,1 @@
+"""`export`: an analysis as flat tables, in PostgreSQL, a folder or S3."""

@@ -1,0 +1,123 @@
+"""Telling a table from a folder of files, and copying its needed rows and columns into a working table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline import store
+from pipeline.engines.duck import DuckDB, working
+from pipeline.errors import BasketryError, InputError, StatementError, lacking
+from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_present, name_columns
+from pipeline.sources.lakehouse.snapshot import Piece, Snapshot
+from pipeline.sources.source import Source
+from pipeline.statements import name, sql
+
+if TYPE_CHECKING:
+    import pyarrow
+
+
+@dataclass(frozen=True)
+class Found:
+    place: str
+    # delta or iceberg, which is both a module here and an extra.
+    kind: str
+
+
+def table_in(source: Source) -> Found | None:
+    if len(source.paths) != 1:
+        return None
+    place = store.absolute(source.paths[0]).rstrip("/")
+    if place.endswith(".metadata.json"):
+        return Found(place, "iceberg")
+    if store.is_remote(place):
+        is_delta = store.look(f"{place}/_delta_log").type.name == "Directory"
+        names = [] if is_delta else [each.base_name for each in store.inside(f"{place}/metadata")]
+    else:
+        is_delta, names = os.path.isdir(f"{place}/_delta_log"), [each.name for each in Path(place).glob("metadata/*")]
+    is_iceberg = any(each.endswith(".metadata.json") for each in names)
+    return Found(place, "delta" if is_delta else "iceberg") if is_delta or is_iceberg else None
+
+
+def load_rows(engine: DuckDB, found: Found, source: Source, needs: Needs, use: Usage) -> tuple[Part, str]:
+    """The rows, and what to call them."""
+    if source.table:
+        raise InputError(f"{found.place} is itself a table. Leave out --table.")
+    try:
+        library = import_module(f"{__package__}.{found.kind}")
+    except ImportError:
+        raise lacking(f"Reading the {found.kind.title()} table {found.place}", found.kind) from None
+    with _explained(found.place, library.ERRORS):
+        table: Snapshot = library.snapshot(found.place)
+    originals = dict(zip(name_columns(table.schema.names, found.place), table.schema.names, strict=True))
+    check_present(() if source.query else needs.named, originals, found.place)
+    kept = needs.among(originals, use.mentioned, takes_all=use.selects_all) or list(originals)[:1]
+    pieces = _chosen(engine, table, source, use)
+    _copy(engine, found, table, pieces, {each: originals[each] for each in kept}, needs.first_rows)
+    rows = sql("FROM $raw", raw=working(RAW))
+    types = dict(zip(kept, engine.columns(rows).values(), strict=False))
+    skipped = f", in {len(pieces):,} of its {len(table.pieces):,} parts" * (len(pieces) < len(table.pieces))
+    part = Part(Rows(rows, types), list(originals), file=name(FILE) if source.delivery else None)
+    return part, table.description + skipped
+
+
+def _chosen(engine: DuckDB, table: Snapshot, source: Source, use: Usage) -> list[Piece]:
+    from pipeline.sources.lakehouse import pruning  # It loads sqlglot.
+
+    pieces = pruning.remaining(engine, table, source, use)
+    if delivery := source.delivery:
+        chosen = delivery.among({each.name: each.stamp for each in pieces})
+        pieces = [each for each in pieces if each.name in chosen]
+        delivery.read = [each.name for each in pieces]
+    return pieces
+
+
+def _copy(
+    engine: DuckDB, found: Found, table: Snapshot, pieces: Sequence[Piece], columns: dict[str, str], most: int | None
+) -> None:
+    import numpy as np
+    import pyarrow
+
+    from pipeline.engines.spool import to_arrow
+
+    fields = [pyarrow.field(each, table.schema.field(original).type) for each, original in columns.items()]
+    schema, failures = pyarrow.schema([*fields, pyarrow.field(FILE, pyarrow.int32())]), list[BaseException]()
+
+    def batches() -> Iterator[pyarrow.RecordBatch]:
+        try:
+            with _explained(found.place, table.errors):
+                for at, piece in enumerate(pieces):
+                    for batch in piece.read(list(columns.values())):
+                        values = [batch[columns[each.name]].cast(each.type) for each in fields]
+                        yield pyarrow.record_batch([*values, to_arrow(np.full(len(batch), at, np.int32))], schema)
+        except (BasketryError, KeyboardInterrupt, MemoryError, OSError) as failure:
+            failures.append(failure)  # DuckDB would keep only its text.
+            raise
+
+    try:
+        with engine.borrowing(pyarrow.RecordBatchReader.from_batches(schema, batches())) as rows:
+            engine.create(RAW, sql("$rows LIMIT $most", rows=rows, most=most) if most else rows)
+    except StatementError:
+        if failures:
+            raise failures[0] from None
+        raise
+
+
+@contextmanager
+def _explained(place: str, errors: tuple[type[Exception], ...]) -> Iterator[None]:
+    import pyarrow
+
+    try:
+        with store.explained(place, *errors, pyarrow.ArrowException):
+            yield
+    except BasketryError:
+        raise
+    except (FileNotFoundError, pyarrow.ArrowException, *errors) as error:
+        raise InputError(
+            f"Cannot read the table {place}: {store.gist(error)} Check that it is whole, and has not been moved."
+        ) from None
