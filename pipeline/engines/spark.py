@@ -153,7 +153,9 @@ class Spark:
         whole, total = parts[0][0], sum(rows for _, rows in parts)
         for frame, _ in parts[1:]:
             whole = whole.union(frame)
-        self.register(table, whole.hint("broadcast") if total <= _BROADCAST_ROWS else whole)
+        # A table of lists gives many times its rows.
+        is_small = total <= _BROADCAST_ROWS and not any(kind.startswith("array") for _, kind in whole.dtypes)
+        self.register(table, whole.hint("broadcast") if is_small else whole)
         return Made(table, total)
 
 

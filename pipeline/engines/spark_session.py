@@ -18,6 +18,8 @@ from pipeline.errors import BasketryError, InputError, StatementError, lacking
 _FOR_THE_RUN = {
     # With this on, Spark fails to checkpoint a union of joins ("key not found").
     "spark.sql.constraintPropagation.enabled": "false",
+    # Past so many baskets, a task sorts its lines to gather them. The default is 128.
+    "spark.sql.objectHashAggregate.sortBased.fallbackThreshold": "200000",
     # With this on, a sum of money may lose its last decimals.
     "spark.sql.decimalOperations.allowPrecisionLoss": "false",
 }

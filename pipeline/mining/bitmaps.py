@@ -20,7 +20,7 @@ _BYTES_PER_LINE = 40
 
 def of_pairs(engine: Engine, table: str, search: Search, pairs: Made, longest: int | None = None) -> Made:
     """With `longest`, they have only so many of each first item's baskets, the longest, and give lower bounds."""
-    siblings = load("mining/levels/siblings", level=pairs)
+    siblings = _siblings(engine, pairs)
     (last_item,) = engine.local.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
     query = "SELECT sum(count) FROM $items WHERE item_id <= $last"
     (lines,) = engine.local.row(sql(query, items=search.items, last=last_item))
@@ -32,14 +32,13 @@ def of_pairs(engine: Engine, table: str, search: Search, pairs: Made, longest: i
 
 def of_itemsets(engine: Engine, table: str, level: Made, parents: Made, k: int) -> Made:
     """`parents` are the bitmaps of the level below, which are then no longer needed."""
-    made = engine.spread(engine.create(table, itemset_bitmaps(level, parents, k)))
+    made = engine.spread(engine.create(table, itemset_bitmaps(_siblings(engine, level), parents, k)))
     engine.drop(parents)
     return made
 
 
-def itemset_bitmaps(level: Made, parents: Made, k: int) -> Sql:
+def itemset_bitmaps(siblings: Sql, parents: Made, k: int) -> Sql:
     words = joined(_LINE, (sql("a.$word & b.$word AS $word", word=word) for word in WORDS))
-    siblings = load("mining/levels/siblings", level=level)
     return load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words)
 
 
@@ -61,4 +60,14 @@ def pair_bitmaps(search: Search, siblings: Sql, items: range, longest: int | Non
         position=sql("position" if search.tails.has_positions and not longest else position, number=number),
         is_kept=sql("WHERE abs(position) < $longest" if longest else "", longest=longest),
         words=joined(_LINE, (sql(word, at=at, word=each) for at, each in enumerate(WORDS))),
+    )
+
+
+def _siblings(engine: Engine, level: Made) -> Sql:
+    """A cluster would take several jobs for what is a moment's work here."""
+    query = load("mining/levels/siblings", level=level)
+    return (
+        query
+        if engine is engine.local
+        else sql("SELECT * FROM $made", made=engine.local.create("sibling_itemsets", query))
     )

@@ -30,7 +30,7 @@ def test_levels_read_as_they_are_kept(name, search, batch):
         levels.rare_pairs(search, range(1022, 3001), levels.Screen(Made("promising_buckets"), 62), last_id=4000),
         bitmaps.pair_bitmaps(search, load("mining/levels/siblings", level=Made("level_2")), range(1, 2501)),
         levels.frequent_itemsets(search, 3, Made("bitmaps_2"), batch, last_id=5000),
-        bitmaps.itemset_bitmaps(Made("level_3"), Made("bitmaps_2"), 3),
+        bitmaps.itemset_bitmaps(load("mining/levels/siblings", level=Made("level_3")), Made("bitmaps_2"), 3),
     ]
     text = "\n".join(f"{statement};\n" for statement in statements)
     if os.environ.get("UPDATE"):
