@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo run test lint bench sample clean
+.PHONY: demo run test test-lowest lint bench sample clean
 
 demo: $(VENV)/.installed
 	@mkdir -p build
@@ -16,6 +16,17 @@ run: $(VENV)/.installed
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
+# The core tests again, with the lowest version of every dependency that pyproject.toml allows.
+CORE := $(addprefix tests/,api cli sources results findings segmenting recommending warehouse reporting/test_report.py \
+	mining/test_rules.py mining/test_levels.py clustering/test_clustering.py clustering/test_mixed.py nights/test_nights.py)
+
+test-lowest: $(VENV)/.installed-test
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip compile --quiet --python build/lowest --resolution lowest-direct --no-deps \
+		--extra delta --extra iceberg --extra postgres pyproject.toml > build/lowest/versions.txt
+	$(BIN)/uv pip install --quiet --python build/lowest --compile-bytecode -c build/lowest/versions.txt --editable ".[test]"
+	build/lowest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup -m "not spark" $(CORE)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

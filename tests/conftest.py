@@ -62,6 +62,13 @@ def basketry(capfd, monkeypatch):
     return run
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "session" in item.fixturenames or any(mark.args == ("spark",) for mark in item.iter_markers("xdist_group")):
+            item.add_marker("spark")
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_sessionfinish(session):
     """In CI, a test can be skipped only for want of the public data."""

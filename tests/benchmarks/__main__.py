@@ -4,10 +4,21 @@ import compileall
 import sys
 
 import pipeline
-from tests.benchmarks import clustering, findings, growth, mining, nights, operations, spark, startup, suggestions
+from tests.benchmarks import (
+    clustering,
+    findings,
+    growth,
+    mining,
+    nights,
+    operations,
+    spark,
+    startup,
+    suggestions,
+    warehouse,
+)
 from tests.benchmarks.datasets import MissingDataError
 
-SUITES = [mining, nights, findings, suggestions, clustering, startup, operations, growth, spark]
+SUITES = [mining, nights, warehouse, findings, suggestions, clustering, startup, operations, growth, spark]
 
 
 def main(names):

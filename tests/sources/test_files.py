@@ -79,7 +79,7 @@ def test_uncommitted_rows_are_never_read(mine, source):
 @pytest.mark.parametrize(
     ("mark", "name"), [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg"), (".hoodie/x", "Hudi")]
 )
-def test_table_formats_are_refused_by_name(source, mark, name):
+def test_a_table_format_is_never_read_as_plain_files(source, mark, name):
     parquet("lake/t/data/a.parquet", basket=[1], item=["tea"])
     write(f"lake/t/{mark}", "{}")
     with pytest.raises(InputError, match=name):

@@ -180,7 +180,7 @@ def test_a_doubtful_or_broken_table():
     for file in Path().glob("[td]/**/*.parquet"):
         file.unlink()
     for source in (current, "d"):
-        with pytest.raises(InputError, match=r"Cannot read the table .* has not been moved"):
+        with pytest.raises(InputError, match=r"Cannot read the \w+ table .* has not been moved"):
             found(source)
 
 

@@ -52,7 +52,7 @@ def load_rows(engine: DuckDB, found: Found, source: Source, needs: Needs, use: U
         library = import_module(f"{__package__}.{found.kind}")
     except ImportError:
         raise lacking(f"Reading the {found.kind.title()} table {found.place}", found.kind) from None
-    with _explained(found.place, library.ERRORS):
+    with _explained(found, library.ERRORS):
         table: Snapshot = library.snapshot(found.place)
     originals = dict(zip(name_columns(table.schema.names, found.place), table.schema.names, strict=True))
     check_present(() if source.query else needs.named, originals, found.place)
@@ -90,7 +90,7 @@ def _copy(
 
     def batches() -> Iterator[pyarrow.RecordBatch]:
         try:
-            with _explained(found.place, table.errors):
+            with _explained(found, table.errors):
                 for at, piece in enumerate(pieces):
                     for batch in piece.read(list(columns.values())):
                         values = [batch[columns[each.name]].cast(each.type) for each in fields]
@@ -109,15 +109,16 @@ def _copy(
 
 
 @contextmanager
-def _explained(place: str, errors: tuple[type[Exception], ...]) -> Iterator[None]:
+def _explained(found: Found, errors: tuple[type[Exception], ...]) -> Iterator[None]:
     import pyarrow
 
     try:
-        with store.explained(place, *errors, pyarrow.ArrowException):
+        with store.explained(found.place, *errors, pyarrow.ArrowException):
             yield
     except BasketryError:
         raise
     except (FileNotFoundError, pyarrow.ArrowException, *errors) as error:
         raise InputError(
-            f"Cannot read the table {place}: {store.gist(error)} Check that it is whole, and has not been moved."
+            f"Cannot read the {found.kind.title()} table {found.place}: {store.gist(error)} "
+            "Check that it is whole, and has not been moved."
         ) from None
