@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,8 +12,9 @@ from pathlib import Path
 import pytest
 
 import pipeline
+from pipeline.options.common import DEFAULT_DB
 from pipeline.options.fields import flag
-from tests import write_tables
+from tests import write_docs
 from tests.helpers import OPTIONS, ROOT, example_job, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,13 +47,37 @@ def test_every_option_is_documented_and_every_documented_option_exists():
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", MANUAL)) - {"--help"} == flags
 
 
-def test_the_manual_has_the_tables_as_they_are_declared():
-    assert write_tables.PAGE.read_text() == write_tables.page(), "Run python -m tests.write_tables"
+@pytest.mark.parametrize("page", write_docs.PAGES, ids=lambda page: page.name)
+def test_the_manual_has_the_tables_and_options_as_they_are_declared(page):
+    assert page.read_text() == write_docs.PAGES[page](page.read_text()), "Run python -m tests.write_docs"
 
 
-def test_links_lead_somewhere():
-    links = [page.parent / link for page in PAGES for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
-    assert links and all(link.exists() for link in links)
+def test_the_help_groups_the_commands_and_its_examples_run(basketry):
+    os.chdir(example_job().parent)
+    for name, months in (("earlier", "<= 6"), ("later", "> 6")):
+        pipeline.rules(
+            "sales.csv", basket="basket", item="product", where=f"month(date) {months}", db=DEFAULT_DB, name=name
+        )
+    shown = basketry("--help").out
+    assert re.findall(r"(?m)^(\w[\w ]+):$", shown)[1:3] == ["What sells together", "Suggestions"]
+    examples = re.findall(r"(?m)^ +basketry (.*)$", shown)
+    assert [each.split()[0] for each in examples] == list(OPTIONS)
+    for example in examples:
+        assert example in basketry(example.split()[0], "--help").out
+        assert basketry(*shlex.split(example)).out
+
+
+def anchors(page):
+    return {
+        re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", page.read_text())
+    }
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
 
 
 def test_the_sample_is_what_its_script_writes():

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from pipeline.cli import help
 from pipeline.commands import COMMANDS
 from pipeline.errors import BasketryError
 from pipeline.options.common import DEFAULT_DB, Options
@@ -44,11 +45,18 @@ class _Commands(click.Group):
     """Only the command that is called has its parameters built."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*COMMANDS, RunOptions.command])
+        return list(kinds())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        kinds = {name: command.options for name, command in COMMANDS.items()} | {RunOptions.command: RunOptions}
-        return _command(kinds[cmd_name]) if cmd_name in kinds else None
+        return _command(kinds()[cmd_name]) if cmd_name in kinds() else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        help.write_commands(formatter, kinds().values())
+
+
+def kinds() -> dict[str, type[Options]]:
+    """Each command's class of options."""
+    return {name: command.options for name, command in COMMANDS.items()} | {RunOptions.command: RunOptions}
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -65,19 +73,16 @@ def _command(kind: type[Options]) -> click.Command:
 
         running.run(options)
 
-    # A command's own options come first in its help, and those that every command has come last.
-    owners = [vars(base).get("__annotations__", {}) for base in kind.__mro__]
-    order = [key for owner in owners for key in owner]
-    declared = sorted(dataclasses.fields(kind), key=lambda field: order.index(field.name))
-    declared.sort(key=lambda field: field.name not in ("basket", "item", "layout", "id", "features"))
-    return click.Command(kind.command, callback=run, params=list(map(_parameter, declared)), help=kind.__doc__)
+    parameters = [_parameter(field) for fields in help.sections(kind).values() for field in fields]
+    command = help.Command(kind.command, callback=run, params=parameters, help=kind.__doc__)
+    command.kind = kind
+    return command
 
 
 def _parameter(field: dataclasses.Field[Any]) -> click.Parameter:
-    kind, text = field.metadata["kind"], field.metadata["help"]
+    kind, text = field.metadata["kind"], help.meaning(field)
     if not field.kw_only:
         return click.Argument([field.name], nargs=-1 if kind.repeats else 1, required=False)
     if kind is SWITCH:
         return click.Option([flag(field.name)], is_flag=True, help=text)
-    default = f" [default: {field.default}]" if field.default else ""
-    return click.Option([flag(field.name)], metavar=kind.metavar, multiple=kind.repeats, help=text + default)
+    return click.Option([flag(field.name)], metavar=kind.metavar, multiple=kind.repeats, help=text)

@@ -29,6 +29,8 @@ class AffinitiesOptions(MiningOptions):
     """Find what sells together, what is kept apart, families of items, and neighbours."""
 
     command: ClassVar[str] = "affinities"
+    topic: ClassVar[str] = "What sells together"
+    example: ClassVar[str] = 'sales.csv --basket basket --item product --amount "quantity * price"'
 
     min_count: int = option(DEFAULT_COUNT, whole(1), "The fewest baskets that a pair must meet in, or be expected to.")
     across: str | None = option(None, COLUMN, "Keep the pairs whose items differ in this column, such as a category.")

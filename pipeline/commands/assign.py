@@ -22,6 +22,8 @@ class AssignOptions(RowOptions):
     """Give new rows the labels of the stored clusters. After `segment`, it reads sales lines."""
 
     command: ClassVar[str] = "assign"
+    topic: ClassVar[str] = "Clustering any table"
+    example: ClassVar[str] = '--table customers --id customer --where "recency < 30"'
 
     lookup: Any = option(None, LOOKUPS, "After `segment`, in place of the lookup tables that it had.")
 

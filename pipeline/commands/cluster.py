@@ -34,6 +34,8 @@ class ClusterOptions(CutOptions, FeatureOptions):
     """Group similar rows, by k-means, k-medoids or a tree."""
 
     command: ClassVar[str] = "cluster"
+    topic: ClassVar[str] = "Clustering any table"
+    example: ClassVar[str] = "--table customers --id customer --scale log --method ward --k 2..6"
 
     method: str = option(
         "kmeans",

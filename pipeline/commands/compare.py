@@ -23,6 +23,8 @@ class CompareOptions(Options):
     """Say which rules really differ between two analyses, or between groups."""
 
     command: ClassVar[str] = "compare"
+    topic: ClassVar[str] = "What sells together"
+    example: ClassVar[str] = "--name later --against earlier"
 
     against: str | None = option(
         None, text("NAME"), "The analysis to set --name against. [default: each --by group against the others]"

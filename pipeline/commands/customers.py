@@ -23,6 +23,8 @@ class CustomersOptions(DatedOptions, EngineOptions):
     """Sum sales lines to each customer's recency, frequency and monetary value."""
 
     command: ClassVar[str] = "customers"
+    topic: ClassVar[str] = "Customers"
+    example: ClassVar[str] = 'sales.csv --basket basket --customer customer --date date --amount "quantity * price"'
 
     customer: str | None = option(None, COLUMN, "The column that names a line's customer.")
     amount: str | None = option(None, SQL, 'A line\'s money, such as "Quantity * UnitPrice".')

@@ -21,6 +21,8 @@ class DistancesOptions(FeatureOptions):
     """Store the distance of every pair of rows."""
 
     command: ClassVar[str] = "distances"
+    topic: ClassVar[str] = "Clustering any table"
+    example: ClassVar[str] = "--table customers --id customer"
 
     def check_together(self) -> None:
         self.check_features()

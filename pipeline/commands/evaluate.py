@@ -24,9 +24,13 @@ class EvaluateOptions(SuggestingOptions):
     """Try suggestions on your latest sales, beside best sellers. With --customer, try offers."""
 
     command: ClassVar[str] = "evaluate"
+    topic: ClassVar[str] = "Suggestions"
+    example: ClassVar[str] = "sales.csv --basket basket --item product --date date"
 
     holdout: str = option("28 days", LENGTH, "The last days, which are hidden from learning and then predicted.")
-    min_count: int = option(DEFAULT_COUNT, whole(1), "As for affinities.")
+    min_count: int = option(
+        DEFAULT_COUNT, whole(1), "For baskets: the fewest that a pair must meet in, as for affinities."
+    )
 
     def check_together(self) -> None:
         self.require("basket", "item", "date")

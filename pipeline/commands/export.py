@@ -24,6 +24,8 @@ class ExportOptions(Options):
     """Copy the results, as flat tables, to PostgreSQL, a folder or S3."""
 
     command: ClassVar[str] = "export"
+    topic: ClassVar[str] = "Using the results"
+    example: ClassVar[str] = "--to exported"
 
     to: str | os.PathLike[str] | None = option(
         None,

@@ -21,6 +21,8 @@ class OffersOptions(SuggestingOptions):
     """Choose each customer's next best offers, from what they have bought."""
 
     command: ClassVar[str] = "offers"
+    topic: ClassVar[str] = "Suggestions"
+    example: ClassVar[str] = "sales.csv --basket basket --customer customer --date date --item product"
 
     def check_together(self) -> None:
         self.require("customer", "basket", "item", "date")

@@ -32,6 +32,8 @@ class RecommendOptions(BasketOptions):
     """Suggest items for a table of baskets, or for one, from what affinities or rules found."""
 
     command: ClassVar[str] = "recommend"
+    topic: ClassVar[str] = "Suggestions"
+    example: ClassVar[str] = "--items Pasta,Eggs"
 
     items: Names = option(None, ITEM_LIST, "One basket's items. Its suggestions are printed, and not stored.")
     top: int = option(5, whole(1), "The most suggestions for a basket.")

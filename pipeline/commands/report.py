@@ -27,6 +27,8 @@ class ReportOptions(Options):
     """Write the results as one HTML file that opens with no network."""
 
     command: ClassVar[str] = "report"
+    topic: ClassVar[str] = "Using the results"
+    example: ClassVar[str] = "--output report.html"
 
     output: str | os.PathLike[str] = option("report.html", FILE, "The file to write.")
 

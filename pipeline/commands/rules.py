@@ -48,6 +48,8 @@ class RulesOptions(MiningOptions):
     """Find association rules in a table of sales."""
 
     command: ClassVar[str] = "rules"
+    topic: ClassVar[str] = "What sells together"
+    example: ClassVar[str] = "sales.csv --basket basket --item product --min-confidence 0.5"
 
     min_support: float | None = option(
         None,

@@ -27,6 +27,8 @@ class SegmentOptions(CustomersOptions):
     """Divide customers into named segments, by their value or by what they buy."""
 
     command: ClassVar[str] = "segment"
+    topic: ClassVar[str] = "Customers"
+    example: ClassVar[str] = 'sales.csv --basket basket --customer customer --date date --amount "quantity * price"'
 
     mix: str | None = option(None, COLUMN, "Segment by shares of spending over this column, such as a department.")
     k: K = option("3..8", K_RANGE, "The number of segments, or a range to choose from.")

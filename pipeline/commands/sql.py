@@ -30,6 +30,8 @@ class SqlOptions(Options):
     """Ask the results a question in SQL. The database is opened read-only."""
 
     command: ClassVar[str] = "sql"
+    topic: ClassVar[str] = "Using the results"
+    example: ClassVar[str] = '"SELECT rule, confidence FROM highlights ORDER BY rank LIMIT 5"'
 
     query: str | None = option(None, SQL, "The SQL to run.", positional=True)
     file: str | os.PathLike[str] | None = option(None, FILE, "A file with the SQL to run.")

@@ -40,7 +40,7 @@ ITEMSETS = Table(
 )
 RULES = Table(
     "rules",
-    "One row per rule: baskets that hold the antecedent tend to hold the consequent.",
+    "One row per rule: how often baskets that hold the antecedent hold the consequent too.",
     ("rule_id",),
     {
         "rule_id": Column("BIGINT", "The rule's number, from the highest lift."),

@@ -48,23 +48,26 @@ DELIMITER = Kind("CHAR", "one character, tab or space", _delimiter)
 @dataclass(frozen=True)
 class Options:
     command: ClassVar[str]
+    # For `--help`: the heading that it stands under, and the arguments of an example.
+    topic: ClassVar[str] = "Other"
+    example: ClassVar[str] = ""
 
     db: str | os.PathLike[str] | None = option(None, FILE, f"The results database. [default: {DEFAULT_DB}]")
     name: str = option(
         "main",
         text("NAME", "a letter, then letters, digits, _ or -", re.compile(r"[^\W\d_][\w-]*").fullmatch),
-        "The schema that holds this analysis.",
+        "A name for this analysis, and for the schema that holds its tables.",
     )
     memory_limit: str | None = option(
         None,
         text("SIZE", "a size of 200MB or more, such as 2GB", lambda value: fields.byte_count(value) >= 2e8),
-        "The most memory to use, such as 2GB.",
+        "The most memory to use, such as 2GB. [default: 80% of the machine's]",
     )
     threads: int | None = option(None, whole(1), "The most threads to use. [default: every core]")
     timezone: str | None = option(
         None,
         text("ZONE", "a time zone, such as Europe/Paris or UTC", _is_zone),
-        "Where an instant falls on the calendar. [default: the machine's]",
+        "The shop's time zone, for times that are written with a zone. [default: the machine's]",
     )
     show_sql: bool = option(False, SWITCH, "Print each statement as it runs.")
     quiet: bool = option(False, SWITCH, "No progress and no summary.")

@@ -15,6 +15,8 @@ class RunOptions(Options):
     """Run the steps of a job file, and publish all of them or none. Options given here override the file's own."""
 
     command: ClassVar[str] = "run"
+    topic: ClassVar[str] = "Jobs"
+    example: ClassVar[str] = "shop.toml --if-changed"
 
     job: str | os.PathLike[str] | None = option(None, FILE, "The job file.", positional=True)
     if_changed: bool = option(False, SWITCH, "Run only if something that the job depends on has changed.")

@@ -54,6 +54,8 @@ class CutOptions(Options):
     """Cut the stored tree at another k or height, without reading the source again."""
 
     command: ClassVar[str] = "cut"
+    topic: ClassVar[str] = "Clustering any table"
+    example: ClassVar[str] = "--k 4"
 
     k: K = option(None, K_RANGE, "The number of clusters, or a range from which the best silhouette is chosen.")
     height: float | None = option(None, number("0 or more", min=0), "Keep the tree's merges up to this height.")

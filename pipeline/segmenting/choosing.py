@@ -88,10 +88,13 @@ def verdict(chosen: Candidate, numbers: Indices) -> str:
     if len(apart) == chosen.k:
         return "These are real segments: they are stable, and there are gaps between them."
     if apart:
-        return f"Real segments, with a gap all round: {', '.join(apart)}. The others shade into each other."
+        return f"Real segments, with a gap all round: {', '.join(apart)}. The others have no gaps between them."
     if chosen.stability < STABLE:
         return "The data has no real segments: another sample of the same customers would be divided in another way."
-    return "The data has no real segments with gaps between them. These are stable bands, across which customers shade."
+    return (
+        "The data has no real segments with gaps between them. "
+        "These are stable bands: another sample would be divided in the same places."
+    )
 
 
 def _large_enough(points: Floats, k: int, least: int, seed: int, start: Floats | None) -> Floats | None:

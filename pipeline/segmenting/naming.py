@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pipeline.text import counted
+from pipeline.text import counted, money
 
 # A category names a segment if it is so many times as much of its spending as of everyone's, and so much more of it.
 _FAVOURED, _NOTICEABLE = 1.2, 0.005
@@ -83,10 +83,6 @@ def distinct(names: Sequence[str], typicals: Sequence[Typical], kept: Sequence[b
         for at, word in zip(alike, words, strict=True):
             result[at] = name if kept[at] else f"{name}, {word if words.count(word) == 1 else f'segment {at + 1}'}"
     return result
-
-
-def money(amount: float) -> str:
-    return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:,.2f}"
 
 
 def _habit(typical: Typical) -> str:

@@ -58,6 +58,7 @@ class Page:
         self.body = self.html[self.html.index("<body>") : self.html.index("</main>")]
         self.text = " ".join(html.unescape(re.sub(r"(?s)<script.*?</script>|<[^>]*>", "", self.body)).split())
         self.charts = re.findall(r'data-chart="(\w+)"', self.body)
+        self.sections = re.findall(r'<section id="(\w+)-', self.body)
         self.runs = re.findall(r"<h3>basketry (\w+)", self.body)
         blocks = map(json.loads, re.findall(r'(?s)<script type="application/json">(.*?)</script>', self.body))
         self.tables = [block for block in blocks if "rows" in block]
@@ -107,7 +108,7 @@ def test_the_table_holds_every_rule_with_its_measures(mined, page):
 def test_the_words_carry_the_figures_of_a_rule(page):
     result = mine(sales(["ab"] * 30 + ["a"] * 10 + ["b"] * 20 + strangers(140)), min_confidence=0.7)
     text, by_chance = page(result).text, percent(0.75 / result.rules["adjusted_lift"].item())
-    assert f"Of 40 baskets with a, 75% also hold b, where chance would give {by_chance}" in text
+    assert f"a → b Of 40 baskets with the first, 75% hold the second. Chance would give {by_chance}" in text
     assert "30 of 200 baskets hold both sides" in text
     assert "unrelated items would share 10." in text
     assert "Failures by chance, 30, over real ones, 10." in text
@@ -153,7 +154,7 @@ def test_a_null_group_is_a_group(page):
     frame = sales(["ab", "cd", "ef", "gh"] * 200, group_key=pl.when(pl.col("basket") < 480).then(pl.lit("north")))
     shown = page(mine(frame, by="group_key"))
     assert sorted(shown.tables[0]["groups"]) == ["(no value)", "north"]
-    assert re.search(r"north480\s*8a → b.*\(no value\)320\s*8a → b", shown.text)
+    assert re.search(r"north 480 8 a → b.*\(no value\) 320 8 a → b", shown.text)
 
 
 def test_items_that_share_a_label_stay_apart():
@@ -296,7 +297,7 @@ def database(tmp_path_factory):
 def test_every_analysis_is_shown_with_main_first(database, tmp_path):
     before = database.read_bytes()
     shown = Page(pipeline.report(db=database, output=tmp_path / "all.html"))
-    assert re.findall(r'<h2>[\w ]+ <span class="name">(\w+)', shown.body) == ["main"] * 3 + ["Autumn", "pairs"]
+    assert re.findall(r'id="highlights-\d">\s*<h2.*?"name">(\w+)', shown.body) == ["main", "Autumn"]
     assert shown.tables[1]["items"] == [["p", "p"], ["q", "q"]]
     for words in ("suggested most often", "45 rows assigned", "The 10 closest of 990 pairs"):
         assert words in shown.text
@@ -306,8 +307,8 @@ def test_every_analysis_is_shown_with_main_first(database, tmp_path):
 def test_only_the_runs_behind_the_results_are_listed_with_no_folder_or_server(database, tmp_path):
     shown = Page(pipeline.report(db=database, output=tmp_path / "all.html"))
     assert shown.runs == ["rules", "recommend", "cluster", "assign", "rules", "distances"]
-    assert "--min-confidence0.456" in shown.text
-    assert "--min-support0.01" in shown.text
+    assert "--min-confidence 0.456" in shown.text
+    assert "--min-support 0.01" in shown.text
     assert "sales.csv" in shown.text
     assert str(database.parent) not in shown.html
     run = history.PastRun("cluster", {"source": ["postgresql://ann:secret@localhost/shop"]}, None, 0, "", 0, 0, 0)
@@ -344,7 +345,7 @@ def test_a_job_reports_its_own_unpublished_steps_without_clustering_libraries(tm
     code = "import sys, pipeline; pipeline.run('job.toml'); assert not {'sklearn', 'scipy.cluster'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     shown = Page(tmp_path / "shop.html")
-    assert shown.charts == ["profiles", "dendrogram", "points", "elbow", "silhouette", "items", "scatter", "network"]
+    assert shown.charts == ["profiles", "dendrogram", "items", "scatter", "network", "points", "elbow", "silhouette"]
     assert shown.runs == ["cluster", "rules"]
 
 

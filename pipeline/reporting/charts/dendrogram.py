@@ -19,12 +19,12 @@ Spot = tuple[float | None, float | None]
 
 def dendrogram(found: Clustered, crown: Crown) -> Chart:
     tips = _tips(crown)
-    guide = "Alike rows join early, and unlike groups late. " + _about_cut(found, crown)
+    guide = f"Alike {found.noun}s join early, and unlike groups late. " + _about_cut(found, crown)
     if found.chosen.k > len(PALETTE):
         guide += " Colours repeat."
     part = (
         f"The top of the tree: its last {counted(len(tips) - 1, 'merge')} of {found.rows - 1:,}. "
-        "A figure in brackets is the number of rows on that branch."
+        f"A figure in brackets is the number of {found.noun}s on that branch."
     )
     upright, sideways = (_arranged(found, crown, tips, is_sideways=each) for each in (False, True))
     return Chart("dendrogram", "Dendrogram", guide, part * (len(tips) < found.rows), upright, sideways)
@@ -33,7 +33,7 @@ def dendrogram(found: Clustered, crown: Crown) -> Chart:
 def _about_cut(found: Clustered, crown: Crown) -> str:
     k = found.chosen.k
     if k == 1:
-        return "All rows are in one cluster, so there is no cut."
+        return f"All {found.noun}s are in one cluster, so there is no cut."
     mixed = " A grey branch holds several clusters." * any(crown.nodes[tip].cluster is None for tip in _tips(crown))
     if crown.cut is not None:
         return f"The dashed line cuts the tree into {k:,} clusters.{mixed}"
@@ -74,7 +74,7 @@ def _arranged(found: Clustered, crown: Crown, tips: list[int], *, is_sideways: b
     ]
     dots = {"size": 5, "color": [colour(node.cluster) for node in crown.nodes.values()]}
     spots: list[Spot] = [(places[number], _drawn_height(node)) for number, node in crown.nodes.items()]
-    hovers = [_tooltip(node) for node in crown.nodes.values()]
+    hovers = [_tooltip(node, found.noun) for node in crown.nodes.values()]
     traces.append(trace(spots, mode="markers", marker=dots, hoverinfo="text", hovertext=hovers, showlegend=False))
     if crown.cut is not None:
         level: list[Spot] = [(-1, crown.cut), (len(tips), crown.cut)]
@@ -139,9 +139,9 @@ def _name(node: Node) -> str:
     return f"({node.size:,})" if node.id is None else label(node.id, 20)
 
 
-def _tooltip(node: Node) -> str:
+def _tooltip(node: Node, noun: str) -> str:
     return tooltip(
-        counted(node.size, "row") if node.id is None else node.id,
+        counted(node.size, noun) if node.id is None else node.id,
         "Several clusters" if node.cluster is None else f"Cluster {node.cluster}",
         f"Joined at height {figure(node.height)}" * (node.id is None),
     )

@@ -9,7 +9,8 @@ from pipeline.matrix import Floats
 from pipeline.reporting.charts import placement
 from pipeline.reporting.charts.base import NEUTRAL, Chart, axis, drawn, label, lift_colours, lines, tooltip
 from pipeline.reporting.charts.rules import rule_tooltip
-from pipeline.reporting.data.rules import Item, Mined, Rule, Strongest
+from pipeline.reporting.data.items import Item
+from pipeline.reporting.data.rules import Mined, Rule, Strongest
 from pipeline.text import counted
 
 _WIDE, _NARROW = 900, 310
@@ -21,8 +22,8 @@ _KEY_HEIGHT = 64
 
 def network(mined: Mined, strongest: Strongest) -> Chart:
     guide = (
-        "Each dot is a rule: lines come in from the items that a basket holds, and an arrow goes out to what it then "
-        "tends to hold. A larger dot has more support, and a darker one more lift."
+        "Each dot is a rule: lines come in from the items on its “if” side, and an arrow goes out to its “then” "
+        "side. A larger dot has more support, and a darker one more lift."
     )
     shown = len(strongest.rules)
     part = f"{shown:,} of {counted(mined.rules, 'rule')}: {_selection(strongest)}" * (shown < mined.rules)

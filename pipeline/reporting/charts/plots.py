@@ -11,6 +11,7 @@ from pipeline.reporting.charts import dendrogram, network, points, rules, scores
 from pipeline.reporting.charts.base import MUTED, Chart, literal
 from pipeline.reporting.data import clustering as cluster_data
 from pipeline.reporting.data import rules as rule_data
+from pipeline.reporting.data.items import commonest
 from pipeline.results.workspace import Workspace
 
 # Placing a network's nodes takes time that grows with the cube of their number.
@@ -27,7 +28,7 @@ class Plots:
     def items(self, most: int = rule_data.SHOWN_ITEMS) -> go.Figure:
         """The commonest items."""
         with self._mined() as mined:
-            return _titled(rules.items(mined, rule_data.commonest(mined, _checked("most", most))))
+            return _titled(rules.items(mined, commonest(mined.engine, mined.stored, _checked("most", most))))
 
     def scatter(self, most: int = rule_data.PLOTTED_RULES) -> go.Figure:
         """The rules' support against their confidence, coloured by lift."""

@@ -39,7 +39,7 @@ def points(found: Clustered, sample: Points) -> Chart:
                 x=view.x[rows],
                 y=view.y[rows],
                 mode="markers",
-                name=f"Cluster {shade}" if has_legend else "",
+                name=label(found.name(shade), 32) if has_legend else "",
                 marker=look | {"color": colour(shade)},
                 hoverinfo="text",
                 hovertext=[_tooltip(found, sample, row) for row in rows.tolist()],
@@ -47,11 +47,11 @@ def points(found: Clustered, sample: Points) -> Chart:
         )
     numbers = _numbers(sample, view) if 1 < found.chosen.k <= _MOST_NUMBERED else []
     plot = drawn(traces, 480, xaxis=view.xaxis, yaxis=view.yaxis, showlegend=has_legend, annotations=numbers)
-    part = f"A random sample of {count:,} of {found.rows:,} rows"
+    part = f"A random sample of {count:,} of {found.rows:,} {found.noun}s"
     if (seen := len(np.unique(sample.clusters))) < found.chosen.k:
         part += f", from {seen:,} of {found.chosen.k:,} clusters."
     else:
-        part += ", with some from every cluster."
+        part += f", with some from every {found.kind}."
     if len(found.model.features) > 1:
         part += " The components are those of the sample."
     guide = view.guide + " Colours repeat." * (not has_legend)
@@ -69,14 +69,19 @@ def _components(found: Clustered, sample: Points) -> _View:
     # A component's sign is arbitrary. This choice is the same on every machine.
     directions = np.array([each * np.sign(each[np.abs(each).argmax()]) for each in directions[:2]])
     x, y = directions @ centred.T
-    right, up = (_meaning(found.model.features, each) for each in directions)
+    right, up = (_meaning(list(map(found.caption, found.model.features)), each) for each in directions)
     guide = (
-        f"Each dot is a row, on the flat view that keeps most of the scaled features' variation: {shares.sum():.0%}. "
+        f"Each dot is a {found.noun}, on the flat view that keeps most of the variation: {shares.sum():.0%}. "
         f"Further right means {right}; further up means {up}."
     )
     xaxis, yaxis = (axis(f"Component {at} ({share:.0%} of the variation)") for at, share in enumerate(shares, 1))
     return _View(
-        "The rows on two principal components", guide if shares[0] else "All rows are alike.", x, y, xaxis, yaxis
+        f"The {found.noun}s on two principal components",
+        guide if shares[0] else f"All {found.noun}s are alike.",
+        x,
+        y,
+        xaxis,
+        yaxis,
     )
 
 
@@ -90,11 +95,11 @@ def _strips(found: Clustered, sample: Points) -> _View:
     """One feature has no second component, so each cluster gets a strip of its own."""
     jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(sample.ids))
     return _View(
-        "The rows along their one feature",
-        "Each dot is a row, in original units. Dots are spread within a cluster's strip only to keep them apart.",
+        f"The {found.noun}s along their one feature",
+        f"Each dot is a {found.noun}, in original units. Dots are spread within a strip only to keep them apart.",
         sample.values[0],
         sample.clusters + jitter,
-        axis(label(found.model.features[0], 40)),
+        axis(label(found.caption(found.model.features[0]), 40)),
         axis("Cluster", tick0=1, dtick=1 + found.chosen.k // 20, showgrid=False, range=[found.chosen.k + 0.6, 0.4]),
     )
 
@@ -120,5 +125,5 @@ def _numbers(sample: Points, view: _View) -> list[dict[str, Any]]:
 def _tooltip(found: Clustered, sample: Points, row: int) -> str:
     features = found.model.features
     values = zip(features, sample.values[:, row].tolist(), strict=True) if len(features) <= 6 else ()
-    facts = [f"{clipped(feature, 28)}: {figure(value)}" for feature, value in values]
-    return tooltip(sample.ids[row], f"Cluster {sample.clusters[row]}", *facts)
+    facts = [f"{clipped(found.caption(feature), 28)}: {figure(value)}" for feature, value in values]
+    return tooltip(sample.ids[row], found.name(int(sample.clusters[row])), *facts)

@@ -3,7 +3,8 @@
 import plotly.graph_objects as go
 
 from pipeline.reporting.charts.base import ACCENT, MUTED, Chart, axis, drawn, label, lift_colours, tooltip
-from pipeline.reporting.data.rules import Item, Mined, Rule, Sample
+from pipeline.reporting.data.items import Item
+from pipeline.reporting.data.rules import Mined, Rule, Sample
 from pipeline.reporting.wording import figure, percent
 
 

@@ -16,14 +16,19 @@ _FULL_CONTRAST = 2
 
 
 def elbow(found: Clustered) -> Chart:
-    guide = "The variation left within clusters. Past the bend, another cluster adds little."
+    guide = f"The variation left within {found.kind}s, which falls as they grow in number."
+    guide += f" It did not choose that number. {found.choice}" * (len(found.scores) > 1)
     plot = _by_k(found, "Within-cluster sum of squares", [score.wss for score in found.scores])
     return Chart("elbow", "Elbow", guide, "", plot.update_yaxes(rangemode="tozero"))
 
 
 def silhouette(found: Clustered) -> Chart:
-    guide = "How much nearer rows are to their own cluster than to the next, from -1 to 1. Higher is better."
-    part = f"From a random sample of {SILHOUETTE_SAMPLE:,} of {found.rows:,} rows." * (found.rows > SILHOUETTE_EXACT)
+    guide = (
+        f"How much nearer {found.noun}s are to their own {found.kind} than to the next, from -1 to 1. Higher is better."
+    )
+    part = f"From a random sample of {SILHOUETTE_SAMPLE:,} of {counted(found.rows, found.noun)}." * (
+        found.rows > SILHOUETTE_EXACT
+    )
     plot = _by_k(found, "Mean silhouette", [score.silhouette for score in found.scores])
     return Chart("silhouette", "Silhouette", guide, part, plot)
 
@@ -42,14 +47,16 @@ def _by_k(found: Clustered, measure: str, values: list[float | None]) -> go.Figu
         },
         cliponaxis=False,
         hoverinfo="text",
-        hovertext=[tooltip(counted(k, "cluster"), figure(value)) for k, value in zip(ks, values, strict=True)],
+        hovertext=[tooltip(counted(k, found.kind), figure(value)) for k, value in zip(ks, values, strict=True)],
     )
     chosen = values[ks.index(found.chosen.k)]
     mark = {"x": found.chosen.k, "y": chosen, "text": "chosen", "showarrow": False, "yshift": 17}
     return drawn(
         [line],
         280,
-        xaxis=axis("Number of clusters, k", tick0=ks[0], dtick=1 + len(ks) // 13, showgrid=False, fixedrange=True),
+        xaxis=axis(
+            f"Number of {found.kind}s, k", tick0=ks[0], dtick=1 + len(ks) // 13, showgrid=False, fixedrange=True
+        ),
         yaxis=axis(measure, fixedrange=True),
         margin={"l": 8, "r": 16, "t": 24, "b": 8},
         annotations=[] if chosen is None else [mark],
@@ -58,13 +65,17 @@ def _by_k(found: Clustered, measure: str, values: list[float | None]) -> go.Figu
 
 def profiles(found: Clustered, shown: Profiles) -> Chart:
     features, clusters = list(shown.means), shown.clusters
-    headings = [*(f"Cluster {each.cluster}" for each in clusters), "All rows"]
+    headings = [*(found.name(each.cluster) for each in clusters), f"All {found.noun}s"]
     values = [[*(each.values[feature] for each in clusters), shown.means[feature]] for feature in features]
     contrasts = [[*(each.contrasts[feature] for each in clusters), 0.0] for feature in features]
     cells = [[figure(value, 3) for value in row] for row in values]
     hovers = [
         [
-            tooltip(feature, f"{heading}: mean {figure(value, 6)}", f"{contrast:+.2f} standard deviations, once scaled")
+            tooltip(
+                found.caption(feature),
+                f"{heading}: mean {figure(value, 6)}",
+                f"{contrast:+.2f} standard deviations, once scaled",
+            )
             for heading, value, contrast in zip(headings, values[at], contrasts[at], strict=True)
         ]
         for at, feature in enumerate(features)
@@ -91,21 +102,25 @@ def profiles(found: Clustered, shown: Profiles) -> Chart:
         "tickfont": {"color": INK},
     }
     columns = [*(f"<b>{each.cluster}</b>" for each in clusters), "All"]
-    names = [label(feature, 20, 2) for feature in features]
+    names = [label(found.caption(feature), 20, 2) for feature in features]
     plot = drawn(
         [grid],
         64 + 38 * len(features),
-        xaxis=axis("Cluster", tickvals=list(range(len(columns))), ticktext=columns, side="top", tickangle=0, **plain),
+        xaxis=axis(
+            found.kind.title(), tickvals=list(range(len(columns))), ticktext=columns, side="top", tickangle=0, **plain
+        ),
         yaxis=axis(tickvals=list(range(len(names))), ticktext=names, autorange="reversed", **plain),
     )
-    guide = "Each cluster's mean, in original units. Orange is high beside the other rows, and blue is low."
+    guide = (
+        f"Each {found.kind}'s mean, in original units. Orange is high beside the other {found.noun}s, and blue is low."
+    )
     if found.model.scaling[0].method == "log":
         guide += " The colours compare logarithms, as the clustering did."
     parts = [
         f"The {len(clusters):,} largest of {found.chosen.k:,} clusters." * (len(clusters) < found.chosen.k),
-        f"The {len(features):,} of {len(found.model.features):,} features that differ most between clusters."
+        f"The {len(features):,} of {len(found.model.features):,} features that differ most between {found.kind}s."
         * (len(features) < len(found.model.features)),
     ]
     cell = 10 + 7 * max(len(text) for row in cells for text in row)
-    width = 20 + 7 * min(20, max(map(len, features))) + cell * len(columns)
+    width = 20 + 7 * min(20, max(len(found.caption(each)) for each in features)) + cell * len(columns)
     return Chart("profiles", "Profiles", guide, " ".join(filter(None, parts)), plot, least_width=width)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.matrix import Floats, Indices
 from pipeline.reporting.data import history
-from pipeline.reporting.data.profiles import Profile, telling_features
+from pipeline.reporting.data.profiles import OF_CUSTOMERS, Profile, telling_features
 from pipeline.reporting.data.profiles import profiles as largest_clusters
 from pipeline.results.catalog import Catalog
 from pipeline.statements import load, sql
@@ -41,6 +42,35 @@ class Clustered:
     model: Model
     rows: int
     scores: list[Score]
+    # Those of the last `cluster`, `cut` or `segment`.
+    options: dict[str, Any]
+    # After `segment`, by cluster.
+    names: dict[int, str]
+
+    @property
+    def noun(self) -> str:
+        """What a row is."""
+        is_of_customers = self.model.features and set(self.model.features) <= OF_CUSTOMERS.keys()
+        return "customer" if self.names or is_of_customers else "row"
+
+    @property
+    def kind(self) -> str:
+        return "segment" if self.names else "cluster"
+
+    def name(self, cluster: int) -> str:
+        return f"{cluster}. {self.names[cluster]}" if self.names else f"Cluster {cluster}"
+
+    def caption(self, feature: str) -> str:
+        return OF_CUSTOMERS[feature][0] if self.noun == "customer" and feature in OF_CUSTOMERS else feature
+
+    @property
+    def choice(self) -> str:
+        """What chose k, out of several."""
+        start = f"Of {self.scores[0].k} to {self.scores[-1].k} {self.kind}s, {self.chosen.k}"
+        if self.names:
+            return f"{start} was chosen by how stable and how separate the segments are."
+        least = self.options.get("min_size")
+        return f"{start} gave the best silhouette" + (f" with no cluster under --min-size {least}." if least else ".")
 
     @property
     def chosen(self) -> Score:
@@ -86,7 +116,10 @@ def read(engine: DuckDB, stored: Catalog) -> Clustered:
     tables = {table: stored.require(table, "cluster") for table in TABLES}
     (rows,) = engine.row(sql("SELECT sum(size) FROM $clusters", clusters=tables["clusters"]))
     query = sql("SELECT k, wss, bss, tss, silhouette, is_chosen FROM $scores ORDER BY k", scores=tables["scores"])
-    return Clustered(engine, stored, load_model(engine, stored), rows, [Score(*row) for row in engine.rows(query)])
+    scores = [Score(*row) for row in engine.rows(query)]
+    options = history.options_of(history.behind(engine, stored), "cluster", "cut", "segment")
+    names = engine.rows(sql("SELECT cluster, name FROM $all", all=stored["segments"])) if stored.has("segments") else []
+    return Clustered(engine, stored, load_model(engine, stored), rows, scores, options, dict(names))
 
 
 def profiles(found: Clustered, most_clusters: int, most_features: int) -> Profiles:
@@ -137,7 +170,7 @@ def crown(found: Clustered, most: int) -> Crown:
         else:
             height, size = float(tree.heights[step]), int(tree.sizes[step])
             nodes[number] = Node(height, size, cluster if step < kept else None, children=children.get(number, ()))
-    return Crown(nodes, _cut_height(tree, kept, _height_asked(found)))
+    return Crown(nodes, _cut_height(tree, kept, found.options.get("height")))
 
 
 def _first_leaves(tree: Tree) -> Indices:
@@ -146,11 +179,6 @@ def _first_leaves(tree: Tree) -> Indices:
     for _ in range(len(below).bit_length()):
         below = below[below]
     return below
-
-
-def _height_asked(found: Clustered) -> float | None:
-    runs = [run for run in history.behind(found.engine, found.stored) if run.command in ("cluster", "cut")]
-    return runs[-1].parameters.get("height") if runs else None
 
 
 def _cut_height(tree: Tree, kept: int, asked: float | None) -> float | None:

@@ -5,10 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pipeline.reporting.wording import clipped
 from pipeline.statements import Sql, cast, load, name, sql
 
 if TYPE_CHECKING:
     from pipeline.results.catalog import Catalog
+
+NO_VALUE = "(no value)"
+# The values of the `--by` columns, as text. It is empty without them.
+GroupKey = tuple[str | None, ...]
+
+
+def group_value(value: str | None) -> str:
+    return NO_VALUE if value is None else clipped(value)
+
+
+def group_title(key: GroupKey) -> str:
+    return ", ".join(map(group_value, key))
 
 
 def group_key(by: Sequence[str]) -> Sql:

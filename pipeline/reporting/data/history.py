@@ -45,7 +45,7 @@ class PastRun:
         return [
             ("source" if option == "source" else flag(option), _shown(option, value))
             for option, value in (self.parameters | implied).items()
-            if value not in (None, []) and option not in unshown
+            if value not in (None, []) and value is not False and option not in unshown
         ]
 
 
@@ -60,6 +60,11 @@ def behind(engine: DuckDB, stored: Catalog) -> list[PastRun]:
     return [
         PastRun(command, json.loads(parameters), *rest) for command, parameters, *rest in rows if command in commands
     ]
+
+
+def options_of(runs: list[PastRun], *commands: str) -> dict[str, Any]:
+    """Those of the last run of any of these commands."""
+    return next((run.parameters for run in reversed(runs) if run.command in commands), {})
 
 
 def _shown(option: str, value: object) -> str:

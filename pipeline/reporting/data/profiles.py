@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from pipeline.reporting.wording import figure, joined
 from pipeline.statements import load
 
 if TYPE_CHECKING:
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
 
 # A centroid must be this many standard deviations from the overall mean for a feature to set it apart.
 NOTABLE, STRIKING = 0.5, 1.5
+# The columns of `customers`, in a shop's words: as a heading, and with a figure.
+OF_CUSTOMERS = {
+    "recency": ("days since last purchase", "last bought {} days ago"),
+    "frequency": ("baskets", "came {} times"),
+    "monetary": ("money spent", "spent {}"),
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,9 @@ class Profile:
 
     @property
     def traits(self) -> str:
+        if self.values and self.values.keys() <= OF_CUSTOMERS.keys():
+            habits = [OF_CUSTOMERS[feature][1].format(figure(value, 2)) for feature, value in self.values.items()]
+            return f"on average {joined(habits)}".replace(" 1 times", " once").replace(" 1 days", " 1 day")
         ranked = sorted(self.contrasts.items(), key=lambda item: -abs(item[1]))
         words = [self._trait(feature, contrast) for feature, contrast in ranked if abs(contrast) >= NOTABLE]
         return ", ".join([*filter(None, words)][:3]) or "near the average" * bool(ranked)

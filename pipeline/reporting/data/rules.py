@@ -6,23 +6,14 @@ from typing import Any
 
 from pipeline.engines.duck import DuckDB
 from pipeline.mining.schema import group_columns
-from pipeline.reporting.data.groups import group_key, group_sizes
+from pipeline.reporting.data.groups import GroupKey, group_key, group_sizes, group_value
+from pipeline.reporting.data.items import Item, named
 from pipeline.reporting.wording import clipped
 from pipeline.results.catalog import Catalog
-from pipeline.statements import Sql, Value, load, sql
+from pipeline.statements import Value, load, sql
 
 TABLES = ("rules", "_rules", "_itemsets", "items")
 SHOWN_ITEMS, PLOTTED_RULES, FEATURED_RULES = 15, 3_000, 25
-NO_VALUE = "(no value)"
-
-# The values of the `--by` columns, as text. It is empty without them.
-GroupKey = tuple[str | None, ...]
-
-
-@dataclass(frozen=True)
-class Item:
-    item: str
-    caption: str
 
 
 @dataclass(frozen=True)
@@ -102,10 +93,6 @@ class Strongest:
     are_highlights: bool
 
 
-def group_value(value: str | None) -> str:
-    return NO_VALUE if value is None else clipped(value)
-
-
 def read(engine: DuckDB, stored: Catalog) -> Mined:
     tables = {table: stored.require(table, "rules") for table in TABLES}
     by = group_columns(engine.columns(sql("FROM $rules", rules=tables["rules"])))
@@ -113,12 +100,6 @@ def read(engine: DuckDB, stored: Catalog) -> Mined:
         "reporting/data/rule_totals", sizes=group_sizes(stored, by), items=tables["items"], rules=tables["_rules"]
     )
     return Mined(engine, stored, by, *engine.row(query))
-
-
-def commonest(mined: Mined, most: int) -> list[tuple[Item, int]]:
-    """Items, each with the number of baskets that hold it."""
-    query = sql("FROM ($captions) ORDER BY baskets DESC, item LIMIT $most", captions=_captions(mined), most=most)
-    return [(Item(item, clipped(caption)), baskets) for item, caption, baskets in mined.engine.rows(query)]
 
 
 def groups(mined: Mined) -> list[Group]:
@@ -157,16 +138,12 @@ def details(mined: Mined, ids: Sequence[int]) -> list[Rule]:
         return []
     has_adjusted = "adjusted_lift" in mined.engine.columns(sql("FROM $rules", rules=mined.stored["_rules"]))
     adjusted = sql("adjusted_lift" if has_adjusted else "NULL")
-    captions = _rows(mined, "rule_captions", captions=_captions(mined), ids=ids)
-    items = {item: Item(item, clipped(caption)) for item, caption in captions}
+    rows = _rows(mined, "rule_details", ids=ids, adjusted=adjusted)
+    items = named(mined.engine, mined.stored, {item for _, _, left, right, *_ in rows for item in (*left, *right)})
     return [
         Rule(rule_id, tuple(key), tuple(items[each] for each in left), tuple(items[each] for each in right), *measures)
-        for rule_id, key, left, right, *measures in _rows(mined, "rule_details", ids=ids, adjusted=adjusted)
+        for rule_id, key, left, right, *measures in rows
     ]
-
-
-def _captions(mined: Mined) -> Sql:
-    return load("reporting/data/captions", items=mined.stored["items"])
 
 
 def _ids(mined: Mined, statement: str, **values: Value) -> list[int]:

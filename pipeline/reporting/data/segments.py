@@ -22,6 +22,10 @@ class Segment(NamedTuple):
     revenue: float
     revenue_share: float | None
     stability: float
+    # Medians.
+    recency: float
+    frequency: float
+    monetary: float
 
 
 @dataclass(frozen=True)

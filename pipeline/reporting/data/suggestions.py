@@ -2,16 +2,33 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline.reporting.grid import Grid
 from pipeline.statements import load, sql
+from pipeline.text import counted
 
 if TYPE_CHECKING:
     from pipeline.engines.duck import DuckDB
     from pipeline.results.catalog import Catalog
 
 _SURE = 0.05
+
+
+class Trial(NamedTuple):
+    """A row of `evaluation`."""
+
+    method: str
+    cases: int
+    hit_rate: float
+    precision: float
+    coverage: float
+    hit_rate_low: float
+    hit_rate_high: float
+    precision_low: float
+    precision_high: float
+    p_value: float | None
 
 
 def caption(item: str, label: str | None) -> str:
@@ -28,27 +45,28 @@ def commonest(engine: DuckDB, stored: Catalog, table: str, title: str, cases: st
     return Grid(title, ("item", cases), rows, words=[0]) if rows else None
 
 
-def evaluation(engine: DuckDB, stored: Catalog) -> tuple[Grid, str]:
-    """The methods' figures, and the verdict."""
+def trials(engine: DuckDB, stored: Catalog) -> list[Trial]:
+    """Ours, and then the baselines from the best."""
     query = "SELECT * FROM $table ORDER BY p_value IS NOT NULL, hit_rate DESC, method"
-    ours, best, *_ = rows = engine.rows(sql(query, table=stored["evaluation"]), is_shown=False)
-    cells = [
-        (
-            method,
-            f"{hits:.1%}",
-            f"{low:.1%} to {high:.1%}",
-            f"{right:.1%}",
-            f"{least:.1%} to {most:.1%}",
-            f"{coverage:.1%}",
+    return [Trial(*row) for row in engine.rows(sql(query, table=stored["evaluation"]), is_shown=False)]
+
+
+def task(options: Mapping[str, Any]) -> str:
+    """What `evaluate` counted as a hit."""
+    if options["customer"]:
+        kind = "offer" if options["repeats"] else "new item"
+        return f"Each customer who came back got {counted(options['top'], kind)}. It is a hit if they bought any."
+    return f"Each basket had one item hidden. It is a hit if {counted(options['top'], 'suggestion')} included that."
+
+
+def verdict(tried: list[Trial]) -> str:
+    ours, best, *_ = tried
+    mine, theirs = f"{ours.hit_rate:.1%}", f"{best.hit_rate:.1%}"
+    if (best.p_value or 0) >= _SURE:
+        return (
+            f"basketry and {best.method} cannot be told apart on these sales: {mine} against {theirs}, "
+            "which chance could explain."
         )
-        for method, _, hits, right, coverage, low, high, least, most, _ in rows
-    ]
-    columns = ("method", "hit rate", "95% interval", "precision", "95% interval", "coverage")
-    figures = f"{ours[2]:.1%} against {best[2]:.1%}"
-    if best[-1] >= _SURE:
-        verdict = f"basketry and {best[0]} cannot be told apart on these sales: {figures}, which chance could explain."
-    elif best[2] > ours[2]:
-        verdict = f"A baseline wins: {best[0]} hit {best[2]:.1%}, and basketry {ours[2]:.1%}. Use {best[0]} here."
-    else:
-        verdict = f"basketry beats every baseline. The best of them is {best[0]}: {figures}."
-    return Grid("How often suggestions came true", columns, cells, words=[0]), verdict
+    if best.hit_rate > ours.hit_rate:
+        return f"A baseline wins: {best.method} hit {theirs}, and basketry {mine}. Use {best.method} here."
+    return f"basketry beats every baseline. The best of them is {best.method}: {mine} against {theirs}."

@@ -4,21 +4,15 @@ import base64
 import dataclasses
 import hashlib
 import json
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.reporting.data import clustering as cluster_data
-from pipeline.reporting.data import history
-from pipeline.reporting.data import rules as rule_data
-from pipeline.reporting.grid import Grid
-from pipeline.reporting.html import templates
-from pipeline.reporting.html.sections import clustering, others, rules
+from pipeline.reporting.charts.base import colour
+from pipeline.reporting.html import outline, templates
 from pipeline.results.catalog import Catalog
 from pipeline.results.database import key
 from pipeline.results.workspace import Workspace
@@ -29,15 +23,8 @@ from pipeline.version import __version__
 MOST_BYTES = 10_000_000
 # Shares of the usual numbers of rules and points, tried in turn until the file fits.
 _ROOMS = (1, 1 / 3, 1 / 10, 0)
-
-
-@dataclass(frozen=True)
-class Analysis:
-    name: str
-    rules: rules.RulesSection | None
-    clusters: clustering.ClustersSection | None
-    others: list[Grid]
-    runs: list[history.PastRun]
+# They run as one script, so each can use what the earlier ones declare.
+_SCRIPTS = ("common.js", "search.js", "takeaway.js", "table.js", "lookup.js", "charts.js", "page.js")
 
 
 def write_report(workspace: Workspace, analysis: str, output: Path) -> None:
@@ -64,7 +51,7 @@ def _chosen(workspace: Workspace, stored: Catalog) -> list[Catalog]:
         stored if at == key(stored.schema, "")[0] else dataclasses.replace(stored, schema=schemas[at], replaced=set())
         for at in sorted(schemas, key=lambda at: (at != "main", at))
     ]
-    found = [each for each in every if _has_rules(each) or _has_clusters(each) or any(map(each.has, others.TABLES))]
+    found = list(filter(outline.has_results, every))
     remedy = "Run `basketry rules` or `basketry cluster` first, or name another database with --db."
     if not found and workspace.db and not workspace.db.exists():
         raise InputError(f"There is no database {workspace.db} to report on. {remedy}")
@@ -78,47 +65,28 @@ def _chosen(workspace: Workspace, stored: Catalog) -> list[Catalog]:
     )
 
 
-def _has_rules(stored: Catalog) -> bool:
-    return all(map(stored.has, rule_data.TABLES))
-
-
-def _has_clusters(stored: Catalog) -> bool:
-    return all(map(stored.has, cluster_data.TABLES))
-
-
 def _fitted(workspace: Workspace, chosen: list[Catalog]) -> bytes:
-    # Two sections have their full room. More share it, so that the page opens as quickly with many as with few.
-    sections = sum(_has_rules(each) + _has_clusters(each) for each in chosen)
     for room in _ROOMS:
-        analyses = [_analysis(workspace.engine, each, room * 2 / max(sections, 2)) for each in chosen]
-        if len(page := _page(analyses, workspace.db.name if workspace.db else "").encode()) <= MOST_BYTES:
+        parts = outline.parts(workspace.engine, chosen, room)
+        if len(page := _page(parts, workspace.db.name if workspace.db else "").encode()) <= MOST_BYTES:
             break
     return page
 
 
-def _analysis(engine: DuckDB, stored: Catalog, room: float) -> Analysis:
-    return Analysis(
-        stored.schema,
-        rules.build(rule_data.read(engine, stored), room) if _has_rules(stored) else None,
-        clustering.build(cluster_data.read(engine, stored), room) if _has_clusters(stored) else None,
-        others.build(engine, stored),
-        history.behind(engine, stored),
-    )
-
-
-def _page(analyses: list[Analysis], database: str) -> str:
-    own = [(templates.DIRECTORY / file).read_text(encoding="utf-8") for file in ("table.js", "charts.js")]
+def _page(parts: list[outline.Part], database: str) -> str:
+    own = "".join((templates.DIRECTORY / file).read_text(encoding="utf-8") for file in _SCRIPTS)
     # A browser hashes a script after it has turned every line ending into a line feed.
-    scripts = [script.replace("\r\n", "\n") for script in (get_plotlyjs(), *own)]
+    scripts = [script.replace("\r\n", "\n") for script in (get_plotlyjs(), f'"use strict";\n{{\n{own}}}\n')]
     return templates.render(
         "report.html",
-        analyses=analyses,
+        outline=parts,
         database=database,
         written_at=datetime.now(UTC),
         version=__version__,
         scripts=scripts,
         hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
         plain_data=_plain_data,
+        colour=colour,
     )
 
 

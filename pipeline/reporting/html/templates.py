@@ -5,8 +5,9 @@ from pathlib import Path
 
 import jinja2
 
+from pipeline.reporting.data.groups import group_title
 from pipeline.reporting.wording import clipped, figure, joined, percent
-from pipeline.text import counted, printable
+from pipeline.text import counted, money, printable
 
 DIRECTORY = Path(__file__).parent / "page"
 
@@ -21,10 +22,9 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(DIRECTORY),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
-    environment.filters |= {each.__name__: each for each in (clipped, counted, figure, joined, percent, printable)}
+    filters = (clipped, counted, figure, group_title, joined, money, percent, printable)
+    environment.filters |= {each.__name__: each for each in filters}
     environment.filters["thousands"] = "{:,}".format
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
     return environment

@@ -34,14 +34,26 @@ def offers(finished: Finished) -> Summary:
 
 def evaluate(finished: Finished) -> Summary:
     options = vars(finished.run.options)
-    ((cases,),) = finished.rows(sql("SELECT max(cases) FROM $table", table=finished.stored["evaluation"]))
-    if options["customer"]:
-        kind = "offer" if options["repeats"] else "new item"
-        task = f"Each customer who came back got {counted(options['top'], kind)}. It is a hit if they bought any."
-    else:
-        task = f"Each basket had one item hidden. It is a hit if {counted(options['top'], 'suggestion')} included that."
-    headline = finished.headline("line", **{"customer" if options["customer"] else "basket": cases})
-    return [headline, *left_out(finished.run), task, *suggestions.evaluation(finished.engine, finished.stored)]
+    tried = suggestions.trials(finished.engine, finished.stored)
+    cells = [
+        (
+            it.method,
+            f"{it.hit_rate:.1%}",
+            f"{it.hit_rate_low:.1%} to {it.hit_rate_high:.1%}",
+            f"{it.precision:.1%}",
+            f"{it.precision_low:.1%} to {it.precision_high:.1%}",
+            f"{it.coverage:.1%}",
+        )
+        for it in tried
+    ]
+    columns = ("method", "hit rate", "95% interval", "precision", "95% interval", "coverage")
+    return [
+        finished.headline("line", **{"customer" if options["customer"] else "basket": tried[0].cases}),
+        *left_out(finished.run),
+        suggestions.task(options),
+        Grid("How often suggestions came true", columns, cells, words=[0]),
+        suggestions.verdict(tried),
+    ]
 
 
 def _of_one_basket(rows: list[dict[str, Any]], finished: Finished) -> Summary:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline.reporting.data import findings
 from pipeline.reporting.grid import Grid, Summary
 from pipeline.reporting.terminal import centroids
+from pipeline.reporting.terminal import findings as grids
 from pipeline.reporting.wording import figure
 from pipeline.results.runs import Run
 from pipeline.statements import Sql, load, sql
@@ -57,14 +58,14 @@ def affinities(finished: Finished) -> Summary:
         kin = "1 family" if families == 1 else f"{families:,} families"
         summary.append(f"Beyond chance: {counted(together, 'pair')} together, {apart:,} kept apart, and {kin}.")
     shown = _highlights(finished, "pairs") if together or not apart else []
-    grid = findings.apart(engine, stored, _SHOWN // 2)
-    why = "Such items are substitutes, or have different buyers, or were not on sale at the same time or place."
+    if apart:
+        shown += [grids.apart(findings.apart(engine, stored, _SHOWN // 2)), findings.WHY_APART]
     query = "SELECT count(DISTINCT item) FILTER (score IS NOT NULL) FROM $neighbours"
     ((linked,),) = finished.rows(sql(query, neighbours=stored["neighbours"]))
     beside = (
         f"The neighbours table lists what to show beside every item. {linked:,} have some that are bought with them."
     )
-    return [*summary, *shown, grid, why, beside] if grid else [*summary, *shown, beside]
+    return [*summary, *shown, beside]
 
 
 def compare(finished: Finished) -> Summary:
@@ -72,18 +73,19 @@ def compare(finished: Finished) -> Summary:
     real = findings.count(engine, stored, "changes", sql("is_significant"))
     other = getattr(finished.run.options, "against", None) or "the other groups"
     summary: Summary = [finished.headline("basket", comparison=finished.count("changes"))]
-    if not (grid := findings.changes(engine, stored, _SHOWN)):
+    if not real:
         return [*summary, f"Against {other}, no rule differs by more than chance could explain."]
+    grid = grids.changes(findings.changes(engine, stored, _SHOWN))
     note = "These are the surest, with each item once. The changes table has them all."
     return [*summary, f"Against {other}, {real:,} of them differ by more than chance.", grid, note]
 
 
 def _highlights(finished: Finished, table: str) -> Summary:
-    if grid := findings.highlights(finished.engine, finished.stored, _SHOWN):
+    if (found := findings.highlights(finished.engine, finished.stored, _SHOWN)).rows:
         total = finished.count("highlights")
         return [
-            grid,
-            findings.KEY,
+            grids.highlights(found),
+            grids.KEY,
             f"The highlights table has {counted(total, 'row')}. All the {table} are in the {table} table.",
         ]
     few = ", or fewer than 10 customers are behind it" * bool(getattr(finished.run.options, "customer", None))

@@ -1,5 +1,5 @@
 -- One row per real change, from the surest.
-SELECT $group, count, antecedent_count, other_count, other_antecedent_count, antecedent || consequent, rule
+SELECT $group, antecedent || consequent, antecedent, consequent, rule, count, antecedent_count, other_count, other_antecedent_count
 FROM $table
 WHERE is_significant
 ORDER BY p_value, abs(confidence - other_confidence) DESC, confidence DESC, rule, 1

@@ -1,8 +1,10 @@
 -- One row per highlight to show.
-WITH grouped (group_key, rank, score, items, adjusted_lift, lift, confidence, count, revenue, customers, rule, family) AS (
+WITH grouped (
+    group_key, rank, score, items, antecedent, consequent, rule, count, confidence, lift, adjusted_lift, revenue, customers, family
+) AS (
     SELECT
-        $group, rank, score, list_sort(antecedent || consequent), adjusted_lift, lift, confidence, count, revenue, customers,
-        rule, family
+        $group, rank, score, list_sort(antecedent || consequent), antecedent, consequent, rule, count, confidence, lift,
+        adjusted_lift, revenue, customers, family
     FROM $table
 ),
 distinct_sets AS (
@@ -13,7 +15,7 @@ distinct_sets AS (
 sizes AS (
     SELECT family, any_value(name) AS name, count(*) AS size FROM $families GROUP BY family
 )
-SELECT group_key, adjusted_lift, lift, confidence, count, revenue, customers, rule, name, size, others
+SELECT group_key, antecedent, consequent, rule, count, confidence, lift, adjusted_lift, revenue, customers, name, size, others
 FROM distinct_sets LEFT JOIN sizes USING (family)
 ORDER BY rank, score DESC, group_key
 LIMIT $most

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pipeline.clustering.scores import SILHOUETTE_EXACT
 from pipeline.reporting.charts import dendrogram, points, scores
-from pipeline.reporting.charts.base import Chart, colour
+from pipeline.reporting.charts.base import Chart
 from pipeline.reporting.data import clustering as cluster_data
 from pipeline.reporting.data.clustering import Clustered
 from pipeline.reporting.data.profiles import Profile
@@ -21,15 +21,14 @@ _SCALES = {
 _VERDICTS = (
     (0.7, "the clusters are clearly separate"),
     (0.5, "the clusters are reasonably separate"),
-    (0.25, "the clusters are only weakly separate, so many rows lie near a border"),
-    (-2, "the clusters overlap: they divide the rows, but are not natural groups"),
+    (0.25, "the clusters are only weakly separate, so many lie near a border"),
+    (-2, "the clusters overlap: they divide the data, but are not natural groups"),
 )
 
 
 @dataclass(frozen=True)
 class Segment:
     profile: Profile
-    colour: str
     typical: list[str]
 
 
@@ -64,6 +63,6 @@ def build(found: Clustered, room: float) -> ClustersSection:
         scale=next((_SCALES[each.method] for each in model.scaling if each.method != "none"), _SCALES["none"]),
         verdict="" if silhouette is None else next(words for least, words in _VERDICTS if silhouette > least),
         is_silhouette_sampled=found.rows > SILHOUETTE_EXACT,
-        segments=[Segment(each, colour(each.cluster), typical[each.cluster]) for each in shown.clusters],
+        segments=[Segment(each, typical[each.cluster]) for each in shown.clusters],
         charts={chart.name: chart for chart in charts},
     )

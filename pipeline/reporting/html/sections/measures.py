@@ -66,7 +66,10 @@ def explained(rule: Rule, listed: list[Rule]) -> list[Measure]:
         )
         found.insert(3, ("Adjusted lift", figure(rule.adjusted_lift, 3), meaning))
     if rule.revenue is not None:
-        meaning = f"What the rule's items brought in, in the {both:,} baskets that hold them all."
+        meaning = (
+            f"What the rule's items brought in, in the {both:,} baskets that hold them all. "
+            "Rules share baskets, so their revenues must not be added up."
+        )
         found.append(("Revenue", f"{rule.revenue:,.2f}", meaning))
     meaning = f"A rule is redundant when part of its “if” side predicts as well as the whole{redundant}."
     return [Measure(*each) for each in (*found, ("Redundant", "Yes" if rule.is_redundant else "No", meaning))]

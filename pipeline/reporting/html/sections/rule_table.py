@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from pipeline.reporting.data.rules import Mined, Rule, group_value
-from pipeline.reporting.wording import clipped
+from pipeline.reporting.data.groups import group_title
+from pipeline.reporting.data.rules import Mined, Rule
+from pipeline.reporting.wording import clipped, joined
 
 _MEASURES = (
     "support",
@@ -25,7 +26,7 @@ def packed(mined: Mined, rules: list[Rule]) -> dict[str, Any]:
     groups = {key: at for at, key in enumerate(dict.fromkeys(rule.group for rule in rules))}
     return {
         "items": [[item.caption, clipped(item.item)] for item in items],
-        "groups": [", ".join(map(group_value, key)) for key in groups] if mined.by else [],
+        "groups": list(map(group_title, groups)) if mined.by else [],
         "fields": ["id", "group", "antecedent", "consequent", "count", "revenue", "is_redundant", *_MEASURES],
         "rows": [
             [
@@ -49,7 +50,8 @@ def part(mined: Mined, rules: list[Rule]) -> str:
     if len(rules) == mined.rules:
         return ""
     redundant = sum(rule.is_redundant for rule in rules)
-    leaders = f"the highest by lift, by support and by confidence{', from each group in turn' * bool(mined.by)}"
+    measures = ["lift", "support", "confidence", *["revenue"] * any(rule.revenue is not None for rule in rules)]
+    leaders = f"the highest by {joined(measures)}{', from each group in turn' * bool(mined.by)}"
     if len(rules) - redundant == mined.rules - mined.redundant:
         which = f"all {len(rules) - redundant:,} that are not redundant and, of the rest, {leaders}"
     else:
