@@ -9,13 +9,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import pipeline
 from pipeline.options.common import DEFAULT_DB
 from pipeline.options.fields import flag
 from tests import write_docs
-from tests.helpers import OPTIONS, ROOT, example_job, write
+from tests.helpers import OPTIONS, ROOT, example_job, process, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
@@ -25,21 +26,44 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
 
 
+def squeezed(text):
+    return {" ".join(line.split()) for line in text.splitlines()}
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|python)")], ids=lambda page: page.name)
 def test_examples_run(page):
     shutil.copytree(ROOT / "sql", "sql")
     demo = example_job()
     if "demo.duckdb" in page.read_text():
         pipeline.run(demo)
-    for job in blocks(page, "toml"):
-        write("job.toml", job)
+    steps = re.findall(r"(?ms)^```(sh|toml)\n(.*?)^```", page.read_text())
+    shell = "".join(text if kind == "sh" else f"cat > job.toml <<'END'\n{text}END\n" for kind, text in steps)
     # The tests already run inside the environment that these lines would make.
-    shell = re.sub(r"(?m)^(make|source) .*$", "", "".join(blocks(page, "sh")))
+    shell = re.sub(r"(?m)^(make|source|pip) (?!=).*$", "", shell)
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = ""
     for command in (["bash", "-euc", shell], [sys.executable, "-c", "".join(blocks(page, "python"))]):
         finished = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
         assert finished.returncode == 0, finished.stderr
-        assert "No rules" not in finished.stdout and "(0 rows)" not in finished.stdout
+        printed += finished.stdout
+    assert "No rules" not in printed and "(0 rows)" not in printed
+    if page.name == "guide.md":
+        assert squeezed("".join(each for other in PAGES for each in blocks(other, "output"))) <= squeezed(printed)
+
+
+def test_a_program_sees_new_results_only_when_it_has_closed_every_connection():
+    def mine(item):
+        process("rules", write("s.csv", f"{item},jam\n"), "--layout", "list").check_returncode()
+
+    def seen():
+        with duckdb.connect(DEFAULT_DB, read_only=True) as connection:
+            return connection.sql("SELECT max(item) FROM items").fetchall()[0][0]
+
+    mine("oil")
+    with duckdb.connect(DEFAULT_DB, read_only=True):
+        mine("tea")
+        assert (seen(), pipeline.sql("SELECT max(item) FROM items").item()) == ("oil", "tea")
+    assert seen() == "tea"
 
 
 def test_every_option_is_documented_and_every_documented_option_exists():

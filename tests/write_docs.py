@@ -3,7 +3,6 @@
 import re
 
 from pipeline.cli import help, kinds
-from pipeline.options.fields import flag
 from tests.helpers import ROOT, TABLES
 
 # An option of so many commands is listed once, and not under each.
@@ -26,9 +25,8 @@ def tables(text):
 
 
 def option(field):
-    form = f"{flag(field.name)} {field.metadata['kind'].metavar}".strip() if field.kw_only else field.name.upper()
     meaning, _, default = re.sub(r"--[a-z-]+", r"`\g<0>`", help.meaning(field)).partition(" [default: ")
-    return f"`{form}`", meaning, default.removesuffix("]")
+    return f"`{help.form(field)}`", meaning, default.removesuffix("]")
 
 
 def options(text):

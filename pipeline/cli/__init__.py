@@ -80,9 +80,9 @@ def _command(kind: type[Options]) -> click.Command:
 
 
 def _parameter(field: dataclasses.Field[Any]) -> click.Parameter:
-    kind, text = field.metadata["kind"], help.meaning(field)
+    kind = field.metadata["kind"]
     if not field.kw_only:
         return click.Argument([field.name], nargs=-1 if kind.repeats else 1, required=False)
     if kind is SWITCH:
-        return click.Option([flag(field.name)], is_flag=True, help=text)
-    return click.Option([flag(field.name)], metavar=kind.metavar, multiple=kind.repeats, help=text)
+        return click.Option([flag(field.name)], is_flag=True)
+    return click.Option([flag(field.name)], multiple=kind.repeats)

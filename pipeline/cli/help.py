@@ -1,4 +1,4 @@
-"""How `--help` is laid out: commands by topic, each with an example, and a command's own options before the shared ones."""
+"""How `--help` is laid out: commands by topic, each with an example, and a command's own options first."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from pipeline.options.common import Options, SourceOptions
+from pipeline.options.fields import flag
 
-_FIRST = ("basket", "item", "layout", "id", "features")
+_FIRST = ("basket", "item", "label", "customer", "date", "amount", "id", "features")
 OWN, READING, SHARED = "Options", "Reading the source", "Options of every command"
 
 
@@ -19,14 +20,19 @@ def example(kind: type[Options]) -> str:
 
 def sections(kind: type[Options]) -> dict[str, list[dataclasses.Field[Any]]]:
     order = [key for base in kind.__mro__ for key in vars(base).get("__annotations__", {})]
-    declared = sorted(dataclasses.fields(kind), key=lambda it: (it.name not in _FIRST, order.index(it.name)))
+    declared = sorted(dataclasses.fields(kind), key=lambda it: [*_FIRST, *order].index(it.name))
     shared, reading = ({field.name for field in dataclasses.fields(base)} for base in (Options, SourceOptions))
     titles = dict.fromkeys(reading if issubclass(kind, SourceOptions) else (), READING) | dict.fromkeys(shared, SHARED)
     return {title: [it for it in declared if titles.get(it.name, OWN) == title] for title in (OWN, READING, SHARED)}
 
 
+def form(field: dataclasses.Field[Any]) -> str:
+    return f"{flag(field.name)} {field.metadata['kind'].metavar}".strip() if field.kw_only else field.name.upper()
+
+
 def meaning(field: dataclasses.Field[Any]) -> str:
-    return str(field.metadata["help"]) + (f" [default: {field.default}]" if field.default else "")
+    has_default = field.default is not None and field.default is not False
+    return str(field.metadata["help"]) + f" [default: {field.default}]" * has_default
 
 
 def write_commands(formatter: click.HelpFormatter, kinds: Iterable[type[Options]]) -> None:
@@ -47,8 +53,7 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Example"):
             formatter.write(f"  {example(self.kind)}\n")
-        records = {each.name: each.get_help_record(ctx) for each in self.params}
         for title, fields in sections(self.kind).items():
-            if rows := list(filter(None, (records[field.name] for field in fields))):
+            if fields:
                 with formatter.section(title):
-                    formatter.write_dl(rows)
+                    formatter.write_dl([(form(field), meaning(field)) for field in fields])

@@ -94,10 +94,9 @@ def _highlights(finished: Finished, table: str) -> Summary:
 
 def left_out(run: Run) -> Summary:
     skipped, without_item = run.outcome.rows_skipped, run.outcome.rows_without_item
-    text = (
-        f"{counted(skipped, 'line')} skipped for having no basket key; {counted(without_item, 'line')} without an item."
-    )
-    return [*_returned(run), *([text] if skipped or without_item else [])]
+    parts = [f"{counted(skipped, 'line')} skipped for having no basket key"] * bool(skipped)
+    parts += [f"{counted(without_item, 'line')} without an item"] * bool(without_item)
+    return [*_returned(run), *["; ".join(parts) + "."] * bool(parts)]
 
 
 def _returned(run: Run) -> Summary:

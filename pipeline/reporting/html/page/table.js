@@ -82,7 +82,8 @@ function comparer(data, field) {
 }
 
 function doubt(rule) {
-  if (Math.min(rule.lift, rule.adjusted_lift ?? Infinity) <= 1) return "no more often than chance";
+  if ((rule.adjusted_lift ?? rule.lift) <= 1) return "no more often than chance";
+  if (rule.lift < 1) return "less often than in all baskets";
   return rule.p_value > 0.05 ? "may be chance" : "";
 }
 
