@@ -69,7 +69,7 @@ def _components(found: Clustered, sample: Points) -> _View:
     # A component's sign is arbitrary. This choice is the same on every machine.
     directions = np.array([each * np.sign(each[np.abs(each).argmax()]) for each in directions[:2]])
     x, y = directions @ centred.T
-    right, up = (_meaning(list(map(found.caption, found.model.features)), each) for each in directions)
+    right, up = (_meaning(found, each) for each in directions)
     guide = (
         f"Each dot is a {found.noun}, on the flat view that keeps most of the variation: {shares.sum():.0%}. "
         f"Further right means {right}; further up means {up}."
@@ -85,10 +85,16 @@ def _components(found: Clustered, sample: Points) -> _View:
     )
 
 
-def _meaning(features: list[str], direction: Floats) -> str:
+def _meaning(found: Clustered, direction: Floats) -> str:
     weights = np.abs(direction)
     leading = [at for at in np.argsort(-weights, kind="stable")[:3].tolist() if weights[at] >= weights.max() * 0.6]
-    return joined([f"{'higher' if direction[at] > 0 else 'lower'} {clipped(features[at], 40)}" for at in leading])
+    return joined([_leaning(found, found.model.features[at], is_up=direction[at] > 0) for at in leading])
+
+
+def _leaning(found: Clustered, feature: str, *, is_up: bool) -> str:
+    if (caption := found.caption(feature)) == feature:
+        return f"{'higher' if is_up else 'lower'} {clipped(feature, 40)}"
+    return f"{'more' if is_up else 'less' if feature == 'monetary' else 'fewer'} {caption}"
 
 
 def _strips(found: Clustered, sample: Points) -> _View:

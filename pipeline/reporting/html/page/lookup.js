@@ -12,6 +12,7 @@ function fact(group, left, right, words) {
 
 function storedFacts(data, item) {
   const names = (items) => items.map((at) => data.items[at]);
+  const said = new Set();
   return data.topics.flatMap(({ title, text, analysis, rows }) => {
     const lines = rows
       .filter(([, about]) => about.includes(item))
@@ -19,7 +20,9 @@ function storedFacts(data, item) {
         const words = text.replace(/{(\d)}/g, (_, at) => figures[at].toLocaleString("en"));
         return fact(group, names(left), names(right), words);
       });
-    return lines.length ? [topic(title, analysis, ...lines)] : [];
+    // Analyses of the same sales often agree.
+    const gist = title + lines.map((line) => line.textContent);
+    return lines.length && !said.has(gist) && said.add(gist) ? [topic(title, analysis, ...lines)] : [];
   });
 }
 

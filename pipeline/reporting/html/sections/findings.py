@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pipeline.engines.duck import DuckDB
 from pipeline.reporting.data import findings, history, items
@@ -34,7 +34,8 @@ class Highlights:
     # The rules, unless the highlights are from a later `affinities`.
     mined: Mined | None
     top: str
-    needs_customers: bool
+    # Those of the command that found them.
+    options: dict[str, Any]
     groups: groups.Compared | None
 
 
@@ -63,7 +64,7 @@ def highlights(engine: DuckDB, stored: Catalog, mined: Mined | None, runs: list[
         listed = _listed(engine, stored, found, findings.count(engine, stored, "highlights"), codes)
     compared = groups.compared(mined) if mined and mined.by else None
     top = groups.about_top(mined, runs) if mined else ""
-    return Highlights(listed, mined, top, bool(options.get("customer")), compared)
+    return Highlights(listed, mined, top, options, compared)
 
 
 def families(engine: DuckDB, stored: Catalog) -> Listed[Family] | None:

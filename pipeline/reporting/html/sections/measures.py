@@ -29,7 +29,7 @@ def explained(rule: Rule, listed: list[Rule]) -> list[Measure]:
             "Lift",
             figure(rule.lift, 3),
             f"How far above chance it is: {both:,} baskets, where unrelated items would share {figure(by_chance, 3)}. "
-            "1 means no link.",
+            "A lift of 1 means no link.",
         ),
         (
             "Leverage",
