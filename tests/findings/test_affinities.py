@@ -75,4 +75,4 @@ def test_it_leaves_the_rules_and_is_reported(basketry):
         basketry(command, "s.csv", "--basket", "basket", "--item", "item")
     assert pipeline.sql("SELECT count(*) > 0 FROM rules").item()
     page = pipeline.report().read_text()
-    assert "Kept apart" in page and "{&lt;b&gt;pasta}" in page
+    assert "far less often than chance" in page and "<bdi>&lt;b&gt;pasta</bdi>" in page

@@ -78,7 +78,7 @@ def test_a_planted_change_is_found():
     *_, result = two("r.duckdb", earlier, later, max_length=2)
     assert keys(result.changes.filter("is_significant")) == {(("pasta",), ("sauce",)), (("sauce",), ("pasta",))}
     assert "2 of them differ" in repr(result)
-    assert "Real changes" in pipeline.report(db="r.duckdb").read_text()
+    assert "Chance does not explain these gaps" in pipeline.report(db="r.duckdb").read_text()
 
 
 def test_what_cannot_be_compared():

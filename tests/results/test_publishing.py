@@ -69,7 +69,7 @@ def test_every_table_and_column_is_explained():
         "SELECT table_name FROM duckdb_columns() WHERE NOT internal AND comment IS NULL AND table_name[1] <> '_'"
     )
     assert set(ask(unexplained)) == {("format",), ("jobs",)}
-    assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (3, "segments", "rules")
+    assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (5, "segments", "rules")
     assert ask("SELECT parameters ->> 'min_confidence' FROM runs WHERE run_id = 1") == [("0.5",)]
 
 

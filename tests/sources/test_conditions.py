@@ -156,7 +156,11 @@ def disagreements(tests, source, table=None, *, is_on_spark=False):
     """The conditions for which the reader gives other rows than DuckDB alone gives from the file."""
     wrong, invalid, workspace = [], 0, Workspace(None, Progress(), {}, writes=False)
     workspace.engine.use_timezone(ZONE)
-    on = spark_session.connected(None, None, workspace.engine) if is_on_spark else nullcontext(workspace.engine)
+    on = (
+        spark_session.connected(None, None, workspace.engine, needs_catalog=False)
+        if is_on_spark
+        else nullcontext(workspace.engine)
+    )
     with closing(workspace), on as engine, duckdb.connect() as oracle:
         oracle.execute(f"SET TimeZone = '{ZONE}'; CREATE TABLE rows AS FROM 'rows.parquet'")
         for where in tests:
