@@ -18,6 +18,8 @@ BUILD = Path(__file__).parents[2] / "build" / "bench"
 BASKETRY = [sys.executable, "-m", "pipeline"]
 REPEATS = int(os.environ.get("BENCH_REPEATS", 3))
 TIMEOUT = float(os.environ.get("BENCH_TIMEOUT", 120))
+# One run can be this many times as slow as the next.
+CLOSE = 1.5
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,15 @@ def race(commands, *, before=lambda name: None, repeats=REPEATS, timeout=3600):
 
 
 def beside_the_fastest(ours, peers, *, before, repeats=REPEATS):
-    """Our cost, the fastest peer's name, and its cost. Each peer is tried once, and stopped when it has lost."""
-    fastest, least = next(iter(peers)), 3600
+    """Our cost, the fastest peer's name, and its cost. Each peer is tried once, and those that come close then race."""
+    tried = {}
     for name, command in peers.items() if len(peers) > 1 else ():
-        cost = once(command, least)
-        if not cost.failure:
-            fastest, least = name, cost.seconds
-    costs = race({"basketry": ours, fastest: peers[fastest]}, before=before, repeats=repeats)
+        if not (cost := once(command, CLOSE * min(tried.values(), default=2400))).failure:
+            tried[name] = cost.seconds
+    close = [name for name, seconds in tried.items() if seconds <= CLOSE * min(tried.values())] or peers
+    costs = race({"basketry": ours, **{name: peers[name] for name in close}}, before=before, repeats=repeats)
     assert not any(cost.failure for cost in costs.values()), costs
+    fastest = min(close, key=lambda name: costs[name].seconds)
     return costs["basketry"], fastest, costs[fastest]
 
 

@@ -70,7 +70,7 @@ def test_every_table_and_column_is_explained():
     )
     assert set(ask(unexplained)) == {("format",), ("jobs",)}
     assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (5, "segments", "rules")
-    assert ask("SELECT parameters ->> 'min_confidence' FROM runs WHERE run_id = 1") == [("0.5",)]
+    assert ask("SELECT parameters ->> 'min_confidence' FROM runs WHERE run_id = 2") == [("0.5",)]
 
 
 def test_every_table_has_the_types_and_the_key_that_it_declares():
