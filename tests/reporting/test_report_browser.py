@@ -16,7 +16,7 @@ from tests.reporting.browsers import BROWSERS, DESKTOP, PHONE, started
 MARKUP = ["<i>it</i>", "<img/src=x>", "</script><!--", "%{x}&lt;$a$", "<a href=x>a"]
 LONG = "very long name " * 40
 CHARTS = ["profiles", "dendrogram", "items", "scatter", "network", "points", "elbow", "silhouette"]
-NAMES = ["RED BAG", "RED MUG", "BLUE BAG", "RED BAG, LARGE", '=SUM(A1) 7" frame', "Crème fraîche", "Tea", "POSTAGE"]
+NAMES = ["RED BAG", "RED MUG", "BLUE BAG", "RED BAG, LARGE", '=SUM(A1) 7" frame', "Crème fraîche", "Tea", "POSTAGE", "Iced tea"]
 KEPT = "NOT is_redundant"
 
 
@@ -58,7 +58,7 @@ def odd(tmp_path_factory):
 def shop(tmp_path_factory):
     """Names that share words, and dear postage in half the baskets."""
     random, themes = np.random.default_rng(0), [(0, 4), (1, 2, 5), (3, 6), (8, 9), (10, 11), (12, 13)]
-    names = [*NAMES, *(f"Other {at}" for at in range(6))]
+    names = [*NAMES, *(f"Other {at}" for at in range(5))]
     lines = [
         (basket, f"P{item}", names[item], 90.0 if item == 7 else 1.0 + item)
         for basket in range(1500)
@@ -192,6 +192,10 @@ def test_a_search_finds_the_rules_that_hold_an_item(table, shop):
     for text, condition in searches.items():
         table.fill("search", text)
         assert sorted(listed(table)) == ids(shop, f"{KEPT} AND {condition}"), text
+    table.fill("search", "")
+    for text, gone in {"tea, bag": "'P6', 'P8', 'P0', 'P2', 'P3'", '"red bag"': "'P0'", "creme fraiche": "'P5'"}.items():
+        table.fill("without", text)
+        assert sorted(listed(table)) == ids(shop, f"{KEPT} AND NOT list_has_any(items, [{gone}])"), text
     table.fill("search", "blue mug")
     assert table.texts("[role=status]") == ["No rule matches."]
 

@@ -43,7 +43,7 @@ function conditions(data, find, fields) {
       `with ${described(data.items, found)}${place}`,
       (rule) => holds(rule[side], found),
     ]),
-    ...find(fields.without.value).map((found) => [
+    ...find(fields.without.value, true).map((found) => [
       `without ${described(data.items, found)}`,
       (rule) => !holds(rule.items, found),
     ]),
@@ -161,7 +161,7 @@ function startTable(card) {
     if (!found) return;
     const [caption] = data.items[found[0]];
     const leave = button("Leave it out", () => {
-      fields.without.value = [fields.without.value, caption].filter(Boolean).join(", ");
+      fields.without.value = [fields.without.value, `"${caption}"`].filter(Boolean).join(", ");
       update();
       named("next").focus({ preventScroll: true });
     });
