@@ -16,7 +16,17 @@ from tests.reporting.browsers import BROWSERS, DESKTOP, PHONE, started
 MARKUP = ["<i>it</i>", "<img/src=x>", "</script><!--", "%{x}&lt;$a$", "<a href=x>a"]
 LONG = "very long name " * 40
 CHARTS = ["profiles", "dendrogram", "items", "scatter", "network", "points", "elbow", "silhouette"]
-NAMES = ["RED BAG", "RED MUG", "BLUE BAG", "RED BAG, LARGE", '=SUM(A1) 7" frame', "Crème fraîche", "Tea", "POSTAGE", "Iced tea"]
+NAMES = [
+    "RED BAG",
+    "RED MUG",
+    "BLUE BAG",
+    "RED BAG, LARGE",
+    '=SUM(A1) 7" frame',
+    "Crème fraîche",
+    "Tea",
+    "POSTAGE",
+    "Iced tea",
+]
 KEPT = "NOT is_redundant"
 
 
@@ -193,7 +203,11 @@ def test_a_search_finds_the_rules_that_hold_an_item(table, shop):
         table.fill("search", text)
         assert sorted(listed(table)) == ids(shop, f"{KEPT} AND {condition}"), text
     table.fill("search", "")
-    for text, gone in {"tea, bag": "'P6', 'P8', 'P0', 'P2', 'P3'", '"red bag"': "'P0'", "creme fraiche": "'P5'"}.items():
+    for text, gone in {
+        "tea, bag": "'P6', 'P8', 'P0', 'P2', 'P3'",
+        '"red bag"': "'P0'",
+        "creme fraiche": "'P5'",
+    }.items():
         table.fill("without", text)
         assert sorted(listed(table)) == ids(shop, f"{KEPT} AND NOT list_has_any(items, [{gone}])"), text
     table.fill("search", "blue mug")
