@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from importlib import metadata
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.engines import postgres
@@ -76,6 +77,8 @@ def _tables(cursor: Cursor, schema: str) -> dict[str, _Marked | None]:
 
 def _fill(engine: DuckDB, cursor: Cursor, schema: str, table: Flat, *, is_new: bool) -> int:
     kinds, target = {each: _kind(kind) for each, kind in engine.columns(table.query).items()}, name(schema, table.name)
+    if any(kind.startswith("DECIMAL") for kind in kinds.values()):
+        _check_driver()
     if is_new:
         run(cursor, sql("CREATE TABLE $table ()", table=target))
     # Unlike TRUNCATE, this keeps no reader waiting, and leaves the old rows to those that have begun.
@@ -94,6 +97,16 @@ def _fill(engine: DuckDB, cursor: Cursor, schema: str, table: Flat, *, is_new: b
         65_536
     ) as rows:
         return cursor.adbc_ingest(table.name, rows, "append", db_schema_name=schema)
+
+
+def _check_driver() -> None:
+    """An upgrade of basketry without its extra leaves the old driver in place."""
+    version = metadata.version("adbc-driver-postgresql")
+    if tuple(map(int, version.split(".")[:2])) < (1, 12):
+        raise InputError(
+            f"The PostgreSQL driver {version} writes some decimals wrongly. "
+            'In the clone, run: pip install ".[postgres]"'
+        )
 
 
 def _kind(kind: str) -> str:

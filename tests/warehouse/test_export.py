@@ -188,6 +188,27 @@ def test_every_kind_of_column_reaches_postgresql(url):
     assert ask(url, "SELECT count(*) FROM kinds.members") == pipeline.sql("SELECT count(*) FROM members").rows()
 
 
+@pytest.mark.parametrize("scale", [0, 1, 2, 4, 7])
+def test_decimals_reach_postgresql_exactly(url, scale):
+    pipeline.rules([["tea"]], layout="list", db="basketry.duckdb")
+    values = ["0", "1.25", "-0.05", "0.0000001", "10000", "100000000.5", "-10000.0001", "123456789012345678901.2345678"]
+    with duckdb.connect("basketry.duckdb") as own:
+        own.execute(f"CREATE TABLE mine AS SELECT unnest({values})::DECIMAL(30, {scale}) AS x")
+        wanted = own.sql("SELECT x::text FROM mine ORDER BY x").fetchall()
+    pipeline.export(to=url, schema=f"decimals_{scale}", tables="mine")
+    assert ask(url, f"SELECT round(x, {scale})::text FROM decimals_{scale}.mine ORDER BY x") == wanted
+
+
+def test_a_driver_that_would_spoil_decimals_is_refused(url, monkeypatch):
+    pipeline.rules([["tea"]], layout="list", db="basketry.duckdb")
+    with duckdb.connect("basketry.duckdb") as own:
+        own.execute("CREATE TABLE mine AS SELECT 1.25 AS x")
+    monkeypatch.setattr("importlib.metadata.version", lambda _: "1.11.0")
+    with pytest.raises(pipeline.InputError, match=r"1.11.0 writes some decimals wrongly.*pip install"):
+        pipeline.export(to=url, schema="spoilt", tables="mine")
+    assert ask(url, "SELECT count(*) FROM pg_namespace WHERE nspname = 'spoilt'") == [(0,)]
+
+
 def test_a_failed_export_fails_the_job_and_the_next_run_tries_again(bucket, s3_server, basketry, monkeypatch):
     write("s.csv", "tea,jam\n")
     job = write("job.toml", JOB.format(bucket, ""))
