@@ -163,7 +163,7 @@ def test_a_table_that_we_did_not_write_is_never_replaced(url):
 
 
 def test_the_manual_s_dbt_model(url):
-    (model,) = re.findall(r"(?ms)^```sql\n(-- models/.*?)^```", (ROOT / "docs/warehouse.md").read_text())
+    (model,) = re.findall(r"(?ms)^```sql\n(-- models/.*?)^```", (ROOT / "docs/exports.md").read_text())
     result = pipeline.rules(SALES, basket="basket", item="product_id", label="product", max_length=2)
     result.export(url, schema="dbt")
     query = re.sub(r"\{\{ source\('basketry', '(\w+)'\) }}", r"dbt.\1", model)
