@@ -94,6 +94,13 @@ def inside(folder: str, *, recursive: bool = False) -> list[FileInfo]:
         return sorted(system.get_file_info(fs.FileSelector(key, recursive=recursive)), key=lambda each: each.path)
 
 
+def content(path: str) -> bytes:
+    with explained(path):
+        system, key = located(path)
+        with system.open_input_file(key) as file:
+            return bytes(file.read())
+
+
 def as_object(found: FileInfo) -> Object:
     return Object(_SCHEME + found.path, found.size, found.mtime_ns or 0)
 

@@ -1,6 +1,7 @@
 """A Delta table's current version, through `deltalake`."""
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
@@ -39,6 +40,18 @@ def snapshot(place: str) -> Snapshot:
     except DeltaProtocolError:
         pieces = _by_partition(table, files)
     return Snapshot(f"the Delta table {place}, version {table.version()}", schema, pieces, ERRORS)
+
+
+def data_stamp(place: str) -> str:
+    """The last version that added or removed rows. The library does not tell that, so the commits are read."""
+    table = DeltaTable(place, storage_options=_options() if store.is_remote(place) else None)
+    for version in range(table.version(), -1, -1):
+        if not store.look(commit := f"{place}/_delta_log/{version:020}.json").is_file:
+            break
+        actions = map(json.loads, filter(bytes.strip, store.content(commit).splitlines()))
+        if any((each.get("add") or each.get("remove") or {}).get("dataChange") for each in actions):
+            return f"{table.metadata().id} {version}"
+    return f"{table.metadata().id} before its oldest commit"
 
 
 def _by_file(table: DeltaTable, place: str, files: list[dict[str, Any]]) -> list[Piece]:

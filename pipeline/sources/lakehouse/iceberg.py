@@ -48,6 +48,17 @@ def snapshot(place: str) -> Snapshot:
     return Snapshot(f"the Iceberg table {place}", table.schema().as_arrow(), pieces, ERRORS)
 
 
+def data_stamp(place: str) -> str:
+    """The last snapshot that added or removed rows."""
+    files = PyArrowFileIO()
+    files.fs_by_scheme = _file_system
+    metadata = FromInputFile.table_metadata(files.new_input(_current(place)))
+    at = metadata.current_snapshot_id
+    while at and (each := metadata.snapshot_by_id(at)) and each.summary and each.summary.operation.value == "replace":
+        at = each.parent_snapshot_id
+    return str(at)
+
+
 def _current(place: str) -> str:
     """Only a catalog knows for sure, so a file that it names can be given. In a folder it is the highest in number."""
     if place.endswith(".metadata.json"):

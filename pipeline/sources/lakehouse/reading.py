@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from pipeline import store
@@ -44,14 +45,20 @@ def table_in(source: Source) -> Found | None:
     return Found(place, "delta" if is_delta else "iceberg") if is_delta or is_iceberg else None
 
 
+def data_stamp(source: Source) -> str | None:
+    """Names the last commit that changed a table's rows, which a compaction does not. None if it is no table."""
+    if not (found := table_in(source)):
+        return None
+    library = _library(found)
+    with _explained(found, library.ERRORS):
+        return str(library.data_stamp(found.place))
+
+
 def load_rows(engine: DuckDB, found: Found, source: Source, needs: Needs, use: Usage) -> tuple[Part, str]:
     """The rows, and what to call them."""
     if source.table:
         raise InputError(f"{found.place} is itself a table. Leave out --table.")
-    try:
-        library = import_module(f"{__package__}.{found.kind}")
-    except ImportError:
-        raise lacking(f"Reading the {found.kind.title()} table {found.place}", found.kind) from None
+    library = _library(found)
     with _explained(found, library.ERRORS):
         table: Snapshot = library.snapshot(found.place)
     originals = dict(zip(name_columns(table.schema.names, found.place), table.schema.names, strict=True))
@@ -64,6 +71,13 @@ def load_rows(engine: DuckDB, found: Found, source: Source, needs: Needs, use: U
     skipped = f", in {len(pieces):,} of its {len(table.pieces):,} parts" * (len(pieces) < len(table.pieces))
     part = Part(Rows(rows, types), list(originals), file=name(FILE) if source.delivery else None)
     return part, table.description + skipped
+
+
+def _library(found: Found) -> ModuleType:
+    try:
+        return import_module(f"{__package__}.{found.kind}")
+    except ImportError:
+        raise lacking(f"Reading the {found.kind.title()} table {found.place}", found.kind) from None
 
 
 def _chosen(engine: DuckDB, table: Snapshot, source: Source, use: Usage) -> list[Piece]:
