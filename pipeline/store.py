@@ -6,10 +6,11 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from pipeline import aws
 from pipeline.errors import BasketryError, InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 # A request mostly waits, so many more run at once than there are cores.
 REQUESTS = 12
 _SCHEME = "s3://"
-_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_ENDPOINT = "AWS_ENDPOINT_URL, or the profile's endpoint_url"
 _REFUSED = r"(?i)access.?denied|invalid.?access.?key|signature.?does.?not|expired.?token|status 40[13]|403 forbidden"
 _NO_BUCKET = r"(?i)no.?such.?bucket"
 _LOST = r"(?i)network_connection|curlCode|timed? ?out|error sending request|HTTP error|status 5\d\d|internal_failure"
@@ -48,33 +49,48 @@ def absolute(path: str) -> str:
     return path if is_remote(path) else os.path.abspath(os.path.expanduser(path))
 
 
-def endpoint() -> str | None:
-    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL") or None
-
-
 def located(path: str) -> tuple[FileSystem, str]:
     """A file system, and the path within it."""
     from pyarrow import fs
 
     if not is_remote(path):
         return fs.LocalFileSystem(), absolute(path)
-    key = path.removeprefix(_SCHEME).rstrip("/")
-    if not re.fullmatch(r"[\w.-]+", bucket := key.partition("/")[0]) or re.search(r"(?i)\?(.*&)?x-amz-", key):
+    return _client(connection(path)), key_of(path)
+
+
+def key_of(address: str) -> str:
+    """The bucket and the path within it."""
+    key = address.removeprefix(_SCHEME).rstrip("/")
+    if not re.fullmatch(r"[\w.-]+", key.partition("/")[0]) or re.search(r"(?i)\?(.*&)?x-amz-", key):
         raise InputError(
             "An address is s3://BUCKET/PATH, with no keys in it. Put them in AWS_ACCESS_KEY_ID and "
             "AWS_SECRET_ACCESS_KEY, or in ~/.aws/credentials."
         )
-    return _client(bucket, tuple(sorted(each for each in os.environ.items() if each[0].startswith("AWS_")))), key
+    if {"", ".", ".."} & set(key.split("/")):
+        raise InputError(
+            f"{address} has //, /./ or /../ in its key, which S3 does not read as a disk does. "
+            "Give the address without that or, if the object has such a key, rename it."
+        )
+    return key
+
+
+def connection(address: str) -> aws.Connection:
+    return aws.connection(key_of(address).partition("/")[0])
 
 
 @cache
-def _client(bucket: str, environment: object) -> FileSystem:
-    """The client reads the environment itself, once."""
+def _client(to: aws.Connection) -> FileSystem:
     from pyarrow import fs
 
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    region = region or ("us-east-1" if endpoint() else fs.resolve_s3_region(bucket))
-    return fs.S3FileSystem(region=region, endpoint_override=endpoint(), connect_timeout=10, request_timeout=60)
+    keys = dict(zip(("access_key", "secret_key", "session_token"), to.keys or (), strict=False))
+    return fs.S3FileSystem(
+        **keys,
+        anonymous=not to.keys,
+        region=to.region,
+        endpoint_override=to.endpoint,
+        connect_timeout=10,
+        request_timeout=60,
+    )
 
 
 def look(path: str) -> FileInfo:
@@ -83,15 +99,26 @@ def look(path: str) -> FileInfo:
         return system.get_file_info(key)
 
 
+def named_object(address: str) -> FileInfo | None:
+    """The object at just that address, which a key that may not list can still find.
+
+    Unlike a disk, S3 can have a folder of the same name. That is meant if the address ends in a slash, or if the object
+    is empty, as some programs mark a folder so.
+    """
+    found = look(address)
+    is_folder = found.is_file and (address.endswith("/") or not found.size) and inside(address)
+    return found if found.is_file and not is_folder else None
+
+
 def inside(folder: str, *, recursive: bool = False) -> list[FileInfo]:
     """In order. A folder that is not there holds nothing."""
     from pyarrow import fs
 
-    with explained(folder):
+    with explained(folder), suppress(NotADirectoryError):
         system, key = located(folder)
-        if system.get_file_info(key).type != fs.FileType.Directory:
-            return []
-        return sorted(system.get_file_info(fs.FileSelector(key, recursive=recursive)), key=lambda each: each.path)
+        found = system.get_file_info(fs.FileSelector(key, allow_not_found=True, recursive=recursive))
+        return sorted(found, key=lambda each: each.path)
+    return []
 
 
 def content(path: str) -> bytes:
@@ -107,7 +134,7 @@ def as_object(found: FileInfo) -> Object:
 
 def check_bucket(address: str) -> None:
     """For when nothing was found there."""
-    bucket = _SCHEME + located(address)[1].partition("/")[0]
+    bucket = _SCHEME + key_of(address).partition("/")[0]
     if look(bucket).type.name == "NotFound":
         raise _no_bucket(address)
 
@@ -121,7 +148,8 @@ def explained(place: str, *also: type[Exception]) -> Iterator[None]:
     except kinds as error:
         if not is_remote(place) or isinstance(error, BasketryError):
             raise
-        server, said = f"the server at {endpoint()}" if endpoint() else "S3", str(error)
+        endpoint, said = aws.settings().endpoint, str(error)
+        server = f"the server at {endpoint}" if endpoint else "S3"
         if re.search(_NO_BUCKET, said):
             raise _no_bucket(place) from None
         if re.search(_REFUSED, said):
@@ -131,21 +159,29 @@ def explained(place: str, *also: type[Exception]) -> Iterator[None]:
             ) from None
         if re.search(_LOST, said):
             raise BasketryError(
-                f"{place}: {server} cannot be reached, or stopped answering. Check the network and AWS_ENDPOINT_URL, "
+                f"{place}: {server} cannot be reached, or stopped answering. Check the network and {_ENDPOINT}, "
                 "and run again."
             ) from None
-        if not isinstance(error, OSError) or (error.errno and not isinstance(error, FileNotFoundError)):
+        if isinstance(error, FileNotFoundError):
+            raise InputError(
+                f"{place}: {gist(error, place)} Restore that object or, if its key ends in a slash, rename it."
+            ) from None
+        if not isinstance(error, OSError) or error.errno:
             raise  # It is not the server's.
-        raise BasketryError(f"{place}: {gist(error)}") from None
+        raise BasketryError(f"{place}: {gist(error, place)}") from None
 
 
-def gist(error: Exception) -> str:
+def gist(error: Exception, place: str = "") -> str:
+    """One line, without the keys that a request to that place had."""
     said = " ".join(str(error).split()).rstrip(".")
-    for key in filter(None, map(os.environ.get, _KEYS)):
+    keys = aws.settings().keys if is_remote(place) else None
+    for key in filter(None, keys or ()):
         said = said.replace(key, "***")
     return said + "."
 
 
 def _no_bucket(address: str) -> InputError:
     bucket = address.removeprefix(_SCHEME).partition("/")[0]
-    return InputError(f"There is no bucket {bucket} at {endpoint() or 'S3'}. Check its name, and AWS_ENDPOINT_URL.")
+    return InputError(
+        f"There is no bucket {bucket} at {aws.settings().endpoint or 'S3'}. Check its name, and {_ENDPOINT}."
+    )

@@ -1,5 +1,7 @@
 """From the paths, folders and globs that the user typed to every file that they reach, sorted out by name alone."""
 
+from __future__ import annotations
+
 import glob
 import os
 import re
@@ -7,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from pipeline import store
@@ -15,6 +18,9 @@ from pipeline.sources.files import marks
 from pipeline.sources.files.contents import FORMATS
 from pipeline.sources.files.file import DataFile
 from pipeline.text import suggestion
+
+if TYPE_CHECKING:
+    from pyarrow.fs import FileInfo
 
 
 class Role(Enum):
@@ -89,7 +95,8 @@ def takes_in(pattern: str, place: str | Path) -> bool:
     if store.is_remote(pattern) != store.is_remote(place):
         return False
     path = Path(place).expanduser().resolve()
-    top, below = _split(pattern)
+    # A folder at S3 may have a name that looks like a glob.
+    top, below = (Path(pattern), ()) if Path(place).is_relative_to(pattern) else _split(pattern)
     if path == top.resolve():
         return True
     if top.resolve() not in path.parents or role_of(DataFile(path)) is not Role.DATA:
@@ -108,25 +115,33 @@ def _files(pattern: str, top: Path) -> Iterator[Reached]:
 
 def _objects(pattern: str, may_be_a_table: bool) -> Iterator[Reached]:
     """As for a folder on this machine. The client asks for every page of a long listing."""
-    if (named := store.look(pattern)).is_file:
-        top, below, found = PurePosixPath(named.path).parent, list[str](), [named]
-    else:
-        steps = store.located(pattern)[1].split("/")
-        at = next((at for at, step in enumerate(steps) if glob.has_magic(step)), len(steps))
-        top, below = PurePosixPath(*steps[:at]), steps[at:]
-        found = [each for each in store.inside(f"s3://{top}", recursive=True) if each.is_file]
+    top, below, found = PurePosixPath(store.key_of(pattern)), list[str](), []
+    if named := store.named_object(pattern):
+        top, found = top.parent, [named]
+    elif not (found := _objects_below(top)) and glob.has_magic(pattern):  # A folder's own name may look like a glob.
+        at = next(at for at, step in enumerate(top.parts) if glob.has_magic(step))
+        top, below = PurePosixPath(*top.parts[:at]), list(top.parts[at:])
+        found = _objects_below(top)
     within = {each.path: PurePosixPath(each.path).parts[len(top.parts) :] for each in found}
     matches = [each for each in found if not below or _is_matched(within[each.path], below)]
     if not matches:
         store.check_bucket(pattern)
         raise InputError(f"No file matches {pattern}." if below else f"There is no file or folder {pattern}.")
     if not may_be_a_table:
-        marks.refuse_remote(named.path if named.is_file else str(top), list(within), [each.path for each in matches])
+        marks.refuse_remote(named.path if named else str(top), list(within), [each.path for each in matches])
     for each in matches:
-        parts, is_named = within[each.path], named.is_file or len(within[each.path]) == len(below)
+        parts, is_named = within[each.path], bool(named) or len(within[each.path]) == len(below)
         file = DataFile(Path(each.path), partitions=_partitions(parts), remote=store.as_object(each))
         role = role_of(file, is_asked_for=is_named and not pattern.endswith("*"))
-        yield Reached(file, Role.BOOKKEEPING if any(map(_BOOKKEEPING_FOLDER.fullmatch, parts[:-1])) else role, is_named)
+        is_hidden = any(_BOOKKEEPING_FOLDER.fullmatch(part) for part in parts[:-1] if part != "..")
+        yield Reached(file, Role.BOOKKEEPING if is_hidden else role, is_named)
+
+
+def _objects_below(folder: PurePosixPath) -> list[FileInfo]:
+    """Without the empty ones that only mark a folder."""
+    found = store.inside(f"s3://{folder}", recursive=True)
+    folders = {each.path for each in found if not each.is_file}
+    return [each for each in found if each.is_file and (each.size or each.path not in folders)]
 
 
 def _is_matched(parts: Sequence[str], pattern: Sequence[str]) -> bool:
