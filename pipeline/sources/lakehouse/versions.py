@@ -1,0 +1,93 @@
+"""Which of an Iceberg table's metadata files is the current one. A catalog knows, and a folder can only show it."""
+
+import gzip
+import json
+import re
+import uuid
+import zlib
+from collections.abc import Collection, Iterator
+from posixpath import basename
+
+from pyiceberg.exceptions import ValidationError
+from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
+
+from pipeline import store
+from pipeline.errors import InputError
+from pipeline.sources.files.file import packing_of
+from pipeline.sources.lakehouse.snapshot import METADATA_ENDINGS
+
+_HINT = "version-hint.text"
+# The first version of the format lets a table have no id, and the library would make up another for each file.
+_NO_ID = {"table-uuid": str(uuid.UUID(int=0))}
+
+
+def current(place: str) -> tuple[str, TableMetadata]:
+    """The file, and what it says. In a folder it is the highest in number, if nothing else there speaks against it."""
+    if place.endswith(METADATA_ENDINGS):
+        return place, _parsed(place)
+    folder = f"{place}/metadata"
+    present = {each.base_name for each in store.inside(folder)}
+    names = {each for each in present if each.endswith(METADATA_ENDINGS)}
+    last = max(sorted(names), key=_number)
+    metadata = _parsed(f"{folder}/{last}")
+    by_hint = _hint_against(folder, last) if _HINT in present else None
+    if doubt := by_hint or _file_against(folder, last, metadata, names - {last}):
+        raise InputError(
+            f"{folder} does not show which of its files is current: {doubt}. As the source, give the file that the "
+            f"table's catalog names, as {folder}/NAME.metadata.json."
+        )
+    return f"{folder}/{last}", metadata
+
+
+def earlier(path: str, metadata: TableMetadata) -> Iterator[TableMetadata]:
+    """The versions before this one, from the newest, as far as their files are kept."""
+    for entry in reversed(metadata.metadata_log):
+        if not store.look(file := f"{path.rpartition('/')[0]}/{basename(entry.metadata_file)}").is_file:
+            return
+        yield _parsed(file)
+
+
+def _parsed(path: str) -> TableMetadata:
+    content = store.content(path)
+    try:
+        text = gzip.decompress(content) if packing_of(content) == "gzip" else content
+        return TableMetadataUtil.parse_obj(_NO_ID | json.loads(text))
+    except (ValidationError, ValueError, TypeError, KeyError, EOFError, gzip.BadGzipFile, zlib.error):
+        raise InputError(
+            f"{path} is not a whole Iceberg metadata file. As the source, give the one that the table's catalog names."
+        ) from None
+
+
+def _number(name: str) -> int:
+    return int(found[1]) if (found := re.match(r"v?(\d+)([-.]|$)", name)) else -1
+
+
+def _hint_against(folder: str, last: str) -> str | None:
+    """A hint is a number or a file's name. Some writers leave it behind, so it cannot overrule a later file."""
+    hint = store.content(f"{folder}/{_HINT}").decode(errors="replace").strip()
+    if not (int(hint) == _number(last) if hint.isdecimal() else f"{last}.".startswith(f"{hint}.")):
+        return f"{_HINT} does not name the highest in number, {last}"
+    return None
+
+
+def _file_against(folder: str, last: str, metadata: TableMetadata, others: Collection[str]) -> str | None:
+    """Each must be of the same table, and either lead to the last one or be left from a commit that failed earlier."""
+    unplaced, oldest = set(others), metadata
+    # A file lists only so many before it, so the oldest of those is asked for more.
+    while before := [name for name in _log(oldest) if name in unplaced]:
+        unplaced -= set(before)
+        if (oldest := _parsed(f"{folder}/{before[0]}")).table_uuid != metadata.table_uuid:
+            return f"{last} and {before[0]} are of different tables"
+    for name in sorted(unplaced):
+        other = _parsed(f"{folder}/{name}")
+        is_later = other.last_updated_ms >= metadata.last_updated_ms or last in _log(other)
+        if other.table_uuid != metadata.table_uuid:
+            return f"{last} and {name} are of different tables, as when one was dropped and made again"
+        if is_later or _number(name) == _number(last):
+            return f"either {last} or {name} could be, as after a commit that failed"
+    return None
+
+
+def _log(metadata: TableMetadata) -> list[str]:
+    """The names of the files before it, from the oldest."""
+    return [basename(each.metadata_file) for each in metadata.metadata_log]
