@@ -30,6 +30,7 @@ def gather(
     with engine.progress.step("baskets") as step:
         numbering, outcome, n_lines = _spelt(engine, lines, excluded, hierarchy)
         table = lists.of_baskets(engine, lines.view, numbering.codes, n_lines, tuning)
+        outcome.baskets = table.rows
         figures = {"line": n_lines, "basket": table.rows, "item": numbering.names.rows}
         step.detail = ", ".join(counted(count, noun) for noun, count in figures.items())
     return table, numbering, outcome
@@ -47,14 +48,13 @@ def _spelt(
     query = load("mining/baskets/spellings", lines=lines.view, returned=lines.returned, **values)
     spellings = (local := engine.local).create("spellings", engine.fetched(query))
     n_lines, returned, keyless, without_item = local.row(load("mining/baskets/line_counts", spellings=spellings))
-    check_lines(n_lines, returned, keyless)
+    check_keys(n_lines, returned, keyless)
+    lines.check_items(engine, spellings)
     outcome = lines.outcome(n_lines, keyless, without_item, returned)
     return numbered(local, spellings, excluded, hierarchy), outcome, n_lines
 
 
-def check_lines(lines: int, returned: int, keyless: int) -> None:
-    if lines == returned:
-        raise InputError("Every line is a return, as its quantity is negative. To mine them, add --returns keep.")
+def check_keys(lines: int, returned: int, keyless: int) -> None:
     if lines == returned + keyless:
         raise InputError("No line has a basket key. Check the column that --basket names.")
 

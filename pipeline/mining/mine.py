@@ -79,7 +79,6 @@ def mine(
         audits.run(workspace, "support_within_subsets", subsets=subsets)
         audits.run(workspace, "measures_in_range", rules=workspace.staged_only(source.analysis)["rules"])
     notice_twins(local, items)
-    (sold.outcome.baskets,) = local.row(sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $bands", bands=tallies.bands))
     ended = explain.Ended(found, kept, sold.baskets, floors, sold.outcome)
     sold.outcome.remarks += explain.remarks(engine, ended, criteria, source, has_groups=bool(sold.keys.by))
     return mined, not kept.rows and explain.has_pairs(engine, wanted)

@@ -18,7 +18,9 @@ from pipeline.options.fields import (
     Kind,
     Names,
     choice,
+    flag,
     is_given,
+    names,
     option,
     text,
     whole,
@@ -39,6 +41,13 @@ LENGTH = Kind("LENGTH", 'a number of days, weeks, months or years, such as "12 m
 _DATE = Kind("DATE", "a date such as 2024-12-31", lambda value: str(datetime.datetime.fromisoformat(str(value)).date()))
 
 
+def _trusted(value: Names) -> tuple[str, ...]:
+    return tuple(map(choice("basket", "item", "amount").convert, names(value)))
+
+
+_TRUSTED = Kind("basket|item|amount", "basket, item or amount", _trusted, repeats=True)
+
+
 def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
     """Those of `min_support` and `min_count` that apply. Their defaults depend on the other options."""
     count, top = given.get("min_count"), given.get("top")
@@ -56,12 +65,17 @@ class SalesOptions(SourceOptions):
         None, LOOKUPS, "A file, or a table of --db, whose columns join the sales, such as products. Repeat for several."
     )
     quantity: str | None = option(
-        None, COLUMN, "The column that is negative on a return. [default: the one called quantity or qty]"
+        None, COLUMN, "The column that is 0 or less on a return. [default: the one called quantity or qty]"
     )
     returns: str | None = option(
         None,
         choice("drop", "keep"),
-        "Whether returns are left out. [default: drop; keep for `customers`, or if --where or --query has decided]",
+        "Whether returns are left out. [default: drop; keep for `customers` and `segment`]",
+    )
+    trust: Names = option(
+        None,
+        _TRUSTED,
+        "Take this option's column as it is, though a check finds that it looks wrong. Repeat for several.",
     )
 
 
@@ -82,8 +96,10 @@ class EngineOptions(SalesOptions):
         super().check_together()
         if not self.is_on_spark:
             return
-        for each in (each for each in ("layout", "query") if hasattr(self, each) and is_given(self, each)):
-            raise InputError(f"--{each} does not work with --engine spark. Leave out one or the other.")
+        for each in (
+            each for each in ("layout", "query", "item_delimiter") if hasattr(self, each) and is_given(self, each)
+        ):
+            raise InputError(f"{flag(each)} does not work with --engine spark. Leave out one or the other.")
         if not (self.basket and getattr(self, "item", True)) or (self.source is None) == (self.table is None):
             raise InputError("--engine spark needs a line's columns, such as --basket, and files or a catalog --table.")
 
@@ -106,15 +122,19 @@ class DatedOptions(SalesOptions):
 
 
 @dataclass(frozen=True)
-class BasketOptions(SalesOptions):
+class ItemOptions(SalesOptions):
     item: str | None = option(None, COLUMN, "The column that names a line's item.")
+    item_delimiter: str | None = option(
+        None, DELIMITER, "What separates the items within one cell. [default: with --layout list, found from the cells]"
+    )
+
+
+@dataclass(frozen=True)
+class BasketOptions(ItemOptions):
     layout: str = option(
         "long",
         choice("long", "list", "onehot", "attributes"),
         "What a row is: a sales line, a list of items, a column per item, or a record of attributes.",
-    )
-    item_delimiter: str | None = option(
-        None, DELIMITER, "With --layout list, what separates the items within one cell. [default: found from the cells]"
     )
 
     def check_together(self) -> None:
@@ -124,8 +144,10 @@ class BasketOptions(SalesOptions):
                 raise InputError(f"--{each} needs one item to a row, which --layout {self.layout} does not have.")
         if self.lookup is not None and self.layout != "long" and not self.basket:
             raise InputError(f"--lookup with --layout {self.layout} needs --basket, the column that names a row.")
-        if self.item_delimiter and self.layout != "list":
-            raise InputError("--item-delimiter is for cells that list several items. Add --layout list.")
+        if self.item_delimiter and self.layout in ("onehot", "attributes"):
+            raise InputError(
+                f"--item-delimiter is for cells that list several items. Leave out --layout {self.layout}."
+            )
         if self.item and self.layout in ("onehot", "attributes"):
             raise InputError(f"--layout {self.layout} takes its items from every column. Leave out --item.")
 
@@ -155,8 +177,7 @@ class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
 
 
 @dataclass(frozen=True)
-class SuggestingOptions(DatedOptions):
-    item: str | None = option(None, COLUMN, "The column that names a line's item.")
+class SuggestingOptions(ItemOptions, DatedOptions):
     customer: str | None = option(None, COLUMN, "The column that names a line's customer.")
     label: str | None = option(None, COLUMN, "The column with an item's readable name.")
     exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")

@@ -35,13 +35,13 @@ def summed(engine: Engine, read: sales.Lines, columns: sales.Sales) -> tuple[Mad
     spending = engine.local.create("spending", engine.fetched(load("purchases/spending", days=days)))
     kept = engine.local.create("customers", load("purchases/customers", spending=spending, as_of=as_of))
     if not kept.rows:
-        raise InputError(f"No customer has a basket with a positive total up to {as_of}. Check --amount and --as-of.")
+        raise InputError(f"No customer has bought anything up to {as_of}. Check --amount and --as-of.")
     dropped = spending.rows - kept.rows
     remarks = {
         f"{counted(nameless, 'line')} skipped for having no customer.": nameless,
         f"{counted(keyless, 'line')} skipped for having no basket key.": keyless,
         f"{counted(undated, 'line')} skipped for having no date.": undated,
-        f"{counted(dropped, 'customer')} left out for having no basket with a positive total.": dropped,
+        f"{counted(dropped, 'customer')} left out for having nothing but returns and refunds.": dropped,
     }
     outcome = read.outcome(lines, nameless + keyless + undated, 0, returned)
     outcome.remarks += [f"Recency is in days before {as_of}.", *(remark for remark, count in remarks.items() if count)]

@@ -16,7 +16,14 @@ RAW, INPUT = "raw", "input"
 # In a source of files, the column that gives a row's file by its place in the listing.
 FILE = "(file number)"
 MAX_COLUMNS = 20_000
+# Where pandas saves the names of its rows, in Parquet and Arrow.
+PANDAS_INDEX = "__index_level_0__"
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__")
+# Words that make a column the quantity of something else than the sale, as in `refunded_qty`.
+_OTHER_QUANTITY = re.compile(
+    r"return|refund|cancel|void|discount|promo|free|stock|inventory|on.?hand|avail|remain|back.?order|reorder|fulfill?able"
+    r"|\b(min|max)"
+)
 _REPEATED = re.compile(r" \(repeated in column \d+\)$")
 
 
@@ -41,8 +48,12 @@ class Needs:
     # Rows are sales lines, several to a key. Those of these columns that hold a basket's facts must be on every line.
     are_lines: bool = False
     basket_facts: Sequence[str] = ()
+    # The user has said that a key means one basket, whatever files it is in.
+    trusts_key: bool = False
     # Any column that is called like a quantity, since it tells returns.
     wants_quantity: bool = False
+    # Returns are to be left out, so a query that leaves the quantity behind must not see them.
+    drops_returns: bool = False
     # The first column, where a table has the names of its rows.
     wants_first: bool = False
     wants_the_rest: bool = False
@@ -74,7 +85,7 @@ class Needs:
             or self.wants_the_rest
             or self.is_ragged
             or fold(each) in wanted
-            or (self.wants_first and at == 0)
+            or (self.wants_first and (at == 0 or each == PANDAS_INDEX))
             or (self.wants_quantity and is_quantity(each))
         ]
 
@@ -166,6 +177,12 @@ class Table:
     is_in_order: bool = True
     # The returns that a query would have hidden, and that were left out before it.
     returns_left_out: int = 0
+    # Every column of the source, for messages, whether or not it was loaded.
+    every: Sequence[str] = ()
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(sql("SELECT * FROM $table", table=name(self.name)), self.types)
 
     def find(self, column: str) -> str:
         return find(column, self.types)
@@ -192,7 +209,7 @@ def find(column: str, columns: Mapping[str, str]) -> str:
 
 
 def is_quantity(column: str) -> bool:
-    return fold(column).rstrip(".").endswith(("quantity", "qty"))
+    return fold(column).rstrip(".").endswith(("quantity", "qty")) and not _OTHER_QUANTITY.search(fold(column))
 
 
 @lru_cache(2 * MAX_COLUMNS)
@@ -209,12 +226,17 @@ def name_columns(cells: Sequence[str], where: object) -> list[str]:
     if len(cells) > MAX_COLUMNS:
         raise InputError(f"{where} has {len(cells):,} columns; the limit is {MAX_COLUMNS:,}. Use one row per item.")
     names: dict[str, str] = {}
-    for position, cell in enumerate(map(tidy, cells), 1):
-        column = cell if cell and not _PANDAS_UNNAMED.fullmatch(cell) else Unnamed(f"column{position}")
+    for at, cell in enumerate(map(tidy, cells)):
+        column = cell if cell and not _PANDAS_UNNAMED.fullmatch(cell) else Unnamed(cell or positional(at, len(cells)))
         if fold(column) in names:
-            column = f"{column} (repeated in column {position})"
+            column = f"{column} (repeated in column {at + 1})"
         names[fold(column)] = column
     return list(names.values())
+
+
+def positional(at: int, columns: int) -> str:
+    """What DuckDB, and so `basketry sql`, calls a column that has no name: column0, or column00 among over ten."""
+    return f"column{at:0{len(str(columns - 1))}}"
 
 
 def renamed(engine: Engine, query: Sql, where: object) -> Rows:
@@ -228,7 +250,7 @@ def renamed(engine: Engine, query: Sql, where: object) -> Rows:
 
 
 class Unnamed(str):
-    """The positional name of a column that has none of its own."""
+    """The name of a column that has none of its own, as DuckDB or pandas makes it up."""
 
 
 def is_unnamed(column: str) -> bool:

@@ -30,7 +30,7 @@ from pipeline.sources.origins import Origin, origin
 from pipeline.sources.source import Source
 from pipeline.sources.values import cleaning
 from pipeline.statements import Sql, aliased, all_of, name, sql
-from pipeline.text import listed
+from pipeline.text import listed, suggestion
 
 
 @contextmanager
@@ -80,11 +80,23 @@ def _study(source: Source, needs: Needs) -> Usage:
     query = None if source.postgres else source.query
     if query:
         user_sql.query(query)
-    for option, text in [("--where", source.where), *needs.derived.values()]:
-        if text:
-            user_sql.expression(option, text)
-    texts = [text for text in (query, source.where) if text]
-    return user_sql.study(texts, numbers=[text for _, text in needs.derived.values()])
+    if source.where:
+        user_sql.expression("--where", source.where)
+    # Until the columns are known, a text such as `Net-Sales` could be SQL or a column's name.
+    numbers = [text for _, text in needs.derived.values()]
+    readings = [*filter(user_sql.is_expression, numbers), *(name(text.strip()) for text in numbers)]
+    return user_sql.study([text for text in (query, source.where) if text], numbers=readings)
+
+
+def _as_sql(option: str, text: str, columns: Sequence[str], every: Sequence[str]) -> tuple[str, str]:
+    """The option and its SQL. A text that is a column's name means that column, whatever else it could mean."""
+    if own := next((each for each in columns if fold(each) == fold(text)), None):
+        return option, name(own)
+    try:
+        user_sql.expression(option, text)
+    except InputError as error:
+        raise InputError(f"{error}{suggestion(text, every)} The source's columns are: {listed(every)}.") from None
+    return option, text
 
 
 @contextmanager
@@ -106,17 +118,22 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
     with _dropping_source(local, found), local.setting("search_path", found.search_path):
         rows, returned = _queried(local, found, source, needs) if found.query else (found.rows, 0)
         assert rows
+        every = rows.columns if found.query else found.every
+        needs = replace(
+            needs, derived={new: _as_sql(*each, rows.columns, every) for new, each in needs.derived.items()}
+        )
         tests = [_where(engine, found, rows, source)] if found.where else []
         if needs.is_pivot and suspects and not found.query:
             local.progress.notice(f"Left out, as totals: the row {listed(each.cell for each in suspects)}.")
             tests.append(totals.without(suspects, rows))
-        table = replace(_store(engine, found, rows, source, needs, tests), returns_left_out=returned)
+        table = replace(_store(engine, found, rows, source, needs, tests), returns_left_out=returned, every=every)
     if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT))):
         cause = "No row passes --where" if source.where else "--query gives no rows" if source.query else ""
         raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {found.description}.")
-    if found.rows and len(found.files) > 1:
-        selected = Rows(sql("SELECT * FROM $table", table=name(INPUT)), table.types)
-        overlaps.check(engine, found.rows if found.query else selected, found.files, Needs() if found.query else needs)
+    if found.rows and len(found.files) > 1 and found.query:
+        overlaps.check_behind_a_query(engine, found.rows, table.rows, found.files, needs)
+    elif len(found.files) > 1:
+        overlaps.check(engine, table.rows, found.files, needs)
     _check_totals(engine, table, suspects, use)
     lines.check_digits(engine, table, needs.identifiers)
     if needs.are_lines and not found.query:
@@ -154,11 +171,16 @@ def _queried(engine: DuckDB, found: Origin, source: Source, needs: Needs) -> tup
     rows = run(sql("true"))
     check_present(needs.named, rows.columns, "the query")
     # A query that leaves the quantity behind has not decided to keep the returns.
-    if found.rows and needs.wants_quantity and not any(map(is_quantity, rows.columns)):
-        is_return = returns.test(engine, found.rows, returns.candidates(found.rows.columns, ()), source)
-        count = sql("SELECT count(*) FROM ($rows) WHERE $test", rows=found.rows.query, test=is_return)
-        if is_return and (returned := engine.row(count)[0]):
+    if found.rows and needs.wants_quantity and needs.drops_returns and not any(map(is_quantity, rows.columns)):
+        if quantity := returns.quantity(engine, found.rows, returns.candidates(found.rows.columns, ())):
+            is_return = returns.is_return(found.rows, quantity)
+            (returned,) = engine.row(
+                sql("SELECT count(*) FROM ($all) WHERE $test", all=found.rows.query, test=is_return)
+            )
+        if returned and _has_rows(engine, rows.query):
             rows = run(sql("NOT $test", test=is_return))
+            if not _has_rows(engine, rows.query):
+                raise returns.only_returns(replace(source, where=None))
     given = {each: each for each in found.every}  # A column that had no name still has none.
     cleaned = {
         given.get(each, each): cleaning.cleaned(name(each), kind, source.notation.nulls)
@@ -167,6 +189,11 @@ def _queried(engine: DuckDB, found: Origin, source: Source, needs: Needs) -> tup
     picks = [aliased(value, each) for each, (value, _) in cleaned.items()]
     query = sql("SELECT $picks FROM ($rows)", picks=picks, rows=rows.query)
     return Rows(query, {each: kind for each, (_, kind) in cleaned.items()}), returned
+
+
+def _has_rows(engine: DuckDB, query: Sql) -> bool:
+    with blaming("--query"):
+        return bool(engine.rows(sql("SELECT 1 FROM ($rows) LIMIT 1", rows=query)))
 
 
 def _where(engine: Engine, found: Origin, rows: Rows, source: Source) -> Sql:
@@ -205,7 +232,8 @@ def _store(engine: Engine, found: Origin, rows: Rows, source: Source, needs: Nee
     own = [*derived.values(), *(("--where", test) for test in tests[: bool(found.where)])]
     for option, text in own if isinstance(engine, DuckDB) else ():
         with blaming(option, f"The source's columns are: {listed(rows.columns if found.query else found.every)}."):
-            engine.columns(sql("$scope SELECT 1 FROM source WHERE $text IS NULL", scope=scope, text=text))
+            trial = sql("1 FROM source WHERE $x IS NULL" if option == "--where" else "*, $x FROM source", x=text)
+            engine.columns(sql("$scope SELECT $trial", scope=scope, trial=trial))
     picks = rows.picks(kept) + [aliased(text, new) for new, (_, text) in derived.items()]
     picks += [name(FILE)] if FILE in rows.types and len(found.files) != 1 else []
     selection = sql("$scope\nSELECT $picks\nFROM source\nWHERE $tests", scope=scope, picks=picks, tests=all_of(tests))

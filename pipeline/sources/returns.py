@@ -1,14 +1,13 @@
-"""Returns: sales lines whose quantity is negative."""
+"""Returns: sales lines whose quantity is negative or, as on a cancelled line, 0."""
 
 from collections.abc import Iterable, Sequence
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources.columns import Rows, fold, is_quantity
-from pipeline.sources.conditions import user_sql
 from pipeline.sources.source import Source
-from pipeline.sources.values.numbers import is_negative
-from pipeline.statements import Sql, joined, sql
+from pipeline.sources.values import numbers
+from pipeline.statements import Sql, all_of, also, joined, sql
 from pipeline.text import listed
 
 
@@ -18,17 +17,30 @@ def candidates(columns: Iterable[str], taken: Iterable[str]) -> list[str]:
     return [each for each in found if fold(each).rstrip(".") in ("quantity", "qty")] or found
 
 
-def test(engine: Engine, rows: Rows, columns: Sequence[str], source: Source | None) -> Sql | None:
-    """Whether a line is a return, by one of these columns. None if there is none, or the source's SQL mentions one:
-    the user has then decided which lines count."""
-    said = user_sql.words(f"{source.query or ''}\n{source.where or ''}") if source else set()
-    if not said.isdisjoint(map(fold, columns)):
-        return None
-    tests = [is_negative(rows.typed_as(each), rows.type_of(each)) for each in columns]
-    query = sql("SELECT 1 FROM ($rows) AS source WHERE $any LIMIT 1", rows=rows.query, any=joined(" OR ", tests))
-    if len(tests) > 1 and engine.rows(query):
+def quantity(engine: Engine, rows: Rows, columns: Sequence[str], *, among: Sql | None = None) -> str | None:
+    """The one of these columns that tells returns. Several must agree, on the lines that `among` picks."""
+    tests = [is_return(rows, each) for each in columns]
+    query = "SELECT 1 FROM ($rows) AS source WHERE ($some) AND NOT ($all)$among LIMIT 1"
+    disputed = sql(query, rows=rows.query, some=joined(" OR ", tests), all=all_of(tests), among=also(among))
+    if len(tests) > 1 and engine.rows(disputed):
         raise InputError(
-            f"Some lines may be returns, but any of {listed(columns)} could be their quantity. Name it with "
-            "--quantity, or add --returns keep."
+            f"Some lines may be returns, but any of {listed(columns)} could be their quantity. Name it with --quantity."
         )
-    return tests[0] if len(tests) == 1 else None
+    return columns[0] if columns else None
+
+
+def is_return(rows: Rows, column: str) -> Sql:
+    return numbers.is_zero_or_less(rows.typed_as(column), rows.type_of(column))
+
+
+def is_cancelled(rows: Rows, column: str) -> Sql:
+    return numbers.is_zero(rows.typed_as(column), rows.type_of(column))
+
+
+def only_returns(source: Source) -> InputError:
+    """The refusal of sales in which nothing was bought."""
+    which = " that passes --where" if source.where else " that --query selects" if source.query else ""
+    return InputError(
+        f"Every line{which} is a return, as its quantity is 0 or less. To count returns as purchases, add "
+        "--returns keep. If another column has the quantity, name it with --quantity."
+    )

@@ -35,7 +35,7 @@ def test_online_retail_needs_no_where(basketry, public):
 @pytest.mark.parametrize("minus", ["-1", "(2)", "3-", "\u22120.5", '"-1,000"'])
 def test_a_return_adds_no_item(column, minus):
     source = write("s.csv", f"basket,item,{column}\n1,tea,1\n1,jam,{minus}\n2,oil,{minus}\n3,bun,0\n3,egg,\n3,ham,-0\n")
-    assert baskets(source) == {"1": ["tea"], "3": ["bun", "egg", "ham"]}
+    assert baskets(source) == {"1": ["tea"], "3": ["egg"]}
 
 
 @pytest.mark.parametrize(
@@ -44,16 +44,20 @@ def test_a_return_adds_no_item(column, minus):
         ({}, 2),
         ({"returns": "keep"}, 0),
         ({"where": "item <> 'qty'"}, 2),
-        ({"where": "QTY <> 0"}, 0),
+        ({"where": "QTY <> 0"}, 2),
+        ({"where": "qty < 100"}, 2),
         ({"where": "qty <> 0", "returns": "drop"}, 2),
         ({"query": "FROM source"}, 2),
         ({"query": "SELECT basket, item FROM source"}, 2),
-        ({"query": "SELECT basket, item, qty FROM source"}, 0),
+        ({"query": "SELECT basket, item, qty FROM source"}, 2),
+        ({"query": "SELECT basket, item FROM source WHERE qty < 100"}, 2),
+        ({"query": "SELECT basket, item, qty AS n FROM source"}, 2),
+        ({"query": "SELECT basket, item FROM source", "returns": "keep"}, 0),
         ({"quantity": "units"}, 1),
         ({"amount": "qty", "by": "basket"}, 2),
     ],
 )
-def test_who_decides_about_returns(options, returned):
+def test_only_the_option_decides_about_returns(options, returned):
     rows = pl.DataFrame({"basket": [1, 1, 2], "item": ["tea", "jam", "oil"], "qty": [1, -1, -1], "units": [1, 1, -1]})
     options = options | ({"by": "units"} if "by" in options else {})
     result = pipeline.rules(rows, **COLUMNS, **options)
@@ -73,8 +77,14 @@ def test_returns_in_the_other_commands():
 def test_two_columns_that_could_be_the_quantity():
     text = "basket,item,order_qty,ship_qty\n1,tea,1,1\n"
     assert baskets(write("s.csv", text)) == {"1": ["tea"]}
+    assert baskets(write("s.csv", text + "2,jam,-1,-1\n")) == {"1": ["tea"]}
     with pytest.raises(InputError, match=r"order_qty, ship_qty.*--quantity"):
-        baskets(write("s.csv", text + "2,jam,-1,-1\n"))
+        baskets(write("s.csv", text + "2,jam,1,0\n"))
+
+
+@pytest.mark.parametrize("column", ["refunded_qty", "Stock Quantity", "On hand qty", "Lineitem fulfillable quantity"])
+def test_the_quantity_of_something_else_tells_no_return(column):
+    assert baskets(write("s.csv", f"basket,item,{column}\n1,tea,0\n1,jam,-1\n")) == {"1": ["jam", "tea"]}
 
 
 @pytest.mark.parametrize("word", ["NA", "N/A", "#N/A", "NULL", "None", "nan", "\\N", " NA"])

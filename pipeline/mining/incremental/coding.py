@@ -65,6 +65,7 @@ def coded(engine: DuckDB, lines: Lines, new: Made, columns: Sales, known: Sql | 
     }
     query = load("mining/incremental/new_spellings", lines=new, given=[name("spelling"), *beside], **tidied)
     written = engine.create("new_spellings", query)
+    lines.check_items(engine, written)
     known = known or sql("(SELECT * REPLACE (0 AS spelling) FROM $written WHERE false)", written=written)
     spellings = engine.create("added_spellings", load("mining/incremental/added_spellings", new=written, known=known))
     codes = engine.create("new_codes", load("mining/incremental/new_codes", new=written, added=spellings))

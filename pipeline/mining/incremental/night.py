@@ -23,6 +23,7 @@ from pipeline.mining.variants import revenue
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sources import returns
 from pipeline.sources.shapes.sales import Keys, Sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
@@ -109,7 +110,9 @@ def _outcome(engine: DuckDB, arrival: Arrival, source: Source, columns: Sales) -
     plan, parts, hidden = arrival.plan, len(arrival.plan.memo.parts), sum(arrival.plan.memo.hidden.values())
     held = [each for each in plan.memo.slices if each.number]
     lines, keyless, returned = (sum(getattr(each, of) for each in held) for of in ("lines", "keyless", "returned"))
-    baskets.check_lines(lines, returned, keyless)
+    if lines == returned:
+        raise returns.only_returns(source)
+    baskets.check_keys(lines, returned, keyless)
     new, removed = (sum(each.lines for each in slices) for slices in (plan.added, plan.removed))
     why_all = arrival.why_all
     if removed and parts < 2 and not columns.date:
@@ -156,6 +159,7 @@ def _night(
     tallies = (
         _corrected(engine, stored, changes) if changes else baskets.tally(engine, whole(), keys, numbering, columns)
     )
+    (outcome.baskets,) = engine.row(sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $bands", bands=tallies.bands))
     sold = sql("SELECT spelling, tidy_category AS category, lines FROM $all WHERE lines > 0", all=lines.spellings)
     return Night(
         keys=keys,

@@ -135,12 +135,13 @@ class Reader:
         return plan
 
     def _witnesses(self, arrival: Arrival) -> set[str]:
-        """Unread files that may be copies of the new lines, or may use their basket keys for other baskets."""
-        if not (arrival.added and arrival.near and self.source.paths):
+        """Unread parts that may be copies of the new lines, or may use their basket keys for other baskets."""
+        if not (arrival.added and arrival.near):
             return set()
         read, shared = {arrival.plan.memo.parts[part][1] for part in arrival.read}, Counter[str]()
         for each in arrival.plan.memo.slices if read else ():
             if each.batch not in read and arrival.near.get(each.number):
                 shared[each.batch] += arrival.near[each.number]
-        is_suspect = shared.total() * 4 > arrival.added.pieces.rows or (self.columns.amount and shared.total() > 2)
+        is_checked = self.columns.amount or self.columns.date or self.columns.customer
+        is_suspect = is_checked or shared.total() * 4 > arrival.added.pieces.rows
         return {batch for batch, _ in shared.most_common(_WITNESSES * bool(is_suspect))}

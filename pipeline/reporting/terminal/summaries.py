@@ -34,17 +34,16 @@ class Finished:
         return int(self.rows(sql("SELECT count(*) FROM $table", table=self.stored[table]))[0][0])
 
     def headline(self, read: str, **counts: int) -> str:
-        """What was read, and then how many there are of each of these nouns."""
+        """What was read, the baskets in it, and then how many there are of each of these nouns."""
+        if self.run.outcome.baskets and read != "basket":
+            counts = {"basket": self.run.outcome.baskets} | counts
         parts = [counted(self.run.outcome.rows_read, read), *(counted(count, noun) for noun, count in counts.items())]
         return f"{', '.join(parts)}, in {self.run.seconds:.1f} s."
 
 
 def rules(finished: Finished) -> Summary:
     ((items,),) = finished.rows(sql("SELECT count(DISTINCT item) FROM $items", items=finished.stored["items"]))
-    baskets = finished.run.outcome.baskets
-    headline = finished.headline(
-        "line", basket=baskets, item=items, itemset=finished.count("_itemsets"), rule=finished.count("_rules")
-    )
+    headline = finished.headline("line", item=items, itemset=finished.count("_itemsets"), rule=finished.count("_rules"))
     return [headline, *left_out(finished.run), *(_highlights(finished, "rules") if finished.count("_rules") else [])]
 
 
@@ -101,7 +100,7 @@ def left_out(run: Run) -> Summary:
 
 def _returned(run: Run) -> Summary:
     returned = run.outcome.rows_returned
-    text = f"{counted(returned, 'return')} left out: lines with a negative quantity. To count them, add --returns keep."
+    text = f"{counted(returned, 'return')} left out, for a quantity of 0 or less. To count them, add --returns keep."
     return [text] if returned else []
 
 

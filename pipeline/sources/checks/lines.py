@@ -37,16 +37,18 @@ def check_digits(engine: Engine, table: Table, identifiers: Sequence[str]) -> No
 def is_filled_once(engine: Engine, rows: Rows, key: Sequence[str], column: str, least: int) -> bool:
     """Whether at least so many baskets have several lines, and the column has a value on one line of each."""
 
-    def holds(lines: Sql) -> bool:
+    def counts(lines: Sql) -> tuple[int, ...]:
         keys, value = (
             [rows.typed_as(each) for each in key],
             sql("nullif(trim(CAST($x AS VARCHAR)), '')", x=rows.typed_as(column)),
         )
-        several, once, more = engine.row(load("sources/checks/filled_lines", key=keys, value=value, rows=lines))
-        return bool(not more and once >= max(least, several / 2))
+        return engine.row(load("sources/checks/filled_lines", key=keys, value=value, rows=lines))
 
-    first = sql("SELECT * FROM ($rows) AS source LIMIT $most", rows=rows.query, most=_FIRST_LINES)
-    return holds(first) and holds(rows.query)
+    # One basket with the value on two lines settles it, and the first lines nearly always have one.
+    if counts(sql("SELECT * FROM ($rows) AS source LIMIT $most", rows=rows.query, most=_FIRST_LINES))[-1]:
+        return False
+    several, once, more = counts(rows.query)
+    return not more and once >= max(least, several / 2)
 
 
 def has_single_lines(engine: Engine, table: Table, key: Sequence[str]) -> bool:

@@ -2,63 +2,129 @@
 
 import itertools
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
+from pipeline.sources.checks.baskets import names_people
 from pipeline.sources.columns import FILE, Needs, Rows, fold
 from pipeline.sources.files.file import DataFile
-from pipeline.sources.values.text import NULL_WORDS, as_key
-from pipeline.statements import Sql, load, name, sql
+from pipeline.sources.values.text import NULL_WORDS, as_key, is_integer
+from pipeline.statements import Sql, Value, all_of, also, cast, load, name, sql
+from pipeline.text import counted
 
-# Baskets that span files are looked for among those of so many lines. A cause that matters is true of many.
-_SAMPLE = 50_000
 # One program wrote these together, and shared out its rows as it liked.
 _PART = re.compile(r"part[-_.]?\d.*|data_\d+\..*|\d{6}_\d+.*|chunk[-_]?\d.*|[\da-f-]{32,}.*")
 _DATED = re.compile(
     r"(19|20)\d\d[-_./]?[01]\d|[0-3]\d[-_.][01]\d|(day|week|month)\W?_?\d|"
     r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)(?![b-df-hj-km-qvx-z])"
 )
-_PERSON = re.compile(r"customer|client|household|member|user|card|account|shopper|person|patient|visitor|mail")
 
 
 def check(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs) -> None:
-    """`needs` names no key where a query stands between the files and the command."""
-    key = [*needs.within, *needs.key] if needs.key else []
-    values = {"file": name(FILE), "rows": rows.query, "line": _fingerprint(rows, needs)}
-    if key:
-        spans = _spans(engine, rows, [rows.typed_as(each) for each in key])
-        if any(_are_apart(span[at : at + 2] for span in spans.values()) for at in range(1, 2 * len(key), 2)):
+    """Refuse copies, overlaps and restarted numbers. `needs` names no key where a query has hidden it."""
+    key = [rows.typed_as(each) for each in _key(needs)]
+    spans = _spans(engine, rows, key) if key else {}
+    for at in range(len(key)):
+        ranges = [span[1 + 2 * at : 3 + 2 * at] for span in spans.values()]
+        if _are_apart(ranges):
+            # Only a value at which one file ends, and the next starts, can be in two.
+            ends = Counter(end for each in ranges for end in set(each) if end is not None)
+            if needs.derived and (shared := sorted(str(end) for end, count in ends.items() if count > 1)):
+                _refuse(_overlap(engine, rows, files, needs, sql("$x IN ($ends)", x=key[at], ends=shared)), needs)
             return
+    _check_copies(engine, rows, files, needs, spans)
+    if needs.derived:  # An item counts once in a basket, so an overlap harms only sums.
+        _refuse(_overlap(engine, rows, files, needs), needs)
+    is_meant_to_span = needs.trusts_key or names_people(needs.key) or len(set(map(_writer, files))) == 1
+    if key and needs.are_lines and not is_meant_to_span:
+        _check_restarts(engine, rows, files, needs, spans)
+
+
+def check_behind_a_query(engine: Engine, rows: Rows, result: Rows, files: Sequence[DataFile], needs: Needs) -> None:
+    """`rows` are the files', and `result` the query's. A query may remove the lines that two files share."""
+    check(engine, rows, files, Needs())
+    if not (needs.derived and set(map(fold, _key(needs))) <= set(map(fold, rows.columns))):
+        return
+    if found := _overlap(engine, rows, files, needs):
+        values = _keyed(result, needs) | {"example": found.basket, "columns": list(map(name, result.columns))}
+        query = "SELECT 1 FROM ($rows) AS result WHERE $basket = $example GROUP BY $columns HAVING count(*) > 1 LIMIT 1"
+        if engine.rows(sql(query, **values)):
+            _refuse(found, needs)
+
+
+def _key(needs: Needs) -> list[str]:
+    return [*needs.within, *needs.key] if needs.key else []
+
+
+def _keyed(rows: Rows, needs: Needs) -> dict[str, Value]:
+    """What the statements on baskets need: the key's parts, the basket's name, and a test that a line has one."""
+    texts = {each: as_key(rows.typed_as(each), rows.type_of(each)) for each in _key(needs)}
+    parts = {each: rows.typed_as(each) if is_integer(rows.type_of(each)) else texts[each] for each in texts}
+    tests = [
+        sql(
+            "$x IS NOT NULL" if is_integer(rows.type_of(each)) else "$x NOT IN ($words)",
+            x=parts[each],
+            words=NULL_WORDS,
+        )
+        for each in needs.key
+    ]
+    basket = sql("concat_ws('|', $texts)", texts=[cast(parts[each], "VARCHAR") for each in needs.key])
+    return {
+        "rows": rows.query,
+        "file": name(FILE),
+        "parts": list(parts.values()),
+        "basket": basket,
+        "test": all_of(tests),
+    }
+
+
+def _check_copies(
+    engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, spans: Mapping[int, Sequence[Any]]
+) -> None:
     # Each test is dearer than the last, so only files that have passed for copies so far are given it.
-    alike = _alike({file: span[:1] for file, span in (spans if key else _spans(engine, rows, [])).items()})
-    if alike and not key:
+    alike = _alike({file: span[:1] for file, span in (spans or _spans(engine, rows, [])).items()})
+    if alike and not spans:
         alike = _alike(_spans(engine, rows, [sql("hash($x)", x=name(rows.columns[0]))], alike))
+    values = {"file": name(FILE), "rows": rows.query, "line": _fingerprint(rows, needs)}
     for one, other in engine.rows(load("sources/checks/copied_files", files=alike, **values)) if alike else ():
         raise InputError(
             f"{files[one]} and {files[other]} hold the same rows, which would count twice. Remove one, or name "
             f"the files to read.{_if_different(needs)}"
         )
-    if not (needs.are_lines and key):
-        return
-    # Where files share many baskets, the first or the last of some file is among them.
-    probes, ends = [rows.typed_as(each) for each in key], {end for span in spans.values() for end in span[-2:]}
-    shared = load(
-        "sources/checks/shared_keys",
-        key=probes,
-        last=probes[-1],
-        ends=sorted(map(str, ends - {None})) or [None],
-        **values,
-    )
-    if engine.rows(shared):
-        parts = [as_key(rows.typed_as(each), rows.type_of(each)) for each in key]
-        one_in = max(1, sum(span[0] for span in spans.values()) // _SAMPLE)
-        query = load(
-            "sources/checks/sampled_baskets", key=parts, probes=probes, one_in=one_in, null_words=NULL_WORDS, **values
+
+
+class _Overlap(NamedTuple):
+    one: DataFile
+    other: DataFile
+    lines: int
+    # One that has such a line.
+    basket: str
+
+
+def _overlap(
+    engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, among: Sql | None = None
+) -> _Overlap | None:
+    """Two files that have the same lines of the same baskets."""
+    if not (needs.are_lines and needs.key) or needs.trusts_key:
+        return None
+    values = _keyed(rows, needs) | {"line": _fingerprint(rows, needs)}
+    values["test"] = sql("$test$among", test=values["test"], among=also(among))
+    for one, other, lines, share, basket in engine.rows(load("sources/checks/shared_lines", **values)):
+        # A program that deals out rows to its files often parts two lines that are alike.
+        if _writer(files[one]) != _writer(files[other]) or (lines > 2 and share > 0.8):
+            return _Overlap(files[one], files[other], int(lines), basket)
+    return None
+
+
+def _refuse(found: _Overlap | None, needs: Needs) -> None:
+    if found:
+        raise InputError(
+            f"{found.one} and {found.other} overlap: they share {counted(found.lines, 'line')}, as in the basket "
+            f"{found.basket}, which would count twice. Export them so that each sale is in one.{_if_different(needs)}"
         )
-        _check_baskets(engine, engine.rows(query), {file: span[-2] for file, span in spans.items()}, files, needs)
 
 
 def _spans(engine: Engine, rows: Rows, of: Sequence[Sql], among: Sequence[int] = ()) -> dict[int, Sequence[Any]]:
@@ -74,41 +140,32 @@ def _alike(figures: Mapping[int, Sequence[Any]]) -> list[int]:
     return [file for file, each in figures.items() if counts[each] > 1]
 
 
-def _check_baskets(
-    engine: Engine, found: Sequence[tuple[Any, ...]], lowest: dict[int, Any], files: Sequence[DataFile], needs: Needs
+def _check_restarts(
+    engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, spans: Mapping[int, Sequence[Any]]
 ) -> None:
-    places = defaultdict(list)
-    for key, file, lines, fingerprint in sorted(found):
-        places[key].append((file, lines, fingerprint))
-    shared, same, spanning = Counter[tuple[int, int]](), defaultdict[tuple[int, int], list[str]](list), {}
-    for key, held in places.items():
-        for one, other in itertools.pairwise(held):
-            shared[pair := (one[0], other[0])] += 1
-            same[pair] += [key] * (one[1:] == other[1:])
-            if _writer(files[one[0]]) != _writer(files[other[0]]):
-                spanning[key] = pair
-    # An item counts once in a basket, so only sums are harmed.
-    for pair, keys in same.items():
-        if len(keys) > 2 and len(keys) > 0.8 * shared[pair]:
-            if not needs.derived:
-                return
-            raise InputError(
-                f"{files[pair[0]]} and {files[pair[1]]} overlap: both have all the lines of the basket {keys[0]}, and "
-                f"of others, which would count twice. Export them so that each sale is in one.{_if_different(needs)}"
-            )
-    restarts = sum(lowest[one] == lowest[other] for one, other in spanning.values())
-    if len(spanning) * 4 <= len(places) or (len(spanning) < 2 and not restarts):
+    # Numbers that restart give two files the same lowest key, which is far quicker to look for than any shared one.
+    key, ends = [rows.typed_as(each) for each in _key(needs)], {end for span in spans.values() for end in span[-2:]}
+    probe: dict[str, Value] = {"key": key, "last": key[-1], "ends": sorted(map(str, ends - {None})) or None}
+    if not engine.rows(load("sources/checks/shared_keys", rows=rows.query, file=name(FILE), **probe)):
         return
-    key, (one, other) = next(iter(spanning.items()))
-    finding = f"The basket {key} is in both {files[one]} and {files[other]}, and many others span files too."
+    found = engine.rows(load("sources/checks/baskets_by_files", **_keyed(rows, needs)))
+    pairs = [each for each in found if _writer(files[each[0]]) != _writer(files[each[1]])]
+    spanning = sum(baskets for _, _, baskets, _ in pairs)
+    restarts = sum(baskets for one, other, baskets, _ in pairs if spans[one][-2] == spans[other][-2])
+    if spanning * 4 <= sum(baskets for _, _, baskets, _ in found) or (spanning < 2 and not restarts):
+        return
+    if not needs.derived and _overlap(engine, rows, files, needs):
+        return
+    one, other, _, basket = pairs[0]
+    finding = f"The basket {basket} is in both {files[one]} and {files[other]}, and many others span files too."
     is_dated = all(
         _DATED.search(str(files[each]).lower().rpartition("/")[2] + str(files[each].partitions))
         for each in (one, other)
     )
-    if is_dated and restarts * 2 > len(spanning) and not _PERSON.search(fold(needs.key[-1])):
+    if is_dated and restarts * 2 > spanning:
         raise InputError(
             f"{finding} The numbers seem to restart in each file, which would merge unrelated baskets. Give "
-            f'--basket {_by_file(needs)} or, if they really are the same baskets, add --query "FROM source".'
+            f"--basket {_by_file(needs)} or, if they really are the same baskets, add --trust basket."
         )
     engine.progress.notice(
         f"{finding} Each is read as one. If numbers restart in each file, give --basket {_by_file(needs)}."

@@ -29,6 +29,13 @@ def expression(option: str, text: str) -> Sql:
     return Sql(f"({text}\n)" if "--" in text else f"({text})")
 
 
+def is_expression(text: str) -> bool:
+    try:
+        return bool(expression("", text))
+    except InputError:
+        return False
+
+
 def query(text: str) -> Sql:
     """A single SELECT, wrapped as a subquery."""
     return Sql("(\n" + re.sub(r"[;\s]+(--[^\n']*)?\s*$", "", _one_select("--query", text).query) + "\n)")
@@ -97,7 +104,10 @@ def _one_select(option: str, text: str) -> duckdb.Statement:
     try:
         statements = duckdb.extract_statements(text)
     except duckdb.Error as error:
-        raise InputError(f"{option} is not valid SQL: {str(error).splitlines()[0].partition(': ')[2]}.") from None
+        raise InputError(
+            f"{option} is not valid SQL: {str(error).splitlines()[0].partition(': ')[2]}. In SQL, a column whose name "
+            'has a space, or is a keyword, goes in double quotes: "Net Sales".'
+        ) from None
     if len(statements) != 1 or statements[0].type.name not in ("SELECT", "MULTI"):
         raise InputError(f"{option} must be one {'SELECT' if option == '--query' else 'expression'}, and only that.")
     return statements[0]

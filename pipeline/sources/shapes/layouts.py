@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.sources.checks import totals
@@ -36,6 +37,32 @@ class Asked:
     is_guessed: bool
     # For each column that is cut into bands, its value as the name of one.
     banded: Mapping[str, Sql]
+
+
+def one_item_to_a_row(engine: Engine, table: Table, item: str, separator: str | None, per_item: Sequence[str]) -> Table:
+    """The sales, with a row for each item that a cell lists. The options in `per_item` describe just one item."""
+    item, kind = table.find(item), table.type_of(item)
+    if not (separator or kind.endswith("]")):
+        return table
+    if per_item or not isinstance(engine, DuckDB):
+        obstacle = per_item[0] if per_item else "--engine spark"
+        raise InputError(
+            f"A cell of {item} lists several items, but {obstacle} needs one item to a row. "
+            "Leave that out, or export a row for each item."
+        )
+    cell = values.as_text(name(item), kind)
+    if kind.endswith("]"):
+        items, kind = name(item), kind.rpartition("[")[0]
+    else:
+        unbracketed = "SELECT 1 FROM $table WHERE NOT regexp_full_match($cell, $pattern) LIMIT 1"
+        is_plain = engine.rows(sql(unbracketed, table=name(table.name), cell=cell, pattern=lists.IS_BRACKETED))
+        items, kind = (
+            _split(engine, table, cell, separator, item) if is_plain else _bracketed(engine, table, cell, item),
+            "VARCHAR",
+        )
+    query = "SELECT * REPLACE (unnest(CASE WHEN len($items) > 0 THEN $items ELSE [NULL] END) AS $item) FROM $table"
+    view = engine.view("split_rows", sql(query, items=items, item=name(item), table=name(table.name)))
+    return replace(table, name=str(view), types=table.types | {item: kind}, is_in_order=False)
 
 
 def _listed(engine: DuckDB, table: Table, asked: Asked) -> Sql:

@@ -10,21 +10,22 @@ from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.options.fields import names
-from pipeline.options.sales import SalesOptions
+from pipeline.options.sales import BasketOptions, SalesOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources import returns
-from pipeline.sources.columns import FILE, Needs, Rows, Table, fold
+from pipeline.sources.checks import baskets as basket_checks
+from pipeline.sources.checks import items as item_checks
+from pipeline.sources.columns import FILE, Needs, Table
 from pipeline.sources.reader import read
-from pipeline.sources.shapes import bands, hints, layouts, window
+from pipeline.sources.shapes import amounts, bands, hints, keys, layouts, window
 from pipeline.sources.shapes.bands import Band
 from pipeline.sources.shapes.window import Period, Window
 from pipeline.sources.source import Source, character
 from pipeline.sources.values import text as values
-from pipeline.statements import Sql, aliased, all_of, cast, load, name, sql
-from pipeline.text import counted
+from pipeline.statements import Sql, all_of, cast, load, name, sql
 
-_AMOUNT = "amount (from --amount)"
+part = keys.part
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,28 @@ class Sales:
     # SQL for a line's money.
     amount: str | None = None
     quantity: str | None = None
-    # drop, keep, or None to drop them unless the source's SQL has decided.
+    # drop, keep, or None to drop them if there is a quantity.
     returns: str | None = None
     # The column of --across, --within or --category.
     category: str | None = None
     exclude: Sequence[str] = ()
     # For the attributes layout: how many bands to cut a numeric column into, or the bands of an earlier run.
     bands: int | Sequence[Band] = 0
+    # The options, of basket, item and amount, whose columns are taken as they are, though they look wrong.
+    trust: Sequence[str] = ()
+    # Whether a basket's lines are taken together whoever bought them. Otherwise each customer's are taken apart.
+    mixes_customers: bool = False
 
 
 def sales_of(options: SalesOptions) -> Sales:
     """From those of the options that the command has."""
     given: dict[str, Any] = {key: value for key, value in vars(options).items() if key in Sales.__annotations__}
-    given |= {each: names(given.get(each)) for each in ("basket", "by", "exclude")}
+    given |= {each: names(given.get(each)) for each in ("basket", "by", "exclude", "trust")}
     given["item_delimiter"] = character(given.get("item_delimiter"))
-    as_of = getattr(options, "as_of", None)
-    given["window"] = Window(given.get("window"), date.fromisoformat(as_of) if as_of else None)
+    given["mixes_customers"] = is_mining = isinstance(options, BasketOptions)
+    as_of, length = getattr(options, "as_of", None), given.get("window")
+    needs_last_day = bool(not is_mining or length or getattr(options, "require_new", False))
+    given["window"] = Window(length, date.fromisoformat(as_of) if as_of else None, needs_last_day)
     return Sales(**given)
 
 
@@ -72,7 +79,7 @@ class Keys:
     @property
     def basket(self) -> list[Sql]:
         """The columns of `transactions` that a basket's key becomes."""
-        return _key_columns(name("basket_key", "value") if self.by else name("basket_key"), self.keys, self.by)
+        return keys.as_columns(name("basket_key", "value") if self.by else name("basket_key"), self.keys, self.by)
 
     def group(self, of: str) -> Sql:
         """The group that a key or a spelling carries."""
@@ -81,11 +88,11 @@ class Keys:
 
 @dataclass(frozen=True)
 class Lines(Keys):
-    """The view `lines(basket_key, is_return, spelling, label, customer, day, amount, category, part)`, and SQL over it.
+    """The view `lines(basket_key, is_return, spelling, label, customer, day, amount, is_purchase, category, part)`.
 
-    It has those of the last five that the source has. A spelling is an item as the source wrote it. A return has no
-    key, and so is in no basket. With groups, a key and a spelling each carry their group, so that the same item in two
-    stores is two items.
+    It has those of the last six that the source has. A spelling is an item as the source wrote it. A return that is
+    left out has no key, and so is in no basket. `is_purchase` is false on any return or refund, left out or not. With
+    groups, a key and a spelling each carry their group, so that the same item in two stores is two items.
     """
 
     view: Made
@@ -100,12 +107,21 @@ class Lines(Keys):
     category: Sql
     bands: Sequence[Band]
     period: Period | None
+    # How many baskets hold a purchase, where the checks have counted them, and else 0.
+    baskets: int
+    # The column whose cells should each hold one item. None if they are known to, or are to be trusted.
+    item_column: str | None
+
+    def check_items(self, engine: Engine, spellings: Made) -> None:
+        """Refuse cells that list several items. `spellings` has (item, lines), and is in the local engine."""
+        if self.item_column:
+            item_checks.check(engine, spellings, self.view, self.item_column)
 
     def outcome(self, lines: int, skipped: int, without_item: int, returned: int) -> Outcome:
         """From the counts of the view's lines."""
         hidden, period = self.returns_left_out, self.period
         rows = sum(period.rows.values()) if period else self.rows or lines
-        outcome = Outcome(rows + hidden, skipped, without_item, returned + hidden)
+        outcome = Outcome(rows + hidden, skipped, without_item, returned + hidden, baskets=self.baskets)
         if period:
             outcome.last_day, outcome.remarks = period.latest, period.remarks()
         return outcome
@@ -116,21 +132,31 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
     """A source that is read in parts keeps all its days, since the window depends on the other parts too."""
     if sales.layout == "long" and not (sales.basket and (sales.item or sales.customer)):
         hints.refuse_unnamed(workspace, source)
-    needs, period = _needs(sales), None
+    needs, period, baskets = _needs(sales), None, 0
     with read(workspace, source, needs, engine) as table:
+        if sales.layout == "long" and sales.item:
+            table = layouts.one_item_to_a_row(engine, table, sales.item, sales.item_delimiter, _of_a_line(sales))
         for option, each in needs.named:
             if option != "--item" or sales.layout == "long":
                 values.check_plain(option, each, table.type_of(each))
-        if sales.date:
-            table = window.dated(engine, table, sales.date, source)
-        if sales.date and not source.delivery:
-            table, period = window.within(engine, table, sales.window)
-        keys, by = tuple(map(table.find, sales.basket)), tuple(map(table.find, sales.by))
-        is_return = _is_return(engine, table, source, sales)
+        is_partial = bool(source.delivery and source.delivery.is_partial)
+        counted = table = window.dated(engine, table, sales.date, source) if sales.date else table
+        if sales.date and not is_partial:
+            period = window.period_of(engine, table, sales.window, sales.basket)
+            counted = window.within(engine, table, period)
+            table = table if source.delivery else counted
+        quantity = _quantity(engine, table, sales)
+        is_return = _is_left_out(table, sales, quantity)
+        some_purchase = sql("SELECT 1 FROM $table WHERE NOT $test LIMIT 1", table=name(counted.name), test=is_return)
+        if is_return and not is_partial and not engine.rows(some_purchase):
+            raise returns.only_returns(source)
         cuts = _bands(engine, table, source, sales)
-        view, kind, rows = _view_lines(engine, table, source, sales, is_return, cuts)
+        view, kind, rows = _view_lines(engine, table, source, sales, quantity, cuts)
+        if sales.layout == "long" and (sales.date or sales.customer or sales.amount):
+            baskets = _checked_baskets(engine, counted, source, sales, quantity)
+        by = tuple(map(table.find, sales.by))
         yield Lines(
-            keys,
+            tuple(map(table.find, sales.basket)),
             by,
             view,
             values.as_text(name("spelling", "value") if by else name("spelling"), kind),
@@ -141,12 +167,9 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
             values.as_key(name("category"), table.type_of(sales.category) if sales.category else "VARCHAR"),
             cuts,
             period,
+            baskets,
+            sales.item if sales.layout == "long" and not (sales.item_delimiter or "item" in sales.trust) else None,
         )
-
-
-def part(struct: Sql, at: int) -> Sql:
-    """One column of a composite key or of a group."""
-    return sql("$struct.part$at", struct=struct, at=at)
 
 
 def _needs(sales: Sales) -> Needs:
@@ -160,10 +183,12 @@ def _needs(sales: Sales) -> Needs:
         within=within,
         identifiers=[*sales.basket, *within, *filter(None, [sales.item])],
         captions=[*filter(None, [sales.label, sales.category])],
-        derived={_AMOUNT: ("--amount", sales.amount)} if sales.amount else {},
+        derived={amounts.COLUMN: ("--amount", sales.amount)} if sales.amount else {},
         are_lines=is_long,
         basket_facts=[*within, *filter(None, [sales.date])],
-        wants_quantity=is_long and not sales.quantity and sales.returns != "keep",
+        wants_quantity=is_long and not sales.quantity and (sales.returns != "keep" or bool(sales.amount)),
+        drops_returns=sales.returns != "keep",
+        trusts_key="basket" in sales.trust,
         wants_first=sales.layout == "onehot",
         wants_the_rest=not is_long and not sales.item,
         is_all_names=sales.layout == "attributes",
@@ -173,19 +198,20 @@ def _needs(sales: Sales) -> Needs:
 
 
 def _view_lines(
-    engine: Engine, table: Table, source: Source, sales: Sales, is_return: Sql | None, cuts: Sequence[Band]
+    engine: Engine, table: Table, source: Source, sales: Sales, quantity: str | None, cuts: Sequence[Band]
 ) -> tuple[Made, str, int | None]:
     """The view, the type of a spelling, and the number of rows where they are not lines."""
-    null_words = values.NULL_WORDS if source.notation.nulls is None else ()
-    keys, by = tuple(map(table.find, sales.basket)), tuple(map(table.find, sales.by))
-    key = _basket_key(table, keys, by, null_words)
+    key, by = _key(table, source, sales), tuple(map(table.find, sales.by))
+    is_return = _is_left_out(table, sales, quantity)
     picks = {
         "basket_key": sql("CASE WHEN NOT $test THEN $key END", test=is_return, key=key) if is_return else key,
         "is_return": is_return or sql("false"),
         "label": name(sales.label) if sales.label else cast(None, "VARCHAR"),
     }
     if sales.customer:
-        picks["customer"] = values.as_present_key(name(sales.customer), table.type_of(sales.customer), null_words)
+        picks["customer"] = values.as_present_key(
+            name(sales.customer), table.type_of(sales.customer), _null_words(source)
+        )
     if sales.category:
         picks["category"] = name(sales.category)
     if sales.date:
@@ -193,10 +219,14 @@ def _view_lines(
     if source.delivery and len(source.delivery.read) > 1 and (source.postgres or not source.query):
         picks["part"] = name(FILE)
     if sales.amount:
-        picks["amount"] = _amount(engine, table, picks["is_return"])
+        amounts.check(engine, table, picks["is_return"])
+        picks["amount"] = amounts.given(table)
+        if quantity and not is_return and "amount" not in sales.trust:
+            picks["amount"] = amounts.signed(engine, table, quantity, key)
+        picks["is_purchase"] = _is_purchase(table, sales, quantity)
     others = [name(each) for each in picks if each != "basket_key"]
     if by:
-        picks["group_key"] = _struct([values.as_group(name(each), table.types[each]) for each in by])
+        picks["group_key"] = keys.struct(keys.group_parts(table, by))
     if sales.layout == "long":
         picks["spelling"] = name(sales.item) if sales.item else cast(None, "VARCHAR")
         query, kind, rows = table.select(picks), table.type_of(sales.item) if sales.item else "VARCHAR", None
@@ -204,7 +234,7 @@ def _view_lines(
         assert isinstance(engine, DuckDB)
         is_guessed = bool(source.paths and not source.dialect.delimiter)
         banded = bands.items(engine, table, cuts, source.notation.decimal)
-        taken = (*keys, *by, *[table.find(each) for each in [sales.date] if each])
+        taken = [table.find(each) for each in (*sales.basket, *by, sales.date) if each]
         asked = layouts.Asked(taken, sales.item, sales.item_delimiter, is_guessed, banded)
         picks["items"], kind = layouts.ITEMS[sales.layout](engine, table, asked), "VARCHAR"
         (rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
@@ -223,56 +253,71 @@ def _bands(engine: Engine, table: Table, source: Source, sales: Sales) -> Sequen
     return bands.cut(engine, table, attributes, sales.bands, source.notation.decimal)
 
 
-def _is_return(engine: Engine, table: Table, source: Source, sales: Sales) -> Sql | None:
-    if sales.layout != "long" or sales.returns == "keep":
+def _quantity(engine: Engine, table: Table, sales: Sales) -> str | None:
+    """The column that tells returns. Where they are kept, it matters only for the sign of their money."""
+    if sales.layout != "long" or (sales.returns == "keep" and not sales.amount):
         return None
     taken = filter(None, (*sales.basket, *sales.by, sales.item, sales.customer))
     columns = [sales.quantity] if sales.quantity else returns.candidates(table.types, taken)
-    if sales.returns and not columns and not table.returns_left_out:
+    if sales.returns == "drop" and not columns and not table.returns_left_out:
         raise InputError("--returns drop needs the column that is negative on a return. Name it with --quantity.")
-    rows = Rows(sql("SELECT * FROM $table", table=name(table.name)), table.types)
-    return returns.test(engine, rows, columns, None if sales.returns else source)
+    has_money = sql("$amount > 0", amount=amounts.given(table)) if sales.returns == "keep" else None
+    return returns.quantity(engine, table.rows, columns, among=has_money)
 
 
-def _amount(engine: Engine, table: Table, is_return: Sql) -> Sql:
-    """The column that `--amount` made, checked to hold finite numbers."""
-    if not values.is_number(kind := table.types[_AMOUNT]):
-        raise InputError(f"--amount gives {kind}, not a number. Cast it, as in CAST(price AS DOUBLE).")
-    amount = sql("CASE WHEN NOT isnan($x) THEN $x END", x=name(_AMOUNT))
-    query = "SELECT count(*) - count($amount), max(abs(CAST($amount AS DOUBLE))) FROM $table WHERE NOT $is_return"
-    missing, largest = engine.row(sql(query, amount=amount, table=name(table.name), is_return=is_return))
-    if (largest or 0) >= 1e18:
-        raise InputError(
-            f"--amount gives {largest:g} on some line, which is no sum of money. Leave it out with --where."
+def _is_left_out(table: Table, sales: Sales, quantity: str | None) -> Sql | None:
+    return returns.is_return(table.rows, quantity) if quantity and sales.returns != "keep" else None
+
+
+def _is_purchase(table: Table, sales: Sales, quantity: str | None) -> Sql:
+    """Whether a line is neither a return nor a refund. One that cost nothing is a purchase."""
+    tests = [sql("NOT $is_return", is_return=returns.is_return(table.rows, quantity))] if quantity else []
+    if sales.amount:
+        tests.append(sql("coalesce($amount >= 0, true)", amount=amounts.given(table)))
+    return all_of(tests)
+
+
+def _null_words(source: Source) -> Sequence[str]:
+    return values.NULL_WORDS if source.notation.nulls is None else ()
+
+
+def _key(table: Table, source: Source, sales: Sales, *also: Sql) -> Sql:
+    by = [table.find(each) for each in sales.by]
+    return keys.basket_key(table, [table.find(each) for each in sales.basket], by, _null_words(source), also)
+
+
+def _of_a_line(sales: Sales) -> list[str]:
+    """The given options that describe one item, and so cannot describe a cell that lists several."""
+    return [flag for flag, given in (("--amount", sales.amount), ("--label", sales.label)) if given]
+
+
+def _checked_baskets(engine: Engine, table: Table, source: Source, sales: Sales, quantity: str | None) -> int:
+    """Refuse a key or an amount that is not what its option says, and count the baskets."""
+    nothing, customer = cast(None, "INTEGER"), None
+    if sales.customer:
+        customer = keys.part_of(table, table.find(sales.customer), _null_words(source))
+    picks = {
+        "day": name(window.DAY) if sales.date else cast(None, "DATE"),
+        "customer": customer or nothing,
+        "amount": amounts.given(table) if sales.amount else nothing,
+        "item": name(sales.item) if sales.item else nothing,
+    }
+
+    def keyed(*also: Sql) -> basket_checks.Baskets:
+        also = (*keys.group_parts(table, sales.by), *also)
+        rows = table.select({"basket_key": _key(table, source, sales, *also), **picks})
+        purchases = sql("$rows\nWHERE $test", rows=rows, test=_is_purchase(table, sales, quantity))
+        shown = keys.shown(name("basket_key"), len(sales.basket), has_others=bool(also))
+        return basket_checks.Baskets(
+            purchases, shown, sales.basket, sales.date, sales.customer, sales.amount, table.every
         )
-    if missing:
-        engine.progress.notice(f"--amount is missing on {counted(missing, 'line')}, which add nothing to the totals.")
-    return amount
 
-
-def _basket_key(table: Table, keys: Sequence[str], by: Sequence[str], null_words: Sequence[str]) -> Sql:
-    """What lines are grouped by: null when any part is missing."""
-    # Integers are grouped as they are, and become text once for each basket, not once for each line.
-    parts = [
-        name(each)
-        if values.is_integer(table.types[each])
-        else values.as_present_key(name(each), table.types[each], () if each in by else null_words)
-        for each in keys
-    ]
-    if len(parts) < 2:
-        return parts[0] if parts else sql("row_number() OVER ()")
-    is_whole = all_of(sql("$part IS NOT NULL", part=part) for part in parts)
-    return sql("CASE WHEN $is_whole THEN $key END", is_whole=is_whole, key=_struct(parts))
-
-
-def _key_columns(key: Sql, keys: Sequence[str], by: Sequence[str]) -> list[Sql]:
-    if len(keys) < 2:
-        return [aliased(cast(key, "VARCHAR"), "basket")]
-    texts = [cast(part(key, at), "VARCHAR") for at in range(len(keys))]
-    joined = sql("concat_ws('|', $texts)", texts=texts)
-    kept = [aliased(text, each) for text, each in zip(texts, keys, strict=True) if each not in by]
-    return kept if "basket" in map(fold, keys) else [aliased(joined, "basket"), *kept]
-
-
-def _struct(parts: Sequence[Sql]) -> Sql:
-    return sql("{$fields}", fields=[sql("'part$at': $part", at=at, part=each) for at, each in enumerate(parts)])
+    counts = basket_checks.count(engine, baskets := keyed())
+    if customer and counts.with_two_customers and not counts.spanning_days and not sales.mixes_customers:
+        # Where a customer's day is the basket, the date alone names it.
+        counts = basket_checks.count(engine, baskets := keyed(customer))
+    if "basket" not in sales.trust:
+        basket_checks.check_key(engine, baskets, counts)
+    if sales.amount and "amount" not in sales.trust:
+        basket_checks.check_amounts(engine, baskets, counts)
+    return counts.baskets

@@ -1,18 +1,19 @@
 """Each row's calendar day, and the days that `--window` and `--as-of` keep."""
 
 import calendar
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from pipeline.engines import Engine
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
+from pipeline.sources.checks.days import first_stray
 from pipeline.sources.columns import Table
 from pipeline.sources.source import Source
 from pipeline.sources.values import dates
-from pipeline.statements import load, name, sql
-from pipeline.text import counted
+from pipeline.statements import cast, load, name, sql
+from pipeline.text import counted, listed
 
 DAY = "day (from --date)"
 
@@ -22,6 +23,8 @@ class Window:
     # Such as "12 months".
     length: str | None = None
     as_of: date | None = None
+    # Whether the results depend on the day that the sales end on.
+    needs_last_day: bool = True
 
     def __bool__(self) -> bool:
         return bool(self.length or self.as_of)
@@ -34,13 +37,10 @@ class Period:
     window: Window
     # The source's rows on each day. None stands for no date.
     rows: Mapping[date | None, int]
+    # The source's last date, apart from any that look mistyped.
+    latest: date | None
     first: date = date.min
     last: date = date.max
-
-    @property
-    def latest(self) -> date | None:
-        """The source's last date."""
-        return max(filter(None, self.rows), default=None)
 
     def holds(self, day: date | None) -> bool:
         return not self.window or (day is not None and self.first <= day <= self.last)
@@ -77,19 +77,39 @@ def dated(engine: Engine, table: Table, column: str, source: Source) -> Table:
     return replace(table, name=str(engine.view("dated_rows", query)))
 
 
-def within(engine: Engine, table: Table, window: Window) -> tuple[Table, Period]:
-    """A dated table's rows that are in the window."""
+def period_of(engine: Engine, table: Table, window: Window, key: Sequence[str]) -> Period:
+    """The window, laid on a dated table. The columns of `key` name a row's basket in a message."""
     values = {"day": name(DAY), "rows": name(table.name)}
-    found = period(window, dict(engine.rows(sql("SELECT $day, count(*) FROM $rows GROUP BY $day", **values))))
-    if not window:
-        return table, found
+
+    def baskets_since(day: date) -> list[str]:
+        parts = [cast(name(each), "VARCHAR") for each in key] or [sql("''")]
+        query = "SELECT DISTINCT concat_ws('|', $parts) FROM $rows WHERE $day >= CAST($first AS DATE) ORDER BY 1"
+        return [each for (each,) in engine.rows(sql(query, parts=parts, first=str(day), **values)) if each]
+
+    rows = dict(engine.rows(sql("SELECT $day, count(*) FROM $rows GROUP BY $day", **values)))
+    return period(window, rows, baskets_since)
+
+
+def within(engine: Engine, table: Table, period: Period) -> Table:
+    """A dated table's rows that are in the window."""
+    if not period.window:
+        return table
     query = "SELECT * FROM $rows WHERE $day BETWEEN CAST($first AS DATE) AND CAST($last AS DATE)"
-    view = engine.view("rows_in_window", sql(query, first=str(found.first), last=str(found.last), **values))
-    return replace(table, name=str(view)), found
+    kept = sql(query, rows=name(table.name), day=name(DAY), first=str(period.first), last=str(period.last))
+    return replace(table, name=str(engine.view("rows_in_window", kept)))
 
 
-def period(window: Window, rows: Mapping[date | None, int]) -> Period:
-    found = Period(window, rows)
+def period(
+    window: Window, rows: Mapping[date | None, int], baskets_since: Callable[[date], list[str]] = lambda day: []
+) -> Period:
+    """The window, laid on so many rows of each day."""
+    days = {day: count for day, count in rows.items() if day}
+    latest, stray = max(days, default=None), first_stray(days)
+    if stray:
+        latest = max(day for day in days if day < stray or day <= (window.as_of or date.min))
+        if window.needs_last_day and not window.as_of:
+            raise _far_off({day: days[day] for day in days if day >= stray}, latest, baskets_since(stray))
+    found = Period(window, rows, latest)
     if not window:
         return found
     if not found.latest:
@@ -103,6 +123,16 @@ def period(window: Window, rows: Mapping[date | None, int]) -> Period:
             f"{min(filter(None, rows))} to {found.latest}. Check --as-of{' and --window' * bool(window.length)}."
         )
     return found
+
+
+def _far_off(strays: Mapping[date, int], latest: date, baskets: list[str]) -> InputError:
+    days, lines = sorted(strays), sum(strays.values())
+    which = f", in the basket{'s' if len(baskets) > 1 else ''} {listed(baskets, 5)}" if baskets else ""
+    return InputError(
+        f"The sales seem to end on {latest}, but {counted(lines, 'line')} {'is' if lines == 1 else 'are'} dated far "
+        f"later: {listed(map(str, days), 5)}{which}. Correct the dates, or leave those lines out with --as-of "
+        f"{latest}. If they are right, give --as-of {days[-1]}."
+    )
 
 
 def first_day(last: date, length: str) -> date:

@@ -15,6 +15,7 @@ MISSING = r"(?i)\s*(|na|n/a|#n/a|nan|null|none|\\n|-|\?)\s*"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč|Rs\.?)"
 _SPACE = r"[\s\p{Z}]"
 _PLAIN = re.compile(r"[^\w.,]*(?:\d+(?:[.,]\d{3})*(?:([.,])(\d+))?|NA|NULL)[^\w.,]*")
+_ZERO = r"^\s*[-+\x{2212}(]?\s*[.,]?0[0.,]*[-)]?\s*$"
 _NEGATIVE = r"^\s*(?:[-\x{2212}(]\s*[0.,]*[1-9]|[0.,]*[1-9][\d.,]*-\s*$)"
 # Without its currency, outer spaces and thousands spaces, and with (5), 5- and a typographic minus as -5.
 _BARE = (
@@ -81,15 +82,21 @@ def decimal_marks(
     return marks
 
 
-def is_negative(value: Sql, kind: str) -> Sql:
+def is_zero_or_less(value: Sql, kind: str) -> Sql:
     """Never null. Only the sign matters, so the decimal mark does not."""
     if is_number(kind):
-        return sql("coalesce($x < 0, false)", x=value)
+        return sql("coalesce($x <= 0, false)", x=value)
     test = (
-        "CASE WHEN contains($x, '-') OR ascii($x) NOT BETWEEN 48 AND 57 "
-        "THEN regexp_matches($x, $negative) ELSE false END"
+        "CASE WHEN contains($x, '-') OR ascii($x) NOT BETWEEN 49 AND 57 "
+        "THEN regexp_matches($x, $pattern) ELSE false END"
     )
-    return sql(test, x=cast(value, "VARCHAR"), negative=_NEGATIVE)
+    return sql(test, x=cast(value, "VARCHAR"), pattern=f"{_NEGATIVE}|{_ZERO}")
+
+
+def is_zero(value: Sql, kind: str) -> Sql:
+    if is_number(kind):
+        return sql("$x = 0", x=value)
+    return sql("regexp_matches($x, $pattern)", x=cast(value, "VARCHAR"), pattern=_ZERO)
 
 
 def marks_in(cells: Iterable[str]) -> set[str]:

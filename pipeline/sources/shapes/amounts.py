@@ -1,0 +1,55 @@
+"""`--amount`: each line's money, checked, and with a minus sign on every refund."""
+
+from pipeline.engines import Engine
+from pipeline.errors import InputError
+from pipeline.sources import returns
+from pipeline.sources.columns import Table
+from pipeline.sources.values.text import is_number
+from pipeline.statements import Sql, name, sql
+from pipeline.text import counted
+
+COLUMN = "amount (from --amount)"
+
+
+def given(table: Table) -> Sql:
+    """The amount as the source has it, or null."""
+    if not is_number(kind := table.types[COLUMN]):
+        raise InputError(f"--amount gives {kind}, not a number. Cast it, as in CAST(price AS DOUBLE).")
+    return sql("CASE WHEN NOT isnan($x) THEN $x END", x=name(COLUMN))
+
+
+def check(engine: Engine, table: Table, is_left_out: Sql) -> None:
+    query = "SELECT count(*) - count($amount), max(abs(CAST($amount AS DOUBLE))) FROM $table WHERE NOT $is_left_out"
+    missing, largest = engine.row(sql(query, amount=given(table), table=name(table.name), is_left_out=is_left_out))
+    if (largest or 0) >= 1e18:
+        raise InputError(
+            f"--amount gives {largest:g} on some line, which is no sum of money. Leave it out with --where."
+        )
+    if missing:
+        engine.progress.notice(f"--amount is missing on {counted(missing, 'line')}, which add nothing to the totals.")
+
+
+def signed(engine: Engine, table: Table, quantity: str, key: Sql) -> Sql:
+    """The amount, made negative on a refund that lacks its sign, and 0 on a cancelled line."""
+    values = {
+        "amount": given(table),
+        "table": name(table.name),
+        "is_return": returns.is_return(table.rows, quantity),
+        "is_cancelled": returns.is_cancelled(table.rows, quantity),
+        "key": key,
+    }
+    query = "SELECT count(*) FILTER ($amount < 0), count(*) FILTER ($amount > 0) FROM $table WHERE $is_return"
+    negative, positive = engine.row(sql(query, **values))
+    if not positive:
+        return given(table)
+    has_signs = sql("false")
+    if negative:
+        # On a receipt whose refunds have their sign, a positive one takes back a discount, and is right as it is.
+        query = "SELECT DISTINCT $key AS basket_key FROM $table WHERE $is_return AND $amount < 0"
+        receipts = engine.create("signed_receipts", sql(query, **values))
+        has_signs = sql("coalesce($key IN (SELECT basket_key FROM $receipts), false)", key=key, receipts=receipts)
+    template = (
+        "CASE WHEN NOT $is_return OR $amount <= 0 THEN $amount WHEN $is_cancelled THEN 0 "
+        "WHEN $has_signs THEN $amount ELSE 0.0 - $amount END"
+    )
+    return sql(template, has_signs=has_signs, **values)

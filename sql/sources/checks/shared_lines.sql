@@ -1,0 +1,29 @@
+-- One row per two files that share baskets, if over half of what they hold of those is the same lines in both.
+WITH keyed AS NOT MATERIALIZED (
+    SELECT hash($parts) AS code, $basket AS basket, $file AS file, $line AS line FROM ($rows) AS source WHERE $test
+),
+spanning AS (
+    SELECT code, min(file) AS one, max(file) AS other FROM keyed GROUP BY code HAVING min(file) < max(file)
+),
+distinct_lines AS (
+    SELECT basket, one, other, min(file) = one AS is_in_one, max(file) = other AS is_in_other
+    FROM keyed JOIN spanning USING (code)
+    GROUP BY basket, one, other, line
+),
+baskets AS (
+    SELECT
+        basket,
+        one,
+        other,
+        count(*) FILTER (is_in_one AND is_in_other) AS in_both,
+        least(count(*) FILTER (is_in_one), count(*) FILTER (is_in_other)) AS in_the_smaller,
+        count(*) AS lines
+    FROM distinct_lines
+    GROUP BY basket, one, other
+)
+SELECT one, other, sum(in_both) AS in_both, sum(in_both) / sum(in_the_smaller) AS share, min(basket) FILTER (in_both > 0)
+FROM baskets
+GROUP BY one, other
+-- An item that was scanned twice can fall on both sides of a cut, so one line counts only if it is the whole basket.
+HAVING sum(in_both) > sum(in_the_smaller) / 2 AND (sum(in_both) > 1 OR sum(lines) = 1)
+ORDER BY one, other

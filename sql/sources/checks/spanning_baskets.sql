@@ -1,0 +1,31 @@
+-- One row: how the baskets that have lines of several days lie in time. One that is all one customer's is meant to span
+-- days, and is left out.
+WITH baskets AS (
+$baskets
+),
+spanning AS (
+    SELECT CAST($key AS VARCHAR) AS basket, lines, first_day, last_day, date_diff('day', first_day, last_day) AS days
+    FROM baskets
+    WHERE first_day < last_day AND NOT coalesce(one_customer = other_customer AND lines_with_customer = lines, false)
+),
+-- Shorter keys come first, so that numbers are in their own order.
+in_order AS (
+    SELECT
+        *,
+        row_number() OVER (ORDER BY length(basket), basket) AS place,
+        lag(first_day) OVER (ORDER BY length(basket), basket) AS previous_first_day,
+        lag(last_day) OVER (ORDER BY length(basket), basket) AS previous_last_day
+    FROM spanning
+)
+SELECT
+    count(*) AS baskets,
+    count(*) FILTER (days > 1) AS beyond_midnight,
+    count(*) FILTER (
+        first_day = previous_first_day AND last_day = previous_last_day AND regexp_matches(basket, '[0-9]')
+    ) AS like_the_previous,
+    coalesce(sum(lines), 0) AS lines,
+    coalesce(sum(lines) FILTER (2 * days >= $days_of_the_sales), 0) AS lines_of_long_spans,
+    min(basket) FILTER (place = 1) AS example,
+    min(first_day) FILTER (place = 1) AS first_day,
+    min(last_day) FILTER (place = 1) AS last_day
+FROM in_order
