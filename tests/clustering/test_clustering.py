@@ -44,7 +44,7 @@ def blobs(rows, seed=0, centres=((0, 0), (9, 0), (0, 9))):
     ],
 )
 def test_usarrests_trees(public, options, height, sizes):
-    result = pipeline.cluster(public / "points/USArrests.csv", id="column1", k=4, **options)
+    result = pipeline.cluster(public / "points/USArrests.csv", k=4, **options)
     assert result.merges["height"][-1] == pytest.approx(height, rel=1e-6)
     assert result.clusters["size"].to_list() == sizes
     assert result.labels["id"][0] == "Alabama"

@@ -406,7 +406,7 @@ def test_numbered_headings_above_a_list_are_no_basket():
 
 def test_a_sheet_that_starts_further_in_keeps_its_places():
     source = sheet([[None], [None, None, "basket", None], [None, None, 1, "tea"]])
-    assert baskets(source, item="column4") == {"1": ["tea"]}
+    assert baskets(source, item="column3") == {"1": ["tea"]}
 
 
 def test_oversized_workbooks_are_refused(monkeypatch):

@@ -1,4 +1,4 @@
-"""What a Python program passes: a Polars or pandas frame, a DuckDB relation, an Arrow stream, or a list of baskets."""
+"""What a Python program passes: a frame, a DuckDB relation, an Arrow stream, a matrix or a list of baskets."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,7 +8,18 @@ import duckdb
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.failures import blaming
 from pipeline.errors import InputError
-from pipeline.sources.columns import RAW, Needs, Part, Rows, Usage, fold, name_columns, renamed
+from pipeline.sources.columns import (
+    PANDAS_INDEX,
+    RAW,
+    Needs,
+    Part,
+    Rows,
+    Usage,
+    fold,
+    name_columns,
+    positional,
+    renamed,
+)
 from pipeline.sources.values.text import EXACT_WHOLE
 from pipeline.statements import name, sql
 
@@ -22,6 +33,8 @@ def load_rows(engine: DuckDB, frame: Any, needs: Needs, use: Usage) -> Part:
         return needs.among(columns, use.mentioned, takes_all=use.selects_all) or list(columns[:1])
 
     every = None
+    if needs.wants_first and _is_collection(frame):
+        frame = _as_table(frame, is_pivot=needs.is_pivot)
     if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
         every = name_columns(list(map(str, (frame := _flattened(frame, needs, use)).columns)), "The frame")
         frame = _plain(frame.set_axis(every, axis=1)[needed(every)])
@@ -53,8 +66,30 @@ def scannable(frame: Any) -> Any:
     )
 
 
+def _as_table(matrix: Any, *, is_pivot: bool) -> Any:
+    """A NumPy array or a list of lists, with a row for each of its rows. A pivot's rows and columns count from 1."""
+    import numpy as np
+    import polars as pl
+
+    try:
+        rows = np.ma.filled(np.ma.asarray(matrix, float), np.nan) if np.ma.isMaskedArray(matrix) else np.asarray(matrix)
+        if rows.dtype.names:
+            return pl.DataFrame(rows)
+        rows = rows if rows.dtype.kind in "biuf" else np.asarray(matrix, float)
+        columns = rows[None] if rows.ndim == 1 else rows.transpose(1, 0)
+    except (ValueError, TypeError):
+        raise InputError(
+            "An array or a list of rows needs the same number of numbers in each row. For text, pass a frame."
+        ) from None
+    if is_pivot:
+        numbered = {str(at): each for at, each in enumerate(columns, 1)}
+        return pl.DataFrame({PANDAS_INDEX: np.arange(1, len(rows) + 1), **numbered})
+    return pl.DataFrame({positional(at, len(columns)): each for at, each in enumerate(columns)})
+
+
 def _is_collection(value: object) -> bool:
-    return isinstance(value, list | tuple | set | frozenset) or (type(value).__name__ == "ndarray" and value.ndim > 0)  # type: ignore[attr-defined]
+    is_array = any(each.__name__ == "ndarray" for each in type(value).__mro__) and getattr(value, "ndim", 0) > 0
+    return is_array or isinstance(value, list | tuple | set | frozenset)
 
 
 def _item(item: Any) -> str | None:
@@ -75,8 +110,12 @@ def _flattened(frame: Any, needs: Needs, use: Usage) -> Any:
     wanted = {*needs.wanted, *use.mentioned} - _folded(frame.columns)
     if wanted & _folded(frame.index.names):
         return frame.reset_index(allow_duplicates=True)
-    if needs.wants_first and frame.index.nlevels == 1 and frame.index.inferred_type in ("string", "mixed-integer"):
-        return frame.rename_axis(index="").reset_index(allow_duplicates=True)  # It may name a row of totals.
+    if not (needs.wants_first and frame.index.nlevels == 1):
+        return frame
+    # The index may name the rows, or a row of totals. Whole numbers name only rows to cluster.
+    is_text = frame.index.inferred_type in ("string", "mixed-integer")
+    if is_text or not (needs.is_pivot or frame.index.equals(frame.reset_index(drop=True).index)):
+        return frame.rename_axis(index="").reset_index(allow_duplicates=True)
     return frame
 
 

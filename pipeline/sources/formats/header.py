@@ -87,7 +87,7 @@ def is_all_numbers(row: Sequence[str]) -> bool:
 
 
 def _naming(rows: Rows, wanted: Sequence[str]) -> int | None:
-    # Any title row has a blank cell that could pass for `column2`.
+    # Any title row has a blank cell that could pass for `column1`.
     folded = {fold(column) for column in wanted}
     if all(re.fullmatch(r"column\d+", column) for column in folded):
         return None

@@ -21,7 +21,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sources.checks import totals
 from pipeline.sources.columns import Needs, Table
 from pipeline.sources.reader import read
-from pipeline.sources.shapes.ids import Ids, checked
+from pipeline.sources.shapes.ids import Ids, checked, row_names
 from pipeline.sources.source import Source
 from pipeline.sources.values import categories
 from pipeline.sources.values import text as values
@@ -95,6 +95,8 @@ def read_features(
     key, captions = identifiers[: bool(columns.id)], [*columns.categorical, *(columns.levels or ())]
     needs = Needs(named, key, identifiers=identifiers, captions=captions, wants_first=True, wants_the_rest=not wanted)
     with read(workspace, source, needs) as table:
+        if not columns.id and (own := row_names(engine, table, needs.columns)):
+            columns, keys = replace(columns, id=own), {"--id": own} | keys
         chosen = list(map(table.find, wanted)) or _not_ids(engine, table, table.others(identifiers))
         chosen = list(dict.fromkeys([*chosen, *map(table.find, [*columns.categorical, *columns.asymmetric])]))
         if not chosen:

@@ -1,6 +1,6 @@
 """The ids of the rows that are measured, which go with their features wherever those go."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import polars as pl
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.matrix import Indices
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import PANDAS_INDEX, Table, fold, is_unnamed
 from pipeline.sources.values import text as values
 from pipeline.statements import Sql, load, name, sql
 
@@ -38,6 +38,17 @@ class Ids:
         """`places` are in ascending order."""
         ranges = ((part, block, np.searchsorted(places, [part.start, part.stop])) for part, block in self)
         return pl.concat([block.gather(places[low:high] - part.start) for part, block, (low, high) in ranges])
+
+
+def row_names(engine: DuckDB, table: Table, taken: Iterable[str]) -> str | None:
+    """The column with no name in which R and pandas save the names of the rows. A mere count of them is none."""
+    column = PANDAS_INDEX if PANDAS_INDEX in table.types else next(iter(table.types))
+    is_free = fold(column) not in map(fold, taken) and not values.is_nested(table.types[column])
+    if not (is_free and is_unnamed(table.find(column))):
+        return None
+    key = values.as_key(name(column), table.types[column])
+    (are_names,) = engine.row(load("sources/shapes/are_row_names", key=key, table=name(table.name)))
+    return column if are_names else None
 
 
 def checked(engine: DuckDB, table: Table, option: str, column: str, *, is_unique: bool) -> Sql:
