@@ -37,6 +37,7 @@ def compare(workspace: Workspace, analysis: str, against: str | None, most: int)
             "found_rules", load("findings/changes/found_rules", rules=of_each("side_rules"), units=units)
         )
         tables = {"items": of_each("side_items"), "baskets": of_each("side_baskets"), "units": units}
+        _check_shared(engine, tables["items"], units, sides)
         names = engine.create("item_names", load("findings/changes/item_names", found=found, **tables))
         words = engine.create("item_words", load("findings/changes/item_words", names=names, **tables))
     rules = engine.create("compared_rules", load("findings/changes/compared_rules", found=found, names=names))
@@ -52,8 +53,9 @@ def compare(workspace: Workspace, analysis: str, against: str | None, most: int)
         counts = _counted(engine, rules, words)
         tables = {"rules": rules, "units": units, "counts": counts, "found": found}
         both = engine.create("both_sides", load("findings/changes/both_sides", is_against=bool(against), **tables))
+        remarks = _untested(engine, both)
         step.detail = counted(workspace.stage(analysis, CHANGES, _tested(both, rules, units, list(groups[0]))), "row")
-    return Outcome(int(baskets))
+    return Outcome(int(baskets), remarks=remarks)
 
 
 def _other(stored: Catalog, against: str) -> Catalog:
@@ -81,6 +83,37 @@ def _groups(engine: DuckDB, sides: Sequence[Catalog]) -> list[dict[str, str]]:
         ours, theirs = (f"--by {listed(each)}" if each else "no --by" for each in found)
         raise InputError(f"One analysis has {ours} and the other {theirs}. Mine both with the same.")
     return found
+
+
+def _check_shared(engine: DuckDB, items: Sql, units: Made, sides: Sequence[Catalog]) -> None:
+    """With nothing in common no rule could be seen to differ, however unlike two analyses are."""
+    if len(sides) < 2:
+        return
+    groups = sql("SELECT side, array_to_string(group_text, ', ') AS shown, group_text AS key FROM $units", units=units)
+    named = sql("SELECT side, item AS shown, item AS key FROM ($items)", items=items)
+    for noun, rows, options in (("item", named, "--item"), ("group", groups, "--by")):
+        shared, ours, theirs = engine.row(load("findings/changes/in_common", rows=rows))
+        if not shared:
+            raise InputError(
+                f"The analyses have no {noun} in common: {sides[0].schema!r} has such as {ours!r}, and "
+                f"{sides[1].schema!r} such as {theirs!r}. Mine both with {options} values that are written alike."
+            )
+
+
+def _untested(engine: DuckDB, both: Made) -> list[str]:
+    """A remark on the rules that have a confidence on one side only."""
+    query = "SELECT count(*), count(*) FILTER (antecedent_count * other_antecedent_count = 0) FROM $both WHERE side = 0"
+    rows, untested = engine.row(sql(query, both=both))
+    if not rows:
+        return ["No rule was found on either side, so nothing was tested. Mine with lower thresholds."]
+    if untested == rows:
+        raise InputError(
+            "No rule's antecedent is sold on both sides, so nothing can be compared. Compare periods or groups "
+            "that sell the same items."
+        )
+    if untested:
+        return [f"{counted(untested, 'comparison')} had no test, as one side never sold the antecedent."]
+    return []
 
 
 def _of_side(statement: str, side: Catalog, groups: dict[str, str], **values: Sql) -> Sql:

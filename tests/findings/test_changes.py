@@ -94,3 +94,35 @@ def test_what_cannot_be_compared():
     ]:
         with pytest.raises(InputError, match=message):
             pipeline.compare(db="r.duckdb", **options)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            {"item": pl.col("item").str.to_uppercase()},
+            "no item in common: 'later' has such as 'I0', and 'earlier' such as 'i0'",
+        ),
+        ({"store": pl.col("store") + 2}, "no group in common: 'later' has such as '2'"),
+        ({"store": 1 - pl.col("store")}, "No rule's antecedent is sold on both sides"),
+    ],
+    ids=["items", "groups", "items of each group"],
+)
+def test_analyses_with_nothing_in_common_are_refused(change, message):
+    rows = sales(unrelated(0, 200, 8), store=pl.col("basket") % 2)
+    rows = rows.with_columns(item=pl.when(store=0).then("item").otherwise("j" + pl.col("item")))
+    options = {**COLUMNS, "by": "store", "max_length": 2, "db": "r.duckdb"}
+    pipeline.rules(rows, name="earlier", **options)
+    later = pipeline.rules(rows.with_columns(**change), name="later", **options)
+    with pytest.raises(InputError, match=message):
+        later.compare(against="earlier")
+    with pytest.raises(InputError, match="No rule's antecedent is sold on both sides"):
+        later.compare()
+
+
+def test_comparisons_that_have_no_test_are_counted():
+    *_, result = two("r.duckdb", unrelated(0, 200, 8), planted(unrelated(1, 200, 8), ["new", "i3"], 0.3), max_length=2)
+    untested = sum("new" in each for each in result.changes["antecedent"].to_list())
+    assert untested > 1 and f"{untested} comparisons had no test" in repr(result)
+    *_, result = two("r.duckdb", unrelated(0, 200, 8), unrelated(1, 200, 8), min_count=200)
+    assert "No rule was found on either side, so nothing was tested" in repr(result)
