@@ -68,7 +68,7 @@ def evaluate(workspace: Workspace, source: Source, columns: Sales, trial: Trial)
             hits = create_in_parts(engine, "hits", _hits(engine, earlier, test, trial, eve))
         tally = "SELECT count(*), count(*) - count(basket_key) - $returned, $returned FROM $lines"
         count, keyless, returned = engine.row(sql(tally, returned=lines.returned, lines=lines.view))
-    query = load("recommending/evaluation/evaluation", hits=hits, top=trial.top, ours=OURS)
+    query = load("recommending/evaluation/evaluation", hits=hits, ours=OURS)
     workspace.stage(source.analysis, EVALUATION, query)
     outcome = lines.outcome(count, keyless, 0, returned)
     outcome.remarks.append(f"Learnt from {days[0]} to {eve}, and tried on {first} to {last}.")

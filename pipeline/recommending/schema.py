@@ -59,7 +59,7 @@ EVALUATION = Table(
         "method": Column("VARCHAR", "basketry, best sellers, recent best sellers or own favourites."),
         "cases": Column("BIGINT", "The baskets, or customers, that it was tried on."),
         "hit_rate": Column("DOUBLE", "The share of cases in which some suggestion was right."),
-        "precision": Column("DOUBLE", "The share of suggestions that were right."),
+        "precision": Column("DOUBLE", "The share of the suggestions made that were right. Null if none was made."),
         "coverage": Column("DOUBLE", "The share of the known items that it suggested at all."),
         "hit_rate_low": Column("DOUBLE", "The start of the hit rate's 95% interval."),
         "hit_rate_high": Column("DOUBLE", "Its end."),

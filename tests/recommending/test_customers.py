@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -9,6 +10,7 @@ from scipy import stats
 
 import pipeline
 from pipeline import InputError
+from pipeline.reporting.data.suggestions import Trial, verdict
 from tests.recommending.shops import COLUMNS, SHOPPERS, START, shop
 
 SALES = shop()
@@ -69,6 +71,33 @@ def test_offers_are_judged_as_if_the_later_days_had_not_happened(repeats):
     assert ours["precision_high"] - ours["precision"] == pytest.approx(1.96 * stats.sem(hits) / 5)
 
 
+def test_precision_is_a_share_of_the_suggestions_that_were_made():
+    """With 48 items, nobody can be offered 100."""
+    offers = pipeline.offers(EARLIER, top=100, **SHOPPERS).offers.filter(pl.col("customer").is_in(LATER["c"].implode()))
+    bought = set(LATER.select("c", "i").rows())
+    lists = offers.group_by("customer").agg("item").rows()
+    hits, made = np.array([(sum((who, item) in bought for item in items), len(items)) for who, items in lists]).T
+    result = pipeline.evaluate(SALES, top=100, **SHOPPERS)
+    ours, precision = figures(result), hits.sum() / made.sum()
+    assert ours["precision"] == pytest.approx(precision)
+    assert ours["precision_high"] - precision == pytest.approx(1.96 * stats.sem(hits - precision * made) / made.mean())
+    assert "1,500 baskets" in repr(result) and f"Tried on {len(lists)} customers" in repr(result)
+    assert "1,500 baskets" in repr(pipeline.affinities(SALES, **COLUMNS).recommend(SALES, **COLUMNS))
+
+
+@pytest.mark.parametrize(
+    ("baselines", "said"),
+    [
+        ([(0.28, 0.01), (0.27, 0.01)], "basketry beats every baseline. The best of them is first"),
+        ([(0.28, 0.01), (0.27, 0.2)], "basketry cannot be told apart from second on"),
+        ([(0.33, 0.2), (0.32, 0.01)], "A baseline wins: second"),
+    ],
+)
+def test_the_verdict_needs_every_baseline_s_own_test(baselines, said):
+    rows = zip(["basketry", "first", "second"], [(0.3, None), *baselines], strict=True)
+    assert verdict([Trial(method, 100, rate, *[0] * 6, p_value) for method, (rate, p_value) in rows]).startswith(said)
+
+
 def test_baselines_are_what_they_say():
     result, bought = pipeline.evaluate(SALES, top=2, repeats=True, **SHOPPERS), set(LATER.select("c", "i").rows())
     customers = {*EARLIER["c"]} & {*LATER["c"]}
@@ -92,7 +121,7 @@ def test_what_only_the_later_days_show_cannot_be_predicted(options):
     """There, every basket holds the same two new items, and some old baskets get them as late lines."""
     craze = pl.concat([LATER, EARLIER[:400].with_columns(d=EVE + timedelta(28))]).unique("b")
     later = pl.concat([craze.with_columns(i=pl.lit(each)) for each in ("new", "newer")])
-    result = pipeline.evaluate(pl.concat([EARLIER, later]), **options)
+    result = pipeline.evaluate(pl.concat([EARLIER, later]), trust="basket", **options)
     assert result.evaluation["hit_rate"].to_list() == [0, 0, 0]
     if "customer" not in options:
         assert figures(result)["cases"] == LATER["b"].n_unique()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline.reporting.grid import Grid
+from pipeline.reporting.wording import joined
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
@@ -22,12 +23,13 @@ class Trial(NamedTuple):
     method: str
     cases: int
     hit_rate: float
-    precision: float
+    # None if nothing was suggested.
+    precision: float | None
     coverage: float
     hit_rate_low: float
     hit_rate_high: float
-    precision_low: float
-    precision_high: float
+    precision_low: float | None
+    precision_high: float | None
     p_value: float | None
 
 
@@ -55,18 +57,23 @@ def task(options: Mapping[str, Any]) -> str:
     """What `evaluate` counted as a hit."""
     if options["customer"]:
         kind = "offer" if options["repeats"] else "new item"
-        return f"Each customer who came back got {counted(options['top'], kind)}. It is a hit if they bought any."
+        return f"Each customer who came back got up to {counted(options['top'], kind)}. It is a hit if they bought any."
     return f"Each basket had one item hidden. It is a hit if {counted(options['top'], 'suggestion')} included that."
 
 
 def verdict(tried: list[Trial]) -> str:
-    ours, best, *_ = tried
-    mine, theirs = f"{ours.hit_rate:.1%}", f"{best.hit_rate:.1%}"
-    if (best.p_value or 0) >= _SURE:
+    """Each baseline has its own test, and the one with the most hits need not be the hardest to tell from ours."""
+    ours, *baselines = tried
+    mine = f"{ours.hit_rate:.1%}"
+    unsure = [each for each in baselines if (each.p_value or 0) >= _SURE]
+    if winners := [each for each in baselines if each not in unsure and each.hit_rate > ours.hit_rate]:
+        best = winners[0]
+        return f"A baseline wins: {best.method} hit {best.hit_rate:.1%}, and basketry {mine}. Use {best.method} here."
+    if unsure:
+        methods, theirs = joined([each.method for each in unsure]), joined([f"{it.hit_rate:.1%}" for it in unsure])
         return (
-            f"basketry and {best.method} cannot be told apart on these sales: {mine} against {theirs}, "
+            f"basketry cannot be told apart from {methods} on these sales: {mine} against {theirs}, "
             "which chance could explain."
         )
-    if best.hit_rate > ours.hit_rate:
-        return f"A baseline wins: {best.method} hit {theirs}, and basketry {mine}. Use {best.method} here."
-    return f"basketry beats every baseline. The best of them is {best.method}: {mine} against {theirs}."
+    best = baselines[0]
+    return f"basketry beats every baseline. The best of them is {best.method}: {mine} against {best.hit_rate:.1%}."

@@ -40,17 +40,18 @@ def evaluate(finished: Finished) -> Summary:
             it.method,
             f"{it.hit_rate:.1%}",
             f"{it.hit_rate_low:.1%} to {it.hit_rate_high:.1%}",
-            f"{it.precision:.1%}",
-            f"{it.precision_low:.1%} to {it.precision_high:.1%}",
+            "" if it.precision is None else f"{it.precision:.1%}",
+            "" if it.precision is None else f"{it.precision_low:.1%} to {it.precision_high:.1%}",
             f"{it.coverage:.1%}",
         )
         for it in tried
     ]
+    cases = counted(tried[0].cases, "customer" if options["customer"] else "basket")
     columns = ("method", "hit rate", "95% interval", "precision", "95% interval", "coverage")
     return [
-        finished.headline("line", **{"customer" if options["customer"] else "basket": tried[0].cases}),
+        finished.headline("line"),
         *left_out(finished.run),
-        suggestions.task(options),
+        f"Tried on {cases}. {suggestions.task(options)}",
         Grid("How often suggestions came true", columns, cells, words=[0]),
         suggestions.verdict(tried),
     ]

@@ -1,12 +1,13 @@
--- One row per method. The intervals are at 95%: Wilson's for the hit rate, and the normal one for precision.
+-- One row per method. The intervals are at 95%: Wilson's for the hit rate, and for precision the normal one of a ratio.
 -- The p-value is McNemar's, from the cases that only one of this method and ours hit. `tail` is Abramowitz and Stegun's 26.2.19.
 WITH summed AS (
     SELECT
         method,
         count(*) AS cases,
         count(*) FILTER (hits > 0) / cases AS hit_rate,
-        sum(hits) / cases / $top AS precision,
-        1.96 * sqrt((sum(hits * hits) - sum(hits) ** 2 / cases) / greatest(cases - 1, 1) / cases) / $top AS spread,
+        sum(hits) / nullif(sum(suggestions), 0) AS precision,
+        sum(hits * hits) - 2 * precision * sum(hits * suggestions) + precision ** 2 * sum(suggestions * suggestions) AS squares,
+        1.96 * sqrt(greatest(squares, 0) * cases / greatest(cases - 1, 1)) / sum(suggestions) AS spread,
         any_value(coverage) AS coverage,
         greatest(abs(sum((hits > 0)::INTEGER - (ours > 0)::INTEGER)) - 1, 0)
             / sqrt(greatest(count(*) FILTER ((hits > 0) <> (ours > 0)), 1)) AS z
@@ -30,8 +31,8 @@ SELECT
     coverage,
     greatest(centre - reach, 0) AS hit_rate_low,
     least(centre + reach, 1) AS hit_rate_high,
-    greatest(precision - spread, 0) AS precision_low,
-    least(precision + spread, 1) AS precision_high,
+    precision - least(spread, precision) AS precision_low,
+    precision + least(spread, 1 - precision) AS precision_high,
     CASE WHEN method <> $ours THEN tail END AS p_value
 FROM bounded
 ORDER BY method <> $ours, hit_rate DESC, method
