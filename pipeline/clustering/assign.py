@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.clustering import drift, neighbours, output, products, schema, space
-from pipeline.clustering.distances import squared_euclidean
 from pipeline.clustering.model import PRECOMPUTED, Model
 from pipeline.clustering.nearest import nearest
 from pipeline.clustering.stored import load_centroids, load_model, load_points
@@ -76,7 +75,7 @@ def loaded(engine: DuckDB, stored: Catalog) -> Stored:
 
 def stage(workspace: Workspace, analysis: str, stored: Stored, ids: Ids, points: Matrix, labels: Indices) -> None:
     whole = output.filled(points, stored.usual.points) if stored.model.distance_name == "gower" else points
-    squares = space.own(whole, stored.centroids, labels, squared_euclidean)
+    squares = space.own(whole, stored.centroids, labels)
     output.stage_labels(workspace, analysis, schema.ASSIGNMENTS, ids, labels + 1, squares)
     if notice := drift.notice(stored.usual, points, squares):
         workspace.progress.notice(notice)

@@ -13,8 +13,8 @@ from pipeline.results.catalog import Catalog
 from pipeline.statements import sql
 from pipeline.text import listed
 
-# So many rows of each side are compared.
-_ROWS = 5_000
+# So many rows of each side are compared, or fewer if they would have over so many values.
+_ROWS, _VALUES = 5_000, 2_000_000
 # A feature's mean may move by so many standard deviations, and so many rows may be far off, beyond what chance allows.
 _SHIFT, _FAR = 0.5, 0.05
 
@@ -30,12 +30,12 @@ class Usual:
 
 def usual(engine: DuckDB, stored: Catalog, model: Model) -> Usual:
     (reach,) = engine.row(sql("SELECT quantile_disc(distance, 0.99) FROM $labels", labels=stored["labels"]))
-    return Usual(model.features, model.scale(load_points(engine, stored, _ROWS)[1])[:, :], reach)
+    return Usual(model.features, model.scale(load_points(engine, stored, _rows(len(model.features)))[1])[:, :], reach)
 
 
 def notice(before: Usual, points: Matrix, squares: Floats) -> str | None:
     count, known = len(squares), before.points.shape[1]
-    some = np.ma.masked_invalid(points.take(np.arange(0, count, count // _ROWS + 1), axis=1))
+    some = np.ma.masked_invalid(points.take(np.arange(0, count, count // _rows(len(points)) + 1), axis=1))
     old, chance = np.ma.masked_invalid(before.points), math.sqrt(1 / some.shape[1] + 1 / known)
     spread = old.std(axis=1)
     shifts = ((some.mean(axis=1) - old.mean(axis=1)) / spread.clip(1e-3 * spread.max())).filled(0)
@@ -48,3 +48,7 @@ def notice(before: Usual, points: Matrix, squares: Floats) -> str | None:
         return None
     remedy = "Check their units and their period, or cluster again."
     return f"These rows are unlike those that were clustered: {listed(signs, 4)}. {remedy}"
+
+
+def _rows(features: int) -> int:
+    return min(_ROWS, _VALUES // features)

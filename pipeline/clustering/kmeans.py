@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.clustering import products, space
-from pipeline.clustering.distances import squared_euclidean
 from pipeline.clustering.lloyd import Fit, lloyd
 from pipeline.clustering.nearest import nearest, two_nearest
 from pipeline.errors import InputError
@@ -40,7 +39,7 @@ class _Sample:
 
     def fit(self, centroids: Floats, labels: Indices | None = None) -> tuple[float, Fit]:
         fit = lloyd(self.points, centroids, self.max_iterations, labels=labels, weights=self.weights)
-        squares = space.own(self.points, fit.centroids, fit.labels, squared_euclidean)
+        squares = space.own(self.points, fit.centroids, fit.labels)
         return float((squares * self.weights).sum()), fit
 
 

@@ -127,7 +127,7 @@ def _fill_empty(points: Matrix, labels: Indices, k: int) -> list[int]:
     """Give each empty cluster the point that is then farthest from its centroid, and return those points."""
     taken = []
     for cluster in np.flatnonzero(np.bincount(labels, minlength=k) == 0):
-        taken.append(int(space.own(points, space.means(points, labels, k), labels, squared_euclidean).argmax()))
+        taken.append(int(space.own(points, space.means(points, labels, k), labels).argmax()))
         labels[taken[-1]] = cluster
     return taken
 

@@ -47,18 +47,31 @@ def stage_settings(workspace: Workspace, analysis: str, model: Model) -> None:
     _stage(workspace, analysis, schema.SETTINGS, pl.DataFrame([settings], schema_overrides={"features": pl.List(str)}))
 
 
-def stage_model(workspace: Workspace, analysis: str, model: Model, ids: Ids, values: Matrix, fitted: Fitted) -> None:
+def stage_model(
+    workspace: Workspace,
+    analysis: str,
+    model: Model,
+    ids: Ids,
+    values: Matrix,
+    fitted: Fitted,
+    most: int = SAMPLED_POINTS,
+) -> None:
     stage_settings(workspace, analysis, model)
     count, tree = values.shape[1], fitted.tree
-    if tree or count <= SAMPLED_POINTS:
+    if tree or count <= most:
         rows = np.arange(count)
     else:
-        rows = np.sort(np.random.default_rng(model.seed).choice(count, SAMPLED_POINTS, replace=False))
+        rows = np.sort(np.random.default_rng(model.seed).choice(count, most, replace=False))
         rows = np.union1d(rows, fitted.medoids[fitted.chosen].rows) if fitted.medoids else rows
-    cells = pl.Series(matrix.by_point(values, rows).ravel(), nan_to_null=model.distance_name == "gower")
-    features = cells.reshape((len(rows), len(values))).arr.to_list()
-    points = pl.DataFrame({"id": ids.take(rows), "position": rows, "features": features})
-    _stage_frames(workspace, analysis, schema.POINTS, points.iter_slices(_ROWS_FOR_A_THREAD))
+    kept = ids.take(rows)
+
+    def points(part: slice) -> pl.DataFrame:
+        cells = pl.Series(matrix.by_point(values, rows[part]).ravel(), nan_to_null=model.distance_name == "gower")
+        features = cells.reshape((len(rows[part]), len(values))).arr.to_list()
+        return pl.DataFrame({"id": kept[part], "position": rows[part], "features": features})
+
+    step = max(1, min(_ROWS_FOR_A_THREAD, space.BLOCK // len(values)))
+    _stage_frames(workspace, analysis, schema.POINTS, map(points, space.slices(len(rows), step)))
     if tree:
         merges = {"step": rows[1:], "left_node": tree.left, "right_node": tree.right, "height": tree.heights}
         _stage(workspace, analysis, schema.MERGES, pl.DataFrame(merges | {"size": tree.sizes}))

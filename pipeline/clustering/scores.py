@@ -32,7 +32,7 @@ class Spread:
 def spread(points: Matrix, labels: Indices) -> Spread:
     sizes = np.bincount(labels)
     centroids = space.means(points, labels, len(sizes))
-    squares = space.own(points, centroids, labels, squared_euclidean)
+    squares = space.own(points, centroids, labels)
     centre = space.means(centroids, np.zeros(len(sizes), np.intp), 1, sizes.astype(float))
     bss = sizes * space.between(centre, centroids, squared_euclidean)[0]
     return Spread(centroids, sizes, squares, np.bincount(labels, squares).astype(float), bss)

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from pipeline.clustering.distances import Distance
+from pipeline.clustering.distances import Distance, squared_euclidean
 from pipeline.matrix import Floats, Indices, Matrix
 from pipeline.threads import mapped
 
@@ -22,6 +22,8 @@ _AS_WRITTEN = pl.QueryOptFlags.none()
 _MOST_BLOCKS_AT_ONCE = 2
 # Work on tiles holds little. More threads than this would only wait for Python.
 _MOST_TILES_AT_ONCE = 8
+# A query on thousands of features takes hundreds of megabytes. Squares add up, so they are taken so many at a time.
+_WIDEST = 256
 
 Part = TypeVar("Part")
 T = TypeVar("T")
@@ -76,12 +78,14 @@ def bands(count: int) -> Iterator[slice]:
         start = stop
 
 
-def own(points: Matrix, centroids: Floats, labels: Indices, distance: Distance) -> Floats:
-    """Each point's distance to its own centroid."""
-    found = np.empty(len(labels))
+def own(points: Matrix, centroids: Floats, labels: Indices) -> Floats:
+    """Each point's squared distance to its own centroid."""
+    found = np.zeros(len(labels))
 
     def measure(part: slice) -> None:
-        found[part] = _pairwise(points[:, part], centroids.take(labels[part], axis=1), distance)
+        block = points[:, part]
+        for some in slices(len(block), _WIDEST):
+            found[part] += _pairwise(block[some], centroids[some].take(labels[part], axis=1), squared_euclidean)
 
     for_each(measure, _of_points(len(labels), len(points)))
     return found

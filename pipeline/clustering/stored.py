@@ -27,9 +27,12 @@ def load_model(engine: DuckDB, stored: Catalog) -> Model:
 
 def load_points(engine: DuckDB, stored: Catalog, most: int | None = None, test: Value = True) -> tuple[Ids, Floats]:
     """The stored points' ids, and their features in original units. With `most`, a sample of so many."""
-    query = "SELECT id, features FROM $table WHERE $test ORDER BY $order LIMIT $most"
-    order = sql("hash(position)" if most else "position")
-    rows = engine.frame(sql(query, table=stored.require("points", "cluster"), test=test, order=order, most=most))
+    table = stored.require("points", "cluster")
+    if most:
+        # The sample is drawn without the features, which may be too wide to sort.
+        drawn = "position IN (SELECT position FROM $table WHERE $test ORDER BY hash(position) LIMIT $most)"
+        test = sql(drawn, table=table, test=test, most=most)
+    rows = engine.frame(sql("SELECT id, features FROM $table WHERE $test ORDER BY position", table=table, test=test))
     values = rows["features"].explode().to_numpy().reshape(len(rows), -1)
     return Ids(blocks=[rows["id"]]), np.ascontiguousarray(values.T)
 
