@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import datetime
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pipeline.clustering import schema
 from pipeline.commands.record import Command
-from pipeline.options.fields import LOOKUPS, option
+from pipeline.errors import InputError
+from pipeline.options.fields import LOOKUPS, Names, names, option
 from pipeline.options.rows import RowOptions
+from pipeline.options.sales import DatedOptions
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
 from pipeline.sources.source import source_of
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
+
+
+_KINDS = {each.name: each.metadata["kind"] for each in fields(DatedOptions)}
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,14 @@ class AssignOptions(RowOptions):
     example: ClassVar[str] = '--table customers --id customer --where "recency < 30"'
 
     lookup: Any = option(None, LOOKUPS, "After `segment`, in place of the lookup tables that it had.")
+    as_of: str | datetime.date | None = option(
+        None,
+        _KINDS["as_of"],
+        "After `segment`, keep the lines up to this day. [default: the last date, or the segments' if later]",
+    )
+    trust: Names = option(
+        None, _KINDS["trust"], "After `segment`, take --basket or --amount as it is, though it looks wrong."
+    )
 
 
 def work(workspace: Workspace, options: AssignOptions) -> Outcome:
@@ -36,7 +50,12 @@ def work(workspace: Workspace, options: AssignOptions) -> Outcome:
         earlier = None if options.id else settings.load(workspace.engine, stored)
     if earlier:
         given = options if options.lookup is not None else replace(options, lookup=earlier.lookups)
-        return assigning.assign(workspace, source_of(given), earlier)
+        as_of = datetime.date.fromisoformat(str(options.as_of)) if options.as_of else None
+        return assigning.assign(workspace, source_of(given), earlier, as_of, names(options.trust))
+    if options.as_of or options.trust:
+        raise InputError(
+            "--as-of and --trust are for sales lines, after `segment`. Leave them out for rows of features."
+        )
     return assign(workspace, source_of(options), options.id, options.missing)
 
 

@@ -77,8 +77,14 @@ def work(workspace: Workspace, options: ClusterOptions) -> Outcome:
     from pipeline.clustering.fit import Plan
     from pipeline.clustering.kmeans import Starts
     from pipeline.clustering.run import cluster, of_distances
+    from pipeline.segmenting import carrying, settings
     from pipeline.sources.shapes.features import measured_of
 
+    with workspace.reading(options.name) as stored:
+        segments = settings.load(workspace.engine, stored)
+    if segments:
+        remedy = "To drop them, first run `basketry segment` with --afresh."
+        carrying.replace(workspace, segments, "`cluster` writes the same tables", remedy)
     starts = Starts(options.init, options.restarts, options.max_iterations)
     plan = Plan(options.method, options.distance, ks(options.k), options.height, options.seed, starts, options.min_size)
     if options.precomputed:

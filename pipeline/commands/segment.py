@@ -10,7 +10,7 @@ from pipeline.clustering import schema
 from pipeline.commands import cut, engines
 from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.record import Command
-from pipeline.options.fields import COLUMN, TABLE, option, whole
+from pipeline.options.fields import COLUMN, SWITCH, TABLE, option, whole
 from pipeline.options.rows import K_RANGE, SIZE, K, ks
 from pipeline.purchases.schema import CUSTOMERS
 from pipeline.reporting.terminal import segments
@@ -31,10 +31,11 @@ class SegmentOptions(CustomersOptions):
     example: ClassVar[str] = 'sales.csv --basket basket --customer customer --date date --amount "quantity * price"'
 
     mix: str | None = option(None, COLUMN, "Segment by shares of spending over this column, such as a department.")
-    k: K = option("3..8", K_RANGE, "The number of segments, or a range to choose from.")
+    k: K = option(None, K_RANGE, "The number of segments, or a range to choose from. [default: as stored, or 3..8]")
     min_size: int | str = option("2%", SIZE, "The fewest customers that a segment may have.")
     profile: Any = option(None, TABLE, "A table of customers, such as their ages, to set the segments against.")
     names: Any = option(None, TABLE, "Your own names: a table with the columns cluster and name. Later runs keep them.")
+    afresh: bool = option(False, SWITCH, "Find and name new segments, in place of carrying the stored ones over.")
     seed: int = option(0, whole(0), "The seed of the starts and samples.")
 
 
@@ -50,7 +51,9 @@ def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
         None if each is None else located(each, dialect=Dialect(options.encoding))
         for each in (options.profile, options.names)
     )
-    wanted = Wanted(ks(options.k), options.min_size, options.seed, profile, names, _lookups(source))
+    wanted = Wanted(
+        ks(options.k) or None, options.min_size, options.seed, profile, names, options.afresh, _lookups(source)
+    )
     with engines.chosen(workspace, options) as engine:
         return segment(workspace, engine, source, columns, wanted)
 

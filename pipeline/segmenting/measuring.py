@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -16,11 +17,12 @@ from pipeline.matrix import Floats, Matrix
 from pipeline.purchases import summing
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.segmenting.settings import Settings
 from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.features import room_for
 from pipeline.sources.shapes.ids import Ids
 from pipeline.sources.source import Source
 from pipeline.statements import as_table, load, sql
+from pipeline.text import listed
 
 VALUE = ("recency", "frequency", "monetary")
 MOST_CATEGORIES = 2_000
@@ -30,6 +32,8 @@ _USUAL_BASKETS = 3
 _EXTREME = 0.01
 # Nobody tells yesterday's customers from last week's.
 _RECENT = 7
+# Beside the matrices of a mix: what the blocks, the principal components and the silhouette take, and ids and labels.
+_WORKING_MEMORY, _BYTES_PER_CUSTOMER = 400_000_000, 200
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Bought:
     customers: Made
     spent: Made | None
     outcome: Outcome
+    # The day that recency is counted from, and how many days the sales span up to it.
+    as_of: date
     days: int
 
 
@@ -47,17 +53,37 @@ class Measured:
     ids: Ids
     values: Matrix
     points: Matrix
+    # With a mix, each feature's share of all spending.
+    overall: Sequence[float] = ()
+    # By value, the points as if days and baskets could be counted in fractions.
+    smoothed: Floats | None = None
 
 
 def bought(workspace: Workspace, engine: Engine, source: Source, columns: sales.Sales) -> Bought:
     """The lines stay on the engine, and the sums come back."""
     with sales.lines(workspace, engine, source, columns) as lines:
-        customers, outcome = summing.summed(engine, lines, columns)
-        query = load("segmenting/spent", lines=lines.view, text=lines.category)
-        spent = engine.local.create("spent", engine.fetched(query)) if columns.category else None
+        return summed(engine, lines, columns)
+
+
+def summed(engine: Engine, lines: sales.Lines, columns: sales.Sales) -> Bought:
+    customers, outcome = summing.summed(engine, lines, columns)
+    query = load("segmenting/spent", lines=lines.view, text=lines.category)
+    spent = engine.local.create("spent", engine.fetched(query)) if columns.category else None
     assert lines.period
     days = [day for day in lines.period.rows if day and lines.period.holds(day)]
-    return Bought(customers, spent, outcome, (max(days) - min(days)).days + 1)
+    as_of = columns.window.as_of or max(days)
+    return Bought(customers, spent, outcome, as_of, (as_of - min(days)).days + 1)
+
+
+def as_before(engine: DuckDB, found: Bought, earlier: Settings, model: Model) -> Measured:
+    """On the scales, or over the categories, with which the stored segments were found."""
+    if not found.spent:
+        return by_value(engine, found.customers, model, model.seed)
+    overall = dict(zip(earlier.features, earlier.overall, strict=True))
+    seen = engine.rows(load("segmenting/overall_shares", spent=found.spent, customers=found.customers))
+    if new := [each for each, _ in seen if each not in overall]:
+        engine.progress.notice(f"Left out, as new since the segments were found: {listed(new)}.")
+    return by_mix(engine, found, overall, model.seed)
 
 
 def by_value(engine: DuckDB, customers: Made, model: Model | None, seed: int) -> Measured:
@@ -74,7 +100,17 @@ def by_value(engine: DuckDB, customers: Made, model: Model | None, seed: int) ->
         model = Model(
             "kmeans", "euclidean", seed, [replace(each, lowest=low, highest=high) for each, low, high in ranges]
         )
-    return Measured(model, Ids(blocks=[rows["customer"]]), values, model.scale(values))
+    return Measured(
+        model, Ids(blocks=[rows["customer"]]), values, model.scale(values), smoothed=_smoothed(model, values)
+    )
+
+
+def _smoothed(model: Model, values: Floats) -> Floats:
+    """Nobody comes one and a half times, but that is no gap between kinds of customer."""
+    spread = np.array([row.clip(each.lowest, each.highest) for row, each in zip(values, model.scaling, strict=True)])
+    spread[:2] += np.random.default_rng(model.seed).uniform(-0.5, 0.5, spread[:2].shape)
+    unclipped = [replace(each, lowest=None, highest=None) for each in model.scaling]
+    return replace(model, scaling=unclipped).scale(spread)[:, :]
 
 
 def overall_shares(engine: DuckDB, found: Bought) -> dict[str, float]:
@@ -100,11 +136,8 @@ def by_mix(engine: DuckDB, found: Bought, overall: Mapping[str, float], seed: in
     placed = engine.create(
         "placed", load("segmenting/placed", spent=found.spent, customers=numbered, categories=categories)
     )
-    values = room_for(engine, len(overall), len(rows), may_spool=True)
-    points = matrix.empty(
-        len(overall), len(rows), engine.scratch if isinstance(values, matrix.Spooled) else None, "points"
-    )
-    for part in space.blocks(len(rows), len(overall) // 4):
+    values, points = _room_for(engine, len(overall), len(rows))
+    for part in space.blocks(len(rows), len(overall)):
         query = "SELECT * FROM $placed WHERE position >= $first AND position < $stop"
         cells = engine.arrays(sql(query, placed=placed, first=part.start, stop=part.stop))
         spent = np.zeros((len(overall), part.stop - part.start))
@@ -113,7 +146,16 @@ def by_mix(engine: DuckDB, found: Bought, overall: Mapping[str, float], seed: in
         points[:, part] = (
             pl.DataFrame({"x": shares.ravel()}).select(model.scaling[0].scaled("x")).to_numpy().reshape(shares.shape)
         )
-    return Measured(model, Ids(blocks=[rows["customer"]]), values, points)
+    return Measured(model, Ids(blocks=[rows["customer"]]), values, points, list(overall.values()))
+
+
+def _room_for(engine: DuckDB, categories: int, customers: int) -> tuple[Matrix, Matrix]:
+    """For the shares and for their roots. DuckDB gives way to the blocks in which they are worked on."""
+    size = 2 * 8 * categories * customers
+    working = min(_WORKING_MEMORY, 5 * size) + _BYTES_PER_CUSTOMER * customers
+    folder = engine.scratch if size + working > engine.spare_memory else None
+    engine.make_room(working if folder else size + working)
+    return matrix.empty(categories, customers, folder), matrix.empty(categories, customers, folder, "points")
 
 
 def _blended(spent: Floats, baskets: Floats, overall: Sequence[float]) -> Floats:

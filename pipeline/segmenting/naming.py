@@ -1,99 +1,208 @@
-"""Names and descriptions in a shop's words. Each is made from the figures that are stored beside it."""
+"""Names and descriptions in a shop's words, and whether a name that was given earlier is still true."""
 
+import itertools
+import math
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from pipeline.segmenting.figures import Trait, Typical
 from pipeline.text import counted, money
 
 # A category names a segment if it is so many times as much of its spending as of everyone's, and so much more of it.
 _FAVOURED, _NOTICEABLE = 1.2, 0.005
+# It is then true for as long as it is so many times as much.
+_STILL_FAVOURED = 1.05
+_EVERYTHING = "A bit of everything"
+_DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
+# What tells two segments of one name apart. The figures are in names that release 0.3.0 gave.
+_QUALIFIER = re.compile(
+    r", (?:segment \d+|(?P<word>(?:\w+er|\w+est|middle) (?:spend|absence))|about (?P<money>-?[\d,.]+) each"
+    r"|last seen (?:within a day|(?P<count>\d+) (?P<unit>day|week|month|year)s? ago))$"
+)
 
 
-class Typical(NamedTuple):
-    """As `segmenting/typical` has it."""
+class Claim(NamedTuple):
+    """A word is harder to earn than to keep, so that one night's noise cannot make it false."""
 
-    cluster: int
-    customers: int
-    revenue: float
-    recency: int
-    frequency: int
-    monetary: float
-    recency_rank: float
-    frequency_rank: float
-    monetary_rank: float
+    is_earned: Callable[[Typical], bool]
+    is_true: Callable[[Typical], bool]
 
 
-class Trait(NamedTuple):
-    value: str
-    share: float
-    overall: float
+# A name is a state and then a kind: of each, the first that is earned.
+_STATES: dict[str, Claim] = {
+    "lapsed ": Claim(
+        lambda it: it.recency >= (90 if it.recency_rank >= 0.45 else 180),
+        lambda it: it.recency >= 60,
+    ),
+    "fading ": Claim(
+        lambda it: it.recency >= (21 if it.recency_rank >= (0.45 if it.frequency_rank >= 0.65 else 0.55) else 90),
+        lambda it: (14 if it.recency_rank >= 0.35 else 60) <= it.recency < 270,
+    ),
+    "recent ": Claim(
+        lambda it: it.recency <= 30 and it.recency_rank <= 0.45 and "buyers" in _first_earned(_KINDS, it),
+        lambda it: it.recency <= 45 and it.recency_rank <= 0.55,
+    ),
+    "": Claim(lambda it: True, lambda it: it.recency < 135),
+}
+_KINDS: dict[str, Claim] = {
+    "best customers": Claim(
+        lambda it: it.monetary_rank >= 0.8 and it.frequency_rank >= 0.7 and it.frequency >= 3,
+        lambda it: it.monetary_rank >= 0.7 and it.frequency_rank >= 0.6,
+    ),
+    "regulars": Claim(
+        lambda it: it.frequency >= 4 and it.frequency_rank >= (0.65 if it.frequency < 10 else 0.5),
+        lambda it: it.frequency >= 3 and it.frequency_rank >= (0.5 if it.frequency < 8 else 0.4),
+    ),
+    "big spenders": Claim(
+        lambda it: it.monetary_rank >= 0.65 and _spends(it, 1.1),
+        lambda it: it.monetary_rank >= 0.55 and _spends(it, 1),
+    ),
+    "one-time buyers": Claim(lambda it: it.one_time_share >= 2 / 3, lambda it: it.one_time_share > 0.5),
+    "occasional buyers": Claim(
+        lambda it: it.frequency <= 10,
+        lambda it: it.frequency <= 15 and (it.frequency <= 4 or it.frequency_rank <= 0.75),
+    ),
+    "light buyers": Claim(lambda it: it.monetary_rank <= 0.4, lambda it: it.monetary_rank <= 0.5),
+    "ordinary buyers": Claim(lambda it: True, lambda it: it.monetary_rank >= 0.25),
+}
+# For a measure: the words for the segments of one name, from the lowest, by how many they are.
+_QUALIFIERS = {
+    "monetary_rank": {2: ("lower spend", "higher spend"), 3: ("lowest spend", "middle spend", "highest spend")},
+    "recency_rank": {
+        2: ("shorter absence", "longer absence"),
+        3: ("shortest absence", "middle absence", "longest absence"),
+    },
+}
 
 
-def by_value(typical: Typical) -> tuple[str, str]:
-    is_frequent = typical.frequency >= 3
-    if typical.monetary_rank >= 0.8 and typical.frequency_rank >= 0.7 and is_frequent:
-        kind = "best customers"
-    elif typical.frequency_rank >= (0.65 if typical.frequency < 10 else 0.5) and is_frequent:
-        kind = "regulars"
-    elif typical.monetary_rank >= 0.65:
-        kind = "big spenders"
-    elif typical.frequency == 1:
-        kind = "one-time buyers"
+def names(segments: Sequence[Typical], *, is_by_mix: bool) -> dict[int, str]:
+    """By the segment's number. They all differ, and hold no figure that tomorrow would make stale."""
+    found = {each.cluster: _by_mix(each) if is_by_mix else _by_value(each) for each in segments}
+    for name in [name for name, count in Counter(found.values()).items() if count > 1]:
+        alike = [each for each in segments if found[each.cluster] == name]
+        measure = max(_QUALIFIERS, key=lambda measure: _narrowest_step(alike, measure))
+        words = _qualifiers(alike, measure) if _narrowest_step(alike, measure) >= 0.1 else {}
+        for each in alike:
+            found[each.cluster] = f"{name}, {words.get(each.cluster, f'segment {each.cluster}')}"
+    return found
+
+
+def description(segment: Typical, *, is_by_mix: bool) -> str:
+    times = {1: "once", 2: "twice"}.get(segment.frequency, f"{segment.frequency:,} times")
+    habit = f"came {times} and spent {money(segment.monetary)}{' in all' if segment.frequency > 1 else ''}"
+    if not is_by_mix:
+        return f"Typically last bought {_ago(segment.recency)}, {habit}."
+    if not segment.traits:
+        return f"Spend nothing in any category. Typically {habit}."
+    if most := _favoured(segment.traits):
+        spending = [f"Spend {_compared(most[0], 'all customers: ')}", *map(_compared, most[1:])]
     else:
-        kind = "light buyers" if typical.frequency > 10 else "occasional buyers"
-    if typical.recency >= 90 and typical.recency_rank >= 0.45:
-        state = "lapsed "
-    elif typical.recency >= 21 and typical.recency_rank >= (0.45 if typical.frequency_rank >= 0.65 else 0.55):
-        state = "fading "
-    else:
-        state = "recent " * (typical.recency_rank <= 0.45 and "buyers" in kind)
-    return (state + kind).capitalize(), f"Typically last bought {_ago(typical.recency)}, {_habit(typical)}."
+        lack = (f"but only {_compared(each, 'all customers: ')}" for each in _shunned(segment.traits))
+        spending = ["Spend much as all customers do", *lack]
+    return f"{', '.join(spending)}. Typically {habit}."
 
 
-def by_mix(typical: Typical, traits: Sequence[Trait]) -> tuple[str, str]:
-    ranked = sorted(traits, key=lambda each: (each.overall - each.share, each.value))
-    most = [each for each in ranked if each.share >= max(each.overall * _FAVOURED, each.overall + _NOTICEABLE)][:3]
-    least = [each for each in ranked if each.overall >= max(each.share * _FAVOURED, each.share + _NOTICEABLE)][-1:]
-    habit = f"Typically {_habit(typical)}."
-    if not most:
-        lack = [f"but only {each.share:.1%} on {each.value} (all customers: {each.overall:.1%})" for each in least]
-        name = f"A bit of everything{''.join(f', little {each.value}' for each in least)}"
-        return name, f"{', '.join(['Spend much as all customers do', *lack])}. {habit}"
-    first, *others = most
-    spending = [f"Spend {first.share:.1%} on {first.value} (all customers: {first.overall:.1%})"]
-    spending += [f"{each.share:.1%} on {each.value} ({each.overall:.1%})" for each in others]
-    leading = [each.value for each in most[:2] if 3 * (each.share - each.overall) >= first.share - first.overall]
-    return ("Mostly " * (first.share > 0.5) or "More ") + " and ".join(leading), f"{', '.join(spending)}. {habit}"
+def untrue(given: Mapping[int, str], segments: Sequence[Typical], *, is_by_mix: bool) -> list[int]:
+    """The segments whose figures contradict the names that `names` once gave them."""
+    stems = {cluster: _QUALIFIER.sub("", name) for cluster, name in given.items()}
+    is_true = _is_true_by_mix if is_by_mix else _is_true_by_value
+    found = []
+    for each in segments:
+        alike = [other for other in segments if stems[other.cluster] == stems[each.cluster]]
+        if not (is_true(stems[each.cluster], each) and _is_qualifier_true(given[each.cluster], each, alike)):
+            found.append(each.cluster)
+    return found
 
 
-def distinct(names: Sequence[str], typicals: Sequence[Typical], kept: Sequence[bool]) -> list[str]:
-    """Names that repeat are told apart by the measure in which they differ most, or by number. The user's own stay."""
-    result = list(names)
-    for name in (name for name, count in Counter(names).items() if count > 1):
-        alike = {at: each for at, each in enumerate(typicals) if names[at] == name}
-        marks = [
-            (
-                [it.monetary_rank for it in alike.values()],
-                [f"about {money(it.monetary)} each" for it in alike.values()],
-            ),
-            ([it.recency_rank for it in alike.values()], [f"last seen {_ago(it.recency)}" for it in alike.values()]),
-        ]
-        words = max(marks, key=lambda each: max(each[0]) - min(each[0]))[1]
-        for at, word in zip(alike, words, strict=True):
-            result[at] = name if kept[at] else f"{name}, {word if words.count(word) == 1 else f'segment {at + 1}'}"
-    return result
+def _by_value(segment: Typical) -> str:
+    return (_first_earned(_STATES, segment) + _first_earned(_KINDS, segment)).capitalize()
 
 
-def _habit(typical: Typical) -> str:
-    times = {1: "once", 2: "twice"}.get(typical.frequency, f"{typical.frequency:,} times")
-    return f"came {times} and spent {money(typical.monetary)}{' in all' * (typical.frequency > 1)}"
+def _is_true_by_value(name: str, segment: Typical) -> bool:
+    state = next(each for each in _STATES if name.lower().startswith(each))
+    kind = _KINDS.get(name.lower().removeprefix(state))
+    return _STATES[state].is_true(segment) and (not kind or kind.is_true(segment))
+
+
+def _first_earned(claims: dict[str, Claim], segment: Typical) -> str:
+    return next(word for word, claim in claims.items() if claim.is_earned(segment))
+
+
+def _spends(segment: Typical, times: float) -> bool:
+    """Whether both its middle customer and its average one spend over so many times the mean of all customers."""
+    return min(segment.monetary, segment.revenue / segment.customers) > times * max(segment.overall_mean, 0)
+
+
+def _by_mix(segment: Typical) -> str:
+    if not (most := _favoured(segment.traits)):
+        return _EVERYTHING + "".join(f", little {each.value}" for each in _shunned(segment.traits))
+    leading = [each for each in most[:2] if 3 * each.excess >= most[0].excess]
+    return ("Mostly " if most[0].share >= 0.55 else "More ") + " and ".join(each.value for each in leading)
+
+
+def _is_true_by_mix(name: str, segment: Typical) -> bool:
+    traits = {each.value: each for each in segment.traits}
+    if name.startswith(_EVERYTHING):
+        little = traits.get(name.partition(", little ")[2])
+        has_a_taste = any(each.share >= max(1.5 * each.overall, each.overall + 0.02) for each in segment.traits)
+        return not has_a_taste and (not little or little.overall >= _STILL_FAVOURED * little.share)
+    word, _, rest = name.partition(" ")
+    # A category's own name may hold " and ".
+    readings = [[rest], *([rest[: at.start()], rest[at.end() :]] for at in re.finditer(" and ", rest))]
+    return any(
+        all(each in traits and traits[each].share >= _STILL_FAVOURED * traits[each].overall for each in reading)
+        and (word == "More" or sum(traits[each].share for each in reading) > 0.5)
+        for reading in readings
+    )
+
+
+def _favoured(traits: Sequence[Trait]) -> list[Trait]:
+    found = [each for each in traits if _is_well_above(each.share, each.overall, len(traits))]
+    return sorted(found, key=lambda each: (-each.excess, each.value))[:3]
+
+
+def _shunned(traits: Sequence[Trait]) -> list[Trait]:
+    found = [each for each in traits if _is_well_above(each.overall, each.share, len(traits))]
+    return sorted(found, key=lambda each: (each.excess, each.value))[:1]
+
+
+def _is_well_above(share: float, other: float, categories: int) -> bool:
+    """Among very many categories, a gap as large as an average one's whole share is noticeable too."""
+    return share >= max(other * _FAVOURED, other + min(_NOTICEABLE, 1 / categories))
+
+
+def _narrowest_step(alike: Sequence[Typical], measure: str) -> float:
+    ranks = sorted(getattr(each, measure) for each in alike)
+    return float(min(higher - lower for lower, higher in itertools.pairwise(ranks)))
+
+
+def _qualifiers(alike: Sequence[Typical], measure: str) -> dict[int, str]:
+    ranked = sorted(alike, key=lambda each: getattr(each, measure))
+    words = _QUALIFIERS[measure].get(len(alike), ())
+    return {each.cluster: word for each, word in zip(ranked, words, strict=False)}
+
+
+def _is_qualifier_true(name: str, segment: Typical, alike: Sequence[Typical]) -> bool:
+    if not (found := _QUALIFIER.search(name)):
+        return True
+    if found["money"]:
+        return math.isclose(float(found["money"].replace(",", "")), segment.monetary, rel_tol=0.2)
+    if found["unit"]:
+        return math.isclose(int(found["count"]) * _DAYS[found["unit"]], segment.recency, rel_tol=0.34, abs_tol=3)
+    return not found["word"] or any(
+        _qualifiers(alike, measure).get(segment.cluster, found["word"]) == found["word"] for measure in _QUALIFIERS
+    )
+
+
+def _compared(trait: Trait, label: str = "") -> str:
+    digits = 2 if max(trait.share, trait.overall) < 0.01 else 1
+    return f"{trait.share:.{digits}%} on {trait.value} ({label}{trait.overall:.{digits}%})"
 
 
 def _ago(days: int) -> str:
     if days < 2:
         return "within a day"
-    for unit, length, most in (("day", 1, 14), ("week", 7, 60), ("month", 30.44, 730)):
-        if days < most:
-            return f"{counted(round(days / length), unit)} ago"
-    return f"{round(days / 365.25)} years ago"
+    unit = "day" if days < 14 else "week" if days < 60 else "month" if days < 730 else "year"
+    return f"{counted(round(days / _DAYS[unit]), unit)} ago"

@@ -1,197 +1,175 @@
-"""`segment`: measure each customer, find the segments, and then name and profile them."""
+"""`segment`: measure each customer, carry the stored segments over or find new ones, and name and profile them."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from pipeline.clustering import numbering, output, products
-from pipeline.clustering.fit import Fitted
-from pipeline.clustering.nearest import nearest
-from pipeline.engines import Engine, Made
+from pipeline.clustering.stored import load_model
+from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.matrix import Floats, Indices
 from pipeline.options.rows import fewest
 from pipeline.purchases import summing
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.segmenting import choosing, measuring, naming, schema, settings, side_tables
-from pipeline.segmenting.choosing import Candidate
+from pipeline.segmenting import carrying, choosing, figures, measuring, naming, settings, side_tables, tables
+from pipeline.segmenting.choosing import Division
+from pipeline.segmenting.figures import Figures
 from pipeline.segmenting.measuring import Bought, Measured
 from pipeline.segmenting.settings import Settings
 from pipeline.sources.shapes.sales import Sales
 from pipeline.sources.source import Source
-from pipeline.statements import load, sql, stacked
-from pipeline.text import counted
+from pipeline.text import counted, listed
 
-# Segments are found among at most so many customers. Every customer then joins the nearest.
-SAMPLE = 20_000
-_KEPT_COLUMNS = ("basket", "customer", "date", "amount", "category", "quantity", "returns")
+_USUAL_KS = range(3, 9)
+_KEPT_COLUMNS = ("basket", "customer", "date", "amount", "category", "quantity", "returns", "trust")
+_AFRESH = "To drop them for new segments, add --afresh."
 
 
 @dataclass(frozen=True)
 class Wanted:
-    ks: range
+    # None allows as many segments as are stored, or else the usual numbers.
+    ks: range | None
     min_size: int | str
     seed: int
     profile: Source | None
     names: Source | None
+    is_afresh: bool
     # For `assign` to read again.
     lookups: list[str]
 
 
+@dataclass(frozen=True)
+class _Segments:
+    measured: Measured
+    division: Division
+    figures: Figures
+    # The names that basketry gave them, by number.
+    automatic: dict[int, str]
+    # If they have carried over: from which settings, and what is no longer true of them.
+    earlier: Settings | None = None
+    misfits: list[str] = field(default_factory=list)
+
+
 def segment(workspace: Workspace, engine: Engine, source: Source, columns: Sales, wanted: Wanted) -> Outcome:
-    local, analysis = workspace.engine, source.analysis
-    given = side_tables.names(workspace, wanted.names) if wanted.names else None
-    traits = side_tables.traits(workspace, wanted.profile, columns.customer or "") if wanted.profile else None
-    found = measuring.bought(workspace, engine, source, columns)
-    with workspace.progress.step("measures"):
-        overall = measuring.overall_shares(local, found) if found.spent else {}
-        if overall:
-            measured = measuring.by_mix(local, found, overall, wanted.seed)
-        else:
-            measured = measuring.by_value(local, found.customers, None, wanted.seed)
+    analysis = source.analysis
     with workspace.reading(analysis) as stored:
-        earlier = settings.load(local, stored)
-    earlier = earlier if earlier and earlier.columns["category"] == columns.category else None
-    own = given if given is not None else earlier.names if earlier else {}
-    before = _centres_of(earlier, measured.model.features) if earlier else None
-    if own and before is not None and before.shape[1] not in wanted.ks:
-        raise InputError(
-            f"The names are for the {before.shape[1]} segments of the last run, and --k rules those out. Give --k "
-            f"{before.shape[1]} or, for new segments, another --name."
-        )
-    with workspace.progress.step("segments") as step:
-        tried, chosen = _chosen(measured, wanted, before, is_named=bool(own))
-        step.detail = counted(chosen.k, "segment")
-    if strays := [each for each in own if each not in map(str, range(1, chosen.k + 1))]:
-        raise InputError(f"--names has {strays[0]!r} where a segment's number should be. They are 1 to {chosen.k}.")
-    numbers = _numbers(chosen, before)
+        earlier = None if wanted.is_afresh else settings.load(workspace.engine, stored)
+    if earlier and (why := carrying.obstacle(earlier, columns.category, wanted.ks)):
+        carrying.replace(workspace, earlier, why, _AFRESH)
+        earlier = None
+    given = side_tables.names(workspace, wanted.names) if wanted.names else None
+    traits = side_tables.traits(workspace, wanted.profile, columns) if wanted.profile else None
+    found = measuring.bought(workspace, engine, source, columns)
+    segments = _carried(workspace, analysis, found, columns, wanted, earlier) if earlier else None
+    segments = segments or _new(workspace, found, columns.category, wanted)
+    own = given if given is not None else segments.earlier.names if segments.earlier else {}
+    names, division = _names(segments.automatic, own), segments.division
     summing.stage(workspace, analysis, found.customers)
-    found.outcome.remarks += _stage_clusters(workspace, analysis, measured, tried, chosen, numbers)
-    order, verdict = numbers.argsort(), choosing.verdict(chosen, numbers)
-    _stage_profiles(workspace, analysis, found, columns.category, traits)
-    _stage_segments(workspace, analysis, found, columns.category, own, chosen.stabilities[order])
-    kept = {each: getattr(columns, each) for each in _KEPT_COLUMNS}
-    figures = measured.model.features, list(overall.values()), chosen.centres[:, order].tolist()
-    settings.stage(workspace, analysis, Settings(kept, wanted.lookups, *figures, own, found.days, verdict))
+    tables.stage_clusters(workspace, analysis, segments.measured, division)
+    tables.stage_segments(workspace, analysis, segments.figures, names, division.stabilities)
+    found.outcome.remarks += _remarks(segments) + tables.stage_profiles(workspace, analysis, segments.figures, traits)
+    settings.stage(workspace, analysis, _settings(segments, found, columns, wanted, own))
+    if segments.misfits:
+        workspace.progress.notice(
+            f"The old segments no longer fit: {'; '.join(segments.misfits)}. They and their names are kept. "
+            "For new ones, add --afresh."
+        )
     return found.outcome
 
 
-def _centres_of(earlier: Settings, features: Sequence[str]) -> Floats:
-    """A category that is new had no share."""
-    known = dict(zip(earlier.features, earlier.centres, strict=True))
-    return np.array([known.get(each, [0.0] * len(earlier.centres[0])) for each in features])
+def _new(workspace: Workspace, found: Bought, mix: str | None, wanted: Wanted) -> _Segments:
+    engine = workspace.engine
+    with workspace.progress.step("measures"):
+        if mix:
+            measured = measuring.by_mix(engine, found, measuring.overall_shares(engine, found), wanted.seed)
+        else:
+            measured = measuring.by_value(engine, found.customers, None, wanted.seed)
+    with workspace.progress.step("segments") as step:
+        least = fewest(wanted.min_size, found.customers.rows)
+        division = choosing.searched(measured, wanted.ks or _USUAL_KS, least, wanted.seed)
+        step.detail = counted(division.chosen.k, "segment")
+    described = figures.of_segments(engine, found, mix, measured.ids, division.clusters)
+    return _Segments(measured, division, described, naming.names(described.segments, is_by_mix=bool(mix)))
 
 
-def _chosen(
-    measured: Measured, wanted: Wanted, before: Floats | None, *, is_named: bool
-) -> tuple[list[Candidate], Candidate]:
-    """Those that were tried, and the chosen one with every customer's label. Named segments keep their number."""
-    count, random = measured.points.shape[1], np.random.default_rng(wanted.seed)
-    rows = np.sort(random.choice(count, min(count, SAMPLE), replace=False))
-    sample, least = measured.points.take(rows, axis=1), fewest(wanted.min_size, count)
-    ks, start = ([before.shape[1]], before) if is_named and before is not None else (wanted.ks, None)
-    # A sample must show a segment to be large enough with room to spare.
-    scaled = least * len(rows) / count
-    tried = choosing.candidates(
-        sample, ks, max(1, math.ceil(scaled + 3 * math.sqrt(scaled) * (count > SAMPLE))), wanted.seed, start
-    )
-    while tried:
-        chosen = choosing.best(tried)
-        with products.single_threaded():
-            labels = nearest(measured.points, chosen.centres)[0] if count > SAMPLE else chosen.labels
-        if np.bincount(labels).min() >= least:
-            return tried, replace(chosen, labels=labels)
-        tried = [each for each in tried if each is not chosen]
-    raise InputError(
-        f"{counted(count, 'customer')} cannot be divided into {ks[0]} or more different segments of at least "
-        f"{least:,} each. Lower --k or --min-size."
-    )
+def _carried(
+    workspace: Workspace, analysis: str, found: Bought, columns: Sales, wanted: Wanted, earlier: Settings
+) -> _Segments | None:
+    """None if the options have changed, and the stored segments do not fit the new ones."""
+    engine, mix, least = workspace.engine, columns.category, fewest(wanted.min_size, found.customers.rows)
+    with workspace.reading(analysis) as stored, workspace.progress.step("measures"):
+        measured = measuring.as_before(engine, found, earlier, load_model(engine, stored))
+    with workspace.progress.step("segments") as step:
+        division, is_outdone = choosing.carried(measured, np.array(earlier.centres), least, wanted.seed)
+        step.detail = f"{earlier.k} carried over"
+    described = figures.of_segments(engine, found, mix, measured.ids, division.clusters)
+    # Release 0.3.0 did not keep its own name for a segment that the user had named.
+    automatic = {cluster: f"Segment {cluster}" for cluster in range(1, earlier.k + 1)}
+    automatic |= naming.names(described.segments, is_by_mix=bool(mix))
+    automatic |= {int(cluster): name for cluster, name in earlier.automatic.items()}
+    misfits = carrying.misfits(earlier, described, automatic, max(least, 1))
+    if is_outdone:
+        misfits.append("new segments would divide the customers much better")
+    if misfits and (changed := _changed_options(earlier, columns, wanted)):
+        carrying.replace(workspace, earlier, f"they do not fit the new {listed(changed)}", _AFRESH)
+        return None
+    return _Segments(measured, division, described, automatic, earlier, misfits)
 
 
-def _numbers(chosen: Candidate, before: Floats | None) -> Indices:
-    if before is not None and before.shape[1] == chosen.k:
-        return numbering.by_previous(chosen.centres, before)
-    return numbering.by_size(chosen.labels)
+def _changed_options(earlier: Settings, columns: Sales, wanted: Wanted) -> list[str]:
+    """Of those that say what is measured, and how small a segment may be."""
+    pairs = {
+        "--basket": (earlier.columns["basket"], list(columns.basket)),
+        "--customer": (earlier.columns["customer"], columns.customer),
+        "--amount": (earlier.columns["amount"], columns.amount),
+        "--mix": (earlier.mix, columns.category),
+        "--window": (earlier.window, columns.window.length),
+        "--min-size": (earlier.min_size, wanted.min_size),
+    }
+    return [option for option, (then, now) in pairs.items() if then != now]
 
 
-def _stage_clusters(
-    workspace: Workspace, analysis: str, measured: Measured, tried: list[Candidate], chosen: Candidate, numbers: Indices
-) -> list[str]:
-    """Other numbers of segments have labels only for the sample, so they are scored only if that is everyone."""
-    is_whole = measured.points.shape[1] <= SAMPLE
-    scored = tried if is_whole else [chosen]
-    fitted = Fitted(
-        [each.labels for each in scored],
-        [each.silhouette for each in scored],
-        given=[each.k for each in scored].index(chosen.k),
-    )
-    rows = measured.model, measured.ids, measured.values
-    output.stage_model(workspace, analysis, *rows, fitted)
-    stabilities = [each.stability for each in scored]
-    output.stage_clusters(workspace, analysis, *rows, measured.points, fitted, numbers=numbers, stabilities=stabilities)
-    return (
-        []
-        if is_whole
-        else [f"The segments were found among {SAMPLE:,} customers drawn at random. Every figure is of them all."]
-    )
-
-
-def _stage_profiles(workspace: Workspace, analysis: str, found: Bought, mix: str | None, traits: Made | None) -> None:
-    labels, parts = workspace.staged_only(analysis)["labels"], []
-    if found.spent:
-        query = "SELECT customer, $mix AS attribute, category AS value, amount AS weight FROM $spent"
-        parts.append(sql(query, mix=mix, spent=found.spent))
-    if traits:
-        query = "SELECT count(DISTINCT id), min(customer) FROM $traits LEFT JOIN $labels ON id = customer"
-        covered, example = workspace.engine.row(sql(query, traits=traits, labels=labels))
-        if not covered:
-            raise InputError(
-                f"--profile has none of the customers: it has such as {example!r}. Put theirs in its first column."
-            )
-        found.outcome.remarks.append(f"The profiles cover {covered:,} of {counted(found.customers.rows, 'customer')}.")
-        parts.append(sql("SELECT * FROM $traits", traits=traits))
-    if parts:
-        workspace.stage(
-            analysis,
-            schema.PROFILES,
-            stacked(
-                sql("FROM ($each)", each=load("segmenting/profiles", traits=each, labels=labels)) for each in parts
-            ),
+def _names(automatic: Mapping[int, str], own: Mapping[str, str]) -> dict[int, str]:
+    """The user's own come first, and no other segment may be called the same."""
+    if strays := [each for each in own if each not in map(str, automatic)]:
+        raise InputError(
+            f"--names has {strays[0]!r} where a segment's number should be. They are 1 to {len(automatic)}."
         )
-    else:
-        output.stage_rows(workspace, analysis, schema.PROFILES, [])
+    names = {cluster: own.get(str(cluster), name) for cluster, name in automatic.items()}
+    return {
+        cluster: name if str(cluster) in own or [*names.values()].count(name) == 1 else f"{name}, segment {cluster}"
+        for cluster, name in names.items()
+    }
 
 
-def _stage_segments(
-    workspace: Workspace, analysis: str, found: Bought, mix: str | None, own: Mapping[str, str], stabilities: Floats
-) -> None:
-    engine, staged = workspace.engine, workspace.staged_only(analysis)
-    query = load("segmenting/typical", customers=found.customers, labels=staged["labels"])
-    typicals, words = [naming.Typical(*row) for row in engine.rows(query)], []
-    for each in typicals:
-        shares = "SELECT value, share, overall_share FROM $all WHERE cluster = $cluster AND attribute = $mix"
-        traits = engine.rows(sql(shares, all=staged["profiles"], cluster=each.cluster, mix=mix)) if mix else []
-        words.append(naming.by_mix(each, [naming.Trait(*row) for row in traits]) if mix else naming.by_value(each))
-    names = [own.get(str(each.cluster), name) for each, (name, _) in zip(typicals, words, strict=True)]
-    names = naming.distinct(names, typicals, [str(each.cluster) in own for each in typicals])
-    money = sum(each.revenue for each in typicals)
-    rows = [
-        (
-            *(each.cluster, name, description, each.customers, each.customers / found.customers.rows),
-            *(
-                each.revenue,
-                each.revenue / money if money else None,
-                stability,
-                each.recency,
-                each.frequency,
-                each.monetary,
-            ),
-        )
-        for each, name, (_, description), stability in zip(typicals, names, words, stabilities, strict=True)
-    ]
-    output.stage_rows(workspace, analysis, schema.SEGMENTS, rows)
-    members = "SELECT id AS customer, cluster, name AS segment FROM $labels JOIN $segments USING (cluster) ORDER BY id"
-    workspace.stage(analysis, schema.MEMBERS, sql(members, labels=staged["labels"], segments=staged["segments"]))
+def _remarks(segments: _Segments) -> list[str]:
+    if segments.earlier:
+        return [f"The segments carry over from {segments.earlier.found_on}. To find new ones, add --afresh."]
+    if segments.figures.members.rows > choosing.SAMPLE:
+        return [
+            f"The segments were found among {choosing.SAMPLE:,} customers drawn at random. Every figure is of them all."
+        ]
+    return []
+
+
+def _settings(segments: _Segments, found: Bought, columns: Sales, wanted: Wanted, own: dict[str, str]) -> Settings:
+    kept: dict[str, Any] = {each: getattr(columns, each) for each in _KEPT_COLUMNS}
+    found_on = segments.earlier.found_on if segments.earlier else str(found.as_of)
+    misfit = f"These segments are from {found_on}, and no longer fit: {'; '.join(segments.misfits)}."
+    return Settings(
+        columns=kept,
+        lookups=wanted.lookups,
+        window=columns.window.length,
+        min_size=wanted.min_size,
+        features=segments.measured.model.features,
+        overall=list(segments.measured.overall),
+        centres=segments.division.centres.tolist(),
+        automatic={str(cluster): name for cluster, name in segments.automatic.items()},
+        found_on=found_on,
+        names=own,
+        as_of=str(found.as_of),
+        days=found.days,
+        verdict=misfit if segments.misfits else choosing.verdict(segments.division),
+    )

@@ -10,6 +10,7 @@ from pipeline.sources.columns import Needs, Table, fold
 from pipeline.sources.reader import read
 from pipeline.sources.shapes import bands
 from pipeline.sources.shapes.ids import checked
+from pipeline.sources.shapes.sales import Sales
 from pipeline.sources.source import Source
 from pipeline.sources.values import text as values
 from pipeline.statements import name, sql, stacked
@@ -33,12 +34,16 @@ def names(workspace: Workspace, source: Source) -> dict[str, str]:
         return dict(workspace.engine.rows(table.select(picks)))
 
 
-def traits(workspace: Workspace, source: Source, customer: str) -> Made:
+def traits(workspace: Workspace, source: Source, sales: Sales) -> Made:
     """(customer, attribute, value, weight). The key is the column named as in the sales, or else the first."""
     engine, decimal = workspace.engine, source.notation.decimal
     with _reading(workspace, source, "--profile") as table:
-        key = next((each for each in table.types if fold(each) == fold(customer)), next(iter(table.types)))
+        key = next((each for each in table.types if fold(each) == fold(sales.customer or "")), next(iter(table.types)))
         who, columns = checked(engine, table, "its customers", key, is_unique=True), table.others([key])
+        if sales.category in columns:
+            raise InputError(
+                f"its column {sales.category} has the name of --mix. Rename one, so `profiles` can hold both."
+            )
         banded = bands.items(engine, table, bands.cut(engine, table, columns, _BANDS, decimal), decimal)
         cells = {each: values.as_present_key(name(each), table.types[each], ("NA", "N/A", "NULL")) for each in columns}
         cells |= {each: sql("substr($band, $start)", band=band, start=len(each) + 2) for each, band in banded.items()}

@@ -7,7 +7,8 @@ WITH summed AS (
         CAST(sum(CAST(monetary AS DECIMAL(28, 8))) AS DOUBLE) AS revenue,
         quantile_disc(recency, 0.5) AS recency,
         quantile_disc(frequency, 0.5) AS frequency,
-        quantile_disc(monetary, 0.5) AS monetary
+        quantile_disc(monetary, 0.5) AS monetary,
+        count(*) FILTER (frequency = 1) / count(*) AS one_time_share
     FROM $customers JOIN $labels ON id = customer
     GROUP BY cluster
 )
@@ -15,7 +16,8 @@ SELECT
     summed.*,
     avg((sign(summed.recency - every.recency) + 1) / 2) AS recency_rank,
     avg((sign(summed.frequency - every.frequency) + 1) / 2) AS frequency_rank,
-    avg((sign(summed.monetary - every.monetary) + 1) / 2) AS monetary_rank
+    avg((sign(summed.monetary - every.monetary) + 1) / 2) AS monetary_rank,
+    avg(every.monetary) AS overall_mean
 FROM summed, $customers AS every
 GROUP BY ALL
 ORDER BY cluster

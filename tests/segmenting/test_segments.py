@@ -1,51 +1,17 @@
 """`segment`, on customers whose kinds are known."""
 
 import re
-from datetime import date, timedelta
+from datetime import date
 
-import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import pipeline
 from pipeline import InputError
-from pipeline.segmenting import run
+from pipeline.segmenting import choosing
 from tests.helpers import write
-
-COLUMNS = {"customer": "c", "basket": "b", "date": "d", "amount": "x"}
-MIX = {**COLUMNS, "mix": "aisle"}
-LAST = date(2024, 12, 31)
-
-
-def by_taste(seed=0, kinds=4, customers=400, aisles=30, sizes=None):
-    """Each kind spends half its money in three aisles of its own. With no kinds, everyone is alike."""
-    random, rows = np.random.default_rng(seed), []
-    for who, kind in enumerate(random.choice(max(kinds, 1), customers, p=sizes)):
-        for visit in range(random.integers(6, 14)):
-            day = LAST - timedelta(int(random.integers(365)))
-            for _ in range(5):
-                aisle = 3 * kind + random.integers(3) if kinds and random.random() < 0.5 else random.integers(aisles)
-                rows.append((who, who * 100 + visit, day, f"A{aisle:02}", float(random.integers(1, 9)), kind))
-    return pl.DataFrame(rows, ["c", "b", "d", "aisle", "x", "kind"], orient="row")
-
-
-def by_worth():
-    """Days away, visits and money a visit."""
-    random, rows = np.random.default_rng(0), []
-    for who in range(300):
-        away, visits, money = [(3, 30, 80), (200, 1, 20), (190, 12, 60)][who % 3]
-        last = LAST - timedelta(int(away * random.uniform(0.8, 1.2)))
-        for visit in range(max(1, round(visits * random.uniform(0.85, 1.15)))):
-            rows.append((who, who * 100 + visit, last - timedelta(visit), money * random.uniform(0.8, 1.2), who % 3))
-    return pl.DataFrame(rows, ["c", "b", "d", "x", "kind"], orient="row")
-
-
-def kinds_of(labels, sales):
-    """For each segment, its commonest kind; and the share of customers who are with theirs."""
-    met = labels.join(sales.select("kind", id=pl.col("c").cast(str)).unique(), on="id")
-    commonest = dict(met.group_by("cluster").agg(pl.col("kind").mode().first()).rows())
-    return commonest, (met["cluster"].replace_strict(commonest) == met["kind"]).mean()
+from tests.segmenting.shops import COLUMNS, LAST, MIX, by_taste, by_worth, kinds_of
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +82,7 @@ def test_names_stay_with_their_segments_from_night_to_night():
     for given in (None, names):
         after = named(pipeline.segment(later, names=given, **options), later)
         assert (before[0], before[2]) == (after[0], after[2]) == ("Bakers", "=Brewers")
-    with pytest.raises(InputError, match="names are for the 3 segments"):
+    with pytest.raises(InputError, match="there are 3, which --k rules out"):
         pipeline.segment(later, **options | {"k": 5})
     with pytest.raises(InputError, match="has '7' where a segment's number should be"):
         pipeline.segment(later, names=pl.DataFrame({"cluster": [7], "name": ["x"]}), **options)
@@ -161,7 +127,7 @@ def test_a_lookup_gives_the_mix_and_the_segments_give_groups(basketry, tastes):
 
 
 def test_many_customers_are_segmented_from_a_sample(monkeypatch, tastes):
-    monkeypatch.setattr(run, "SAMPLE", 200)
+    monkeypatch.setattr(choosing, "SAMPLE", 200)
     result = pipeline.segment(tastes[0], k="3..5", **MIX)
     assert kinds_of(result.labels, tastes[0])[1] > 0.99 and "found among 200 customers" in repr(result)
     assert_frame_equal(result.assign(tastes[0]).assignments, result.labels)

@@ -21,11 +21,8 @@ class Segment(NamedTuple):
     share: float
     revenue: float
     revenue_share: float | None
-    stability: float
-    # Medians.
-    recency: float
-    frequency: float
-    monetary: float
+    # None if it has no customers.
+    stability: float | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,7 @@ class Segments:
 
 
 def read(engine: DuckDB, stored: Catalog) -> Segments:
+    from pipeline.findings.evidence import RISK
     from pipeline.segmenting import settings
 
     kept = settings.load(engine, stored)
@@ -45,8 +43,10 @@ def read(engine: DuckDB, stored: Catalog) -> Segments:
     query = sql(
         "SELECT $columns FROM $all ORDER BY cluster", columns=list(map(name, Segment._fields)), all=stored["segments"]
     )
-    found, mix = [Segment(*row) for row in engine.rows(query, is_shown=False)], kept.columns["category"]
-    query = load("reporting/data/notable_traits", profiles=stored["profiles"], segments=stored["segments"], mix=mix)
+    found, mix = [Segment(*row) for row in engine.rows(query, is_shown=False)], kept.mix
+    counts = load("reporting/data/trait_counts", profiles=stored["profiles"], mix=mix)
+    tested = load("mining/output/fisher", counted=sql("($counts)", counts=counts))
+    query = load("reporting/data/notable_traits", tested=tested, segments=stored["segments"], risk=RISK)
     rows = [
         (segment, f"{attribute}: {value}", f"{share:.0%}", f"{overall:.0%}", f"{index:.0f}")
         for segment, attribute, value, share, overall, index in engine.rows(query, is_shown=False)

@@ -14,7 +14,7 @@ def summary(finished: Finished) -> Summary:
             f"{it.customers:,}",
             f"{it.share:.1%}",
             f"{it.revenue_share or 0:.1%}",
-            f"{it.stability:.2f}",
+            "" if it.stability is None else f"{it.stability:.2f}",
         )
         for it in found.segments
     ]
