@@ -94,8 +94,7 @@ def stage(
     restored = leading(aliased(name(each), to) for each, to in zip(stored, mined.by, strict=True))
     workspace.stage_view(analysis, schema.ITEMSETS, load("mining/output/itemsets", groups=restored, **storage))
     of_left = leading(name("lhs", each) for each in stored)
-    texts = (sql("coalesce(CAST($x AS VARCHAR), chr(29)) || chr(30) ||", x=name(each)) for each in stored)
-    parts = {"group_text": joined(" ", texts), "tested": load("mining/output/fisher", counted=sql("counted"))}
+    parts = {"rule_key": rule_key(stored), "tested": load("mining/output/fisher", counted=sql("counted"))}
     view = load("mining/output/rules", groups=restored, stored_groups=of_left, **parts, **storage)
     workspace.stage_view(analysis, schema.RULES, view)
     if bands:
@@ -103,6 +102,13 @@ def stage(
     if mined.hierarchy:
         query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=mined.hierarchy)
         workspace.stage(analysis, schema.ITEM_GROUPS, query)
+
+
+def rule_key(groups: Sequence[str]) -> Sql:
+    """A hash of a rule's group columns and its sides. Control characters keep the parts from running together."""
+    texts = [sql("coalesce(CAST($x AS VARCHAR), chr(29))", x=name(each)) for each in groups]
+    texts += [sql("array_to_string(antecedent, chr(31))"), sql("array_to_string(consequent, chr(31))")]
+    return sql("md5($text)", text=joined(" || chr(30) || ", texts))
 
 
 def bands_table(bands: Sequence[Band]) -> Sql:

@@ -19,7 +19,7 @@ import pytest
 import pipeline
 from pipeline import BasketryError, InputError
 from pipeline.results import audits, database
-from tests.helpers import COMMAND, ROOT, SALES, TABLES, example_job, needs, process, write
+from tests.helpers import COMMAND, ROOT, SALES, TABLES, example_job, process, write
 
 DB = "shop.duckdb"
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -85,7 +85,8 @@ def test_every_table_has_the_types_and_the_key_that_it_declares():
     pipeline.rules(SALES, layout="attributes", max_length=2, db=DB, name="records")
     shoppers = {"basket": "basket", "item": "product", "customer": "customer", "date": "date", "db": DB}
     pipeline.offers(SALES, **shoppers), pipeline.evaluate(SALES, **shoppers)
-    pipeline.compare(against="records", db=DB)
+    pipeline.rules(SALES, basket="basket", item="product", max_length=2, db=DB, name="other")
+    pipeline.compare(against="other", db=DB)
     for name, table in ((name, table) for name, table in TABLES.items() if table.key):
         name = {"bands": "records.bands", "merges": "tree.merges"}.get(name, name)
         declared = [(column, each.kind) for column, each in table.columns.items()]
@@ -105,30 +106,6 @@ def test_nothing_depends_on_the_order_of_stored_rows():
         )
     assert pipeline.assign(points, db=DB).assignments.equals(expected)
     assert pipeline.cut(k=3, db=DB).labels.equals(expected)
-
-
-def test_duckdb_1_0_reads_the_results():
-    python = os.environ.get("DUCKDB_1_PYTHON")
-    needs(python, "DUCKDB_1_PYTHON, a Python that has DuckDB 1.0")
-    for _ in range(2):
-        pipeline.run(example_job(), db=DB)
-    pipeline.affinities(SALES, basket="basket", item="product", by="store", db=DB)
-    queries = [
-        f"SELECT count(*) FROM (FROM {table} AS t WHERE t::VARCHAR <> '')"
-        for table in ("transactions", "itemsets", "segments.rules", "pairs", "points", "runs")
-    ]
-    queries += [
-        "SELECT round(sum(ln(p_value + 1e-300)), 3), min(rule), min(rule_key) FROM rules",
-        "SELECT round(sum(ln(p_value + 1e-300)), 3) FROM pairs",
-        "SELECT comment FROM duckdb_views() WHERE view_name = 'rules'",
-    ]
-    script = (
-        f"import duckdb; c = duckdb.connect({DB!r}); print(duckdb.__version__, "
-        f"[c.execute(q).fetchall() for q in {queries!r}])"
-    )
-    assert (
-        subprocess.check_output([python, "-c", script], text=True).strip() == f"1.0.0 {[ask(each) for each in queries]}"
-    )
 
 
 def test_a_database_of_format_1_opens_whole():

@@ -43,7 +43,7 @@ SELECT
     is_redundant,
     revenue,
     adjusted_lift,
-    md5($group_text array_to_string(antecedent, chr(31)) || chr(30) || array_to_string(consequent, chr(31))) AS rule_key
+    $rule_key AS rule_key
 FROM (
 $tested
 )
