@@ -4,12 +4,15 @@ import codecs
 import re
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from pipeline.errors import InputError
 from pipeline.statements import Sql, aliased, cast, name, sql
+
+if TYPE_CHECKING:
+    import polars as pl
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS, _WIDEST = 1_048_575, 16_384, 32_767, 255
 # A spreadsheet keeps 15 digits of a number.
@@ -77,10 +80,12 @@ def _workbook(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
     kept = rows.project(", ".join(picks)).limit(SHEET_ROWS + 1).pl()
     if len(kept) > SHEET_ROWS or len(kinds) > SHEET_COLUMNS:
         raise InputError(f"A sheet holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns, and this is more. {remedy}")
+    if _is_too_long(pl.Series(list(kinds))).any():
+        raise InputError(f"A column's name is longer than a cell's {CELL_CHARACTERS:,} characters. Shorten it with AS.")
     columns, widths = [], {}
     for at, (column, kind) in enumerate(kinds.items()):
         values, texts = kept[f"{at}value"], kept[f"{at}text"]
-        if (is_long := texts.str.len_chars() > CELL_CHARACTERS).any():
+        if (is_long := _is_too_long(texts)).any():
             row = is_long.arg_true()[0] + 1
             raise InputError(f"Row {row:,} has a cell longer than a sheet's {CELL_CHARACTERS:,} characters. {remedy}")
         if values.count() and texts.count():
@@ -90,6 +95,11 @@ def _workbook(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
     with path.open("wb") as file:
         look: dict[str, Any] = {"freeze_panes": True, "column_widths": widths, "header_format": {"bold": True}}
         xlsxturbo.df_to_xlsx(pl.DataFrame(columns), file, constant_memory=True, compression_level=2, **look)
+
+
+def _is_too_long(texts: "pl.Series") -> "pl.Series":
+    """A spreadsheet counts UTF-16 units, so a character beyond U+FFFF, such as an emoji, counts twice."""
+    return texts.str.len_chars() + texts.str.count_matches(r"[\x{10000}-\x{10FFFF}]") > CELL_CHARACTERS
 
 
 def _cell(column: str, kind: str) -> list[tuple[str, Sql]]:
