@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -24,16 +25,24 @@ _FOR_THE_RUN = {
     "spark.sql.decimalOperations.allowPrecisionLoss": "false",
 }
 _LOG = "spark.log"
+# A program's threads share one session, so their runs take turns: each changes its settings, and may stop it.
+_TURN = threading.RLock()
 
 
 @contextmanager
 def connected(url: str | None, frame: Any, local: DuckDB, *, needs_catalog: bool) -> Iterator[Spark]:
-    """An engine on the frame's session, on the one that is active, or on a new one that is stopped afterwards."""
+    """An engine on the frame's session, on the program's own, or on a new one that is stopped afterwards."""
+    with _TURN, _engine(url, frame, local, needs_catalog=needs_catalog) as engine:
+        yield engine
+
+
+@contextmanager
+def _engine(url: str | None, frame: Any, local: DuckDB, *, needs_catalog: bool) -> Iterator[Spark]:
     try:
         from pyspark.sql import SparkSession
     except ImportError:
         raise lacking("--engine spark", "spark") from None
-    session = frame.sparkSession if frame is not None else None if is_connect(url) else SparkSession.getActiveSession()
+    session = frame.sparkSession if frame is not None else None if is_connect(url) else _existing_session()
     if session and url and frame is None and session.conf.get("spark.master", None) != url:
         raise InputError(
             f"This program has a Spark session already, which is not on {url}. Stop it, or leave out spark=."
@@ -57,6 +66,20 @@ def connected(url: str | None, frame: Any, local: DuckDB, *, needs_catalog: bool
             stack.enter_context(engine.setting(setting, value))
         afterwards(engine.clear)
         yield engine
+
+
+def _existing_session() -> Any:
+    """The program's session, whichever thread made it, or None. A bare SparkContext is given one."""
+    from pyspark import SparkContext
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.sql import SparkSession, is_remote
+
+    if is_remote():
+        with suppress(PySparkRuntimeError):  # It has been stopped.
+            return SparkSession.active()
+    elif SparkContext._active_spark_context:
+        return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+    return None
 
 
 def _checkpointing(session: Any) -> Callable[[Any], Any]:

@@ -3,8 +3,10 @@
 import gc
 import random
 import re
+import subprocess
 import sys
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
@@ -88,6 +90,40 @@ def test_a_cluster_s_checkpoint_folder_is_used(session, tmp_path):
     finally:
         context._jsc.sc().setCheckpointDir(None)
     assert list(tmp_path.glob("kept/*/rdd-*"))
+
+
+def test_other_threads_leave_the_program_s_session_as_it_was(session, tmp_path):
+    def mine(zone):
+        return pipeline.rules(source, **COLUMNS, engine="spark", timezone=zone, max_length=2).rules["rule"].to_list()
+
+    def settings():
+        return {row.key: row.value for row in session.sql("SET -v").collect()}
+
+    source, context = write("s.csv", "basket,item\n1,tea\n1,jam\n"), session.sparkContext
+    context.setCheckpointDir(str(tmp_path / "kept"))
+    try:
+        kept, before = session.range(5).checkpoint(), settings()
+        with ThreadPoolExecutor(2) as threads:
+            found = list(threads.map(mine, ["Asia/Tokyo", "America/Lima"]))
+        assert found == [["{jam} -> {tea}", "{tea} -> {jam}"]] * 2
+        assert kept.count() == 5 and settings() == before
+    finally:
+        context._jsc.sc().setCheckpointDir(None)
+
+
+def test_a_program_s_bare_context_is_not_stopped():
+    needs(HAS_SPARK, 'Java, and PySpark from pip install ".[spark]"')
+    script = """if True:
+        import pipeline, pyspark
+        settings = {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1", "spark.sql.shuffle.partitions": "1"}
+        context = pyspark.SparkContext("local[1]", conf=pyspark.SparkConf().setAll(settings.items()))
+        try:
+            pipeline.rules(table="absent", basket="basket", item="item", engine="spark")
+        except pipeline.InputError:
+            print(pyspark.sql.SparkSession(context).range(3).count())
+    """
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=300)
+    assert finished.stdout == "3\n", finished.stderr
 
 
 def test_levels_and_rules(session, monkeypatch):
