@@ -4,7 +4,7 @@ import re
 
 _VALUE = r"""'(?:\\.|''|[^'\\])*'|"(?:\\.|[^"\\])*"|\{[^}]*\}"""
 _PASSWORD = r"[\w.-]*(?:password|passwd|passphrase|pwd)"
-_KEY = r"[\w.-]*(?:secret|token|signature|credential|(?:access|account|api|private|secret)[._-]?key)|sig"
+_KEY = r"[\w.-]*(?:secret|token|signature|credential|(?:access|account|api|client|private|secret)[._-]?key)|sig"
 # In each, the first group stays and the rest goes. A password may hold any character, so a match errs on the long side.
 _SECRETS = [
     re.compile(pattern, re.IGNORECASE)
@@ -13,9 +13,11 @@ _SECRETS = [
         r"((?<![\w+.-])[\w+.-]{2,}:/+[^\s:/]*:)[^\n]+(?=@)",
         # user:password@host, with no scheme; and Oracle's user/password@host
         r"((?<![^\s'\"(=/])[\w.-]+:(?!/))[^\s']+(?=@[\w.(\[-])",
+        # scheme://user:password, with the @ forgotten. A port has only digits.
+        r"(\b[\w+.-]{2,}://[\w.-]+:)(?!\*\*\*|\d*(?:[/?,;\s'\":)]|\.?$|\.\s))[^\s']+",
         r"(jdbc:oracle:\w+:[^\s/]+/)\S+(?=@)",
-        # A parameter of a URL, or of an ODBC string
-        rf"([?&;] ?(?:{_PASSWORD}|{_KEY})=)(?:{_VALUE}|[^\n&;]*(?=[&;]\w+=)|\S*)",
+        # A parameter of a URL, or of an ODBC string. Those after it go too, as they may be the rest of a password.
+        rf"([?&;] ?(?:{_PASSWORD}|{_KEY})=)(?:{_VALUE}|[^\n&;]*(?=[&;]\w+=))?\S*",
         # libpq's password=..., and DuckDB's CREATE SECRET
         rf"((?<![\w.-]){_PASSWORD}\s*=\s*)(?!\*\*\*)(?:{_VALUE}|\S+)",
         rf"((?<![\w.-])(?:{_PASSWORD}|secret|session_token)\s+)'(?:''|[^'])*'",

@@ -1,5 +1,8 @@
 """A message names the true cause, and never a password."""
 
+import json
+import os
+import re
 import socket
 import traceback
 from pathlib import Path
@@ -24,6 +27,41 @@ ADDRESSES = [
     "ann:sesame@127.0.0.1/shop",
     "s3://bucket/x.csv?X-Amz-Signature=sesame&X-Amz-Security-Token=sesame",
     "redis://:sesame@127.0.0.1",
+    "postgresql:/ann:sesame@127.0.0.1:9/shop",
+    "postgresql://ann:sesame/shop",
+]
+# Each would be a folder, or would give part of the password to libpq as a host, a database or a parameter.
+MISTYPED = [
+    "postgresql:/bob:open-sesame@127.0.0.1:9/shop",
+    "postgresql:bob:open-sesame@127.0.0.1:9/shop",
+    "postgresql//bob:open-sesame@127.0.0.1:9/shop",
+    "postgresql/bob:open-sesame@127.0.0.1:9/shop",
+    "postgres;//bob:open-sesame@127.0.0.1:9/shop",
+    "postgresql:\\\\bob:open-sesame@127.0.0.1:9\\shop",
+    "postgresql:///bob:open-sesame@127.0.0.1:9/shop",
+    "postgersql://bob:open-sesame@127.0.0.1:9/shop",
+    " postgresql://bob:open-sesame@127.0.0.1:9/shop",
+    "'postgresql://bob:open-sesame@127.0.0.1:9/shop'",
+    "://bob:open-sesame@127.0.0.1:9/shop",
+    "//bob:open-sesame@127.0.0.1:9/shop",
+    "bob:open-sesame@127.0.0.1:9/shop",
+    "bob:open/sesame@127.0.0.1",
+    "bob:open sesame@127.0.0.1",
+    "bob@127.0.0.1:9/shop",
+    "localhost:9/shop",
+    "127.0.0.1/shop?password=open-sesame",
+    "host=/var/run/postgresql password=open-sesame",
+    "s3:/shop/exports",
+    "postgresql://bob;open-sesame@127.0.0.1:9/shop",
+    "postgresql://bob:open-sesame#127.0.0.1:9/shop",
+    "postgresql://127.0.0.1:9/open-sesame@127.0.0.1:9/shop",
+    "postgresql://127.0.0.1:9?password=open-sesame@127.0.0.1:9",
+    "postgresql://127.0.0.1:9/shop&password=open-sesame",
+    "postgresql://127.0.0.1:9/shop?password=open&sesame",
+    "postgresql://127.0.0.1:9/shop?password=open&sesame=1",
+    "postgresql://127.0.0.1:9/shop?password=open=sesame",
+    "postgresql://127.0.0.1:9/shop?password=open%sesame",
+    "postgresql://127.0.0.1:9/shop?pasword=open-sesame",
 ]
 
 
@@ -49,6 +87,28 @@ def test_a_password_is_never_printed(basketry, address):
     assert "sesame" not in "".join(traceback.format_exception(refusal.value))
 
 
+@pytest.mark.parametrize("address", MISTYPED)
+def test_a_mistyped_address_is_refused_without_its_password(basketry, address):
+    job = write("job.toml", f'[[step]]\ncommand = "export"\nto = {json.dumps(address)}\n')
+    pipeline.rules(write("s.csv", "basket,item\n1,tea\n"), basket="basket", item="item", db="basketry.duckdb")
+    for arguments in (
+        ["export", "--to", address],
+        ["run", job],
+        ["rules", address, "--table", "sales", *COLUMNS],
+        ["rules", "s.csv", *COLUMNS, "--lookup", address],
+        ["rules", "s.csv", *COLUMNS, "--db", address],
+    ):
+        finished = basketry(*arguments, status=2)
+        assert not re.search("open|sesame", finished.out + finished.err), arguments
+    assert sorted(os.listdir()) == ["basketry.duckdb", "job.toml", "s.csv"]
+
+
+@pytest.mark.parametrize("folder", ["ann@example.com", "2025-01-01T10:30/x", "postgres/dump", "s3", "./10:30@shop"])
+def test_a_folder_that_is_no_address_is_written_to(folder):
+    pipeline.rules([["tea"]], layout="list").export(folder)
+    assert pipeline.rules(f"{folder}/latest/items.parquet", basket="item_id", item="item").items["item"].item() == "tea"
+
+
 def test_a_password_in_sql_is_not_stored_or_shown(basketry):
     where = "item <> 'host=x password=sesame dbname=y'"
     finished = basketry("rules", write("s.csv", "basket,item\n1,tea\n"), *COLUMNS, "--where", where, "--show-sql")
@@ -60,7 +120,14 @@ def test_a_password_in_sql_is_not_stored_or_shown(basketry):
 
 
 @pytest.mark.parametrize(
-    "text", ["postgresql://ann@db:5432/shop", "at 12:30 ann@example.com wrote", "token=5", "C:/x/a@b.csv"]
+    "text",
+    [
+        "postgresql://ann@db:5432/shop",
+        "at http://127.0.0.1:9000, or spark://a:7077,b:7077. Check sc://gateway:15002.",
+        "at 12:30 ann@example.com wrote",
+        "token=5",
+        "C:/x/a@b.csv",
+    ],
 )
 def test_what_holds_no_password_is_left_alone(text):
     assert redacted(text) == text

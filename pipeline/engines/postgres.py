@@ -19,6 +19,26 @@ if TYPE_CHECKING:
 _SETTINGS = """
     SET TRANSACTION ISOLATION LEVEL $mode; SET client_encoding = 'UTF8';
     SET standard_conforming_strings = on; SET DateStyle = ISO; SET TimeZone = $zone"""
+_LOCK_NOT_AVAILABLE = "55P03"
+# A URL whose parts libpq will not mistake. In a looser one, it may take a piece of the password for the host or the
+# database, connect to that, and quote it in its error.
+_SERVER = r"(?:\[[^]]*\]|[\w.%-]*)(?::\d*)?"
+_URL = re.compile(
+    rf"""postgresql://
+    (?: (?P<user>[^:;@/?]*) (?::(?![^@]*\?\w+=)[^@/\s]*)? @ | (?![^/]*@) )
+    (?P<servers> {_SERVER} (?:,{_SERVER})* )
+    (?P<database> /[^?@&;=]* )?
+    (?: \? (?P<parameters>.*) )?""",
+    re.VERBOSE,
+)
+_ENCODING = (
+    "In a password, characters such as @ / & = % and spaces must be percent-encoded: @ is %40. "
+    "Better, put the password in ~/.pgpass."
+)
+
+
+class LockTimeoutError(BasketryError):
+    """Another session held a lock for longer than the setting lock_timeout allows."""
 
 
 @contextmanager
@@ -28,11 +48,15 @@ def transaction(url: str, zone: str, task: str, *, writes: bool = False) -> Iter
         from adbc_driver_postgresql import dbapi
     except ImportError:
         raise lacking("PostgreSQL", "postgres") from None
-    _check_address(url)
+    place = described(url)
     try:
         connection = dbapi.connect(url)
     except dbapi.Error as error:
-        failure = f"Cannot connect to {url}: {_gist(error)}"
+        if re.search(r"\bURI\b|percent-encoded", str(error)):  # libpq quotes the piece that it could not parse.
+            raise InputError(
+                f"Cannot connect, as part of the URL is not valid. Check its parameters. {_ENCODING}"
+            ) from None
+        failure = f"Cannot connect to {place}: {_gist(error)}"
         if not _is_listening(url):
             raise BasketryError(f"{failure} Check that the server is up, and its host and port.") from None
         remedy = "Check the user, password and database, in the URL, the PG* variables or ~/.pgpass."
@@ -50,8 +74,10 @@ def transaction(url: str, zone: str, task: str, *, writes: bool = False) -> Iter
             cursor.close()
             connection.rollback()
         except dbapi.Error:
-            lost = f"The connection to {url} was lost: {_gist(error)} Nothing was changed; run again."
+            lost = f"The connection to {place} was lost: {_gist(error)} Nothing was changed; run again."
             raise BasketryError(lost) from None
+        if getattr(error, "sqlstate", None) == _LOCK_NOT_AVAILABLE:
+            raise LockTimeoutError(f"PostgreSQL waited too long to {task}: {_gist(error)} Run again.") from None
         raise InputError(f"PostgreSQL refused to {task}: {_gist(error)}") from None
     finally:
         for each in (cursor, connection):
@@ -59,12 +85,25 @@ def transaction(url: str, zone: str, task: str, *, writes: bool = False) -> Iter
                 each.close()
 
 
+def described(url: str) -> str:
+    """The URL for a message: without its password, and without its parameters, where a mistyped one may be."""
+    parts = _parts(url)
+    user = f"{parts['user']}@" if parts["user"] else ""
+    return f"postgresql://{user}{parts['servers']}{parts['database']}"
+
+
+def _parts(url: str) -> dict[str, str]:
+    if not (found := _URL.fullmatch(url)):
+        raise InputError(f"The URL is not valid. {_ENCODING} Write the rest as postgresql://user@host:port/database.")
+    return found.groupdict("")
+
+
 def _is_listening(url: str) -> bool:
     """The driver has one error for a server that is down and for one that said no."""
-    address, _, parameters = url.partition("://")[2].rpartition("@")[2].partition("?")
-    found = re.match(r"\[?((?<=\[)[^]]*|[^:/,]*)\]?:?(\d*)", address)
+    parts = _parts(url)
+    found = re.match(r"\[?((?<=\[)[^]]*|[^:,]*)\]?:?(\d*)", parts["servers"])
     assert found
-    given = {"host": unquote(found[1]), "port": found[2], **dict(parse_qsl(parameters))}
+    given = {"host": unquote(found[1]), "port": found[2], **dict(parse_qsl(parts["parameters"]))}
     host, port = (given[each] or os.environ.get(f"PG{each.upper()}", "") for each in ("host", "port"))
     if not host or host.startswith("/"):
         folders = [host] if host else ["/var/run/postgresql", "/tmp"]
@@ -72,21 +111,6 @@ def _is_listening(url: str) -> bool:
     with suppress(OSError, ValueError, OverflowError), socket.create_connection((host, int(port or 5432)), timeout=5):
         return True
     return False
-
-
-def _check_address(url: str) -> None:
-    """The driver would take part of such a password for the host, and quote it in its error."""
-    found = re.match(r"\w+://[^:@/]*:(?!\d+[/,])(.*)@", url, re.DOTALL)
-    secrets = [found[1] if found else "", *re.findall(r"password=([^&]*)", url)]
-    if (
-        re.search(r"[@/]", secrets[0])
-        or any(re.search(r"\s|=|%(?![0-9A-Fa-f]{2})|%00", each) for each in secrets[1:])
-        or re.search(r"\s|%(?![0-9A-Fa-f]{2})|%00", secrets[0])
-    ):
-        raise InputError(
-            "The URL's password has a character that must be percent-encoded, such as @ as %40. Better, "
-            "put it in ~/.pgpass."
-        )
 
 
 def run(cursor: Cursor, statement: Sql) -> Cursor:

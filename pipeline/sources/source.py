@@ -9,10 +9,21 @@ from typing import Any
 from pipeline import store
 from pipeline.errors import InputError
 from pipeline.options.common import DELIMITER_WORDS, Options, SourceOptions
+from pipeline.secrets import redacted
 from pipeline.sources.delivery import Delivery
 
 _POSTGRES = re.compile(r"(?i)(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://")
 _ADDRESS = re.compile(r"([A-Za-z][\w+.:-]+)://")
+# How an address starts when it has lost its scheme or a slash.
+_MISTYPED = re.compile(
+    r"""(?ix) [\s'"]* (?:
+        [a-z][\w+.:-]+ :[/\\]                             # postgresql:/host, and what a Path makes of any URL
+        | (?:postgres(?:ql)?|s3) (?:\+\w+)? (?:[:;]|//)   # postgresql:host, postgresql//host
+        | /{0,2} [^/:]* : .+ @                            # user:password@host
+        | (?://)? (?:[^/:]*@)? [a-z][\w.-]* : \d+ /        # host:5432/database
+        | (?://)? (?:[^/:]*@)? \d+ (?:\.\d+){3} : \d+      # 10.0.0.1:5432
+    )"""
+)
 _KEYWORDS = re.compile(r"(?i)(?:^|[\s;])(?:\w*password|pwd|dbname|driver|dsn)\s*=|^\s*(?:host|server)\s*=")
 
 
@@ -131,8 +142,9 @@ def located(given: object, **rest: Any) -> Source:
     # Nothing of the text is repeated, since a password may be anywhere in it.
     if any(is_address(each) and not _ADDRESS.match(each) for each in names):
         raise InputError(
-            "The source looks like a connection string. For PostgreSQL, write it as "
-            "postgresql://user@host:port/database, with the password in ~/.pgpass."
+            "What was given as a path looks like a connection string or a mistyped address. Write "
+            "postgresql://user@host:port/database, with the password in ~/.pgpass, or s3://bucket/path. "
+            "If it is a path, start it with ./"
         )
     if any(map(_POSTGRES.match, names)) or not all(map(is_address, names)):
         raise InputError("A database or another address cannot be read together with other sources.")
@@ -140,7 +152,14 @@ def located(given: object, **rest: Any) -> Source:
 
 
 def is_address(text: str) -> bool:
-    return bool(_ADDRESS.match(text) or (_KEYWORDS.search(text) and "/" not in text[:40] and not os.path.exists(text)))
+    """Whether it is meant for a server, however it is mistyped. Taken for a path, it would put a password on disk."""
+    if _ADDRESS.match(text):
+        return True
+    if text.startswith("./") or os.path.isfile(text):
+        return False
+    has_password = redacted(text) != text and not os.path.isabs(text)
+    has_credentials = has_password or (_KEYWORDS.search(text) and "/" not in text[:40])
+    return bool(_MISTYPED.match(text) or (has_credentials and not os.path.exists(text)))
 
 
 def as_list(given: object) -> list[Any]:
