@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline import store
+from pipeline.engines import postgres
 from pipeline.errors import InputError
 from pipeline.exporting import files, flat, server
 from pipeline.querying.answers import latest_patterns
+from pipeline.results.catalog import Catalog
 from pipeline.results.schema import Table
 from pipeline.results.workspace import Workspace
-from pipeline.secrets import redacted
 from pipeline.sources.files import paths
 from pipeline.text import counted
 
@@ -26,8 +27,8 @@ class Wanted:
 
 
 def is_there(workspace: Workspace, wanted: Wanted) -> bool:
-    with workspace.reading(wanted.analysis) as stored:
-        found = flat.planned(workspace, stored, wanted.tables, {})
+    with workspace.reading(wanted.analysis) as stored, workspace.engine.setting("search_path", stored.search_path):
+        found = _planned(workspace, stored, wanted, {})
     if wanted.postgres:
         return server.is_there(workspace.engine, wanted.postgres, wanted.schema, found)
     return files.is_there(wanted.folder, found, wanted.format)
@@ -39,10 +40,10 @@ def export(workspace: Workspace, wanted: Wanted, declared: Mapping[str, Table]) 
         raise InputError(f"There is no database {workspace.db}. Run `basketry rules` first, or name one with --db.")
     engine, folder = workspace.engine, wanted.folder
     with workspace.reading(wanted.analysis) as stored, engine.setting("search_path", stored.search_path):
-        found = flat.planned(workspace, stored, wanted.tables, declared)
+        found = _planned(workspace, stored, wanted, declared)
         if wanted.postgres:
             rows = server.write(engine, wanted.postgres, wanted.schema, found)
-            place = f"the schema {wanted.schema} of {redacted(wanted.postgres)}"
+            place = f"the schema {wanted.schema} of {postgres.described(wanted.postgres)}"
         else:
             for each in latest_patterns(workspace, stored):
                 if paths.takes_in(each, f"{folder}/run/rules.{wanted.format}"):
@@ -56,3 +57,11 @@ def export(workspace: Workspace, wanted: Wanted, declared: Mapping[str, Table]) 
             )
     sizes = ", ".join(f"{table} {count:,}" for table, count in rows.items())
     return [f"Exported {counted(len(rows), 'table')} to {place}.", f"Rows: {sizes}."]
+
+
+def _planned(workspace: Workspace, stored: Catalog, wanted: Wanted, declared: Mapping[str, Table]) -> flat.Export:
+    if wanted.postgres:
+        there = server.exported(workspace.engine, wanted.postgres, wanted.schema)
+    else:
+        there = files.exported(wanted.folder)
+    return flat.planned(workspace, stored, wanted.tables, there, declared)

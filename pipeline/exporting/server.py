@@ -1,127 +1,115 @@
-"""An export to PostgreSQL, in one transaction. Tables are emptied and filled, so views and grants on them stay."""
+"""An export to PostgreSQL. All rows change in one transaction. Tables are emptied and filled, so views on them stay."""
 
 from __future__ import annotations
 
-import re
-from importlib import metadata
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from pipeline.engines import postgres
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.postgres import run
 from pipeline.errors import InputError
+from pipeline.exporting import altering, column_types, flat, ownership
 from pipeline.exporting.flat import Export, Flat
-from pipeline.sources.values.text import is_integer
-from pipeline.statements import Sql, aliased, load, name, sql
+from pipeline.exporting.ownership import ServerTable
+from pipeline.statements import Sql, aliased, name, sql
 
 if TYPE_CHECKING:
     from adbc_driver_manager.dbapi import Cursor
 
-# It has the table's own name, so that a renamed copy is the user's.
-_MARK = "Exported by basketry as {table}, from the analysis {analysis}, in the state {stamp}."
-_MARKED = re.compile(r"(?s)Exported by basketry as (.*), from the analysis (\S+), in the state (\w+)\.$")
-_LONGEST_NAME = 63
-# By DuckDB's names. Any other type goes as text.
-_TYPES = {
-    **{each: each.lower() for each in ("BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "DATE", "TIMESTAMP WITH TIME ZONE")},
-    **{"DOUBLE": "double precision", "FLOAT": "real", "TIMESTAMP": "timestamp without time zone", "DECIMAL": "numeric"},
-}
+_LONGEST_NAME, _BATCH_ROWS = 63, 65_536
+# By table and column, the DuckDB type in which it is sent.
+Kinds = Mapping[str, Mapping[str, str]]
 
 
-class _Marked(NamedTuple):
-    analysis: str
-    stamp: str
+def exported(engine: DuckDB, url: str, schema: str) -> list[str]:
+    """The tables that earlier exports wrote."""
+    with postgres.transaction(url, engine.timezone, "give its tables") as cursor:
+        return [each for each, table in ownership.tables(cursor, schema).items() if table]
 
 
 def is_there(engine: DuckDB, url: str, schema: str, export: Export) -> bool:
     with postgres.transaction(url, engine.timezone, "give its tables") as cursor:
-        found = _tables(cursor, schema)
-    return all((marked := found.get(table.name)) and marked.stamp == export.stamp for table in export.tables)
+        found = ownership.tables(cursor, schema)
+        for table in (found.get(each.name) for each in export.tables):
+            if not table:
+                return False
+            ((rows,),) = run(cursor, sql("SELECT count(*) FROM $table", table=table.target)).fetchall()
+            if table.state != ownership.state(export, rows):
+                return False
+    return True
 
 
 def write(engine: DuckDB, url: str, schema: str, export: Export) -> dict[str, int]:
-    """The rows of each table."""
+    """The rows of each table. If columns must change, that is done first, and the export then starts again."""
     _check_lengths([schema, *(each for it in export.tables for each in (it.name, *engine.columns(it.query)))])
+    while True:
+        with postgres.transaction(url, engine.timezone, "take the tables", writes=True) as cursor:
+            old = _locked_tables(cursor, schema, export)
+            kinds = {table.name: _kinds(engine, cursor, table, old.get(table.name)) for table in export.tables}
+            alterations = []
+            for each, table in old.items():
+                wanted = {column: column_types.on_server(kind) for column, kind in kinds.get(each, {}).items()}
+                ownership.check_rows_are_ours(cursor, table, wanted, export.declared.get(each))
+                if alteration := altering.needed(cursor, table, export.declared.get(each), wanted):
+                    alterations.append(alteration)
+            if not alterations:
+                return _replace_rows(engine, cursor, schema, export, old, kinds)
+        for alteration in alterations:
+            altering.apply(engine, url, alteration)
+
+
+def _locked_tables(cursor: Cursor, schema: str, export: Export) -> dict[str, ServerTable]:
+    """Those whose rows will go. Other writers and other exports must wait from now on, but no reader does."""
+    run(cursor, sql("SELECT pg_advisory_xact_lock(hashtext($name))::text", name=f"basketry {schema}")).fetchall()
+    old = ownership.to_replace(cursor, schema, export)
+    for table in old.values():
+        run(cursor, sql("LOCK TABLE ONLY $table IN SHARE ROW EXCLUSIVE MODE", table=table.target))
+    return old
+
+
+def _kinds(engine: DuckDB, cursor: Cursor, table: Flat, old: ServerTable | None) -> dict[str, str]:
+    present = ownership.columns(cursor, old.target) if old else {}
+    return column_types.chosen(engine, table, {each: column.kind for each, column in present.items()})
+
+
+def _replace_rows(
+    engine: DuckDB, cursor: Cursor, schema: str, export: Export, old: Mapping[str, ServerTable], kinds: Kinds
+) -> dict[str, int]:
+    # Even with IF NOT EXISTS, to make one needs a right that a user who was given the schema may lack.
+    if not run(cursor, sql("SELECT 1 FROM pg_namespace WHERE nspname = $schema", schema=schema)).fetchall():
+        run(cursor, sql("CREATE SCHEMA $schema", schema=name(schema)))
+    run(cursor, sql("SET CONSTRAINTS ALL DEFERRED"))
+    for each in old.values():
+        # Unlike TRUNCATE, this keeps no reader waiting, and leaves the old rows to those that have begun.
+        run(cursor, sql("DELETE FROM $table", table=each.target))
     rows = {}
-    with postgres.transaction(url, engine.timezone, "take the tables", writes=True) as cursor:
-        # Two exports at once would each miss the other's new rows.
-        run(cursor, sql("SELECT pg_advisory_xact_lock(hashtext($name))::text", name=f"basketry {schema}")).fetchall()
-        found = _tables(cursor, schema)
-        for each in (table.name for table in export.tables if table.name in found and not found[table.name]):
-            raise InputError(
-                f"PostgreSQL already has {schema}.{each}, which basketry did not write and will not replace. "
-                "Name another --schema."
-            )
-        # Even with IF NOT EXISTS, to make one needs a right that a user who was given the schema may lack.
-        if not run(cursor, sql("SELECT 1 FROM pg_namespace WHERE nspname = $schema", schema=schema)).fetchall():
-            run(cursor, sql("CREATE SCHEMA $schema", schema=name(schema)))
-        for table in export.tables:
-            with engine.progress.step(table.name) as step:
-                rows[table.name] = _fill(engine, cursor, schema, table, is_new=table.name not in found)
-                _comment(cursor, schema, table, export)
-                step.detail = f"{rows[table.name]:,} rows"
-        for each, marked in found.items():
-            if export.is_whole and marked and marked.analysis == export.analysis and each not in rows:
-                run(cursor, sql("DELETE FROM $table", table=name(schema, each)))
+    for table in export.tables:
+        with engine.progress.step(table.name) as step:
+            if table.name not in old:
+                _create(cursor, name(schema, table.name), kinds[table.name])
+            rows[table.name] = _fill(engine, cursor, schema, table, kinds[table.name])
+            ownership.mark_table(cursor, schema, table.name, export, rows[table.name])
+            ownership.mark_columns(cursor, name(schema, table.name), kinds[table.name], export.declared.get(table.name))
+            step.detail = f"{rows[table.name]:,} rows"
     return rows
 
 
-def _tables(cursor: Cursor, schema: str) -> dict[str, _Marked | None]:
-    """None for what is not ours."""
-    found = {}
-    for table, is_table, comment in run(cursor, load("exporting/server_tables", schema=schema)).fetchall():
-        mark = _MARKED.search(comment)
-        found[table] = _Marked(mark[2], mark[3]) if is_table and mark and mark[1] == table else None
-    return found
+def _create(cursor: Cursor, target: Sql, kinds: Mapping[str, str]) -> None:
+    columns = [sql("$x $kind", x=name(each), kind=Sql(column_types.on_server(kind))) for each, kind in kinds.items()]
+    run(cursor, sql("CREATE TABLE $table ($columns)", table=target, columns=columns))
+    # The table has no key, so without this it would refuse DELETE once it is published for replication.
+    run(cursor, sql("ALTER TABLE $table REPLICA IDENTITY FULL", table=target))
 
 
-def _fill(engine: DuckDB, cursor: Cursor, schema: str, table: Flat, *, is_new: bool) -> int:
-    kinds, target = {each: _kind(kind) for each, kind in engine.columns(table.query).items()}, name(schema, table.name)
-    if any(kind.startswith("DECIMAL") for kind in kinds.values()):
-        _check_driver()
-    if is_new:
-        run(cursor, sql("CREATE TABLE $table ()", table=target))
-    # Unlike TRUNCATE, this keeps no reader waiting, and leaves the old rows to those that have begun.
-    run(cursor, sql("DELETE FROM $table", table=target))
-    present = dict(run(cursor, load("exporting/server_columns", table=str(target))).fetchall())
-    for column, kind in kinds.items():
-        values = {"table": target, "x": name(column), "kind": Sql(wanted := _TYPES.get(kind.partition("(")[0], "text"))}
-        if column not in present:
-            run(cursor, sql("ALTER TABLE $table ADD COLUMN $x $kind", **values))
-            if table.declared and (declared := table.declared.columns.get(column)):
-                run(cursor, sql("COMMENT ON COLUMN $table.$x IS $text", text=declared.meaning, **values))
-        elif present[column] != wanted:
-            run(cursor, sql("ALTER TABLE $table ALTER COLUMN $x TYPE $kind USING NULL", **values))
+def _fill(engine: DuckDB, cursor: Cursor, schema: str, table: Flat, kinds: Mapping[str, str]) -> int:
     picks = [aliased(sql("CAST($x AS $kind)", x=name(each), kind=Sql(kind)), each) for each, kind in kinds.items()]
-    with engine.relation(sql("SELECT $picks FROM ($rows)", picks=picks, rows=table.query)).to_arrow_reader(
-        65_536
-    ) as rows:
+    query = sql("SELECT $picks FROM ($rows)", picks=picks, rows=table.query)
+    with (
+        flat.reading(engine, table.name, is_ours=table.is_ours),
+        engine.relation(query).to_arrow_reader(_BATCH_ROWS) as rows,
+    ):
         return cursor.adbc_ingest(table.name, rows, "append", db_schema_name=schema)
-
-
-def _check_driver() -> None:
-    """An upgrade of basketry without its extra leaves the old driver in place."""
-    version = metadata.version("adbc-driver-postgresql")
-    if tuple(map(int, version.split(".")[:2])) < (1, 12):
-        raise InputError(
-            f"The PostgreSQL driver {version} writes some decimals wrongly. "
-            'In the clone, run: pip install ".[postgres]"'
-        )
-
-
-def _kind(kind: str) -> str:
-    """The type, in DuckDB, in which a column is sent."""
-    if kind.partition("(")[0] in _TYPES:
-        return kind
-    if is_integer(kind):
-        return "DECIMAL(38, 0)" if kind in ("UBIGINT", "HUGEINT", "UHUGEINT") else "BIGINT"
-    return "TIMESTAMP" if kind.startswith("TIMESTAMP") else "VARCHAR"
-
-
-def _comment(cursor: Cursor, schema: str, table: Flat, export: Export) -> None:
-    mark = _MARK.format(table=table.name, analysis=export.analysis, stamp=export.stamp)
-    text = f"{table.declared.comment} {mark}" if table.declared else mark
-    run(cursor, sql("COMMENT ON TABLE $table IS $text", table=name(schema, table.name), text=text))
 
 
 def _check_lengths(names: list[str]) -> None:

@@ -11,7 +11,7 @@ import pytest
 from adbc_driver_postgresql import dbapi
 
 import pipeline
-from pipeline import BasketryError, InputError
+from pipeline import BasketryError, InputError, store
 from pipeline.exporting import files, server
 from tests.helpers import ROOT, SALES, write
 from tests.servers import PASSWORD, administer
@@ -52,7 +52,8 @@ def test_flat_tables_in_a_folder(basketry):
     }
     assert set(read["rule_items"].drop("run_id").rows()) == sides
     basketry("export", "--to", "out/new", "--tables", "items,transactions", "--format", "csv")
-    assert sorted(path.name for path in Path("out/new/latest").iterdir()) == ["items.csv", "transactions.csv"]
+    others = {f"{table}.parquet" for table in read if table != "items"}
+    assert {path.name for path in Path("out/new/latest").iterdir()} == {"items.csv", "transactions.csv", *others}
     assert ",'=1+1," in Path("out/new/latest/items.csv").read_text()
 
 
@@ -79,7 +80,76 @@ def test_a_reader_never_sees_half_an_export(place, request, monkeypatch):
     pipeline.export(to=folder)
     assert len(seen) > 9 and all(each == {1} for each in seen) and runs() == {2}
     pipeline.export(to=folder)
-    assert sum(each.base_name.startswith("run-") for each in pipeline.store.inside(folder)) == 2
+    assert sum(each.base_name.startswith("run-") for each in store.inside(folder)) == 2
+
+
+@pytest.mark.parametrize("place", ["folder", "s3"])
+def test_tables_that_an_export_does_not_name_stay(place, request):
+    folder = request.getfixturevalue("bucket") if place == "s3" else "out"
+
+    def runs():
+        tables = json.loads(store.content(f"{folder}/latest.json"))["tables"]
+        return {each: pl.read_parquet(store.content(f"{folder}/{tables[each]}"))["run_id"].max() for each in tables}
+
+    mine(ODD).export(folder)
+    first = runs()
+    mine(ODD)
+    for _ in range(3):
+        pipeline.export(to=folder, tables="items,transactions")
+    assert first["rules"] == 1 and runs() == first | {"items": 2, "transactions": 2}
+    mine(ODD).export(folder)
+    assert (runs().keys(), runs()["transactions"], runs()["rules"]) == ({*first, "transactions"}, 3, 3)
+
+
+def test_only_files_that_an_export_wrote_are_removed():
+    result = mine(ODD)
+    result.export("out")
+    notes = [write("out/latest/notes.csv", "mine").resolve(), write("out/run-1-20240101/rules.parquet", "mine")]
+    for _ in range(3):
+        result.export("out")
+    assert [list(each.parent.iterdir()) for each in notes] == [[each] for each in notes]
+    assert len(list(Path("out").glob("run-*"))) == 4
+
+
+def test_what_a_killed_export_left_goes_with_the_next(monkeypatch):
+    result = mine(ODD)
+    with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
+        killed.setattr(files, "_link", lambda *_: 1 / 0)
+        result.export("out")
+    result.export("out")
+    assert list(Path("out").glob("run-*")) == [Path("out", Path("out/latest").readlink())]
+
+
+def test_two_exports_to_s3_at_once_leave_each_other_whole(bucket, monkeypatch):
+    first, second, put = mine(ODD), pipeline.rules([ODD], layout="list"), files._put
+    first.export(bucket)
+
+    def overtaken(draft, path):
+        put(draft, path)
+        if path.endswith("items.parquet"):
+            monkeypatch.setattr(files, "_put", put)
+            second.export(bucket)
+
+    monkeypatch.setattr(files, "_put", overtaken)
+    first.export(bucket)
+    assert all(map(bucket.get, json.loads(bucket.get("latest.json"))["tables"].values()))
+
+
+def test_a_folder_that_release_0_3_0_exported_to_is_refreshed():
+    older, latest = "run-1-0a0a0a0a", "run-1-1b1b1b1b"
+    for run in (older, latest):
+        write(f"out/{run}/items.parquet", "old"), write(f"out/{run}/rules.parquet", "old")
+    tables = {each: f"{latest}/{each}.parquet" for each in ("items", "rules")}
+    facts = {"analysis": "main", "run_id": 1, "folder": latest, "format": "parquet", "stamp": "0" * 16}
+    write("out/latest.json", json.dumps({**facts, "tables": tables}))
+    Path("out/latest").symlink_to(latest)
+    mine(ODD).export("out", tables="items")
+    assert (
+        Path("out/latest/rules.parquet").read_text() == "old" and len(pl.read_parquet("out/latest/items.parquet")) == 3
+    )
+    assert [Path("out", each).exists() for each in (older, latest)] == [False, True]
+    pipeline.export(to="out")
+    assert len(pl.read_parquet("out/latest/rules.parquet")) == 9 and not Path("out", latest).exists()
 
 
 def test_what_is_refused():
@@ -232,9 +302,10 @@ def test_a_job_exports_to_postgresql_once(url):
         pipeline.run(job, if_changed=True)
         versions += ask(url, "SELECT max(xmin::text) FROM nightly.rules")
     assert versions[0] == versions[1]
-    administer(url, "DROP TABLE nightly.rules")
-    pipeline.run(job, if_changed=True)
-    assert ask(url, "SELECT count(*) FROM nightly.rules") == [(2,)]
+    for damage in ("DROP TABLE nightly.rules", "TRUNCATE nightly.rules"):
+        administer(url, damage)
+        pipeline.run(job, if_changed=True)
+        assert ask(url, "SELECT count(*) FROM nightly.rules") == [(2,)]
     assert PASSWORD.encode() not in Path("basketry.duckdb").read_bytes()
     with pytest.raises(BasketryError, match="Cannot connect"):
         pipeline.export(to="postgresql://127.0.0.1:9/none")

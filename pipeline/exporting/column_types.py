@@ -1,0 +1,79 @@
+"""The type in which each column goes to PostgreSQL. Types are by DuckDB's names, unless they are the server's."""
+
+from collections.abc import Mapping
+from importlib import metadata
+
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
+from pipeline.exporting.flat import Flat
+from pipeline.sources.values.text import is_integer, is_number
+from pipeline.statements import Sql, name, sql
+
+_WIDEST_INTEGER = "DECIMAL(38, 0)"
+# The server's names. Any other type goes as text.
+_SERVER_TYPES = {
+    **{each: each.lower() for each in ("BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "DATE", "TIMESTAMP WITH TIME ZONE")},
+    **{"DOUBLE": "double precision", "FLOAT": "real", "TIMESTAMP": "timestamp without time zone", "DECIMAL": "numeric"},
+}
+_BY_SERVER_TYPE = {theirs: ours for ours, theirs in _SERVER_TYPES.items()} | {"numeric": _WIDEST_INTEGER}
+
+
+def on_server(kind: str) -> str:
+    return _SERVER_TYPES.get(kind.partition("(")[0], "text")
+
+
+def chosen(engine: DuckDB, table: Flat, present: Mapping[str, str]) -> dict[str, str]:
+    """By column. `present` has the server's types of the columns that are there already."""
+    kinds = {column: _sendable(kind) for column, kind in engine.columns(table.query).items()}
+    for column, kind in kinds.items():
+        if column in present and present[column] != on_server(kind):
+            kinds[column] = _reconciled(engine, table, column, kind, _BY_SERVER_TYPE.get(present[column], "VARCHAR"))
+        if _is_temporal(kinds[column]):
+            _check_finite(engine, table, column, kinds[column])
+    if any(kind.startswith("DECIMAL") for kind in kinds.values()):
+        _check_driver()
+    return kinds
+
+
+def _sendable(kind: str) -> str:
+    if kind.partition("(")[0] in _SERVER_TYPES:
+        return kind
+    if is_integer(kind):
+        return _WIDEST_INTEGER if kind in ("UBIGINT", "HUGEINT", "UHUGEINT") else "BIGINT"
+    return "TIMESTAMP" if kind.startswith("TIMESTAMP") else "VARCHAR"
+
+
+def _reconciled(engine: DuckDB, table: Flat, column: str, new: str, old: str) -> str:
+    """The old type, if it holds the new values exactly. Otherwise one that the old values can be cast to."""
+    is_alike = (is_number(new) and is_number(old)) or (_is_temporal(new) and _is_temporal(old))
+    if old == "VARCHAR" or not (is_alike or new == "VARCHAR"):
+        return "VARCHAR"
+    changed = "TRY_CAST(TRY_CAST($x AS $old) AS $new) IS DISTINCT FROM CAST($x AS $new)"
+    return new if _has_row(engine, table, sql(changed, x=name(column), old=Sql(old), new=Sql(new))) else old
+
+
+def _check_finite(engine: DuckDB, table: Flat, column: str, kind: str) -> None:
+    """The driver would write infinity as a day far in the future."""
+    if _has_row(engine, table, sql("isinf(CAST($x AS $kind))", x=name(column), kind=Sql(kind))):
+        raise InputError(
+            f"{table.name}.{column} holds an infinite date or time, which cannot be sent to PostgreSQL. "
+            "Replace it with NULL, or with a day such as 9999-12-31."
+        )
+
+
+def _check_driver() -> None:
+    """An upgrade of basketry without its extra leaves the old driver in place."""
+    version = metadata.version("adbc-driver-postgresql")
+    if tuple(map(int, version.split(".")[:2])) < (1, 12):
+        raise InputError(
+            f"The PostgreSQL driver {version} writes some decimals wrongly. "
+            'In the clone, run: pip install ".[postgres]"'
+        )
+
+
+def _has_row(engine: DuckDB, table: Flat, condition: Sql) -> bool:
+    return bool(engine.rows(sql("SELECT 1 FROM (\n$rows\n) WHERE $test LIMIT 1", rows=table.query, test=condition)))
+
+
+def _is_temporal(kind: str) -> bool:
+    return kind.startswith(("DATE", "TIMESTAMP"))

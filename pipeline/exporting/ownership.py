@@ -1,0 +1,134 @@
+"""What in a PostgreSQL schema basketry wrote, as its comments tell, and the refusal to change anything else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from pipeline.engines.postgres import run
+from pipeline.errors import InputError
+from pipeline.exporting.flat import Export
+from pipeline.results.schema import Table
+from pipeline.statements import Sql, load, name, sql
+
+if TYPE_CHECKING:
+    from adbc_driver_manager.dbapi import Cursor
+
+# It has the table's own name, so that a renamed copy is the user's.
+_MARK = "Exported by basketry as {table}, from the analysis {analysis}, in the state {state}."
+_MARKED = re.compile(r"(?s)Exported by basketry as (.*), from the analysis (\S+), in the state (\w+)\.$")
+# For a column that its table does not declare, such as a --by column.
+_COLUMN_MARK = "Exported by basketry."
+
+
+class ServerColumn(NamedTuple):
+    # By PostgreSQL's name.
+    kind: str
+    comment: str
+    is_generated: bool
+
+
+@dataclass(frozen=True)
+class ServerTable:
+    """A table that an export wrote."""
+
+    schema: str
+    name: str
+    analysis: str
+    # As `state` gave it.
+    state: str
+    lacks_replica_identity: bool
+
+    @property
+    def target(self) -> Sql:
+        return name(self.schema, self.name)
+
+    def is_of(self, analysis: str) -> bool:
+        return self.analysis.lower() == analysis.lower()
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+def tables(cursor: Cursor, schema: str) -> dict[str, ServerTable | None]:
+    """None for what is not ours."""
+    found: dict[str, ServerTable | None] = {}
+    for table, is_table, comment, lacks in run(cursor, load("exporting/server_tables", schema=schema)).fetchall():
+        mark = _MARKED.search(comment)
+        if is_table and mark and mark[1] == table:
+            found[table] = ServerTable(schema, table, mark[2], mark[3], lacks)
+        else:
+            found[table] = None
+    return found
+
+
+def columns(cursor: Cursor, target: Sql) -> dict[str, ServerColumn]:
+    rows = run(cursor, load("exporting/server_columns", table=str(target))).fetchall()
+    return {column: ServerColumn(*facts) for column, *facts in rows}
+
+
+def state(export: Export, rows: int) -> str:
+    """Differs if the results have changed, or if someone has removed rows from the table."""
+    return f"{export.stamp}_{rows}"
+
+
+def mark_table(cursor: Cursor, schema: str, table: str, export: Export, rows: int) -> None:
+    mark = _MARK.format(table=table, analysis=export.analysis, state=state(export, rows))
+    text = f"{export.declared[table].comment} {mark}" if table in export.declared else mark
+    run(cursor, sql("COMMENT ON TABLE $table IS $text", table=name(schema, table), text=text))
+
+
+def mark_columns(cursor: Cursor, target: Sql, written: Collection[str], declared: Table | None) -> None:
+    """A comment that the user gave a column stays."""
+    for column, (_, comment, _) in columns(cursor, target).items():
+        if declared and column in declared.columns:
+            text = comment or declared.columns[column].meaning
+        else:
+            text = comment if _COLUMN_MARK in comment else f"{comment} {_COLUMN_MARK}".strip()
+        if column in written and text != comment:
+            run(cursor, sql("COMMENT ON COLUMN $table.$x IS $text", table=target, x=name(column), text=text))
+
+
+def to_replace(cursor: Cursor, schema: str, export: Export) -> dict[str, ServerTable]:
+    """The tables whose rows this export replaces or removes. Refuses a schema that is not this analysis's to change."""
+    found, names = tables(cursor, schema), [table.name for table in export.tables]
+    for each in (each for each in names if each in found and not found[each]):
+        raise InputError(
+            f"PostgreSQL already has {schema}.{each}, which basketry did not write and will not replace. "
+            "Name another --schema."
+        )
+    ours = {each: table for each, table in found.items() if table and table.is_of(export.analysis)}
+    # Release 0.3.0 let analyses share a schema. Each of those keeps its own tables there.
+    for other in (table for each, table in found.items() if table and each not in ours and (each in names or not ours)):
+        raise InputError(f"The schema {schema} holds the analysis {other.analysis}. Give this one its own --schema.")
+    return {each: table for each, table in ours.items() if export.is_whole or each in names}
+
+
+def check_rows_are_ours(cursor: Cursor, table: ServerTable, written: Collection[str], declared: Table | None) -> None:
+    """Refuse if replacing the table's rows would change or lose any of the user's data."""
+    for cause, remedy in run(cursor, load("exporting/server_side_effects", table=str(table.target))).fetchall():
+        raise InputError(
+            f"An export replaces every row of {table}, and {cause} would carry that to rows of yours. "
+            f"Nothing was changed. {remedy}"
+        )
+    for column in _users_columns(columns(cursor, table.target), written, declared):
+        query = sql("SELECT 1 FROM $table WHERE $x IS NOT NULL LIMIT 1", table=table.target, x=name(column))
+        if run(cursor, query).fetchall():
+            raise InputError(
+                f"An export replaces every row of {table}, and would lose the values in its column {column!r}, which "
+                "basketry did not write. Nothing was changed. Move them to a table of your own, and drop the column."
+            )
+
+
+def _users_columns(present: dict[str, ServerColumn], written: Collection[str], declared: Table | None) -> list[str]:
+    """A table is made with run_id as its last column. Of any after that, ours are declared or marked."""
+    order = list(present)
+    ours = {each for each in order if _COLUMN_MARK in present[each].comment}
+    if "run_id" not in ours:  # Release 0.3.0 marked no column.
+        ours |= set(written)
+    if declared:
+        ours |= set(declared.columns)
+    later = order[order.index("run_id") + 1 :] if "run_id" in order else order
+    return [each for each in later if each not in ours and not present[each].is_generated]
