@@ -19,9 +19,9 @@ from pipeline.options.sales import DatedOptions
 from pipeline.progress import Progress
 from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal.summaries import Finished
-from pipeline.results import locks
+from pipeline.results import fingerprints, locks
 from pipeline.results.database import BOOKS
-from pipeline.results.runs import Outcome, Run
+from pipeline.results.runs import LastRun, Outcome, Run
 from pipeline.results.workspace import Workspace
 from pipeline.sources.source import is_address, located, source_of
 
@@ -65,19 +65,24 @@ def _execute_job(options: RunOptions, progress: Progress, start: Start, after: A
         with progress.part(heading), explained(job.db):
             yield heading
 
-    with _session(job.steps, progress, [(BOOKS, changes.JOBS.name)] * is_recorded) as workspace:
+    with _session(job.steps, progress, [(BOOKS, fingerprints.JOBS.name)] if is_recorded else []) as workspace:
         start(workspace, job.steps)
         workspace.engine.configure(file_search_path=job.path.parent)
         why = job.is_conditional and changes.why_run(workspace, job)
         if job.is_conditional:
             progress.say(f"Running {job.path.name}, since {why}." if why else UNCHANGED)
+        unfinished = changes.unfinished_mark(job)
+        if is_retry := unfinished.exists():
+            progress.notice("The last run of this job did not finish its exports, so this one needs no new data.")
         steps = list(enumerate(job.steps, 1)) if why or not job.is_conditional else []
         for number, step in (each for each in steps if not COMMANDS[each[1].command].is_delivered):
             with part(number, step) as heading:
-                runs.append(perform(workspace, step))
+                runs.append(perform(workspace, step, is_retry=is_retry))
                 after(workspace, runs[-1], heading)
         if steps and is_recorded:
             changes.record(workspace, job)
+        if any(map(_requires_new, job.steps)) and any(COMMANDS[step.command].is_delivered for step in job.steps):
+            unfinished.touch()
         workspace.publish()
         for number, step in enumerate(job.steps, 1):
             if is_delivered := COMMANDS[step.command].is_delivered:
@@ -85,6 +90,7 @@ def _execute_job(options: RunOptions, progress: Progress, start: Start, after: A
                     if steps or not is_delivered(workspace, step):
                         runs.append(perform(workspace, step))
                         after(workspace, runs[-1], heading)
+        unfinished.unlink(missing_ok=True)
     if job.deps:
         deps.record(job, has_run=bool(runs))
     return workspace, runs
@@ -100,11 +106,16 @@ def _after_publishing(db: Path) -> Iterator[None]:
         raise
 
 
-def perform(workspace: Workspace, options: Options) -> Run:
+def perform(workspace: Workspace, options: Options, *, is_retry: bool = False) -> Run:
+    """`is_retry` is for a job whose last run took in this same delivery, and then failed."""
     started_at, clock, earlier = datetime.now(UTC), time.perf_counter(), dict(workspace.staged)
     _configure(workspace, options)
     command = COMMANDS[options.command]
-    outcome = (_work_on_new if getattr(options, "require_new", False) else command.work)(workspace, options)
+    if _requires_new(options):
+        last = None if is_retry else workspace.last_run(options.name, options.command)
+        outcome = _work_on_new(workspace, options, last, started_at)
+    else:
+        outcome = command.work(workspace, options)
     workspace.outdate(options.name, [table.name for table in command.outdates], since=earlier)
     workspace.engine.clear()
     paths = located(getattr(options, "source", None)).paths
@@ -115,16 +126,31 @@ def perform(workspace: Workspace, options: Options) -> Run:
     return run
 
 
-def _work_on_new(workspace: Workspace, options: Options) -> Outcome:
+def _requires_new(options: Options) -> bool:
+    return isinstance(options, DatedOptions) and options.require_new
+
+
+def _work_on_new(workspace: Workspace, options: Options, last: LastRun | None, started_at: datetime) -> Outcome:
     from pipeline.sources.checks import freshness
 
     assert isinstance(options, DatedOptions)
-    started_at, last_day = workspace.last_run(options.name, options.command)
-    if not options.date:
-        freshness.check_files(source_of(options), started_at)
-    outcome = COMMANDS[options.command].work(workspace, options)
+    work = COMMANDS[options.command].work
     if options.date:
-        freshness.check_days(outcome.last_day, last_day)
+        outcome = work(workspace, options)
+        if last:
+            freshness.check_days(outcome.last_day, last)
+        return outcome
+    source, step = source_of(options), f"{options.name.lower()} {options.command}"
+    noted = fingerprints.stored(workspace, fingerprints.DELIVERIES, step) or {"started_at": None, "contents": {}}
+    contents = freshness.contents(source, noted["contents"])
+    is_noted = last and noted["started_at"] == last.started_at.isoformat()
+    if last and is_noted:
+        freshness.check_contents(contents, noted["contents"], last)
+    outcome = work(workspace, options)
+    if last and not is_noted:
+        freshness.check_times(source, outcome.rows_read, last)
+    fingerprint = {"started_at": started_at.replace(tzinfo=None).isoformat(), "contents": contents}
+    fingerprints.stage(workspace, fingerprints.DELIVERIES, step, fingerprint)
     return outcome
 
 

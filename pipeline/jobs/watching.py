@@ -50,7 +50,8 @@ def _reasons(step: Options, db: Path, written: set[tuple[str, str]], macros: set
 
 def _tables(step: Options, *, has_source: bool) -> Iterator[tuple[str, str]]:
     for table in getattr(step, "tables", None) or ():
-        yield from [("", table.lower())] * (table != "rule_items")
+        if table != "rule_items":
+            yield "", table.lower()
     if against := getattr(step, "against", None):
         yield against.lower(), "rules"
     for table in filter(None, [getattr(step, "table", None), *(each.source.table for each in lookups_of(step))]):

@@ -20,6 +20,13 @@ class Answer(NamedTuple):
     rows: list[tuple[Any, ...]]
 
 
+class LastRun(NamedTuple):
+    # In UTC.
+    started_at: datetime
+    last_day: date | None
+    rows_read: int
+
+
 @dataclass
 class Outcome:
     """What a command knows about its work that its tables do not show."""

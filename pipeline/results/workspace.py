@@ -9,7 +9,6 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
@@ -131,11 +130,10 @@ class Workspace:
     def drafts(self) -> dict[Path, Path]:
         return self._outputs.drafts
 
-    def last_run(self, analysis: str, command: str) -> tuple[datetime | None, date | None]:
-        """When it started, and its source's last day."""
+    def last_run(self, analysis: str, command: str) -> runs.LastRun | None:
         query = load("results/last_run", runs=_RUNS, name=analysis, command=command)
         found = self.engine.rows(query, is_shown=False) if HISTORY in self.staged else []
-        return found[0] if found else (None, None)
+        return runs.LastRun(*found[0]) if found else None
 
     def inherit(self, earlier: Workspace) -> None:
         """Start from a copy of another workspace's tables, which leaves that one as it is."""

@@ -1,0 +1,39 @@
+"""What a run notes about its inputs, for a later run to compare. It is published with that run's results."""
+
+import json
+from typing import Any
+
+from pipeline.results.database import BOOKS, key
+from pipeline.results.schema import Table
+from pipeline.results.workspace import Workspace
+from pipeline.statements import name, sql
+
+JOBS = Table("jobs", "One row per job file, with a fingerprint of its last run. Its columns may change.", ("job",))
+DELIVERIES = Table(
+    "deliveries",
+    "One row per analysis and command, with its source as --require-new last saw it. Its columns may change.",
+    ("step",),
+)
+Fingerprint = dict[str, Any]
+
+
+def stored(workspace: Workspace, table: Table, owner: str) -> Fingerprint | None:
+    with workspace.reading("main") as visible:
+        if key(BOOKS, table.name) not in visible.entries:
+            return None
+        values = {"table": name(visible.catalog, BOOKS, table.name), "key": name(*table.key), "owner": owner}
+        rows = workspace.engine.rows(
+            sql("SELECT fingerprint FROM $table WHERE $key = $owner", **values), is_shown=False
+        )
+    return json.loads(rows[0][0]) if rows else None
+
+
+def stage(workspace: Workspace, table: Table, owner: str, fingerprint: Fingerprint) -> None:
+    """It replaces that owner's last."""
+    values = {"key": name(*table.key), "owner": owner}
+    rows = sql("SELECT $owner AS $key, $text AS fingerprint", text=json.dumps(fingerprint), **values)
+    with workspace.reading("main") as visible:
+        if key(BOOKS, table.name) in visible.entries:
+            others = name(visible.catalog, BOOKS, table.name)
+            rows = sql("$row UNION ALL FROM $others WHERE $key <> $owner", row=rows, others=others, **values)
+        workspace.stage(BOOKS, table, rows, is_shown=False)
