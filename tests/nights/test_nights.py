@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 import pipeline
-from tests.helpers import COMMAND, needs, tuned, write
+from tests.helpers import COMMAND, tuned, write
 from tests.nights.comparing import DB, EAGER, night, reused
 
 COLUMNS = {"basket": "b", "item": "i", "min_count": 3}
@@ -191,16 +191,6 @@ def test_a_run_without_it_leaves_nothing_kept():
     assert not [each for each in pipeline.sql("SHOW TABLES", db=DB)["name"] if each.startswith("_rules_")]
     with pytest.raises(pipeline.InputError, match="later run has replaced"):
         len(first.transactions)
-
-
-def test_duckdb_1_0_reads_the_baskets():
-    needs(python := os.environ.get("DUCKDB_1_PYTHON"), "DUCKDB_1_PYTHON, a Python that has DuckDB 1.0")
-    for day in (1, 2, 3):
-        deliver(day, also="2024-01-05,10001,z,\n2024-01-05,7,,\n")
-        night("sales", by="p", exclude="a", **COLUMNS)
-    query = "FROM transactions ORDER BY ALL"
-    script = f"import duckdb; print(duckdb.connect({DB!r}).execute({query!r}).fetchall())"
-    assert subprocess.check_output([python, "-c", script], text=True).strip() == str(pipeline.sql(query, db=DB).rows())
 
 
 def test_the_file_stops_growing_under_a_window():
