@@ -71,6 +71,8 @@ def segment(workspace: Workspace, engine: Engine, source: Source, columns: Sales
     tables.stage_segments(workspace, analysis, segments.figures, names, division.stabilities)
     found.outcome.remarks += _remarks(segments) + tables.stage_profiles(workspace, analysis, segments.figures, traits)
     settings.stage(workspace, analysis, _settings(segments, found, columns, wanted, own))
+    if given and wanted.is_afresh:
+        workspace.progress.notice("--names goes by number, and these segments are new. Check that each name suits.")
     if segments.misfits:
         workspace.progress.notice(
             f"The old segments no longer fit: {'; '.join(segments.misfits)}. They and their names are kept. "

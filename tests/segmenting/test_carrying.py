@@ -155,6 +155,7 @@ def test_cluster_and_cut_do_not_take_the_user_s_names():
     with pytest.raises(InputError, match="no tree to cut"):
         pipeline.cut(k=2, db=DB)
     assert_frame_equal(pipeline.sql("FROM members", db=DB), named.members)
+    assert "these segments are new" in pipeline.segment(WORTH, k=3, afresh=True, names=NAMES, **VALUE).notices[0]
     pipeline.segment(WORTH, k=3, afresh=True, **VALUE)
     assert "replaces the stored segments" in pipeline.cluster(k=2, **rows).notices[0]
 
