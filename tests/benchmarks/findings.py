@@ -1,4 +1,4 @@
-"""Whether highlights hold on later sales, and what findings cost."""
+"""Whether highlights hold on later sales, and what findings and segments cost."""
 
 import math
 from collections import defaultdict
@@ -9,7 +9,7 @@ from scipy.stats import poisson
 
 import pipeline
 from tests.benchmarks import datasets
-from tests.benchmarks.measure import BASKETRY
+from tests.benchmarks.measure import BASKETRY, once
 from tests.benchmarks.mining import DB, rules_command
 from tests.benchmarks.operations import count, fresh
 from tests.findings.shops import chance
@@ -69,10 +69,29 @@ def affinities(source, support):
     return [f"{found[0]}; at --min-count {least}, {found[1]}, where `rules` takes {rules}"]
 
 
+def wide_mix(customers):
+    """A million lines over 2,000 categories, with five planted tastes, within 1GB."""
+    category = "if(hash(line) % 2 = 0, customer % 5 * 20 + hash(-line) % 20, hash(-line) % 2000)"
+    query = (
+        f"SELECT customer, line // 5 AS basket, {category} AS category, 1 + hash(line, 1) % 9 AS amount, "
+        "DATE '2024-01-01' + (hash(basket) % 365)::INT AS day "
+        f"FROM (SELECT line, line // 5 % {customers} AS customer FROM range(1000000) AS t(line))"
+    )
+    command = [*BASKETRY, "segment", datasets.built(f"mix-{customers}.parquet", lambda: query), "--db", DB]
+    command += ["--customer", "customer", "--basket", "basket", "--date", "day", "--amount", "amount"]
+    command += ["--mix", "category", "--memory-limit", "1GB"]
+    DB.unlink(missing_ok=True)
+    found, carried = (once(command, 600) for _ in range(2))
+    assert not (found.failure or carried.failure) and max(found.peak, carried.peak) < 1e9, (found, carried)
+    assert pipeline.sql("SELECT count(*) FROM segments", db=DB).item() == 5
+    return [f"{found} to find the segments; {carried} to carry them over"]
+
+
 WORKLOADS = {
     "hold-retail": hold_retail,
     "hold-cj-category": lambda: hold_journey("product_category", 0.002),
     "hold-cj-product": lambda: hold_journey("product_id", 0.0002),
     "affinities-cj": lambda: affinities(datasets.journey("product_id"), "0.0001"),
     "affinities-cj24": lambda: affinities(datasets.journey_times(24), "0.0002"),
+    "mix-2000": lambda: wide_mix(100_000),
 }
