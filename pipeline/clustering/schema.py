@@ -61,7 +61,8 @@ SCALING = Table(
 )
 POINTS = Table(
     "points",
-    "One row per leaf of the tree; without a tree, per row of a seeded sample of at most 100,000.",
+    "One row per leaf of the tree; without a tree, per row of a seeded sample of at most 100,000. After segment, "
+    "it has at most 2,000,000 values.",
     ("position",),
     {
         "id": Column("VARCHAR", "The row's id, as text."),

@@ -12,7 +12,9 @@ SEGMENTS = Table(
         "cluster": _CLUSTER,
         "name": Column("VARCHAR", "Its name: yours, or one that basketry chose."),
         "description": Column("VARCHAR", "What its customers are like, in a sentence."),
-        "customers": Column("BIGINT", "How many customers it has."),
+        "customers": Column(
+            "BIGINT", "How many customers it has. One that has carried over may have none, and then no medians."
+        ),
         "share": Column("DOUBLE", "Their share of all customers."),
         "revenue": Column("DOUBLE", "What they have spent, less refunds."),
         "revenue_share": Column("DOUBLE", "Their share of all the money."),
