@@ -30,13 +30,13 @@ class Spooled:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Floats]:
-        return (self._read(feature, 0, self.shape[1]) for feature in range(len(self)))
+        return self._features(0, self.shape[1])
 
     def __getitem__(self, key: tuple[slice, slice]) -> Floats:
         start, stop, _ = key[1].indices(self.shape[1])
         block = np.empty((len(self), stop - start))
-        for feature in range(len(self)):
-            block[feature] = self._read(feature, start, stop)
+        for feature, values in enumerate(self._features(start, stop)):
+            block[feature] = values
         return block
 
     def __setitem__(self, key: tuple[slice, slice], block: Floats) -> None:
@@ -50,13 +50,18 @@ class Spooled:
         reads = wanted // _POINTS_PER_READ
         for read in np.unique(reads):
             here = wanted[places := np.flatnonzero(reads == read)]
-            found[:, places] = self[:, int(here.min()) : int(here.max()) + 1].take(here - here.min(), axis=axis)
+            start = int(here.min())
+            for feature, values in enumerate(self._features(start, int(here.max()) + 1)):
+                found[feature, places] = values.take(here - start)
         return found
 
-    def _read(self, feature: int, start: int, stop: int) -> Floats:
-        return self.convert(
-            feature, np.fromfile(self.path, count=stop - start, offset=8 * (feature * self.stride + start))
-        )
+    def _features(self, start: int, stop: int) -> Iterator[Floats]:
+        """One at a time, since thousands of them over a long run of points would not fit in memory."""
+        with self.path.open("rb") as file:
+            for feature in range(len(self)):
+                file.seek(8 * (feature * self.stride + start))
+                file.readinto((values := np.empty(stop - start)).data)
+                yield self.convert(feature, values)
 
 
 Matrix = Floats | Spooled
