@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pipeline.clustering import schema
@@ -11,16 +11,13 @@ from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.options.fields import LOOKUPS, Names, names, option
 from pipeline.options.rows import RowOptions
-from pipeline.options.sales import DatedOptions
+from pipeline.options.sales import DATE, TRUSTED
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
 from pipeline.sources.source import source_of
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
-
-
-_KINDS = {each.name: each.metadata["kind"] for each in fields(DatedOptions)}
 
 
 @dataclass(frozen=True)
@@ -34,12 +31,10 @@ class AssignOptions(RowOptions):
     lookup: Any = option(None, LOOKUPS, "After `segment`, in place of the lookup tables that it had.")
     as_of: str | datetime.date | None = option(
         None,
-        _KINDS["as_of"],
+        DATE,
         "After `segment`, keep the lines up to this day. [default: the last date, or the segments' if later]",
     )
-    trust: Names = option(
-        None, _KINDS["trust"], "After `segment`, take --basket or --amount as it is, though it looks wrong."
-    )
+    trust: Names = option(None, TRUSTED, "After `segment`, take --basket or --amount as it is, though it looks wrong.")
 
 
 def work(workspace: Workspace, options: AssignOptions) -> Outcome:

@@ -125,9 +125,8 @@ def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[
     if "lookup" in values:
         values["lookup"] = [_lookup_beside(path.parent, each) for each in as_list(values["lookup"])]
     options = kind(**{**shared, **values, **given})
-    for key in ("where", "amount"):
-        if text := getattr(options, key, None):
-            user_sql.expression(key, text)
+    if text := getattr(options, "where", None):  # An amount may be a column's name, which only its source can show.
+        user_sql.expression("where", text)
     if command != "sql" and not located(values.get("source")).postgres and (text := getattr(options, "query", None)):
         user_sql.query(text)
     return options

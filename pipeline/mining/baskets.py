@@ -29,7 +29,7 @@ def gather(
     """(basket_key, item_ids). With a hierarchy, (item, item_group), a basket also holds its items' groups."""
     with engine.progress.step("baskets") as step:
         numbering, outcome, n_lines = _spelt(engine, lines, excluded, hierarchy)
-        table = lists.of_baskets(engine, lines.view, numbering.codes, n_lines, tuning)
+        table = lists.of_baskets(engine, lines.view, numbering.codes, n_lines, tuning, lines.check_baskets)
         outcome.baskets = table.rows
         figures = {"line": n_lines, "basket": table.rows, "item": numbering.names.rows}
         step.detail = ", ".join(counted(count, noun) for noun, count in figures.items())

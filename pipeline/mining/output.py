@@ -13,7 +13,8 @@ from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import fold
 from pipeline.sources.shapes.bands import Band
-from pipeline.sources.shapes.sales import Keys, part
+from pipeline.sources.shapes.keys import part
+from pipeline.sources.shapes.sales import Keys
 from pipeline.statements import Sql, aliased, all_of, as_table, joined, leading, load, name, sql
 
 # The columns of `transactions` and `recommendations`, beside which the parts of a composite key stand.

@@ -38,14 +38,14 @@ def _length(value: object) -> str:
 
 
 LENGTH = Kind("LENGTH", 'a number of days, weeks, months or years, such as "12 months"', _length)
-_DATE = Kind("DATE", "a date such as 2024-12-31", lambda value: str(datetime.datetime.fromisoformat(str(value)).date()))
+DATE = Kind("DATE", "a date such as 2024-12-31", lambda value: str(datetime.datetime.fromisoformat(str(value)).date()))
 
 
 def _trusted(value: Names) -> tuple[str, ...]:
     return tuple(map(choice("basket", "item", "amount").convert, names(value)))
 
 
-_TRUSTED = Kind("basket|item|amount", "basket, item or amount", _trusted, repeats=True)
+TRUSTED = Kind("basket|item|amount", "basket, item or amount", _trusted, repeats=True)
 
 
 def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
@@ -74,7 +74,7 @@ class SalesOptions(SourceOptions):
     )
     trust: Names = option(
         None,
-        _TRUSTED,
+        TRUSTED,
         "Take this option's column as it is, though a check finds that it looks wrong. Repeat for several.",
     )
 
@@ -108,7 +108,7 @@ class EngineOptions(SalesOptions):
 class DatedOptions(SalesOptions):
     date: str | None = option(None, COLUMN, "The column with a line's date.")
     window: str | None = option(None, LENGTH, 'Keep only so long a time up to --as-of, such as "12 months".')
-    as_of: str | datetime.date | None = option(None, _DATE, "Keep the lines up to this day. [default: the last date]")
+    as_of: str | datetime.date | None = option(None, DATE, "Keep the lines up to this day. [default: the last date]")
     require_new: bool = option(False, SWITCH, "Fail unless the source has moved on since this analysis last ran.")
 
     def check_together(self) -> None:

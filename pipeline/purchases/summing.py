@@ -30,9 +30,13 @@ def summed(engine: Engine, read: sales.Lines, columns: sales.Sales) -> tuple[Mad
     lines, returned, nameless, keyless, undated = engine.row(load("purchases/purchase_counts", days=days))
     if lines == returned + nameless + keyless + undated:
         raise InputError("No line has a customer, a basket key and a date. Check --customer, --basket and --date.")
-    assert read.period
+    assert read.period and read.check_baskets
+    baskets, needs_a_closer_look = engine.row(load("purchases/basket_signs", days=days))
+    whole = days
+    if needs_a_closer_look:
+        baskets, whole = read.check_baskets(), engine.view("whole_baskets", load("purchases/whole_baskets", days=days))
     as_of = str(columns.window.as_of or read.period.latest)
-    spending = engine.local.create("spending", engine.fetched(load("purchases/spending", days=days)))
+    spending = engine.local.create("spending", engine.fetched(load("purchases/spending", baskets=whole)))
     kept = engine.local.create("customers", load("purchases/customers", spending=spending, as_of=as_of))
     if not kept.rows:
         raise InputError(f"No customer has bought anything up to {as_of}. Check --amount and --as-of.")
@@ -44,5 +48,6 @@ def summed(engine: Engine, read: sales.Lines, columns: sales.Sales) -> tuple[Mad
         f"{counted(dropped, 'customer')} left out for having nothing but returns and refunds.": dropped,
     }
     outcome = read.outcome(lines, nameless + keyless + undated, 0, returned)
+    outcome.baskets = baskets
     outcome.remarks += [f"Recency is in days before {as_of}.", *(remark for remark, count in remarks.items() if count)]
     return kept, outcome

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
-from pipeline.sources.shapes import sales
+from pipeline.sources.shapes import keys
 from pipeline.sources.values.text import as_key
 from pipeline.statements import Sql, leading, load, sql
 
@@ -16,7 +16,7 @@ def text(parts: Sequence[tuple[Sql, str]]) -> Sql:
 
 def as_text(engine: DuckDB, table: Made, key: Sql, columns: int) -> Sql:
     """From a group's key in that table."""
-    parts = [sales.part(key, at) for at in range(columns)]
+    parts = [keys.part(key, at) for at in range(columns)]
     kinds = engine.columns(sql("SELECT $parts 0 FROM $table", parts=leading(parts), table=table)).values()
     return text(list(zip(parts, kinds, strict=False)))
 

@@ -138,7 +138,7 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
     lines.check_digits(engine, table, needs.identifiers)
     if needs.are_lines and not found.query:
         _check_filled(engine, rows, table, needs, found.where)
-    if found.query or found.where or needs.derived:  # INPUT is then a copy.
+    if _is_copied(engine, found, rows, source, needs):
         engine.drop(RAW)
     return table
 
@@ -238,13 +238,20 @@ def _store(engine: Engine, found: Origin, rows: Rows, source: Source, needs: Nee
     picks += [name(FILE)] if FILE in rows.types and len(found.files) != 1 else []
     selection = sql("$scope\nSELECT $picks\nFROM source\nWHERE $tests", scope=scope, picks=picks, tests=all_of(tests))
     types = dict(zip([*kept, *derived], engine.columns(selection).values(), strict=False))
-    # The table is read more than once, and the user's SQL could give other rows each time.
-    if culprits := [*["--query"] * bool(found.query), *(option for option, _ in own)]:
-        with blaming(" or ".join(culprits)):
+    if _is_copied(engine, found, rows, source, needs):
+        with blaming(" or ".join([*["--query"] * bool(found.query), *(option for option, _ in own)])):
             engine.create(INPUT, selection)
     else:
         engine.view(INPUT, selection)
     return Table(INPUT, types, found.signs, found.has_text)
+
+
+def _is_copied(engine: Engine, found: Origin, rows: Rows, source: Source, needs: Needs) -> bool:
+    """INPUT is read several times. It is a copy where the user's SQL could give other rows each time, or is slow."""
+    numbers = {name(each) for each in rows.columns if each not in rows.as_typed}
+    is_quick = engine is engine.local and not source.lookups
+    are_columns = all(is_quick and text in numbers for _, text in needs.derived.values())
+    return bool(found.query or found.where or not are_columns)
 
 
 def _totals(engine: Engine, found: Origin, source: Source, needs: Needs) -> list[totals.Total]:

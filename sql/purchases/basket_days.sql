@@ -1,12 +1,13 @@
--- One row per customer, basket and day.
+-- One row per customer, basket, day and kind of line.
 -- Decimals add up exactly, so a basket that was refunded in full is 0.
 SELECT
-    customer,
+    customer_key AS customer,
     basket_key,
     is_return,
+    is_purchase,
     day,
     count(*) AS lines,
-    bool_or(is_purchase) AS has_purchase,
-    coalesce(sum(CAST(amount AS DECIMAL(28, 8))), 0) AS amount
+    coalesce(sum(CAST(amount AS DECIMAL(28, 8))), 0) AS amount,
+    min(amount) = max(amount) AS has_one_amount
 FROM $lines
-GROUP BY customer, basket_key, day, is_return
+GROUP BY customer_key, basket_key, day, is_return, is_purchase

@@ -332,6 +332,7 @@ def test_customers():
         "2,c,2024-01-02 10:00,0.1",
         "2,c,2024-01-02 10:00,0.2",
     ]
+    rows += ["4,g,2024-01-02 10:00,-2"]
     rows += ["2,c,2024-01-02 10:00,-0.3", ",d,2024-01-09 08:00,7", "3,e,2024-01-08 12:00,4", "3,f,2024-01-03 12:00,1"]
     options = {
         "source": write("s.csv", "\n".join(["c,b,d,m", *rows])),
@@ -341,16 +342,17 @@ def test_customers():
         "amount": "m",
     }
     result = pipeline.customers(**options)
-    assert result.customers.rows() == [("1", 8, 1, 12.0), ("3", 1, 2, 5.0)]
+    assert result.customers.rows() == [("1", 8, 1, 12.0), ("2", 7, 1, 0.0), ("3", 1, 2, 5.0)]
     assert result.runs["rows_skipped"][0] == 1
     assert "1 customer left out" in repr(result)
-    assert pipeline.customers(**options, as_of="2024-01-03").customers.rows() == [("1", 2, 1, 15.0), ("3", 0, 1, 1.0)]
+    earlier = pipeline.customers(**options, as_of="2024-01-03").customers
+    assert earlier.rows() == [("1", 2, 1, 15.0), ("2", 1, 1, 0.0), ("3", 0, 1, 1.0)]
 
 
 def test_online_retail_segments_are_usable(public):
     options = {"customer": "CustomerID", "basket": "InvoiceNo", "date": "InvoiceDate", "amount": "Quantity * UnitPrice"}
     customers = pipeline.customers(public / "online-retail", **options).customers
     sizes = pipeline.cluster(customers, id="customer", scale="log", k="3..6").clusters["size"]
-    assert sizes.sum() == 4_338
+    assert sizes.sum() == 4_339
     assert sizes.max() < 2_000
     assert (sizes > 400).sum() >= 3

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import pipeline
 from pipeline import InputError
-from tests.helpers import SALES, write
-from tests.nights.comparing import night
+from tests.helpers import SALES, tuned, write
+from tests.nights.comparing import IN_ARRAYS, night
 from tests.sources.helpers import baskets
 
 TILL = (
@@ -95,6 +95,8 @@ def test_any_counter_that_comes_round_is_refused_and_the_remedy_works(kind):
     frame = REUSED[kind]
     with pytest.raises(InputError, match="used again") as refusal:
         mined(frame)
+    with pytest.raises(InputError, match=re.escape(str(refusal.value))):
+        tuned(frame, IN_ARRAYS | {"lines_in_a_block": 500}, basket=frame.columns[0], item="item", date="date")
     assert len(mined(frame, basket=remedy(refusal.value, "--basket")).transactions) == len(frame) // 2
     assert len(mined(frame, trust="basket").transactions) == frame[:, 0].n_unique()
 
@@ -133,6 +135,8 @@ MEANT = {
 def test_a_basket_may_be_meant_to_span_days(kind):
     frame, options = MEANT[kind]
     assert len(mined(frame, **options).transactions) == frame[:, 0].n_unique()
+    in_arrays = tuned(frame, IN_ARRAYS, basket=frame.columns[0], item="item", date="date", **options)
+    assert in_arrays.items["count"].to_list() == [frame[:, 0].n_unique()] * 2
 
 
 def test_one_slip_is_told_and_stops_nothing():
@@ -148,6 +152,12 @@ def test_a_refund_under_its_old_number_is_no_second_sale():
     assert baskets(source, basket="b", item="i", date="d") == {"1": ["tea"], "2": ["jam"]}
     found = pipeline.customers(source, basket="b", date="d", customer="c", amount="m").customers
     assert found.rows() == [("ann", 8, 1, 4), ("bo", 8, 1, 0)]
+
+
+def test_an_order_that_spans_days_is_one_visit():
+    frame = MEANT["orders of one customer"][0].with_columns(money=pl.int_range(pl.len()) % 4)
+    found = pipeline.customers(frame, basket="order", customer="customer", date="date", amount="money").customers
+    assert set(found.drop("customer").rows()) == {(0, 1, 6)} and len(found) == 20
 
 
 def test_a_date_alone_names_a_customers_visit(basketry):

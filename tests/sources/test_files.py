@@ -116,7 +116,7 @@ JANUARY = "basket,item,price\n1,tea,2.50\n1,jam,1\n2,tea,2.50\n"
     ("name", "content"),
     [
         ("jan (1).csv", JANUARY),
-        ("jan.csv.gz", gzip.compress(JANUARY.encode())),
+        ("jan.csv.gz", gzip.compress(JANUARY.encode(), mtime=0)),
         ("sorted.csv", "price;item;basket\r\n1;jam;1\r\n2.5;tea;2\r\n2.5;tea;1\r\n"),
     ],
 )

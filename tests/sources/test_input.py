@@ -364,10 +364,10 @@ def test_faults_are_named(content, message):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("s.csv.gz", gzip.compress(CLEAN.encode() * 999)[:-30], "not a whole gzip"),
+        ("s.csv.gz", gzip.compress(CLEAN.encode() * 999, mtime=0)[:-30], "not a whole gzip"),
         (
             "s.csv.gz",
-            gzip.compress(b"basket,item\n" + b"".join(b"%d,a\n" % at for at in range(99_999)))[:-3000],
+            gzip.compress(b"basket,item\n" + b"".join(b"%d,a\n" % at for at in range(99_999)), mtime=0)[:-3000],
             "not a whole gzip",
         ),
         ("s.parquet", b"PAR1 cut off", r"s\.parquet"),

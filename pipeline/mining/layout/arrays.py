@@ -27,7 +27,10 @@ _BYTES_PER_PIECE = 3 * 24
 
 
 def pieces(engine: DuckDB, lines: Sql, block: int) -> Made:
-    """(basket_key, item_ids) for each basket of each block, and `is_split` if it may be in another block too."""
+    """(basket_key, item_ids) for each basket of each block, and `is_split` if it may have another row too.
+
+    Any further column of the lines, such as their day, is kept, and a basket has a row for each of its values.
+    """
     return _marked(engine, "pieces", lines, block, _pieces)
 
 

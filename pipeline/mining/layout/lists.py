@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 
 from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.engines.duck import DuckDB
@@ -16,14 +17,25 @@ _PORTABLE = re.compile(
 )
 
 
-def of_baskets(engine: Engine, lines: Made, codes: Made, count: int, tuning: Tuning) -> Made:
-    """(basket_key, item_ids), from `count` lines, in one pass over them."""
-    numbered = load("mining/layout/numbered_lines", lines=lines, codes=codes)
+def of_baskets(
+    engine: Engine, lines: Made, codes: Made, count: int, tuning: Tuning, check_baskets: Callable[[], object] | None
+) -> Made:
+    """(basket_key, item_ids), from `count` lines, in one pass over them.
+
+    `check_baskets` is called unless that pass shows that no basket has lines of two days.
+    """
+    beside = sql("day," if check_baskets else "")
+    numbered = load("mining/layout/numbered_lines", lines=lines, codes=codes, beside=beside)
     if not (isinstance(engine, DuckDB) and _is_for_arrays(engine, numbered, count, tuning)):
+        if check_baskets:
+            check_baskets()
         return engine.spread(in_sql(engine, "baskets", numbered, count))
     from pipeline.mining.layout import arrays
 
     pieces = arrays.pieces(engine, _close_together(engine, lines, numbered, tuning), tuning.lines_in_a_block)
+    spanning = "SELECT 1 FROM $pieces WHERE is_split GROUP BY basket_key HAVING min(day) < max(day) LIMIT 1"
+    if check_baskets and engine.rows(sql(spanning, pieces=pieces)):
+        check_baskets()
     split_pieces, split_lines = engine.row(
         sql("SELECT count(*), sum(len(item_ids) + 1) FROM $pieces WHERE is_split", pieces=pieces)
     )
@@ -48,7 +60,7 @@ def recoded(engine: DuckDB, pieces: Made, split: Made, codes: Made, count: int, 
 
     def numbered(rows: Sql) -> Sql:
         lines = sql("(SELECT basket_key, unnest(spellings) AS spelling FROM $rows) AS lines", rows=rows)
-        return load("mining/layout/numbered_lines", lines=lines, codes=codes)
+        return load("mining/layout/numbered_lines", lines=lines, codes=codes, beside=sql(""))
 
     if not _is_for_arrays(engine, numbered(pieces), count, tuning):
         return engine.spread(in_sql(engine, "baskets", numbered(pieces), count))

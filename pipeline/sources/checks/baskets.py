@@ -31,7 +31,7 @@ _LONG_RUN = 10
 class Baskets:
     """The purchases to check, and what the user calls their columns."""
 
-    # (basket_key, day, customer, amount, item). A value that the sales lack is null.
+    # (basket_key, day, customer, amount, item). A line with a null key is left out.
     lines: Sql
     # `basket_key` as a message shows it.
     shown_key: Sql
@@ -122,7 +122,8 @@ class _Spans(NamedTuple):
 
 
 def _spans(engine: Engine, baskets: Baskets) -> _Spans:
-    first, last = engine.row(sql("SELECT min(day), max(day) FROM ($lines) AS lines", lines=baskets.lines))
+    query = "SELECT min(day), max(day) FROM ($lines) AS lines WHERE basket_key IS NOT NULL"
+    first, last = engine.row(sql(query, lines=baskets.lines))
     return _Spans(*engine.row(baskets.query("sources/checks/spanning_baskets", days_of_the_sales=(last - first).days)))
 
 

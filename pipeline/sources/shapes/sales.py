@@ -1,9 +1,10 @@
 """The one reader of sales: a table in any layout, as the view `lines`, with a row for each item of each basket."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from typing import Any
 
 from pipeline.engines import Engine, Made
@@ -24,8 +25,6 @@ from pipeline.sources.shapes.window import Period, Window
 from pipeline.sources.source import Source, character
 from pipeline.sources.values import text as values
 from pipeline.statements import Sql, all_of, cast, load, name, sql
-
-part = keys.part
 
 
 @dataclass(frozen=True)
@@ -88,11 +87,14 @@ class Keys:
 
 @dataclass(frozen=True)
 class Lines(Keys):
-    """The view `lines(basket_key, is_return, spelling, label, customer, day, amount, is_purchase, category, part)`.
+    """The view `lines(basket_key, is_return, spelling, label)`, and SQL over it.
 
-    It has those of the last six that the source has. A spelling is an item as the source wrote it. A return that is
-    left out has no key, and so is in no basket. `is_purchase` is false on any return or refund, left out or not. With
-    groups, a key and a spelling each carry their group, so that the same item in two stores is two items.
+    As the source has them, it also has `customer`, `day`, `amount` with `is_purchase`, `category` and `part`. For work
+    on each customer, `customer_key` is the customer as it is quickest to group by.
+
+    A spelling is an item as the source wrote it. A return that is left out has no key, and so is in no basket.
+    `is_purchase` is false on any return or refund, left out or not. With groups, a key and a spelling each carry their
+    group, so that the same item in two stores is two items.
     """
 
     view: Made
@@ -109,6 +111,10 @@ class Lines(Keys):
     period: Period | None
     # How many baskets hold a purchase, where the checks have counted them, and else 0.
     baskets: int
+    # Summing by customer, and mining with only a date, group the lines by basket anyway. They see for themselves
+    # whether all is well, and call this if it may not be. It gives the number of baskets. For other work it is None,
+    # as the checks have been made.
+    check_baskets: Callable[[], int] | None
     # The column whose cells should each hold one item. None if they are known to, or are to be trusted.
     item_column: str | None
 
@@ -132,7 +138,7 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
     """A source that is read in parts keeps all its days, since the window depends on the other parts too."""
     if sales.layout == "long" and not (sales.basket and (sales.item or sales.customer)):
         hints.refuse_unnamed(workspace, source)
-    needs, period, baskets = _needs(sales), None, 0
+    needs, period, baskets, check_baskets = _needs(sales), None, 0, None
     with read(workspace, source, needs, engine) as table:
         if sales.layout == "long" and sales.item:
             table = layouts.one_item_to_a_row(engine, table, sales.item, sales.item_delimiter, _of_a_line(sales))
@@ -140,11 +146,11 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
             if option != "--item" or sales.layout == "long":
                 values.check_plain(option, each, table.type_of(each))
         is_partial = bool(source.delivery and source.delivery.is_partial)
-        counted = table = window.dated(engine, table, sales.date, source) if sales.date else table
+        counted = every = window.dated(engine, table, sales.date, source) if sales.date else table
         if sales.date and not is_partial:
-            period = window.period_of(engine, table, sales.window, sales.basket)
-            counted = window.within(engine, table, period)
-            table = table if source.delivery else counted
+            period = window.period_of(engine, every, sales.window, sales.basket)
+            counted = window.within(engine, every, period)
+        table = every if source.delivery else counted
         quantity = _quantity(engine, table, sales)
         is_return = _is_left_out(table, sales, quantity)
         some_purchase = sql("SELECT 1 FROM $table WHERE NOT $test LIMIT 1", table=name(counted.name), test=is_return)
@@ -153,7 +159,11 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
         cuts = _bands(engine, table, source, sales)
         view, kind, rows = _view_lines(engine, table, source, sales, quantity, cuts)
         if sales.layout == "long" and (sales.date or sales.customer or sales.amount):
-            baskets = _checked_baskets(engine, counted, source, sales, quantity)
+            check = partial(_checked_baskets, engine, every, source, sales, quantity, period)
+            if not sales.item or (sales.mixes_customers and not (sales.customer or sales.amount or source.delivery)):
+                check_baskets = check
+            else:
+                baskets = check()
         by = tuple(map(table.find, sales.by))
         yield Lines(
             tuple(map(table.find, sales.basket)),
@@ -168,6 +178,7 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
             cuts,
             period,
             baskets,
+            check_baskets,
             sales.item if sales.layout == "long" and not (sales.item_delimiter or "item" in sales.trust) else None,
         )
 
@@ -212,6 +223,8 @@ def _view_lines(
         picks["customer"] = values.as_present_key(
             name(sales.customer), table.type_of(sales.customer), _null_words(source)
         )
+    if sales.customer and not sales.mixes_customers:
+        picks["customer_key"] = keys.part_of(table, table.find(sales.customer), _null_words(source))
     if sales.category:
         picks["category"] = name(sales.category)
     if sales.date:
@@ -291,7 +304,9 @@ def _of_a_line(sales: Sales) -> list[str]:
     return [flag for flag, given in (("--amount", sales.amount), ("--label", sales.label)) if given]
 
 
-def _checked_baskets(engine: Engine, table: Table, source: Source, sales: Sales, quantity: str | None) -> int:
+def _checked_baskets(
+    engine: Engine, table: Table, source: Source, sales: Sales, quantity: str | None, period: Period | None
+) -> int:
     """Refuse a key or an amount that is not what its option says, and count the baskets."""
     nothing, customer = cast(None, "INTEGER"), None
     if sales.customer:
@@ -303,10 +318,15 @@ def _checked_baskets(engine: Engine, table: Table, source: Source, sales: Sales,
         "item": name(sales.item) if sales.item else nothing,
     }
 
+    is_checked = _is_purchase(table, sales, quantity)
+    if period and period.window:
+        is_checked = all_of([is_checked, window.is_within(period)])
+
     def keyed(*also: Sql) -> basket_checks.Baskets:
         also = (*keys.group_parts(table, sales.by), *also)
-        rows = table.select({"basket_key": _key(table, source, sales, *also), **picks})
-        purchases = sql("$rows\nWHERE $test", rows=rows, test=_is_purchase(table, sales, quantity))
+        # Lines are left out by a null key, since DuckDB groups twice as fast where no WHERE has thinned them.
+        key = sql("CASE WHEN $is_checked THEN $key END", is_checked=is_checked, key=_key(table, source, sales, *also))
+        purchases = table.select({"basket_key": key, **picks})
         shown = keys.shown(name("basket_key"), len(sales.basket), has_others=bool(also))
         return basket_checks.Baskets(
             purchases, shown, sales.basket, sales.date, sales.customer, sales.amount, table.every

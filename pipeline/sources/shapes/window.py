@@ -12,7 +12,7 @@ from pipeline.sources.checks.days import first_stray
 from pipeline.sources.columns import Table
 from pipeline.sources.source import Source
 from pipeline.sources.values import dates
-from pipeline.statements import cast, load, name, sql
+from pipeline.statements import Sql, cast, load, name, sql
 from pipeline.text import counted, listed
 
 DAY = "day (from --date)"
@@ -94,9 +94,13 @@ def within(engine: Engine, table: Table, period: Period) -> Table:
     """A dated table's rows that are in the window."""
     if not period.window:
         return table
-    query = "SELECT * FROM $rows WHERE $day BETWEEN CAST($first AS DATE) AND CAST($last AS DATE)"
-    kept = sql(query, rows=name(table.name), day=name(DAY), first=str(period.first), last=str(period.last))
+    kept = sql("SELECT * FROM $rows WHERE $test", rows=name(table.name), test=is_within(period))
     return replace(table, name=str(engine.view("rows_in_window", kept)))
+
+
+def is_within(period: Period) -> Sql:
+    test = "$day BETWEEN CAST($first AS DATE) AND CAST($last AS DATE)"
+    return sql(test, day=name(DAY), first=str(period.first), last=str(period.last))
 
 
 def period(

@@ -13,5 +13,6 @@ SELECT
     min(item) AS one_item,
     max(item) AS other_item
 FROM ($lines) AS lines
-WHERE basket_key IS NOT NULL
 GROUP BY basket_key
+-- The count keeps this test from being moved before the grouping, which it would slow down.
+HAVING CASE WHEN basket_key IS NOT NULL THEN count(*) END > 0
