@@ -46,7 +46,7 @@ RUNS = Table(
         "rows_read": Column("BIGINT", "Source rows, after --where."),
         "rows_skipped": Column("BIGINT", "Of those, the rows that were left out: no key, or a missing value."),
         "rows_without_item": Column("BIGINT", "Rows with a basket but no item."),
-        "rows_returned": Column("BIGINT", "Rows that were left out as returns, for their negative quantity."),
+        "rows_returned": Column("BIGINT", "Rows that were left out as returns, for a quantity of 0 or less."),
         "timezone": Column("VARCHAR", "The zone in which instants fell on the calendar."),
         "paths": Column("VARCHAR[]", "The source's files, folders and globs, as absolute paths."),
         "rows_reused": Column("BIGINT", "Of rows_read, those that --incremental had from an earlier run."),
