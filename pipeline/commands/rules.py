@@ -88,7 +88,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     from pipeline.mining.mine import mine
     from pipeline.mining.search import Criteria, Tuning
     from pipeline.sources.shapes.hierarchy import load_hierarchy
-    from pipeline.sources.shapes.sales import sales_of
+    from pipeline.sources.shapes.roles import sales_of
 
     least = thresholds(vars(options))
     sides = {"antecedent": options.antecedent, "consequent": options.consequent}

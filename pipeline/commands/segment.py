@@ -41,7 +41,7 @@ class SegmentOptions(CustomersOptions):
 
 def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
     from pipeline.segmenting.run import Wanted, segment
-    from pipeline.sources.shapes.sales import sales_of
+    from pipeline.sources.shapes.roles import sales_of
 
     source, columns = (
         source_of(options),

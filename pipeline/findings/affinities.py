@@ -13,7 +13,6 @@ from pipeline.mining.search import Criteria, Search, Tuning, searching
 from pipeline.mining.sold import Sold
 from pipeline.mining.variants import revenue
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes import sales
 from pipeline.statements import Sql, aliased, leading, load, name, sql
 from pipeline.text import counted
 
@@ -58,7 +57,7 @@ def paired(engine: Engine, sold: Sold, wanted: Wanted, tuning: Tuning) -> Paired
     return Paired(search, found[0], tested, kept)
 
 
-def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found: Paired, columns: sales.Sales) -> None:
+def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found: Paired, columns: Sales) -> None:
     engine, items, by = workspace.engine, sold.items, sold.keys.by
     with workspace.progress.step("highlights"):
         kin = families.find(engine, found.tested, items, are_attributes=columns.layout == "attributes")
@@ -101,7 +100,7 @@ def _with_expected(engine: Engine, search: Search, model: chance.Model, found: S
     )
 
 
-def _with_totals(engine: Engine, pairs: Made, amounts: Made | None, columns: sales.Sales) -> Sql:
+def _with_totals(engine: Engine, pairs: Made, amounts: Made | None, columns: Sales) -> Sql:
     if not amounts:
         return sql("SELECT *, NULL::DOUBLE AS revenue, NULL::BIGINT AS customers FROM $pairs", pairs=pairs)
     sums = {

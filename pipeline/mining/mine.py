@@ -17,7 +17,7 @@ from pipeline.mining.variants import hierarchy, revenue, targets, top
 from pipeline.results import audits
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes.hierarchy import Hierarchy
-from pipeline.sources.shapes.sales import Sales
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import load, sql
 

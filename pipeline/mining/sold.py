@@ -13,7 +13,8 @@ from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
 from pipeline.sources.shapes.bands import Band
-from pipeline.sources.shapes.sales import Keys, Lines, Sales
+from pipeline.sources.shapes.roles import Sales
+from pipeline.sources.shapes.sales import Keys, Lines
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 

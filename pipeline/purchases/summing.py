@@ -6,12 +6,13 @@ from pipeline.purchases.schema import CUSTOMERS
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
 
-def customers(workspace: Workspace, engine: Engine, source: Source, columns: sales.Sales) -> Outcome:
+def customers(workspace: Workspace, engine: Engine, source: Source, columns: Sales) -> Outcome:
     with sales.lines(workspace, engine, source, columns) as read:
         kept, outcome = summed(engine, read, columns)
     stage(workspace, source.analysis, kept)
@@ -22,7 +23,7 @@ def stage(workspace: Workspace, analysis: str, kept: Made) -> None:
     workspace.stage(analysis, CUSTOMERS, sql("SELECT * FROM $customers ORDER BY customer", customers=kept))
 
 
-def summed(engine: Engine, read: sales.Lines, columns: sales.Sales) -> tuple[Made, Outcome]:
+def summed(engine: Engine, read: sales.Lines, columns: Sales) -> tuple[Made, Outcome]:
     """(customer, recency, frequency, monetary)"""
     with engine.progress.step("purchases") as step:
         days = engine.create("days", load("purchases/basket_days", lines=read.view))

@@ -17,6 +17,7 @@ from pipeline.results.runs import Answer, Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
 from pipeline.sources.shapes.bands import Band, in_band
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.sources.values.text import as_text
 from pipeline.statements import Sql, load, name, sql, where
@@ -37,7 +38,7 @@ class _Rules:
     bands: Sequence[Band]
 
 
-def for_baskets(workspace: Workspace, source: Source, columns: sales.Sales, top: int) -> Outcome:
+def for_baskets(workspace: Workspace, source: Source, columns: Sales, top: int) -> Outcome:
     with workspace.reading(source.analysis) as stored:
         rules = _copied(workspace.engine, stored, output.stored_bands(workspace.engine, stored, "bands"))
     query, outcome = _suggestions(workspace, rules, source, replace(columns, by=rules.by, bands=rules.bands), top)
@@ -55,7 +56,7 @@ def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int,
         check_known(engine, items, stored["items"], rules.by)
     workspace.progress.quiet = True
     basket = Source(query=sql("SELECT 1 AS basket, unnest([$items]) AS item", items=items), analysis=analysis)
-    query, outcome = _suggestions(workspace, rules, basket, sales.Sales(["basket"], "item", exclude=excluded), top)
+    query, outcome = _suggestions(workspace, rules, basket, Sales(["basket"], "item", exclude=excluded), top)
     suggested = engine.create("suggested", query)
     with workspace.reading(analysis) as stored:
         query = load("recommending/rules/explained", suggested=suggested, rules=stored["rules"])
@@ -93,9 +94,7 @@ def _copied(engine: DuckDB, stored: Catalog, bands: Sequence[Band], basket: Sequ
     return _Rules(table, hierarchy, labels, by, bands)
 
 
-def _suggestions(
-    workspace: Workspace, rules: _Rules, source: Source, columns: sales.Sales, top: int
-) -> tuple[Sql, Outcome]:
+def _suggestions(workspace: Workspace, rules: _Rules, source: Source, columns: Sales, top: int) -> tuple[Sql, Outcome]:
     """A query for the source's suggestions, and what was read."""
     engine = workspace.engine
     with sales.lines(workspace, engine, source, columns) as lines:

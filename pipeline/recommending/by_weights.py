@@ -15,12 +15,13 @@ from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import counted
 
 
-def for_baskets(workspace: Workspace, source: Source, columns: sales.Sales, top: int) -> Outcome:
+def for_baskets(workspace: Workspace, source: Source, columns: Sales, top: int) -> Outcome:
     engine = workspace.engine
     with workspace.reading(source.analysis) as stored:
         model, by = copied(engine, stored, columns.exclude)

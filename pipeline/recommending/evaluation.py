@@ -17,7 +17,8 @@ from pipeline.recommending.scoring import Cases
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales, window
-from pipeline.sources.shapes.sales import Lines, Sales
+from pipeline.sources.shapes.roles import Sales
+from pipeline.sources.shapes.sales import Lines
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 

@@ -19,6 +19,7 @@ from pipeline.recommending.scoring import ROOM, UNIT, Cases, Model
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes import sales
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted
@@ -37,7 +38,7 @@ class Histories:
     model: Model
 
 
-def offers(workspace: Workspace, source: Source, columns: sales.Sales, top: int, *, repeats: bool) -> Outcome:
+def offers(workspace: Workspace, source: Source, columns: Sales, top: int, *, repeats: bool) -> Outcome:
     engine = workspace.engine
     with sales.lines(workspace, engine, source, columns) as lines:
         numbering, outcome = baskets.items_of(engine, lines, columns.exclude)

@@ -17,7 +17,7 @@ from pipeline.segmenting import measuring
 from pipeline.segmenting.measuring import Bought
 from pipeline.segmenting.settings import Settings
 from pipeline.sources.shapes import sales, window
-from pipeline.sources.shapes.sales import Sales
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.shapes.window import Window
 from pipeline.sources.source import Source
 from pipeline.statements import sql

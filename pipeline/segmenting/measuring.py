@@ -20,6 +20,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.segmenting.settings import Settings
 from pipeline.sources.shapes import sales
 from pipeline.sources.shapes.ids import Ids
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import as_table, load, sql
 from pipeline.text import listed
@@ -59,13 +60,13 @@ class Measured:
     smoothed: Floats | None = None
 
 
-def bought(workspace: Workspace, engine: Engine, source: Source, columns: sales.Sales) -> Bought:
+def bought(workspace: Workspace, engine: Engine, source: Source, columns: Sales) -> Bought:
     """The lines stay on the engine, and the sums come back."""
     with sales.lines(workspace, engine, source, columns) as lines:
         return summed(engine, lines, columns)
 
 
-def summed(engine: Engine, lines: sales.Lines, columns: sales.Sales) -> Bought:
+def summed(engine: Engine, lines: sales.Lines, columns: Sales) -> Bought:
     customers, outcome = summing.summed(engine, lines, columns)
     query = load("segmenting/spent", lines=lines.view, text=lines.category)
     spent = engine.local.create("spent", engine.fetched(query)) if columns.category else None

@@ -18,7 +18,7 @@ from pipeline.segmenting.choosing import Division
 from pipeline.segmenting.figures import Figures
 from pipeline.segmenting.measuring import Bought, Measured
 from pipeline.segmenting.settings import Settings
-from pipeline.sources.shapes.sales import Sales
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.text import counted, listed
 

@@ -10,7 +10,7 @@ from pipeline.sources.columns import Needs, Table, fold
 from pipeline.sources.reader import read
 from pipeline.sources.shapes import bands
 from pipeline.sources.shapes.ids import checked
-from pipeline.sources.shapes.sales import Sales
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.sources.values import text as values
 from pipeline.statements import name, sql, stacked

@@ -103,8 +103,6 @@ class Usage:
     # For each alias in a query, the column that it renames.
     renamed: dict[str, str] = field(default_factory=dict)
     selects_all: bool = False
-    # Whether a query may leave rows out.
-    filters: bool = False
 
     @property
     def as_quantity(self) -> Set[str]:
@@ -179,6 +177,8 @@ class Table:
     returns_left_out: int = 0
     # Every column of the source, for messages, whether or not it was loaded.
     every: Sequence[str] = ()
+    # Those of them that lookup tables have added.
+    looked_up: Sequence[str] = ()
 
     @property
     def rows(self) -> Rows:

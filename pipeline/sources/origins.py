@@ -44,6 +44,8 @@ class Origin:
     # Whether none of them has a type.
     is_text: bool = False
     signs: Callable[[], Set[str]] = field(default=frozenset)
+    # The columns that lookup tables have added.
+    looked_up: Sequence[str] = ()
 
 
 def origin(workspace: Workspace, engine: Engine, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:

@@ -72,7 +72,9 @@ def _looked_up(
     with _blaming_files(engine, found):
         rows = lookups.joined(engine, found.rows, found.every, loaded, needs, use)
     every = list(dict.fromkeys([*found.every, *offered]))
-    return replace(found, rows=rows, every=every, where=source.where if is_local else found.where)
+    held = set(map(fold, found.every))
+    added = [each for each in offered if fold(each) not in held]
+    return replace(found, rows=rows, every=every, looked_up=added, where=source.where if is_local else found.where)
 
 
 def _study(source: Source, needs: Needs) -> Usage:
@@ -116,7 +118,7 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
     """Make INPUT."""
     suspects = _totals(engine, found, source, needs)
     with _dropping_source(local, found), local.setting("search_path", found.search_path):
-        rows, returned = _queried(local, found, source, needs) if found.query else (found.rows, 0)
+        rows, returned = _queried(local, found, source, needs, suspects) if found.query else (found.rows, 0)
         assert rows
         every = rows.columns if found.query else found.every
         needs = replace(
@@ -126,18 +128,23 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
         if needs.is_pivot and suspects and not found.query:
             local.progress.notice(f"Left out, as totals: the row {listed(each.cell for each in suspects)}.")
             tests.append(totals.without(suspects, rows))
-        table = replace(_store(engine, found, rows, source, needs, tests), returns_left_out=returned, every=every)
+        table = replace(
+            _store(engine, found, rows, source, needs, tests),
+            returns_left_out=returned,
+            every=every,
+            looked_up=found.looked_up,
+        )
     if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT))):
         cause = "No row passes --where" if source.where else "--query gives no rows" if source.query else ""
         raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {found.description}.")
     if found.rows and len(found.files) > 1 and found.query:
-        overlaps.check_behind_a_query(engine, found.rows, table.rows, found.files, needs)
+        overlaps.check(engine, found.rows, found.files, needs, table.rows)
     elif len(found.files) > 1:
         overlaps.check(engine, table.rows, found.files, needs)
-    _check_totals(engine, table, suspects, use)
+    _check_totals(engine, table, () if found.query else suspects)
     lines.check_digits(engine, table, needs.identifiers)
-    if needs.are_lines and not found.query:
-        _check_filled(engine, rows, table, needs, found.where)
+    if needs.are_lines:
+        _check_filled(engine, table.rows if found.query else rows, table, needs, found.where)
     if _is_copied(engine, found, rows, source, needs):
         engine.drop(RAW)
     return table
@@ -153,7 +160,9 @@ def _dropping_source(engine: DuckDB, found: Origin) -> Iterator[None]:
                 engine.quietly(sql("DROP VIEW IF EXISTS temp.source"))
 
 
-def _queried(engine: DuckDB, found: Origin, source: Source, needs: Needs) -> tuple[Rows, int]:
+def _queried(
+    engine: DuckDB, found: Origin, source: Source, needs: Needs, suspects: Sequence[totals.Total]
+) -> tuple[Rows, int]:
     """The query's rows, and how many returns were left out before it."""
     assert found.query
     is_pivot, returned = user_sql.is_pivot(found.query), 0
@@ -168,11 +177,15 @@ def _queried(engine: DuckDB, found: Origin, source: Source, needs: Needs) -> tup
                 engine.execute(sql("CREATE OR REPLACE TABLE $table AS $query", table=working("pivoted"), query=query))
             return renamed(engine, sql("FROM $table", table=working("pivoted")) if is_pivot else query, "The query")
 
+    for each in suspects:  # A query has left out a row of totals if it gives the same without that row.
+        assert found.rows
+        if _checksum(engine, run(totals.without([each], found.rows))) != _checksum(engine, run(sql("true"))):
+            raise totals.refusal(each)
     rows = run(sql("true"))
     check_present(needs.named, rows.columns, "the query")
     # A query that leaves the quantity behind has not decided to keep the returns.
     if found.rows and needs.wants_quantity and needs.drops_returns and not any(map(is_quantity, rows.columns)):
-        if quantity := returns.quantity(engine, found.rows, returns.candidates(found.rows.columns, ())):
+        if quantity := returns.quantity(engine, found.rows, returns.candidates(found.rows.columns, found.looked_up)):
             is_return = returns.is_return(found.rows, quantity)
             (returned,) = engine.row(
                 sql("SELECT count(*) FROM ($all) WHERE $test", all=found.rows.query, test=is_return)
@@ -189,6 +202,12 @@ def _queried(engine: DuckDB, found: Origin, source: Source, needs: Needs) -> tup
     picks = [aliased(value, each) for each, (value, _) in cleaned.items()]
     query = sql("SELECT $picks FROM ($rows)", picks=picks, rows=rows.query)
     return Rows(query, {each: kind for each, (_, kind) in cleaned.items()}), returned
+
+
+def _checksum(engine: DuckDB, rows: Rows) -> tuple[object, ...]:
+    query = sql("SELECT count(*), sum(hash($all)) FROM ($rows)", all=list(map(name, rows.columns)), rows=rows.query)
+    with blaming("--query"):
+        return engine.row(query)
 
 
 def _has_rows(engine: DuckDB, query: Sql) -> bool:
@@ -264,14 +283,11 @@ def _totals(engine: Engine, found: Origin, source: Source, needs: Needs) -> list
     return totals.find_in(engine, found.rows, found.files, replace(needs, key=key, within=within), said)
 
 
-def _check_totals(engine: Engine, table: Table, suspects: Sequence[totals.Total], use: Usage) -> None:
-    """Refuse one that the user's SQL has let through."""
+def _check_totals(engine: Engine, table: Table, suspects: Sequence[totals.Total]) -> None:
+    """Refuse one that --where has let through."""
+    query = "SELECT 1 FROM $table WHERE trim(CAST($x AS VARCHAR)) = $cell LIMIT 1"
     for each in suspects:
-        query = "SELECT 1 FROM $table WHERE trim(CAST($x AS VARCHAR)) = $cell LIMIT 1"
-        if fold(each.column) in map(fold, table.types):
-            if engine.rows(sql(query, table=name(table.name), x=name(each.column), cell=each.cell.strip())):
-                raise totals.refusal(each)
-        elif not use.filters:
+        if engine.rows(sql(query, table=name(table.name), x=name(each.column), cell=each.cell.strip())):
             raise totals.refusal(each)
 
 

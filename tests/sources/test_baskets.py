@@ -85,6 +85,8 @@ REUSED = {
     "as text": sales([(f"R-{key}", day) for key, day in restarting()]),
     "each month": sales([(at % 300, at // 10) for at in range(900)]),
     "once, last night": sales([(at % 9999, at // 30) for at in range(10_020)]),
+    "slowly": sales([(at % 500, at // 2) for at in range(600)]),
+    "at two quiet tills": sales([(at, day) for at in range(200) for day in (at // 2, at // 2 + 2 + at % 5)], "receipt"),
     "with gaps": sales(random.Random(1).sample(restarting(), 200), "ticket"),
     "in a small shop": sales([(key, day) for day in range(90) for key in range(day * 7 % 5)], "order"),
 }
@@ -382,6 +384,28 @@ def test_a_cut_within_a_basket_is_no_overlap_and_a_query_may_remove_one():
     with pytest.raises(InputError, match="overlap"):
         revenue("d", query="FROM source")
     assert revenue("d", query="SELECT DISTINCT * FROM source") == expected
+
+
+def test_a_query_hides_no_check():
+    write("d/day1.csv", "basket,item\n1,tea\n2,jam\n")
+    write("d/day2.csv", "basket,item\n1,bun\n2,egg\n")
+    with pytest.raises(InputError, match=r"restart.*--trust basket"):
+        baskets("d", query="FROM source WHERE item <> 'oil'")
+    assert len(baskets("d", query="SELECT filename || basket AS basket, item FROM source")) == 4
+    assert len(baskets("d", trust="basket")) == 2
+    source = write("s.csv", "basket,item,c\n" + "".join(f"{at},tea,c{at}\n{at},jam,\n" for at in range(3)))
+    with pytest.raises(InputError, match="filled on only one line"):
+        baskets(source, customer="c", query="FROM source")
+    source = write("s.csv", "name,note,x\na,,1\nb,,2\nTotal,,3\n")
+    for options in ({"query": "SELECT x FROM source WHERE x > 0"}, {"where": "coalesce(note, '') <> 'Total'"}):
+        with pytest.raises(InputError, match="row of totals"):
+            pipeline.cluster(source, features="x", k=1, **options)
+    assert len(pipeline.cluster(source, query="SELECT x FROM source WHERE x < 3", k=1).labels) == 2
+
+
+def test_a_products_quantity_tells_no_return():
+    products = write("p.csv", "item,pack_qty\ntea,0\njam,6\n")
+    assert baskets(write("s.csv", "basket,item\n1,tea\n1,jam\n"), lookup=products) == {"1": ["jam", "tea"]}
 
 
 def test_a_column_that_is_filled_once_is_seen_however_late_it_starts():

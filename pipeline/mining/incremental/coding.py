@@ -9,7 +9,8 @@ from pipeline.engines.duck import DuckDB
 from pipeline.mining.incremental.memo import Slice
 from pipeline.mining.layout import lists
 from pipeline.mining.search import Tuning
-from pipeline.sources.shapes.sales import Lines, Sales
+from pipeline.sources.shapes.roles import Sales
+from pipeline.sources.shapes.sales import Lines
 from pipeline.statements import Sql, aliased, also, cast, leading, load, name, sql
 
 

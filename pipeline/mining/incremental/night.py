@@ -24,7 +24,8 @@ from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources import returns
-from pipeline.sources.shapes.sales import Keys, Sales
+from pipeline.sources.shapes.roles import Sales
+from pipeline.sources.shapes.sales import Keys
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import counted

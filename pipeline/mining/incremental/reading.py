@@ -12,7 +12,8 @@ from pipeline.mining.search import Tuning
 from pipeline.results.workspace import Workspace
 from pipeline.sources.delivery import Delivery, NothingNewError
 from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.sales import Lines, Sales
+from pipeline.sources.shapes.roles import Sales
+from pipeline.sources.shapes.sales import Lines
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, sql
 from pipeline.text import counted

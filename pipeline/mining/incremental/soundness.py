@@ -11,7 +11,7 @@ from pipeline.mining.incremental.memo import Memo
 from pipeline.options.fields import flag
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.delivery import Delivery
-from pipeline.sources.shapes.sales import Sales
+from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import load
 from pipeline.version import __version__

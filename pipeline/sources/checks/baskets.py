@@ -16,7 +16,9 @@ from pipeline.sources.columns import fold
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import counted
 
-_RECEIPT = re.compile(r"receipt|ticket|trans|txn|basket|invoice|order|bill|check|cheque|sale|\bbon|beleg")
+# A till's receipt is of one day. A sale of another kind may be sent or billed in parts.
+_RECEIPT = re.compile(r"receipt|ticket|transaction|txn|\bbon|beleg")
+_SALE = re.compile(rf"{_RECEIPT.pattern}|trans|basket|invoice|order|bill|check|cheque|sale")
 _PERSON = re.compile(r"cust|client|household|member|user|card|account|shopper|buyer|person|patient|visitor|mail|^who$")
 _PLACE = re.compile(r"(store|shop|branch|outlet|location|till|register|terminal|lane|pos)[ _]?(id|no|nr|number|code)?")
 _DAY = re.compile(r"(.*[ _])?(date|day)|.*date")
@@ -76,11 +78,11 @@ def count(engine: Engine, baskets: Baskets) -> Counts:
 
 def names_people(keys: Sequence[str]) -> bool:
     """Whether the key is called like a customer, whose basket is meant to hold many visits."""
-    return any(_PERSON.search(fold(each)) for each in keys) and not _names_receipts(keys)
+    return any(_PERSON.search(fold(each)) for each in keys) and not _is_called(_SALE, keys)
 
 
-def _names_receipts(keys: Sequence[str]) -> bool:
-    return any(_RECEIPT.search(fold(each)) and not _DAY.fullmatch(fold(each)) for each in keys)
+def _is_called(words: re.Pattern[str], keys: Sequence[str]) -> bool:
+    return any(words.search(fold(each)) and not _DAY.fullmatch(fold(each)) for each in keys)
 
 
 def check_key(engine: Engine, baskets: Baskets, counts: Counts) -> None:
@@ -97,7 +99,7 @@ def check_key(engine: Engine, baskets: Baskets, counts: Counts) -> None:
     if counts.spanning_days:
         spans = _spans(engine, baskets)
         finding = f"The basket {spans.example} has lines of {spans.first_day} and of {spans.last_day}"
-        if _are_receipts(engine, baskets, spans):
+        if _have_come_round(engine, baskets, spans, counts):
             raise _reused(baskets, finding, spans.baskets, counts, is_by_day=True)
         if spans.beyond_midnight:
             doubts.append((finding, spans.baskets))
@@ -127,18 +129,20 @@ def _spans(engine: Engine, baskets: Baskets) -> _Spans:
     return _Spans(*engine.row(baskets.query("sources/checks/spanning_baskets", days_of_the_sales=(last - first).days)))
 
 
-def _are_receipts(engine: Engine, baskets: Baskets, spans: _Spans) -> bool:
+def _have_come_round(engine: Engine, baskets: Baskets, spans: _Spans, counts: Counts) -> bool:
     """Whether the keys that span days are numbers that came round again.
 
-    Those come back in order, so that each has the same days as the one before it. A tab that is open at midnight, an
-    order that is sent in parts and a customer who comes again do not.
+    Those come back in order, so that each has the days of the one before it, or just later ones. A tab that is open
+    at midnight, an order that is sent in parts and a customer who comes again do not.
     """
     (lines,) = engine.row(sql("SELECT count(basket_key) FROM ($lines) AS lines", lines=baskets.lines))
     are_in_order = spans.baskets > 1 and spans.like_the_previous >= 0.75 * (spans.baskets - 1)
     if are_in_order and (spans.beyond_midnight >= _LONG_RUN or spans.lines > lines / 2):
         return True
     # In a small shop, or where a condition has left gaps in the numbers, the order does not show.
-    return _names_receipts(baskets.keys) and spans.lines_of_long_spans > lines / 2
+    if _is_called(_RECEIPT, baskets.keys) and spans.beyond_midnight > counts.baskets / 10:
+        return True
+    return _is_called(_SALE, baskets.keys) and spans.lines_of_long_spans > lines / 2
 
 
 def _reused(baskets: Baskets, finding: str, found: int, counts: Counts, *, is_by_day: bool) -> InputError:

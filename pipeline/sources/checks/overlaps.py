@@ -23,8 +23,13 @@ _DATED = re.compile(
 )
 
 
-def check(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs) -> None:
-    """Refuse copies, overlaps and restarted numbers. `needs` names no key where a query has hidden it."""
+def check(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, queried: Rows | None = None) -> None:
+    """Refuse copies, overlaps and restarted numbers.
+
+    `queried` is what --query makes of the files' rows. It may have removed an overlap, or made a key of its own.
+    """
+    if not set(map(fold, _key(needs))) <= set(map(fold, rows.columns)):
+        needs = Needs()
     key = [rows.typed_as(each) for each in _key(needs)]
     spans = _spans(engine, rows, key) if key else {}
     for at in range(len(key)):
@@ -32,27 +37,14 @@ def check(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs) -
         if _are_apart(ranges):
             # Only a value at which one file ends, and the next starts, can be in two.
             ends = Counter(end for each in ranges for end in set(each) if end is not None)
-            if needs.derived and (shared := sorted(str(end) for end, count in ends.items() if count > 1)):
-                _refuse(_overlap(engine, rows, files, needs, sql("$x IN ($ends)", x=key[at], ends=shared)), needs)
+            if shared := sorted(str(end) for end, count in ends.items() if count > 1):
+                _check_overlap(engine, rows, files, needs, queried, sql("$x IN ($ends)", x=key[at], ends=shared))
             return
     _check_copies(engine, rows, files, needs, spans)
-    if needs.derived:  # An item counts once in a basket, so an overlap harms only sums.
-        _refuse(_overlap(engine, rows, files, needs), needs)
+    _check_overlap(engine, rows, files, needs, queried)
     is_meant_to_span = needs.trusts_key or names_people(needs.key) or len(set(map(_writer, files))) == 1
     if key and needs.are_lines and not is_meant_to_span:
-        _check_restarts(engine, rows, files, needs, spans)
-
-
-def check_behind_a_query(engine: Engine, rows: Rows, result: Rows, files: Sequence[DataFile], needs: Needs) -> None:
-    """`rows` are the files', and `result` the query's. A query may remove the lines that two files share."""
-    check(engine, rows, files, Needs())
-    if not (needs.derived and set(map(fold, _key(needs))) <= set(map(fold, rows.columns))):
-        return
-    if found := _overlap(engine, rows, files, needs):
-        values = _keyed(result, needs) | {"example": found.basket, "columns": list(map(name, result.columns))}
-        query = "SELECT 1 FROM ($rows) AS result WHERE $basket = $example GROUP BY $columns HAVING count(*) > 1 LIMIT 1"
-        if engine.rows(sql(query, **values)):
-            _refuse(found, needs)
+        _check_restarts(engine, rows, files, needs, queried, spans)
 
 
 def _key(needs: Needs) -> list[str]:
@@ -119,12 +111,23 @@ def _overlap(
     return None
 
 
-def _refuse(found: _Overlap | None, needs: Needs) -> None:
-    if found:
+def _check_overlap(
+    engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, queried: Rows | None, among: Sql | None = None
+) -> None:
+    """An item counts once in a basket, so an overlap harms only sums."""
+    found = _overlap(engine, rows, files, needs, among) if needs.derived else None
+    if found and (not queried or _most_alike(engine, queried, needs, found.basket) > 1):
         raise InputError(
             f"{found.one} and {found.other} overlap: they share {counted(found.lines, 'line')}, as in the basket "
             f"{found.basket}, which would count twice. Export them so that each sale is in one.{_if_different(needs)}"
         )
+
+
+def _most_alike(engine: Engine, rows: Rows, needs: Needs, basket: str) -> int:
+    """How often the basket's commonest line stands among the rows, or 0 if they lack the basket."""
+    lines = "SELECT count(*) AS times FROM ($rows) AS source WHERE $basket = $example GROUP BY $columns"
+    query = sql(lines, example=basket, columns=list(map(name, rows.columns)), **_keyed(rows, needs))
+    return int(engine.row(sql("SELECT coalesce(max(times), 0) FROM ($lines)", lines=query))[0])
 
 
 def _spans(engine: Engine, rows: Rows, of: Sequence[Sql], among: Sequence[int] = ()) -> dict[int, Sequence[Any]]:
@@ -141,7 +144,12 @@ def _alike(figures: Mapping[int, Sequence[Any]]) -> list[int]:
 
 
 def _check_restarts(
-    engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, spans: Mapping[int, Sequence[Any]]
+    engine: Engine,
+    rows: Rows,
+    files: Sequence[DataFile],
+    needs: Needs,
+    queried: Rows | None,
+    spans: Mapping[int, Sequence[Any]],
 ) -> None:
     # Numbers that restart give two files the same lowest key, which is far quicker to look for than any shared one.
     key, ends = [rows.typed_as(each) for each in _key(needs)], {end for span in spans.values() for end in span[-2:]}
@@ -157,6 +165,8 @@ def _check_restarts(
     if not needs.derived and _overlap(engine, rows, files, needs):
         return
     one, other, _, basket = pairs[0]
+    if queried and not _most_alike(engine, queried, needs, basket):
+        return
     finding = f"The basket {basket} is in both {files[one]} and {files[other]}, and many others span files too."
     is_dated = all(
         _DATED.search(str(files[each]).lower().rpartition("/")[2] + str(files[each].partitions))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import FILE, Needs, Rows, Table, find
+from pipeline.sources.columns import FILE, Needs, Rows, Table, find, fold
+from pipeline.sources.conditions import user_sql
 from pipeline.sources.files.file import DataFile
 from pipeline.statements import Sql, all_of, load, name, render, sql
 
@@ -29,7 +30,7 @@ class Total(NamedTuple):
 
 
 def find_in(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, said: str) -> list[Total]:
-    """By the key, or by the first column. One that the user's SQL, `said`, spells out is theirs to judge."""
+    """By the key or the first column. The user's SQL, `said`, judges one that it spells out with its column."""
     keys = [find(each, rows.types) for each in (*needs.key, *needs.within)]
     found = []
     for column in dict.fromkeys([*keys, *rows.columns[: needs.wants_first]]):
@@ -46,8 +47,9 @@ def find_in(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs,
             **values,
         )
         for cell, file, most in engine.rows(query):
+            is_judged = render(cell.strip()) in said and fold(column) in user_sql.words(said)
             # A customer or a group may be called Total, but then has many rows.
-            if (most > 1 and column not in keys[: len(needs.key)]) or render(cell.strip()) in said:
+            if (most > 1 and column not in keys[: len(needs.key)]) or is_judged:
                 continue
             part = None if re.fullmatch(TOTAL, cell) else re.fullmatch(_SUBTOTAL, cell)
             query = sql("SELECT 1 FROM ($rows) AS source WHERE $cell = $part LIMIT 1", part=part and part[1], **values)

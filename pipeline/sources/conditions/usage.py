@@ -36,12 +36,13 @@ def usage_in(texts: Iterable[str], numbers: Iterable[str]) -> Usage:
         as_either={column for column, use in uses if use == "either"},
         renamed={fold(node.alias): fold(node.this.name) for node in aliases if isinstance(node.this, exp.Column)},
         selects_all=any(isinstance(node, exp.Star | exp.Columns | exp.Pivot) for node in nodes),
-        filters=any(isinstance(node, exp.Where | exp.Join | exp.Qualify | exp.Limit) for node in nodes),
     )
 
 
 def _use(column: exp.Column) -> str | None:
     parent = column.parent
+    if isinstance(parent, exp.Coalesce) and any(each.is_string and not each.name for each in parent.expressions):
+        return "text"
     if isinstance(parent, exp.Cast) and parent.to.is_type(*exp.DataType.TEXT_TYPES):
         return "text"
     if isinstance(parent, exp.Cast) and parent.to.is_type(*exp.DataType.TEMPORAL_TYPES):

@@ -2,70 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
-from pipeline.errors import InputError
-from pipeline.options.fields import names
-from pipeline.options.sales import BasketOptions, SalesOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources import returns
-from pipeline.sources.checks import baskets as basket_checks
 from pipeline.sources.checks import items as item_checks
 from pipeline.sources.columns import FILE, Needs, Table
 from pipeline.sources.reader import read
-from pipeline.sources.shapes import amounts, bands, hints, keys, layouts, window
+from pipeline.sources.shapes import amounts, bands, hints, keys, layouts, purchase_lines, window
 from pipeline.sources.shapes.bands import Band
-from pipeline.sources.shapes.window import Period, Window
-from pipeline.sources.source import Source, character
+from pipeline.sources.shapes.roles import Sales
+from pipeline.sources.shapes.window import Period
+from pipeline.sources.source import Source
 from pipeline.sources.values import text as values
-from pipeline.statements import Sql, all_of, cast, load, name, sql
-
-
-@dataclass(frozen=True)
-class Sales:
-    """What the columns of a source of sales are. All but the basket's key may be left out."""
-
-    basket: Sequence[str] = ()
-    item: str | None = None
-    layout: str = "long"
-    item_delimiter: str | None = None
-    label: str | None = None
-    by: Sequence[str] = ()
-    customer: str | None = None
-    date: str | None = None
-    window: Window = field(default_factory=Window)
-    # SQL for a line's money.
-    amount: str | None = None
-    quantity: str | None = None
-    # drop, keep, or None to drop them if there is a quantity.
-    returns: str | None = None
-    # The column of --across, --within or --category.
-    category: str | None = None
-    exclude: Sequence[str] = ()
-    # For the attributes layout: how many bands to cut a numeric column into, or the bands of an earlier run.
-    bands: int | Sequence[Band] = 0
-    # The options, of basket, item and amount, whose columns are taken as they are, though they look wrong.
-    trust: Sequence[str] = ()
-    # Whether a basket's lines are taken together whoever bought them. Otherwise each customer's are taken apart.
-    mixes_customers: bool = False
-
-
-def sales_of(options: SalesOptions) -> Sales:
-    """From those of the options that the command has."""
-    given: dict[str, Any] = {key: value for key, value in vars(options).items() if key in Sales.__annotations__}
-    given |= {each: names(given.get(each)) for each in ("basket", "by", "exclude", "trust")}
-    given["item_delimiter"] = character(given.get("item_delimiter"))
-    given["mixes_customers"] = is_mining = isinstance(options, BasketOptions)
-    as_of, length = getattr(options, "as_of", None), given.get("window")
-    needs_last_day = bool(not is_mining or length or getattr(options, "require_new", False))
-    given["window"] = Window(length, date.fromisoformat(as_of) if as_of else None, needs_last_day)
-    return Sales(**given)
+from pipeline.statements import Sql, cast, load, name, sql
 
 
 @dataclass(frozen=True)
@@ -151,15 +105,15 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
             period = window.period_of(engine, every, sales.window, sales.basket)
             counted = window.within(engine, every, period)
         table = every if source.delivery else counted
-        quantity = _quantity(engine, table, sales)
-        is_return = _is_left_out(table, sales, quantity)
+        quantity = purchase_lines.quantity_column(engine, table, sales)
+        is_return = purchase_lines.is_left_out(table, sales, quantity)
         some_purchase = sql("SELECT 1 FROM $table WHERE NOT $test LIMIT 1", table=name(counted.name), test=is_return)
         if is_return and not is_partial and not engine.rows(some_purchase):
             raise returns.only_returns(source)
         cuts = _bands(engine, table, source, sales)
         view, kind, rows = _view_lines(engine, table, source, sales, quantity, cuts)
         if sales.layout == "long" and (sales.date or sales.customer or sales.amount):
-            check = partial(_checked_baskets, engine, every, source, sales, quantity, period)
+            check = partial(purchase_lines.checked_baskets, engine, every, source, sales, quantity, period)
             if not sales.item or (sales.mixes_customers and not (sales.customer or sales.amount or source.delivery)):
                 check_baskets = check
             else:
@@ -212,8 +166,8 @@ def _view_lines(
     engine: Engine, table: Table, source: Source, sales: Sales, quantity: str | None, cuts: Sequence[Band]
 ) -> tuple[Made, str, int | None]:
     """The view, the type of a spelling, and the number of rows where they are not lines."""
-    key, by = _key(table, source, sales), tuple(map(table.find, sales.by))
-    is_return = _is_left_out(table, sales, quantity)
+    key, by = purchase_lines.basket_key(table, source, sales), tuple(map(table.find, sales.by))
+    is_return = purchase_lines.is_left_out(table, sales, quantity)
     picks = {
         "basket_key": sql("CASE WHEN NOT $test THEN $key END", test=is_return, key=key) if is_return else key,
         "is_return": is_return or sql("false"),
@@ -221,10 +175,10 @@ def _view_lines(
     }
     if sales.customer:
         picks["customer"] = values.as_present_key(
-            name(sales.customer), table.type_of(sales.customer), _null_words(source)
+            name(sales.customer), table.type_of(sales.customer), purchase_lines.null_words(source)
         )
     if sales.customer and not sales.mixes_customers:
-        picks["customer_key"] = keys.part_of(table, table.find(sales.customer), _null_words(source))
+        picks["customer_key"] = keys.part_of(table, table.find(sales.customer), purchase_lines.null_words(source))
     if sales.category:
         picks["category"] = name(sales.category)
     if sales.date:
@@ -236,7 +190,7 @@ def _view_lines(
         picks["amount"] = amounts.given(table)
         if quantity and not is_return and "amount" not in sales.trust:
             picks["amount"] = amounts.signed(engine, table, quantity, key)
-        picks["is_purchase"] = _is_purchase(table, sales, quantity)
+        picks["is_purchase"] = purchase_lines.is_purchase(table, sales, quantity)
     others = [name(each) for each in picks if each != "basket_key"]
     if by:
         picks["group_key"] = keys.struct(keys.group_parts(table, by))
@@ -266,78 +220,6 @@ def _bands(engine: Engine, table: Table, source: Source, sales: Sales) -> Sequen
     return bands.cut(engine, table, attributes, sales.bands, source.notation.decimal)
 
 
-def _quantity(engine: Engine, table: Table, sales: Sales) -> str | None:
-    """The column that tells returns. Where they are kept, it matters only for the sign of their money."""
-    if sales.layout != "long" or (sales.returns == "keep" and not sales.amount):
-        return None
-    taken = filter(None, (*sales.basket, *sales.by, sales.item, sales.customer))
-    columns = [sales.quantity] if sales.quantity else returns.candidates(table.types, taken)
-    if sales.returns == "drop" and not columns and not table.returns_left_out:
-        raise InputError("--returns drop needs the column that is negative on a return. Name it with --quantity.")
-    has_money = sql("$amount > 0", amount=amounts.given(table)) if sales.returns == "keep" else None
-    return returns.quantity(engine, table.rows, columns, among=has_money)
-
-
-def _is_left_out(table: Table, sales: Sales, quantity: str | None) -> Sql | None:
-    return returns.is_return(table.rows, quantity) if quantity and sales.returns != "keep" else None
-
-
-def _is_purchase(table: Table, sales: Sales, quantity: str | None) -> Sql:
-    """Whether a line is neither a return nor a refund. One that cost nothing is a purchase."""
-    tests = [sql("NOT $is_return", is_return=returns.is_return(table.rows, quantity))] if quantity else []
-    if sales.amount:
-        tests.append(sql("coalesce($amount >= 0, true)", amount=amounts.given(table)))
-    return all_of(tests)
-
-
-def _null_words(source: Source) -> Sequence[str]:
-    return values.NULL_WORDS if source.notation.nulls is None else ()
-
-
-def _key(table: Table, source: Source, sales: Sales, *also: Sql) -> Sql:
-    by = [table.find(each) for each in sales.by]
-    return keys.basket_key(table, [table.find(each) for each in sales.basket], by, _null_words(source), also)
-
-
 def _of_a_line(sales: Sales) -> list[str]:
     """The given options that describe one item, and so cannot describe a cell that lists several."""
     return [flag for flag, given in (("--amount", sales.amount), ("--label", sales.label)) if given]
-
-
-def _checked_baskets(
-    engine: Engine, table: Table, source: Source, sales: Sales, quantity: str | None, period: Period | None
-) -> int:
-    """Refuse a key or an amount that is not what its option says, and count the baskets."""
-    nothing, customer = cast(None, "INTEGER"), None
-    if sales.customer:
-        customer = keys.part_of(table, table.find(sales.customer), _null_words(source))
-    picks = {
-        "day": name(window.DAY) if sales.date else cast(None, "DATE"),
-        "customer": customer or nothing,
-        "amount": amounts.given(table) if sales.amount else nothing,
-        "item": name(sales.item) if sales.item else nothing,
-    }
-
-    is_checked = _is_purchase(table, sales, quantity)
-    if period and period.window:
-        is_checked = all_of([is_checked, window.is_within(period)])
-
-    def keyed(*also: Sql) -> basket_checks.Baskets:
-        also = (*keys.group_parts(table, sales.by), *also)
-        # Lines are left out by a null key, since DuckDB groups twice as fast where no WHERE has thinned them.
-        key = sql("CASE WHEN $is_checked THEN $key END", is_checked=is_checked, key=_key(table, source, sales, *also))
-        purchases = table.select({"basket_key": key, **picks})
-        shown = keys.shown(name("basket_key"), len(sales.basket), has_others=bool(also))
-        return basket_checks.Baskets(
-            purchases, shown, sales.basket, sales.date, sales.customer, sales.amount, table.every
-        )
-
-    counts = basket_checks.count(engine, baskets := keyed())
-    if customer and counts.with_two_customers and not counts.spanning_days and not sales.mixes_customers:
-        # Where a customer's day is the basket, the date alone names it.
-        counts = basket_checks.count(engine, baskets := keyed(customer))
-    if "basket" not in sales.trust:
-        basket_checks.check_key(engine, baskets, counts)
-    if sales.amount and "amount" not in sales.trust:
-        basket_checks.check_amounts(engine, baskets, counts)
-    return counts.baskets

@@ -13,15 +13,15 @@ in_order AS (
     SELECT
         *,
         row_number() OVER (ORDER BY length(basket), basket) AS place,
-        lag(first_day) OVER (ORDER BY length(basket), basket) AS previous_first_day,
-        lag(last_day) OVER (ORDER BY length(basket), basket) AS previous_last_day
+        date_diff('day', lag(first_day) OVER (ORDER BY length(basket), basket), first_day) AS starts_later,
+        date_diff('day', lag(last_day) OVER (ORDER BY length(basket), basket), last_day) AS ends_later
     FROM spanning
 )
 SELECT
     count(*) AS baskets,
     count(*) FILTER (days > 1) AS beyond_midnight,
     count(*) FILTER (
-        first_day = previous_first_day AND last_day = previous_last_day AND regexp_matches(basket, '[0-9]')
+        starts_later BETWEEN 0 AND days / 10 AND ends_later BETWEEN 0 AND days / 10 AND regexp_matches(basket, '[0-9]')
     ) AS like_the_previous,
     coalesce(sum(lines), 0) AS lines,
     coalesce(sum(lines) FILTER (2 * days >= $days_of_the_sales), 0) AS lines_of_long_spans,
