@@ -26,6 +26,7 @@ from pipeline.options.fields import (
 DEFAULT_DB = "basketry.duckdb"
 RESERVED_NAMES = ("temp", "system", "memory", "information_schema", "pg_catalog")
 DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
+ITEM_DELIMITER_WORDS = DELIMITER_WORDS | {"newline": "\n", "\\n": "\n"}
 
 
 def _is_zone(name: str) -> bool:
@@ -43,6 +44,15 @@ def _delimiter(value: object) -> str:
 
 
 DELIMITER = Kind("CHAR", "one character, tab or space", _delimiter)
+
+
+def _item_delimiter(value: object) -> str:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise ValueError(value)
+    return {" ": "space", "\t": "tab", "\n": "newline"}.get(value, value)
+
+
+ITEM_DELIMITER = Kind("TEXT", "some text, tab, space or newline", _item_delimiter)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.errors import InputError
-from pipeline.options.common import DELIMITER, SourceOptions
+from pipeline.options.common import ITEM_DELIMITER, SourceOptions
 from pipeline.options.fields import (
     COLUMN,
     COLUMNS,
@@ -125,7 +125,9 @@ class DatedOptions(SalesOptions):
 class ItemOptions(SalesOptions):
     item: str | None = option(None, COLUMN, "The column that names a line's item.")
     item_delimiter: str | None = option(
-        None, DELIMITER, "What separates the items within one cell. [default: with --layout list, found from the cells]"
+        None,
+        ITEM_DELIMITER,
+        "What separates the items within one cell. [default: with --layout list, found from the cells]",
     )
 
 

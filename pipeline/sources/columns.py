@@ -19,10 +19,11 @@ MAX_COLUMNS = 20_000
 # Where pandas saves the names of its rows, in Parquet and Arrow.
 PANDAS_INDEX = "__index_level_0__"
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__")
+_QUANTITY = re.compile(r"quantity|qty|^units([ _]?sold)?$")
 # Words that make a column the quantity of something else than the sale, as in `refunded_qty`.
 _OTHER_QUANTITY = re.compile(
     r"return|refund|cancel|void|discount|promo|free|stock|inventory|on.?hand|avail|remain|back.?order|reorder|fulfill?able"
-    r"|\b(min|max)"
+    r"|\b(min|max)|price|cost|limit|(\b|_)(per|uom|type)(\b|_)"
 )
 _REPEATED = re.compile(r" \(repeated in column \d+\)$")
 
@@ -52,8 +53,8 @@ class Needs:
     trusts_key: bool = False
     # Any column that is called like a quantity, since it tells returns.
     wants_quantity: bool = False
-    # Returns are to be left out, so a query that leaves the quantity behind must not see them.
-    drops_returns: bool = False
+    # As --returns has it: drop, keep or None.
+    returns: str | None = None
     # The first column, where a table has the names of its rows.
     wants_first: bool = False
     wants_the_rest: bool = False
@@ -175,6 +176,8 @@ class Table:
     is_in_order: bool = True
     # The returns that a query would have hidden, and that were left out before it.
     returns_left_out: int = 0
+    # The quantity, if a query has left it behind and returns are still among the rows.
+    hidden_quantity: str | None = None
     # Every column of the source, for messages, whether or not it was loaded.
     every: Sequence[str] = ()
     # Those of them that lookup tables have added.
@@ -209,7 +212,7 @@ def find(column: str, columns: Mapping[str, str]) -> str:
 
 
 def is_quantity(column: str) -> bool:
-    return fold(column).rstrip(".").endswith(("quantity", "qty")) and not _OTHER_QUANTITY.search(fold(column))
+    return bool(_QUANTITY.search(fold(column))) and not _OTHER_QUANTITY.search(fold(column))
 
 
 @lru_cache(2 * MAX_COLUMNS)

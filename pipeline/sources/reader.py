@@ -5,12 +5,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.engines.duck import DuckDB, working
-from pipeline.engines.failures import blaming, tidying
+from pipeline.engines.duck import DuckDB
+from pipeline.engines.failures import blaming
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
 from pipeline.results.workspace import Workspace
-from pipeline.sources import lookups, returns
+from pipeline.sources import lookups, queries
 from pipeline.sources.checks import lines, overlaps, totals
 from pipeline.sources.columns import (
     FILE,
@@ -22,13 +22,10 @@ from pipeline.sources.columns import (
     Usage,
     check_present,
     fold,
-    is_quantity,
-    renamed,
 )
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.origins import Origin, origin
 from pipeline.sources.source import Source
-from pipeline.sources.values import cleaning
 from pipeline.statements import Sql, aliased, all_of, name, sql
 from pipeline.text import listed, suggestion
 
@@ -117,8 +114,10 @@ def _blaming_files(engine: Engine, found: Origin) -> Iterator[None]:
 def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, needs: Needs, use: Usage) -> Table:
     """Make INPUT."""
     suspects = _totals(engine, found, source, needs)
-    with _dropping_source(local, found), local.setting("search_path", found.search_path):
-        rows, returned = _queried(local, found, source, needs, suspects) if found.query else (found.rows, 0)
+    with queries.dropping_source(local, found), local.setting("search_path", found.search_path):
+        rows, hidden, returned = (
+            queries.queried(local, found, source, needs, suspects) if found.query else (found.rows, None, 0)
+        )
         assert rows
         every = rows.columns if found.query else found.every
         needs = replace(
@@ -131,6 +130,7 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
         table = replace(
             _store(engine, found, rows, source, needs, tests),
             returns_left_out=returned,
+            hidden_quantity=hidden,
             every=every,
             looked_up=found.looked_up,
         )
@@ -148,71 +148,6 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
     if _is_copied(engine, found, rows, source, needs):
         engine.drop(RAW)
     return table
-
-
-@contextmanager
-def _dropping_source(engine: DuckDB, found: Origin) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        if found.query:
-            with tidying():
-                engine.quietly(sql("DROP VIEW IF EXISTS temp.source"))
-
-
-def _queried(
-    engine: DuckDB, found: Origin, source: Source, needs: Needs, suspects: Sequence[totals.Total]
-) -> tuple[Rows, int]:
-    """The query's rows, and how many returns were left out before it."""
-    assert found.query
-    is_pivot, returned = user_sql.is_pivot(found.query), 0
-
-    def run(test: Sql) -> Rows:
-        query = sql("SELECT * FROM $query", query=user_sql.query(found.query or ""))
-        if found.rows:
-            view = "CREATE OR REPLACE TEMP VIEW source AS SELECT $columns FROM ($rows) WHERE $test"
-            engine.execute(sql(view, columns=list(map(name, found.rows.columns)), rows=found.rows.query, test=test))
-        with blaming("--query", f"The columns of `source` are: {listed(found.every)}." if found.every else ""):
-            if is_pivot:
-                engine.execute(sql("CREATE OR REPLACE TABLE $table AS $query", table=working("pivoted"), query=query))
-            return renamed(engine, sql("FROM $table", table=working("pivoted")) if is_pivot else query, "The query")
-
-    for each in suspects:  # A query has left out a row of totals if it gives the same without that row.
-        assert found.rows
-        if _checksum(engine, run(totals.without([each], found.rows))) != _checksum(engine, run(sql("true"))):
-            raise totals.refusal(each)
-    rows = run(sql("true"))
-    check_present(needs.named, rows.columns, "the query")
-    # A query that leaves the quantity behind has not decided to keep the returns.
-    if found.rows and needs.wants_quantity and needs.drops_returns and not any(map(is_quantity, rows.columns)):
-        if quantity := returns.quantity(engine, found.rows, returns.candidates(found.rows.columns, found.looked_up)):
-            is_return = returns.is_return(found.rows, quantity)
-            (returned,) = engine.row(
-                sql("SELECT count(*) FROM ($all) WHERE $test", all=found.rows.query, test=is_return)
-            )
-        if returned and _has_rows(engine, rows.query):
-            rows = run(sql("NOT $test", test=is_return))
-            if not _has_rows(engine, rows.query):
-                raise returns.only_returns(replace(source, where=None))
-    given = {each: each for each in found.every}  # A column that had no name still has none.
-    cleaned = {
-        given.get(each, each): cleaning.cleaned(name(each), kind, source.notation.nulls)
-        for each, kind in rows.types.items()
-    }
-    picks = [aliased(value, each) for each, (value, _) in cleaned.items()]
-    query = sql("SELECT $picks FROM ($rows)", picks=picks, rows=rows.query)
-    return Rows(query, {each: kind for each, (_, kind) in cleaned.items()}), returned
-
-
-def _checksum(engine: DuckDB, rows: Rows) -> tuple[object, ...]:
-    query = sql("SELECT count(*), sum(hash($all)) FROM ($rows)", all=list(map(name, rows.columns)), rows=rows.query)
-    with blaming("--query"):
-        return engine.row(query)
-
-
-def _has_rows(engine: DuckDB, query: Sql) -> bool:
-    with blaming("--query"):
-        return bool(engine.rows(sql("SELECT 1 FROM ($rows) LIMIT 1", rows=query)))
 
 
 def _where(engine: Engine, found: Origin, rows: Rows, source: Source) -> Sql:

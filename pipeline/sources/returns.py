@@ -12,7 +12,7 @@ from pipeline.text import listed
 
 
 def candidates(columns: Iterable[str], taken: Iterable[str]) -> list[str]:
-    """The columns that could be the quantity. One that is called just that comes before those that end so."""
+    """The columns that could be the quantity. One that is called just that comes before the others."""
     found = [each for each in columns if is_quantity(each) and fold(each) not in map(fold, taken)]
     return [each for each in found if fold(each).rstrip(".") in ("quantity", "qty")] or found
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline import store
 from pipeline.errors import InputError
-from pipeline.options.common import DELIMITER_WORDS, Options, SourceOptions
+from pipeline.options.common import ITEM_DELIMITER_WORDS, Options, SourceOptions
 from pipeline.secrets import redacted
 from pipeline.sources.delivery import Delivery
 
@@ -72,6 +72,11 @@ class Source:
     def is_elsewhere(self) -> bool:
         """Whether it names anything but the results database."""
         return bool(self.paths or self.addresses or self.postgres) or self.frame is not None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether only some of its parts have been read."""
+        return bool(self.delivery and self.delivery.is_partial)
 
     def for_spark(self) -> "Source":
         """A cluster reads S3 itself."""
@@ -167,4 +172,4 @@ def as_list(given: object) -> list[Any]:
 
 
 def character(delimiter: str | None) -> str | None:
-    return DELIMITER_WORDS.get(delimiter or "", delimiter)
+    return ITEM_DELIMITER_WORDS.get(delimiter or "", delimiter)

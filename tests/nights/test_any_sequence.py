@@ -41,6 +41,8 @@ class Shop(RuleBasedStateMachine):
         os.chdir(tempfile.mkdtemp(dir=Path.cwd()))
         Path("sales").mkdir()
         self.options = {"basket": "basket", "item": "item", "date": "day", "min_count": 4, **VARIANTS[variant]}
+        # Late lines put the key in doubt, and the whole source is then read. Most variants should read only a part.
+        self.options["trust"] = None if variant == "query" else "basket"
         self.module = affinities if variant == "pairs" else rules
         self.ending = "csv" if variant in ("money", "groups") else "parquet"
         self.files, self.days, self.aisles = {}, 0, {item: f"A{at % 6}" for at, item in enumerate(ITEMS)}

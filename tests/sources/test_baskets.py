@@ -210,7 +210,10 @@ def test_a_refund_is_taken_off_however_it_is_signed():
     )
     assert spent([*bought, (3, -1, -200)], amount="qty * money") == (2, 100)
     assert spent([*bought, (3, 0, 200)]) == (2, 300)
-    assert spent([*bought, (3, -1, 200)], trust="amount") == (2, 500)
+    hiding = {"query": "SELECT b, c, d, money FROM source"}
+    assert spent([*bought, (3, -1, -200)], **hiding) == (2, 100) and spent([*bought, (3, 0, 0)], **hiding)[1] == 300
+    with pytest.raises(InputError, match="Select qty too"):
+        spent([*bought, (3, -1, 200)], **hiding)
     # The second receipt takes back a discount, and the third comes from a till that writes no signs.
     assert spent([(1, 1, 100), (1, 1, -10), (2, -1, -100), (2, -1, 10), (3, 1, 50), (4, -1, 20)]) == (2, 30)
 
@@ -280,7 +283,7 @@ def test_sql_on_such_a_column_is_told_to_quote_it():
 LISTS = [["tea", "bun", "jam"], ["bun", "egg"], ["tea", "egg"], ["jam"]]
 
 
-@pytest.mark.parametrize("written", [", ".join, ";".join, " | ".join, str])
+@pytest.mark.parametrize("written", [", ".join, ";".join, " | ".join, "\n".join, " + ".join, str])
 @pytest.mark.parametrize("command", ["rules", "offers"])
 def test_lists_in_the_item_column_are_refused_and_the_remedy_works(command, written):
     frame = pl.DataFrame({"b": range(4), "c": list("wxyz"), "d": START, "i": list(map(written, LISTS))})
@@ -352,8 +355,8 @@ def test_a_mistyped_date_in_tonights_file_is_refused_as_in_a_fresh_run():
     ids=["a summer shop opens again", "one month of each year", "monthly", "two fairs"],
 )
 def test_a_real_break_in_the_sales_is_no_mistake(days):
-    frame = sales([(day * 10 + at, day) for day in days for at in range(10)])
-    assert len(mined(frame, window="1 day").transactions) == 10
+    frame = sales([(day * 30 + at, day) for day in days for at in range(30)])
+    assert len(mined(frame, window="1 day").transactions) == 30
 
 
 def exports(first, second, ending="parquet", keys=lambda basket: basket):
@@ -401,6 +404,44 @@ def test_a_query_hides_no_check():
         with pytest.raises(InputError, match="row of totals"):
             pipeline.cluster(source, features="x", k=1, **options)
     assert len(pipeline.cluster(source, query="SELECT x FROM source WHERE x < 3", k=1).labels) == 2
+
+
+def test_one_large_basket_with_a_wrong_year_is_refused():
+    frame = sales([*((at, at // 5) for at in range(1000)), *[(7777, 330)] * 10])
+    with pytest.raises(InputError, match="in the basket 7777"):
+        mined(frame, window="3 months")
+
+
+def test_a_counter_that_comes_round_slowly_is_refused_as_in_a_fresh_run():
+    write("d/old.csv", sales([(at, at // 4) for at in range(200)]).write_csv())
+    results = []
+    for day in range(4):
+        results.append(night("d", basket="nr", item="item", date="date"))
+        write(f"d/{'abcd'[day]}.csv", sales([(day * 4 + at, 50 + day) for at in range(4)]).write_csv())
+    assert [each is None for each in results] == [False, False, False, True]
+
+
+def test_the_remedy_for_totals_holds_for_a_customers_day_and_for_refunds():
+    orders = [("a", 0, 1, 30), ("b", 0, 1, 50), ("c", 0, 1, 70), ("c", 1, -1, 20)]
+    rows = [(who, START + timedelta(day), qty, total) for who, day, qty, total in orders for _ in range(2)]
+    frame, roles = (
+        pl.DataFrame(rows, ["c", "d", "qty", "m"], orient="row"),
+        {"basket": "d", "customer": "c", "date": "d"},
+    )
+    with pytest.raises(InputError, match="total") as refusal:
+        pipeline.customers(frame, amount="m", **roles)
+    found = pipeline.customers(frame, amount=remedy(refusal.value, "--amount"), trust="amount", **roles).customers
+    assert found["monetary"].to_list() == [30, 50, 50]
+
+
+def test_a_query_that_nets_returns_is_asked_whether_it_sees_them():
+    source = write("s.csv", "basket,item,qty\n1,tea,1\n1,jam,1\n1,jam,-1\n")
+    netting = "SELECT basket, item FROM source GROUP BY ALL HAVING sum(qty) > 0"
+    with pytest.raises(InputError, match=r"--returns keep.*--returns drop"):
+        baskets(source, query=netting)
+    assert baskets(source, query=netting, returns="keep") == {"1": ["tea"]}
+    assert baskets(source, query=netting, returns="drop") == {"1": ["jam", "tea"]}
+    assert baskets(source, query="SELECT DISTINCT basket, item FROM source WHERE qty > 0") == {"1": ["jam", "tea"]}
 
 
 def test_a_products_quantity_tells_no_return():

@@ -31,7 +31,7 @@ def test_online_retail_needs_no_where(basketry, public):
     assert pipeline.sql("SELECT rows_read, rows_returned, rows_skipped FROM runs").row(0) == (541_909, 10_624, 0)
 
 
-@pytest.mark.parametrize("column", ["Quantity", "qty", "Lineitem quantity", "OrderQty"])
+@pytest.mark.parametrize("column", ["Quantity", "qty", "Lineitem quantity", "OrderQty", "QTY_SOLD", "units"])
 @pytest.mark.parametrize("minus", ["-1", "(2)", "3-", "\u22120.5", '"-1,000"'])
 def test_a_return_adds_no_item(column, minus):
     source = write("s.csv", f"basket,item,{column}\n1,tea,1\n1,jam,{minus}\n2,oil,{minus}\n3,bun,0\n3,egg,\n3,ham,-0\n")

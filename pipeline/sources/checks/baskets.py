@@ -85,8 +85,11 @@ def _is_called(words: re.Pattern[str], keys: Sequence[str]) -> bool:
     return any(words.search(fold(each)) and not _DAY.fullmatch(fold(each)) for each in keys)
 
 
-def check_key(engine: Engine, baskets: Baskets, counts: Counts) -> None:
-    """Refuse a key that stands for several sales, as where a till starts its numbers again."""
+def check_key(engine: Engine, baskets: Baskets, counts: Counts, *, is_partial: bool) -> None:
+    """Refuse a key that stands for several sales, as where a till starts its numbers again.
+
+    Part of a source cannot settle a doubt, so any doubt refuses it, and the whole source is then read.
+    """
     if names_people(baskets.keys) or fold(baskets.customer or "") in map(fold, baskets.keys):
         return
     doubts = []
@@ -104,6 +107,8 @@ def check_key(engine: Engine, baskets: Baskets, counts: Counts) -> None:
         if spans.beyond_midnight:
             doubts.append((finding, spans.baskets))
     for finding, found in doubts[:1]:
+        if is_partial:
+            raise InputError(f"{finding}. If baskets are meant to be so, add --trust basket.")
         engine.progress.notice(
             f"{finding}{_and_others(found, counts)}. Each is read as one basket. If they are different sales, add the "
             "columns that tell them apart to --basket."
@@ -173,7 +178,8 @@ def check_amounts(engine: Engine, baskets: Baskets, counts: Counts) -> None:
     if repeating < max(2, 0.9 * several) or commonest >= 0.8 * repeating:
         return
     total = next((name(each) for each in baskets.columns if fold(each) == fold(baskets.amount or "")), None)
-    share = f"{total or f'({baskets.amount})'} / count(*) OVER (PARTITION BY {', '.join(map(name, baskets.keys))})"
+    keys = dict.fromkeys([*baskets.keys, *filter(None, [baskets.customer])])
+    share = f"{total or f'({baskets.amount})'} / count(*) OVER (PARTITION BY {', '.join(map(name, keys))})"
     raise InputError(
         f"--amount looks like each basket's total, which would be counted once for every line. It is {amount:,} on all "
         f"lines of the basket {example}, and repeats so in {repeating:,} of the {several:,} baskets with several. Give "

@@ -11,6 +11,8 @@ _LONG_GAP = 10
 _RECENT_DAYS = 28
 # About the least gap that a wrong year makes in the latest sales.
 _WRONG_YEAR = 300
+# So many lines could all be one basket's.
+_ONE_BASKET = 50
 
 
 def first_stray(lines: Mapping[date, int]) -> date | None:
@@ -25,7 +27,8 @@ def first_stray(lines: Mapping[date, int]) -> date | None:
         usual_gap = median([(after - before).days for before, after in pairwise(recent)] or [1])
         later_days = len(days) - at
         # A shop that opens again after a break has days as full as before, and none in the future.
-        is_thin = later < total / 20 and later / later_days < median(lines[each] for each in recent) / 3
+        few_lines = max(median(lines[each] for each in recent) / 3, _ONE_BASKET if later_days <= 3 else 0)
+        is_thin = later < total / 20 and later / later_days < few_lines
         is_another_year = gap >= _WRONG_YEAR and later_days <= 3 and later <= total / 3
         is_future = days[at] > date.today() + timedelta(1) >= days[at - 1]
         if is_future or (gap > _LONG_GAP * usual_gap and (is_thin or is_another_year)):

@@ -29,6 +29,17 @@ def check(engine: Engine, table: Table, is_left_out: Sql) -> None:
         engine.progress.notice(f"--amount is missing on {counted(missing, 'line')}, which add nothing to the totals.")
 
 
+def check_has_refunds(engine: Engine, table: Table) -> None:
+    """Where a query has kept returns without their quantity, only a minus sign can tell them from purchases."""
+    query = sql("SELECT 1 FROM $table WHERE $amount < 0 LIMIT 1", table=name(table.name), amount=given(table))
+    if not engine.rows(query):
+        raise InputError(
+            f"The sales have returns, but --query leaves out {table.hidden_quantity} and no amount is negative, so "
+            f"refunds would count as spending. Select {table.hidden_quantity} too or, if the amounts are net of "
+            "refunds, add --trust amount."
+        )
+
+
 def signed(engine: Engine, table: Table, quantity: str, key: Sql) -> Sql:
     """The amount, made negative on a refund that lacks its sign, and 0 on a cancelled line."""
     values = {

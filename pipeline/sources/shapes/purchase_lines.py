@@ -80,7 +80,7 @@ def checked_baskets(
         # Where a customer's day is the basket, the date alone names it.
         counts = basket_checks.count(engine, baskets := keyed(customer))
     if "basket" not in sales.trust:
-        basket_checks.check_key(engine, baskets, counts)
+        basket_checks.check_key(engine, baskets, counts, is_partial=source.is_partial)
     if sales.amount and "amount" not in sales.trust:
         basket_checks.check_amounts(engine, baskets, counts)
     return counts.baskets

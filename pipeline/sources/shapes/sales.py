@@ -99,16 +99,15 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
         for option, each in needs.named:
             if option != "--item" or sales.layout == "long":
                 values.check_plain(option, each, table.type_of(each))
-        is_partial = bool(source.delivery and source.delivery.is_partial)
         counted = every = window.dated(engine, table, sales.date, source) if sales.date else table
-        if sales.date and not is_partial:
+        if sales.date and not source.is_partial:
             period = window.period_of(engine, every, sales.window, sales.basket)
             counted = window.within(engine, every, period)
         table = every if source.delivery else counted
         quantity = purchase_lines.quantity_column(engine, table, sales)
         is_return = purchase_lines.is_left_out(table, sales, quantity)
         some_purchase = sql("SELECT 1 FROM $table WHERE NOT $test LIMIT 1", table=name(counted.name), test=is_return)
-        if is_return and not is_partial and not engine.rows(some_purchase):
+        if is_return and not source.is_partial and not engine.rows(some_purchase):
             raise returns.only_returns(source)
         cuts = _bands(engine, table, source, sales)
         view, kind, rows = _view_lines(engine, table, source, sales, quantity, cuts)
@@ -152,7 +151,7 @@ def _needs(sales: Sales) -> Needs:
         are_lines=is_long,
         basket_facts=[*within, *filter(None, [sales.date])],
         wants_quantity=is_long and not sales.quantity and (sales.returns != "keep" or bool(sales.amount)),
-        drops_returns=sales.returns != "keep",
+        returns=sales.returns,
         trusts_key="basket" in sales.trust,
         wants_first=sales.layout == "onehot",
         wants_the_rest=not is_long and not sales.item,
@@ -188,8 +187,10 @@ def _view_lines(
     if sales.amount:
         amounts.check(engine, table, picks["is_return"])
         picks["amount"] = amounts.given(table)
-        if quantity and not is_return and "amount" not in sales.trust:
+        if quantity and not is_return:
             picks["amount"] = amounts.signed(engine, table, quantity, key)
+        elif table.hidden_quantity and "amount" not in sales.trust:
+            amounts.check_has_refunds(engine, table)
         picks["is_purchase"] = purchase_lines.is_purchase(table, sales, quantity)
     others = [name(each) for each in picks if each != "basket_key"]
     if by:
