@@ -1,8 +1,10 @@
-"""Wording that messages, logs and summaries share."""
+"""Wording that messages, logs and summaries share, and names as people type them."""
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 # Control and direction characters, with which a product's name could drive or scramble a terminal.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -36,3 +38,13 @@ def size(n_bytes: float) -> str:
 
 def money(amount: float) -> str:
     return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:,.2f}"
+
+
+@lru_cache(40_000)
+def fold(column: str) -> str:
+    """A column's name in the form in which two names are compared."""
+    return tidy(column).casefold()
+
+
+def tidy(column: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(column.replace("\ufeff", "").replace("\0", "").split()))

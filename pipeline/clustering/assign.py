@@ -10,13 +10,13 @@ from pipeline.clustering.nearest import nearest
 from pipeline.clustering.stored import load_centroids, load_model, load_points
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
+from pipeline.ids import Ids
 from pipeline.matrix import Floats, Indices, Matrix
 from pipeline.options.rows import BINARY_DISTANCES
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes.features import Measured, read_features
-from pipeline.sources.shapes.ids import Ids
 from pipeline.sources.source import Source
 from pipeline.statements import sql
 from pipeline.text import counted
@@ -35,7 +35,7 @@ class Stored:
 
 
 def assign(workspace: Workspace, source: Source, id_column: str | None, missing: str | None) -> Outcome:
-    with workspace.reading(source.analysis) as catalog:
+    with workspace.reading(source.schema) as catalog:
         stored = loaded(workspace.engine, catalog)
     model, is_mixed = stored.model, stored.model.distance_name == "gower"
     means = np.average(stored.originals, axis=1, weights=stored.sizes).tolist()
@@ -53,7 +53,7 @@ def assign(workspace: Workspace, source: Source, id_column: str | None, missing:
         else:
             index = neighbours.indexer(stored.examples[0], model.distance)(stored.examples[0])
             labels = stored.examples[1][index(points[:, :], 1, np.inf)[1][:, 0]]
-        stage(workspace, source.analysis, stored, rows.ids, points, labels)
+        stage(workspace, source.schema, stored, rows.ids, points, labels)
         step.detail = counted(len(labels), "row")
     return rows.outcome
 

@@ -15,11 +15,11 @@ from pipeline.clustering import numbering, schema, scores, space
 from pipeline.clustering.fit import Fitted
 from pipeline.clustering.model import Model
 from pipeline.clustering.stored import load_centroids
+from pipeline.ids import Ids
 from pipeline.matrix import Floats, Indices, Matrix
 from pipeline.results import audits
 from pipeline.results.schema import Table
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.ids import Ids
 
 # k-means keeps this many rows in `points`, for charts. A tree keeps them all.
 SAMPLED_POINTS = 100_000

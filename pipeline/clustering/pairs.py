@@ -43,5 +43,5 @@ def distances(workspace: Workspace, source: Source, columns: Measured, scale: st
 
     stream = pyarrow.RecordBatchReader.from_batches(fields, batches())
     with workspace.progress.step("distances") as step, engine.borrowing(stream) as query:
-        step.detail = counted(workspace.stage(source.analysis, schema.DISTANCES, query), "pair")
+        step.detail = counted(workspace.stage(source.schema, schema.DISTANCES, query), "pair")
     return rows.outcome

@@ -10,11 +10,11 @@ from pipeline.clustering.model import PRECOMPUTED, Model, described
 from pipeline.clustering.rows import Given, Points
 from pipeline.clustering.stored import load_model, load_points, load_tree
 from pipeline.errors import InputError
+from pipeline.ids import Ids
 from pipeline.options.rows import BINARY_DISTANCES
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.shapes.features import Features, Measured, read_features
-from pipeline.sources.shapes.ids import Ids
 from pipeline.sources.source import Source
 from pipeline.text import listed
 
@@ -29,9 +29,9 @@ def cluster(workspace: Workspace, source: Source, columns: Measured, scale: str,
             f"k-means did not converge for k = {listed(map(str, fitted.unfinished))}: rows were still moving at "
             f"--max-iterations {plan.starts.max_iterations}. Raise it to let them settle."
         )
-    output.stage_model(workspace, source.analysis, model, rows.ids, rows.values, fitted)
+    output.stage_model(workspace, source.schema, model, rows.ids, rows.values, fitted)
     rows.outcome.remarks += output.stage_clusters(
-        workspace, source.analysis, model, rows.ids, rows.values, points, fitted
+        workspace, source.schema, model, rows.ids, rows.values, points, fitted
     )
     rows.outcome.remarks += [*_on_samples(fitted), *advice.on_clusters(fitted), *advice.on_features(model, rows.values)]
     return rows.outcome
@@ -43,8 +43,8 @@ def of_distances(workspace: Workspace, source: Source, plan: Plan) -> Outcome:
     names, square, count = read_distances(workspace, source)
     model, ids = Model(plan.method, PRECOMPUTED, plan.seed, ()), Ids(blocks=[pl.Series(names)])
     fitted = fit.fit(Given(square), plan, memory=workspace.engine.spare_memory, progress=workspace.progress)
-    output.stage_model(workspace, source.analysis, model, ids, square, fitted)
-    remarks = output.stage_without_coordinates(workspace, source.analysis, ids, fitted)
+    output.stage_model(workspace, source.schema, model, ids, square, fitted)
+    remarks = output.stage_without_coordinates(workspace, source.schema, ids, fitted)
     return Outcome(count, remarks=[*remarks, *_on_samples(fitted), *advice.on_clusters(fitted)])
 
 

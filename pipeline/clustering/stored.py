@@ -8,11 +8,11 @@ import numpy as np
 from pipeline.clustering.model import Feature, Model
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
+from pipeline.ids import Ids
 from pipeline.matrix import Floats
 from pipeline.results.catalog import Catalog
-from pipeline.sources.columns import fold
-from pipeline.sources.shapes.ids import Ids
 from pipeline.statements import Value, sql
+from pipeline.text import fold
 
 
 def load_model(engine: DuckDB, stored: Catalog) -> Model:

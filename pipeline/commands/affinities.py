@@ -52,8 +52,8 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
     from pipeline.mining.gathering import gathered
     from pipeline.mining.search import Tuning
     from pipeline.recommending import neighbours
+    from pipeline.sales.roles import sales_of
     from pipeline.sources.lookups import category_of
-    from pipeline.sources.shapes.roles import sales_of
 
     source, columns, side = source_of(options), sales_of(options), options.across or options.within
     category = side or options.category

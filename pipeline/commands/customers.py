@@ -36,7 +36,7 @@ class CustomersOptions(DatedOptions, EngineOptions):
 
 def work(workspace: Workspace, options: CustomersOptions) -> Outcome:
     from pipeline.purchases.summing import customers
-    from pipeline.sources.shapes.roles import sales_of
+    from pipeline.sales.roles import sales_of
 
     # Refunds lower what a customer has spent, so returns stay unless they are asked to go.
     columns = replace(sales_of(options), returns=options.returns or "keep")

@@ -41,7 +41,7 @@ class EvaluateOptions(SuggestingOptions):
 def work(workspace: Workspace, options: EvaluateOptions) -> Outcome:
     from pipeline.findings.affinities import Wanted
     from pipeline.recommending.evaluation import Trial, evaluate
-    from pipeline.sources.shapes.roles import sales_of
+    from pipeline.sales.roles import sales_of
 
     trial = Trial(options.holdout, options.top, options.repeats, Wanted(options.min_count, AffinitiesOptions.max_pairs))
     return evaluate(workspace, source_of(options), sales_of(options), trial)

@@ -30,7 +30,7 @@ class OffersOptions(SuggestingOptions):
 
 def work(workspace: Workspace, options: OffersOptions) -> Outcome:
     from pipeline.recommending.offers import offers
-    from pipeline.sources.shapes.roles import sales_of
+    from pipeline.sales.roles import sales_of
 
     return offers(workspace, source_of(options), sales_of(options), options.top, repeats=options.repeats)
 

@@ -55,7 +55,7 @@ class RecommendOptions(BasketOptions):
 def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
     from pipeline.recommending import by_rules, by_weights, recommender
     from pipeline.results.database import key
-    from pipeline.sources.shapes.roles import sales_of
+    from pipeline.sales.roles import sales_of
 
     runs = workspace.versions()
     rules, weights = (runs.get(key(options.name, each.name), (0,)) for each in (RULES, WEIGHTS))

@@ -87,8 +87,8 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     from pipeline.mining.gathering import gathered
     from pipeline.mining.mine import mine
     from pipeline.mining.search import Criteria, Tuning
-    from pipeline.sources.shapes.hierarchy import load_hierarchy
-    from pipeline.sources.shapes.roles import sales_of
+    from pipeline.sales.hierarchy import load_hierarchy
+    from pipeline.sales.roles import sales_of
 
     least = thresholds(vars(options))
     sides = {"antecedent": options.antecedent, "consequent": options.consequent}

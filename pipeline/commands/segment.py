@@ -40,8 +40,8 @@ class SegmentOptions(CustomersOptions):
 
 
 def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
+    from pipeline.sales.roles import sales_of
     from pipeline.segmenting.run import Wanted, segment
-    from pipeline.sources.shapes.roles import sales_of
 
     source, columns = (
         source_of(options),
@@ -61,8 +61,7 @@ def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
 def _lookups(source: Source) -> list[str]:
     """As they could be given again, from any folder. A frame cannot be."""
     return [
-        f"{each.source.table or store.absolute(each.source.paths[0])}"
-        + f":{each.column}={each.source_column or ''}" * bool(each.column)
+        f"{each.source.table or store.absolute(each.source.paths[0])}{each.keys}"
         for each in source.lookups
         if each.source.frame is None
     ]

@@ -6,8 +6,8 @@ from importlib import metadata
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.exporting.flat import Flat
-from pipeline.sources.values.text import is_integer, is_number
 from pipeline.statements import Sql, name, sql
+from pipeline.values import is_integer, is_number
 
 _WIDEST_INTEGER = "DECIMAL(38, 0)"
 # The server's names. Any other type goes as text.

@@ -14,9 +14,9 @@ from pipeline.results.catalog import Catalog
 from pipeline.results.database import key
 from pipeline.results.schema import RUNS, Column, Table
 from pipeline.results.workspace import Workspace
-from pipeline.sources.values.text import is_nested
 from pipeline.statements import Sql, aliased, cast, load, name, sql
 from pipeline.text import listed, suggestion
+from pipeline.values import is_nested
 
 RULE_ITEMS = Table(
     "rule_items",

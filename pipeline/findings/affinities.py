@@ -13,7 +13,7 @@ from pipeline.mining.search import Criteria, Search, Tuning, searching
 from pipeline.mining.sold import Sold
 from pipeline.mining.variants import revenue
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.roles import Sales
+from pipeline.sales.roles import Sales
 from pipeline.statements import Sql, aliased, leading, load, name, sql
 from pipeline.text import counted
 

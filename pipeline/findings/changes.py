@@ -12,9 +12,9 @@ from pipeline.mining.schema import group_columns
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.values.text import as_key
 from pipeline.statements import Sql, aliased, leading, load, name, sql, stacked
 from pipeline.text import counted, listed, suggestion
+from pipeline.values import as_key
 
 
 def compare(workspace: Workspace, analysis: str, against: str | None, most: int) -> Outcome:

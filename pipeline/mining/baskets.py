@@ -10,8 +10,8 @@ from pipeline.mining.layout import lists
 from pipeline.mining.search import Tuning
 from pipeline.mining.variants import targets
 from pipeline.results.runs import Outcome
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.sales import Keys, Lines
+from pipeline.sales.lines import Keys, Lines
+from pipeline.sales.roles import Sales
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted, listed
 

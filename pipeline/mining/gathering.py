@@ -8,7 +8,7 @@ from pipeline.mining.incremental.schema import Kept
 from pipeline.mining.search import Tuning
 from pipeline.mining.sold import Sold, from_source
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.roles import Sales
+from pipeline.sales.roles import Sales
 from pipeline.sources.source import Source
 
 

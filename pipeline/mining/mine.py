@@ -16,8 +16,8 @@ from pipeline.mining.sold import Sold
 from pipeline.mining.variants import hierarchy, revenue, targets, top
 from pipeline.results import audits
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.hierarchy import Hierarchy
-from pipeline.sources.shapes.roles import Sales
+from pipeline.sales.hierarchy import Hierarchy
+from pipeline.sales.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import load, sql
 
@@ -75,9 +75,9 @@ def mine(
             named=[item for side in wanted.sides.values() for item in side],
             shoppers=sold.amounts if columns.customer else None,
         )
-        output.stage(workspace, source.analysis, mined, sold.bands, criteria, wanted)
+        output.stage(workspace, source.schema, mined, sold.bands, criteria, wanted)
         audits.run(workspace, "support_within_subsets", subsets=subsets)
-        audits.run(workspace, "measures_in_range", rules=workspace.staged_only(source.analysis)["rules"])
+        audits.run(workspace, "measures_in_range", rules=workspace.staged_only(source.schema)["rules"])
     notice_twins(local, items)
     ended = explain.Ended(found, kept, sold.baskets, floors, sold.outcome)
     sold.outcome.remarks += explain.remarks(engine, ended, criteria, source, has_groups=bool(sold.keys.by))

@@ -11,11 +11,11 @@ from pipeline.mining.search import Criteria
 from pipeline.mining.variants.targets import Targets
 from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
-from pipeline.sources.columns import fold
-from pipeline.sources.shapes.bands import Band
-from pipeline.sources.shapes.keys import part
-from pipeline.sources.shapes.sales import Keys
+from pipeline.sales.bands import Band
+from pipeline.sales.keys import part
+from pipeline.sales.lines import Keys
 from pipeline.statements import Sql, aliased, all_of, as_table, joined, leading, load, name, sql
+from pipeline.text import fold
 
 # The columns of `transactions` and `recommendations`, beside which the parts of a composite key stand.
 _BESIDE_A_KEY = ("item_ids", "rank", "item", "confidence", "lift", "rule_id")

@@ -11,10 +11,10 @@ from pipeline.mining.search import Tuning
 from pipeline.mining.variants import revenue
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.bands import Band
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.sales import Keys, Lines
+from pipeline.sales import lines as sales
+from pipeline.sales.bands import Band
+from pipeline.sales.lines import Keys, Lines
+from pipeline.sales.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 

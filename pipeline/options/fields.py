@@ -62,7 +62,7 @@ def as_command(options: Any, **changes: Any) -> str:
         members = value if isinstance(value, list | tuple) else [value]
         texts = [str(each) if isinstance(each, str | float | int | os.PathLike) else "FILE" for each in members]
         if kind is COLUMNS:
-            texts = [",".join(f'"{each}"' if "," in each else each for each in texts)]
+            texts = [written_names(texts)]
         for each in texts:
             words += [flag(field.name)] * bool(field.kw_only) + [redacted(each)] * (kind is not SWITCH)
     return shlex.join(words)
@@ -72,6 +72,11 @@ def names(value: Names) -> tuple[str, ...]:
     """Several names, from a sequence or from `A,B`. A name that holds a comma goes in double quotes."""
     parts = next(csv.reader([value], skipinitialspace=True)) if isinstance(value, str) else value or ()
     return tuple(dict.fromkeys(_text(part).strip() for part in parts))
+
+
+def written_names(given: Sequence[str]) -> str:
+    """The text from which `names` gets these."""
+    return ",".join(f'"{each}"' if "," in each else each for each in given)
 
 
 def byte_count(value: str) -> int:
@@ -133,5 +138,5 @@ MARKS = Kind("TEXT", "text", _marks, repeats=True)
 SQL = text("SQL", "SQL text")
 FILE = Kind("FILE", "a file name", lambda value: _text(value.__fspath__() if hasattr(value, "__fspath__") else value))
 TABLE = Kind("FILE", "a file or a frame", lambda value: value)
-LOOKUPS = Kind("TABLE[:COL[=SOURCE_COL]]", "a file, a table or a frame", lambda value: value, repeats=True)
+LOOKUPS = Kind("TABLE[:COLS[=SOURCE_COLS]]", "a file, a table or a frame", lambda value: value, repeats=True)
 SOURCE = Kind("SOURCE", "a source", lambda value: value, repeats=True)

@@ -5,8 +5,8 @@ from pipeline.errors import InputError
 from pipeline.purchases.schema import CUSTOMERS
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.roles import Sales
+from pipeline.sales import lines as sales
+from pipeline.sales.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import load, sql
 from pipeline.text import counted
@@ -15,7 +15,7 @@ from pipeline.text import counted
 def customers(workspace: Workspace, engine: Engine, source: Source, columns: Sales) -> Outcome:
     with sales.lines(workspace, engine, source, columns) as read:
         kept, outcome = summed(engine, read, columns)
-    stage(workspace, source.analysis, kept)
+    stage(workspace, source.schema, kept)
     return outcome
 
 

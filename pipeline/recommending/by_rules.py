@@ -15,13 +15,13 @@ from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Answer, Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.bands import Band, in_band
-from pipeline.sources.shapes.roles import Sales
+from pipeline.sales import lines as sales
+from pipeline.sales.bands import Band, in_band
+from pipeline.sales.roles import Sales
 from pipeline.sources.source import Source
-from pipeline.sources.values.text import as_text
 from pipeline.statements import Sql, load, name, sql, where
 from pipeline.text import counted, listed
+from pipeline.values import as_text
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class _Rules:
 
 
 def for_baskets(workspace: Workspace, source: Source, columns: Sales, top: int) -> Outcome:
-    with workspace.reading(source.analysis) as stored:
+    with workspace.reading(source.schema) as stored:
         rules = _copied(workspace.engine, stored, output.stored_bands(workspace.engine, stored, "bands"))
     query, outcome = _suggestions(workspace, rules, source, replace(columns, by=rules.by, bands=rules.bands), top)
     with workspace.progress.step("recommend") as step:
-        step.detail = counted(workspace.stage(source.analysis, RECOMMENDATIONS, query), "recommendation")
+        step.detail = counted(workspace.stage(source.schema, RECOMMENDATIONS, query), "recommendation")
     return outcome
 
 
@@ -55,7 +55,7 @@ def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int,
         rules = _copied(engine, stored, bands, items)
         check_known(engine, items, stored["items"], rules.by)
     workspace.progress.quiet = True
-    basket = Source(query=sql("SELECT 1 AS basket, unnest([$items]) AS item", items=items), analysis=analysis)
+    basket = Source(query=sql("SELECT 1 AS basket, unnest([$items]) AS item", items=items), schema=analysis)
     query, outcome = _suggestions(workspace, rules, basket, Sales(["basket"], "item", exclude=excluded), top)
     suggested = engine.create("suggested", query)
     with workspace.reading(analysis) as stored:

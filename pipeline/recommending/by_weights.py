@@ -14,8 +14,8 @@ from pipeline.recommending.scoring import Cases, Model
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.roles import Sales
+from pipeline.sales import lines as sales
+from pipeline.sales.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import counted
@@ -23,7 +23,7 @@ from pipeline.text import counted
 
 def for_baskets(workspace: Workspace, source: Source, columns: Sales, top: int) -> Outcome:
     engine = workspace.engine
-    with workspace.reading(source.analysis) as stored:
+    with workspace.reading(source.schema) as stored:
         model, by = copied(engine, stored, columns.exclude)
         bands = output.stored_bands(engine, stored, PAIR_BANDS.name)
     with sales.lines(workspace, engine, source, replace(columns, by=by, bands=bands)) as lines:
@@ -44,7 +44,7 @@ def for_baskets(workspace: Workspace, source: Source, columns: Sales, top: int) 
             basket=lines.basket,
             **values,
         )
-        step.detail = counted(workspace.stage(source.analysis, RECOMMENDATIONS, query), "recommendation")
+        step.detail = counted(workspace.stage(source.schema, RECOMMENDATIONS, query), "recommendation")
     tally = (
         "SELECT count(*) FILTER (group_id IS NULL), count(*) - (SELECT count(DISTINCT case_id) FROM $held) FROM $all"
     )

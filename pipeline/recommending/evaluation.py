@@ -16,9 +16,10 @@ from pipeline.recommending.schema import EVALUATION
 from pipeline.recommending.scoring import Cases
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes import sales, window
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.sales import Lines
+from pipeline.sales import lines as sales
+from pipeline.sales import window
+from pipeline.sales.lines import Lines
+from pipeline.sales.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 
@@ -70,7 +71,7 @@ def evaluate(workspace: Workspace, source: Source, columns: Sales, trial: Trial)
         tally = "SELECT count(*), count(*) - count(basket_key) - $returned, $returned FROM $lines"
         count, keyless, returned = engine.row(sql(tally, returned=lines.returned, lines=lines.view))
     query = load("recommending/evaluation/evaluation", hits=hits, ours=OURS)
-    workspace.stage(source.analysis, EVALUATION, query)
+    workspace.stage(source.schema, EVALUATION, query)
     outcome = lines.outcome(count, keyless, 0, returned)
     outcome.remarks.append(f"Learnt from {days[0]} to {eve}, and tried on {first} to {last}.")
     return outcome

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
-from pipeline.sources.shapes import keys
-from pipeline.sources.values.text import as_key
+from pipeline.sales import keys
 from pipeline.statements import Sql, leading, load, sql
+from pipeline.values import as_key
 
 
 def text(parts: Sequence[tuple[Sql, str]]) -> Sql:

@@ -18,8 +18,8 @@ from pipeline.recommending.schema import OFFERS
 from pipeline.recommending.scoring import ROOM, UNIT, Cases, Model
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.roles import Sales
+from pipeline.sales import lines as sales
+from pipeline.sales.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted
@@ -52,7 +52,7 @@ def offers(workspace: Workspace, source: Source, columns: Sales, top: int, *, re
         new = scoring.explained(engine, histories.model, histories.cases, chosen)
         named = scoring.named(engine, histories.model, with_repeats(engine, histories, new, top) if repeats else new)
         query = load("recommending/offers/offers", named=named, customers=histories.cases.table)
-        step.detail = counted(workspace.stage(source.analysis, OFFERS, query), "offer")
+        step.detail = counted(workspace.stage(source.schema, OFFERS, query), "offer")
     outcome.remarks.append(f"The offers are for the days after {as_of}.")
     outcome.remarks += [f"{counted(nameless, 'line')} left out for having no customer or no date."] * bool(nameless)
     return outcome

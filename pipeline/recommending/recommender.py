@@ -19,7 +19,7 @@ from pipeline.recommending.scoring import UNIT
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Answer, Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.bands import in_band
+from pipeline.sales.bands import in_band
 from pipeline.statements import sql
 from pipeline.text import listed
 

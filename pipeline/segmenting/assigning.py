@@ -13,12 +13,13 @@ from pipeline.clustering.nearest import nearest
 from pipeline.errors import InputError
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sales import lines as sales
+from pipeline.sales import window
+from pipeline.sales.roles import Sales
+from pipeline.sales.window import Window
 from pipeline.segmenting import measuring
 from pipeline.segmenting.measuring import Bought
 from pipeline.segmenting.settings import Settings
-from pipeline.sources.shapes import sales, window
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.window import Window
 from pipeline.sources.source import Source
 from pipeline.statements import sql
 from pipeline.text import counted
@@ -28,7 +29,7 @@ def assign(
     workspace: Workspace, source: Source, earlier: Settings, as_of: date | None, trust: Sequence[str]
 ) -> Outcome:
     engine, centres = workspace.engine, np.array(earlier.centres)
-    with workspace.reading(source.analysis) as catalog:
+    with workspace.reading(source.schema) as catalog:
         stored = rows.loaded(engine, catalog)
         query = sql("SELECT cluster, name, customers FROM $all ORDER BY cluster", all=catalog["segments"])
         segments = engine.rows(query)
@@ -44,9 +45,7 @@ def assign(
         labels = nearest(measured.points, centres)[0]
         # Distances are to the mean of a segment's members. One that has none has only its centre.
         centres[:, [cluster - 1 for cluster, _, customers in segments if customers]] = stored.centroids
-        rows.stage(
-            workspace, source.analysis, replace(stored, centroids=centres), measured.ids, measured.points, labels
-        )
+        rows.stage(workspace, source.schema, replace(stored, centroids=centres), measured.ids, measured.points, labels)
         step.detail = counted(len(labels), "customer")
     found.outcome.labels = {str(cluster): name for cluster, name, _ in segments}
     return found.outcome

@@ -8,9 +8,9 @@ import polars as pl
 
 from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
+from pipeline.ids import Ids
 from pipeline.matrix import Indices
 from pipeline.segmenting.measuring import Bought
-from pipeline.sources.shapes.ids import Ids
 from pipeline.statements import load, sql
 
 

@@ -13,14 +13,14 @@ from pipeline.clustering.model import Feature, Model, described
 from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
+from pipeline.ids import Ids
 from pipeline.matrix import Floats, Matrix
 from pipeline.purchases import summing
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sales import lines as sales
+from pipeline.sales.roles import Sales
 from pipeline.segmenting.settings import Settings
-from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.ids import Ids
-from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import as_table, load, sql
 from pipeline.text import listed

@@ -13,12 +13,12 @@ from pipeline.options.rows import fewest
 from pipeline.purchases import summing
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sales.roles import Sales
 from pipeline.segmenting import carrying, choosing, figures, measuring, naming, settings, side_tables, tables
 from pipeline.segmenting.choosing import Division
 from pipeline.segmenting.figures import Figures
 from pipeline.segmenting.measuring import Bought, Measured
 from pipeline.segmenting.settings import Settings
-from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.text import counted, listed
 
@@ -53,7 +53,7 @@ class _Segments:
 
 
 def segment(workspace: Workspace, engine: Engine, source: Source, columns: Sales, wanted: Wanted) -> Outcome:
-    analysis = source.analysis
+    analysis = source.schema
     with workspace.reading(analysis) as stored:
         earlier = None if wanted.is_afresh else settings.load(workspace.engine, stored)
     if earlier and (why := carrying.obstacle(earlier, columns.category, wanted.ks)):

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pipeline import values
 from pipeline.engines import Made
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
-from pipeline.sources.columns import Needs, Table, fold
+from pipeline.sales import bands
+from pipeline.sales.roles import Sales
+from pipeline.sources.columns import Needs, Table
 from pipeline.sources.reader import read
-from pipeline.sources.shapes import bands
 from pipeline.sources.shapes.ids import checked
-from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
-from pipeline.sources.values import text as values
 from pipeline.statements import name, sql, stacked
-from pipeline.text import listed
+from pipeline.text import fold, listed
 
 # A column with more values than this, such as a name, describes no segment.
 _MOST_VALUES, _BANDS = 100, 4

@@ -1,15 +1,13 @@
 """Column names as people write them, and the checked table that every source becomes."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.statements import Sql, aliased, name, sql
-from pipeline.text import listed, suggestion
+from pipeline.text import fold, listed, suggestion, tidy
 
 # The working tables that a source goes through: as it was loaded, and after `--query` and `--where`.
 RAW, INPUT = "raw", "input"
@@ -49,6 +47,8 @@ class Needs:
     # Rows are sales lines, several to a key. Those of these columns that hold a basket's facts must be on every line.
     are_lines: bool = False
     basket_facts: Sequence[str] = ()
+    # Lines are added up, or stored, so one that is in two files would count twice.
+    sums_lines: bool = False
     # The user has said that a key means one basket, whatever files it is in.
     trusts_key: bool = False
     # Any column that is called like a quantity, since it tells returns.
@@ -182,6 +182,8 @@ class Table:
     every: Sequence[str] = ()
     # Those of them that lookup tables have added.
     looked_up: Sequence[str] = ()
+    # The columns that are known to hold tidied keys.
+    tidied: Set[str] = frozenset()
 
     @property
     def rows(self) -> Rows:
@@ -213,15 +215,6 @@ def find(column: str, columns: Mapping[str, str]) -> str:
 
 def is_quantity(column: str) -> bool:
     return bool(_QUANTITY.search(fold(column))) and not _OTHER_QUANTITY.search(fold(column))
-
-
-@lru_cache(2 * MAX_COLUMNS)
-def fold(column: str) -> str:
-    return tidy(column).casefold()
-
-
-def tidy(column: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(column.replace("\ufeff", "").replace("\0", "").split()))
 
 
 def name_columns(cells: Sequence[str], where: object) -> list[str]:

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
+from pipeline import statements, values
 from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError
+from pipeline.options.fields import written_names
 from pipeline.results.workspace import Workspace
-from pipeline.sources.columns import RAW, Needs, Rows, Usage, check_present, find, fold, is_unnamed
+from pipeline.sources.columns import RAW, Needs, Rows, Usage, check_present, find, is_unnamed
 from pipeline.sources.origins import origin
 from pipeline.sources.source import Lookup, Source
-from pipeline.sources.values import text as values
 from pipeline.statements import Sql, cast, load, name, sql
-from pipeline.text import counted, listed
+from pipeline.text import counted, fold, listed
 
 _CATEGORIES = ("categ", "aisle", "group", "class", "type", "department")
 
@@ -33,7 +34,7 @@ def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> 
     """A copy of each, with types for the columns that the user's SQL mentions."""
     engine, loaded = workspace.engine, []
     for at, asked in enumerate(source.lookups):
-        keys = [*filter(None, [asked.column])]
+        keys = asked.columns
         own = Needs(identifiers=[*keys, *needs.identifiers], captions=needs.captions, wants_the_rest=True)
         try:
             with ExitStack() as stack:
@@ -54,9 +55,9 @@ def category_of(workspace: Workspace, source: Source, item: str, taken: Sequence
     spare = [
         column
         for each in load_all(workspace, source, Needs(), Usage())
-        if fold(item) in map(fold, [*each.columns, each.asked.source_column or ""])
+        if fold(item) in map(fold, [*each.columns, *each.asked.source_columns])
         for column in each.columns
-        if fold(column) not in map(fold, [item, each.asked.column or "", *taken])
+        if fold(column) not in map(fold, [item, *each.asked.columns, *taken])
     ]
     named = (column for word in _CATEGORIES for column in spare if word in fold(column))
     return next(named, spare[0] if len(spare) == 1 else None)
@@ -71,24 +72,35 @@ def checksum(engine: DuckDB, loaded: Sequence[Loaded]) -> str:
 def of_the_source(needs: Needs, loaded: Sequence[Loaded]) -> Needs:
     """What the sales themselves must give: not the lookups' columns, but any that could join them."""
     offered = [column for each in loaded for column in each.columns]
-    keys = [column for each in loaded if (column := each.asked.source_column or each.asked.column)]
+    keys = [column for each in loaded for column in each.asked.source_columns]
     named = [(option, each) for option, each in needs.named if fold(each) not in map(fold, offered)]
-    return replace(needs, named=named, if_present=[*offered, *keys], identifiers=[*needs.identifiers, *keys])
+    return replace(
+        needs, named=named, if_present=[*needs.if_present, *offered, *keys], identifiers=[*needs.identifiers, *keys]
+    )
 
 
 def joined(
-    engine: Engine, rows: Rows, every: Sequence[str], loaded: Sequence[Loaded], needs: Needs, use: Usage
+    engine: Engine,
+    rows: Rows,
+    every: Sequence[str],
+    loaded: Sequence[Loaded],
+    needs: Needs,
+    use: Usage,
+    noun: str = "line",
 ) -> Rows:
-    """`every` are the source's columns, loaded or not. Where a lookup has one of them too, the source's is meant."""
+    """The rows, with the lookups' columns. Where both have a column, the rows' own is meant.
+
+    `every` are the source's columns, loaded or not, and `noun` is what a message calls a row.
+    """
     for at, lookup in enumerate(loaded):
         own, theirs = _keys(rows, every, lookup)
         held = set(map(fold, rows.types))
         added = {
             each: kind for each, kind in lookup.rows.types.items() if each in lookup.columns and fold(each) not in held
         }
-        used = {*map(fold, needs.columns), *use.mentioned} - {fold(theirs)}
+        used = {*map(fold, needs.columns), *use.mentioned} - set(map(fold, theirs))
         if engine is not engine.local:  # The table is sent to every worker.
-            keys = [fold(each.asked.source_column or column) for each in loaded[at + 1 :] for column in each.columns]
+            keys = [fold(column) for each in loaded[at + 1 :] for column in each.asked.source_columns or each.columns]
             added = {
                 each: added[each] for each in needs.among(added, [*use.mentioned, *keys], takes_all=use.selects_all)
             }
@@ -97,32 +109,35 @@ def joined(
                 f"The sales and {lookup.description} both have {listed(shadowed)}. The sales' is used."
             )
         as_typed = {each: alias for each, alias in lookup.rows.as_typed.items() if each in added}
-        left, right = _comparable(rows, own, lookup.rows, theirs)
+        pairs = [_comparable(rows, mine, lookup.rows, other) for mine, other in zip(own, theirs, strict=True)]
+        left, right = (_as_one(side) for side in zip(*pairs, strict=True))
         picks = [sql('$key AS "(lookup key)"', key=right), *map(name, [*added, *as_typed.values()])]
         keyed = engine.local.create(
             f"keyed_{at}", sql("SELECT $picks FROM ($rows)", picks=picks, rows=lookup.rows.query)
         )
-        _check(engine, rows, left, keyed, lookup.description, own)
+        _check(engine, rows, left, keyed, lookup.description, " and ".join(own), noun)
         query = load("sources/looked_up", rows=rows.query, key=left, lookup=working(keyed))
         rows = Rows(query, rows.types | added, rows.as_typed | as_typed)
     return rows
 
 
-def _keys(rows: Rows, every: Sequence[str], lookup: Loaded) -> tuple[str, str]:
+def _keys(rows: Rows, every: Sequence[str], lookup: Loaded) -> tuple[list[str], list[str]]:
     """The columns to join on: the source's, and the lookup's."""
     columns, asked = list(dict.fromkeys([*every, *rows.columns])), lookup.asked
-    if asked.column:
-        check_present([("--lookup", asked.source_column or asked.column)], columns, "the source")
-        return find(asked.source_column or asked.column, rows.types), find(asked.column, lookup.rows.types)
+    if asked.columns:
+        check_present([("--lookup", each) for each in asked.source_columns], columns, "the source")
+        own = [find(each, rows.types) for each in asked.source_columns]
+        return own, [find(each, lookup.rows.types) for each in asked.columns]
     shared = [each for each in lookup.columns if fold(each) in map(fold, rows.columns)]
     if len(shared) != 1:
         problem = f"the columns {listed(shared)}" if shared else "no column"
         example = shared[0] if shared else f"{next(iter(lookup.columns), 'id')}=SOURCE_COLUMN"
+        several = f", or several, as in TABLE:{written_names(shared[:2])}" if shared else ""
         raise InputError(
             f"--lookup: {lookup.description} shares {problem} with the source. Name the one to join on, as in "
-            f"TABLE:{example}. The source has: {listed(columns)}."
+            f"TABLE:{example}{several}. The source has: {listed(columns)}."
         )
-    return find(shared[0], rows.types), shared[0]
+    return [find(shared[0], rows.types)], shared
 
 
 def _comparable(rows: Rows, own: str, lookup: Rows, theirs: str) -> tuple[Sql, Sql]:
@@ -138,7 +153,15 @@ def _comparable(rows: Rows, own: str, lookup: Rows, theirs: str) -> tuple[Sql, S
     )
 
 
-def _check(engine: Engine, rows: Rows, key: Sql, keyed: Sql, description: str, column: str) -> None:
+def _as_one(parts: Sequence[Sql]) -> Sql:
+    """A key of several columns as one text, which is null if any of them is. No two keys give the same text."""
+    if len(parts) == 1:
+        return parts[0]
+    template = "replace(replace(CAST($part AS VARCHAR), '^', '^^'), ',', '^,')"
+    return statements.joined(" || ', ' || ", (sql(template, part=each) for each in parts))
+
+
+def _check(engine: Engine, rows: Rows, key: Sql, keyed: Sql, description: str, column: str, noun: str) -> None:
     for value, times in engine.local.rows(load("sources/repeated_key", lookup=keyed)):
         raise InputError(
             f"--lookup: {description} has {value!r} on {times:,} rows, so a line would be counted as many times. "
@@ -152,5 +175,5 @@ def _check(engine: Engine, rows: Rows, key: Sql, keyed: Sql, description: str, c
         )
     if unmatched:
         engine.progress.notice(
-            f"{counted(unmatched, 'line')} had no {column} that {description} knows{such}. Its columns are empty there."
+            f"{counted(unmatched, noun)} had no {column} that {description} knows{such}. Its columns are empty there."
         )

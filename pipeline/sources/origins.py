@@ -13,7 +13,7 @@ from pipeline.results import database
 from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
 from pipeline.sources import parts
-from pipeline.sources.columns import Needs, Part, Rows, Usage, fold
+from pipeline.sources.columns import Needs, Part, Rows, Usage
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.files import listing, objects
 from pipeline.sources.files.file import DataFile
@@ -21,7 +21,7 @@ from pipeline.sources.formats import database as tables
 from pipeline.sources.formats import frames, loading, spark
 from pipeline.sources.lakehouse import reading as lakehouse
 from pipeline.sources.source import Source
-from pipeline.text import counted, listed
+from pipeline.text import counted, fold, listed
 
 OUTSIDE = "_outside"
 
@@ -62,9 +62,12 @@ def origin(workspace: Workspace, engine: Engine, source: Source, needs: Needs, u
         return _results(workspace, source, needs, use, stack)
     # The user's SQL can name the tables of --db, as in a join with `labels`.
     has_sql = source.query or source.where or needs.derived
-    path = stack.enter_context(workspace.reading(source.analysis)).search_path if has_sql else f"{WORK}.main"
+    path = stack.enter_context(workspace.reading(source.schema)).search_path if has_sql else f"{WORK}.main"
     local = workspace.engine
-    if source.postgres:
+    if source.rows:
+        part = source.rows(needs, use)
+        found = replace(_whole(local, "the loaded data", part, source, needs, use), has_text=False)
+    elif source.postgres:
         from pipeline.sources.formats import postgres  # It loads sqlglot, which is a twentieth of a short run.
 
         part, rest = postgres.load_rows(local, source, needs, use)
@@ -119,7 +122,7 @@ def _delivered(found: listing.Listing, delivery: Delivery) -> list[DataFile]:
 def _results(workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:
     if not workspace.has_tables:
         raise InputError(f"There is no database {workspace.db} to read. Name it with --db, or name a source.")
-    stored = stack.enter_context(workspace.reading(source.analysis))
+    stored = stack.enter_context(workspace.reading(source.schema))
     return _table(workspace.engine, stored, workspace.db, source, needs, use)
 
 

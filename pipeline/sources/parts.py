@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB
-from pipeline.sources.columns import FILE, Needs, Part, Rows, Table, Usage, fold
+from pipeline.sources.columns import FILE, Needs, Part, Rows, Table, Usage
 from pipeline.sources.source import Source
 from pipeline.sources.values import cleaning, inference
-from pipeline.sources.values.text import as_text, is_integer
 from pipeline.statements import Sql, aliased, cast, name, sql
 from pipeline.statements import stacked as union
+from pipeline.text import fold
+from pipeline.values import as_text, is_integer
 
 
 def settled(engine: Engine, part: Part, source: Source, needs: Needs, use: Usage, number: int = 0) -> Rows:

@@ -9,20 +9,13 @@ from pipeline.engines.failures import blaming, tidying
 from pipeline.errors import InputError
 from pipeline.sources import returns
 from pipeline.sources.checks import totals
-from pipeline.sources.columns import (
-    Needs,
-    Rows,
-    check_present,
-    fold,
-    is_quantity,
-    renamed,
-)
+from pipeline.sources.columns import Needs, Rows, check_present, is_quantity, renamed
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.origins import Origin
 from pipeline.sources.source import Source
 from pipeline.sources.values import cleaning
 from pipeline.statements import Sql, aliased, name, sql
-from pipeline.text import listed
+from pipeline.text import fold, listed
 
 
 @contextmanager

@@ -12,22 +12,12 @@ from pipeline.errors import InputError, StatementError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import lookups, queries
 from pipeline.sources.checks import lines, overlaps, totals
-from pipeline.sources.columns import (
-    FILE,
-    INPUT,
-    RAW,
-    Needs,
-    Rows,
-    Table,
-    Usage,
-    check_present,
-    fold,
-)
+from pipeline.sources.columns import FILE, INPUT, RAW, Needs, Rows, Table, Usage, check_present
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.origins import Origin, origin
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, all_of, name, sql
-from pipeline.text import listed, suggestion
+from pipeline.text import fold, listed, suggestion
 
 
 @contextmanager

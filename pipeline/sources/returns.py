@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import Rows, fold, is_quantity
+from pipeline.sources.columns import Rows, is_quantity
 from pipeline.sources.source import Source
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, all_of, also, joined, sql
-from pipeline.text import listed
+from pipeline.text import fold, listed
 
 
 def candidates(columns: Iterable[str], taken: Iterable[str]) -> list[str]:

@@ -3,13 +3,16 @@
 import glob
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pipeline import store
 from pipeline.errors import InputError
 from pipeline.options.common import ITEM_DELIMITER_WORDS, Options, SourceOptions
+from pipeline.options.fields import names, written_names
 from pipeline.secrets import redacted
+from pipeline.sources.columns import Needs, Part, Usage
 from pipeline.sources.delivery import Delivery
 
 _POSTGRES = re.compile(r"(?i)(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://")
@@ -48,7 +51,7 @@ class Notation:
 
 @dataclass(frozen=True)
 class Source:
-    """At most one of the first four is set. With none, the rows are in the results database, or in Spark's catalog."""
+    """At most one of the first five is set. With none, the rows are in the results database, or in Spark's catalog."""
 
     # Files, folders and globs, on this machine or at s3:// addresses.
     paths: tuple[str, ...] = ()
@@ -56,14 +59,16 @@ class Source:
     addresses: tuple[str, ...] = ()
     postgres: str | None = field(default=None, repr=False)
     frame: Any = None
+    # Rows that are in the local engine already, as the loaded sales are. It gives the columns that are needed.
+    rows: Callable[[Needs, Usage], Part] | None = None
 
     table: str | None = None
     query: str | None = None
     where: str | None = None
     dialect: Dialect = field(default_factory=Dialect)
     notation: Notation = field(default_factory=Notation)
-    # The analysis whose tables a bare name means.
-    analysis: str = "main"
+    # The schema of the results database in which a bare table name is looked for.
+    schema: str = "main"
     lookups: tuple["Lookup", ...] = ()
     # With this, only the parts that it chooses are read.
     delivery: Delivery | None = None
@@ -71,7 +76,7 @@ class Source:
     @property
     def is_elsewhere(self) -> bool:
         """Whether it names anything but the results database."""
-        return bool(self.paths or self.addresses or self.postgres) or self.frame is not None
+        return bool(self.paths or self.addresses or self.postgres or self.rows) or self.frame is not None
 
     @property
     def is_partial(self) -> bool:
@@ -89,9 +94,15 @@ class Source:
 @dataclass(frozen=True)
 class Lookup:
     source: Source
-    # Its own column to join on, and the source's, where they were named.
-    column: str | None = None
-    source_column: str | None = None
+    # Its own columns to join on, and the source's, in pairs. Both are empty unless they were named.
+    columns: tuple[str, ...] = ()
+    source_columns: tuple[str, ...] = ()
+
+    @property
+    def keys(self) -> str:
+        """As `--lookup` has them, after the table."""
+        own, theirs = (written_names(each) for each in (self.columns, self.source_columns))
+        return f":{own}={theirs}" if self.columns else ""
 
 
 def source_of(options: SourceOptions) -> Source:
@@ -103,7 +114,7 @@ def source_of(options: SourceOptions) -> Source:
         where=options.where,
         dialect=Dialect(options.encoding, character(options.delimiter), options.skip_rows, options.sheet),
         notation=Notation(options.decimal, options.date_format, nulls),
-        analysis=options.name,
+        schema=options.name,
         lookups=lookups_of(options),
     )
 
@@ -120,11 +131,13 @@ def lookups_of(options: Options) -> tuple[Lookup, ...]:
                 "--lookup takes a file or a table of --db. Export the server's table, or join it in --query."
             )
         place, keys = split_lookup(text)
-        column, _, source_column = keys.partition("=")
+        columns, source_columns = (names(each.strip() or None) for each in keys.partition("=")[::2])
+        if source_columns and len(columns) != len(source_columns):
+            raise InputError(f"--lookup: {keys} needs as many columns before the = as after it, as in a,b=x,y.")
         is_file = os.path.exists(place) or glob.has_magic(place) or os.sep in place
         dialect = Dialect(getattr(options, "encoding", None))
-        source = Source(paths=(place,), dialect=dialect) if is_file else Source(table=place, analysis=options.name)
-        found.append(Lookup(source, column.strip() or None, source_column.strip() or None))
+        source = Source(paths=(place,), dialect=dialect) if is_file else Source(table=place, schema=options.name)
+        found.append(Lookup(source, columns, source_columns or columns))
     return tuple(found)
 
 
@@ -139,21 +152,21 @@ def located(given: object, **rest: Any) -> Source:
     members = as_list(given)
     if given is None or not all(isinstance(each, str | os.PathLike) for each in members):
         return Source(frame=given, **rest)
-    names = tuple(str(os.fspath(each)).removeprefix("file://") for each in members)
-    if all(store.is_remote(each) or not is_address(each) for each in names):
-        return Source(paths=names, **rest)
-    if len(names) == 1 and _POSTGRES.match(names[0]):
-        return Source(postgres=_POSTGRES.sub("postgresql://", names[0], count=1), **rest)
+    places = tuple(str(os.fspath(each)).removeprefix("file://") for each in members)
+    if all(store.is_remote(each) or not is_address(each) for each in places):
+        return Source(paths=places, **rest)
+    if len(places) == 1 and _POSTGRES.match(places[0]):
+        return Source(postgres=_POSTGRES.sub("postgresql://", places[0], count=1), **rest)
     # Nothing of the text is repeated, since a password may be anywhere in it.
-    if any(is_address(each) and not _ADDRESS.match(each) for each in names):
+    if any(is_address(each) and not _ADDRESS.match(each) for each in places):
         raise InputError(
             "What was given as a path looks like a connection string or a mistyped address. Write "
             "postgresql://user@host:port/database, with the password in ~/.pgpass, or s3://bucket/path. "
             "If it is a path, start it with ./"
         )
-    if any(map(_POSTGRES.match, names)) or not all(map(is_address, names)):
+    if any(map(_POSTGRES.match, places)) or not all(map(is_address, places)):
         raise InputError("A database or another address cannot be read together with other sources.")
-    return Source(addresses=names, **rest)
+    return Source(addresses=places, **rest)
 
 
 def is_address(text: str) -> bool:

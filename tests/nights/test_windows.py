@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 import pipeline
 from pipeline import BasketryError, InputError
-from pipeline.sources.shapes.window import first_day
+from pipeline.sales.window import first_day
 from tests.helpers import SALES, write
 
 COLUMNS = {"basket": "basket", "item": "product"}

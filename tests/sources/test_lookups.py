@@ -120,3 +120,14 @@ def test_numbers_are_cut_into_bands_that_recommend_uses(as_text):
     ]
     assert result.recommend(items="age=3").recommendations["item"].to_list() == ["stage=young"]
     assert counts(pipeline.rules(source, **options, bands=0))["age=3"] == 1
+
+
+@pytest.mark.parametrize("keys", ["shop,sku=store,product", " shop , sku = store , product "])
+def test_a_key_of_several_columns(keys):
+    write("s.csv", 'basket,store,product\n1,a,"b, c"\n1,a,d\n2,"a, b",c\n2,"a, b",\n')
+    write("p.csv", 'shop,sku,aisle\na,"b, c",tea\na,d,jam\n"a, b",c,oil\n"a, b",,none\n')
+    found = pipeline.rules("s.csv", basket="basket", item="aisle", lookup=f"p.csv:{keys}")
+    assert sorted(found.items["item"]) == ["jam", "oil", "tea"]
+    assert any("1 line had no store and product that p.csv knows" in each for each in found.notices)
+    with pytest.raises(pipeline.InputError, match="as many columns before the = as after"):
+        pipeline.rules("s.csv", basket="basket", item="aisle", lookup="p.csv:shop,sku=store")

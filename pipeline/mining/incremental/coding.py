@@ -9,8 +9,8 @@ from pipeline.engines.duck import DuckDB
 from pipeline.mining.incremental.memo import Slice
 from pipeline.mining.layout import lists
 from pipeline.mining.search import Tuning
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.sales import Lines
+from pipeline.sales.lines import Lines
+from pipeline.sales.roles import Sales
 from pipeline.statements import Sql, aliased, also, cast, leading, load, name, sql
 
 

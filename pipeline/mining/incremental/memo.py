@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple
 
-from pipeline.sources.shapes import window
-from pipeline.sources.shapes.window import Period, Window
+from pipeline.sales import window
+from pipeline.sales.window import Period, Window
 
 
 class Slice(NamedTuple):

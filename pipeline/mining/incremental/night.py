@@ -23,9 +23,9 @@ from pipeline.mining.variants import revenue
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sales.lines import Keys
+from pipeline.sales.roles import Sales
 from pipeline.sources import returns
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.sales import Keys
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import counted
@@ -67,7 +67,7 @@ def updated(
     workspace: Workspace, kept: Kept, source: Source, columns: Sales, hierarchy: Made | None, tuning: Tuning
 ) -> Iterator[Night]:
     """The stored tables can be read until the block ends. What the next run needs is then staged."""
-    engine, analysis = workspace.engine, source.analysis
+    engine, analysis = workspace.engine, source.schema
     with workspace.reading(analysis) as catalog:
         memo, stored = _recalled(engine, catalog, kept, soundness.settings(engine, source, columns))
         arrival = Reader(workspace, source, columns, tuning, memo, stored).arrival()

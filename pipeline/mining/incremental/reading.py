@@ -10,10 +10,10 @@ from pipeline.mining.incremental.coding import Added
 from pipeline.mining.incremental.memo import Memo, Plan, Slice, planned
 from pipeline.mining.search import Tuning
 from pipeline.results.workspace import Workspace
+from pipeline.sales import lines as sales
+from pipeline.sales.lines import Lines
+from pipeline.sales.roles import Sales
 from pipeline.sources.delivery import Delivery, NothingNewError
-from pipeline.sources.shapes import sales
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.sales import Lines
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, sql
 from pipeline.text import counted

@@ -9,9 +9,9 @@ import duckdb
 from pipeline.engines.duck import DuckDB
 from pipeline.mining.incremental.memo import Memo
 from pipeline.options.fields import flag
+from pipeline.sales.roles import Sales
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.delivery import Delivery
-from pipeline.sources.shapes.roles import Sales
 from pipeline.sources.source import Source
 from pipeline.statements import load
 from pipeline.version import __version__
@@ -26,7 +26,7 @@ def settings(engine: DuckDB, source: Source, columns: Sales) -> dict[str, Any]:
     given |= asdict(source.dialect) | asdict(source.notation) | vars(columns)
     named = {"nulls": "--null", "category": "the column of categories"}
     found: dict[str, Any] = {named.get(key, flag(key)): given[key] for key in given if key not in _APPLIED_LATER}
-    found["--lookup"] = [(each.column, each.source_column) for each in source.lookups]
+    found["--lookup"] = [each.keys for each in source.lookups]
     found["the version of basketry or DuckDB"] = __version__, duckdb.__version__
     return dict(json.loads(json.dumps(found)))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pipeline.engines import Engine, Made
-from pipeline.sources.shapes.roles import Sales
+from pipeline.sales.roles import Sales
 from pipeline.statements import Sql, load, name, sql
 
 

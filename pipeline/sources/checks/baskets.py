@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import fold
 from pipeline.statements import Sql, load, name, sql
-from pipeline.text import counted
+from pipeline.text import counted, fold
 
 # A till's receipt is of one day. A sale of another kind may be sent or billed in parts.
 _RECEIPT = re.compile(r"receipt|ticket|transaction|txn|\bbon|beleg")

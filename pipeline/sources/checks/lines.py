@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources.columns import Rows, Table
-from pipeline.sources.values.text import EXACT_WHOLE
 from pipeline.statements import Sql, load, name, sql
+from pipeline.values import EXACT_WHOLE
 
 _EXACT = {"DOUBLE": EXACT_WHOLE, "FLOAT": 2**24}
 _ROUNDED = r"\s*-?\d([.,]\d+)?[eE]\+0?(1[1-9]|[2-9]\d)\s*"

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources.checks.baskets import names_people
-from pipeline.sources.columns import FILE, Needs, Rows, fold
+from pipeline.sources.columns import FILE, Needs, Rows
 from pipeline.sources.files.file import DataFile
-from pipeline.sources.values.text import NULL_WORDS, as_key, is_integer
 from pipeline.statements import Sql, Value, all_of, also, cast, load, name, sql
-from pipeline.text import counted
+from pipeline.text import counted, fold
+from pipeline.values import NULL_WORDS, as_key, is_integer
 
 # One program wrote these together, and shared out its rows as it liked.
 _PART = re.compile(r"part[-_.]?\d.*|data_\d+\..*|\d{6}_\d+.*|chunk[-_]?\d.*|[\da-f-]{32,}.*")
@@ -115,7 +115,7 @@ def _check_overlap(
     engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, queried: Rows | None, among: Sql | None = None
 ) -> None:
     """An item counts once in a basket, so an overlap harms only sums."""
-    found = _overlap(engine, rows, files, needs, among) if needs.derived else None
+    found = _overlap(engine, rows, files, needs, among) if needs.sums_lines else None
     if found and (not queried or _most_alike(engine, queried, needs, found.basket) > 1):
         raise InputError(
             f"{found.one} and {found.other} overlap: they share {counted(found.lines, 'line')}, as in the basket "
@@ -162,7 +162,7 @@ def _check_restarts(
     restarts = sum(baskets for one, other, baskets, _ in pairs if spans[one][-2] == spans[other][-2])
     if spanning * 4 <= sum(baskets for _, _, baskets, _ in found) or (spanning < 2 and not restarts):
         return
-    if not needs.derived and _overlap(engine, rows, files, needs):
+    if not needs.sums_lines and _overlap(engine, rows, files, needs):
         return
     one, other, _, basket = pairs[0]
     if queried and not _most_alike(engine, queried, needs, basket):

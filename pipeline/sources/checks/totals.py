@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import FILE, Needs, Rows, Table, find, fold
+from pipeline.sources.columns import FILE, Needs, Rows, Table, find
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.files.file import DataFile
 from pipeline.statements import Sql, all_of, load, name, render, sql
+from pipeline.text import fold
 
 # As Excel and Calc write it, in their commoner languages.
 TOTAL = (

@@ -8,13 +8,13 @@ from pipeline.engines.duck import WORK, working
 from pipeline.engines.failures import blaming
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
-from pipeline.sources.columns import Needs, Rows, Table, fold
+from pipeline.sources.columns import Needs, Rows, Table
 from pipeline.sources.conditions import portable, user_sql
 from pipeline.sources.source import Source
 from pipeline.sources.values import dates, inference
-from pipeline.sources.values.text import is_number
 from pipeline.statements import Sql, aliased, all_of, cast, joined, load, name, sql
-from pipeline.text import listed
+from pipeline.text import fold, listed
+from pipeline.values import is_number
 
 MOST_CASES = 10_000_000
 _CASE = name("(case)")

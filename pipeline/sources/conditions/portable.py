@@ -14,10 +14,10 @@ from sqlglot import exp
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import StatementError
-from pipeline.sources.columns import fold
 from pipeline.sources.conditions import user_sql
-from pipeline.sources.values.text import is_number
 from pipeline.statements import Sql, all_of, render, sql
+from pipeline.text import fold
+from pipeline.values import is_number
 
 _OPERATORS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _INSTANT = "TIMESTAMP WITH TIME ZONE"

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import sqlglot
 from sqlglot import exp
 
-from pipeline.sources.columns import Usage, fold
+from pipeline.sources.columns import Usage
+from pipeline.text import fold
 
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In)
 _ARITHMETIC = (exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Abs, exp.Sum, exp.Avg, exp.Round)

@@ -8,8 +8,9 @@ from pathlib import Path
 import duckdb
 
 from pipeline.errors import InputError
-from pipeline.sources.columns import Usage, fold
+from pipeline.sources.columns import Usage
 from pipeline.statements import Sql, all_of
+from pipeline.text import fold
 
 _RANDOM = r"\b(random|uuid(v\d)?|gen_random_uuid|nextval) ?\(|\b(using sample|tablesample)\b"
 _CLOCK = r"\b(now|today|ago|age|getenv|transaction_timestamp) ?\(|\b(get_)?current_(date|time|localtime)|\blocaltime"

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from pipeline.errors import InputError
 from pipeline.results.database import is_database
-from pipeline.sources.columns import fold
 from pipeline.sources.files.file import DataFile, packing_of
 from pipeline.sources.source import Dialect
+from pipeline.text import fold
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".dat", ".basket"), "text"),

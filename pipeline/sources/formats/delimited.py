@@ -14,11 +14,12 @@ from functools import cached_property
 from pathlib import Path
 
 from pipeline.errors import InputError
-from pipeline.sources.columns import Needs, fold, name_columns
+from pipeline.sources.columns import Needs, name_columns
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import decoding, header, lists
 from pipeline.sources.formats.lists import UNIT, Outline
 from pipeline.sources.source import Dialect
+from pipeline.text import fold
 
 # The one column of a file that is a list of items to a row.
 ITEMS = "items"

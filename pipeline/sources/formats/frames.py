@@ -8,20 +8,10 @@ import duckdb
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.failures import blaming
 from pipeline.errors import InputError
-from pipeline.sources.columns import (
-    PANDAS_INDEX,
-    RAW,
-    Needs,
-    Part,
-    Rows,
-    Usage,
-    fold,
-    name_columns,
-    positional,
-    renamed,
-)
-from pipeline.sources.values.text import EXACT_WHOLE
+from pipeline.sources.columns import PANDAS_INDEX, RAW, Needs, Part, Rows, Usage, name_columns, positional, renamed
 from pipeline.statements import name, sql
+from pipeline.text import fold
+from pipeline.values import EXACT_WHOLE
 
 _MARKS = ("__arrow_c_stream__", "collect_schema", "scanner", "to_reader")
 

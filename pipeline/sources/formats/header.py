@@ -7,7 +7,8 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from pipeline.sources.columns import fold, name_columns
+from pipeline.sources.columns import name_columns
+from pipeline.text import fold
 
 # In order of preference: a tab or a semicolon is seldom part of a value, and a comma often is.
 DELIMITERS = "\t;|,"

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Set
 
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError, StatementError
-from pipeline.sources.columns import fold
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import decoding
 from pipeline.sources.source import Dialect
-from pipeline.sources.values.text import as_text
 from pipeline.statements import Sql, cast, load, name, sql
+from pipeline.text import fold
+from pipeline.values import as_text
 
 _WHOLE = {"BIGINT", "UBIGINT"}
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from pipeline.errors import InputError
 from pipeline.sources.formats import header
 from pipeline.sources.formats.header import Rows
-from pipeline.sources.values.text import NULL_WORDS
 from pipeline.statements import Sql, sql
 from pipeline.text import listed
+from pipeline.values import NULL_WORDS
 
 # As a delimiter, it leaves each line whole. It is ASCII's unit separator, which nobody types.
 UNIT = "\x1f"

@@ -9,13 +9,14 @@ from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
-from pipeline.sources.columns import Needs, Part, Usage, check_present, fold, renamed, tidy
+from pipeline.sources.columns import Needs, Part, Usage, check_present, renamed
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.files import listing
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import arrow, jsonlines, parquet, text
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, load, sql
+from pipeline.text import fold, tidy
 
 FILENAME = "filename"
 # Nothing else is given a type, so that 007 and 7 stay two values.

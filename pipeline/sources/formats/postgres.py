@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.postgres import run, transaction
 from pipeline.errors import InputError
-from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_present, fold, name_columns
+from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_present, name_columns
 from pipeline.sources.conditions import portable, user_sql
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, all_of, cast, load, name, sql
-from pipeline.text import listed, suggestion
+from pipeline.text import fold, listed, suggestion
 
 if TYPE_CHECKING:
     from adbc_driver_manager.dbapi import Cursor

@@ -12,13 +12,14 @@ from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
-from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_unique, fold
+from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_unique
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import decoding, delimited, header, spark, workbook
 from pipeline.sources.formats.delimited import ITEMS, Shape
 from pipeline.sources.source import Source
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, aliased, all_of, cast, joined, load, name, sql
+from pipeline.text import fold
 
 _DOTTED_DATE = re.compile(r"\s*\d\d?\.\d\d?\.(\d\d){1,2}\b")
 

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.errors import InputError
-from pipeline.sources.columns import Needs, fold
+from pipeline.sources.columns import Needs
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import delimited, header, lists
 from pipeline.sources.source import Dialect
-from pipeline.sources.values.text import EXACT_WHOLE
-from pipeline.text import listed, size
+from pipeline.text import fold, listed, size
+from pipeline.values import EXACT_WHOLE
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

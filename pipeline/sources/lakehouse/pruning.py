@@ -13,11 +13,12 @@ from sqlglot import exp
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import StatementError
-from pipeline.sources.columns import Usage, fold
+from pipeline.sources.columns import Usage
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.lakehouse.snapshot import Piece, Snapshot
 from pipeline.sources.source import Source
 from pipeline.statements import sql
+from pipeline.text import fold
 
 # Time zones are up to 26 hours apart, so a bound on a day is loosened by so many.
 _SLACK = 2

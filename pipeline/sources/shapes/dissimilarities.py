@@ -7,13 +7,13 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.matrix import Floats
 from pipeline.results.workspace import Workspace
-from pipeline.sources.columns import Needs, Table, fold, is_unnamed
+from pipeline.sources.columns import Needs, Table, is_unnamed
 from pipeline.sources.reader import read
 from pipeline.sources.shapes.ids import checked
 from pipeline.sources.source import Source
 from pipeline.sources.values.features import as_features
 from pipeline.statements import name, sql
-from pipeline.text import listed, size
+from pipeline.text import fold, listed, size
 
 # The table, its mirror, and what clustering makes of them.
 _BYTES_PER_CELL = 40

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pipeline import matrix
+from pipeline import matrix, values
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
+from pipeline.ids import Ids
 from pipeline.matrix import Floats, Indices, Matrix
 from pipeline.options import fields
 from pipeline.options.rows import FeatureOptions
@@ -21,10 +22,9 @@ from pipeline.results.workspace import Workspace
 from pipeline.sources.checks import totals
 from pipeline.sources.columns import Needs, Table
 from pipeline.sources.reader import read
-from pipeline.sources.shapes.ids import Ids, checked, row_names
+from pipeline.sources.shapes.ids import checked, row_names
 from pipeline.sources.source import Source
 from pipeline.sources.values import categories
-from pipeline.sources.values import text as values
 from pipeline.sources.values.features import as_features
 from pipeline.statements import Sql, name, sql
 from pipeline.text import counted, size

@@ -1,43 +1,13 @@
-"""The ids of the rows that are measured, which go with their features wherever those go."""
+"""The column that gives each row of a table its id."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterable
 
-import numpy as np
-import polars as pl
-
+from pipeline import values
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.matrix import Indices
-from pipeline.sources.columns import PANDAS_INDEX, Table, fold, is_unnamed
-from pipeline.sources.values import text as values
+from pipeline.sources.columns import PANDAS_INDEX, Table, is_unnamed
 from pipeline.statements import Sql, load, name, sql
-
-
-@dataclass
-class Ids:
-    """In the order of a matrix's columns, a block at a time: in memory or, like the matrix, in a scratch folder."""
-
-    folder: Path | None = None
-    blocks: list[pl.Series | Path] = field(default_factory=list)
-
-    def add(self, block: pl.Series) -> None:
-        if self.folder:
-            block.to_frame().write_ipc(path := self.folder / f"ids{len(self.blocks)}.arrow", compression="lz4")
-        self.blocks.append(path if self.folder else block)
-
-    def __iter__(self) -> Iterator[tuple[slice, pl.Series]]:
-        """Each block, with its places."""
-        start = 0
-        for each in self.blocks:
-            block = pl.read_ipc(each.read_bytes()).to_series() if isinstance(each, Path) else each
-            yield slice(start, start := start + len(block)), block
-
-    def take(self, places: Indices) -> pl.Series:
-        """`places` are in ascending order."""
-        ranges = ((part, block, np.searchsorted(places, [part.start, part.stop])) for part, block in self)
-        return pl.concat([block.gather(places[low:high] - part.start) for part, block, (low, high) in ranges])
+from pipeline.text import fold
 
 
 def row_names(engine: DuckDB, table: Table, taken: Iterable[str]) -> str | None:

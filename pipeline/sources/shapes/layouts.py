@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from pipeline import values
 from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
@@ -12,7 +13,6 @@ from pipeline.sources.columns import Table, is_unnamed
 from pipeline.sources.formats import lists
 from pipeline.sources.shapes import hints
 from pipeline.sources.values import numbers
-from pipeline.sources.values import text as values
 from pipeline.statements import Sql, cast, load, name, sql
 from pipeline.text import listed
 
@@ -158,7 +158,7 @@ def _attributes(engine: DuckDB, table: Table, asked: Asked) -> Sql:
     attributes = _some(table.others(asked.keys))
     for each in attributes:
         values.check_plain("--layout attributes", each, table.types[each])
-    return values.as_attributes(table, attributes, asked.banded)
+    return as_attributes(table, attributes, asked.banded)
 
 
 def _some(columns: list[str]) -> list[str]:
@@ -172,3 +172,15 @@ ITEMS: dict[str, Callable[[DuckDB, Table, Asked], Sql]] = {
     "onehot": _onehot,
     "attributes": _attributes,
 }
+
+
+def as_attributes(table: Table, columns: Sequence[str], banded: Mapping[str, Sql] | None = None) -> Sql:
+    """A list of the items `column=value`, with a null for each empty cell. A band takes the place of a number."""
+    items = {
+        each: sql("$label || $cell", label=f"{each}=", cell=values.as_key(name(each), table.types[each]))
+        for each in columns
+    }
+    items |= {
+        each: sql("coalesce($band, $plain)", band=band, plain=items[each]) for each, band in (banded or {}).items()
+    }
+    return sql("[$items]", items=list(items.values()))

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from pipeline import values
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table
 from pipeline.sources.values import numbers
-from pipeline.sources.values import text as values
 from pipeline.sources.values.features import is_yes_or_no
 from pipeline.statements import Sql, name, sql
 from pipeline.text import listed

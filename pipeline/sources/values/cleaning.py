@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from pipeline.sources.values.text import is_number
 from pipeline.statements import Sql, sql
+from pipeline.values import is_number
 
 # Many writers of Parquet do not mark text as such. Bytes that are no text keep their escapes, and so stay distinct.
 _DECODED = "coalesce(try(decode($x)), CAST($x AS VARCHAR))"

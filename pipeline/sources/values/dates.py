@@ -11,8 +11,8 @@ from pipeline.engines.failures import blaming
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table
 from pipeline.sources.values.numbers import MISSING, place
-from pipeline.sources.values.text import as_text
 from pipeline.statements import Sql, load, name, sql
+from pipeline.values import as_text
 
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 # Two-digit years come first, since %Y would take 24 as the year 24.

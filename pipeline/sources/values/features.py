@@ -6,8 +6,8 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table
 from pipeline.sources.values import numbers
-from pipeline.sources.values.text import is_number
 from pipeline.statements import Sql, cast, load, name, sql
+from pipeline.values import is_number
 
 _YES, _NO = r"(?i)\s*(true|t|yes|y|1|1\.0)\s*", r"(?i)\s*(false|f|no|n|0|0\.0)\s*"
 _CHOICES = "For a category, name it in --categorical, or give --distance gower with --method kmedoids or average."

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 
 from pipeline.engines.duck import DuckDB, working
-from pipeline.sources.columns import Needs, Rows, Table, Usage, fold
+from pipeline.sources.columns import Needs, Rows, Table, Usage
 from pipeline.sources.source import Source
 from pipeline.sources.values import dates, numbers
-from pipeline.sources.values.text import as_key, as_text
 from pipeline.statements import Sql, aliased, name, sql
+from pipeline.text import fold
+from pipeline.values import as_key, as_text
 
 
 def candidates(types: Mapping[str, str], use: Usage, *, is_text: bool) -> list[str]:

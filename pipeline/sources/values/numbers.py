@@ -8,8 +8,8 @@ from functools import cache
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources.columns import Table
-from pipeline.sources.values.text import is_number
 from pipeline.statements import Sql, cast, load, name, sql
+from pipeline.values import is_number
 
 MISSING = r"(?i)\s*(|na|n/a|#n/a|nan|null|none|\\n|-|\?)\s*"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč|Rs\.?)"

@@ -7,8 +7,8 @@ from typing import Any
 
 from pipeline.options.fields import names
 from pipeline.options.sales import BasketOptions, SalesOptions
-from pipeline.sources.shapes.bands import Band
-from pipeline.sources.shapes.window import Window
+from pipeline.sales.bands import Band
+from pipeline.sales.window import Window
 from pipeline.sources.source import character
 
 

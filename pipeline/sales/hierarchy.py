@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pipeline import values
 from pipeline.engines import Made
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import Needs
 from pipeline.sources.reader import read
+from pipeline.sources.shapes.layouts import as_attributes
 from pipeline.sources.source import Source
-from pipeline.sources.values import text as values
 from pipeline.statements import load, name
 
 
@@ -33,13 +34,13 @@ def load_hierarchy(workspace: Workspace, source: Source, levels: Sequence[str]) 
             if not (groups := [table.find(each) for each in levels] or table.others([item])) or item in groups:
                 raise InputError("it needs the item in its first column, and at least one named column of groups.")
             rows = load(
-                "sources/shapes/hierarchy",
+                "sales/hierarchy",
                 item=values.as_text(name(item), table.types[item]),
-                groups=values.as_attributes(table, groups),
+                groups=as_attributes(table, groups),
                 table=name(table.name),
             )
             made = engine.create("hierarchy", rows)
-        for twice, among in engine.rows(load("sources/shapes/hierarchy_conflict", hierarchy=made)):
+        for twice, among in engine.rows(load("sales/hierarchy_conflict", hierarchy=made)):
             raise InputError(f"the item {twice!r} is in both {among[0]} and {among[1]}. Give each item one row.")
     except InputError as error:
         raise InputError(f"--hierarchy: {error}") from error

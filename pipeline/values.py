@@ -1,10 +1,9 @@
 """A column's values as text and as keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from pipeline.errors import InputError
-from pipeline.sources.columns import Table
-from pipeline.statements import Sql, cast, name, sql
+from pipeline.statements import Sql, cast, sql
 
 # How R, pandas, spreadsheets and databases write a value that is missing.
 NULL_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "nan", "NaN", "\\N", "(blank)")
@@ -73,17 +72,6 @@ def as_present_key(value: Sql, kind: str, null_words: Sequence[str]) -> Sql:
         "AND NOT contains($x, '.0') THEN $x WHEN strlen($x) > 15 OR trim($x) NOT IN ($words) THEN $key END"
     )
     return sql(template, x=value if kind == "VARCHAR" else cast(value, "VARCHAR"), words=null_words, key=key)
-
-
-def as_attributes(table: Table, columns: Sequence[str], banded: Mapping[str, Sql] | None = None) -> Sql:
-    """A list of the items `column=value`, with a null for each empty cell. A band takes the place of a number."""
-    items = {
-        each: sql("$label || $cell", label=f"{each}=", cell=as_key(name(each), table.types[each])) for each in columns
-    }
-    items |= {
-        each: sql("coalesce($band, $plain)", band=band, plain=items[each]) for each, band in (banded or {}).items()
-    }
-    return sql("[$items]", items=list(items.values()))
 
 
 def as_group(value: Sql, kind: str) -> Sql:

@@ -1,4 +1,4 @@
-"""Each row's calendar day, and the days that `--window` and `--as-of` keep."""
+"""The days that `--window` and `--as-of` keep."""
 
 import calendar
 from collections.abc import Callable, Mapping, Sequence
@@ -6,16 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from pipeline.engines import Engine
-from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
 from pipeline.sources.checks.days import first_stray
 from pipeline.sources.columns import Table
-from pipeline.sources.source import Source
-from pipeline.sources.values import dates
-from pipeline.statements import Sql, cast, load, name, sql
+from pipeline.sources.shapes.days import DAY
+from pipeline.statements import Sql, cast, name, sql
 from pipeline.text import counted, listed
-
-DAY = "day (from --date)"
 
 
 @dataclass(frozen=True)
@@ -54,27 +50,6 @@ class Period:
         left_out += [f"{counted(undated, 'line')} with no date"] * bool(undated)
         kept = f"Only the days {start} to {self.last} count."
         return [f"{kept} Left out: {' and '.join(left_out)}." if left_out else kept]
-
-
-def dated(engine: Engine, table: Table, column: str, source: Source) -> Table:
-    """The table, with the column DAY."""
-    column, rows = table.find(column), name(table.name)
-    if isinstance(engine, Spark):
-        from pipeline.sources.conditions import cluster  # It loads sqlglot.
-
-        query = cluster.with_day(engine, table, column, DAY, source.notation.date_format)
-        return replace(table, name=str(engine.view("dated_rows", query)))
-    day = dates.as_day(engine, table, column, source.notation.date_format, name(column))
-    if source.delivery:
-        source.delivery.readings.add((column, day))
-    if table.types[column].startswith(("DATE", "TIMESTAMP")) and "ZONE" not in table.types[column]:
-        query = sql("SELECT *, $day AS $alias FROM $rows", day=day, alias=name(DAY), rows=rows)
-    else:
-        # Text and time zones are slow to read, so each moment is read once.
-        moments = "SELECT $x AS moment, $day AS day FROM (SELECT DISTINCT $x FROM $rows) AS moments"
-        days = engine.create("moments", sql(moments, x=name(column), day=day, rows=rows))
-        query = load("sources/shapes/dated_rows", rows=rows, moments=days, moment=name(column), alias=name(DAY))
-    return replace(table, name=str(engine.view("dated_rows", query)))
 
 
 def period_of(engine: Engine, table: Table, window: Window, key: Sequence[str]) -> Period:

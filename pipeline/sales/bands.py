@@ -6,10 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pipeline.engines import Engine
-from pipeline.sources.columns import Table, fold
+from pipeline.sources.columns import Table
 from pipeline.sources.values import numbers
-from pipeline.sources.values.text import is_number
 from pipeline.statements import Sql, joined, load, name, sql
+from pipeline.text import fold
+from pipeline.values import is_number
 
 # A column with no more different values than this keeps each of them.
 _FEW = 20
@@ -30,7 +31,7 @@ def cut(engine: Engine, table: Table, columns: Sequence[str], parts: int, decima
     varied = [each for each, guess in zip(columns, guesses, strict=True) if guess > _FEW / 2]
     found = []
     for column, number in _numbers(engine, table, varied, decimal, must=False).items():
-        edges = engine.rows(load("sources/shapes/bands", table=name(table.name), x=number, parts=parts, few=_FEW))
+        edges = engine.rows(load("sales/bands", table=name(table.name), x=number, parts=parts, few=_FEW))
         for lowest, highest in edges:
             span = _spelt(lowest) if lowest == highest else f"{_spelt(lowest)}..{_spelt(highest)}"
             found.append(Band(column, f"{column}={span}", lowest, highest))

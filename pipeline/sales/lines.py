@@ -5,20 +5,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from pipeline import values
 from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sales import amounts, bands, keys, purchase_lines, window
+from pipeline.sales.bands import Band
+from pipeline.sales.roles import Sales
+from pipeline.sales.window import Period
 from pipeline.sources import returns
 from pipeline.sources.checks import items as item_checks
 from pipeline.sources.columns import FILE, Needs, Table
 from pipeline.sources.reader import read
-from pipeline.sources.shapes import amounts, bands, hints, keys, layouts, purchase_lines, window
-from pipeline.sources.shapes.bands import Band
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.window import Period
+from pipeline.sources.shapes import hints, layouts
+from pipeline.sources.shapes.days import DAY, dated
 from pipeline.sources.source import Source
-from pipeline.sources.values import text as values
 from pipeline.statements import Sql, cast, load, name, sql
 
 
@@ -99,7 +101,7 @@ def lines(workspace: Workspace, engine: Engine, source: Source, sales: Sales) ->
         for option, each in needs.named:
             if option != "--item" or sales.layout == "long":
                 values.check_plain(option, each, table.type_of(each))
-        counted = every = window.dated(engine, table, sales.date, source) if sales.date else table
+        counted = every = dated(engine, table, sales.date, source) if sales.date else table
         if sales.date and not source.is_partial:
             period = window.period_of(engine, every, sales.window, sales.basket)
             counted = window.within(engine, every, period)
@@ -149,6 +151,7 @@ def _needs(sales: Sales) -> Needs:
         captions=[*filter(None, [sales.label, sales.category])],
         derived={amounts.COLUMN: ("--amount", sales.amount)} if sales.amount else {},
         are_lines=is_long,
+        sums_lines=bool(sales.amount),
         basket_facts=[*within, *filter(None, [sales.date])],
         wants_quantity=is_long and not sales.quantity and (sales.returns != "keep" or bool(sales.amount)),
         returns=sales.returns,
@@ -181,7 +184,7 @@ def _view_lines(
     if sales.category:
         picks["category"] = name(sales.category)
     if sales.date:
-        picks["day"] = name(window.DAY)
+        picks["day"] = name(DAY)
     if source.delivery and len(source.delivery.read) > 1 and (source.postgres or not source.query):
         picks["part"] = name(FILE)
     if sales.amount:
@@ -207,8 +210,8 @@ def _view_lines(
         picks["items"], kind = layouts.ITEMS[sales.layout](engine, table, asked), "VARCHAR"
         (rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
         tidied = values.as_key if sales.layout == "list" else values.as_text
-        query = load("sources/shapes/listed_lines", records=table.select(picks), item=tidied(sql("cell"), kind))
-    view = engine.view("lines", load("sources/shapes/grouped_lines", lines=query, others=others) if by else query)
+        query = load("sales/listed_lines", records=table.select(picks), item=tidied(sql("cell"), kind))
+    view = engine.view("lines", load("sales/grouped_lines", lines=query, others=others) if by else query)
     return view, kind, rows
 
 

@@ -4,9 +4,9 @@ from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources import returns
 from pipeline.sources.columns import Table
-from pipeline.sources.values.text import is_number
 from pipeline.statements import Sql, name, sql
 from pipeline.text import counted
+from pipeline.values import is_number
 
 COLUMN = "amount (from --amount)"
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
+from pipeline import values
 from pipeline.engines import Engine
 from pipeline.errors import InputError
+from pipeline.sales import amounts, keys, window
+from pipeline.sales.roles import Sales
+from pipeline.sales.window import Period
 from pipeline.sources import returns
 from pipeline.sources.checks import baskets as basket_checks
 from pipeline.sources.columns import Table
-from pipeline.sources.shapes import amounts, keys, window
-from pipeline.sources.shapes.roles import Sales
-from pipeline.sources.shapes.window import Period
+from pipeline.sources.shapes.days import DAY
 from pipeline.sources.source import Source
-from pipeline.sources.values import text as values
 from pipeline.statements import Sql, all_of, cast, name, sql
 
 
@@ -56,7 +57,7 @@ def checked_baskets(
     if sales.customer:
         customer = keys.part_of(table, table.find(sales.customer), null_words(source))
     picks = {
-        "day": name(window.DAY) if sales.date else cast(None, "DATE"),
+        "day": name(DAY) if sales.date else cast(None, "DATE"),
         "customer": customer or nothing,
         "amount": amounts.given(table) if sales.amount else nothing,
         "item": name(sales.item) if sales.item else nothing,

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from pipeline.sources.columns import Table, fold
-from pipeline.sources.values import text as values
+from pipeline import values
+from pipeline.sources.columns import Table
 from pipeline.statements import Sql, aliased, all_of, cast, name, sql
+from pipeline.text import fold
 
 
 def basket_key(

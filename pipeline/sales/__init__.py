@@ -1,0 +1,1 @@
+"""The model of the sales that every analysis takes. Start at `model.py`."""
