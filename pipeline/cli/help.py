@@ -9,8 +9,9 @@ import click
 
 from pipeline.options.common import Options, SourceOptions
 from pipeline.options.fields import flag
+from pipeline.options.sales import ROLES
 
-_FIRST = ("basket", "item", "label", "customer", "date", "amount", "id", "features")
+_FIRST = (*ROLES, "id", "features")
 OWN, READING, SHARED = "Options", "Reading the source", "Options of every command"
 
 

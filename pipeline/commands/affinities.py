@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from pipeline.commands import engines
@@ -15,7 +15,6 @@ from pipeline.options.sales import DEFAULT_COUNT, MiningOptions
 from pipeline.recommending.schema import NEIGHBOURS, PAIR_BANDS, WEIGHTS
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import source_of
 
 if TYPE_CHECKING:
     from pipeline.mining.search import Tuning
@@ -36,42 +35,39 @@ class AffinitiesOptions(MiningOptions):
     across: str | None = option(None, COLUMN, "Keep the pairs whose items differ in this column, such as a category.")
     within: str | None = option(None, COLUMN, "Keep the pairs whose items share this column.")
     neighbours: int = option(10, whole(1, 100), "How many items to list beside each.")
-    category: str | None = option(
-        None, COLUMN, "The column whose best sellers fill an item's neighbours. [default: found in --lookup]"
-    )
     max_pairs: int = option(50_000_000, whole(1, 10**9), "Refuse a search that finds more pairs than this.")
 
     def check_together(self) -> None:
         super().check_together()
-        if len({self.across, self.within, self.category} - {None}) > 1 or (self.across and self.within):
-            raise InputError("Give only one of --across, --within and --category.")
+        if self.across and self.within:
+            raise InputError("Give only one of --across and --within.")
 
 
 def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings import affinities
-    from pipeline.mining.gathering import gathered
     from pipeline.mining.search import Tuning
+    from pipeline.mining.sold import gathered
     from pipeline.recommending import neighbours
-    from pipeline.sales.roles import sales_of
+    from pipeline.sales.model import request_of
     from pipeline.sources.lookups import category_of
 
-    source, columns, side = source_of(options), sales_of(options), options.across or options.within
-    category = side or options.category
-    if not category and source.lookups and options.item and options.layout == "long":
-        category = category_of(workspace, source, options.item, [*columns.by, options.label or ""])
-    columns, tuning = replace(columns, category=category), tuning or Tuning()
+    side, tuning = options.across or options.within, tuning or Tuning()
     wanted = affinities.Wanted(options.min_count, options.max_pairs, bool(options.within) if side else None)
-    kept = _KEPT if options.incremental else None
-    with (
-        engines.chosen(workspace, options) as engine,
-        gathered(workspace, engine, source, columns, None, kept, tuning) as sold,
-    ):
-        paired = affinities.paired(engine, sold, wanted, tuning)
-        affinities.stage(workspace, engine, options.name, sold, paired, columns)
-        neighbours.stage(workspace, engine, options.name, sold, paired, options.neighbours, has_kin=not options.across)
-    if category and not (side or options.category):
-        sold.outcome.remarks.append(f"An item with too few neighbours gets the best sellers of its {category}.")
-    return sold.outcome
+    with engines.chosen(workspace, options) as engine:
+        request, found = request_of(workspace, engine, options), None
+        roles = request.roles
+        if not side and options.category is None and request.source.lookups and roles.item and roles.layout == "long":
+            found = category_of(workspace, request.source, roles.item, [*roles.by, *roles.label])
+        request = request.with_roles(category=side or roles.category or found)
+        with gathered(request, None, _KEPT if options.incremental else None, tuning) as sold:
+            paired = affinities.paired(engine, sold, wanted, tuning)
+            affinities.stage(workspace, engine, options.name, sold, paired)
+            has_kin = not options.across
+            neighbours.stage(workspace, engine, options.name, sold, paired, options.neighbours, has_kin=has_kin)
+            workspace.stage_all(options.name, sold.to_keep)
+    if found:
+        sold.baskets.outcome.remarks.append(f"An item with too few neighbours gets the best sellers of its {found}.")
+    return sold.baskets.outcome
 
 
 _FINDINGS = (schema.PAIRS, schema.STORED_PAIRS, schema.STORED_PAIR_ITEMS, schema.HIGHLIGHTS, schema.FAMILIES)
@@ -79,6 +75,6 @@ COMMAND = Command(
     AffinitiesOptions,
     work,
     summaries.affinities,
-    writes=(*_FINDINGS, NEIGHBOURS, WEIGHTS, PAIR_BANDS, *_KEPT),
-    outdates=(PAIR_BANDS, *_KEPT),
+    writes=(*_FINDINGS, NEIGHBOURS, WEIGHTS, PAIR_BANDS, *_KEPT.tables),
+    outdates=(PAIR_BANDS, *_KEPT.tables, *_KEPT.obsolete),
 )

@@ -39,6 +39,7 @@ class AssignOptions(RowOptions):
 
 def work(workspace: Workspace, options: AssignOptions) -> Outcome:
     from pipeline.clustering.assign import assign
+    from pipeline.sales.model import Request
     from pipeline.segmenting import assigning, settings
 
     with workspace.reading(options.name) as stored:
@@ -46,7 +47,8 @@ def work(workspace: Workspace, options: AssignOptions) -> Outcome:
     if earlier:
         given = options if options.lookup is not None else replace(options, lookup=earlier.lookups)
         as_of = datetime.date.fromisoformat(str(options.as_of)) if options.as_of else None
-        return assigning.assign(workspace, source_of(given), earlier, as_of, names(options.trust))
+        roles = assigning.roles_as_before(earlier, as_of, names(options.trust))
+        return assigning.assign(Request(workspace, workspace.engine, source_of(given), roles), earlier)
     if options.as_of or options.trust:
         raise InputError(
             "--as-of and --trust are for sales lines, after `segment`. Leave them out for rows of features."

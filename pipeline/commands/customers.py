@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from pipeline.commands import engines
 from pipeline.commands.record import Command
-from pipeline.options.fields import COLUMN, SQL, option
 from pipeline.options.sales import DatedOptions, EngineOptions
-from pipeline.purchases.schema import CUSTOMERS
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import source_of
+from pipeline.sales.schema import CUSTOMERS
 
 if TYPE_CHECKING:
+    from pipeline.engines import Engine
     from pipeline.results.workspace import Workspace
+    from pipeline.sales.model import Request
 
 
 @dataclass(frozen=True)
@@ -25,23 +25,29 @@ class CustomersOptions(DatedOptions, EngineOptions):
     command: ClassVar[str] = "customers"
     topic: ClassVar[str] = "Customers"
     example: ClassVar[str] = 'sales.csv --basket basket --customer customer --date date --amount "quantity * price"'
+    needed_roles: ClassVar[tuple[str, ...]] = ("customer", "basket", "date", "amount")
 
-    customer: str | None = option(None, COLUMN, "The column that names a line's customer.")
-    amount: str | None = option(None, SQL, 'A line\'s money, such as "Quantity * UnitPrice".')
 
-    def check_together(self) -> None:
-        self.require("customer", "basket", "date", "amount")
-        super().check_together()
+def request_of_customers(
+    workspace: Workspace, engine: Engine, options: CustomersOptions, mix: str | None = None
+) -> Request:
+    """Refunds lower what a customer has spent, so returns stay unless they are asked to go. Items play no part."""
+    from pipeline.sales.model import request_of
+
+    request = request_of(workspace, engine, options)
+    return request.with_roles(returns=options.returns or "keep", item=None, label=(), category=mix)
 
 
 def work(workspace: Workspace, options: CustomersOptions) -> Outcome:
-    from pipeline.purchases.summing import customers
-    from pipeline.sales.roles import sales_of
+    from pipeline.sales import customers
 
-    # Refunds lower what a customer has spent, so returns stay unless they are asked to go.
-    columns = replace(sales_of(options), returns=options.returns or "keep")
-    with engines.chosen(workspace, options) as engine:
-        return customers(workspace, engine, source_of(options), columns)
+    with (
+        engines.chosen(workspace, options) as engine,
+        request_of_customers(workspace, engine, options).opened() as sales,
+    ):
+        summed, outcome = customers.summed(engine, sales.visits, sales.period)
+    customers.stage(workspace, options.name, summed)
+    return outcome
 
 
 COMMAND = Command(CustomersOptions, work, summaries.customers, writes=(CUSTOMERS,))

@@ -13,7 +13,6 @@ from pipeline.options.sales import DEFAULT_COUNT, LENGTH, SuggestingOptions
 from pipeline.recommending.schema import EVALUATION
 from pipeline.reporting.terminal import suggestions
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import source_of
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
@@ -26,6 +25,7 @@ class EvaluateOptions(SuggestingOptions):
     command: ClassVar[str] = "evaluate"
     topic: ClassVar[str] = "Suggestions"
     example: ClassVar[str] = "sales.csv --basket basket --item product --date date"
+    needed_roles: ClassVar[tuple[str, ...]] = ("basket", "item", "date")
 
     holdout: str = option("28 days", LENGTH, "The last days, which are hidden from learning and then predicted.")
     min_count: int = option(
@@ -33,18 +33,20 @@ class EvaluateOptions(SuggestingOptions):
     )
 
     def check_together(self) -> None:
-        self.require("basket", "item", "date")
-        if self.repeats and not self.customer:
+        super().check_together()
+        if self.repeats and not self.customer and (self.has_source or self.customer is not None):
             raise InputError("--repeats is about what a customer buys again. Add --customer.")
 
 
 def work(workspace: Workspace, options: EvaluateOptions) -> Outcome:
     from pipeline.findings.affinities import Wanted
     from pipeline.recommending.evaluation import Trial, evaluate
-    from pipeline.sales.roles import sales_of
+    from pipeline.sales.model import request_of
 
     trial = Trial(options.holdout, options.top, options.repeats, Wanted(options.min_count, AffinitiesOptions.max_pairs))
-    return evaluate(workspace, source_of(options), sales_of(options), trial)
+    request = request_of(workspace, workspace.engine, options).with_roles(category=None)
+    # Money tells a customer's refunds from their purchases, and plays no part in suggestions for a basket.
+    return evaluate(request if options.customer else request.with_roles(amount=None), trial)
 
 
 COMMAND = Command(EvaluateOptions, work, suggestions.evaluate, writes=(EVALUATION,))

@@ -10,7 +10,6 @@ from pipeline.options.sales import SuggestingOptions
 from pipeline.recommending.schema import OFFERS
 from pipeline.reporting.terminal import suggestions
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import source_of
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
@@ -23,16 +22,15 @@ class OffersOptions(SuggestingOptions):
     command: ClassVar[str] = "offers"
     topic: ClassVar[str] = "Suggestions"
     example: ClassVar[str] = "sales.csv --basket basket --customer customer --date date --item product"
-
-    def check_together(self) -> None:
-        self.require("customer", "basket", "item", "date")
+    needed_roles: ClassVar[tuple[str, ...]] = ("customer", "basket", "item", "date")
 
 
 def work(workspace: Workspace, options: OffersOptions) -> Outcome:
     from pipeline.recommending.offers import offers
-    from pipeline.sales.roles import sales_of
+    from pipeline.sales.model import request_of
 
-    return offers(workspace, source_of(options), sales_of(options), options.top, repeats=options.repeats)
+    request = request_of(workspace, workspace.engine, options).with_roles(category=None)
+    return offers(request, options.top, repeats=options.repeats)
 
 
 COMMAND = Command(OffersOptions, work, suggestions.offers, writes=(OFFERS,))

@@ -21,7 +21,6 @@ from pipeline.options.sales import BasketOptions
 from pipeline.recommending.schema import RECOMMENDATIONS, WEIGHTS
 from pipeline.reporting.terminal import suggestions
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import source_of
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
@@ -46,16 +45,20 @@ class RecommendOptions(BasketOptions):
     def is_stored(self) -> bool:
         return not self.items
 
+    @property
+    def uses_loaded_sales(self) -> bool:
+        return not (self.items or self.has_source)
+
     def check_together(self) -> None:
         super().check_together()
-        if bool(self.items) == self.has_source:
+        if self.items and self.has_source:
             raise InputError("Give either a source of baskets, with --basket and --item, or one basket's --items.")
 
 
 def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
     from pipeline.recommending import by_rules, by_weights, recommender
     from pipeline.results.database import key
-    from pipeline.sales.roles import sales_of
+    from pipeline.sales.model import request_of
 
     runs = workspace.versions()
     rules, weights = (runs.get(key(options.name, each.name), (0,)) for each in (RULES, WEIGHTS))
@@ -64,7 +67,8 @@ def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
         for_one = recommender.for_one if is_by_weights else by_rules.for_one
         return for_one(workspace, options.name, fields.names(options.items), options.top, fields.names(options.exclude))
     for_baskets = by_weights.for_baskets if is_by_weights else by_rules.for_baskets
-    return for_baskets(workspace, source_of(options), sales_of(options), options.top)
+    unused = {"label": (), "category": None, "amount": None}
+    return for_baskets(request_of(workspace, workspace.engine, options).with_roles(**unused), options.top)
 
 
 COMMAND = Command(RecommendOptions, work, suggestions.recommend, writes=(RECOMMENDATIONS,), builds_on=(RULES, WEIGHTS))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pipeline.commands import engines
@@ -25,7 +26,7 @@ from pipeline.options.sales import DEFAULT_COUNT, DEFAULT_SUPPORT, MiningOptions
 from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import Dialect, located, source_of
+from pipeline.sources.source import Dialect, located
 
 if TYPE_CHECKING:
     from pipeline.mining.search import Tuning
@@ -84,11 +85,14 @@ class RulesOptions(MiningOptions):
 
 def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings import highlights
-    from pipeline.mining.gathering import gathered
+    from pipeline.mining import frequent, output
+    from pipeline.mining.incremental.margin import incremental
     from pipeline.mining.mine import mine
     from pipeline.mining.search import Criteria, Tuning
+    from pipeline.mining.sold import gathered
     from pipeline.sales.hierarchy import load_hierarchy
-    from pipeline.sales.roles import sales_of
+    from pipeline.sales.model import request_of
+    from pipeline.sales.stored.baskets import as_view
 
     least = thresholds(vars(options))
     sides = {"antecedent": options.antecedent, "consequent": options.consequent}
@@ -103,21 +107,26 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
         top=options.top,
         targets={side: fields.names(items) for side, items in sides.items() if items},
     )
-    source, columns, tuning, lineage = source_of(options), sales_of(options), tuning or Tuning(), None
+    tuning, lineage = tuning or Tuning(), None
     if options.hierarchy is not None:
         tree = located(options.hierarchy, dialect=Dialect(options.encoding))
         lineage = load_hierarchy(workspace, tree, fields.names(options.levels))
     groups, kept = lineage.table if lineage else None, _KEPT if options.incremental else None
-    with (
-        engines.chosen(workspace, options) as engine,
-        gathered(workspace, engine, source, columns, groups, kept, tuning) as sold,
-    ):
-        mined, is_too_strict = mine(workspace, engine, source, columns, sold, criteria, lineage, tuning)
-        highlights.of_rules(workspace, engine, options.name, mined, are_attributes=options.layout == "attributes")
+    with engines.chosen(workspace, options) as engine:
+        request = request_of(workspace, engine, options).with_roles(category=None)
+        with gathered(request, groups, kept, tuning) as sold:
+            itemsets_of = partial(incremental, sold.stored, _KEPT.counts) if sold.stored else frequent.fresh
+            done = mine(request, sold, criteria, lineage, itemsets_of, tuning)
+            highlights.of_rules(
+                workspace, engine, options.name, done.mined, are_attributes=options.layout == "attributes"
+            )
+            workspace.stage_all(options.name, {**sold.to_keep, **done.to_keep})
     if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
-        sold.stage_transactions(workspace, options.name)
-    outcome = sold.outcome
-    if is_too_strict:
+        stored = as_view(options.name, _KEPT.store, _KEPT.numbers) if sold.stored else None
+        output.stage_transactions(workspace, options.name, sold.baskets, stored)
+    outcome = sold.baskets.outcome
+    outcome.remarks += done.remarks
+    if done.is_too_strict:
         outcome.remarks.append(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
     if criteria.min_count and not options.min_count:
         outcome.remarks.insert(
@@ -126,12 +135,12 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     return outcome
 
 
-_OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS, schema.BANDS, *_KEPT)
+_OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS, schema.BANDS, *_KEPT.tables)
 _ALWAYS = (schema.ITEMS, schema.ITEMSETS, schema.RULES, schema.STORED_ITEMSETS, schema.STORED_RULES)
 COMMAND = Command(
     RulesOptions,
     work,
     summaries.rules,
     writes=(*_ALWAYS, HIGHLIGHTS, FAMILIES, *_OPTIONAL),
-    outdates=(*_OPTIONAL, RECOMMENDATIONS, CHANGES),
+    outdates=(*_OPTIONAL, *_KEPT.obsolete, RECOMMENDATIONS, CHANGES),
 )

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pipeline import store
 from pipeline.clustering import schema
 from pipeline.commands import cut, engines
-from pipeline.commands.customers import CustomersOptions
+from pipeline.commands.customers import CustomersOptions, request_of_customers
 from pipeline.commands.record import Command
 from pipeline.options.fields import COLUMN, SWITCH, TABLE, option, whole
 from pipeline.options.rows import K_RANGE, SIZE, K, ks
-from pipeline.purchases.schema import CUSTOMERS
 from pipeline.reporting.terminal import segments
 from pipeline.results.runs import Outcome
+from pipeline.sales.schema import CUSTOMERS
 from pipeline.segmenting.schema import OF_SEGMENTS
-from pipeline.sources.source import Dialect, Source, located, source_of
+from pipeline.sources.source import Dialect, Source, located
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
@@ -40,22 +40,25 @@ class SegmentOptions(CustomersOptions):
 
 
 def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
-    from pipeline.sales.roles import sales_of
+    from pipeline.sales import customer_tables
     from pipeline.segmenting.run import Wanted, segment
 
-    source, columns = (
-        source_of(options),
-        replace(sales_of(options), returns=options.returns or "keep", category=options.mix),
-    )
     profile, names = (
         None if each is None else located(each, dialect=Dialect(options.encoding))
         for each in (options.profile, options.names)
     )
-    wanted = Wanted(
-        ks(options.k) or None, options.min_size, options.seed, profile, names, options.afresh, _lookups(source)
-    )
     with engines.chosen(workspace, options) as engine:
-        return segment(workspace, engine, source, columns, wanted)
+        request = request_of_customers(workspace, engine, options, options.mix)
+        wanted = Wanted(
+            ks=ks(options.k) or None,
+            min_size=options.min_size,
+            seed=options.seed,
+            names=customer_tables.names(workspace, names) if names else None,
+            traits=customer_tables.traits(workspace, profile, request.roles) if profile else None,
+            is_afresh=options.afresh,
+            lookups=_lookups(request.source),
+        )
+        return segment(request, wanted)
 
 
 def _lookups(source: Source) -> list[str]:

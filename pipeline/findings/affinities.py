@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.findings import evidence, families, highlights, schema
 from pipeline.mining import apriori, chance, levels, output, thresholds
-from pipeline.mining.baskets import notice_twins
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.layout import tails
 from pipeline.mining.search import Criteria, Search, Tuning, searching
 from pipeline.mining.sold import Sold
 from pipeline.mining.variants import revenue
 from pipeline.results.workspace import Workspace
-from pipeline.sales.roles import Sales
+from pipeline.sales.items import notice_twins
+from pipeline.sales.roles import Roles
 from pipeline.statements import Sql, aliased, leading, load, name, sql
 from pipeline.text import counted
 
@@ -42,15 +42,15 @@ class Paired:
 def paired(engine: Engine, sold: Sold, wanted: Wanted, tuning: Tuning) -> Paired:
     local, items = engine.local, sold.items
     floors = thresholds.of_groups(local, items, Criteria(None, wanted.min_count, 0, None, 2, 1, wanted.max_pairs, None))
-    laid_out = tails.of_baskets(engine, sold.baskets(), items, floors, tuning, has_sizes=True)
+    laid_out = tails.of_baskets(engine, sold.baskets.table(), items, floors, tuning, has_sizes=True)
     search = searching(local, lambda: laid_out, items, floors, tuning=tuning)
     limits = Limits(wanted.max_pairs, 2, is_of_pairs=True)
     found = apriori.frequent_itemsets(engine, search, limits)
     with engine.progress.step("chance") as step:
         counts = _with_expected(engine, search, chance.model(local, sold.tallies, items, found[0]), found, limits)
         kept = tested = evidence.tested_pairs(local, counts, items, evidence.bars(local, items, floors, 2))
-        if sold.categories and wanted.is_within is not None:
-            values = {"pairs": tested, "categories": sold.categories}
+        if sold.baskets.categories and wanted.is_within is not None:
+            values = {"pairs": tested, "categories": sold.baskets.categories}
             kept = local.create(
                 "chosen_pairs", load("findings/pairs_by_category", is_within=wanted.is_within, **values)
             )
@@ -58,11 +58,13 @@ def paired(engine: Engine, sold: Sold, wanted: Wanted, tuning: Tuning) -> Paired
     return Paired(search, found[0], tested, kept)
 
 
-def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found: Paired, columns: Sales) -> None:
-    engine, items, by = workspace.engine, sold.items, sold.keys.by
+def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found: Paired) -> None:
+    engine, items, by = workspace.engine, sold.items, sold.baskets.keys.by
     with workspace.progress.step("highlights"):
-        kin = families.find(engine, found.tested, items, are_attributes=columns.layout == "attributes")
-        workspace.stage(analysis, schema.STORED_PAIRS, _with_totals(miner, found.kept, sold.amounts, columns))
+        kin = families.find(engine, found.tested, items, are_attributes=sold.baskets.roles.layout == "attributes")
+        workspace.stage(
+            analysis, schema.STORED_PAIRS, _with_totals(miner, found.kept, sold.baskets.lines, sold.baskets.roles)
+        )
         _stage_view(workspace, analysis, items, by)
         stored = workspace.staged_only(analysis)[schema.STORED_PAIRS.name]
         candidates = engine.view("candidates", load("findings/pair_candidates", pairs=stored, items=items))
@@ -71,7 +73,7 @@ def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found:
     notice_twins(engine, items)
     if not found.kept.rows:
         remedy = "Leave out --across or --within." if found.tested.rows else "Lower --min-count, or check --basket."
-        sold.outcome.remarks.append(
+        sold.baskets.outcome.remarks.append(
             f"No pair meets in {counted(found.search.min_count, 'basket')} or more, or is expected to. {remedy}"
         )
 
@@ -101,18 +103,18 @@ def _with_expected(engine: Engine, search: Search, model: chance.Model, found: S
     )
 
 
-def _with_totals(engine: Engine, pairs: Made, amounts: Made | None, columns: Sales) -> Sql:
+def _with_totals(engine: Engine, pairs: Made, amounts: Made | None, roles: Roles) -> Sql:
     if not amounts:
         return sql("SELECT *, NULL::DOUBLE AS revenue, NULL::BIGINT AS customers FROM $pairs", pairs=pairs)
     sums = {
-        "revenue": sql("sum(amount)" if columns.amount else "NULL"),
-        "customers": sql("count(DISTINCT customer)" if columns.customer else "NULL"),
+        "revenue": sql("sum(amount)" if roles.amount else "NULL"),
+        "customers": sql("count(DISTINCT customer)" if roles.customer else "NULL"),
     }
     local, query = engine.local, sql("SELECT DISTINCT unnest([prefix_id, item_id]) AS item_id FROM $pairs", pairs=pairs)
     paid = revenue.of_items(engine, amounts, local.create("paid_items", query))
     totals = local.create("pair_totals", engine.fetched(load("findings/pair_totals", paid=paid, pairs=pairs, **sums)))
     engine.drop(paid)
-    zeros = {"no_revenue": 0 if columns.amount else None, "no_customers": 0 if columns.customer else None}
+    zeros = {"no_revenue": 0 if roles.amount else None, "no_customers": 0 if roles.customer else None}
     return load("findings/totalled_pairs", pairs=pairs, totals=totals, **zeros)
 
 

@@ -9,7 +9,6 @@ from pipeline.mining.rules import Found
 from pipeline.mining.search import Criteria
 from pipeline.mining.variants.targets import Targets
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import Source
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
@@ -25,10 +24,10 @@ class Ended:
     outcome: Outcome
 
 
-def remarks(engine: Engine, ended: Ended, criteria: Criteria, source: Source, *, has_groups: bool) -> list[str]:
+def remarks(engine: Engine, ended: Ended, criteria: Criteria, selection: str | None, *, has_groups: bool) -> list[str]:
     rules, top = ended.rules.rows, criteria.top
     if not rules:
-        return ["No rules: " + _why_none(engine, ended, criteria, source)]
+        return ["No rules: " + _why_none(engine, ended, criteria, selection)]
     if not top:
         return []
     if has_groups:
@@ -50,7 +49,7 @@ def has_pairs(engine: Engine, wanted: Targets) -> bool:
     return bool(engine.rows(sql(query, baskets=wanted.baskets(), is_target=is_target)))
 
 
-def _why_none(engine: Engine, ended: Ended, criteria: Criteria, source: Source) -> str:
+def _why_none(engine: Engine, ended: Ended, criteria: Criteria, selection: str | None) -> str:
     if criteria.max_length == 1:
         return "a rule needs two items, and --max-length is 1."
     found = ended.found
@@ -63,10 +62,10 @@ def _why_none(engine: Engine, ended: Ended, criteria: Criteria, source: Source) 
             "no items occur together, and lines with no key were skipped. If a key stands only on its basket's first "
             "line, fill it down: in a --query, last_value(key IGNORE NULLS) OVER (ROWS UNBOUNDED PRECEDING)."
         )
-    if longest < 2 and (source.where or source.query):
+    if longest < 2 and selection:
         return (
             "no items occur together, as no basket holds more than one. Check that --basket names a purchase, and that "
-            f"--{'where' if source.where else 'query'} tests no column that is filled on only a basket's first line."
+            f"{selection} tests no column that is filled on only a basket's first line."
         )
     if longest < 2:
         return (

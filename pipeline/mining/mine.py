@@ -1,64 +1,62 @@
-"""`rules`. `mine` goes from baskets to rules, and `gathering.py` gets the baskets."""
+"""`rules`: from baskets to frequent itemsets, to rules, to the tables that users read."""
 
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
-from pipeline.engines import Engine, Made
-from pipeline.mining import apriori, chance, explain, output, redundancy, rules, thresholds
-from pipeline.mining.baskets import notice_twins
+from pipeline.engines import Made
+from pipeline.mining import chance, explain, output, redundancy, rules, thresholds
+from pipeline.mining.frequent import Frequent, FrequentItemsets, Problem
 from pipeline.mining.guards.limits import Limits
-from pipeline.mining.incremental.margin import Margin
-from pipeline.mining.incremental.night import Night
-from pipeline.mining.layout import tails
 from pipeline.mining.rules import Found
-from pipeline.mining.search import Criteria, Tails, Tuning, searching
+from pipeline.mining.search import Criteria, Tuning
 from pipeline.mining.sold import Sold
 from pipeline.mining.variants import hierarchy, revenue, targets, top
 from pipeline.results import audits
-from pipeline.results.workspace import Workspace
+from pipeline.results.schema import Table
 from pipeline.sales.hierarchy import Hierarchy
-from pipeline.sales.roles import Sales
-from pipeline.sources.source import Source
-from pipeline.statements import load, sql
+from pipeline.sales.items import notice_twins
+from pipeline.sales.model import Request
+from pipeline.statements import Sql, load
+
+
+@dataclass(frozen=True)
+class Mining:
+    mined: output.Mined
+    # Sentences for the summary.
+    remarks: list[str]
+    # There are no rules, though lower thresholds would give some.
+    is_too_strict: bool
+    # As `Frequent` has it.
+    to_keep: Mapping[Table, Sql]
 
 
 def mine(
-    workspace: Workspace,
-    engine: Engine,
-    source: Source,
-    columns: Sales,
+    request: Request,
     sold: Sold,
     criteria: Criteria,
     lineage: Hierarchy | None,
+    itemsets_of: Callable[[Problem], FrequentItemsets],
     tuning: Tuning,
-) -> tuple[output.Mined, bool]:
-    """Mine on the engine, and stage the results in the source's analysis.
-
-    The last value says that there are no rules, though lower thresholds would give some.
-    """
-    local, items, tallies, groups = workspace.engine, sold.items, sold.tallies, lineage.table if lineage else None
+) -> Mining:
+    """Mine on the request's engine, and stage the results in its analysis."""
+    workspace, engine, local = request.workspace, request.engine, request.engine.local
+    baskets, items, groups = sold.baskets, sold.items, lineage.table if lineage else None
     floors = thresholds.of_groups(local, items, criteria)
     relatives = hierarchy.relatives(local, groups, items) if groups else None
-    wanted = targets.mark(engine, criteria.targets, items, sold.baskets)
-    limits = Limits(criteria.max_itemsets, criteria.max_length, sold.keys.by, lineage.tiers if lineage else 1)
-    margin = None
-    if isinstance(sold, Night) and Margin.is_worthwhile(sold, criteria, tuning):
-        margin = Margin(local, sold, criteria, limits, relatives, tuning)
-    found, settled = _search(engine, criteria, wanted, floors, limits, relatives, margin, tuning)
-
+    wanted = targets.mark(engine, criteria.targets, items, baskets.table)
+    limits = Limits(criteria.max_itemsets, criteria.max_length, baskets.keys.by, lineage.tiers if lineage else 1)
+    problem = Problem(engine, criteria, wanted, floors, limits, relatives, tuning)
+    frequent, found, settled = _search(problem, itemsets_of(problem))
     with workspace.progress.step("tables"):
         subsets = found.subsets
         order = output.order(local, items, found.levels[0], subsets)
         kept = top.pruned(local, criteria.top, found.strong, items, order.itemsets) if criteria.top else found.strong
-        model = chance.model(local, tallies, items, found.levels[0])
+        model = chance.model(local, sold.tallies, items, found.levels[0])
         expected = chance.of_itemsets(local, model, found.itemsets, len(found.levels))
         kept = local.create(
             "adjusted_rules", load("mining/chance/adjusted_rules", rules=kept, expected_counts=expected)
         )
-        if columns.amount and margin and margin.itemsets:
-            revenues = local.view("revenues", sql("SELECT itemset_id, revenue FROM $all", all=margin.itemsets))
-        else:
-            revenues = revenue.by_itemset(engine, sold.amounts if columns.amount else None, found.levels, subsets, kept)
+        paid = baskets.lines if baskets.roles.amount else None
         mined = output.Mined(
             items=items,
             thresholds=settled,
@@ -67,63 +65,36 @@ def mine(
             rules=kept,
             order=order,
             redundant=redundancy.redundant(local, found.confident, found.subsets_by_level),
-            revenues=revenues,
+            revenues=frequent.revenues or revenue.by_itemset(engine, paid, found.levels, subsets, kept),
             hierarchy=groups,
-            by=sold.keys.by,
+            by=baskets.keys.by,
             levels=found.levels,
             expected=expected,
             named=[item for side in wanted.sides.values() for item in side],
-            shoppers=sold.amounts if columns.customer else None,
+            shoppers=baskets.lines if baskets.roles.customer else None,
         )
-        output.stage(workspace, source.schema, mined, sold.bands, criteria, wanted)
+        output.stage(workspace, request.analysis, mined, baskets.bands, criteria, wanted)
         audits.run(workspace, "support_within_subsets", subsets=subsets)
-        audits.run(workspace, "measures_in_range", rules=workspace.staged_only(source.schema)["rules"])
+        audits.run(workspace, "measures_in_range", rules=workspace.staged_only(request.analysis)["rules"])
     notice_twins(local, items)
-    ended = explain.Ended(found, kept, sold.baskets, floors, sold.outcome)
-    sold.outcome.remarks += explain.remarks(engine, ended, criteria, source, has_groups=bool(sold.keys.by))
-    return mined, not kept.rows and explain.has_pairs(engine, wanted)
+    ended = explain.Ended(found, kept, baskets.table, floors, baskets.outcome)
+    remarks = explain.remarks(engine, ended, criteria, request.selection, has_groups=bool(baskets.keys.by))
+    return Mining(mined, remarks, not kept.rows and explain.has_pairs(engine, wanted), frequent.to_keep)
 
 
-def _search(
-    engine: Engine,
-    criteria: Criteria,
-    wanted: targets.Targets,
-    floors: Made,
-    limits: Limits,
-    relatives: Made | None,
-    margin: Margin | None,
-    tuning: Tuning,
-) -> tuple[Found, Made]:
-    """The itemsets and rules, and each group's threshold: its floor, or where `--top` settled."""
-    local, has_targets = engine.local, bool(wanted.sides)
-
-    @cache
-    def laid_out() -> Tails:
-        lowest = margin.lowered(floors, "lowest") if margin else floors
-        return tails.of_baskets(engine, wanted.baskets(), wanted.items, lowest, tuning, has_targets=has_targets)
-
-    search = partial(
-        searching, local, laid_out, wanted.items, has_targets=has_targets, relatives=relatives, tuning=tuning
-    )
+def _search(problem: Problem, itemsets: FrequentItemsets) -> tuple[Frequent, Found, Made]:
+    """The itemsets, their rules, and each group's threshold: its floor, or where `--top` settled."""
+    local, criteria, wanted = problem.engine.local, problem.criteria, problem.targets
 
     def trial(least: Made, limits: Limits) -> Found:
-        searched = search(least)
-        if margin and margin.covers(least):
-            levels = margin.levels(searched, limits)
-        else:
-            levels = apriori.frequent_itemsets(engine, searched, limits)
-        return rules.generate(local, searched, levels, criteria, wanted, limits)
+        frequent = itemsets.trial(least, limits)
+        return rules.generate(local, frequent.search, frequent.levels, criteria, wanted, limits)
 
-    if margin:
-        margin.carry(floors)
-    if not criteria.top:
-        if margin:
-            margin.secure(floors, floors, search)
-        return trial(floors, limits), floors
-    first = margin.floors if margin else None
-    found, settled = top.lower_until_enough(local, criteria.top, wanted, floors, limits, trial, tuning, first)
-    limits = replace(limits, counts_rules=False)
-    if margin and margin.secure(floors, settled, search):
-        return trial(settled, limits), settled
-    levels = top.levels_within(local, last := search(settled), found.levels)
-    return rules.generate(local, last, levels, criteria, wanted, limits), settled
+    settled, limits, last_trial = problem.floors, problem.limits, None
+    if criteria.top:
+        found, settled = top.lower_until_enough(
+            local, criteria.top, wanted, problem.floors, limits, trial, problem.tuning, itemsets.first_guess
+        )
+        limits, last_trial = replace(limits, counts_rules=False), found.levels
+    frequent = itemsets.final(settled, limits, last_trial)
+    return frequent, rules.generate(local, frequent.search, frequent.levels, criteria, wanted, limits), settled

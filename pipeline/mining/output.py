@@ -12,8 +12,8 @@ from pipeline.mining.variants.targets import Targets
 from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
 from pipeline.sales.bands import Band
-from pipeline.sales.keys import part
-from pipeline.sales.lines import Keys
+from pipeline.sales.baskets import Baskets
+from pipeline.sales.keys import Keys, part
 from pipeline.statements import Sql, aliased, all_of, as_table, joined, leading, load, name, sql
 from pipeline.text import fold
 
@@ -51,11 +51,11 @@ class Mined:
     shoppers: Made | None
 
 
-def check_names(lines: Keys, also: Collection[str] = ()) -> None:
+def check_names(keys: Keys, also: Collection[str] = ()) -> None:
     """Group columns, and the parts of a composite key, stand beside the result columns under their own names."""
     taken = {*_BESIDE_A_KEY, *(each for table in schema.GROUPED for each in table.columns)}
-    clashes = [("--by", each) for each in lines.by if fold(each) in taken]
-    parts = lines.keys if len(lines.keys) > 1 else ()
+    clashes = [("--by", each) for each in keys.by if fold(each) in taken]
+    parts = keys.keys if len(keys.keys) > 1 else ()
     clashes += [("--basket", each) for each in parts if fold(each) in (*_BESIDE_A_KEY, *also)]
     for option, each in clashes:
         raise InputError(f"{option}: the results have a column of their own called {each!r}. Rename it in a --query.")
@@ -121,7 +121,16 @@ def stored_bands(engine: DuckDB, stored: Catalog, table: str) -> list[Band]:
     return [Band(*row) for row in engine.rows(sql(query, bands=stored[table]))] if stored.has(table) else []
 
 
-def transactions(keys: Keys, baskets: Sql) -> Sql:
+def stage_transactions(workspace: Workspace, analysis: str, baskets: Baskets, stored: Sql | None) -> None:
+    """`stored` reads the baskets from tables that are kept anyway. Without it, they get a table of their own."""
+    if not stored:
+        query = sql("SELECT basket_key, item_ids FROM $baskets", baskets=baskets.table())
+        workspace.stage(analysis, schema.STORED_TRANSACTIONS, query)
+    view = _transactions(baskets.keys, stored or name(analysis, schema.STORED_TRANSACTIONS.name))
+    workspace.stage_view(analysis, schema.TRANSACTIONS, view, is_over_a_patch=bool(stored))
+
+
+def _transactions(keys: Keys, baskets: Sql) -> Sql:
     groups = groups_as(keys.by, keys.group("basket_key"))
     return load("mining/output/transactions", transactions=baskets, groups=groups, basket=keys.basket)
 

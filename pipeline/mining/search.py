@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.engines import Engine, Made
+from pipeline.sales.blocks import Blocks
 from pipeline.statements import Sql, load, sql
 
 
@@ -26,16 +27,11 @@ class Criteria:
 
 
 @dataclass(frozen=True)
-class Tuning:
+class Tuning(Blocks):
     """The sizes at which the work changes its method. No result depends on them."""
 
-    # Up to these, SQL lays out the baskets and their tails in less time than Arrow and NumPy take to load.
-    lines_in_sql: int = 3_000_000
+    # Up to this, SQL lays out the tails in less time than Arrow and NumPy take to load.
     pairs_in_sql: int = 5_000_000
-    # These show whether a source has each basket's lines close together.
-    first_lines: int = 20_000
-    # Few enough to stay in the cache.
-    lines_in_a_block: int = 250_000
     # The first bitmaps are made for so many lines at a time, which bounds their memory.
     lines_per_batch: int = 16_000_000
     # The pairs of this many items fit in 20 bits, and their counters in the cache.
@@ -54,8 +50,6 @@ class Tuning:
     trial_itemsets: int = 30_000
     # With `--incremental`: fewer stored lines are as quick to search afresh.
     lines_worth_a_margin: int = 1_000_000
-    # Stored counts are corrected if no more than this share of the lines changes.
-    changed_share: float = 0.1
     # A night's search grows with the lines since the base. From this share on, a new base pays for itself.
     recent_share: float = 0.12
     # A base with more itemsets than this, and than its lines warrant, is given up.

@@ -1,70 +1,72 @@
-"""What a search needs to know of the sales, and getting it from a whole source."""
+"""The baskets with their items counted, which is what a search starts from."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from pipeline.engines import Engine, Made
-from pipeline.mining import baskets, output, schema
-from pipeline.mining.baskets import Numbering
+from pipeline.mining import chance, output
 from pipeline.mining.chance import Tallies
+from pipeline.mining.incremental import counts
+from pipeline.mining.incremental.schema import Kept
 from pipeline.mining.search import Tuning
-from pipeline.mining.variants import revenue
-from pipeline.results.runs import Outcome
-from pipeline.results.workspace import Workspace
-from pipeline.sales import lines as sales
-from pipeline.sales.bands import Band
-from pipeline.sales.lines import Keys, Lines
-from pipeline.sales.roles import Sales
-from pipeline.sources.source import Source
-from pipeline.statements import Sql, load, name, sql
+from pipeline.results.schema import Table
+from pipeline.sales.baskets import Baskets
+from pipeline.sales.model import Request
+from pipeline.sales.stored import baskets as stored_baskets
+from pipeline.sales.stored.baskets import StoredBaskets
+from pipeline.sales.stored.update import updated
+from pipeline.statements import Sql, load, sql
 
 
 @dataclass(frozen=True)
 class Sold:
-    keys: Keys
-    numbering: Numbering
+    baskets: Baskets
     # (item_id, group_key, item, label, count, baskets)
     items: Made
     tallies: Tallies
-    # (basket_key, item_ids). A night that corrects stored counts may never need them.
-    baskets: Callable[[], Made]
-    # (basket_key, item_id, amount, customer), if the sales have either of those.
-    amounts: Made | None
-    # (item_id, category), if the sales have that.
-    categories: Made | None
-    bands: Sequence[Band]
-    outcome: Outcome
-
-    def stage_transactions(self, workspace: Workspace, analysis: str) -> None:
-        stored = schema.STORED_TRANSACTIONS
-        workspace.stage(analysis, stored, sql("SELECT basket_key, item_ids FROM $baskets", baskets=self.baskets()))
-        workspace.stage_view(analysis, schema.TRANSACTIONS, output.transactions(self.keys, name(analysis, stored.name)))
+    # With --incremental: the stored baskets, and the tables to keep for the next run.
+    stored: StoredBaskets | None = None
+    to_keep: Mapping[Table, Sql] = field(default_factory=dict)
 
 
-def from_source(
-    workspace: Workspace, engine: Engine, source: Source, columns: Sales, hierarchy: Made | None, tuning: Tuning
-) -> Sold:
-    with sales.lines(workspace, engine, source, columns) as lines:
-        return of_lines(engine, lines, columns, hierarchy, tuning)
+@contextmanager
+def gathered(request: Request, hierarchy: Made | None, kept: Kept | None, tuning: Tuning) -> Iterator[Sold]:
+    """From the whole of the sales or, with `kept`, from what the last run kept and what has changed since."""
+    workspace, engine, roles = request.workspace, request.engine, request.roles
+    why_not = "the baskets stay on Spark" if engine is not engine.local else None
+    if roles.layout != "long":
+        why_not = f"what a row means under --layout {roles.layout} can depend on the other rows"
+    if kept and not why_not:
+        with updated(workspace, kept.store, request.source, roles, tuning) as update:
+            with workspace.progress.step("baskets") as step:
+                stored = stored_baskets.of_update(engine.local, update, kept.numbers, roles, hierarchy, tuning)
+                sold = _of_stored(engine, stored, kept)
+                step.detail = update.outcome.remarks[-1]
+            yield sold
+        return
+    if kept:
+        workspace.progress.notice(f"--incremental reads the whole source, since {why_not}.")
+    with request.opened() as sales:
+        output.check_names(sales.lines.keys)
+        baskets = sales.baskets(hierarchy, tuning)
+    yield counted(engine, baskets)
 
 
-def of_lines(engine: Engine, lines: Lines, columns: Sales, hierarchy: Made | None, tuning: Tuning) -> Sold:
-    output.check_names(lines)
-    table, numbering, outcome = baskets.gather(engine, lines, columns.exclude, hierarchy, tuning)
-    amounts = categories = None
-    if columns.amount or columns.customer:
-        amounts = engine.create("amounts", revenue.by_item(lines.view, numbering.codes, columns))
-    if columns.category:
-        query = "SELECT spelling, category, count(*) AS lines FROM $lines WHERE basket_key IS NOT NULL GROUP BY ALL"
-        categories = categories_of(
-            engine.local, engine.fetched(sql(query, lines=lines.view)), lines.category, numbering
-        )
-    tallies = baskets.tally(engine, table, lines, numbering, columns)
-    items = baskets.count_items(engine.local, numbering, tallies)
-    return Sold(lines, numbering, items, tallies, lambda: table, amounts, categories, lines.bands, outcome)
+def counted(engine: Engine, baskets: Baskets, tallies: Tallies | None = None) -> Sold:
+    """`tallies` are for where they are known already."""
+    names, group = baskets.numbering.names, baskets.keys.group("basket_key")
+    by_size = baskets.roles.layout != "attributes"  # A row of attributes has one for each column, whatever it is.
+    tallies = tallies or chance.tally(engine, baskets.table(), group, names.rows, by_size=by_size)
+    query = load("mining/chance/counted_items", item_names=names, size_bands=tallies.bands, band_counts=tallies.items)
+    return Sold(baskets, engine.local.create("items", query), tallies)
 
 
-def categories_of(engine: Engine, counted: Sql, text: Sql, numbering: Numbering) -> Made:
-    """From (spelling, category, lines)."""
-    query = load("mining/baskets/item_categories", counted=counted, codes=numbering.codes, text=text)
-    return engine.create("item_categories", query)
+def _of_stored(engine: Engine, stored: StoredBaskets, kept: Kept) -> Sold:
+    output.check_names(stored.baskets.keys)
+    sold = counted(engine, stored.baskets, counts.corrected(engine.local, stored, kept.counts))
+    tallies = {kept.counts.size_bands: sold.tallies.bands, kept.counts.band_counts: sold.tallies.items}
+    to_keep = {table: sql("FROM $rows", rows=rows) for table, rows in tallies.items()}
+    query = sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $bands", bands=sold.tallies.bands)
+    (stored.baskets.outcome.baskets,) = engine.row(query)
+    return Sold(sold.baskets, sold.items, sold.tallies, stored, {**stored.to_keep, **to_keep})

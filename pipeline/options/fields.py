@@ -129,6 +129,26 @@ def _such_that(test: Callable[[Any], object], value: Any) -> Any:
     return value
 
 
+class _Absent(str):
+    """Empty, and so false, but written as `none`."""
+
+    def __str__(self) -> str:
+        return "none"
+
+
+# For a role, such as --customer: the user has said that the sales have none. None only means that it was not given.
+ABSENT = _Absent()
+
+
+def or_none(kind: Kind) -> Kind:
+    """The kind of a role, which may also be given as `none`."""
+
+    def convert(value: Any) -> Any:
+        return ABSENT if isinstance(value, _Absent) or value == "none" else kind.convert(value)
+
+    return dataclasses.replace(kind, convert=convert)
+
+
 SWITCH = Kind("", "true or false", lambda value: _such_that(lambda _: isinstance(value, bool), value))
 COLUMN = text("COL", "a column name")
 COLUMNS = Kind("COL[,COL]", "column names, with commas between", names)

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from pipeline.errors import InputError
 from pipeline.options.common import ITEM_DELIMITER, SourceOptions
@@ -22,6 +22,7 @@ from pipeline.options.fields import (
     is_given,
     names,
     option,
+    or_none,
     text,
     whole,
 )
@@ -58,14 +59,31 @@ def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
     return {option: value for option, value in found.items() if value}
 
 
+ROLES = ("basket", "item", "label", "category", "customer", "date", "store", "quantity", "amount")
+
+
 @dataclass(frozen=True)
 class SalesOptions(SourceOptions):
+    # The roles that the command cannot run without.
+    needed_roles: ClassVar[tuple[str, ...]] = ()
+
     basket: Names = option(None, COLUMNS, "The column, or columns, that name a line's basket.")
-    lookup: Any = option(
-        None, LOOKUPS, "A file, or a table of --db, whose columns join the sales, such as products. Repeat for several."
+    item: str | None = option(None, or_none(COLUMN), "The column that names a line's item.")
+    label: Names = option(None, or_none(COLUMNS), "The column, or columns, with an item's readable name.")
+    category: str | None = option(
+        None, or_none(COLUMN), "The column with an item's category. [default: found in --lookup]"
+    )
+    customer: str | None = option(None, or_none(COLUMN), "The column that names a line's customer.")
+    date: str | None = option(None, or_none(COLUMN), "The column with a line's date.")
+    store: str | None = option(
+        None, or_none(COLUMN), "The column that says where a basket was sold: a shop, a channel or a country."
     )
     quantity: str | None = option(
-        None, COLUMN, "The column that is 0 or less on a return. [default: the one called quantity or qty]"
+        None, or_none(COLUMN), "The column that is 0 or less on a return. [default: the one called quantity or qty]"
+    )
+    amount: str | None = option(None, or_none(SQL), 'A line\'s money, such as "Quantity * UnitPrice".')
+    lookup: Any = option(
+        None, LOOKUPS, "A file, or a table of --db, whose columns join the sales, such as products. Repeat for several."
     )
     returns: str | None = option(
         None,
@@ -77,6 +95,24 @@ class SalesOptions(SourceOptions):
         TRUSTED,
         "Take this option's column as it is, though a check finds that it looks wrong. Repeat for several.",
     )
+
+    @property
+    def uses_loaded_sales(self) -> bool:
+        return not self.has_source
+
+    @property
+    def needs_database(self) -> bool:
+        return self.source is None
+
+    @property
+    def lacking_roles(self) -> list[str]:
+        """The flags of the needed roles that have no column."""
+        return [flag(each) for each in self.needed_roles if not getattr(self, each)]
+
+    def check_together(self) -> None:
+        super().check_together()
+        if self.has_source and self.lacking_roles:
+            raise InputError(f"{self.command} needs {', '.join(self.lacking_roles)}.")
 
 
 @dataclass(frozen=True)
@@ -100,30 +136,24 @@ class EngineOptions(SalesOptions):
             each for each in ("layout", "query", "item_delimiter") if hasattr(self, each) and is_given(self, each)
         ):
             raise InputError(f"{flag(each)} does not work with --engine spark. Leave out one or the other.")
-        if not (self.basket and getattr(self, "item", True)) or (self.source is None) == (self.table is None):
+        if not (self.basket and (self.item or self.needed_roles)) or (self.source is None) == (self.table is None):
             raise InputError("--engine spark needs a line's columns, such as --basket, and files or a catalog --table.")
 
 
 @dataclass(frozen=True)
 class DatedOptions(SalesOptions):
-    date: str | None = option(None, COLUMN, "The column with a line's date.")
     window: str | None = option(None, LENGTH, 'Keep only so long a time up to --as-of, such as "12 months".')
     as_of: str | datetime.date | None = option(None, DATE, "Keep the lines up to this day. [default: the last date]")
     require_new: bool = option(False, SWITCH, "Fail unless the source has moved on since this analysis last ran.")
 
     def check_together(self) -> None:
         super().check_together()
-        if (self.window or self.as_of) and not self.date:
+        if self.has_source and (self.window or self.as_of) and not self.date:
             raise InputError(f"--{'window' if self.window else 'as-of'} needs --date, the column with a line's date.")
-
-    def require(self, *keys: str) -> None:
-        if lacking := [f"--{each}" for each in keys if not getattr(self, each)]:
-            raise InputError(f"{self.command} needs {', '.join(lacking)}.")
 
 
 @dataclass(frozen=True)
 class ItemOptions(SalesOptions):
-    item: str | None = option(None, COLUMN, "The column that names a line's item.")
     item_delimiter: str | None = option(
         None,
         ITEM_DELIMITER,
@@ -156,14 +186,7 @@ class BasketOptions(ItemOptions):
 
 @dataclass(frozen=True)
 class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
-    label: str | None = option(None, COLUMN, "The column with an item's readable name.")
     by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
-    amount: str | None = option(
-        None, SQL, 'A line\'s money, such as "Quantity * UnitPrice", to give findings a revenue.'
-    )
-    customer: str | None = option(
-        None, COLUMN, "The column that names the customer. A highlight then needs 10 of them."
-    )
     exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")
     bands: int = option(4, whole(0, 100), "With --layout attributes, cut numbers into this many bands; 0 for none.")
     incremental: bool = option(False, SWITCH, "Keep the baskets in --db, and read only what has changed since.")
@@ -180,8 +203,6 @@ class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
 
 @dataclass(frozen=True)
 class SuggestingOptions(ItemOptions, DatedOptions):
-    customer: str | None = option(None, COLUMN, "The column that names a line's customer.")
-    label: str | None = option(None, COLUMN, "The column with an item's readable name.")
     exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")
     top: int = option(5, whole(1, 100), "How many to suggest.")
     repeats: bool = option(False, SWITCH, "Also offer what a customer has bought before.")

@@ -1,24 +1,22 @@
 """`recommend` after `rules`: for each basket, the items that it lacks and that the stored rules point to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.mining import baskets, output
+from pipeline.mining import output
 from pipeline.mining.schema import group_columns
-from pipeline.mining.search import Tuning
-from pipeline.mining.variants import targets
 from pipeline.recommending import groups
 from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Answer, Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sales import lines as sales
 from pipeline.sales.bands import Band, in_band
-from pipeline.sales.roles import Sales
-from pipeline.sources.source import Source
+from pipeline.sales.baskets import Baskets
+from pipeline.sales.items import notice_twins, unknown
+from pipeline.sales.model import Request, one_basket
 from pipeline.statements import Sql, load, name, sql, where
 from pipeline.text import counted, listed
 from pipeline.values import as_text
@@ -38,12 +36,13 @@ class _Rules:
     bands: Sequence[Band]
 
 
-def for_baskets(workspace: Workspace, source: Source, columns: Sales, top: int) -> Outcome:
-    with workspace.reading(source.schema) as stored:
+def for_baskets(request: Request, top: int) -> Outcome:
+    workspace = request.workspace
+    with workspace.reading(request.analysis) as stored:
         rules = _copied(workspace.engine, stored, output.stored_bands(workspace.engine, stored, "bands"))
-    query, outcome = _suggestions(workspace, rules, source, replace(columns, by=rules.by, bands=rules.bands), top)
+    query, outcome = _suggestions(request.with_roles(by=rules.by, bands=rules.bands), rules, top)
     with workspace.progress.step("recommend") as step:
-        step.detail = counted(workspace.stage(source.schema, RECOMMENDATIONS, query), "recommendation")
+        step.detail = counted(workspace.stage(request.analysis, RECOMMENDATIONS, query), "recommendation")
     return outcome
 
 
@@ -55,8 +54,7 @@ def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int,
         rules = _copied(engine, stored, bands, items)
         check_known(engine, items, stored["items"], rules.by)
     workspace.progress.quiet = True
-    basket = Source(query=sql("SELECT 1 AS basket, unnest([$items]) AS item", items=items), schema=analysis)
-    query, outcome = _suggestions(workspace, rules, basket, Sales(["basket"], "item", exclude=excluded), top)
+    query, outcome = _suggestions(one_basket(workspace, analysis, items).with_roles(exclude=excluded), rules, top)
     suggested = engine.create("suggested", query)
     with workspace.reading(analysis) as stored:
         query = load("recommending/rules/explained", suggested=suggested, rules=stored["rules"])
@@ -70,12 +68,10 @@ def check_known(engine: DuckDB, items: Sequence[str], known: Sql, by: Sequence[s
         raise InputError(
             f"This was mined --by {listed(by)}, so --items is not enough. Give a source with those columns."
         )
-    unknown = [
-        f"The analysis knows no item {item!r}.{hint}" for item, hint in targets.unknown(engine, items, known).items()
-    ]
-    if len(unknown) == len(items):
-        raise InputError(f"--items: {unknown[0]}")
-    for notice in unknown:
+    notices = [f"The analysis knows no item {item!r}.{hint}" for item, hint in unknown(engine, items, known).items()]
+    if len(notices) == len(items):
+        raise InputError(f"--items: {notices[0]}")
+    for notice in notices:
         engine.progress.notice(notice)
 
 
@@ -94,25 +90,34 @@ def _copied(engine: DuckDB, stored: Catalog, bands: Sequence[Band], basket: Sequ
     return _Rules(table, hierarchy, labels, by, bands)
 
 
-def _suggestions(workspace: Workspace, rules: _Rules, source: Source, columns: Sales, top: int) -> tuple[Sql, Outcome]:
+def _suggestions(request: Request, rules: _Rules, top: int) -> tuple[Sql, Outcome]:
     """A query for the source's suggestions, and what was read."""
-    engine = workspace.engine
-    with sales.lines(workspace, engine, source, columns) as lines:
-        output.check_names(lines, RECOMMENDATIONS.columns.keys() - {"basket"})
-        gathered, new, outcome = baskets.gather(engine, lines, (), rules.hierarchy, Tuning())
-    baskets.notice_twins(engine, new.names)
-    tables = {"stored_rules": rules.table, "present_items": groups.present_items(engine, new.names, len(rules.by))}
+    engine, baskets = request.engine.local, baskets_to_fill(request, rules.hierarchy)
+    keys = baskets.keys
+    tables = {
+        "stored_rules": rules.table,
+        "present_items": groups.present_items(engine, baskets.numbering.names, len(rules.by)),
+    }
     antecedents = engine.create("antecedents", load("recommending/rules/antecedents", **tables))
     prefixes = engine.create("prefixes", load("recommending/rules/prefixes", antecedents=antecedents))
     tables |= {"antecedents": antecedents, "prefixes": prefixes, "hierarchy": rules.hierarchy, "labels": rules.labels}
-    query = load("recommending/rules/offers", excluded=columns.exclude, **tables)
+    query = load("recommending/rules/offers", excluded=request.roles.exclude, **tables)
     offers = engine.create("offers", query)
     numbered = engine.spread(
-        engine.create("numbered_baskets", load("recommending/rules/numbered_baskets", baskets=gathered))
+        engine.create("numbered_baskets", load("recommending/rules/numbered_baskets", baskets=baskets.table()))
     )
-    beside = output.groups_as(RECOMMENDATIONS.beside(lines.by), lines.group("basket_key"))
+    beside = output.groups_as(RECOMMENDATIONS.beside(keys.by), keys.group("basket_key"))
     tables = {"numbered_baskets": numbered, "prefixes": prefixes, "offers": offers}
     return (
-        load("recommending/rules/recommendations", top=top, groups=beside, basket=lines.basket, **tables),
-        outcome,
+        load("recommending/rules/recommendations", top=top, groups=beside, basket=keys.basket, **tables),
+        baskets.outcome,
     )
+
+
+def baskets_to_fill(request: Request, hierarchy: Sql | None = None) -> Baskets:
+    """The baskets that get suggestions. An excluded item is never suggested, but still speaks for others."""
+    with request.with_roles(exclude=()).opened() as sales:
+        output.check_names(sales.lines.keys, RECOMMENDATIONS.columns.keys() - {"basket"})
+        baskets = sales.baskets(hierarchy)
+    notice_twins(request.engine, baskets.numbering.names)
+    return baskets

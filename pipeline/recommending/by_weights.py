@@ -1,50 +1,44 @@
 """`recommend` after `affinities`: for each basket, the items that all its own point to."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
 from pipeline.findings.schema import PAIRS, STORED_PAIR_ITEMS
-from pipeline.mining import baskets, output
-from pipeline.mining.search import Tuning
+from pipeline.mining import output
 from pipeline.recommending import groups, scoring
+from pipeline.recommending.by_rules import baskets_to_fill
 from pipeline.recommending.schema import PAIR_BANDS, RECOMMENDATIONS, WEIGHTS
 from pipeline.recommending.scoring import Cases, Model
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
-from pipeline.results.workspace import Workspace
-from pipeline.sales import lines as sales
-from pipeline.sales.roles import Sales
-from pipeline.sources.source import Source
+from pipeline.sales.model import Request
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import counted
 
 
-def for_baskets(workspace: Workspace, source: Source, columns: Sales, top: int) -> Outcome:
-    engine = workspace.engine
-    with workspace.reading(source.schema) as stored:
-        model, by = copied(engine, stored, columns.exclude)
+def for_baskets(request: Request, top: int) -> Outcome:
+    workspace, engine = request.workspace, request.engine.local
+    with workspace.reading(request.analysis) as stored:
+        model, by = copied(engine, stored, request.roles.exclude)
         bands = output.stored_bands(engine, stored, PAIR_BANDS.name)
-    with sales.lines(workspace, engine, source, replace(columns, by=by, bands=bands)) as lines:
-        output.check_names(lines, RECOMMENDATIONS.columns.keys() - {"basket"})
-        gathered, numbering, outcome = baskets.gather(engine, lines, (), None, Tuning())
-    baskets.notice_twins(engine, numbering.names)
+    baskets = baskets_to_fill(request.with_roles(by=by, bands=bands))
+    gathered, keys, numbering, outcome = baskets.table(), baskets.keys, baskets.numbering, baskets.outcome
     with workspace.progress.step("recommend") as step:
-        group = groups.as_text(engine, gathered, lines.group("basket_key"), len(by))
+        group = groups.as_text(engine, gathered, keys.group("basket_key"), len(by))
         query = load("recommending/scoring/basket_cases", baskets=gathered, items=model.items, group=group)
         table, present = engine.create("cases", query), groups.present_items(engine, numbering.names, len(by))
         query = load("recommending/scoring/basket_items", cases=table, present=present, items=model.items)
         cases = Cases(table, engine.create("held", query))
         chosen = scoring.explained(engine, model, cases, scoring.best(engine, model, cases, top))
-        values = {"groups": output.groups_as(RECOMMENDATIONS.beside(by), lines.group("basket_key")), "cases": table}
+        values = {"groups": output.groups_as(RECOMMENDATIONS.beside(by), keys.group("basket_key")), "cases": table}
         query = load(
             "recommending/scoring/recommendations",
             named=scoring.named(engine, model, chosen),
-            basket=lines.basket,
+            basket=keys.basket,
             **values,
         )
-        step.detail = counted(workspace.stage(source.schema, RECOMMENDATIONS, query), "recommendation")
+        step.detail = counted(workspace.stage(request.analysis, RECOMMENDATIONS, query), "recommendation")
     tally = (
         "SELECT count(*) FILTER (group_id IS NULL), count(*) - (SELECT count(DISTINCT case_id) FROM $held) FROM $all"
     )

@@ -1,26 +1,21 @@
 """`evaluate`: learn from the earlier days alone, and see how often suggestions come true in the later ones."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from pipeline.engines import Made, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.findings import affinities
-from pipeline.mining import baskets, sold
-from pipeline.mining.baskets import Numbering
+from pipeline.mining import sold
 from pipeline.mining.search import Tuning
 from pipeline.recommending import by_weights, groups, learning, offers, scoring
 from pipeline.recommending.schema import EVALUATION
 from pipeline.recommending.scoring import Cases
 from pipeline.results.runs import Outcome
-from pipeline.results.workspace import Workspace
-from pipeline.sales import lines as sales
 from pipeline.sales import window
-from pipeline.sales.lines import Lines
-from pipeline.sales.roles import Sales
-from pipeline.sources.source import Source
+from pipeline.sales.model import Request, Sales
 from pipeline.statements import Sql, load, name, sql
 
 OURS = "basketry"
@@ -37,7 +32,6 @@ class Trial:
 
 @dataclass(frozen=True)
 class _Test:
-    numbering: Numbering
     # Those that are judged, with the items that a baseline must not suggest to them.
     cases: Cases
     # (case_id, item): what they did have.
@@ -46,42 +40,33 @@ class _Test:
     ours: Made
 
 
-def evaluate(workspace: Workspace, source: Source, columns: Sales, trial: Trial) -> Outcome:
-    engine = workspace.engine
-    with sales.lines(workspace, engine, source, columns) as lines:
-        assert lines.period
-        days = sorted(day for day in lines.period.rows if day and lines.period.holds(day))
+def evaluate(request: Request, trial: Trial) -> Outcome:
+    workspace, engine = request.workspace, request.engine.local
+    with request.opened() as sales:
+        outcome, days = sales.checked_outcome(), sales.period.days
         if not days or (first := window.first_day(last := days[-1], trial.holdout)) <= days[0]:
             span = f"run from {days[0]} to {days[-1]}" if days else "have no dates"
             raise InputError(f"The sales {span}, so --holdout {trial.holdout!r} leaves none to learn from. Shorten it.")
-        query = sql("SELECT * FROM $lines WHERE day < CAST($first AS DATE)", lines=lines.view, first=str(first))
-        earlier, eve = replace(lines, view=engine.view("earlier_lines", query)), first - timedelta(1)
-        values = {"lines": lines.view, "earlier": earlier.view, "item": lines.item}
-        case = name("customer" if columns.customer else "basket_key")
-        query = load(
-            "recommending/evaluation/later_items", case=case, first=str(first), excluded=columns.exclude, **values
-        )
-        later = engine.create("later_items", query)
-        if columns.customer:
-            test = _of_customers(engine, earlier, later, columns, trial, eve)
+        earlier, eve = sales.before(first), first - timedelta(1)
+        case = name("customer" if sales.roles.customer else "basket_key")
+        values = {"purchases": sales.purchases_since(first), "earlier": earlier.lines.view}
+        later = engine.create("later_items", load("recommending/evaluation/later_items", case=case, **values))
+        if sales.roles.customer:
+            test = _of_customers(engine, earlier, later, trial, eve)
         else:
-            test = _of_baskets(engine, earlier, later, columns, trial)
+            test = _of_baskets(engine, earlier, later, trial)
         with workspace.progress.step("baselines"):
             hits = create_in_parts(engine, "hits", _hits(engine, earlier, test, trial, eve))
-        tally = "SELECT count(*), count(*) - count(basket_key) - $returned, $returned FROM $lines"
-        count, keyless, returned = engine.row(sql(tally, returned=lines.returned, lines=lines.view))
-    query = load("recommending/evaluation/evaluation", hits=hits, ours=OURS)
-    workspace.stage(source.schema, EVALUATION, query)
-    outcome = lines.outcome(count, keyless, 0, returned)
+    workspace.stage(request.analysis, EVALUATION, load("recommending/evaluation/evaluation", hits=hits, ours=OURS))
     outcome.remarks.append(f"Learnt from {days[0]} to {eve}, and tried on {first} to {last}.")
     return outcome
 
 
-def _of_baskets(engine: DuckDB, earlier: Lines, later: Made, columns: Sales, trial: Trial) -> _Test:
+def _of_baskets(engine: DuckDB, earlier: Sales, later: Made, trial: Trial) -> _Test:
     shown = engine.create("shown_items", load("recommending/evaluation/hidden", later=later))
     if not shown.rows:
         raise InputError("No basket of the held-out days has two items. Check --basket, or lengthen --holdout.")
-    known = sold.of_lines(engine, earlier, columns, None, Tuning())
+    known = sold.counted(engine, earlier.baskets())
     paired = affinities.paired(engine, known, trial.wanted, Tuning())
     with engine.progress.step("suggestions"):
         model = by_weights.model_of(engine, known.items, learning.weights(engine, known, paired), groups.text([]))
@@ -92,12 +77,11 @@ def _of_baskets(engine: DuckDB, earlier: Lines, later: Made, columns: Sales, tri
         )
         cases = Cases(table, engine.create("held", sql(query, shown=shown, items=model.items)))
         truth = engine.create("truth", sql("SELECT case_id, item FROM $shown WHERE is_hidden", shown=shown))
-        return _Test(known.numbering, cases, truth, scoring.best(engine, model, cases, trial.top))
+        return _Test(cases, truth, scoring.best(engine, model, cases, trial.top))
 
 
-def _of_customers(engine: DuckDB, earlier: Lines, later: Made, columns: Sales, trial: Trial, eve: date) -> _Test:
-    numbering, _ = baskets.items_of(engine, earlier, columns.exclude)
-    histories = offers.learnt(engine, earlier.view, numbering, eve)
+def _of_customers(engine: DuckDB, earlier: Sales, later: Made, trial: Trial, eve: date) -> _Test:
+    histories = offers.learnt(engine, earlier, eve)
     tables = {"later": later, "all": histories.cases.table, "held": histories.cases.held}
     truth = engine.create("truth", sql("SELECT case_id, item FROM $later JOIN $all ON customer = case_key", **tables))
     if not truth.rows:
@@ -111,12 +95,12 @@ def _of_customers(engine: DuckDB, earlier: Lines, later: Made, columns: Sales, t
                 engine, histories, sql("(SELECT *, NULL AS reasons FROM $new)", new=ours), trial.top
             )
             held = engine.create("none_held", sql("FROM $held WHERE false", held=held))
-    return _Test(numbering, Cases(table, held), truth, ours)
+    return _Test(Cases(table, held), truth, ours)
 
 
-def _hits(engine: DuckDB, earlier: Lines, test: _Test, trial: Trial, eve: date) -> Iterator[Sql]:
+def _hits(engine: DuckDB, earlier: Sales, test: _Test, trial: Trial, eve: date) -> Iterator[Sql]:
     """A query for each method, to run before the next is taken."""
-    names, lines = test.numbering.names, {"lines": earlier.view, "codes": test.numbering.codes}
+    names = earlier.items.names
 
     def hits(method: str, suggested: Made) -> Sql:
         tables = {"suggested": suggested, "cases": test.cases.table, "truth": test.truth, "names": names}
@@ -124,12 +108,18 @@ def _hits(engine: DuckDB, earlier: Lines, test: _Test, trial: Trial, eve: date) 
 
     yield hits(OURS, test.ours)
     for method, since in (("best sellers", date.min), ("recent best sellers", window.first_day(eve, trial.holdout))):
-        query = load("recommending/evaluation/best_sellers", names=names, since=str(since), **lines)
+        query = load(
+            "recommending/evaluation/best_sellers", names=names, since=str(since), purchase_lines=earlier.purchase_lines
+        )
         sellers = engine.create("best_sellers", query)
         yield hits(method, scoring.filled(engine, None, sellers, test.cases, trial.top))
     if trial.repeats:
         query = load(
-            "recommending/evaluation/favourites", cases=test.cases.table, as_of=str(eve), top=trial.top, **lines
+            "recommending/evaluation/favourites",
+            cases=test.cases.table,
+            as_of=str(eve),
+            top=trial.top,
+            purchases=earlier.purchases,
         )
         yield hits(
             "own favourites", scoring.filled(engine, engine.create("favourites", query), sellers, test.cases, trial.top)

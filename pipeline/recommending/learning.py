@@ -52,7 +52,7 @@ def weights(engine: Engine, sold: Sold, paired: Paired) -> Made:
 def _solved(engine: Engine, sold: Sold, paired: Paired, last: int) -> Iterator[list[NDArray[np.int32]]]:
     """For each group, its items, the items that they speak of, and the weights."""
     yield [np.zeros(0, np.int32)] * 3
-    values = {"baskets": sold.baskets(), "items": sold.items, "group": sold.keys.group("basket_key")}
+    values = {"baskets": sold.baskets.table(), "items": sold.items, "group": sold.baskets.keys.group("basket_key")}
     query = load("recommending/learning/weighted_items", weight=_WEIGHT, last=last, **values)
     totals = engine.local.arrays(engine.fetched(query))
     met = _pair_sums(engine, paired, last)

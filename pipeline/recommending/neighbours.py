@@ -21,15 +21,15 @@ def stage(
         query = load(
             "recommending/learning/neighbours",
             items=sold.items,
-            categories=sold.categories or sql("(SELECT 0 AS item_id, '' AS category WHERE false)"),
+            categories=sold.baskets.categories or sql("(SELECT 0 AS item_id, '' AS category WHERE false)"),
             links=links,
             most=most,
             has_kin=has_kin,
-            groups=groups_as(NEIGHBOURS.beside(sold.keys.by), sql("own.group_key")),
+            groups=groups_as(NEIGHBOURS.beside(sold.baskets.keys.by), sql("own.group_key")),
         )
         step.detail = counted(workspace.stage(analysis, NEIGHBOURS, query), "row")
-    if sold.bands:
-        workspace.stage(analysis, PAIR_BANDS, bands_table(sold.bands))
+    if sold.baskets.bands:
+        workspace.stage(analysis, PAIR_BANDS, bands_table(sold.baskets.bands))
     with workspace.progress.step("weights") as step:
         query = sql("FROM $weights", weights=learning.weights(miner, sold, paired))
         step.detail = counted(workspace.stage(analysis, WEIGHTS, query), "weight")

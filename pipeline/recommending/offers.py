@@ -5,23 +5,19 @@ bought what this customer has. A repeat is offered by the customer's habit, and 
 repeat.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.mining import baskets
-from pipeline.mining.baskets import Numbering
 from pipeline.recommending import scoring
 from pipeline.recommending.schema import OFFERS
 from pipeline.recommending.scoring import ROOM, UNIT, Cases, Model
 from pipeline.results.runs import Outcome
-from pipeline.results.workspace import Workspace
-from pipeline.sales import lines as sales
-from pipeline.sales.roles import Sales
-from pipeline.sources.source import Source
-from pipeline.statements import Sql, load, sql
+from pipeline.sales.customers import unattributed
+from pipeline.sales.model import Request, Sales
+from pipeline.statements import Sql, load
 from pipeline.text import counted
 
 # New offers come from so many of the items that are tried most, by way of so many of those that most customers have.
@@ -38,35 +34,35 @@ class Histories:
     model: Model
 
 
-def offers(workspace: Workspace, source: Source, columns: Sales, top: int, *, repeats: bool) -> Outcome:
-    engine = workspace.engine
-    with sales.lines(workspace, engine, source, columns) as lines:
-        numbering, outcome = baskets.items_of(engine, lines, columns.exclude)
-        assert lines.period
-        as_of = columns.window.as_of or lines.period.latest or date.min
-        histories = learnt(engine, lines.view, numbering, as_of)
-        unused = "SELECT count(basket_key) FROM $lines WHERE customer IS NULL OR day IS NULL"
-        (nameless,) = engine.row(sql(unused, lines=lines.view))
+def offers(request: Request, top: int, *, repeats: bool) -> Outcome:
+    workspace, engine = request.workspace, request.engine.local
+    with request.opened() as sales:
+        baskets = sales.lines.check_baskets(by_customer=True)
+        outcome, as_of = replace(sales.spellings.outcome, baskets=baskets), sales.period.as_of
+        histories = learnt(engine, sales, as_of)
+        nameless = unattributed(engine, sales.lines)
     with workspace.progress.step("offers") as step:
         chosen = scoring.best(engine, histories.model, histories.cases, top)
         new = scoring.explained(engine, histories.model, histories.cases, chosen)
         named = scoring.named(engine, histories.model, with_repeats(engine, histories, new, top) if repeats else new)
         query = load("recommending/offers/offers", named=named, customers=histories.cases.table)
-        step.detail = counted(workspace.stage(source.schema, OFFERS, query), "offer")
+        step.detail = counted(workspace.stage(request.analysis, OFFERS, query), "offer")
     outcome.remarks.append(f"The offers are for the days after {as_of}.")
     outcome.remarks += [f"{counted(nameless, 'line')} left out for having no customer or no date."] * bool(nameless)
     return outcome
 
 
-def learnt(engine: DuckDB, lines: Sql, numbering: Numbering, as_of: date) -> Histories:
+def learnt(engine: DuckDB, sales: Sales, as_of: date) -> Histories:
     with engine.progress.step("histories") as step:
-        query = load("recommending/offers/purchases", lines=lines, codes=numbering.codes, as_of=str(as_of))
+        query = load("recommending/offers/purchases", purchases=sales.purchases, as_of=str(as_of))
         if not (purchases := engine.create("purchases", query)).rows:
             raise InputError("No line has a customer, a basket key, an item and a date. Check --customer and --date.")
         customers = engine.create("customers", load("recommending/offers/customers", purchases=purchases))
         query = load("recommending/offers/history", purchases=purchases, customers=customers, whole=_WHOLE)
         history = engine.create("history", query)
-        query = load("recommending/offers/items", purchases=purchases, names=numbering.names, customers=customers.rows)
+        query = load(
+            "recommending/offers/items", purchases=purchases, names=sales.items.names, customers=customers.rows
+        )
         items = engine.create("offered_items", query)
         step.detail = counted(customers.rows, "customer")
     with engine.progress.step("weights") as step:

@@ -21,7 +21,7 @@ class Table:
     # With any group columns, these tell one row from another. No reader may rely on the order of the rows.
     key: tuple[str, ...]
     # None are declared for storage, whose name starts with an underscore, and which may change.
-    columns: Mapping[str, Column] = field(default_factory=dict)
+    columns: Mapping[str, Column] = field(default_factory=dict, hash=False)
 
     def beside(self, groups: Iterable[str]) -> list[str]:
         """What this table calls the columns of `--by`. One with the name of a column of its own gets `by_` in front."""

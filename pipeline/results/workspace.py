@@ -6,7 +6,7 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -82,6 +82,10 @@ class Workspace:
         ((rows,),) = self.engine.rows(statement, is_shown=is_shown)
         self.staged[key(schema, table.name)] = Entry(schema, table.name, True, None, table)
         return int(rows)
+
+    def stage_all(self, schema: str, tables: Mapping[Table, Sql]) -> None:
+        for table, query in tables.items():
+            self.stage(schema, table, query)
 
     def stage_patch(self, schema: str, table: Table, added: Sql, gone: Sql) -> None:
         """Change a large table in place: remove the rows that meet the condition, and add the query's."""

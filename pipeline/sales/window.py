@@ -21,6 +21,8 @@ class Window:
     as_of: date | None = None
     # Whether the results depend on the day that the sales end on.
     needs_last_day: bool = True
+    # Without `as_of`: a day that the shop is known to have reached, though these sales may end before it.
+    reached: date = date.min
 
     def __bool__(self) -> bool:
         return bool(self.length or self.as_of)
@@ -36,10 +38,19 @@ class Period:
     # The source's last date, apart from any that look mistyped.
     latest: date | None
     first: date = date.min
-    last: date = date.max
+
+    @property
+    def as_of(self) -> date:
+        """The day on which the sales end. Windows, recency and the ages of purchases all count back from it."""
+        return self.window.as_of or max(self.latest or date.min, self.window.reached)
+
+    @property
+    def days(self) -> list[date]:
+        """The days of the window that have any lines, in order."""
+        return sorted(day for day in self.rows if day and self.holds(day))
 
     def holds(self, day: date | None) -> bool:
-        return not self.window or (day is not None and self.first <= day <= self.last)
+        return not self.window or (day is not None and self.first <= day <= self.as_of)
 
     def remarks(self) -> list[str]:
         if not self.window:
@@ -48,7 +59,7 @@ class Period:
         start, undated = f"from {self.first}" if self.window.length else "up", self.rows.get(None, 0)
         left_out = [f"{counted(outside, 'line')} of other days"] * bool(outside)
         left_out += [f"{counted(undated, 'line')} with no date"] * bool(undated)
-        kept = f"Only the days {start} to {self.last} count."
+        kept = f"Only the days {start} to {self.as_of} count."
         return [f"{kept} Left out: {' and '.join(left_out)}." if left_out else kept]
 
 
@@ -75,7 +86,7 @@ def within(engine: Engine, table: Table, period: Period) -> Table:
 
 def is_within(period: Period) -> Sql:
     test = "$day BETWEEN CAST($first AS DATE) AND CAST($last AS DATE)"
-    return sql(test, day=name(DAY), first=str(period.first), last=str(period.last))
+    return sql(test, day=name(DAY), first=str(period.first), last=str(period.as_of))
 
 
 def period(
@@ -93,12 +104,11 @@ def period(
         return found
     if not found.latest:
         raise InputError("No line has a date. Check --date.")
-    found = replace(found, last=window.as_of or found.latest)
     if window.length:
-        found = replace(found, first=first_day(found.last, window.length))
+        found = replace(found, first=first_day(found.as_of, window.length))
     if not any(map(found.holds, rows)):
         raise InputError(
-            f"No line is in the days that count, which end on {found.last}. The source's dates run from "
+            f"No line is in the days that count, which end on {found.as_of}. The source's dates run from "
             f"{min(filter(None, rows))} to {found.latest}. Check --as-of{' and --window' * bool(window.length)}."
         )
     return found

@@ -10,18 +10,15 @@ import polars as pl
 from pipeline import matrix
 from pipeline.clustering import space
 from pipeline.clustering.model import Feature, Model, described
-from pipeline.engines import Engine, Made
+from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.ids import Ids
 from pipeline.matrix import Floats, Matrix
-from pipeline.purchases import summing
 from pipeline.results.runs import Outcome
-from pipeline.results.workspace import Workspace
-from pipeline.sales import lines as sales
-from pipeline.sales.roles import Sales
+from pipeline.sales import customers as histories
+from pipeline.sales.model import Sales
 from pipeline.segmenting.settings import Settings
-from pipeline.sources.source import Source
 from pipeline.statements import as_table, load, sql
 from pipeline.text import listed
 
@@ -60,20 +57,12 @@ class Measured:
     smoothed: Floats | None = None
 
 
-def bought(workspace: Workspace, engine: Engine, source: Source, columns: Sales) -> Bought:
-    """The lines stay on the engine, and the sums come back."""
-    with sales.lines(workspace, engine, source, columns) as lines:
-        return summed(engine, lines, columns)
-
-
-def summed(engine: Engine, lines: sales.Lines, columns: Sales) -> Bought:
-    customers, outcome = summing.summed(engine, lines, columns)
-    query = load("segmenting/spent", lines=lines.view, text=lines.category)
-    spent = engine.local.create("spent", engine.fetched(query)) if columns.category else None
-    assert lines.period
-    days = [day for day in lines.period.rows if day and lines.period.holds(day)]
-    as_of = columns.window.as_of or max(days)
-    return Bought(customers, spent, outcome, as_of, (as_of - min(days)).days + 1)
+def bought(sales: Sales) -> Bought:
+    """The lines stay on their engine, and the sums come back."""
+    summed, outcome = histories.summed(sales.engine, sales.visits, sales.period)
+    spent = histories.spent_by_category(sales.engine, sales.lines) if sales.roles.category else None
+    as_of = sales.period.as_of
+    return Bought(summed, spent, outcome, as_of, (as_of - sales.period.days[0]).days + 1)
 
 
 def as_before(engine: DuckDB, found: Bought, earlier: Settings, model: Model) -> Measured:

@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 
 from pipeline.clustering.stored import load_model
-from pipeline.engines import Engine
+from pipeline.engines import Made
 from pipeline.errors import InputError
 from pipeline.options.rows import fewest
-from pipeline.purchases import summing
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sales.roles import Sales
-from pipeline.segmenting import carrying, choosing, figures, measuring, naming, settings, side_tables, tables
+from pipeline.sales import customers
+from pipeline.sales.model import Request
+from pipeline.sales.roles import Roles
+from pipeline.segmenting import carrying, choosing, figures, measuring, naming, settings, tables
 from pipeline.segmenting.choosing import Division
 from pipeline.segmenting.figures import Figures
 from pipeline.segmenting.measuring import Bought, Measured
 from pipeline.segmenting.settings import Settings
-from pipeline.sources.source import Source
 from pipeline.text import counted, listed
 
 _USUAL_KS = range(3, 9)
-_KEPT_COLUMNS = ("basket", "customer", "date", "amount", "category", "quantity", "returns", "trust")
+_KEPT_COLUMNS = ("basket", "customer", "date", "store", "amount", "category", "quantity", "returns", "trust")
 _AFRESH = "To drop them for new segments, add --afresh."
 
 
@@ -33,8 +33,10 @@ class Wanted:
     ks: range | None
     min_size: int | str
     seed: int
-    profile: Source | None
-    names: Source | None
+    # From --profile: (customer, attribute, value, weight).
+    traits: Made | None
+    # From --names: by the segment's number, as text.
+    names: dict[str, str] | None
     is_afresh: bool
     # For `assign` to read again.
     lookups: list[str]
@@ -52,25 +54,25 @@ class _Segments:
     misfits: list[str] = field(default_factory=list)
 
 
-def segment(workspace: Workspace, engine: Engine, source: Source, columns: Sales, wanted: Wanted) -> Outcome:
-    analysis = source.schema
+def segment(request: Request, wanted: Wanted) -> Outcome:
+    workspace, analysis, roles = request.workspace, request.analysis, request.roles
     with workspace.reading(analysis) as stored:
         earlier = None if wanted.is_afresh else settings.load(workspace.engine, stored)
-    if earlier and (why := carrying.obstacle(earlier, columns.category, wanted.ks)):
+    if earlier and (why := carrying.obstacle(earlier, roles.category, wanted.ks)):
         carrying.replace(workspace, earlier, why, _AFRESH)
         earlier = None
-    given = side_tables.names(workspace, wanted.names) if wanted.names else None
-    traits = side_tables.traits(workspace, wanted.profile, columns) if wanted.profile else None
-    found = measuring.bought(workspace, engine, source, columns)
-    segments = _carried(workspace, analysis, found, columns, wanted, earlier) if earlier else None
-    segments = segments or _new(workspace, found, columns.category, wanted)
+    given, traits = wanted.names, wanted.traits
+    with request.opened() as sales:
+        found = measuring.bought(sales)
+    segments = _carried(workspace, analysis, found, roles, wanted, earlier) if earlier else None
+    segments = segments or _new(workspace, found, roles.category, wanted)
     own = given if given is not None else segments.earlier.names if segments.earlier else {}
     names, division = _names(segments.automatic, own), segments.division
-    summing.stage(workspace, analysis, found.customers)
+    customers.stage(workspace, analysis, found.customers)
     tables.stage_clusters(workspace, analysis, segments.measured, division)
     tables.stage_segments(workspace, analysis, segments.figures, names, division.stabilities)
     found.outcome.remarks += _remarks(segments) + tables.stage_profiles(workspace, analysis, segments.figures, traits)
-    settings.stage(workspace, analysis, _settings(segments, found, columns, wanted, own))
+    settings.stage(workspace, analysis, _settings(segments, found, roles, wanted, own))
     if given and wanted.is_afresh:
         workspace.progress.notice("--names goes by number, and these segments are new. Check that each name suits.")
     if segments.misfits:
@@ -97,10 +99,10 @@ def _new(workspace: Workspace, found: Bought, mix: str | None, wanted: Wanted) -
 
 
 def _carried(
-    workspace: Workspace, analysis: str, found: Bought, columns: Sales, wanted: Wanted, earlier: Settings
+    workspace: Workspace, analysis: str, found: Bought, roles: Roles, wanted: Wanted, earlier: Settings
 ) -> _Segments | None:
     """None if the options have changed, and the stored segments do not fit the new ones."""
-    engine, mix, least = workspace.engine, columns.category, fewest(wanted.min_size, found.customers.rows)
+    engine, mix, least = workspace.engine, roles.category, fewest(wanted.min_size, found.customers.rows)
     with workspace.reading(analysis) as stored, workspace.progress.step("measures"):
         measured = measuring.as_before(engine, found, earlier, load_model(engine, stored))
     with workspace.progress.step("segments") as step:
@@ -114,20 +116,20 @@ def _carried(
     misfits = carrying.misfits(earlier, described, automatic, max(least, 1))
     if is_outdone:
         misfits.append("new segments would divide the customers much better")
-    if misfits and (changed := _changed_options(earlier, columns, wanted)):
+    if misfits and (changed := _changed_options(earlier, roles, wanted)):
         carrying.replace(workspace, earlier, f"they do not fit the new {listed(changed)}", _AFRESH)
         return None
     return _Segments(measured, division, described, automatic, earlier, misfits)
 
 
-def _changed_options(earlier: Settings, columns: Sales, wanted: Wanted) -> list[str]:
+def _changed_options(earlier: Settings, roles: Roles, wanted: Wanted) -> list[str]:
     """Of those that say what is measured, and how small a segment may be."""
     pairs = {
-        "--basket": (earlier.columns["basket"], list(columns.basket)),
-        "--customer": (earlier.columns["customer"], columns.customer),
-        "--amount": (earlier.columns["amount"], columns.amount),
-        "--mix": (earlier.mix, columns.category),
-        "--window": (earlier.window, columns.window.length),
+        "--basket": (earlier.columns["basket"], list(roles.basket)),
+        "--customer": (earlier.columns["customer"], roles.customer),
+        "--amount": (earlier.columns["amount"], roles.amount),
+        "--mix": (earlier.mix, roles.category),
+        "--window": (earlier.window, roles.window.length),
         "--min-size": (earlier.min_size, wanted.min_size),
     }
     return [option for option, (then, now) in pairs.items() if then != now]
@@ -156,14 +158,14 @@ def _remarks(segments: _Segments) -> list[str]:
     return []
 
 
-def _settings(segments: _Segments, found: Bought, columns: Sales, wanted: Wanted, own: dict[str, str]) -> Settings:
-    kept: dict[str, Any] = {each: getattr(columns, each) for each in _KEPT_COLUMNS}
+def _settings(segments: _Segments, found: Bought, roles: Roles, wanted: Wanted, own: dict[str, str]) -> Settings:
+    kept: dict[str, Any] = {each: getattr(roles, each) for each in _KEPT_COLUMNS}
     found_on = segments.earlier.found_on if segments.earlier else str(found.as_of)
     misfit = f"These segments are from {found_on}, and no longer fit: {'; '.join(segments.misfits)}."
     return Settings(
         columns=kept,
         lookups=wanted.lookups,
-        window=columns.window.length,
+        window=roles.window.length,
         min_size=wanted.min_size,
         features=segments.measured.model.features,
         overall=list(segments.measured.overall),

@@ -15,7 +15,7 @@ import pytest
 
 import pipeline
 from pipeline import BasketryError, InputError
-from pipeline.mining import baskets as gathering
+from pipeline.sales import items as gathering
 from tests.helpers import write
 from tests.sources.helpers import baskets, features, sheet
 

@@ -1,1 +1,1 @@
-"""`--incremental`: what one night keeps for the next. Start at `night.py`."""
+"""`--incremental`: counts that one run keeps, and the next corrects by the baskets that changed."""

@@ -6,18 +6,20 @@ base have it often enough to span the margin. Those baskets are searched, and wh
 counted in all. When the margin is used up, the stored baskets are searched for a new base.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.engines import Made, create_in_parts
 from pipeline.engines.duck import DuckDB
-from pipeline.mining import apriori, levels
+from pipeline.mining import apriori, frequent, levels
+from pipeline.mining.frequent import Frequent, FrequentItemsets, Fresh, Problem
 from pipeline.mining.guards.limits import ExplosionError, Limits
-from pipeline.mining.incremental import pieces
-from pipeline.mining.incremental.night import Night
-from pipeline.mining.layout import lists, tails
-from pipeline.mining.search import Criteria, Search, Tuning, searching
+from pipeline.mining.incremental.schema import Counts
+from pipeline.mining.layout import tails
+from pipeline.mining.search import searching
 from pipeline.mining.variants import revenue
+from pipeline.sales.layout import lists
+from pipeline.sales.stored.baskets import StoredBaskets
 from pipeline.statements import Sql, load, sql, stacked
 from pipeline.text import counted
 
@@ -28,168 +30,211 @@ _START = "greatest(floors.min_count, settled.min_count * 7 // 8)"
 _LINES_PER_ITEMSET = 50
 
 
-@dataclass
-class Margin:
-    engine: DuckDB
-    night: Night
-    criteria: Criteria
-    limits: Limits
-    relatives: Made | None
-    tuning: Tuning
-    # Once known: (itemset_id, item_ids, count, revenue, prefix_id, item_id, length), and (group_key, floor, min_count).
-    # Every itemset that reaches `min_count` is among them.
-    itemsets: Made | None = None
-    floors: Made | None = None
-    # The last slice that the base had.
-    base: int = 0
+@dataclass(frozen=True)
+class Base:
+    # (itemset_id, item_ids, count, revenue, prefix_id, item_id, length)
+    itemsets: Made
+    # (group_key, floor, min_count). Every itemset that reaches `min_count` is among the itemsets.
+    floors: Made
+    # The last slice that was searched in full.
+    last_slice: int
 
-    @staticmethod
-    def is_worthwhile(night: Night, criteria: Criteria, tuning: Tuning) -> bool:
-        return not criteria.targets and night.memo.lines_after(0) >= tuning.lines_worth_a_margin
 
-    def lowered(self, least: Made, table: str) -> Made:
-        query = sql("SELECT group_key, $floor AS min_count FROM $least", floor=Sql(_FLOOR), least=least)
-        return self.engine.create(table, query)
+def incremental(stored: StoredBaskets, kept: Counts, problem: Problem) -> FrequentItemsets:
+    """Few lines are as quick to search afresh, and stored counts do not tell which baskets hold the chosen items."""
+    if problem.criteria.targets or stored.lines_after(0) < problem.tuning.lines_worth_a_margin:
+        return frequent.fresh(problem)
+    engine = problem.engine.local
+    fresh = Fresh(engine, problem.searches(lambda: _lowered(engine, problem.floors, "lowest")))
+    return Incremental(problem, stored, kept, fresh, _carried(problem, stored, kept))
 
-    def carry(self, wanted: Made) -> None:
-        """Bring the last run's itemsets up to tonight, if its margin allows."""
-        engine, night, stored = self.engine, self.night, self.night.stored
-        if not (night.changes and "itemsets" in stored and "floors" in stored):
-            return
-        with engine.progress.step("margin") as step, engine.progress.hushed():
-            step.detail = "used up, so the stored baskets are searched again"
-            base, max_length = engine.row(sql("SELECT base, max_length FROM $all LIMIT 1", all=stored["floors"]))
-            start = sql("stored.min_count" if self.criteria.top else "0")
-            query = load("mining/incremental/tonights_floors", wanted=wanted, stored=stored["floors"], start=start)
-            floors = engine.create("margin_floors", query)
-            if (
-                max_length != self.criteria.max_length
-                or night.memo.lines_after(base) > self.tuning.recent_share * night.memo.lines_after(0)
-                or engine.rows(sql("SELECT 1 FROM $floors WHERE min_count < floor LIMIT 1", floors=floors))
-            ):
-                return
-            tables = {"stored": stored["itemsets"], "renumbering": night.changes.renumbering}
-            tree = self._tree("stored_tree", load("mining/incremental/renumbered_itemsets", **tables))
-            total = sql("sum(sign(basket)) AS count, sum(sign(basket) * amount) AS revenue")
-            itemsets = self._totalled("corrected_tree", tree, night.changes.lines, total)
-            try:
-                risen = self._risen(floors, base, itemsets) if night.memo.lines_after(base) else None
-            except ExplosionError:
-                return
-            self.itemsets, self.floors, self.base = risen or itemsets, floors, base
-            more = f", and {risen.rows - itemsets.rows:,} new ones counted in all the baskets" if risen else ""
-            step.detail = f"{counted(itemsets.rows, 'itemset')} corrected{more}"
 
-    def covers(self, least: Made) -> bool:
-        query = "SELECT 1 FROM $least AS least JOIN $own AS own USING (group_key) WHERE least.min_count < own.min_count"
-        return bool(self.floors) and not self.engine.rows(sql(query, least=least, own=self.floors))
+@dataclass(frozen=True)
+class Incremental:
+    """The itemsets of a base where it reaches low enough, and else those of a fresh search."""
 
-    def secure(self, floors: Made, settled: Made, search: Callable[[Made], Search]) -> bool:
-        """Have the itemsets for these thresholds, by a new base if need be, and keep them for the next run.
+    problem: Problem
+    stored: StoredBaskets
+    kept: Counts
+    fresh: Fresh
+    # The last run's, brought up to date. None if there was none, or its margin is used up.
+    carried: Base | None
 
-        False if there are none, and nothing was searched.
-        """
-        engine, terms = self.engine, repr(replace(self.criteria, min_confidence=0, min_lift=None))
+    @property
+    def first_guess(self) -> Made | None:
+        return self.carried.floors if self.carried else None
+
+    def trial(self, thresholds: Made, limits: Limits) -> Frequent:
+        base = self._covering(thresholds)
+        return self._from_base(base, thresholds, limits) if base else self.fresh.trial(thresholds, limits)
+
+    def final(self, thresholds: Made, limits: Limits, last_trial: Sequence[Made] | None) -> Frequent:
+        engine, kept, catalog = self.problem.engine.local, self.kept, self.stored.update.catalog
         query = (
             "SELECT group_key, $start AS min_count FROM $floors AS floors JOIN $settled AS settled USING (group_key)"
         )
-        start = engine.create("starts", sql(query, start=Sql(_START), floors=floors, settled=settled))
-        if not self.covers(settled):
-            self.itemsets = self.floors = None
-            if self.night.is_as_before and (kept := {"itemsets", "floors"}) <= self.night.stored.keys():
-                # Someone is trying a threshold. The base that the nights have been using may serve again.
-                self.night.to_keep.update({each: sql("FROM $all", all=self.night.stored[each]) for each in kept})
-                return False
-            self.night.to_keep["floors"] = sql("SELECT $terms AS too_large_for", terms=terms)
-            if self._was_too_large(terms):
-                return False
+        start = engine.create("starts", sql(query, start=Sql(_START), floors=self.problem.floors, settled=thresholds))
+        if base := self._covering(thresholds):
+            return self._kept(base, start, thresholds, limits)
+        if self.stored.changes and not self.stored.changes.lines.rows and _has_base(self.stored, kept):
+            # The sales are the same, so someone is trying a threshold. The stored base may serve the nights again.
+            as_before = {each: sql("FROM $all", all=catalog[each.name]) for each in (kept.itemsets, kept.floors)}
+            return replace(self.fresh.final(thresholds, limits, last_trial), to_keep=as_before)
+        terms = repr(replace(self.problem.criteria, min_confidence=0, min_lift=None))
+        if not self._was_too_large(terms):
             try:
-                self._rebase(start, search(self.lowered(start, "lowered")))
+                base = self._new_base(start)
             except ExplosionError:
-                return True
-        values = {"base": self.base, "max_length": self.criteria.max_length, "floors": self.floors, "starts": start}
-        self.night.to_keep["floors"] = load("mining/incremental/kept_floors", **values)
-        self.night.to_keep["itemsets"] = sql("SELECT itemset_id, item_ids, count, revenue FROM $all", all=self.itemsets)
-        return True
+                last_trial = None  # The attempt has replaced its levels.
+        if base:
+            return self._kept(base, start, thresholds, limits)
+        note = {kept.floors: sql("SELECT $terms AS too_large_for", terms=terms)}
+        return replace(self.fresh.final(thresholds, limits, last_trial), to_keep=note)
 
-    def levels(self, search: Search, limits: Limits) -> list[Made]:
-        """What Apriori would find, for thresholds that are covered."""
-        found = [self.engine.create("level_1", levels.frequent_items(search))]
+    def _covering(self, thresholds: Made) -> Base | None:
+        """The carried base, if it has every itemset that reaches these thresholds."""
+        query = "SELECT 1 FROM $least AS least JOIN $own AS own USING (group_key) WHERE least.min_count < own.min_count"
+        if self.carried and not self.problem.engine.rows(sql(query, least=thresholds, own=self.carried.floors)):
+            return self.carried
+        return None
+
+    def _from_base(self, base: Base, thresholds: Made, limits: Limits) -> Frequent:
+        """What Apriori would find."""
+        engine, search = self.problem.engine.local, self.fresh.search_at(thresholds)
+        found = [engine.create("level_1", levels.frequent_items(search))]
         while True:
-            limits.check_found(self.engine, search, found)
-            query = load("mining/incremental/level", tree=self.itemsets, items=search.items, k=len(found) + 1)
-            if not (level := self.engine.create(f"level_{len(found) + 1}", query)).rows:
-                return found
+            limits.check_found(engine, search, found)
+            query = load("mining/incremental/level", tree=base.itemsets, items=search.items, k=len(found) + 1)
+            if not (level := engine.create(f"level_{len(found) + 1}", query)).rows:
+                break
             found.append(level)
+        query = sql("SELECT itemset_id, revenue FROM $all", all=base.itemsets)
+        return Frequent(search, found, engine.view("revenues", query) if self.stored.baskets.roles.amount else None)
+
+    def _kept(self, base: Base, start: Made, thresholds: Made, limits: Limits) -> Frequent:
+        """The base's itemsets, with the base itself for the next run."""
+        values = {"base": base.last_slice, "max_length": self.problem.criteria.max_length}
+        to_keep = {
+            self.kept.floors: load("mining/incremental/kept_floors", floors=base.floors, starts=start, **values),
+            self.kept.itemsets: sql("SELECT itemset_id, item_ids, count, revenue FROM $all", all=base.itemsets),
+        }
+        return replace(self._from_base(base, thresholds, limits), to_keep=to_keep)
 
     def _was_too_large(self, terms: str) -> bool:
-        stored = self.night.stored
-        if "itemsets" in stored or "floors" not in stored:
+        """Whether the last run gave up a base for these same criteria."""
+        catalog, floors = self.stored.update.catalog, self.kept.floors.name
+        if not self.stored.update.pieces.touched or catalog.has(self.kept.itemsets.name) or not catalog.has(floors):
             return False
-        return self.engine.rows(sql("FROM $floors LIMIT 1", floors=stored["floors"])) == [(terms,)]
+        return self.problem.engine.rows(sql("FROM $floors LIMIT 1", floors=catalog[floors])) == [(terms,)]
 
-    def _rebase(self, start: Made, search: Search) -> None:
-        found = apriori.frequent_itemsets(self.engine, search, self._bounded())
-        itemsets = self._tree("base_tree", _listed(found))
-        if self.night.lines.payments and self.night.memo.settings["--amount"]:
+    def _new_base(self, start: Made) -> Base:
+        engine, stored = self.problem.engine.local, self.stored
+        search = self.fresh.search_at(_lowered(engine, start, "lowered"))
+        found = apriori.frequent_itemsets(engine, search, _bounded(self.problem, stored))
+        itemsets = _tree(engine, "base_tree", _listed(found), stored)
+        if stored.baskets.roles.amount:
             total = sql("0 AS count, sum(amount) AS revenue")
-            itemsets = self._totalled("paid_tree", itemsets, self._lines_of(itemsets), total)
+            itemsets = _totalled(engine, "paid_tree", itemsets, _lines_of(engine, itemsets, stored), total)
         query = sql("SELECT group_key, $floor AS floor, min_count FROM $start", floor=Sql(_FLOOR), start=start)
-        self.itemsets, self.floors = itemsets, self.engine.create("margin_floors", query)
-        self.base = self.night.memo.last_number
+        return Base(itemsets, engine.create("margin_floors", query), stored.last_slice)
 
-    def _risen(self, floors: Made, base: int, stored: Made) -> Made | None:
-        """The stored itemsets, with any others that may have become frequent. None if there are no others."""
-        engine, lines = self.engine, self.night.lines
-        query = load("mining/incremental/recent_pieces", pieces=lines.pieces, split=lines.split, base=base)
-        recent = engine.create("recent_pieces", query)
-        suspects = self._suspects(recent, floors, sql("min_count - floor + 1"), base, stored)
-        if not suspects:
+
+def _has_base(stored: StoredBaskets, kept: Counts) -> bool:
+    return all(stored.update.catalog.has(each.name) for each in (kept.itemsets, kept.floors))
+
+
+def _lowered(engine: DuckDB, thresholds: Made, table: str) -> Made:
+    return engine.create(
+        table, sql("SELECT group_key, $floor AS min_count FROM $all", floor=Sql(_FLOOR), all=thresholds)
+    )
+
+
+def _carried(problem: Problem, stored: StoredBaskets, kept: Counts) -> Base | None:
+    """The last run's base, corrected by the baskets that changed, if its margin allows."""
+    engine, criteria, catalog = problem.engine.local, problem.criteria, stored.update.catalog
+    if not (stored.changes and _has_base(stored, kept)):
+        return None
+    with engine.progress.step("margin") as step, engine.progress.hushed():
+        step.detail = "used up, so the stored baskets are searched again"
+        old_floors = catalog[kept.floors.name]
+        last_slice, max_length = engine.row(sql("SELECT base, max_length FROM $all LIMIT 1", all=old_floors))
+        start = sql("stored.min_count" if criteria.top else "0")
+        query = load("mining/incremental/tonights_floors", wanted=problem.floors, stored=old_floors, start=start)
+        floors, recent_lines = engine.create("margin_floors", query), stored.lines_after(last_slice)
+        if (
+            max_length != criteria.max_length
+            or recent_lines > problem.tuning.recent_share * stored.lines_after(0)
+            or engine.rows(sql("SELECT 1 FROM $floors WHERE min_count < floor LIMIT 1", floors=floors))
+        ):
             return None
-        total = sql("count(*) AS count, sum(amount) AS revenue")
-        exact = self._totalled("counted_tree", suspects, self._lines_of(suspects), total)
-        return self._tree("widened_tree", load("mining/incremental/widened", stored=stored, counted=exact))
-
-    def _suspects(self, recent: Made, floors: Made, least: Sql, base: int, stored: Made) -> Made | None:
-        """The itemsets that so many recent baskets have, and that are not stored, with their prefixes."""
-        engine, night = self.engine, self.night
-        slack = engine.create("slack", sql("SELECT group_key, $n AS min_count FROM $all", n=least, all=floors))
-        tables = {"pieces": recent, "codes": night.numbering.codes, "items": night.items, "floors": floors}
-        items = engine.create("recent_items", load("mining/incremental/recent_items", slack=slack, **tables))
-        if items.rows < 2:
+        tables = {"stored": catalog[kept.itemsets.name], "renumbering": stored.changes.renumbering}
+        tree = _tree(engine, "stored_tree", load("mining/incremental/renumbered_itemsets", **tables), stored)
+        total = sql("sum(sign(basket)) AS count, sum(sign(basket) * amount) AS revenue")
+        base = Base(_totalled(engine, "corrected_tree", tree, stored.changes.lines, total), floors, last_slice)
+        try:
+            risen = _risen(problem, stored, base) if recent_lines else None
+        except ExplosionError:
             return None
-        query = load("mining/incremental/recent_lines", items=items, pieces=recent, codes=night.numbering.codes)
-        held = engine.spread(lists.in_sql(engine, "recent_baskets", query, night.memo.lines_after(base)))
-        laid_out = tails.of_baskets(engine, held, items, slack, self.tuning)
-        search = searching(engine, lambda: laid_out, items, slack, relatives=self.relatives, tuning=self.tuning)
-        found = apriori.frequent_itemsets(engine, search, self._bounded())
-        query = load("mining/incremental/suspects", risen=sql("($all)", all=_listed(found)), stored=stored)
-        tree = self._tree("suspect_tree", query) if len(found) > 1 else None
-        return tree if tree and tree.rows else None
+        more = f", and {risen.rows - base.itemsets.rows:,} new ones counted in all the baskets" if risen else ""
+        step.detail = f"{counted(base.itemsets.rows, 'itemset')} corrected{more}"
+        return replace(base, itemsets=risen or base.itemsets)
 
-    def _bounded(self) -> Limits:
-        most = max(self.tuning.margin_itemsets, self.night.memo.lines_after(0) // _LINES_PER_ITEMSET)
-        return replace(self.limits, max_itemsets=min(self.limits.max_itemsets, most))
 
-    def _tree(self, table: str, itemsets: Sql) -> Made:
-        query = load("mining/incremental/tree", itemsets=itemsets, last_item=self.night.numbering.names.rows)
-        return self.engine.create(table, query)
+def _risen(problem: Problem, stored: StoredBaskets, base: Base) -> Made | None:
+    """The base's itemsets, with any others that may have become frequent. None if there are no others."""
+    engine = problem.engine.local
+    if not (suspects := _suspects(problem, stored, base)):
+        return None
+    total = sql("count(*) AS count, sum(amount) AS revenue")
+    exact = _totalled(engine, "counted_tree", suspects, _lines_of(engine, suspects, stored), total)
+    return _tree(
+        engine, "widened_tree", load("mining/incremental/widened", stored=base.itemsets, counted=exact), stored
+    )
 
-    def _lines_of(self, itemsets: Made) -> Made:
-        lines = pieces.as_lines(self.night.lines.pieces, self.night.lines.payments)
-        query = load(
-            "mining/incremental/lines_of_items", lines=lines, codes=self.night.numbering.codes, itemsets=itemsets
-        )
-        return self.engine.create("lines_of_items", query)
 
-    def _totalled(self, table: str, tree: Made, lines: Made, total: Sql) -> Made:
-        """The itemsets, with `total` over the baskets of these lines added to their count and revenue."""
-        (longest,) = self.engine.row(sql("SELECT max(length) FROM $tree", tree=tree))
-        if not (longest and lines.rows):
-            return tree
-        by_length = [sql("(SELECT * FROM $tree WHERE length = $k)", tree=tree, k=k) for k in range(2, longest + 1)]
-        totals = create_in_parts(self.engine, "totals", revenue.totals(self.engine, lines, by_length, total))
-        return self.engine.create(table, load("mining/incremental/totalled_itemsets", tree=tree, totals=totals))
+def _suspects(problem: Problem, stored: StoredBaskets, base: Base) -> Made | None:
+    """The itemsets that are not in the base, but in enough recent baskets to span the margin, with their prefixes."""
+    engine, codes = problem.engine.local, stored.baskets.numbering.codes
+    recent = engine.create("recent_pieces", stored.pieces_after(base.last_slice))
+    slack = engine.create(
+        "slack", sql("SELECT group_key, min_count - floor + 1 AS min_count FROM $all", all=base.floors)
+    )
+    tables = {"pieces": recent, "codes": codes, "items": problem.targets.items, "floors": base.floors}
+    items = engine.create("recent_items", load("mining/incremental/recent_items", slack=slack, **tables))
+    if items.rows < 2:
+        return None
+    query = load("mining/incremental/recent_lines", items=items, pieces=recent, codes=codes)
+    held = engine.spread(lists.in_sql(engine, "recent_baskets", query, stored.lines_after(base.last_slice)))
+    laid_out = tails.of_baskets(engine, held, items, slack, problem.tuning)
+    search = searching(engine, lambda: laid_out, items, slack, relatives=problem.relatives, tuning=problem.tuning)
+    found = apriori.frequent_itemsets(engine, search, _bounded(problem, stored))
+    query = load("mining/incremental/suspects", risen=sql("($all)", all=_listed(found)), stored=base.itemsets)
+    tree = _tree(engine, "suspect_tree", query, stored) if len(found) > 1 else None
+    return tree if tree and tree.rows else None
+
+
+def _bounded(problem: Problem, stored: StoredBaskets) -> Limits:
+    most = max(problem.tuning.margin_itemsets, stored.lines_after(0) // _LINES_PER_ITEMSET)
+    return replace(problem.limits, max_itemsets=min(problem.limits.max_itemsets, most))
+
+
+def _tree(engine: DuckDB, table: str, itemsets: Sql, stored: StoredBaskets) -> Made:
+    last_item = stored.baskets.numbering.names.rows
+    return engine.create(table, load("mining/incremental/tree", itemsets=itemsets, last_item=last_item))
+
+
+def _lines_of(engine: DuckDB, itemsets: Made, stored: StoredBaskets) -> Made:
+    return engine.create("lines_of_items", stored.lines_of(sql("SELECT unnest(item_ids) FROM $all", all=itemsets)))
+
+
+def _totalled(engine: DuckDB, table: str, tree: Made, lines: Made, total: Sql) -> Made:
+    """The itemsets, with `total` over the baskets of these lines added to their count and revenue."""
+    (longest,) = engine.row(sql("SELECT max(length) FROM $tree", tree=tree))
+    if not (longest and lines.rows):
+        return tree
+    by_length = [sql("(SELECT * FROM $tree WHERE length = $k)", tree=tree, k=k) for k in range(2, longest + 1)]
+    totals = create_in_parts(engine, "totals", revenue.totals(engine, lines, by_length, total))
+    return engine.create(table, load("mining/incremental/totalled_itemsets", tree=tree, totals=totals))
 
 
 def _listed(found: Sequence[Made]) -> Sql:

@@ -3,30 +3,34 @@
 from typing import NamedTuple
 
 from pipeline.results.schema import Table
+from pipeline.sales.stored.schema import Numbers, Store, storage
 
 
-class Kept(NamedTuple):
-    # One row, with `memo.Memo` as JSON.
-    memo: Table
-    # (slice, basket_key, spellings): some lines of a basket. Only the slices that change are written.
-    pieces: Table
-    # (slice, basket_key, amount, customer, spelling), with --amount or --customer. Written likewise.
-    payments: Table
-    # (basket_key), for the baskets that have several pieces.
-    split: Table
-    # (spelling, group_key, item, tidy_label, tidy_category, lines, item_ids). A spelling keeps its number from night
-    # to night. Items are numbered afresh, from the commonest, and the tables below have the last run's numbers.
-    spellings: Table
-    # (item_id, group_key, item)
-    names: Table
+class Counts(NamedTuple):
     # As `chance.Tallies`.
     size_bands: Table
     band_counts: Table
-    # As `margin.Margin`, if there is one.
+    # As `margin.Base`, if there is one.
     itemsets: Table
     floors: Table
 
 
+class Kept(NamedTuple):
+    store: Store
+    numbers: Numbers
+    counts: Counts
+    # Tables that 0.3.0 kept, and that any run removes.
+    obsolete: list[Table]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [*self.store, *self.numbers, *self.counts]
+
+
 def kept_by(command: str) -> Kept:
-    comment = f"Kept by {command} --incremental for its next run. Its columns may change."
-    return Kept(*(Table(f"_{command}_{each}", comment, ()) for each in Kept._fields))
+    return Kept(
+        Store(*storage(command, Store._fields)),
+        Numbers(*storage(command, Numbers._fields)),
+        Counts(*storage(command, Counts._fields)),
+        storage(command, ("payments",)),
+    )

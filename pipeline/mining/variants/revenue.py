@@ -3,17 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pipeline.engines import Engine, Made
-from pipeline.sales.roles import Sales
 from pipeline.statements import Sql, load, name, sql
-
-
-def by_item(lines: Sql, codes: Made, columns: Sales) -> Sql:
-    """(basket_key, item_id, amount, customer)"""
-    given = {
-        "amount": sql("amount" if columns.amount else "0"),
-        "customer": sql("customer" if columns.customer else "NULL"),
-    }
-    return load("mining/variants/amounts", lines=lines, codes=codes, **given)
 
 
 def by_itemset(

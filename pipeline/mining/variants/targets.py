@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pipeline.engines import Engine, Made
 from pipeline.errors import InputError
+from pipeline.sales.items import unknown
 from pipeline.statements import Sql, all_of, load, sql
-from pipeline.text import suggestion
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,3 @@ def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, basket
             "marked_items", load("mining/variants/target_counts", items=items, counts=engine.fetched(counts))
         ),
     )
-
-
-def unknown(engine: Engine, wanted: Sequence[str], items: Sql) -> dict[str, str]:
-    """Those of the wanted items that the table lacks, each with a sentence on what may have been meant."""
-    found = engine.rows(sql("SELECT DISTINCT item FROM $items WHERE item IN ($wanted)", items=items, wanted=wanted))
-    lacking = [item for item in wanted if (item,) not in found]
-    query = sql("SELECT item, min(label) FROM $items GROUP BY item ORDER BY item", items=items)
-    labels = dict(engine.rows(query)) if lacking else {}
-    return {item: _hint(item, labels) for item in lacking}
-
-
-def _hint(wrong: str, labels: Mapping[str, str | None]) -> str:
-    for item, label in labels.items():
-        if label and label.casefold() == wrong.casefold():
-            return f" That is the label of the item {item!r}; name the item."
-    return suggestion(wrong, labels, 3)

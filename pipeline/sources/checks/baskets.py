@@ -1,4 +1,4 @@
-"""What a basket is: one sale, to one customer, on one day, with each line's own money.
+"""What a basket is: one sale, to one customer, in one store, on one day, with each line's own money.
 
 One pass over all the lines counts the baskets that look otherwise. Only if there are any is a closer look taken.
 """
@@ -22,7 +22,7 @@ _PERSON = re.compile(r"cust|client|household|member|user|card|account|shopper|bu
 _PLACE = re.compile(r"(store|shop|branch|outlet|location|till|register|terminal|lane|pos)[ _]?(id|no|nr|number|code)?")
 _DAY = re.compile(r"(.*[ _])?(date|day)|.*date")
 
-# Up to this share of the baskets may have two customers by a slip of the hand.
+# Up to this share of the baskets may have two customers, or two stores, by a slip of the hand.
 _SLIPS = 0.01
 # So many keys in a row that all come back on the same day are no coincidence.
 _LONG_RUN = 10
@@ -32,13 +32,14 @@ _LONG_RUN = 10
 class Baskets:
     """The purchases to check, and what the user calls their columns."""
 
-    # (basket_key, day, customer, amount, item). A line with a null key is left out.
+    # (basket_key, day, customer, store, amount, item). A line with a null key is left out.
     lines: Sql
     # `basket_key` as a message shows it.
     shown_key: Sql
     keys: Sequence[str]
     date: str | None
     customer: str | None
+    store: str | None
     amount: str | None
     # Every column of the source.
     columns: Sequence[str]
@@ -55,6 +56,7 @@ class Counts(NamedTuple):
     spanning_days: int
     with_customer: int
     with_two_customers: int
+    with_two_stores: int
     with_two_amounts: int
     with_equal_amounts: int
 
@@ -65,6 +67,7 @@ def count(engine: Engine, baskets: Baskets) -> Counts:
         (baskets.date, "first_day < last_day"),
         (baskets.customer, "one_customer IS NOT NULL"),
         (baskets.customer, "one_customer <> other_customer"),
+        (baskets.store, "one_store <> other_store"),
         (baskets.amount, "lines_with_amount > 1"),
         (baskets.amount, "lines_with_amount > 1 AND least_amount = greatest_amount"),
     ]
@@ -98,6 +101,12 @@ def check_key(engine: Engine, baskets: Baskets, counts: Counts, *, is_partial: b
         if shared > _SLIPS * counts.with_customer:
             raise _reused(baskets, finding, shared, counts, is_by_day=bool(spanning) or not baskets.date)
         doubts.append((finding, shared))
+    if counts.with_two_stores:
+        example, one, other = engine.row(baskets.query("sources/checks/basket_of_two_stores"))
+        finding = f"The basket {example} has lines of the stores {one} and {other}"
+        if counts.with_two_stores > _SLIPS * counts.baskets:
+            raise _reused(baskets, finding, counts.with_two_stores, counts, is_by_day=bool(counts.spanning_days))
+        doubts.append((finding, counts.with_two_stores))
     if counts.spanning_days:
         spans = _spans(engine, baskets)
         finding = f"The basket {spans.example} has lines of {spans.first_day} and of {spans.last_day}"
@@ -152,7 +161,8 @@ def _have_come_round(engine: Engine, baskets: Baskets, spans: _Spans, counts: Co
 def _reused(baskets: Baskets, finding: str, found: int, counts: Counts, *, is_by_day: bool) -> InputError:
     spare = [each for each in baskets.columns if fold(each) not in map(fold, baskets.keys)]
     days = [baskets.date] if baskets.date else [each for each in spare if _DAY.fullmatch(fold(each))][:1]
-    added = [*(days if is_by_day else ()), *(each for each in spare if _PLACE.fullmatch(fold(each)))]
+    places = [each for each in spare if _PLACE.fullmatch(fold(each)) or fold(each) == fold(baskets.store or "")]
+    added = [*(days if is_by_day else ()), *places]
     key = shlex.quote(",".join([*baskets.keys, *(added or [baskets.customer or ""])]))
     by_the_day = ""
     if is_by_day and days:

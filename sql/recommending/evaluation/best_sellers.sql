@@ -2,7 +2,7 @@
 -- Joins as written: the size of a source is often unknown, and its lines must stream past the items' codes.
 WITH counted AS (
     SELECT item_id, count(DISTINCT basket_key) AS baskets
-    FROM $lines JOIN $codes USING (spelling)
+    FROM $purchase_lines
     WHERE day >= CAST($since AS DATE)
     GROUP BY item_id
 )

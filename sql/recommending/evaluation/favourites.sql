@@ -1,10 +1,7 @@
 -- One row per customer and item that they have bought most, with purchases halving in weight every 60 days.
 -- Joins as written: the size of a source is often unknown, and its lines must stream past the items' codes.
 WITH bought AS (
-    SELECT customer, item_id, CAST($as_of AS DATE) - min(day) AS age
-    FROM $lines JOIN $codes USING (spelling)
-    WHERE basket_key IS NOT NULL
-    GROUP BY customer, item_id, basket_key
+    SELECT customer, item_id, CAST($as_of AS DATE) - day AS age FROM $purchases
 )
 SELECT
     case_id,

@@ -2,10 +2,7 @@
 -- those halving in weight every 120 days, and every 14.
 -- Joins as written: the size of a source is often unknown, and its lines must stream past the items' codes.
 WITH bought AS (
-    SELECT customer, item_id, CAST($as_of AS DATE) - min(day) AS age
-    FROM $lines JOIN $codes USING (spelling)
-    WHERE basket_key IS NOT NULL AND customer IS NOT NULL AND day IS NOT NULL
-    GROUP BY customer, item_id, basket_key
+    SELECT customer, item_id, CAST($as_of AS DATE) - day AS age FROM $purchases
 )
 SELECT
     customer,

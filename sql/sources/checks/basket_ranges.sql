@@ -7,6 +7,8 @@ SELECT
     min(customer) AS one_customer,
     max(customer) AS other_customer,
     count(customer) AS lines_with_customer,
+    min(store) AS one_store,
+    max(store) AS other_store,
     min(amount) AS least_amount,
     max(amount) AS greatest_amount,
     count(amount) AS lines_with_amount,

@@ -1,1 +1,0 @@
-"""Sales lines, summed for each customer. A package named `customers` would hide the function of that name."""

@@ -1,0 +1,9 @@
+-- One row per purchase of an item that is not excluded, from a given day on.
+SELECT *
+FROM (
+    SELECT lines.*, $item AS item
+    FROM $lines AS lines
+    $dictionary
+    WHERE day >= CAST($first AS DATE) AND basket_key IS NOT NULL AND is_purchase
+)
+WHERE item IS NOT NULL AND item NOT IN (SELECT unnest(CAST([$excluded] AS VARCHAR[])))

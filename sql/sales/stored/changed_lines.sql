@@ -1,0 +1,18 @@
+-- One row per item of a basket that changed: once as it was, under a negative number, and once as it is.
+-- The item 0 stands for all lines that have none.
+WITH sides AS (
+    SELECT basket_key, spelling, amount, unnest(list_filter([-was::INTEGER, is_now::INTEGER], lambda x: x <> 0)) AS sign
+    FROM ($lines)
+),
+summed AS (
+    SELECT basket_key, sign, coalesce(item_id, 0) AS item_id, coalesce(sum(amount), 0) AS amount
+    FROM sides LEFT JOIN $codes USING (spelling)
+    GROUP BY ALL
+),
+baskets AS (
+    SELECT basket_key, sign, CAST(sign * row_number() OVER () AS INTEGER) AS basket, count(*) FILTER (item_id > 0) AS size
+    FROM summed
+    GROUP BY basket_key, sign
+)
+SELECT basket, sign, $group AS group_key, size, item_id, amount, NULL AS customer
+FROM summed JOIN baskets USING (basket_key, sign)
