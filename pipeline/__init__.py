@@ -9,6 +9,7 @@ from pipeline.version import __version__
 __all__ = [
     "BasketryError",
     "InputError",
+    "LoadedSales",
     "Result",
     "__version__",
     "affinities",
@@ -20,6 +21,7 @@ __all__ = [
     "distances",
     "evaluate",
     "export",
+    "load",
     "offers",
     "recommend",
     "recommender",
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
         distances,
         evaluate,
         export,
+        load,
         offers,
         recommend,
         recommender,
@@ -50,6 +53,7 @@ if TYPE_CHECKING:
         segment,
         sql,
     )
+    from pipeline.api.loaded import LoadedSales
     from pipeline.api.result import Result
 else:
 

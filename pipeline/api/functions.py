@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from pipeline.api import runner
+from pipeline.api.loaded import LoadedSales
 from pipeline.api.result import Result
 from pipeline.commands import COMMANDS, touches, written
 from pipeline.commands.affinities import AffinitiesOptions
@@ -19,6 +20,7 @@ from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.distances import DistancesOptions
 from pipeline.commands.evaluate import EvaluateOptions
 from pipeline.commands.export import ExportOptions
+from pipeline.commands.load import LoadOptions
 from pipeline.commands.offers import OffersOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
@@ -87,6 +89,11 @@ assign = _command(AssignOptions)(_analyse)
 distances = _command(DistancesOptions)(_analyse)
 
 
+@_command(LoadOptions)
+def load(options: LoadOptions) -> LoadedSales:
+    return LoadedSales.of(_located(options))
+
+
 @_command(SqlOptions)
 def sql(options: SqlOptions) -> "pl.DataFrame":
     frames = Frames()
@@ -110,7 +117,16 @@ def run(options: RunOptions) -> Result:
     steps = list[Options]()
     workspace, runs = runner.execute(options, Progress(), start=lambda _, given: steps.extend(given))
     last = max((at for at, step in enumerate(steps) if written(step)), default=-1)
-    return Result(workspace, steps[last], next((each for each in runs if each.options is steps[last]), None))
+    wanted = steps[last].command, steps[last].name
+    done = next(
+        (
+            each
+            for each in reversed(runs)
+            if (each.options.command, each.options.name) == wanted and (last < 0 or written(each.options))
+        ),
+        None,
+    )
+    return Result(workspace, steps[last], done)
 
 
 def recommender(db: str | os.PathLike[str] = DEFAULT_DB, name: str = "main") -> "Recommender":

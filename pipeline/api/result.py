@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
 
 from pipeline.api import runner
 from pipeline.commands import COMMANDS, written
@@ -29,6 +29,7 @@ from pipeline.results.database import key
 from pipeline.results.runs import Run
 from pipeline.results.versions import Versions
 from pipeline.results.workspace import Workspace
+from pipeline.sales.schema import SALES_LINES
 from pipeline.statements import sql
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ class Result:
             setattr(self, answer.table, pl.DataFrame(answer.rows, answer.columns, orient="row"))
 
     @classmethod
-    def of(cls, options: Options, parent: Result | None = None) -> Result:
+    def of(cls, options: Options, parent: Result | None = None) -> Self:
         def start(workspace: Workspace, _: object) -> None:
             if parent and options.db:
                 parent._check_current(workspace.versions(), options)
@@ -162,11 +163,13 @@ class Result:
 
     def _check_current(self, present: Versions, options: Options) -> None:
         """Refuse to build on this result's tables if a later run has replaced them in the database."""
-        for at in (key(options.name, table.name) for table in COMMANDS[options.command].builds_on):
+        bases = [key(options.name, table.name) for table in COMMANDS[options.command].builds_on]
+        if options.uses_loaded_sales:
+            bases += [at for at in present if at[1] == SALES_LINES.name]
+        for at in bases:
             if (own := (self._workspace.settled or {}).get(at)) and at in present and present[at] != own:
-                raise InputError(
-                    f"A later `{present[at][2]}` has replaced this result in {options.db}. Give each a name=."
-                )
+                remedy = "Use what that call returned" if present[at][2] == "load" else "Give each a name="
+                raise InputError(f"A later `{present[at][2]}` has replaced this result in {options.db}. {remedy}.")
 
     def _own(self, options: Options) -> Options:
         """The options, with this result's own where they have none."""

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline import store
-from pipeline.commands import COMMANDS, touches, written
+from pipeline.commands import COMMANDS, load, touches, written
 from pipeline.engines import failures
 from pipeline.errors import BasketryError, InputError, StatementError
 from pipeline.options.common import Options
@@ -109,6 +109,7 @@ def _after_publishing(db: Path) -> Iterator[None]:
 def perform(workspace: Workspace, options: Options, *, is_retry: bool = False) -> Run:
     """`is_retry` is for a job whose last run took in this same delivery, and then failed."""
     started_at, clock, earlier = datetime.now(UTC), time.perf_counter(), dict(workspace.staged)
+    options, load_id = load.completed(workspace, options)
     _configure(workspace, options)
     command = COMMANDS[options.command]
     if _requires_new(options):
@@ -120,7 +121,7 @@ def perform(workspace: Workspace, options: Options, *, is_retry: bool = False) -
     workspace.engine.clear()
     paths = located(getattr(options, "source", None)).paths
     seconds, zone = time.perf_counter() - clock, workspace.engine.timezone if written(options) else ""
-    run = Run(options, outcome, started_at, seconds, zone, list(map(store.absolute, paths)))
+    run = Run(options, outcome, started_at, seconds, zone, list(map(store.absolute, paths)), load_id)
     if written(options):
         workspace.record(run)
     return run

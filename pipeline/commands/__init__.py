@@ -7,6 +7,7 @@ from pipeline.commands.record import Command
 from pipeline.options.common import Options
 
 _MODULES = (
+    "load",
     "rules",
     "affinities",
     "compare",

@@ -49,16 +49,13 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
     from pipeline.mining.sold import gathered
     from pipeline.recommending import neighbours
     from pipeline.sales.model import request_of
-    from pipeline.sources.lookups import category_of
 
     side, tuning = options.across or options.within, tuning or Tuning()
     wanted = affinities.Wanted(options.min_count, options.max_pairs, bool(options.within) if side else None)
     with engines.chosen(workspace, options) as engine:
-        request, found = request_of(workspace, engine, options), None
-        roles = request.roles
-        if not side and options.category is None and request.source.lookups and roles.item and roles.layout == "long":
-            found = category_of(workspace, request.source, roles.item, [*roles.by, *roles.label])
-        request = request.with_roles(category=side or roles.category or found)
+        request = request_of(workspace, engine, options)
+        found = None if side or options.category is not None else request.found_category()
+        request = request.with_roles(category=side or request.roles.category or found)
         with gathered(request, None, _KEPT if options.incremental else None, tuning) as sold:
             paired = affinities.paired(engine, sold, wanted, tuning)
             affinities.stage(workspace, engine, options.name, sold, paired)

@@ -36,6 +36,10 @@ class AssignOptions(RowOptions):
     )
     trust: Names = option(None, TRUSTED, "After `segment`, take --basket or --amount as it is, though it looks wrong.")
 
+    @property
+    def uses_loaded_sales(self) -> bool:
+        return not (self.has_source or self.id)
+
 
 def work(workspace: Workspace, options: AssignOptions) -> Outcome:
     from pipeline.clustering.assign import assign
@@ -45,7 +49,9 @@ def work(workspace: Workspace, options: AssignOptions) -> Outcome:
     with workspace.reading(options.name) as stored:
         earlier = None if options.id else settings.load(workspace.engine, stored)
     if earlier:
-        given = options if options.lookup is not None else replace(options, lookup=earlier.lookups)
+        # The loaded sales have their lookup tables' columns already.
+        has_lookups = options.lookup is not None or options.uses_loaded_sales
+        given = options if has_lookups else replace(options, lookup=earlier.lookups)
         as_of = datetime.date.fromisoformat(str(options.as_of)) if options.as_of else None
         roles = assigning.roles_as_before(earlier, as_of, names(options.trust))
         return assigning.assign(Request(workspace, workspace.engine, source_of(given), roles), earlier)

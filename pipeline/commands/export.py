@@ -40,7 +40,7 @@ class ExportOptions(Options):
     tables: Names = option(
         None,
         Kind("TABLE[,TABLE]", "table names, with commas between", names),
-        "The tables to export. [default: all but transactions and points]",
+        "The tables to export. [default: all but sales_lines, transactions and points]",
     )
     format: str = option("parquet", choice("parquet", "csv"), "The kind of files.")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pipeline import store
 from pipeline.clustering import schema
 from pipeline.commands import cut, engines
 from pipeline.commands.customers import CustomersOptions, request_of_customers
@@ -16,10 +15,11 @@ from pipeline.reporting.terminal import segments
 from pipeline.results.runs import Outcome
 from pipeline.sales.schema import CUSTOMERS
 from pipeline.segmenting.schema import OF_SEGMENTS
-from pipeline.sources.source import Dialect, Source, located
+from pipeline.sources.source import Dialect, located
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
+    from pipeline.sales.model import Request
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,20 @@ def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
             names=customer_tables.names(workspace, names) if names else None,
             traits=customer_tables.traits(workspace, profile, request.roles) if profile else None,
             is_afresh=options.afresh,
-            lookups=_lookups(request.source),
+            lookups=_lookups(request, options),
         )
         return segment(request, wanted)
 
 
-def _lookups(source: Source) -> list[str]:
-    """As they could be given again, from any folder. A frame cannot be."""
-    return [
-        f"{each.source.table or store.absolute(each.source.paths[0])}{each.keys}"
-        for each in source.lookups
-        if each.source.frame is None
-    ]
+def _lookups(request: Request, options: SegmentOptions) -> list[str]:
+    """The lookup tables that other lines like these would need, apart from any frames."""
+    from pipeline.sales.loaded import description
+
+    own = [each.text for each in request.source.lookups if each.source.frame is None]
+    if not options.uses_loaded_sales:
+        return own
+    with request.workspace.reading(options.name) as catalog:
+        return [*description.find(request.engine.local, catalog).description.options.get("lookup", ()), *own]
 
 
 COMMAND = Command(

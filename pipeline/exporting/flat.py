@@ -29,7 +29,7 @@ RULE_ITEMS = Table(
     },
 )
 # These repeat the source, and are as large.
-_ON_REQUEST = ("transactions", "points")
+_ON_REQUEST = ("sales_lines", "transactions", "points")
 
 
 @dataclass(frozen=True)

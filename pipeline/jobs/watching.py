@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.commands import COMMANDS
+from pipeline.commands.load import LoadOptions
 from pipeline.jobs.reading import Job, texts
 from pipeline.options.common import Options
 from pipeline.results.workspace import Workspace
@@ -40,6 +41,10 @@ def _reasons(step: Options, db: Path, written: set[tuple[str, str]], macros: set
             yield "depends on the clock or on chance"
         if references.named_in(text).is_partial or macros & user_sql.words(text):
             yield "has a macro, or SQL that could read anything"
+    if step.uses_loaded_sales and not any(table == "sales_lines" for _, table in written):
+        yield "uses the loaded sales, which no earlier step loads"
+    if isinstance(step, LoadOptions) and not step.has_source:
+        yield "repeats the last load, whose source the job does not name"
     bases = [(own, table.name) for table in COMMANDS[step.command].builds_on]
     if bases and written.isdisjoint(bases):
         yield f"builds on the table {bases[0][1]}, which no earlier step writes"

@@ -103,6 +103,10 @@ class Options:
         """Whether it has nothing to work on but stored tables."""
         return True
 
+    @property
+    def uses_loaded_sales(self) -> bool:
+        return False
+
     def check_together(self) -> None:
         """Refuse options that are each in range, but do not go together."""
 

@@ -56,9 +56,11 @@ class Run:
     timezone: str
     # The files, folders and globs of its source, wherever it is run from.
     paths: list[str]
+    # The run of `load` whose sales it used.
+    load_id: int | None = None
 
 
-def record(run: Run, run_id: Sql) -> Sql:
+def record(run: Run, run_id: int) -> Sql:
     """The run as a row of `runs`."""
     parameters = {field.name: getattr(run.options, field.name) for field in dataclasses.fields(run.options)}
     source = parameters.get("source")
@@ -80,6 +82,7 @@ def record(run: Run, run_id: Sql) -> Sql:
         rows_returned=run.outcome.rows_returned,
         rows_reused=run.outcome.rows_reused,
         last_day=str(run.outcome.last_day) if run.outcome.last_day else None,
+        load_id=run.load_id,
         timezone=run.timezone,
         paths=list(map(redacted, run.paths)),
     )

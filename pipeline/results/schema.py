@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 # For the columns that a table carries under their source names.
-SOURCE_COLUMN = "From the source: a group column, or part of the basket key."
+SOURCE_COLUMN = "From the source: a group column, part of the basket key, or a column that was kept."
 
 
 class Column(NamedTuple):
@@ -51,5 +51,6 @@ RUNS = Table(
         "paths": Column("VARCHAR[]", "The source's files, folders and globs, as absolute paths."),
         "rows_reused": Column("BIGINT", "Of rows_read, those that --incremental had from an earlier run."),
         "last_day": Column("DATE", "The source's last date, with --date."),
+        "load_id": Column("BIGINT", "The run_id of the load whose sales it used. Null if it named a source."),
     },
 )

@@ -114,12 +114,16 @@ class Workspace:
             if at in since and self.staged.get(at) is since[at]:
                 database.drop(self.engine, STAGED, self.staged.pop(at))
 
+    def next_run_id(self) -> int:
+        """The number that the run at work will have."""
+        query = sql("SELECT coalesce(max(run_id), 0) + 1 FROM $runs", runs=_RUNS)
+        return int(self.engine.rows(query, is_shown=False)[0][0]) if HISTORY in self.staged else 1
+
     def record(self, run: runs.Run) -> None:
-        row = runs.record(run, sql("1"))
+        row = runs.record(run, self.next_run_id())
         if HISTORY in self.staged:
-            run_id = sql("(SELECT coalesce(max(run_id), 0) + 1 FROM $runs)", runs=_RUNS)
             # By name, since an earlier release's history has fewer columns.
-            row = sql("FROM $runs UNION ALL BY NAME ($row)", runs=_RUNS, row=runs.record(run, run_id))
+            row = sql("FROM $runs UNION ALL BY NAME ($row)", runs=_RUNS, row=row)
         self.stage(BOOKS, RUNS, row, is_shown=False)
         for schema in (run.options.name, "main"):
             stored = self._stored.get(key(schema, "runs"))

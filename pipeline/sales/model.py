@@ -24,6 +24,7 @@ from pipeline.sales.layout import lists
 from pipeline.sales.lines import Lines
 from pipeline.sales.roles import Roles, roles_of
 from pipeline.sales.window import Period
+from pipeline.sources.lookups import category_of
 from pipeline.sources.source import Source, source_of
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted
@@ -49,6 +50,13 @@ class Request:
 
     def with_roles(self, **changes: Any) -> "Request":
         return replace(self, roles=replace(self.roles, **changes))
+
+    def found_category(self) -> str | None:
+        """The column of a lookup table that seems to hold each item's category."""
+        roles = self.roles
+        if not (self.source.lookups and roles.item and roles.layout == "long"):
+            return None
+        return category_of(self.workspace, self.source, roles.item, [*roles.by, *roles.label])
 
     @contextmanager
     def opened(self) -> Iterator["Sales"]:

@@ -14,6 +14,7 @@ from pipeline.sources import lookups, queries
 from pipeline.sources.checks import lines, overlaps, totals
 from pipeline.sources.columns import FILE, INPUT, RAW, Needs, Rows, Table, Usage, check_present
 from pipeline.sources.conditions import user_sql
+from pipeline.sources.delivery import Delivery
 from pipeline.sources.origins import Origin, origin
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, all_of, name, sql
@@ -38,6 +39,19 @@ def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | No
             table = _selected(workspace.engine, engine, found, source, needs, use)
         yield table
     engine.drop(INPUT, RAW)
+
+
+def columns_of(workspace: Workspace, source: Source) -> Sequence[str]:
+    """The source's own columns, from a look at its first rows. Of many files, only the last is opened."""
+    query = source.query if source.postgres else None
+    if source.query and not (source.paths or source.postgres or source.frame is not None):
+        return ()
+    last = Delivery(lambda stamps: {*list(stamps)[-1:]}, None) if source.paths else None
+    with ExitStack() as stack:
+        glimpse = replace(source, query=query, where=None, lookups=(), delivery=last)
+        every = origin(workspace, workspace.engine, glimpse, Needs(first_rows=1), Usage(), stack).every
+    workspace.engine.drop(RAW)
+    return every
 
 
 def _looked_up(

@@ -99,6 +99,11 @@ class Lookup:
     source_columns: tuple[str, ...] = ()
 
     @property
+    def text(self) -> str:
+        """As `--lookup` could be given it again, from any folder. A frame has none."""
+        return f"{self.source.table or store.absolute(self.source.paths[0])}{self.keys}"
+
+    @property
     def keys(self) -> str:
         """As `--lookup` has them, after the table."""
         own, theirs = (written_names(each) for each in (self.columns, self.source_columns))

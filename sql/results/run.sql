@@ -14,4 +14,5 @@ SELECT
     $timezone AS timezone,
     CAST([$paths] AS VARCHAR[]) AS paths,
     CAST($rows_reused AS BIGINT) AS rows_reused,
-    CAST($last_day AS DATE) AS last_day
+    CAST($last_day AS DATE) AS last_day,
+    CAST($load_id AS BIGINT) AS load_id

@@ -41,6 +41,20 @@ class Finished:
         return f"{', '.join(parts)}, in {self.run.seconds:.1f} s."
 
 
+def load_sales(finished: Finished) -> Summary:
+    nouns = {"item": "sales_items", "customer": "_sales_customers", "store": "_sales_stores"}
+    counts = {noun: finished.count(table) for noun, table in nouns.items() if finished.stored.has(table)}
+    summary: Summary = [finished.headline("line", **{noun: count for noun, count in counts.items() if count})]
+    if skipped := finished.run.outcome.rows_skipped:
+        summary.append(f"{counted(skipped, 'line')} with no basket key, which no analysis will count.")
+    if without_item := finished.run.outcome.rows_without_item:
+        summary.append(f"{counted(without_item, 'line')} without an item.")
+    return [
+        *summary,
+        "Commands that are given no source now use these sales. For SQL, see sales_lines and sales_items.",
+    ]
+
+
 def rules(finished: Finished) -> Summary:
     ((items,),) = finished.rows(sql("SELECT count(DISTINCT item) FROM $items", items=finished.stored["items"]))
     headline = finished.headline("line", item=items, itemset=finished.count("_itemsets"), rule=finished.count("_rules"))

@@ -11,6 +11,7 @@ from pipeline.engines.duck import DuckDB
 from pipeline.options.fields import flag
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.memo import Memo
+from pipeline.secrets import redacted
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.source import Source
@@ -27,6 +28,7 @@ def settings(engine: DuckDB, source: Source, roles: Roles) -> dict[str, Any]:
     given |= asdict(source.dialect) | asdict(source.notation) | vars(roles)
     named = {"nulls": "--null", "category": "the column of categories"}
     found: dict[str, Any] = {named.get(key, flag(key)): given[key] for key in given if key not in _APPLIED_LATER}
+    found |= {key: redacted(value) for key, value in found.items() if isinstance(value, str)}
     found["--lookup"] = [each.keys for each in source.lookups]
     found["the version of basketry or DuckDB"] = __version__, duckdb.__version__
     return dict(json.loads(json.dumps(found)))
@@ -42,6 +44,8 @@ def why_parts_depend(engine: DuckDB, source: Source, roles: Roles) -> str | None
             continue
         from pipeline.sources.conditions import references  # It loads sqlglot.
 
+        if redacted(text) != text:
+            return f"{option} seems to hold a password, and so is not stored for comparison"
         if user_sql.varies(text):
             return f"{option} depends on the clock or on chance"
         if not references.is_row_by_row(text, is_query=option == "--query"):

@@ -1,0 +1,78 @@
+"""`load`"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from pipeline.commands.record import Command
+from pipeline.errors import InputError
+from pipeline.options.common import Options
+from pipeline.options.fields import COLUMNS, Names, names, option, or_none
+from pipeline.options.sales import BasketOptions, DatedOptions, SalesOptions
+from pipeline.reporting.terminal import summaries
+from pipeline.results.runs import Outcome
+from pipeline.sales.schema import LOAD, SALES_ITEMS, SALES_LINES, STORE
+
+if TYPE_CHECKING:
+    from pipeline.results.workspace import Workspace
+    from pipeline.sales.blocks import Blocks
+
+
+@dataclass(frozen=True)
+class LoadOptions(BasketOptions, DatedOptions):
+    """Store the sales, so that the other commands need no source. Run it again to read what has changed."""
+
+    command: ClassVar[str] = "load"
+    topic: ClassVar[str] = "Start here"
+    example: ClassVar[str] = (
+        'sales.csv --basket basket --item product --customer customer --date date --amount "quantity * price"'
+    )
+
+    keep: Names = option(None, or_none(COLUMNS), "Other columns to store, for use in --where, --by or --mix.")
+
+    @property
+    def uses_loaded_sales(self) -> bool:
+        return False
+
+    def check_together(self) -> None:
+        super().check_together()
+        if self.layout == "attributes":
+            raise InputError("--layout attributes is for records, not sales. Give that source to `rules` itself.")
+        if self.is_dataframe:
+            raise InputError("Sales on Spark stay there. Give the DataFrame to each command, in place of `load`.")
+
+
+def completed(workspace: Workspace, options: Options) -> tuple[Options, int | None]:
+    """Any command's options, with what they take from the last load, and the run_id of the load that it uses."""
+    if not (options.uses_loaded_sales or isinstance(options, LoadOptions)):
+        return options, None
+    from pipeline.sales.loaded import description
+    from pipeline.sales.loaded.options import repeated, with_roles
+
+    with workspace.reading(options.name) as catalog:
+        if isinstance(options, LoadOptions):
+            return repeated(options, description.own(workspace.engine, catalog)), workspace.next_run_id()
+        sales = description.find(workspace.engine, catalog).description
+    filled = with_roles(options, sales, workspace.progress) if isinstance(options, SalesOptions) else options
+    return filled, sales.load_id
+
+
+def work(workspace: Workspace, options: LoadOptions, tuning: Blocks | None = None) -> Outcome:
+    from pipeline.sales.blocks import Blocks
+    from pipeline.sales.loaded.options import remembered
+    from pipeline.sales.loaded.storing import store
+    from pipeline.sales.model import request_of
+
+    request = request_of(workspace, workspace.engine, options).with_roles(keep=names(options.keep))
+    found = None if options.category is not None else request.found_category()
+    outcome = store(
+        request.with_roles(category=request.roles.category or found), *remembered(options), tuning or Blocks()
+    )
+    if found:
+        outcome.remarks.append(f"An item's category is its {found}. For another column, give --category.")
+    return outcome
+
+
+_TABLES = (SALES_LINES, SALES_ITEMS, *STORE, *LOAD)
+COMMAND = Command(LoadOptions, work, summaries.load_sales, writes=_TABLES, outdates=_TABLES)
