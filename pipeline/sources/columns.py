@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.statements import Sql, aliased, name, sql
+from pipeline.statements import Sql, aliased, all_of, name, sql
 from pipeline.text import fold, listed, suggestion, tidy
 
 # The working tables that a source goes through: as it was loaded, and after `--query` and `--where`.
@@ -160,6 +160,23 @@ class Part:
     # The columns that its files' paths give: each one's value and type.
     from_paths: dict[str, tuple[Sql, str]] = field(default_factory=dict)
     signs: Callable[[], Set[str]] = frozenset
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Rows, the tests that they must pass, and the expression for each derived column."""
+
+    rows: Rows
+    tests: Sequence[Sql]
+    derived: Mapping[str, Sql]
+    # Whether the derived columns cost more to work out at each reading than to copy once.
+    is_slow: bool
+
+    def select(self, picks: Sequence[Sql], tests: Sequence[Sql] = ()) -> Sql:
+        """The rows are called `source`, since conditions and amounts may select from it too."""
+        scope = "WITH given AS NOT MATERIALIZED ($rows),\nsource AS NOT MATERIALIZED (SELECT * FROM given)"
+        query = scope + "\nSELECT $picks\nFROM source\nWHERE $tests"
+        return sql(query, rows=self.rows.query, picks=picks, tests=all_of(tests))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pipeline.errors import InputError
 from pipeline.options.fields import written_names
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import RAW, Needs, Rows, Usage, check_present, find, is_unnamed
-from pipeline.sources.origins import origin
+from pipeline.sources.readers.local import LocalReader
 from pipeline.sources.source import Lookup, Source
 from pipeline.statements import Sql, cast, load, name, sql
 from pipeline.text import counted, fold, listed
@@ -38,7 +38,7 @@ def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> 
         own = Needs(identifiers=[*keys, *needs.identifiers], captions=needs.captions, wants_the_rest=True)
         try:
             with ExitStack() as stack:
-                found = origin(workspace, engine, asked.source, own, use, stack)
+                found = LocalReader(engine).origin(workspace, asked.source, own, use, stack)
                 assert found.rows
                 table = engine.create(f"lookup_{at}", found.rows.query)
         except InputError as error:
@@ -99,11 +99,8 @@ def joined(
             each: kind for each, kind in lookup.rows.types.items() if each in lookup.columns and fold(each) not in held
         }
         used = {*map(fold, needs.columns), *use.mentioned} - set(map(fold, theirs))
-        if engine is not engine.local:  # The table is sent to every worker.
-            keys = [fold(column) for each in loaded[at + 1 :] for column in each.asked.source_columns or each.columns]
-            added = {
-                each: added[each] for each in needs.among(added, [*use.mentioned, *keys], takes_all=use.selects_all)
-            }
+        keys = [fold(column) for each in loaded[at + 1 :] for column in each.asked.source_columns or each.columns]
+        added = {each: added[each] for each in needs.among(added, [*use.mentioned, *keys], takes_all=use.selects_all)}
         if shadowed := [each for each in lookup.columns if fold(each) in held & used]:
             engine.progress.notice(
                 f"The sales and {lookup.description} both have {listed(shadowed)}. The sales' is used."

@@ -1,10 +1,11 @@
 """From the parts of a source, as they were loaded, to one query whose columns mean the same in every part."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.engines.duck import DuckDB
-from pipeline.sources.columns import FILE, Needs, Part, Rows, Table, Usage
+from pipeline.sources.columns import FILE, Needs, Part, Rows, Usage
+from pipeline.sources.readers import Reader
 from pipeline.sources.source import Source
 from pipeline.sources.values import cleaning, inference
 from pipeline.statements import Sql, aliased, cast, name, sql
@@ -13,7 +14,7 @@ from pipeline.text import fold
 from pipeline.values import as_text, is_integer
 
 
-def settled(engine: Engine, part: Part, source: Source, needs: Needs, use: Usage, number: int = 0) -> Rows:
+def settled(reader: Reader, part: Part, source: Source, needs: Needs, use: Usage, number: int = 0) -> Rows:
     """The needed columns, cleaned, and with the types that the user's SQL takes them to have."""
     given = part.rows.types
     kept = needs.among(given, use.mentioned, takes_all=use.selects_all) or list(given)[:1]
@@ -38,11 +39,7 @@ def settled(engine: Engine, part: Part, source: Source, needs: Needs, use: Usage
     if source.delivery:
         kinds = {each: "BIGINT" if is_integer(kind) else kind.partition("(")[0] for each, kind in types.items()}
         source.delivery.readings |= {(each, kind) for each, kind in kinds.items() if each != FILE}
-    # On a cluster, a condition's columns get their types where it is judged.
-    if not isinstance(engine, DuckDB) or not (candidates := inference.candidates(types, use, is_text=part.is_text)):
-        return Rows(query, types)
-    engine.view(view := f"part_{number}", query)
-    return inference.typed_rows(engine, Table(view, types, part.signs), candidates, source, needs, use)
+    return reader.typed(replace(part, rows=Rows(query, types)), f"part_{number}", source, needs, use)
 
 
 def stacked(engine: Engine, parts: Sequence[Rows], source: Source, needs: Needs, use: Usage) -> Rows:

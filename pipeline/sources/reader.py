@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from pipeline.engines import Engine
-from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blaming
-from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import lookups, queries
 from pipeline.sources.checks import lines, overlaps, totals
-from pipeline.sources.columns import FILE, INPUT, RAW, Needs, Rows, Table, Usage, check_present
+from pipeline.sources.columns import FILE, INPUT, RAW, Needs, Rows, Selection, Table, Usage, check_present
 from pipeline.sources.conditions import user_sql
-from pipeline.sources.origins import Origin, origin
+from pipeline.sources.origins import Origin
+from pipeline.sources.readers import Reader
+from pipeline.sources.readers.choice import reader_for
 from pipeline.sources.source import Source
-from pipeline.statements import Sql, aliased, all_of, name, sql
+from pipeline.statements import aliased, name, sql
 from pipeline.text import fold, listed, suggestion
 
 
@@ -27,21 +28,22 @@ def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | No
     The table is on the given engine, or else on the workspace's own.
     """
     engine = engine or workspace.engine
-    use = _study(source, needs)
+    reader, use = reader_for(engine), _study(source, needs)
     with ExitStack() as stack:
         with workspace.progress.step("read") as step:
-            found = (_looked_up if source.lookups else origin)(workspace, engine, source, needs, use, stack)
+            origin = partial(_looked_up, reader) if source.lookups else reader.origin
+            found = origin(workspace, source, needs, use, stack)
             step.detail = found.description
             stack.enter_context(_blaming_files(engine, found))
             if found.rows and not found.query:
                 check_present(needs.named, list(dict.fromkeys([*found.every, *found.rows.columns])), found.description)
-            table = _selected(workspace.engine, engine, found, source, needs, use)
+            table = _selected(reader, found, source, needs)
         yield table
     engine.drop(INPUT, RAW)
 
 
 def _looked_up(
-    workspace: Workspace, engine: Engine, source: Source, needs: Needs, use: Usage, stack: ExitStack
+    reader: Reader, workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack
 ) -> Origin:
     """The source, with the columns of its lookup tables."""
     loaded = lookups.load_all(workspace, source, needs, use)
@@ -51,13 +53,13 @@ def _looked_up(
     # A server cannot judge a condition on columns that it lacks.
     is_local = source.postgres and not user_sql.words(source.where or "").isdisjoint(map(fold, offered))
     own = replace(source, where=None) if is_local else source
-    found = origin(workspace, engine, own, lookups.of_the_source(needs, loaded), use, stack)
+    found = reader.origin(workspace, own, lookups.of_the_source(needs, loaded), use, stack)
     if not found.rows:
         raise InputError(
             "--lookup cannot join a --query of a DuckDB file. Join the table in that query, or use --table."
         )
-    with _blaming_files(engine, found):
-        rows = lookups.joined(engine, found.rows, found.every, loaded, needs, use)
+    with _blaming_files(reader.engine, found):
+        rows = lookups.joined(reader.engine, found.rows, found.every, loaded, needs, use)
     every = list(dict.fromkeys([*found.every, *offered]))
     held = set(map(fold, found.every))
     added = [each for each in offered if fold(each) not in held]
@@ -101,8 +103,9 @@ def _blaming_files(engine: Engine, found: Origin) -> Iterator[None]:
         raise
 
 
-def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, needs: Needs, use: Usage) -> Table:
+def _selected(reader: Reader, found: Origin, source: Source, needs: Needs) -> Table:
     """Make INPUT."""
+    engine, local = reader.engine, reader.engine.local
     suspects = _totals(engine, found, source, needs)
     with queries.dropping_source(local, found), local.setting("search_path", found.search_path):
         rows, hidden, returned = (
@@ -113,12 +116,12 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
         needs = replace(
             needs, derived={new: _as_sql(*each, rows.columns, every) for new, each in needs.derived.items()}
         )
-        tests = [_where(engine, found, rows, source)] if found.where else []
+        selection = reader.selection(found, rows, source, needs)
         if needs.is_pivot and suspects and not found.query:
             local.progress.notice(f"Left out, as totals: the row {listed(each.cell for each in suspects)}.")
-            tests.append(totals.without(suspects, rows))
+            selection = replace(selection, tests=[*selection.tests, totals.without(suspects, rows)])
         table = replace(
-            _store(engine, found, rows, source, needs, tests),
+            _store(engine, found, selection, needs),
             returns_left_out=returned,
             hidden_quantity=hidden,
             every=every,
@@ -135,67 +138,30 @@ def _selected(local: DuckDB, engine: Engine, found: Origin, source: Source, need
     lines.check_digits(engine, table, needs.identifiers)
     if needs.are_lines:
         _check_filled(engine, table.rows if found.query else rows, table, needs, found.where)
-    if _is_copied(engine, found, rows, source, needs):
+    if _is_copied(found, selection):
         engine.drop(RAW)
     return table
 
 
-def _where(engine: Engine, found: Origin, rows: Rows, source: Source) -> Sql:
-    assert found.where
-    if not isinstance(engine, Spark):
-        return user_sql.expression("--where", found.where)
-    from pipeline.sources.conditions import cluster  # It loads sqlglot.
-
-    like = Table("", dict.fromkeys(found.every, ""), found.signs)
-    return cluster.condition(engine, rows, source, like, is_text=found.is_text)
-
-
-def _derived(
-    engine: Engine, found: Origin, rows: Rows, source: Source, tests: Sequence[Sql], new: str, asked: tuple[str, str]
-) -> Rows:
-    """On a cluster: the rows that pass the tests, with a new column."""
-    from pipeline.sources.conditions import cluster  # It loads sqlglot.
-
-    assert isinstance(engine, Spark)
-    kept = replace(
-        rows, query=sql("SELECT * FROM ($rows) AS source WHERE $tests", rows=rows.query, tests=all_of(tests))
-    )
-    like = Table("", dict.fromkeys(found.every, ""), found.signs)
-    return replace(rows, query=cluster.with_number(engine, kept, new, asked, source, like, is_text=found.is_text))
-
-
-def _store(engine: Engine, found: Origin, rows: Rows, source: Source, needs: Needs, tests: Sequence[Sql]) -> Table:
-    kept = needs.among(rows.columns)
-    derived = {new: (option, user_sql.expression(option, text)) for new, (option, text) in needs.derived.items()}
-    for new, asked in needs.derived.items() if isinstance(engine, Spark) else ():
-        rows, tests, derived[new] = _derived(engine, found, rows, source, tests, new, asked), (), (asked[0], name(new))
-    # Conditions and amounts may select from `source` too.
-    scope = sql(
-        "WITH given AS NOT MATERIALIZED ($rows),\nsource AS NOT MATERIALIZED (SELECT * FROM given)", rows=rows.query
-    )
-    own = [*derived.values(), *(("--where", test) for test in tests[: bool(found.where)])]
-    for option, text in own if isinstance(engine, DuckDB) else ():
-        with blaming(option, f"The source's columns are: {listed(rows.columns if found.query else found.every)}."):
-            trial = sql("1 FROM source WHERE $x IS NULL" if option == "--where" else "*, $x FROM source", x=text)
-            engine.columns(sql("$scope SELECT $trial", scope=scope, trial=trial))
-    picks = rows.picks(kept) + [aliased(text, new) for new, (_, text) in derived.items()]
+def _store(engine: Engine, found: Origin, selection: Selection, needs: Needs) -> Table:
+    rows, kept = selection.rows, needs.among(selection.rows.columns)
+    picks = rows.picks(kept) + [aliased(value, new) for new, value in selection.derived.items()]
     picks += [name(FILE)] if FILE in rows.types and len(found.files) != 1 else []
-    selection = sql("$scope\nSELECT $picks\nFROM source\nWHERE $tests", scope=scope, picks=picks, tests=all_of(tests))
-    types = dict(zip([*kept, *derived], engine.columns(selection).values(), strict=False))
-    if _is_copied(engine, found, rows, source, needs):
-        with blaming(" or ".join([*["--query"] * bool(found.query), *(option for option, _ in own)])):
-            engine.create(INPUT, selection)
+    query = selection.select(picks, selection.tests)
+    types = dict(zip([*kept, *selection.derived], engine.columns(query).values(), strict=False))
+    if _is_copied(found, selection):
+        derived = [option for option, _ in needs.derived.values()]
+        options = [found.query and "--query", *derived, found.where and selection.tests and "--where"]
+        with blaming(" or ".join(str(each) for each in options if each)):
+            engine.create(INPUT, query)
     else:
-        engine.view(INPUT, selection)
+        engine.view(INPUT, query)
     return Table(INPUT, types, found.signs, found.has_text)
 
 
-def _is_copied(engine: Engine, found: Origin, rows: Rows, source: Source, needs: Needs) -> bool:
+def _is_copied(found: Origin, selection: Selection) -> bool:
     """INPUT is read several times. It is a copy where the user's SQL could give other rows each time, or is slow."""
-    numbers = {name(each) for each in rows.columns if each not in rows.as_typed}
-    is_quick = engine is engine.local and not source.lookups
-    are_columns = all(is_quick and text in numbers for _, text in needs.derived.values())
-    return bool(found.query or found.where or not are_columns)
+    return bool(found.query or found.where or selection.is_slow)
 
 
 def _totals(engine: Engine, found: Origin, source: Source, needs: Needs) -> list[totals.Total]:

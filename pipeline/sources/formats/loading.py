@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.spark import Spark
-from pipeline.errors import InputError, StatementError
+from pipeline.errors import StatementError
 from pipeline.sources.columns import Needs, Part, Usage, check_present, renamed
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.files import listing
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import arrow, jsonlines, parquet, text
+from pipeline.sources.readers import Reader
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, load, sql
 from pipeline.text import fold, tidy
@@ -23,18 +22,15 @@ FILENAME = "filename"
 _PATH_TYPES = {"BIGINT": r"0|-?[1-9]\d{0,17}", "DATE": r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"}
 
 
-def load_parts(
-    engine: Engine, local: DuckDB, files: Sequence[DataFile], source: Source, needs: Needs, use: Usage
-) -> list[Part]:
+def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs: Needs, use: Usage) -> list[Part]:
     """Text comes first. A file is known by its place among `files`."""
 
     def of(*formats: str) -> dict[int, DataFile]:
         return {number: file for number, file in enumerate(files) if file.format in formats}
 
-    if isinstance(engine, Spark) and len(files) not in (len(of("text", "workbook")), len(of("parquet"))):
-        raise InputError("--engine spark reads Parquet files, CSV files or a catalog --table, one kind at a time.")
+    local = reader.engine.local
     texts = text.inspect(local, of("text", "workbook"), source, needs)
-    schemas = parquet.inspect(engine, local, of("parquet"))
+    schemas = parquet.inspect(reader, of("parquet"))
     loaded: dict[int, Part] = {}
     for number, file in of("json", "arrow").items():
         if file.format == "json":
@@ -56,9 +52,9 @@ def load_parts(
     _check_columns(files, columns, source, needs, use)
     unread = _ruled_out(local, from_paths, columns, source, use)
     texts = [each for each in texts if each.number not in unread]
-    found = [text.load_rows(engine, local, texts, source, needs, use)] if texts else []
+    found = [text.load_rows(reader, texts, source, needs, use)] if texts else []
     found += parquet.parts(
-        engine, {number: each for number, each in schemas.items() if number not in unread}, needs, use
+        reader, {number: each for number, each in schemas.items() if number not in unread}, needs, use
     )
     return [_with_paths(part, from_paths, files) for part in (*found, *loaded.values())]
 

@@ -6,14 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.engines import Engine
-from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blaming
-from pipeline.engines.spark import Spark
 from pipeline.sources.columns import FILE, Needs, Part, Rows, Usage, name_columns
 from pipeline.sources.files import objects
 from pipeline.sources.files.file import DataFile
-from pipeline.sources.formats import spark
+from pipeline.sources.readers import Reader
 from pipeline.statements import Sql, aliased, load, name, sql
 
 
@@ -31,8 +28,9 @@ class Schema:
     instants: list[str]
 
 
-def inspect(engine: Engine, local: DuckDB, files: Mapping[int, DataFile]) -> dict[int, Schema]:
-    paths = {at: _reachable(engine, file, local.scratch / f"file{at}.parquet") for at, file in files.items()}
+def inspect(reader: Reader, files: Mapping[int, DataFile]) -> dict[int, Schema]:
+    local = reader.engine.local
+    paths = {at: _reachable(reader, file, local.scratch / f"file{at}.parquet") for at, file in files.items()}
     query = load("sources/formats/parquet_schemas", files=list(map(_literal, paths.values())))
     with blaming("Cannot read the Parquet source"):
         found = {file: rest for file, *rest in local.rows(query)} if files else {}
@@ -41,13 +39,13 @@ def inspect(engine: Engine, local: DuckDB, files: Mapping[int, DataFile]) -> dic
         signature, instants = found[str(path)]
         if signature not in names:
             with blaming(f"Cannot read {files[at]}"):
-                originals = list(local.columns(sql("FROM $scan", scan=_scan([path]))))
+                originals = list(local.columns(sql("FROM $scan", scan=scan_of([path]))))
             names[signature] = originals, name_columns(originals, files[at])
         schemas[at] = Schema(files[at], path, *names[signature], signature, instants)
     return schemas
 
 
-def parts(engine: Engine, schemas: Mapping[int, Schema], needs: Needs, use: Usage) -> Iterator[Part]:
+def parts(reader: Reader, schemas: Mapping[int, Schema], needs: Needs, use: Usage) -> Iterator[Part]:
     """One for each run of files that have the same columns, so that a missing one is not read as nulls."""
     for _, run in itertools.groupby(schemas, key=lambda number: schemas[number].signature):
         numbers = list(run)
@@ -55,33 +53,26 @@ def parts(engine: Engine, schemas: Mapping[int, Schema], needs: Needs, use: Usag
         kept = needs.among(first.columns, use.mentioned, takes_all=use.selects_all) or first.columns[:1]
         places = {each: at for at, each in enumerate(first.columns)}
         objects.fill({schemas[number].file: [places[each] for each in kept] for number in numbers})
-        if isinstance(engine, Spark):
-            scan = spark.scan_parquet(engine, paths, [places[each] for each in kept])
-            values = [sql("c$at", at=at) for at in places.values()]
-        else:
-            scan = _scan(paths)
-            values = [
-                sql("timezone('UTC', $x)" if each in first.instants else "$x", x=name(each)) for each in first.originals
-            ]
+        scan, values = reader.scan_parquet(paths, first, [places[each] for each in kept])
         file = sql("[$numbers][CAST(file_index AS INTEGER) + 1]", numbers=numbers)
         if numbers[-1] - numbers[0] < len(numbers):  # With no gap, an addition is far quicker.
             file = sql("CAST(file_index AS INTEGER) + $first", first=numbers[0])
-        picks = [*(aliased(values[places[each]], each) for each in kept), aliased(file, FILE)]
+        picks = [*map(aliased, values, kept), aliased(file, FILE)]
         query = sql("SELECT $picks FROM $scan", picks=picks, scan=scan)
-        types = dict(zip(kept, engine.columns(query).values(), strict=False))
+        types = dict(zip(kept, reader.engine.columns(query).values(), strict=False))
         yield Part(Rows(query, types), first.columns, file=name(FILE))
 
 
-def _scan(paths: Sequence[Path]) -> Sql:
+def scan_of(paths: Sequence[Path]) -> Sql:
     """A file's statistics leave NaN out, so a condition would lose those rows in some files and not in others."""
     return sql(
         "read_parquet([$files], hive_partitioning = false, can_have_nan = true)", files=list(map(_literal, paths))
     )
 
 
-def _reachable(engine: Engine, file: DataFile, copy: Path) -> Path:
+def _reachable(reader: Reader, file: DataFile, copy: Path) -> Path:
     path = file.unpacked(copy).absolute()
-    if isinstance(engine, Spark) and path != copy and not spark.can_open(file):
+    if path != copy and not reader.can_open(file):
         copy.unlink(missing_ok=True)
         copy.symlink_to(path)
         return copy

@@ -48,12 +48,6 @@ def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> Part:
     return Part(Rows(query, dict(zip(kept, spark.columns(query).values(), strict=True))), every, is_text)
 
 
-def can_open(file: DataFile) -> bool:
-    """Hadoop passes over some names, and tells a file's packing by its name alone."""
-    name = file.path.name
-    return not name.startswith(("_", ".")) and ":" not in name and (file.packing == "gzip") == name.endswith(".gz")
-
-
 def scan_text(spark: Spark, files: Sequence[Path], cells: Sequence[Sql], delimiter: str) -> Sql:
     """A view with these columns, and `file_index`."""
     with explained():

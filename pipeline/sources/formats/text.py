@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB, working
-from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
 from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_unique
 from pipeline.sources.files.file import DataFile
-from pipeline.sources.formats import decoding, delimited, header, spark, workbook
+from pipeline.sources.formats import decoding, delimited, header, workbook
 from pipeline.sources.formats.delimited import ITEMS, Shape
+from pipeline.sources.readers import Reader
 from pipeline.sources.source import Source
 from pipeline.sources.values import numbers
-from pipeline.statements import Sql, aliased, all_of, cast, joined, load, name, sql
+from pipeline.statements import Sql, Value, aliased, all_of, cast, joined, load, name, sql
 from pipeline.text import fold
 
 _DOTTED_DATE = re.compile(r"\s*\d\d?\.\d\d?\.(\d\d){1,2}\b")
@@ -51,9 +51,7 @@ def inspect(local: DuckDB, files: Mapping[int, DataFile], source: Source, needs:
     return found
 
 
-def load_rows(
-    engine: Engine, local: DuckDB, files: Sequence[TextFile], source: Source, needs: Needs, use: Usage
-) -> Part:
+def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: Needs, use: Usage) -> Part:
     """Copy the needed columns into a working table, as text."""
     every: dict[str, str] = {}
     for shape in dict.fromkeys(file.shape for file in files):
@@ -62,7 +60,7 @@ def load_rows(
     for file in files:
         _check_merged(file, needs, use)
     kept = needs.among(every.values(), use.mentioned, takes_all=use.selects_all) or list(every.values())[:1]
-    loader = _Loader(engine, local, source, needs, use, kept, is_numbered=len(files) > 1)
+    loader = _Loader(reader, source, needs, use, kept, is_numbered=len(files) > 1)
     for _, run in itertools.groupby(files, key=lambda each: (each.shape, loader.can_read(each), each.file.packing)):
         loader.add(list(run))
     rows = Rows(
@@ -75,6 +73,11 @@ def load_rows(
         file=name(FILE) if len(files) > 1 else sql("$n", n=files[0].number),
         signs=_signs(files, source),
     )
+
+
+def scan_options(files: Iterable[Path], delimiter: str, packing: str | None) -> dict[str, Value]:
+    paths = [glob.escape(str(path.absolute())) for path in files]  # DuckDB expands globs itself.
+    return {"files": paths, "compression": packing or "none", "delimiter": delimiter}
 
 
 def _signs(files: Sequence[TextFile], source: Source) -> Callable[[], set[str]]:
@@ -95,8 +98,7 @@ def _signs(files: Sequence[TextFile], source: Source) -> Callable[[], set[str]]:
 
 @dataclass
 class _Loader:
-    engine: Engine
-    local: DuckDB
+    reader: Reader
     source: Source
     needs: Needs
     use: Usage
@@ -106,12 +108,15 @@ class _Loader:
 
     def can_read(self, each: TextFile) -> bool:
         """Whether the engine could read the file where it is."""
-        is_reachable = not isinstance(self.engine, Spark) or spark.can_open(each.file)
-        return is_reachable and not (each.copy or each.file.member) and each.file.packing in (None, "gzip")
+        return (
+            self.reader.can_open(each.file)
+            and not (each.copy or each.file.member)
+            and each.file.packing in (None, "gzip")
+        )
 
     def add(self, files: Sequence[TextFile]) -> None:
         """Files of one shape: as they are if they prove regular, and else through a copy of each."""
-        shape, copy = files[0].shape, self.local.scratch / "regular.csv"
+        shape, copy = files[0].shape, self.reader.engine.local.scratch / "regular.csv"
         is_regular = delimited.is_regular(shape, self.source.dialect)
         if is_regular and self.can_read(files[0]):
             with suppress(StatementError):
@@ -135,9 +140,8 @@ class _Loader:
     ) -> None:
         file = sql("CAST([$numbers][CAST(file_index AS INTEGER) + 1] AS INTEGER)", numbers=list(numbered.values()))
         extra = [aliased(file, FILE)] if self.is_numbered else []
-        paths = [glob.escape(str(path.absolute())) for path in numbered]  # DuckDB expands globs itself.
-        common = {"files": paths, "compression": packing or "none", "delimiter": shape.delimiter}
         if shape.header is None:
+            common = scan_options(numbered, shape.delimiter, packing)
             longest, quote = (decoding.MAX_LINE * 4, '"') if is_copy else (decoding.MAX_LINE, "")
             picks = [aliased(shape.outline.items(sql("cells")), ITEMS), *extra]
             query = load(
@@ -145,23 +149,20 @@ class _Loader:
             )
         else:
             cells = [sql("c$at", at=position) for position in range(len(shape.header))]
-            if isinstance(self.engine, Spark):
-                scan = spark.scan_text(self.engine, list(numbered), cells, shape.delimiter)
-            else:
-                types = [sql("$cell: 'VARCHAR'", cell=cell) for cell in cells]
-                scan = load("sources/formats/csv_scan", **common, types=types, max_line=decoding.MAX_LINE)
             query = load(
                 "sources/formats/delimited_text",
-                scan=scan,
+                scan=self.reader.scan_text(list(numbered), cells, shape.delimiter, packing),
                 wanted=[*self._picks(shape, cells), *extra],
                 cells=cells,
                 # Files that were joined end to end repeat their header.
                 is_header=_equals(cells, shape.header),
-                is_trusted=sql("true") if is_copy else _is_trusted(cells, shape.delimiter, self.engine),
+                is_trusted=sql("true")
+                if is_copy
+                else _is_trusted(cells, shape.delimiter, self.reader.replacement_characters),
             )
         if self.needs.first_rows:
             query = sql("$query\nLIMIT $most", query=query, most=self.needs.first_rows)
-        self.made = self.engine.append(self.made, query) if self.made else self.engine.create(RAW, query)
+        self.made = self.reader.engine.append(self.made, query) if self.made else self.reader.engine.create(RAW, query)
 
     def _picks(self, shape: Shape, cells: Sequence[Sql]) -> Iterable[Sql]:
         by_name = {fold(column): (column, cell) for column, cell in zip(shape.columns, cells, strict=True)}
@@ -172,13 +173,12 @@ class _Loader:
             )
 
 
-def _is_trusted(cells: Sequence[Sql], delimiter: str, engine: Engine) -> Sql:
-    """Fails on a row that only the `csv` module can judge: one whose cell may have swallowed other rows or, on Spark,
-    which puts a replacement character for bytes that are not UTF-8, one that has that character."""
+def _is_trusted(cells: Sequence[Sql], delimiter: str, marks: str) -> Sql:
+    """Fails on a row that only the `csv` module can judge: one whose cell may have swallowed other rows, or has one
+    of the `marks` that the engine puts for bytes that are not UTF-8."""
     doubt = "WHEN contains($x, chr(10)) AND contains($x, $delimiter) THEN false"
     tests = [sql(doubt, x=cell, delimiter=delimiter) for cell in cells]
-    if isinstance(engine, Spark):
-        tests += [sql("WHEN contains($x, $mark) THEN false", x=cell, mark="\ufffd") for cell in cells]
+    tests += [sql("WHEN contains($x, $mark) THEN false", x=cell, mark=mark) for mark in marks for cell in cells]
     return sql(
         "CASE WHEN CASE $tests ELSE true END THEN true ELSE error('not a regular file') END", tests=joined(" ", tests)
     )

@@ -11,6 +11,7 @@ from pipeline.errors import InputError
 from pipeline.sources.checks import totals
 from pipeline.sources.columns import Table, is_unnamed
 from pipeline.sources.formats import lists
+from pipeline.sources.readers.choice import reader_for
 from pipeline.sources.shapes import hints
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, cast, load, name, sql
@@ -44,8 +45,7 @@ def one_item_to_a_row(engine: Engine, table: Table, item: str, separator: str | 
     item, kind = table.find(item), table.type_of(item)
     if not (separator or kind.endswith("]")):
         return table
-    if per_item or not isinstance(engine, DuckDB):
-        obstacle = per_item[0] if per_item else "--engine spark"
+    if obstacle := per_item[0] if per_item else reader_for(engine).obstacle_to_lists:
         raise InputError(
             f"A cell of {item} lists several items, but {obstacle} needs one item to a row. "
             "Leave that out, or export a row for each item."
@@ -92,7 +92,7 @@ def _listed(engine: DuckDB, table: Table, asked: Asked) -> Sql:
     return items
 
 
-def _split(engine: DuckDB, table: Table, cell: Sql, separator: str | None, place: str) -> Sql:
+def _split(engine: Engine, table: Table, cell: Sql, separator: str | None, place: str) -> Sql:
     """A list that was saved in one text cell: as ['tea', 'jam'], or with a separator between its items."""
     if not separator:
         patterns = {"bracketed": lists.IS_BRACKETED, "not_separating": lists.NOT_SEPARATING}
@@ -110,7 +110,7 @@ def _split(engine: DuckDB, table: Table, cell: Sql, separator: str | None, place
     return sql(template, kept=kept, separator=separator)
 
 
-def _bracketed(engine: DuckDB, table: Table, cell: Sql, place: str) -> Sql:
+def _bracketed(engine: Engine, table: Table, cell: Sql, place: str) -> Sql:
     items = sql(_IN_BRACKETS, cell=cell, brackets=f"^{lists.BRACKETED}$", gap=_GAP)
     query = "SELECT $cell FROM $table WHERE $cell IS NOT NULL AND try($items) IS NULL LIMIT 1"
     for (text,) in engine.rows(sql(query, cell=cell, table=name(table.name), items=items)):

@@ -1,0 +1,14 @@
+"""The only place in `sources/` that asks which engine it has."""
+
+from pipeline.engines import Engine
+from pipeline.engines.spark import Spark
+from pipeline.sources.readers import Reader
+from pipeline.sources.readers.local import LocalReader
+
+
+def reader_for(engine: Engine) -> Reader:
+    if isinstance(engine, Spark):
+        from pipeline.sources.readers.spark import SparkReader  # It loads sqlglot.
+
+        return SparkReader(engine)
+    return LocalReader(engine.local)
