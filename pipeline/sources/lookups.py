@@ -1,6 +1,6 @@
 """`--lookup`: tables of products, stores or customers, joined to the sales before anything else is done with them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -93,29 +93,89 @@ def joined(
     `every` are the source's columns, loaded or not, and `noun` is what a message calls a row.
     """
     for at, lookup in enumerate(loaded):
-        own, theirs = _keys(rows, every, lookup)
-        held = set(map(fold, rows.types))
-        added = {
-            each: kind for each, kind in lookup.rows.types.items() if each in lookup.columns and fold(each) not in held
-        }
-        used = {*map(fold, needs.columns), *use.mentioned} - set(map(fold, theirs))
-        keys = [fold(column) for each in loaded[at + 1 :] for column in each.asked.source_columns or each.columns]
-        added = {each: added[each] for each in needs.among(added, [*use.mentioned, *keys], takes_all=use.selects_all)}
-        if shadowed := [each for each in lookup.columns if fold(each) in held & used]:
-            engine.progress.notice(
-                f"The sales and {lookup.description} both have {listed(shadowed)}. The sales' is used."
-            )
-        as_typed = {each: alias for each, alias in lookup.rows.as_typed.items() if each in added}
-        pairs = [_comparable(rows, mine, lookup.rows, other) for mine, other in zip(own, theirs, strict=True)]
-        left, right = (_as_one(side) for side in zip(*pairs, strict=True))
-        picks = [sql('$key AS "(lookup key)"', key=right), *map(name, [*added, *as_typed.values()])]
-        keyed = engine.local.create(
-            f"keyed_{at}", sql("SELECT $picks FROM ($rows)", picks=picks, rows=lookup.rows.query)
-        )
-        _check(engine, rows, left, keyed, lookup.description, " and ".join(own), noun)
-        query = load("sources/looked_up", rows=rows.query, key=left, lookup=working(keyed))
-        rows = Rows(query, rows.types | added, rows.as_typed | as_typed)
+        rows = _join(engine, rows, _keyed(engine, rows, every, lookup, lookup.columns, at, needs, use), noun)
     return rows
+
+
+def joined_where_used(
+    engine: Engine, rows: Rows, every: Sequence[str], loaded: Sequence[Loaded], needs: Needs, use: Usage
+) -> Rows:
+    """The rows, with only the lookups' columns that are used. A lookup that has none is checked, and not joined."""
+    for at, (lookup, columns) in enumerate(zip(loaded, used_columns(loaded, rows.columns, needs, use), strict=True)):
+        keyed = _keyed(engine, rows, every, lookup, columns, at, needs, use)
+        if columns:
+            rows = _join(engine, rows, keyed, "line")
+        elif not engine.rows(load("sources/matched_line", rows=rows.query, key=keyed.source_key, lookup=keyed.table)):
+            _check_matches(engine, rows, keyed, "line")
+    return rows
+
+
+def used_columns(loaded: Sequence[Loaded], held: Iterable[str], needs: Needs, use: Usage) -> list[list[str]]:
+    """For each lookup, the columns that it gives to the command, to the user's SQL or to a later lookup's key.
+
+    `held` are columns that the source is known to have, and that no lookup therefore gives.
+    """
+    taken, found = set(map(fold, held)), []
+    takes_all = use.selects_all or needs.wants_the_rest or needs.is_ragged
+    for at, lookup in enumerate(loaded):
+        later_keys = [column for each in loaded[at + 1 :] for column in each.asked.source_columns or each.columns]
+        wanted = {*needs.wanted, *use.mentioned, *map(fold, later_keys)}
+        taken.update(map(fold, lookup.asked.source_columns))
+        found.append(
+            [each for each in lookup.columns if fold(each) not in taken and (takes_all or fold(each) in wanted)]
+        )
+        taken.update(map(fold, lookup.columns))
+    return found
+
+
+@dataclass(frozen=True)
+class _Keyed:
+    """A lookup that is ready to join, with one row for each key."""
+
+    description: str
+    table: Sql
+    # The source's side of the join: its expression, and its columns as a message names them.
+    source_key: Sql
+    source_columns: str
+    # The columns that the join adds, as `Rows` describes them.
+    types: dict[str, str]
+    as_typed: dict[str, str]
+
+
+def _keyed(
+    engine: Engine,
+    rows: Rows,
+    every: Sequence[str],
+    lookup: Loaded,
+    columns: Sequence[str],
+    at: int,
+    needs: Needs,
+    use: Usage,
+) -> _Keyed:
+    """Store the lookup's key with those of `columns` that the rows lack, and refuse a key that is repeated."""
+    own, theirs = _keys(rows, every, lookup)
+    held = set(map(fold, rows.types))
+    used = {*map(fold, needs.columns), *use.mentioned} - set(map(fold, theirs))
+    if shadowed := [each for each in lookup.columns if fold(each) in held & used]:
+        engine.progress.notice(f"The sales and {lookup.description} both have {listed(shadowed)}. The sales' is used.")
+    added = {each: lookup.rows.types[each] for each in columns if fold(each) not in held}
+    as_typed = {each: alias for each, alias in lookup.rows.as_typed.items() if each in added}
+    pairs = [_comparable(rows, mine, lookup.rows, other) for mine, other in zip(own, theirs, strict=True)]
+    left, right = (_as_one(side) for side in zip(*pairs, strict=True))
+    picks = [sql('$key AS "(lookup key)"', key=right), *map(name, [*added, *as_typed.values()])]
+    table = engine.local.create(f"keyed_{at}", sql("SELECT $picks FROM ($rows)", picks=picks, rows=lookup.rows.query))
+    for value, times in engine.local.rows(load("sources/repeated_key", lookup=table)):
+        raise InputError(
+            f"--lookup: {lookup.description} has {value!r} on {times:,} rows, so a line would be counted as many "
+            "times. Give each key one row."
+        )
+    return _Keyed(lookup.description, table, left, " and ".join(own), added, as_typed)
+
+
+def _join(engine: Engine, rows: Rows, keyed: _Keyed, noun: str) -> Rows:
+    _check_matches(engine, rows, keyed, noun)
+    query = load("sources/looked_up", rows=rows.query, key=keyed.source_key, lookup=working(keyed.table))
+    return Rows(query, rows.types | keyed.types, rows.as_typed | keyed.as_typed)
 
 
 def _keys(rows: Rows, every: Sequence[str], lookup: Loaded) -> tuple[list[str], list[str]]:
@@ -158,13 +218,11 @@ def _as_one(parts: Sequence[Sql]) -> Sql:
     return statements.joined(" || ', ' || ", (sql(template, part=each) for each in parts))
 
 
-def _check(engine: Engine, rows: Rows, key: Sql, keyed: Sql, description: str, column: str, noun: str) -> None:
-    for value, times in engine.local.rows(load("sources/repeated_key", lookup=keyed)):
-        raise InputError(
-            f"--lookup: {description} has {value!r} on {times:,} rows, so a line would be counted as many times. "
-            "Give each key one row."
-        )
-    lines, unmatched, example = engine.row(load("sources/unmatched_lines", rows=rows.query, key=key, lookup=keyed))
+def _check_matches(engine: Engine, rows: Rows, keyed: _Keyed, noun: str) -> None:
+    """Refuse a lookup that knows none of the rows' keys, and say so if it lacks some."""
+    description, column = keyed.description, keyed.source_columns
+    query = load("sources/unmatched_lines", rows=rows.query, key=keyed.source_key, lookup=keyed.table)
+    lines, unmatched, example = engine.row(query)
     such = f", such as {example!r}" if example else ""
     if lines and unmatched == lines:
         raise InputError(

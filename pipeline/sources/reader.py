@@ -1,7 +1,7 @@
 """The one reader: any source, with `--query` and `--where` applied, as a checked table."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,7 @@ from pipeline.sources import lookups, queries
 from pipeline.sources.checks import lines, overlaps, totals
 from pipeline.sources.columns import FILE, INPUT, RAW, Needs, Rows, Selection, Table, Usage, check_present
 from pipeline.sources.conditions import user_sql
+from pipeline.sources.delivery import Delivery
 from pipeline.sources.origins import Origin
 from pipeline.sources.readers import Reader
 from pipeline.sources.readers.choice import reader_for
@@ -48,7 +49,7 @@ def _looked_up(
     """The source, with the columns of its lookup tables."""
     loaded = lookups.load_all(workspace, source, needs, use)
     if source.delivery:
-        source.delivery.lookups = lookups.checksum(workspace.engine, loaded)
+        source.delivery.lookups = _checksum_of_used(reader, workspace, source, loaded, needs, use)
     offered = [column for each in loaded for column in each.columns]
     # A server cannot judge a condition on columns that it lacks.
     is_local = source.postgres and not user_sql.words(source.where or "").isdisjoint(map(fold, offered))
@@ -59,11 +60,33 @@ def _looked_up(
             "--lookup cannot join a --query of a DuckDB file. Join the table in that query, or use --table."
         )
     with _blaming_files(reader.engine, found):
-        rows = lookups.joined(reader.engine, found.rows, found.every, loaded, needs, use)
+        rows = lookups.joined_where_used(reader.engine, found.rows, found.every, loaded, needs, use)
     every = list(dict.fromkeys([*found.every, *offered]))
     held = set(map(fold, found.every))
     added = [each for each in offered if fold(each) not in held]
     return replace(found, rows=rows, every=every, looked_up=added, where=source.where if is_local else found.where)
+
+
+def _checksum_of_used(
+    reader: Reader, workspace: Workspace, source: Source, loaded: Sequence[lookups.Loaded], needs: Needs, use: Usage
+) -> str:
+    """A delivery needs this before the source is read. A lookup counts as used unless it is known not to be."""
+    used = lookups.used_columns(loaded, (), needs, use)
+    # Where a lookup's key was not named, its one used column may be just that key.
+    if source.paths and any(len(own) == 1 and not each.asked.columns for each, own in zip(loaded, used, strict=True)):
+        held = _columns_of_one_file(reader, workspace, source, lookups.of_the_source(needs, loaded))
+        used = lookups.used_columns(loaded, held, needs, use)
+    joined = [each for each, own in zip(loaded, used, strict=True) if own]
+    return lookups.checksum(workspace.engine, joined) if joined else ""
+
+
+def _columns_of_one_file(reader: Reader, workspace: Workspace, source: Source, needs: Needs) -> Sequence[str]:
+    """The columns of the source's first file, or none if that file cannot be read alone."""
+    first = Delivery(lambda stamps: set(sorted(stamps)[:1]), date=None)
+    alone = replace(source, where=None, delivery=first)
+    with suppress(InputError), ExitStack() as stack:
+        return reader.origin(workspace, alone, replace(needs, first_rows=1), Usage(), stack).every
+    return ()
 
 
 def _study(source: Source, needs: Needs) -> Usage:

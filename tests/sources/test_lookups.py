@@ -9,6 +9,7 @@ import pytest
 import pipeline
 from pipeline import InputError
 from tests.helpers import write
+from tests.nights.comparing import night
 
 SALES = "basket,sku,store,qty\n1,7,n,1\n1,8,n,2\n2,7,s,1\n2,9,s,1\n3,007,s,1\n3,5,s,1\n3,8,s,-1\n"
 PRODUCTS = "sku,name,aisle,price\n7,Tea,drinks,2.5\n8,Jam,spreads,10\n9,Cola,drinks,1\n007,Gin,spirits,20\n"
@@ -131,3 +132,52 @@ def test_a_key_of_several_columns(keys):
     assert any("1 line had no store and product that p.csv knows" in each for each in found.notices)
     with pytest.raises(pipeline.InputError, match="as many columns before the = as after"):
         pipeline.rules("s.csv", basket="basket", item="aisle", lookup="p.csv:shop,sku=store")
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "message"),
+    [
+        (PRODUCTS + "8,Marmalade,spreads,3\n", "", "has '8' on 2 rows"),
+        ("code,aisle\n7,a\n", "", "shares no column"),
+        ("sku,aisle\n70,a\n", "", "has none of the values of sku"),
+        (PRODUCTS, ":sku=code", "the source has no column 'code'"),
+    ],
+)
+def test_an_unused_lookup_is_still_checked(text, keys, message):
+    with pytest.raises(InputError, match=message):
+        pipeline.rules(write("s.csv", SALES), **MINE, item="sku", lookup=f"{write('p.csv', text)}{keys}")
+
+
+@pytest.mark.parametrize(("item", "is_joined"), [("sku", False), ("aisle", True)])
+def test_only_a_used_lookup_is_joined_and_neither_has_the_sales_copied(basketry, item, is_joined):
+    pl.read_csv(write("s.csv", SALES)).write_parquet("s.parquet")
+    options = ["--basket", "basket", "--item", item, "--amount", "qty", "--lookup", write("p.csv", PRODUCTS)]
+    shown = basketry("rules", "s.parquet", *options, "--show-sql").err
+    assert ("(sales key)" in shown, "Its columns are empty there" in shown) == (is_joined, is_joined)
+    assert "VIEW _work.input" in shown
+
+
+@pytest.mark.parametrize("keys", ["", ":sku"])
+@pytest.mark.parametrize(
+    ("options", "files_read"),
+    [
+        ({"item": "sku"}, 0),
+        ({"item": "aisle"}, 2),
+        ({"item": "sku", "where": "price < 15"}, 2),
+        ({"item": "sku", "amount": "price"}, 2),
+    ],
+)
+def test_only_a_change_to_a_used_lookup_has_every_file_read_again(keys, options, files_read):
+    write("d/a.csv", SALES), write("d/b.csv", "basket,sku,store,qty\n4,7,n,1\n4,8,n,1\n")
+    options = MINE | options | {"lookup": f"{write('p.csv', PRODUCTS)}{keys}"}
+    night("d", **options)
+    write("p.csv", PRODUCTS.replace("spreads,10", "drinks,30"))
+    assert f"Read {files_read} of 2 files" in repr(night("d", **options))
+
+
+def test_a_lookup_that_gives_only_a_later_one_s_key_is_used():
+    write("d/a.csv", SALES), write("a.csv", "aisle,floor\ndrinks,up\nspreads,down\n")
+    options = MINE | {"item": "floor", "lookup": [write("p.csv", PRODUCTS), "a.csv"]}
+    assert counts(night("d", **options)) == {"up": 2, "down": 1}
+    write("p.csv", PRODUCTS.replace("spreads", "drinks"))
+    assert counts(night("d", **options)) == {"up": 2}

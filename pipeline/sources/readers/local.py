@@ -102,7 +102,7 @@ class LocalReader:
         tests = [user_sql.expression("--where", found.where)] if found.where else []
         derived = {new: user_sql.expression(*asked) for new, asked in needs.derived.items()}
         plain = {name(each) for each in rows.columns if each not in rows.as_typed}
-        is_slow = any(source.lookups or written not in plain for _, written in needs.derived.values())
+        is_slow = any(written not in plain for _, written in needs.derived.values())
         selection = Selection(rows, tests, derived, is_slow)
         # Each piece of SQL is tried alone, so that an error names the option at fault.
         trials = [(option, selection.select([sql("*"), derived[new]])) for new, (option, _) in needs.derived.items()]
