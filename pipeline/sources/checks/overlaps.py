@@ -104,7 +104,11 @@ def _overlap(
         return None
     values = _keyed(rows, needs) | {"line": _fingerprint(rows, needs)}
     values["test"] = sql("$test$among", test=values["test"], among=also(among))
-    for one, other, lines, share, basket in engine.rows(load("sources/checks/shared_lines", **values)):
+    # Most sources have no line in two files, which is far quicker to see than what two files share.
+    repeats = engine.create("repeated_lines", load("sources/checks/repeated_lines", **values))
+    pairs = engine.rows(load("sources/checks/shared_lines", repeats=repeats, **values)) if repeats.rows else []
+    engine.drop(repeats)
+    for one, other, lines, share, basket in pairs:
         # A program that deals out rows to its files often parts two lines that are alike.
         if _writer(files[one]) != _writer(files[other]) or (lines > 2 and share > 0.8):
             return _Overlap(files[one], files[other], int(lines), basket)
@@ -186,7 +190,9 @@ def _fingerprint(rows: Rows, needs: Needs) -> Sql:
     """The same for a row however it was saved."""
     identifiers, values = set(map(fold, needs.identifiers)), []
     for each in rows.columns:
-        if fold(each) in identifiers and not rows.type_of(each).endswith("]"):
+        if is_integer(rows.type_of(each)):
+            values.append(name(each))
+        elif fold(each) in identifiers and not rows.type_of(each).endswith("]"):
             values.append(as_key(rows.typed_as(each), rows.type_of(each)))
         elif rows.types[each] == "VARCHAR":
             values.append(sql("coalesce(CAST(TRY_CAST($x AS DOUBLE) AS VARCHAR), trim($x))", x=name(each)))

@@ -5,9 +5,20 @@ WITH keyed AS NOT MATERIALIZED (
 spanning AS (
     SELECT code, min(file) AS one, max(file) AS other FROM keyed GROUP BY code HAVING min(file) < max(file)
 ),
+-- Each of two files holds at least one line of every basket that they share. So only those with more shared lines
+-- than half of those baskets can pass the last test, and the lines of no others are compared.
+suspects AS (
+    SELECT one, other
+    FROM spanning LEFT JOIN $repeats USING (code, one, other)
+    GROUP BY one, other
+    HAVING sum(lines) > count(*) / 2
+),
+suspect_baskets AS (
+    SELECT code, one, other FROM spanning JOIN suspects USING (one, other)
+),
 distinct_lines AS (
     SELECT basket, one, other, min(file) = one AS is_in_one, max(file) = other AS is_in_other
-    FROM keyed JOIN spanning USING (code)
+    FROM keyed JOIN suspect_baskets USING (code)
     GROUP BY basket, one, other, line
 ),
 baskets AS (
