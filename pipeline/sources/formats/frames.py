@@ -9,7 +9,7 @@ from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.failures import blaming
 from pipeline.errors import InputError
 from pipeline.sources.columns import PANDAS_INDEX, RAW, Needs, Part, Rows, Usage, name_columns, positional, renamed
-from pipeline.statements import name, sql
+from pipeline.statements import Value, name, sql
 from pipeline.text import fold
 from pipeline.values import EXACT_WHOLE
 
@@ -31,7 +31,8 @@ def load_rows(engine: DuckDB, frame: Any, needs: Needs, use: Usage) -> Part:
     with blaming("Cannot read the frame"), engine.borrowing(frame if every else scannable(frame)) as query:
         rows = renamed(engine, query, "The frame")
         kept = needed(every := every or list(rows.types))
-        engine.create(RAW, sql("SELECT $kept FROM ($rows)", kept=list(map(name, kept)), rows=rows.query))
+        values: dict[str, Value] = {"kept": list(map(name, kept)), "rows": rows.query, "most": needs.first_rows}
+        engine.create(RAW, sql("SELECT $kept FROM ($rows) LIMIT $most", **values))
     return Part(Rows(sql("FROM $raw", raw=working(RAW)), {each: rows.types[each] for each in kept}), every)
 
 
