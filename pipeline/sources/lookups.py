@@ -228,7 +228,9 @@ def _check_matches(engine: Engine, rows: Rows, keyed: _Keyed, noun: str) -> None
         raise InputError(
             f"--lookup: {description} has none of the values of {column}{such}. Check the column to join on."
         )
-    if unmatched:
+    if unmatched and noun == "line":
         engine.progress.notice(
             f"{counted(unmatched, noun)} had no {column} that {description} knows{such}. Its columns are empty there."
         )
+    elif unmatched:
+        engine.progress.notice(f"{description} lacks {counted(unmatched, noun)}{such}. Its columns are empty there.")

@@ -52,7 +52,7 @@ def search_path(workspace: Workspace, source: Source, needs: Needs, stack: ExitS
     return stack.enter_context(workspace.reading(source.schema)).search_path if has_sql else f"{WORK}.main"
 
 
-def files_of(workspace: Workspace, source: Source, needs: Needs, stack: ExitStack) -> list[DataFile]:
+def files_of(workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> list[DataFile]:
     found = listing.find(source.paths, needs.columns, source.dialect)
     for notice in listing.notices(found.left_out) if found.files else ():
         workspace.progress.notice(notice)
@@ -65,15 +65,18 @@ def files_of(workspace: Workspace, source: Source, needs: Needs, stack: ExitStac
         raise InputError("--table names a table of a database. Leave it out for files, or use --sheet for a workbook.")
     if not databases or databases[0].remote:  # One on this machine has locks of its own.
         stack.enter_context(listing.unchanged(found))
-    files = _delivered(found, source.delivery) if source.delivery and not databases else found.files
+    is_named = loading.FILENAME in {*needs.wanted, *use.mentioned}
+    files = _delivered(found, source.delivery, is_named=is_named) if source.delivery and not databases else found.files
     return objects.fetched(files, workspace.engine.scratch, stack)
 
 
-def _delivered(found: listing.Listing, delivery: Delivery) -> list[DataFile]:
-    """A file's path is part of its stamp, since it can give columns."""
+def _delivered(found: listing.Listing, delivery: Delivery, *, is_named: bool) -> list[DataFile]:
+    """What a file's path gives as columns is part of its stamp: its folders' values and, if it `is_named`, the path."""
     parts = {store.absolute(str(file)): file for file in found.files}
     stamps = {part: listing.lasting(file, found.stamps[listing.whole(file)]) for part, file in parts.items()}
-    chosen = delivery.among({part: f"{stamps[part]} {it.path} {it.partitions}" for part, it in parts.items()})
+    chosen = delivery.among(
+        {part: f"{stamps[part]} {is_named and it.path} {it.partitions}" for part, it in parts.items()}
+    )
     delivery.read = [part for part in parts if part in chosen]
     return [parts[part] for part in delivery.read]
 

@@ -8,6 +8,7 @@ from tests.benchmarks import (
     clustering,
     findings,
     growth,
+    loading,
     mining,
     nights,
     operations,
@@ -18,7 +19,7 @@ from tests.benchmarks import (
 )
 from tests.benchmarks.datasets import MissingDataError
 
-SUITES = [mining, nights, warehouse, findings, suggestions, clustering, startup, operations, growth, spark]
+SUITES = [loading, mining, nights, warehouse, findings, suggestions, clustering, startup, operations, growth, spark]
 
 
 def main(names):

@@ -119,9 +119,12 @@ class Shop(RuleBasedStateMachine):
         self.files[name] = lines
         getattr(pl.DataFrame(lines, SCHEMA, orient="row"), f"write_{self.ending}")(self.path(name))
 
-    def run(self):
+    def write_products(self):
         products = {"item": list(self.aisles), "aisle": list(self.aisles.values())}
         pl.DataFrame(products).with_columns(floor=pl.col("aisle") < "A3").write_csv("products.csv")
+
+    def run(self):
+        self.write_products()
         if "table" in self.options:
             with duckdb.connect("till.duckdb") as till:
                 till.execute("CREATE OR REPLACE TABLE sales AS FROM 'sales/*.parquet'")

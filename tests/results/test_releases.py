@@ -149,6 +149,7 @@ def check_rules(release):
     deliver("second", slice(2000, 2200))
     options = {"date": "date", "max_length": 3, "incremental": True, "require_new": True}
     assert_as_afresh("rules", ["items", "rules", "transactions"], **LINES, **options)
+    assert not ask("FROM duckdb_tables() WHERE schema_name = 'main' AND table_name = '_rules_payments'")
 
 
 def check_affinities(release):
@@ -175,6 +176,17 @@ def check_distances(release):
     stored, where = ask(pairs), None if release.tree == "main" else "frequency > 5"
     pipeline.distances(table="customers", id="customer", where=where, name=release.tree, db=DB)
     assert ask(pairs) == stored
+
+
+def check_load(release):
+    pipeline.load("sales", **LINES | SPENDING, db=DB)
+    assert ask("SELECT count(*) FROM sales_lines") == [(2000,)]
+    assert pipeline.report().stat().st_size
+    assert_frame_equal(pipeline.customers().customers, pipeline.customers("sales", **SPENDING).customers)
+    assert ask("SELECT command, load_id - max(run_id) OVER () FROM runs WHERE load_id > 0 ORDER BY run_id") == [
+        ("load", -1),
+        ("customers", -1),
+    ]
 
 
 def check_customers(release):

@@ -33,7 +33,9 @@ class PastRun:
     rows_read: int
     rows_skipped: int
     rows_without_item: int
-    rows_returned: int | None = None
+    rows_returned: int | None
+    run_id: int
+    load_id: int | None
 
     @property
     def settings(self) -> list[tuple[str, str]]:
@@ -45,7 +47,7 @@ class PastRun:
         return [
             ("source" if option == "source" else flag(option), _shown(option, value))
             for option, value in (self.parameters | implied).items()
-            if value not in (None, []) and value is not False and option not in unshown
+            if value not in (None, [], "") and value is not False and option not in unshown
         ]
 
 

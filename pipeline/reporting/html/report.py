@@ -12,6 +12,7 @@ from plotly.offline import get_plotlyjs
 
 from pipeline.errors import InputError
 from pipeline.reporting.charts.base import colour
+from pipeline.reporting.data import staleness
 from pipeline.reporting.html import outline, templates
 from pipeline.results.catalog import Catalog
 from pipeline.results.database import key
@@ -34,9 +35,12 @@ def write_report(workspace: Workspace, analysis: str, output: Path) -> None:
             workspace.progress.notice(f"Left out of the report, as a later run has replaced them: {listed(later)}.")
         chosen = _chosen(workspace, stored)
         with workspace.progress.step("report") as step:
-            page = _fitted(workspace, chosen)
+            warnings = staleness.warnings(workspace.engine, chosen)
+            page = _fitted(workspace, chosen, warnings)
             draft.write_bytes(page)
             step.detail = f"{listed(each.schema for each in chosen)}, {size(len(page))}"
+    for warning in warnings:
+        workspace.progress.notice(warning)
     if len(page) > MOST_BYTES:
         workspace.progress.notice(
             f"The report takes {size(len(page))}, with {counted(len(chosen), 'schema')} in it. "
@@ -65,21 +69,22 @@ def _chosen(workspace: Workspace, stored: Catalog) -> list[Catalog]:
     )
 
 
-def _fitted(workspace: Workspace, chosen: list[Catalog]) -> bytes:
+def _fitted(workspace: Workspace, chosen: list[Catalog], warnings: list[str]) -> bytes:
     for room in _ROOMS:
         parts = outline.parts(workspace.engine, chosen, room)
-        if len(page := _page(parts, workspace.db.name if workspace.db else "").encode()) <= MOST_BYTES:
+        if len(page := _page(parts, warnings, workspace.db.name if workspace.db else "").encode()) <= MOST_BYTES:
             break
     return page
 
 
-def _page(parts: list[outline.Part], database: str) -> str:
+def _page(parts: list[outline.Part], warnings: list[str], database: str) -> str:
     own = "".join((templates.DIRECTORY / file).read_text(encoding="utf-8") for file in _SCRIPTS)
     # A browser hashes a script after it has turned every line ending into a line feed.
     scripts = [script.replace("\r\n", "\n") for script in (get_plotlyjs(), f'"use strict";\n{{\n{own}}}\n')]
     return templates.render(
         "report.html",
         outline=parts,
+        warnings=warnings,
         database=database,
         written_at=datetime.now(UTC),
         version=__version__,

@@ -36,7 +36,7 @@ class LocalReader:
     def origin(self, workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:
         origins.check_named(source)
         engine, table = self.engine, lakehouse.table_in(source)
-        files = origins.files_of(workspace, source, needs, stack) if source.paths and not table else []
+        files = origins.files_of(workspace, source, needs, use, stack) if source.paths and not table else []
         is_database = any(file.format == "duckdb" for file in files)
         is_results = files[0].local.resolve() == workspace.db if is_database else not source.is_elsewhere
         if is_results:

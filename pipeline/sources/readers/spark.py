@@ -33,7 +33,7 @@ class SparkReader:
         origins.check_named(source := source.for_spark())
         if table := lakehouse.table_in(source):
             raise InputError(f"On Spark, give {table.place} as a catalog --table, or from Python as a DataFrame.")
-        files = origins.files_of(workspace, source, needs, stack) if source.paths else []
+        files = origins.files_of(workspace, source, needs, use, stack) if source.paths else []
         path, formats = origins.search_path(workspace, source, needs, stack), {file.format for file in files}
         if not (formats <= {"text", "workbook"} or formats == {"parquet"}):
             raise InputError("--engine spark reads Parquet files, CSV files or a catalog --table, one kind at a time.")

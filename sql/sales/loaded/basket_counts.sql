@@ -1,8 +1,7 @@
 -- One row: how many baskets hold something that is no return, and how many lines are returns.
-WITH marked AS NOT MATERIALIZED (
-    SELECT basket_key, spellings, $is_return AS is_return FROM $pieces
-)
+-- Joins as written: the pieces must stream past the few baskets that have several.
 SELECT
-    (SELECT count(basket_key) FROM marked ANTI JOIN $split USING (basket_key) WHERE NOT is_return)
-    + (SELECT count(DISTINCT basket_key) FROM marked SEMI JOIN $split USING (basket_key) WHERE NOT is_return) AS baskets,
-    (SELECT coalesce(sum(len(spellings)), 0) FROM marked WHERE is_return) AS returns
+    count(CASE WHEN NOT $is_return AND split.basket_key IS NULL THEN pieces.basket_key END)
+    + count(DISTINCT CASE WHEN NOT $is_return THEN split.basket_key END) AS baskets,
+    sum(CASE WHEN $is_return THEN len(spellings) ELSE 0 END) AS returns
+FROM $pieces AS pieces LEFT JOIN $split AS split ON split.basket_key = pieces.basket_key

@@ -1,0 +1,8 @@
+-- One row per run that used an earlier load, or named the same files, before the sales last changed, and when they did.
+WITH loads AS (
+    SELECT run_id, paths, started_at FROM $runs WHERE command = 'load' AND lower(name) = lower($schema)
+)
+SELECT earlier.run_id, latest.started_at AS changed_at
+FROM $runs AS earlier, loads AS latest
+WHERE latest.run_id = $changed_by AND earlier.run_id < latest.run_id AND earlier.command <> 'load'
+  AND (earlier.load_id IN (SELECT run_id FROM loads) OR (earlier.paths = latest.paths AND len(latest.paths) > 0))
