@@ -18,7 +18,7 @@ test: $(VENV)/.installed-test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 # The core tests again, with the lowest version of every dependency that pyproject.toml allows.
-CORE := $(addprefix tests/,api cli sources results findings segmenting recommending warehouse reporting/test_report.py \
+CORE := $(addprefix tests/,api cli sources sales results findings segmenting recommending warehouse reporting/test_report.py \
 	mining/test_rules.py mining/test_levels.py clustering/test_clustering.py clustering/test_mixed.py nights/test_nights.py)
 
 test-lowest: $(VENV)/.installed-test

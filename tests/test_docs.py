@@ -83,7 +83,7 @@ def test_the_help_groups_the_commands_and_its_examples_run(basketry):
             "sales.csv", basket="basket", item="product", where=f"month(date) {months}", db=DEFAULT_DB, name=name
         )
     shown = basketry("--help").out
-    assert re.findall(r"(?m)^(\w[\w ]+):$", shown)[1:3] == ["What sells together", "Suggestions"]
+    assert re.findall(r"(?m)^(\w[\w ]+):$", shown)[1:4] == ["Start here", "What sells together", "Suggestions"]
     examples = re.findall(r"(?m)^ +basketry (.*)$", shown)
     assert [each.split()[0] for each in examples] == list(OPTIONS)
     for example in examples:

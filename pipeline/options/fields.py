@@ -61,7 +61,7 @@ def as_command(options: Any, **changes: Any) -> str:
             continue
         members = value if isinstance(value, list | tuple) else [value]
         texts = [str(each) if isinstance(each, str | float | int | os.PathLike) else "FILE" for each in members]
-        if kind is COLUMNS:
+        if kind.metavar == COLUMNS.metavar:
             texts = [written_names(texts)]
         for each in texts:
             words += [flag(field.name)] * bool(field.kw_only) + [redacted(each)] * (kind is not SWITCH)

@@ -82,6 +82,22 @@ def test_customers_and_segments(session, shop):
     )
 
 
+def test_every_role_with_a_label_and_a_lookup_of_several_columns(session, shop):
+    pl.read_parquet(shop).select("product_id", "store").unique().with_columns(
+        shelf=pl.col("store").str.head(1)
+    ).write_csv("shelves.csv")
+    options = {
+        "basket": "basket",
+        "item": "product_id",
+        "label": "shelf,product",
+        "customer": "customer",
+        "date": "date",
+    }
+    options |= {"store": "store", "amount": "price", "lookup": "shelves.csv:product_id,store"}
+    assert on_both(shop, **options, max_length=2).items["label"].str.contains("^[HOS] ").all()
+    assert len(on_both(shop, command="customers", **options).customers) > 100
+
+
 def test_a_cluster_s_checkpoint_folder_is_used(session, tmp_path):
     context = session.sparkContext
     context.setCheckpointDir(str(tmp_path / "kept"))

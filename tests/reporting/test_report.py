@@ -311,7 +311,9 @@ def test_only_the_runs_behind_the_results_are_listed_with_no_folder_or_server(da
     assert "--min-support 0.01" in shown.text
     assert "sales.csv" in shown.text
     assert str(database.parent) not in shown.html
-    run = history.PastRun("cluster", {"source": ["postgresql://ann:secret@localhost/shop"]}, None, 0, "", 0, 0, 0)
+    run = history.PastRun(
+        "cluster", {"source": ["postgresql://ann:secret@localhost/shop"]}, None, 0, "", 0, 0, 0, 0, 1, None
+    )
     assert run.settings == [("source", "postgresql://…")]
 
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import pipeline
-from tests.helpers import ROOT, SALES, needs
+from tests.helpers import ROOT, SALES, needs, write
 
 # .ci/run installs each into build/duckdb.
 VERSIONS = ("1.0.0", "1.4.0", "1.5.6")
@@ -44,6 +44,10 @@ def results(tmp_path_factory):
         pipeline.rules(SALES, **lines | options, max_length=1)
     pipeline.affinities(SALES, **lines, by="store", name="stores")
     pipeline.segment(SALES, basket="basket", customer="customer", date="date", amount="price", k=3, db=db)
+    regions = write(db.parent / "regions.csv", "store,region\nHarbour,coast\n")
+    roles = {"basket": "basket,store", "store": "store", "customer": "customer", "amount": "price", "keep": "category"}
+    for as_of in ("2025-11-30", "2025-12-31"):
+        pipeline.load(SALES, **lines | roles, lookup=regions, as_of=as_of)
     return db, dumped(db)[1]
 
 

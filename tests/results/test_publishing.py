@@ -69,8 +69,8 @@ def test_every_table_and_column_is_explained():
         "SELECT table_name FROM duckdb_columns() WHERE NOT internal AND comment IS NULL AND table_name[1] <> '_'"
     )
     assert set(ask(unexplained)) == {("format",), ("jobs",)}
-    assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (5, "segments", "rules")
-    assert ask("SELECT parameters ->> 'min_confidence' FROM runs WHERE run_id = 2") == [("0.5",)]
+    assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (6, "segments", "rules")
+    assert ask("SELECT parameters ->> 'min_confidence' FROM runs WHERE run_id = 3") == [("0.5",)]
 
 
 def test_every_table_has_the_types_and_the_key_that_it_declares():
@@ -111,7 +111,7 @@ def test_nothing_depends_on_the_order_of_stored_rows():
 def test_a_database_of_format_1_opens_whole():
     write(DB, gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
     later = ("highlights", "families", "pairs", "changes", "bands", "neighbours", "offers", "evaluation")
-    later += ("segments", "members", "profiles")
+    later += ("segments", "members", "profiles", "sales_lines", "sales_items")
     tables = [table for table in TABLES if not table.startswith("_") and table not in later]
     assert all(len(pipeline.sql(f"FROM {table}", db=DB)) for table in tables)
     assert "run <code>basketry rules</code> again" in pipeline.report(db=DB).read_text()
@@ -127,12 +127,8 @@ def test_an_earlier_history_gains_the_columns_that_it_lacks():
     before = ask("FROM runs ORDER BY run_id")
     assert pipeline.report(db=DB).exists()
     mine("a", name="later")
-    assert (
-        ask("SELECT * EXCLUDE (rows_returned, timezone, paths, rows_reused, last_day) FROM main.runs ORDER BY run_id")[
-            :-1
-        ]
-        == before
-    )
+    gained = "rows_returned, timezone, paths, rows_reused, last_day, load_id"
+    assert ask(f"SELECT * EXCLUDE ({gained}) FROM main.runs ORDER BY run_id")[:-1] == before
     assert ask("SELECT list(rows_returned ORDER BY run_id)[-2:] FROM main.runs") == [([None, 0],)]
 
 

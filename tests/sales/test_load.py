@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 from datetime import date
 from pathlib import Path
@@ -85,6 +86,18 @@ def test_an_option_joins_those_of_the_last_load_and_none_takes_one_away(basketry
     assert "starts afresh" in basketry("load", "--customer", "who").err
     basketry("customers"), basketry("load", "--amount", "none"), basketry("load")
     assert ask("SELECT count(amount), count(customer) FROM sales_lines") == [(0, 2)]
+
+
+def test_another_source_replaces_the_sales_and_says_so(basketry):
+    basketry("load", deliver(1), *ROLES)
+    assert "replace those that were loaded" in basketry("load", deliver(2), *ROLES).err
+    assert "replace" not in basketry("load", "sales", *ROLES).err
+
+
+def test_a_hint_from_the_loaded_sales_can_be_run(basketry):
+    deliver(1), basketry("load", "sales", *ROLES, "--label", "sku,shop")
+    hint = basketry("rules", "--min-count", 5, "--amount", "none").out.partition("find some: basketry ")[2]
+    assert "--label sku,shop" in hint and " 2 rules" in basketry(*shlex.split(hint.splitlines()[0])).out
 
 
 def test_a_customer_whose_lines_have_gone_is_not_kept(basketry):

@@ -37,7 +37,8 @@ class LoadingShop(Shop):
         mining = {"item": "category", "min_count": self.options["min_count"], "max_length": 3}
         ours = tuned(None, self.tuning, **mining, incremental=True, db=DB)
         theirs = pipeline.rules(
-            "sales", **{key: it for key, it in options.items() if key != "keep"} | mining | {"item": "aisle"}
+            "sales",
+            **{key: it for key, it in options.items() if key != "keep"} | mining | {"item": "aisle", "label": None},
         )
         assert_frame_equal(ours.rules, theirs.rules, rel_tol=1e-12)
 

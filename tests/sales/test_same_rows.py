@@ -28,7 +28,7 @@ ROLES = {
 # Each case: a command, its options for the loaded sales, and those for the source where they differ.
 CASES = {
     "rules": ("rules", {"max_length": 3}, {}),
-    "by category": ("rules", {"item": "category", "label": "none"}, {"item": "Aisle"}),
+    "by category": ("rules", {"item": "category"}, {"item": "Aisle", "label": "none"}),
     "by a kept column": ("rules", {"by": "channel", "top": 20, "returns": "keep"}, {}),
     "by a store's region": ("rules", {"by": "region", "max_length": 2, "amount": "none"}, {}),
     "where": (

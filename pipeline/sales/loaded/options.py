@@ -37,6 +37,10 @@ def with_roles(options: Given, sales: Description, progress: Progress) -> Given:
         found = None if role == "date" != option else sales.roles.get(role)
         if found and (option in ("basket", "label") or len(found) == 1):
             changes[option] = tuple(found) if option in ("basket", "label") else found[0]
+    if options.label is None and [fold(changes.get("item") or options.item or "")] != [
+        *map(fold, sales.roles.get("item", ()))
+    ]:
+        changes.pop("label", None)  # A product's name would pass for that of its whole category.
     for option in (each for each in _INHERITED if hasattr(options, each) and not is_given(options, each)):
         changes[option] = None if option == "as_of" and options.date is ABSENT else sales.options.get(option)
     filled = dataclasses.replace(options, **changes)
@@ -47,11 +51,11 @@ def with_roles(options: Given, sales: Description, progress: Progress) -> Given:
 def repeated(options: Given, earlier: Description | None) -> Given:
     """For `load`. With no source, or the same one and no roles, the last load's options fill in the rest."""
     if options.has_source:
-        own = _source_of(remembered(options)[0])
+        own = source_in(remembered(options)[0])
         if (
             not earlier
             or any(is_given(options, each) for each in (*ROLES, "layout"))
-            or own != _source_of(earlier.options)
+            or own != source_in(earlier.options)
         ):
             return options
     elif not earlier:
@@ -90,7 +94,8 @@ def _zone(options: Options) -> dict[str, str]:
     return {"timezone": options.timezone} if options.timezone else {}
 
 
-def _source_of(options: Mapping[str, Any]) -> list[object]:
+def source_in(options: Mapping[str, Any]) -> list[object]:
+    """Of remembered options, those that say where the sales are."""
     return [options.get(each) for each in ("source", "table", "query")]
 
 

@@ -10,6 +10,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.loaded import columns, description, facts, item_totals
 from pipeline.sales.loaded.description import Description, Extra
+from pipeline.sales.loaded.options import source_in
 from pipeline.sales.model import Request
 from pipeline.sales.roles import Roles
 from pipeline.sales.schema import LOAD, SALES_ITEMS, SALES_LINES, STORE
@@ -41,6 +42,11 @@ def store(request: Request, options: Mapping[str, Any], forgotten: Sequence[str]
         )
         if (earlier := description.own(engine, update.catalog)) and _is_as_before(update, sales, earlier):
             sales = replace(sales, changed_by=earlier.changed_by)
+        if earlier and source_in(earlier.options) != source_in(options) and not update.outcome.rows_reused:
+            engine.progress.notice(
+                "These sales replace those that were loaded from another source. To have both, load them together, as "
+                "one folder or several files."
+            )
         outcome = _outcome(workspace, update, request, sales)
         workspace.stage(
             schema, LOAD.description, sql("SELECT $text AS description", text=sales.as_json()), is_shown=False
