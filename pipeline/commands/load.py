@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.options.common import Options
-from pipeline.options.fields import COLUMNS, Names, names, option, or_none
-from pipeline.options.sales import BasketOptions, DatedOptions, SalesOptions
+from pipeline.options.sales import LoadingOptions, SalesOptions
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
 from pipeline.sales.schema import LOAD, SALES_ITEMS, SALES_LINES, STORE
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class LoadOptions(BasketOptions, DatedOptions):
+class LoadOptions(LoadingOptions):
     """Store the sales, so that the other commands need no source. Run it again to read what has changed."""
 
     command: ClassVar[str] = "load"
@@ -28,8 +27,6 @@ class LoadOptions(BasketOptions, DatedOptions):
     example: ClassVar[str] = (
         'sales.csv --basket basket --item product --customer customer --date date --amount "quantity * price"'
     )
-
-    keep: Names = option(None, or_none(COLUMNS), "Other columns to store, for use in --where, --by or --mix.")
 
     @property
     def uses_loaded_sales(self) -> bool:
@@ -60,18 +57,10 @@ def completed(workspace: Workspace, options: Options) -> tuple[Options, int | No
 
 def work(workspace: Workspace, options: LoadOptions, tuning: Blocks | None = None) -> Outcome:
     from pipeline.sales.blocks import Blocks
-    from pipeline.sales.loaded.options import remembered
     from pipeline.sales.loaded.storing import store
     from pipeline.sales.model import request_of
 
-    request = request_of(workspace, workspace.engine, options).with_roles(keep=names(options.keep))
-    found = None if options.category is not None else request.found_category()
-    outcome = store(
-        request.with_roles(category=request.roles.category or found), *remembered(options), tuning or Blocks()
-    )
-    if found:
-        outcome.remarks.append(f"An item's category is its {found}. For another column, give --category.")
-    return outcome
+    return store(request_of(workspace, workspace.engine, options), options, tuning or Blocks())
 
 
 _TABLES = (SALES_LINES, SALES_ITEMS, *STORE, *LOAD)

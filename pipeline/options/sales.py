@@ -185,6 +185,11 @@ class BasketOptions(ItemOptions):
 
 
 @dataclass(frozen=True)
+class LoadingOptions(BasketOptions, DatedOptions):
+    keep: Names = option(None, or_none(COLUMNS), "Other columns to store, for use in --where, --by or --mix.")
+
+
+@dataclass(frozen=True)
 class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
     by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
     exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")

@@ -24,7 +24,8 @@ from pipeline.sales.layout import lists
 from pipeline.sales.lines import Lines
 from pipeline.sales.roles import Roles, roles_of
 from pipeline.sales.window import Period
-from pipeline.sources.lookups import category_of
+from pipeline.sources import lookups
+from pipeline.sources.columns import Needs, Usage
 from pipeline.sources.source import Source, source_of
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted
@@ -56,7 +57,9 @@ class Request:
         roles = self.roles
         if not (self.source.lookups and roles.item and roles.layout == "long"):
             return None
-        return category_of(self.workspace, self.source, roles.item, [*roles.by, *roles.label])
+        return lookups.category_of(
+            lookups.load_all(self.workspace, self.source, Needs(), Usage()), roles.item, [*roles.by, *roles.label]
+        )
 
     @contextmanager
     def opened(self) -> Iterator["Sales"]:

@@ -50,11 +50,11 @@ def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> 
     return loaded
 
 
-def category_of(workspace: Workspace, source: Source, item: str, taken: Sequence[str]) -> str | None:
+def category_of(loaded: Sequence[Loaded], item: str, taken: Sequence[str]) -> str | None:
     """The column of a table of items that is called most like a category, or else its only spare one."""
     spare = [
         column
-        for each in load_all(workspace, source, Needs(), Usage())
+        for each in loaded
         if fold(item) in map(fold, [*each.columns, *each.asked.source_columns])
         for column in each.columns
         if fold(column) not in map(fold, [item, *each.asked.columns, *taken])

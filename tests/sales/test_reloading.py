@@ -32,6 +32,8 @@ class LoadingShop(Shop):
             "SELECT * REPLACE (CAST(price AS DOUBLE) AS price, CAST(store AS INT) AS store) FROM sales_lines"
         )
         assert Counter(stored.drop("floor").rows()) == Counter(each[:-1] for each in lines)
+        baskets, returns = len({each[0] for each in lines if not each[7]} - {None}), sum(each[7] for each in lines)
+        assert f", {baskets} baskets, " in repr(sales) and f"\n{returns} lines marked" in repr(sales)
         items = sales.sql("SELECT * EXCLUDE (is_fee) REPLACE (round(amount, 6) AS amount) FROM sales_items")
         assert sorted(items.rows()) == sorted(self.expected_items(lines))
         mining = {"item": "category", "min_count": self.options["min_count"], "max_length": 3}

@@ -41,6 +41,9 @@ class Description:
     timezone: str
     # With --window, the first day that was loaded.
     first_day: str | None
+    # The baskets that hold something that is no return, and the lines that are returns.
+    baskets: int
+    returns: int
     # Returns that were taken out before a --query.
     returns_left_out: int
     # A checksum of the lookup tables that describe items, customers and stores.

@@ -28,10 +28,12 @@ _LEVELS: tuple[Level, ...] = ("item", "customer", "store")
 
 @dataclass(frozen=True)
 class Plan:
-    # The source, with its lookup tables only if the lines depend on any.
-    source: Source
-    # The roles to read from it. They lack a label or a category that will come from a table of items.
+    # All that the loaded sales will have.
     roles: Roles
+    # The source, with its lookup tables only if the lines depend on any, and the roles to read from it. Those lack a
+    # label or a category that will come from a table of items.
+    source: Source
+    read: Roles
     # The tables that describe each level, and the columns that they add to it.
     tables: Mapping[Level, Sequence[lookups.Loaded]]
     columns: Mapping[Level, Sequence[str]]
@@ -45,15 +47,15 @@ class Facts:
     extras: Sequence[Extra]
 
 
-def planned(workspace: Workspace, source: Source, roles: Roles) -> Plan:
+def planned(workspace: Workspace, source: Source, roles: Roles, *, finds_category: bool) -> Plan:
     tables: dict[Level, list[lookups.Loaded]] = {level: [] for level in _LEVELS}
     columns: dict[Level, list[str]] = {level: [] for level in _LEVELS}
     if not source.lookups:
-        return Plan(source, roles, tables, columns)
+        return Plan(roles, source, roles, tables, columns)
     needs = Needs(identifiers=[*filter(None, (roles.item, roles.customer, roles.store))])
-    loaded = [
-        _copied(workspace.engine, at, it) for at, it in enumerate(lookups.load_all(workspace, source, needs, Usage()))
-    ]
+    loaded = lookups.load_all(workspace, source, needs, Usage())
+    if finds_category and roles.item and roles.layout == "long":
+        roles = replace(roles, category=lookups.category_of(loaded, roles.item, roles.label))
     known, per_line = set(map(fold, columns_of(workspace, source))), list[str]()
     keys = {level: {fold(getattr(roles, level) or "")} & known for level in _LEVELS}
     for each in loaded:
@@ -76,21 +78,24 @@ def planned(workspace: Workspace, source: Source, roles: Roles) -> Plan:
         read = replace(read, category=None)
     is_described = sum(map(len, tables.values())) == len(loaded)
     if is_described and not source.query and looked_up.isdisjoint(_mentioned(source, read)):
-        source = replace(source, lookups=())
-    return Plan(source, read, tables, columns)
+        return Plan(roles, replace(source, lookups=()), read, tables, columns)
+    copies = {
+        level: [_copied(workspace.engine, f"{level}_table_{at}", it) for at, it in enumerate(tables[level])]
+        for level in _LEVELS
+    }
+    return Plan(roles, source, read, copies, columns)
 
 
-def of_update(engine: DuckDB, update: Update, plan: Plan, roles: Roles) -> Facts:
-    """`roles` are all that were asked for, whether the lines or a table of items give them."""
+def of_update(engine: DuckDB, update: Update, plan: Plan) -> Facts:
     items = "SELECT spelling AS code, item AS value, tidy_label, tidy_category FROM $spellings WHERE lines > 0"
     coded: dict[str, Sql] = {"item": engine.create("coded_items", sql(items, spellings=update.pieces.spellings))}
     coded |= update.dictionaries
     tables, extras = {}, []
     for level in (each for each in _LEVELS if each in coded):
-        rows = _joined(engine, coded[level], level, getattr(roles, level), plan)
+        rows = _joined(engine, coded[level], level, getattr(plan.roles, level), plan)
         picks = {"code": name("(code)"), "value": name("(value)")}
         if level == "item":
-            picks = {"code": name("(code)"), "item": name("(value)"), **_captions(rows, plan, roles)}
+            picks = {"code": name("(code)"), "item": name("(value)"), **_captions(rows, plan)}
         for at, each in enumerate(plan.columns[level]):
             extras.append(Extra(each, level, f"fact_{at}", rows.type_of(each) == "VARCHAR"))
             picks[f"fact_{at}"] = rows.typed_as(each)
@@ -103,9 +108,9 @@ def checksum(engine: DuckDB, plan: Plan) -> str:
     return lookups.checksum(engine, [each for level in _LEVELS for each in plan.tables[level]])
 
 
-def _copied(engine: DuckDB, number: int, table: lookups.Loaded) -> lookups.Loaded:
-    """Reading the source may load the lookup tables again, under the same names and with other types."""
-    copy = engine.create(f"facts_{number}", table.rows.query)
+def _copied(engine: DuckDB, called: str, table: lookups.Loaded) -> lookups.Loaded:
+    """Reading the source loads the lookup tables again, under the same names and with other types."""
+    copy = engine.create(called, table.rows.query)
     return replace(table, rows=replace(table.rows, query=sql("FROM $copy", copy=copy)))
 
 
@@ -130,10 +135,10 @@ def _joined(engine: DuckDB, coded: Sql, level: Level, called: str | None, plan: 
     return lookups.joined(engine, rows, [], plan.tables[level], Needs(wants_the_rest=True), Usage(), level)
 
 
-def _captions(items: Rows, plan: Plan, roles: Roles) -> dict[str, Sql]:
-    label, category = name("(tidy_label)"), name("(tidy_category)")
-    if roles.label and not plan.roles.label:
+def _captions(items: Rows, plan: Plan) -> dict[str, Sql]:
+    roles, label, category = plan.roles, name("(tidy_label)"), name("(tidy_category)")
+    if roles.label and not plan.read.label:
         label = as_label([(items.typed_as(each), items.type_of(each)) for each in roles.label])
-    if roles.category and not plan.roles.category:
+    if roles.category and not plan.read.category:
         category = values.as_key(items.typed_as(roles.category), items.type_of(roles.category))
     return {"label": label, "category": category}

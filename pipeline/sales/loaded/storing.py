@@ -1,16 +1,17 @@
 """`load`: bring the stored lines up to date, and describe them for the other commands and for users' SQL."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from pipeline.engines.duck import DuckDB
+from pipeline.options.fields import names
+from pipeline.options.sales import LoadingOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.loaded import columns, description, facts, item_totals
 from pipeline.sales.loaded.description import Description, Extra
-from pipeline.sales.loaded.options import source_in
+from pipeline.sales.loaded.options import remembered, source_in
 from pipeline.sales.model import Request
 from pipeline.sales.roles import Roles
 from pipeline.sales.schema import LOAD, SALES_ITEMS, SALES_LINES, STORE
@@ -21,44 +22,68 @@ from pipeline.statements import load, name, sql
 from pipeline.text import counted
 
 
-def store(request: Request, options: Mapping[str, Any], forgotten: Sequence[str], blocks: Blocks) -> Outcome:
-    """`options` and `forgotten` are as `Description` has them."""
+def store(request: Request, options: LoadingOptions, blocks: Blocks) -> Outcome:
     workspace, engine, schema = request.workspace, request.engine.local, request.analysis
-    plan = facts.planned(workspace, request.source, replace(request.roles, keeps_all=True))
-    with updated(workspace, STORE, plan.source, plan.roles, blocks) as update, workspace.progress.step("items") as step:
-        found, memo = facts.of_update(engine, update, plan, request.roles), update.plan.memo
-        totals, run_id = item_totals.totals(engine, update, blocks), workspace.next_run_id()
-        sales = Description(
-            roles=_roles(request.roles, memo),
-            extras=[*_kept(memo), *found.extras],
-            options=options,
-            forgotten=forgotten,
-            timezone=engine.timezone,
-            first_day=str(update.plan.period.first) if request.roles.window.length else None,
-            returns_left_out=sum(memo.hidden.values()),
-            lookups=facts.checksum(engine, plan),
-            load_id=run_id,
-            changed_by=run_id,
-        )
-        if (earlier := description.own(engine, update.catalog)) and _is_as_before(update, sales, earlier):
-            sales = replace(sales, changed_by=earlier.changed_by)
-        if earlier and source_in(earlier.options) != source_in(options) and not update.outcome.rows_reused:
+    roles = replace(request.roles, keeps_all=True, keep=names(options.keep))
+    plan = facts.planned(workspace, request.source, roles, finds_category=options.category is None)
+    with updated(workspace, STORE, plan.source, plan.read, blocks) as update, workspace.progress.step("items") as step:
+        found, earlier = facts.of_update(engine, update, plan), description.own(engine, update.catalog)
+        sales = _described(workspace, update, plan, found, options, earlier)
+        if not sales.baskets and roles.returns != "keep":
+            raise returns.only_returns(request.source)
+        if earlier and source_in(earlier.options) != source_in(sales.options) and not update.outcome.rows_reused:
             engine.progress.notice(
                 "These sales replace those that were loaded from another source. To have both, load them together, as "
                 "one folder or several files."
             )
-        outcome = _outcome(workspace, update, request, sales)
-        workspace.stage(
-            schema, LOAD.description, sql("SELECT $text AS description", text=sales.as_json()), is_shown=False
-        )
-        workspace.stage(schema, LOAD.item_totals, sql("FROM $totals", totals=totals))
+        workspace.stage(schema, LOAD.description, sql("SELECT $json AS json", json=sales.as_json()), is_shown=False)
         for level, table in found.tables.items():
             workspace.stage(schema, getattr(LOAD, f"{level}_facts"), sql("FROM $facts", facts=table))
+        totals = item_totals.totals(engine, update, blocks)
+        workspace.stage(schema, LOAD.item_totals, sql("FROM $totals", totals=totals))
         items = workspace.stage(schema, SALES_ITEMS, item_totals.described(update, totals, found.tables["item"]))
         step.detail = counted(items, "item")
     view = columns.query(columns.for_users(sales), partial(name, schema))
     workspace.stage_view(schema, SALES_LINES, view, is_over_a_patch=True)
-    return outcome
+    return _outcome(update, sales, found_category=None if roles.category else plan.roles.category)
+
+
+def _described(
+    workspace: Workspace,
+    update: Update,
+    plan: facts.Plan,
+    found: facts.Facts,
+    options: LoadingOptions,
+    earlier: Description | None,
+) -> Description:
+    engine, memo, run_id = workspace.engine, update.plan.memo, workspace.next_run_id()
+    (kept, forgotten), (baskets, returned) = remembered(options), _counts(engine, update, earlier)
+    sales = Description(
+        roles=_roles(plan.roles, memo),
+        extras=[*_kept(memo), *found.extras],
+        options=kept,
+        forgotten=forgotten,
+        timezone=engine.timezone,
+        first_day=str(update.plan.period.first) if plan.roles.window.length else None,
+        baskets=baskets,
+        returns=returned,
+        returns_left_out=sum(memo.hidden.values()),
+        lookups=facts.checksum(engine, plan),
+        load_id=run_id,
+        changed_by=run_id,
+    )
+    return replace(sales, changed_by=earlier.changed_by) if earlier and _is_as_before(update, sales, earlier) else sales
+
+
+def _counts(engine: DuckDB, update: Update, earlier: Description | None) -> tuple[int, int]:
+    """How many baskets hold something that is no return, and how many lines are returns."""
+    stored, is_return = update.pieces, sql("is_return" if "is_return" in update.plan.memo.types else "false")
+    if not (earlier and stored.touched and update.is_slight):
+        query = load("sales/loaded/basket_counts", pieces=stored.table, split=stored.split, is_return=is_return)
+        baskets, returned = engine.row(query)
+        return baskets, returned
+    baskets, returned = engine.row(load("sales/loaded/changed_counts", pieces=stored.touched, is_return=is_return))
+    return earlier.baskets + baskets, earlier.returns + returned
 
 
 def _roles(roles: Roles, memo: Memo) -> dict[str, list[str]]:
@@ -85,21 +110,14 @@ def _is_as_before(update: Update, now: Description, earlier: Description) -> boo
     return is_alike and not (update.plan.added or update.plan.removed)
 
 
-def _outcome(workspace: Workspace, update: Update, request: Request, sales: Description) -> Outcome:
-    is_return = sql("is_return" if "quantity" in sales.roles else "false")
-    query = load(
-        "sales/loaded/basket_counts", pieces=update.pieces.table, split=update.pieces.split, is_return=is_return
-    )
-    baskets, returned = workspace.engine.row(query)
-    if not baskets and request.roles.returns != "keep":
-        raise returns.only_returns(request.source)
-    days = update.plan.period.days
+def _outcome(update: Update, sales: Description, found_category: str | None) -> Outcome:
+    days, outcome = update.plan.period.days, update.outcome
     remarks = [f"The sales run from {days[0]} to {days[-1]}."] if days else []
-    if returned:
+    if sales.returns:
         remarks.append(
-            f"{counted(returned, 'line')} marked is_return, for a {sales.roles['quantity'][0]} of 0 or less."
+            f"{counted(sales.returns, 'line')} marked is_return, for a {sales.roles['quantity'][0]} of 0 or less."
         )
-    without_item = update.outcome.rows_without_item if "item" in sales.roles else 0
-    return replace(
-        update.outcome, baskets=baskets, rows_without_item=without_item, remarks=remarks + update.outcome.remarks
-    )
+    if found_category:
+        remarks.append(f"An item's category is its {found_category}. For another column, give --category.")
+    without_item = outcome.rows_without_item if "item" in sales.roles else 0
+    return replace(outcome, baskets=sales.baskets, rows_without_item=without_item, remarks=remarks + outcome.remarks)

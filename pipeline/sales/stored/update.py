@@ -124,7 +124,12 @@ def _outcome(engine: DuckDB, arrival: Arrival, lines: Pieces, source: Source, *,
 
 def _stage(workspace: Workspace, schema: str, store: Store, arrival: Arrival, update: Update) -> None:
     lines, new = update.pieces, pieces.encoded(arrival.stored, arrival.added, update.dictionaries)
-    count = lines.table.rows or workspace.engine.row(sql("SELECT count(*) FROM $pieces", pieces=lines.table))[0]
+    count = arrival.added.pieces.rows if arrival.added else 0
+    if arrival.stored:
+        query = "SELECT count(*) FROM $pieces WHERE NOT $gone"
+        count += workspace.engine.row(
+            sql(query, pieces=arrival.stored["pieces"], gone=pieces.gone(update.plan.removed))
+        )[0]
     noted = sql("SELECT $text AS memo", text=replace(update.plan.memo, pieces=count).as_json())
     workspace.stage(schema, store.memo, noted, is_shown=False)
     workspace.stage(schema, store.split, sql("FROM $split", split=lines.split))

@@ -21,6 +21,8 @@ _DATED = re.compile(
     r"(19|20)\d\d[-_./]?[01]\d|[0-3]\d[-_.][01]\d|(day|week|month)\W?_?\d|"
     r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)(?![b-df-hj-km-qvx-z])"
 )
+# These show how many lines a file has of each basket.
+_FIRST_LINES = 20_000
 
 
 def check(engine: Engine, rows: Rows, files: Sequence[DataFile], needs: Needs, queried: Rows | None = None) -> None:
@@ -104,6 +106,13 @@ def _overlap(
         return None
     values = _keyed(rows, needs) | {"line": _fingerprint(rows, needs)}
     values["test"] = sql("$test$among", test=values["test"], among=also(among))
+    # Where a file has many lines to a basket, it pays to look first for the few baskets that span files.
+    if engine.row(load("sources/checks/has_long_baskets", most=_FIRST_LINES, **values))[0]:
+        if not (
+            spanning := engine.create("spanning_baskets", load("sources/checks/baskets_in_two_files", **values))
+        ).rows:
+            return None
+        values["test"] = sql("$test AND hash($parts) IN (SELECT code FROM $spanning)", spanning=spanning, **values)
     # Most sources have no line in two files, which is far quicker to see than what two files share.
     repeats = engine.create("repeated_lines", load("sources/checks/repeated_lines", **values))
     pairs = engine.rows(load("sources/checks/shared_lines", repeats=repeats, **values)) if repeats.rows else []
