@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
+from pipeline.commands.recommend import RecommendOptions, mined_item
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.options.common import Options
@@ -45,12 +46,15 @@ def completed(workspace: Workspace, options: Options) -> tuple[Options, int | No
     if not (options.uses_loaded_sales or isinstance(options, LoadOptions)):
         return options, None
     from pipeline.sales.loaded import description
-    from pipeline.sales.loaded.options import repeated, with_roles
+    from pipeline.sales.loaded.options import with_roles
+    from pipeline.sales.loaded.repeating import repeated
 
     with workspace.reading(options.name) as catalog:
         if isinstance(options, LoadOptions):
             return repeated(options, description.own(workspace.engine, catalog)), workspace.next_run_id()
         sales = description.find(workspace.engine, catalog).description
+    if isinstance(options, RecommendOptions) and options.item is None:
+        options = replace(options, item=mined_item(workspace, options))
     filled = with_roles(options, sales, workspace.progress) if isinstance(options, SalesOptions) else options
     return filled, sales.load_id
 

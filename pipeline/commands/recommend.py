@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -55,14 +56,25 @@ class RecommendOptions(BasketOptions):
             raise InputError("Give either a source of baskets, with --basket and --item, or one basket's --items.")
 
 
-def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
-    from pipeline.recommending import by_rules, by_weights, recommender
+def _is_by_weights(workspace: Workspace, options: RecommendOptions) -> bool:
     from pipeline.results.database import key
-    from pipeline.sales.model import request_of
 
     runs = workspace.versions()
     rules, weights = (runs.get(key(options.name, each.name), (0,)) for each in (RULES, WEIGHTS))
-    is_by_weights = options.using == "affinities" if options.using else weights > rules
+    return options.using == "affinities" if options.using else weights > rules
+
+
+def mined_item(workspace: Workspace, options: RecommendOptions) -> str | None:
+    """The --item of the run that it goes by, if that run used the loaded sales."""
+    last = workspace.last_run(options.name, "affinities" if _is_by_weights(workspace, options) else "rules")
+    return json.loads(last.parameters).get("item") if last and last.load_id else None
+
+
+def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
+    from pipeline.recommending import by_rules, by_weights, recommender
+    from pipeline.sales.model import request_of
+
+    is_by_weights = _is_by_weights(workspace, options)
     if options.items:
         for_one = recommender.for_one if is_by_weights else by_rules.for_one
         return for_one(workspace, options.name, fields.names(options.items), options.top, fields.names(options.exclude))

@@ -104,7 +104,7 @@ class DuckDB:
         self.execute(statement, is_shown=False)
 
     def create(self, table: str, query: Sql) -> Made:
-        if table in self._sliced:
+        if table in self._views:
             self.drop(table)
         self.states[table] = object()
         return Made(table, self._count(headed(sql("CREATE OR REPLACE TABLE $table AS", table=working(table)), query)))
@@ -114,6 +114,8 @@ class DuckDB:
         return Made(table, table.rows + self._count(headed(sql("INSERT INTO $table", table=working(table)), query)))
 
     def view(self, view: str, query: Sql) -> Made:
+        if view in self.states and view not in self._views:
+            self.drop(view)
         self.execute(headed(sql("CREATE OR REPLACE VIEW $view AS", view=working(view)), query))
         self._views.add(view)
         self.states[view] = object()
@@ -179,8 +181,7 @@ class DuckDB:
 
     def frame(self, query: Sql) -> pl.DataFrame:
         with failures.explained(self.scratch):
-            frame: pl.DataFrame = self.relation(query).pl()
-        return frame
+            return as_frame(self.relation(query))
 
     def arrays(self, query: Sql) -> dict[str, Any]:
         """Each column as a NumPy array, for work that need not load Polars."""
@@ -266,3 +267,15 @@ def working(table: str) -> Sql:
     """Working tables are named by this package alone, so they need no quotes."""
     assert table.isidentifier()
     return Sql(f"{WORK}.{table}")
+
+
+def as_frame(rows: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Polars takes an interval only as a number of microseconds."""
+    import polars as pl
+
+    intervals = [column for column, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "INTERVAL"]
+    if intervals:
+        picks = {each: sql("epoch_us($x)" if each in intervals else "$x", x=name(each)) for each in rows.columns}
+        rows = rows.select(*(duckdb.SQLExpression(value).alias(each) for each, value in picks.items()))
+    frame: pl.DataFrame = rows.pl()
+    return frame.cast(dict.fromkeys(intervals, pl.Duration("us"))) if intervals else frame

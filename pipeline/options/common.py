@@ -19,6 +19,7 @@ from pipeline.options.fields import (
     Names,
     choice,
     option,
+    or_none,
     text,
     whole,
 )
@@ -118,7 +119,7 @@ class SourceOptions(Options):
     )
     table: str | None = option(None, text("NAME"), "The table to read from a database.")
     query: str | None = option(None, SQL, "A SELECT to read. It sees files as the table `source`.")
-    where: str | None = option(None, SQL, 'Keep only these rows, such as "Quantity > 0".')
+    where: str | None = option(None, or_none(SQL), 'Keep only these rows, such as "Quantity > 0".')
     encoding: str | None = option(
         None,
         text("CODEC", "the name of a text encoding, such as cp1252", lambda name: io.TextIOWrapper(io.BytesIO(), name)),

@@ -136,12 +136,12 @@ class _Absent(str):
         return "none"
 
 
-# For a role, such as --customer: the user has said that the sales have none. None only means that it was not given.
+# The user has said that there is none, as in --customer none. None only means that it was not given.
 ABSENT = _Absent()
 
 
 def or_none(kind: Kind) -> Kind:
-    """The kind of a role, which may also be given as `none`."""
+    """The kind, for an option that may also be `none`, so as not to be found or taken from the last load."""
 
     def convert(value: Any) -> Any:
         return ABSENT if isinstance(value, _Absent) or value == "none" else kind.convert(value)

@@ -142,8 +142,10 @@ class EngineOptions(SalesOptions):
 
 @dataclass(frozen=True)
 class DatedOptions(SalesOptions):
-    window: str | None = option(None, LENGTH, 'Keep only so long a time up to --as-of, such as "12 months".')
-    as_of: str | datetime.date | None = option(None, DATE, "Keep the lines up to this day. [default: the last date]")
+    window: str | None = option(None, or_none(LENGTH), 'Keep only so long a time up to --as-of, such as "12 months".')
+    as_of: str | datetime.date | None = option(
+        None, or_none(DATE), "Keep the lines up to this day. [default: the last date]"
+    )
     require_new: bool = option(False, SWITCH, "Fail unless the source has moved on since this analysis last ran.")
 
     def check_together(self) -> None:

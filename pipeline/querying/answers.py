@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from pipeline.engines import failures
+from pipeline.engines.duck import as_frame
 from pipeline.errors import InputError
 from pipeline.results.catalog import Catalog
 from pipeline.results.database import HISTORY, key
@@ -45,7 +46,7 @@ class Frames:
         self.last = pl.DataFrame()
 
     def take_from(self, workspace: Workspace) -> None:
-        workspace.deliver = lambda rows, _: setattr(self, "last", rows.pl())
+        workspace.deliver = lambda rows, _: setattr(self, "last", as_frame(rows))
         workspace.delivers_exports = True
 
 

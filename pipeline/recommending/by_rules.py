@@ -99,6 +99,8 @@ def _suggestions(request: Request, rules: _Rules, top: int) -> tuple[Sql, Outcom
         "present_items": groups.present_items(engine, baskets.numbering.names, len(rules.by)),
     }
     antecedents = engine.create("antecedents", load("recommending/rules/antecedents", **tables))
+    if rules.table.rows and not antecedents.rows and baskets.outcome.baskets > 1:
+        engine.progress.notice("These baskets have the items of no rule. Check that --item is as it was for `rules`.")
     prefixes = engine.create("prefixes", load("recommending/rules/prefixes", antecedents=antecedents))
     tables |= {"antecedents": antecedents, "prefixes": prefixes, "hierarchy": rules.hierarchy, "labels": rules.labels}
     query = load("recommending/rules/offers", excluded=request.roles.exclude, **tables)

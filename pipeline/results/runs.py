@@ -25,6 +25,9 @@ class LastRun(NamedTuple):
     started_at: datetime
     last_day: date | None
     rows_read: int
+    # Its options, as JSON.
+    parameters: str
+    load_id: int | None
 
 
 @dataclass

@@ -9,6 +9,8 @@ from pipeline.text import counted
 from pipeline.values import is_number
 
 COLUMN = "amount (from --amount)"
+# As a delivery notes that `signed` has changed some amounts.
+NEW_SIGNS = ("the amount of a refund", "with no sign")
 
 
 def given(table: Table) -> Sql:

@@ -62,6 +62,8 @@ class Lines:
     item_column: str | None
     # For the columns of the view that the source may or may not have had: what it calls them.
     source_names: Mapping[str, str]
+    # Every column of the source, read or not.
+    source_columns: Sequence[str]
     # Whether the source's values were written as text, with no types.
     has_text: bool
     # Where a spelling is a stored number: the join that gives `item`, `label` and `category` their columns.
@@ -160,6 +162,7 @@ def _of_table(engine: Engine, table: Table, source: Source, roles: Roles) -> Lin
         if roles.layout == "long" and not (roles.item_delimiter or "item" in roles.trust)
         else None,
         source_names={column: called for column, called in source_names.items() if called},
+        source_columns=table.every,
         has_text=table.has_text,
     )
 
@@ -207,6 +210,8 @@ def _columns(engine: Engine, table: Table, source: Source, roles: Roles, quantit
         picks["amount"] = amounts.given(table)
         if quantity and not is_left_out and roles.amount not in table.tidied:
             picks["amount"] = amounts.signed(engine, table, quantity, key)
+            if source.delivery and roles.keeps_all and picks["amount"] != amounts.given(table):
+                source.delivery.readings.add(amounts.NEW_SIGNS)
         elif table.hidden_quantity and "amount" not in roles.trust:
             amounts.check_has_refunds(engine, table)
     picks["is_purchase"] = purchase_lines.is_purchase(table, roles, quantity)

@@ -72,4 +72,6 @@ def _window_of(options: SalesOptions) -> Window:
     if not isinstance(options, DatedOptions):
         return Window(needs_last_day=False)
     needs_last_day = bool(not isinstance(options, BasketOptions) or options.window or options.require_new)
-    return Window(options.window, date.fromisoformat(str(options.as_of)) if options.as_of else None, needs_last_day)
+    return Window(
+        options.window or None, date.fromisoformat(str(options.as_of)) if options.as_of else None, needs_last_day
+    )

@@ -13,6 +13,8 @@ from pipeline.text import fold, listed, suggestion, tidy
 RAW, INPUT = "raw", "input"
 # In a source of files, the column that gives a row's file by its place in the listing.
 FILE = "(file number)"
+# Columns of the loaded sales that no message should offer.
+KEY, SPELLING, SIGN = HIDDEN = ("(basket)", "(spelling)", "(sign)")
 MAX_COLUMNS = 20_000
 # Where pandas saves the names of its rows, in Parquet and Arrow.
 PANDAS_INDEX = "__index_level_0__"
@@ -272,6 +274,7 @@ def is_unnamed(column: str) -> bool:
 
 def check_present(named: Iterable[tuple[str, str]], columns: Collection[str], where: object) -> None:
     folded = {fold(column) for column in columns}
+    columns = [each for each in columns if each not in HIDDEN]
     for option, column in named:
         if fold(column) not in folded:
             raise InputError(

@@ -116,7 +116,7 @@ def source_of(options: SourceOptions) -> Source:
         options.source,
         table=options.table,
         query=options.query,
-        where=options.where,
+        where=options.where or None,
         dialect=Dialect(options.encoding, character(options.delimiter), options.skip_rows, options.sheet),
         notation=Notation(options.decimal, options.date_format, nulls),
         schema=options.name,

@@ -3,7 +3,7 @@ WITH keys AS (
     SELECT $key AS key, count(*) AS lines FROM ($rows) GROUP BY 1
 )
 SELECT
-    sum(lines),
-    coalesce(sum(lines) FILTER ("(lookup key)" IS NULL), 0),
-    CAST(min(key) FILTER ("(lookup key)" IS NULL) AS VARCHAR)
-FROM keys LEFT JOIN $lookup ON key = "(lookup key)"
+    sum(keys.lines),
+    coalesce(sum(keys.lines) FILTER ("(lookup key)" IS NULL), 0),
+    CAST(min(keys.key) FILTER ("(lookup key)" IS NULL) AS VARCHAR)
+FROM keys LEFT JOIN $lookup ON keys.key = "(lookup key)"

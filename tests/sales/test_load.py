@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import shutil
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import duckdb
@@ -178,7 +178,7 @@ def test_a_lookup_on_other_columns_is_joined_to_the_lines_and_a_clash_gets_a_pre
     sales = pipeline.load(
         "sales", basket="basket", item="sku", date="day", lookup="prices.csv:code,branch=sku,shop", category="none"
     )
-    assert sorted(sales.sales_lines.select("cost", "source_date").rows()) == [("1", "new"), ("2", "old"), ("3", "new")]
+    assert sorted(sales.sales_lines.select("cost", "source_date").rows()) == [(1, "new"), (2, "old"), (3, "new")]
     assert sales.rules(amount="quantity * cost", max_length=2).rules["revenue"].to_list() == [7, 7]
 
 
@@ -222,6 +222,8 @@ def test_the_report_says_which_results_are_older_than_the_sales(basketry):
     deliver(2), basketry("load"), basketry("load")
     assert warning() == "rules, rules --name own"
     basketry("rules")
+    assert warning() == "rules --name own"
+    basketry("rules", "--name", "own"), basketry("load", deliver(3), *ROLES, "--name", "own")
     assert warning() == "rules --name own"
 
 
@@ -278,3 +280,101 @@ def test_a_load_mends_what_was_deleted(basketry, table):
         connection.execute(f"DROP TABLE {table}")
     basketry("load")
     assert ask("SELECT count(*), (SELECT sum(baskets) FROM sales_items) FROM sales_lines") == [(3, 3)]
+
+
+def test_a_name_that_means_two_things_is_refused_with_a_name_for_each(basketry):
+    lines = ["1,A,Tea,u,2025-03-01 09:00,3,1.5", "1,B,Bun,u,2025-03-01 09:00,1,3", "2,A,Tea,v,2025-03-02 15:00,1,1.5"]
+    write("m.csv", "\n".join(["r,sku,item,c,date,qty,amount", *lines]))
+    roles = {"basket": "r", "item": "sku", "label": "item", "customer": "c", "date": "date", "amount": "qty*amount"}
+    sales = pipeline.load("m.csv", **roles, keep="date,amount")
+    for options in ({"where": "item <> 'Tea'"}, {"item": "item"}, {"amount": "qty * amount"}):
+        with pytest.raises(InputError, match=r"Write loaded_(\w+) for the first, or source_\1 for the second\."):
+            sales.rules(**options)
+    with pytest.raises(InputError, match=r"date is the day, with no time.*source_date"):
+        sales.rules(where="hour(date) < 12")
+    counts = {
+        "source_item <> 'Tea'": 1,
+        "loaded_item = 'A'": 2,
+        "hour(source_date) < 12": 2,
+        "loaded_amount > 2": 2,
+        "source_amount > 2": 1,
+    }
+    assert {where: sales.rules(where=where).runs["rows_read"][-1] for where in counts} == counts
+    assert sales.rules(**roles).items["label"].to_list() == ["Tea", "Bun"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"by": "shop"}, "shop was not loaded.*--keep"),
+        ({"where": "day > '2024-01-01'"}, "For its day, write date"),
+        ({"where": "total > 0"}, "With refunds given their sign, it is amount"),
+        ({"lookup": pl.DataFrame({"sku": ["tea"], "who": ["x"]}), "by": "who"}, "who was not loaded"),
+        ({"by": "nothing"}, r"Its columns are: [^(]*$"),
+        ({"null": "tea"}, "Give it to `load`"),
+        ({"as_of": "2024-04-01"}, "loaded only up to 2024-03-05"),
+    ],
+)
+def test_what_the_load_cannot_give_is_refused_with_the_remedy(options, message):
+    deliver(1), deliver(2, "5,tea,{day},n,ann,-1,2")
+    sales = pipeline.load("sales", basket="basket", item="sku", date="day", amount="total", as_of="2024-03-05")
+    with pytest.raises(InputError, match=message):
+        sales.rules(**options)
+
+
+def test_filename_stays_as_it_was_typed(basketry, monkeypatch):
+    deliver(1), deliver(2)
+    basketry("load", "sales", *ROLES, "--where", "filename <> 'sales/1.csv'")
+    assert basketry("load").out.startswith("3 lines")
+    monkeypatch.chdir("sales")
+    assert "Run `load` there" in basketry("load", "--db", f"../{DB}", status=2).err
+
+
+def test_a_repeated_load_may_change_or_drop_its_selection(basketry):
+    deliver(1), deliver(2)
+    basketry("load", "sales", *ROLES, "--label", "shop", "--window", "1 day", "--where", "sku = 'tea'")
+    assert basketry("load", "--window", "none").out.startswith("4 lines")
+    assert basketry("load", "--where", "none", "--query", "FROM source WHERE qty = 2").out.startswith("2 lines")
+    assert basketry("load", "sales").out.startswith("2 lines")
+    basketry("load", "--item", "who")
+    assert ask("SELECT item, label FROM sales_items") == [("ann", None)]
+
+
+def test_recommend_takes_the_item_of_the_run_that_it_goes_by():
+    pipeline.load(SALES, **SHOPPERS, category="category", db=DB), pipeline.rules(item="category", max_length=2)
+    assert "Dairy" in pipeline.recommend().recommendations["item"]
+    assert "Check that --item" in pipeline.recommend(item="item").notices[-1]
+
+
+def test_commands_take_the_load_s_time_zone():
+    write("s.csv", "r,i,t\n1,a,2024-03-01T23:30:00Z\n1,b,2024-03-01T23:30:00Z\n")
+    sales = pipeline.load("s.csv", basket="r", item="i", date="t", keep="t", timezone="Asia/Tokyo", db=DB)
+    assert sales.sales_lines["date"][0] == date(2024, 3, 2) and len(pipeline.rules(where="hour(t) = 8").rules) == 2
+
+
+def test_numbers_in_text_files_are_numbers_in_sql_until_a_cell_is_not():
+    def deliver(day, *cells):
+        write(
+            f"sales/{day}.csv",
+            "r;i;price;code\n" + "".join(f"{day}{at};a;{each};007\n" for at, each in enumerate(cells)),
+        )
+
+    deliver(1, *["9"] * 40, "19"), write("items.csv", "i,lines,key\na,1.5,x\n")
+    pipeline.load("sales", basket="r", item="i", keep="price,code", lookup="items.csv", db=DB)
+    query = "SELECT max(price), max(code), max(lines) FROM sales_lines"
+    assert ask(query) == [(19, "007", 1.5)]
+    deliver(2, "1.200,50"), pipeline.load()
+    assert ask(query) == [(1200.5, "007", 1.5)]
+    deliver(3, "free"), pipeline.load()
+    assert ask(query) == [("free", "007", 1.5)]
+
+
+def test_a_file_of_another_format_may_join_the_folder():
+    deliver(1), deliver(2), pipeline.load("sales", basket="basket", item="sku", amount="total", db=DB)
+    pl.read_csv(deliver(3)).write_parquet("sales/3.parquet"), Path("sales/3.csv").unlink()
+    assert pipeline.load().sql("SELECT sum(amount) FROM sales_lines").item() == 33
+
+
+def test_a_kept_duration_comes_back_as_one():
+    frame = pl.DataFrame({"b": [1], "i": ["a"], "wait": [timedelta(minutes=3)]})
+    assert pipeline.load(frame, basket="b", item="i", keep="wait").sales_lines["wait"].equals(frame["wait"])

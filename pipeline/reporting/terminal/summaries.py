@@ -42,9 +42,15 @@ class Finished:
 
 
 def load_sales(finished: Finished) -> Summary:
+    from pipeline.sales.loaded import description
+
     nouns = {"item": "sales_items", "customer": "_sales_customers", "store": "_sales_stores"}
     counts = {noun: finished.count(table) for noun, table in nouns.items() if finished.stored.has(table)}
-    summary: Summary = [finished.headline("line", **{noun: count for noun, count in counts.items() if count})]
+    sales = description.own(finished.engine, finished.stored)
+    assert sales
+    counts = {"line": sales.lines, "basket": sales.baskets} | counts
+    held = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    summary: Summary = [f"{held}, in {finished.run.seconds:.1f} s."]
     if skipped := finished.run.outcome.rows_skipped:
         summary.append(f"{counted(skipped, 'line')} with no basket key, which no analysis will count.")
     if without_item := finished.run.outcome.rows_without_item:

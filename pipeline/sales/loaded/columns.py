@@ -1,12 +1,13 @@
 """The loaded lines as one query, with whichever of their columns are wanted."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from pipeline.sales import keys
-from pipeline.sales.loaded.description import Description, Level
+from pipeline.sales.loaded.description import Description, Extra, Level
 from pipeline.sales.schema import LOAD, SALES_LINES, STORE
+from pipeline.sources.values.numbers import Spelling, beyond_doubt
 from pipeline.statements import Sql, aliased, cast, joined, load, name, sql
 from pipeline.text import fold
 
@@ -42,20 +43,31 @@ def of_roles(sales: Description) -> dict[str, Column]:
 def for_commands(sales: Description) -> dict[str, Column]:
     """Every column that an option can name. A role's is also there under the name that the source gave it.
 
-    The date is not, since the source's column may have had the time of day too.
+    The date is not, since the source's column may have had the time of day too. Nor is an amount whose refunds were
+    given their sign.
     """
     roles, parts = of_roles(sales), sales.roles["basket"]
-    found = _with_extras(roles, sales)
-    aliases = {called[0]: roles[role] for role, called in sales.roles.items() if len(called) == 1 and role != "date"}
+    found = _with_extras(roles | {f"loaded_{each}": roles[each] for each in clashes(sales)}, sales)
+    changed, in_source = ("date", "amount") if sales.has_new_signs else ("date",), set(map(fold, sales.source_columns))
+    aliases = {
+        called[0]: roles[role] for role, called in sales.roles.items() if len(called) == 1 and role not in changed
+    }
     if len(parts) > 1:
-        aliases |= {each: Column("piece", keys.part(KEY.value, at)) for at, each in enumerate(parts)} | aliases
+        aliases = {each: Column("piece", keys.part(KEY.value, at)) for at, each in enumerate(parts)} | aliases
     for called, column in aliases.items():
-        if fold(called) not in map(fold, found) and not re.search(r"[*/+]", called):  # An amount may be a formula.
-            found[called] = column
+        alias = f"source_{called}" if fold(called) in clashes(sales) else called
+        if fold(called) in in_source and fold(alias) not in map(fold, found):
+            found[alias] = column
     return found
 
 
-def for_users(sales: Description) -> dict[str, Column]:
+def clashes(sales: Description) -> list[str]:
+    """The roles whose name the source, or a lookup table, gives to some other column."""
+    in_source = set(map(fold, sales.source_columns))
+    return [role for role, called in sales.roles.items() if role in in_source and [*map(fold, called)] != [role]]
+
+
+def _for_users(sales: Description) -> dict[str, Column]:
     """The columns of `sales_lines`."""
     roles, found = of_roles(sales), {}
     for called, declared in SALES_LINES.columns.items():
@@ -63,6 +75,18 @@ def for_users(sales: Description) -> dict[str, Column]:
         is_key = called in ("basket", "customer")
         found[called] = column._replace(value=cast(column.value, "VARCHAR")) if is_key else column
     return _with_extras(found, sales)
+
+
+def sales_lines(
+    sales: Description, table: Callable[[str], Sql], spellings: Mapping[Extra, Spelling], decimal: str | None
+) -> Sql:
+    """The view. A column of text is stored as it was typed, and is shown as numbers if its spelling says that it is."""
+    found, of_column, casts = _for_users(sales), {_of_extra(each): spellings[each] for each in spellings}, []
+    for called, column in found.items():
+        if column in of_column and (number := beyond_doubt(replace(of_column[column], column=called), decimal)):
+            casts.append(aliased(number, called))
+    lines = query(found, table)
+    return sql("SELECT * REPLACE ($casts) FROM (\n$lines\n) AS typed", casts=casts, lines=lines) if casts else lines
 
 
 def query(columns: Mapping[str, Column], table: Callable[[str], Sql], among: Sql | None = None) -> Sql:
@@ -99,11 +123,14 @@ def _with_extras(columns: Mapping[str, Column], sales: Description) -> dict[str,
     """One whose name is taken, as by a role, gets `source_` in front."""
     found = dict(columns)
     for each in sales.extras:
-        value = name("pieces" if each.level == "line" else each.level, each.stored_as)
         if _is_the_role(each.name, sales) and fold(each.name) in found:
             continue
-        found[_free(each.name, found)] = Column(each.level, value, each.is_text)
+        found[_free(each.name, found)] = _of_extra(each)
     return found
+
+
+def _of_extra(extra: Extra) -> Column:
+    return Column(extra.level, name("pieces" if extra.level == "line" else extra.level, extra.stored_as), extra.is_text)
 
 
 def _is_the_role(column: str, sales: Description) -> bool:

@@ -34,6 +34,12 @@ class Description:
     # For each role that the sales have, what the source calls its columns. An amount may be SQL.
     roles: Mapping[str, Sequence[str]]
     extras: Sequence[Extra]
+    # For each kept column of text, the ways in which its cells are written, as `numbers.Spelling` names them.
+    styles: Mapping[str, Sequence[str]]
+    # Every column of the source and of its lookup tables, loaded or not.
+    source_columns: Sequence[str]
+    # Whether any refund's amount is not as the source wrote it.
+    has_new_signs: bool
     # The options of the load, to repeat it with, and those that could not be stored, such as a frame.
     options: Mapping[str, Any]
     forgotten: Sequence[str]
@@ -41,7 +47,8 @@ class Description:
     timezone: str
     # With --window, the first day that was loaded.
     first_day: str | None
-    # The baskets that hold something that is no return, and the lines that are returns.
+    # How many are stored: lines, baskets that hold something that is no return, and lines that are returns.
+    lines: int
     baskets: int
     returns: int
     # Returns that were taken out before a --query.

@@ -21,18 +21,17 @@ from pipeline.sales.loaded.description import Description, Loaded
 from pipeline.sales.roles import Roles
 from pipeline.sales.schema import LOAD, STORE
 from pipeline.sales.stored.memo import Memo
-from pipeline.sources.columns import FILE, Needs, Part, Rows, Usage
+from pipeline.sources.columns import FILE, KEY, SIGN, SPELLING, Needs, Part, Rows, Usage
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, cast, name, sql
 from pipeline.text import fold
 
-# Columns that only this module knows of: a basket's key as it is stored, an item's code, and -1 on a return or else 1.
-_KEY, _SPELLING, _SIGN = "(basket)", "(spelling)", "(sign)"
+# A basket's key as it is stored, an item's code, and -1 on a return or else 1.
 _HIDDEN = {
-    _KEY: columns.KEY,
-    _SPELLING: columns.SPELLING,
-    _SIGN: Column("piece", sql("CASE WHEN pieces.is_return THEN -1 ELSE 1 END")),
+    KEY: columns.KEY,
+    SPELLING: columns.SPELLING,
+    SIGN: Column("piece", sql("CASE WHEN pieces.is_return THEN -1 ELSE 1 END")),
 }
 
 
@@ -46,17 +45,17 @@ def lines(workspace: Workspace, source: Source, roles: Roles) -> Iterator[Lines]
         stored = _as_stored(roles, sales)
         # Lines that are to be stored again need their items as text, since a code could come to mean another.
         facts = None if source.delivery else _item_facts(stored, offered)
-        read = replace(stored, item=_SPELLING, label=(), category=None) if facts else stored
+        read = replace(stored, item=SPELLING, label=(), category=None) if facts else stored
         source = replace(source, rows=partial(_rows, engine, loaded, offered, source.delivery))
-        with of_source(workspace, engine, source, read, {_KEY, *columns.of_roles(sales)}) as found:
+        with of_source(workspace, engine, source, read, {KEY, *columns.of_roles(sales)}) as found:
             found = replace(found, returns_left_out=sales.returns_left_out)
             if found.period and roles.window.length and str(found.period.first) < (sales.first_day or ""):
                 engine.progress.notice(
                     f"--window starts on {found.period.first}, but only the days from {sales.first_day} are loaded."
                 )
-            if stored.basket == (_KEY,):
+            if stored.basket == (KEY,):
                 found = replace(found, keys=Keys(sales.roles["basket"], found.keys.by))
-            if stored.basket == (_KEY,) and stored.amount in (None, "amount"):
+            if stored.basket == (KEY,) and stored.amount in (None, "amount"):
                 found = replace(found, needs_checking=False, check_baskets=partial(_count_baskets, engine, found.view))
             yield _with_dictionary(engine, found, loaded, stored, facts) if facts else found
 
@@ -79,11 +78,11 @@ def _as_stored(roles: Roles, sales: Description) -> Roles:
     is_loaded_key = basket in ((), ("basket",))
     if roles.quantity is None or quantity == "quantity":
         # Another amount needs the quantity itself, to give its refunds their sign.
-        quantity = (_SIGN if amount in (None, "amount") else "quantity") if "quantity" in sales.roles else None
+        quantity = (SIGN if amount in (None, "amount") else "quantity") if "quantity" in sales.roles else None
     trusted = {"basket": is_loaded_key, "item": item == "item", "amount": amount == "amount"}
     return replace(
         roles,
-        basket=(_KEY,) if is_loaded_key else basket,
+        basket=(KEY,) if is_loaded_key else basket,
         item=item,
         label=several("label", roles.label),
         category=one("category"),
@@ -100,7 +99,7 @@ def _rows(
     engine: DuckDB, loaded: Loaded, offered: Mapping[str, Column], delivery: Delivery | None, needs: Needs, use: Usage
 ) -> Part:
     every = {**offered, **_HIDDEN}
-    wanted = {each: every[each] for each in needs.among(every, use.mentioned)} or {_SPELLING: columns.SPELLING}
+    wanted = {each: every[each] for each in needs.among(every, use.mentioned)} or {SPELLING: columns.SPELLING}
     among = None
     if delivery:
         numbers = _chosen_slices(engine, loaded, delivery)

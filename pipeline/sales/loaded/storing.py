@@ -8,10 +8,11 @@ from pipeline.options.fields import names
 from pipeline.options.sales import LoadingOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sales.amounts import NEW_SIGNS
 from pipeline.sales.blocks import Blocks
-from pipeline.sales.loaded import columns, description, facts, item_totals
+from pipeline.sales.loaded import columns, description, facts, item_totals, spellings
 from pipeline.sales.loaded.description import Description, Extra
-from pipeline.sales.loaded.options import remembered, source_in
+from pipeline.sales.loaded.repeating import remembered, source_in
 from pipeline.sales.model import Request
 from pipeline.sales.roles import Roles
 from pipeline.sales.schema import LOAD, SALES_ITEMS, SALES_LINES, STORE
@@ -28,7 +29,9 @@ def store(request: Request, options: LoadingOptions, blocks: Blocks) -> Outcome:
     plan = facts.planned(workspace, request.source, roles, finds_category=options.category is None)
     with updated(workspace, STORE, plan.source, plan.read, blocks) as update, workspace.progress.step("items") as step:
         found, earlier = facts.of_update(engine, update, plan), description.own(engine, update.catalog)
-        sales = _described(workspace, update, plan, found, options, earlier)
+        extras = [*_kept(update.plan.memo), *found.extras]
+        written = spellings.of_extras(engine, update, found, extras, earlier)
+        sales = _described(workspace, update, plan, extras, spellings.as_noted(written), options, earlier)
         if not sales.baskets and roles.returns != "keep":
             raise returns.only_returns(request.source)
         if earlier and source_in(earlier.options) != source_in(sales.options) and not update.outcome.rows_reused:
@@ -43,7 +46,7 @@ def store(request: Request, options: LoadingOptions, blocks: Blocks) -> Outcome:
         workspace.stage(schema, LOAD.item_totals, sql("FROM $totals", totals=totals))
         items = workspace.stage(schema, SALES_ITEMS, item_totals.described(update, totals, found.tables["item"]))
         step.detail = counted(items, "item")
-    view = columns.query(columns.for_users(sales), partial(name, schema))
+    view = columns.sales_lines(sales, partial(name, schema), written, options.decimal)
     workspace.stage_view(schema, SALES_LINES, view, is_over_a_patch=True)
     return _outcome(update, sales, found_category=None if roles.category else plan.roles.category)
 
@@ -52,7 +55,8 @@ def _described(
     workspace: Workspace,
     update: Update,
     plan: facts.Plan,
-    found: facts.Facts,
+    extras: list[Extra],
+    styles: dict[str, list[str]],
     options: LoadingOptions,
     earlier: Description | None,
 ) -> Description:
@@ -60,11 +64,15 @@ def _described(
     (kept, forgotten), (baskets, returned) = remembered(options), _counts(engine, update, earlier)
     sales = Description(
         roles=_roles(plan.roles, memo),
-        extras=[*_kept(memo), *found.extras],
+        extras=extras,
+        styles=styles,
+        source_columns=list(dict.fromkeys([*memo.source_columns, *memo.keys, *(each.name for each in extras)])),
+        has_new_signs=[*NEW_SIGNS] in [list(each) for each in memo.readings],
         options=kept,
         forgotten=forgotten,
         timezone=engine.timezone,
         first_day=str(update.plan.period.first) if plan.roles.window.length else None,
+        lines=memo.totals().lines,
         baskets=baskets,
         returns=returned,
         returns_left_out=sum(memo.hidden.values()),

@@ -49,9 +49,10 @@ class Memo:
     # As `Keys` has them.
     keys: Sequence[str] = ()
     by: Sequence[str] = ()
-    # The types of the columns that are stored, and `Lines.source_names` and `Lines.has_text`.
+    # The types of the columns that are stored, and what `Lines` says of the source.
     types: Mapping[str, str] = field(default_factory=dict)
     source_names: Mapping[str, str] = field(default_factory=dict)
+    source_columns: Sequence[str] = ()
     has_text: bool = False
     # How many there are, which shows whether someone has deleted any.
     pieces: int = 0

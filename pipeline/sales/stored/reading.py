@@ -165,6 +165,7 @@ def _as_read(memo: Memo, lines: Lines, delivery: Delivery) -> Memo:
         keys=lines.keys.keys,
         by=lines.keys.by,
         source_names=lines.source_names,
+        source_columns=lines.source_columns,
         has_text=lines.has_text,
         lookups=delivery.lookups,
         readings=sorted(delivery.readings),

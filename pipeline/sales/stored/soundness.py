@@ -24,7 +24,12 @@ _APPLIED_LATER = ("window", "exclude")
 
 def settings(engine: DuckDB, source: Source, roles: Roles) -> dict[str, Any]:
     """By what a message calls each. DuckDB's checksums may differ between its versions."""
-    given = {"table": source.table, "query": source.query, "where": source.where, "timezone": engine.timezone}
+    given = {
+        "table": source.table,
+        "query": source.query,
+        "where": source.where,
+        "timezone": engine.timezone.removeprefix("Etc/"),
+    }
     given |= asdict(source.dialect) | asdict(source.notation) | vars(roles)
     named = {"nulls": "--null", "category": "the column of categories"}
     found: dict[str, Any] = {named.get(key, flag(key)): given[key] for key in given if key not in _APPLIED_LATER}

@@ -45,9 +45,11 @@ def updated(workspace: Workspace, store: Store, source: Source, roles: Roles, bl
     """The stored tables can be read until the block ends. What the next run needs is then staged."""
     engine, who = workspace.engine, "load" if roles.keeps_all else "--incremental"
     with workspace.reading(source.schema) as catalog:
-        memo, recalled = _recalled(engine, catalog, store, soundness.settings(engine, source, roles), who)
+        memo, recalled, why_afresh = _recalled(engine, catalog, store, soundness.settings(engine, source, roles))
         arrival = Reader(workspace, source, roles, blocks, memo, recalled).arrival()
         plan, stored, added = arrival.plan, arrival.stored, arrival.added
+        if why_afresh:
+            engine.progress.notice(f"{who} starts afresh, since {why_afresh}.")
         if why_all := _why_all(arrival, roles):
             engine.progress.notice(f"{who} reads the whole source, since {why_all}.")
         _check_some_are_left(plan, source)
@@ -66,12 +68,12 @@ def updated(workspace: Workspace, store: Store, source: Source, roles: Roles, bl
 
 
 def _recalled(
-    engine: DuckDB, catalog: Catalog, store: Store, settings: dict[str, Any], who: str
-) -> tuple[Memo, dict[str, Sql]]:
-    """What the last run kept, if it is whole and was read as the source is to be read now."""
+    engine: DuckDB, catalog: Catalog, store: Store, settings: dict[str, Any]
+) -> tuple[Memo, dict[str, Sql], str | None]:
+    """What the last run kept, if it is whole and was read as the source is to be read now. If not, also why."""
     stored = {each: catalog[table.name] for each, table in store._asdict().items() if catalog.has(table.name)}
     if "memo" not in stored:
-        return Memo(settings), {}
+        return Memo(settings), {}, None
     noted = [json.loads(text) for (text,) in engine.rows(sql("FROM $memo", memo=stored["memo"]))]
     unused = {table for column, table in pieces.CODED.items() if noted and column not in noted[0].get("types", ())}
     if noted and (changed := [each for each in settings if noted[0]["settings"].get(each) != settings[each]]):
@@ -83,9 +85,8 @@ def _recalled(
     ):
         why = "some of what the last run kept has been deleted"
     else:
-        return Memo.of_json(noted[0]), stored
-    engine.progress.notice(f"{who} starts afresh, since {why}.")
-    return Memo(settings), {}
+        return Memo.of_json(noted[0]), stored, None
+    return Memo(settings), {}, why
 
 
 def _why_all(arrival: Arrival, roles: Roles) -> str | None:

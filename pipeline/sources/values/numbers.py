@@ -127,6 +127,16 @@ def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, signs: Calla
     raise _refusal(engine, table, spelling, doubtful[0], problem, end="")
 
 
+def beyond_doubt(spelling: Spelling, decimal: str | None) -> Sql | None:
+    """The column as numbers, or None if it holds text or codes, or its decimal mark does not show."""
+    styles = spelling.styles.keys()
+    marks = {mark for style, mark in (("point", "."), ("comma", ",")) if style in styles} | {*filter(None, [decimal])}
+    is_unsettled = len(marks) > 1 or (not marks and any(style.endswith("thousands") for style in styles))
+    if not spelling.is_numeric or spelling.could_be_codes or is_unsettled:
+        return None
+    return converted(spelling, min(marks, default="."))
+
+
 def converted(spelling: Spelling, mark: str) -> Sql:
     cell: Sql = name(spelling.column)
     if mark == "," or spelling.is_adorned:

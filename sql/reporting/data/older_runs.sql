@@ -5,4 +5,9 @@ WITH loads AS (
 SELECT earlier.run_id, latest.started_at AS changed_at
 FROM $runs AS earlier, loads AS latest
 WHERE latest.run_id = $changed_by AND earlier.run_id < latest.run_id AND earlier.command <> 'load'
-  AND (earlier.load_id IN (SELECT run_id FROM loads) OR (earlier.paths = latest.paths AND len(latest.paths) > 0))
+  AND (
+      earlier.load_id IN (SELECT run_id FROM loads)
+      -- An analysis of the load's own name would now use that load, whichever it used before.
+      OR (earlier.load_id IS NOT NULL AND lower(earlier.name) = lower($schema))
+      OR (earlier.paths = latest.paths AND len(latest.paths) > 0)
+  )
