@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.findings import evidence, families, highlights, schema
-from pipeline.mining import apriori, chance, levels, output, thresholds
+from pipeline.mining import apriori, chance, levels, output, thresholds, totals
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.layout import tails
 from pipeline.mining.search import Criteria, Search, Tuning, searching
 from pipeline.mining.sold import Sold
-from pipeline.mining.variants import revenue
 from pipeline.results.workspace import Workspace
 from pipeline.sales.items import notice_twins
 from pipeline.sales.roles import Roles
@@ -103,19 +102,17 @@ def _with_expected(engine: Engine, search: Search, model: chance.Model, found: S
     )
 
 
-def _with_totals(engine: Engine, pairs: Made, amounts: Made | None, roles: Roles) -> Sql:
-    if not amounts:
-        return sql("SELECT *, NULL::DOUBLE AS revenue, NULL::BIGINT AS customers FROM $pairs", pairs=pairs)
-    sums = {
-        "revenue": sql("sum(amount)" if roles.amount else "NULL"),
-        "customers": sql("count(DISTINCT customer)" if roles.customer else "NULL"),
-    }
-    local, query = engine.local, sql("SELECT DISTINCT unnest([prefix_id, item_id]) AS item_id FROM $pairs", pairs=pairs)
-    paid = revenue.of_items(engine, amounts, local.create("paid_items", query))
-    totals = local.create("pair_totals", engine.fetched(load("findings/pair_totals", paid=paid, pairs=pairs, **sums)))
-    engine.drop(paid)
-    zeros = {"no_revenue": 0 if roles.amount else None, "no_customers": 0 if roles.customer else None}
-    return load("findings/totalled_pairs", pairs=pairs, totals=totals, **zeros)
+def _with_totals(engine: Engine, pairs: Made, lines: Made | None, roles: Roles) -> Sql:
+    """The pairs as they are stored. A total that the sales cannot give is null."""
+    measures = totals.Measures(revenue=bool(roles.amount), customers=bool(roles.customer))
+    if lines:
+        itemsets = sql("SELECT *, [item_id, prefix_id] AS item_ids FROM $pairs", pairs=pairs)
+        pairs = totals.of_itemsets(engine, "pair_totals", lines, itemsets, measures)
+    revenue, customers = (
+        sql("revenue" if measures.revenue else "NULL"),
+        sql("customers" if measures.customers else "NULL"),
+    )
+    return load("findings/stored_pairs", pairs=pairs, revenue=revenue, customers=customers)
 
 
 def _stage_view(workspace: Workspace, analysis: str, items: Made, by: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.findings.evidence import RISK
 from pipeline.findings.schema import CHANGES
+from pipeline.mining import totals
 from pipeline.mining.schema import group_columns
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
@@ -39,7 +40,7 @@ def compare(workspace: Workspace, analysis: str, against: str | None, most: int)
         tables = {"items": of_each("side_items"), "baskets": of_each("side_baskets"), "units": units}
         _check_shared(engine, tables["items"], units, sides)
         names = engine.create("item_names", load("findings/changes/item_names", found=found, **tables))
-        words = engine.create("item_words", load("findings/changes/item_words", names=names, **tables))
+        lines = engine.create("compared_lines", load("findings/changes/lines", names=names, **tables))
     rules = engine.create("compared_rules", load("findings/changes/compared_rules", found=found, names=names))
     baskets, ours = engine.row(sql("SELECT sum(baskets), count(*) FILTER (side = 0) FROM $units", units=units))
     if not against and ours < 2:
@@ -50,7 +51,7 @@ def compare(workspace: Workspace, analysis: str, against: str | None, most: int)
             "Raise that, or mine with a higher --min-count or a lower --max-length."
         )
     with workspace.progress.step("compare") as step:
-        counts = _counted(engine, rules, words)
+        counts = _counted(engine, rules, lines)
         tables = {"rules": rules, "units": units, "counts": counts, "found": found}
         both = engine.create("both_sides", load("findings/changes/both_sides", is_against=bool(against), **tables))
         remarks = _untested(engine, both)
@@ -123,18 +124,11 @@ def _of_side(statement: str, side: Catalog, groups: dict[str, str], **values: Sq
     return load(f"findings/changes/{statement}", group_text=text, **tables, **values)
 
 
-def _counted(engine: DuckDB, rules: Made, words: Made) -> Made:
-    """(item_ids, unit, count). A node is a set of items: its prefix's bits, and those of its last item."""
-    nodes = engine.create("nodes", load("findings/changes/nodes", rules=rules))
-    (longest,) = engine.row(sql("SELECT coalesce(max(length), 1) FROM $nodes", nodes=nodes))
-    first = "SELECT node, unit, word, bits FROM $words JOIN $nodes USING (item_id) WHERE length = 1"
-    bits = engine.view("bits_1", sql(first, words=words, nodes=nodes))
-    counts = engine.create("node_counts", load("findings/changes/node_counts", nodes=nodes, bits=bits))
-    for k in range(2, longest + 1):
-        query = load("findings/changes/node_bits", smaller=bits, nodes=nodes, words=words, k=k)
-        smaller, bits = bits, (engine.view if k == longest else engine.create)(f"bits_{k}", query)
-        counts = engine.append(counts, load("findings/changes/node_counts", nodes=nodes, bits=bits))
-        engine.drop(smaller)
+def _counted(engine: DuckDB, rules: Made, lines: Made) -> Made:
+    """(item_ids, unit, baskets), for each rule's antecedent and for all its items."""
+    query = "SELECT DISTINCT unnest([left_ids, item_ids]) AS item_ids FROM $rules"
+    counts = totals.of_itemsets(engine, "unit_counts", lines, sql(query, rules=rules), totals.Measures(unit="unit"))
+    engine.drop(lines)
     return counts
 
 

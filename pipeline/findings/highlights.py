@@ -8,8 +8,8 @@ from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
 from pipeline.findings import evidence, families
 from pipeline.findings.schema import FAMILIES, HIGHLIGHTS
+from pipeline.mining import totals
 from pipeline.mining.output import Mined, groups_as
-from pipeline.mining.variants import revenue
 from pipeline.results.workspace import Workspace
 from pipeline.statements import Sql, as_table, load, sql
 
@@ -45,14 +45,13 @@ def of_rules(workspace: Workspace, miner: Engine, analysis: str, mined: Mined, *
         found = engine.create(
             "rule_candidates", load("findings/rule_candidates", is_above=evidence.is_above(sql("baseline")), **tables)
         )
-        totals = revenue.by_itemset(miner, mined.shoppers, mined.levels, mined.subsets, found, of_customers=True)
         stored = workspace.staged_only(analysis)["_rules"]
         query = load(
             "findings/stored_candidates",
             candidates=found,
             ordered_itemsets=mined.order.itemsets,
             rules=stored,
-            totals=totals,
+            totals=_customers(miner, mined.shoppers, found),
         )
         candidates = engine.create("candidates", query)
         stage(workspace, analysis, Findings(candidates, kin, mined.items, mined.order.items, mined.named), mined.by)
@@ -89,6 +88,14 @@ def choose(ranked: Sequence[Candidate], family_of: Mapping[int, int], named: Set
         else:
             break
     return list(chosen.items())
+
+
+def _customers(engine: Engine, lines: Made | None, candidates: Made) -> Sql:
+    """(itemset_id, customers). It has no rows if the customers are not known."""
+    if not lines:
+        return sql("(SELECT 0 AS itemset_id, CAST(0 AS BIGINT) AS customers WHERE false)")
+    itemsets = sql("SELECT itemset_id, left_ids || right_ids AS item_ids FROM $candidates", candidates=candidates)
+    return totals.of_itemsets(engine, "itemset_customers", lines, itemsets, totals.Measures(customers=True))
 
 
 def _picked(engine: DuckDB, found: Findings) -> tuple[Made, Sql]:

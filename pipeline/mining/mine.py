@@ -3,20 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Made
-from pipeline.mining import chance, explain, output, redundancy, rules, thresholds
+from pipeline.engines import Engine, Made
+from pipeline.mining import chance, explain, output, redundancy, rules, thresholds, totals
 from pipeline.mining.frequent import Frequent, FrequentItemsets, Problem
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.rules import Found
 from pipeline.mining.search import Criteria, Tuning
 from pipeline.mining.sold import Sold
-from pipeline.mining.variants import hierarchy, revenue, targets, top
+from pipeline.mining.variants import hierarchy, targets, top
 from pipeline.results import audits
 from pipeline.results.schema import Table
+from pipeline.sales.baskets import Baskets
 from pipeline.sales.hierarchy import Hierarchy
 from pipeline.sales.items import notice_twins
 from pipeline.sales.model import Request
-from pipeline.statements import Sql, load
+from pipeline.statements import Sql, load, sql
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,6 @@ def mine(
         kept = local.create(
             "adjusted_rules", load("mining/chance/adjusted_rules", rules=kept, expected_counts=expected)
         )
-        paid = baskets.lines if baskets.roles.amount else None
         mined = output.Mined(
             items=items,
             thresholds=settled,
@@ -65,7 +65,7 @@ def mine(
             rules=kept,
             order=order,
             redundant=redundancy.redundant(local, found.confident, found.subsets_by_level),
-            revenues=frequent.revenues or revenue.by_itemset(engine, paid, found.levels, subsets, kept),
+            revenues=frequent.revenues or _revenues(engine, baskets, order, kept),
             hierarchy=groups,
             by=baskets.keys.by,
             levels=found.levels,
@@ -80,6 +80,17 @@ def mine(
     ended = explain.Ended(found, kept, baskets.table, floors, baskets.outcome)
     remarks = explain.remarks(engine, ended, criteria, request.selection, has_groups=bool(baskets.keys.by))
     return Mining(mined, remarks, not kept.rows and explain.has_pairs(engine, wanted), frequent.to_keep)
+
+
+def _revenues(engine: Engine, baskets: Baskets, order: output.Order, kept: Made) -> Made:
+    """(itemset_id, revenue) for the rules' itemsets. It has no rows if the sales have no money."""
+    if not (baskets.lines and baskets.roles.amount):
+        return engine.local.create("itemset_revenue", sql("SELECT 0 AS itemset_id, 0 AS revenue WHERE false"))
+    itemsets = load("mining/output/rule_itemsets", rules=kept, ordered_itemsets=order.itemsets, item_order=order.items)
+    found = totals.of_itemsets(engine, "rule_totals", baskets.lines, itemsets, totals.Measures(revenue=True))
+    revenues = engine.local.create("itemset_revenue", sql("SELECT itemset_id, revenue FROM $found", found=found))
+    engine.local.drop(found)
+    return revenues
 
 
 def _search(problem: Problem, itemsets: FrequentItemsets) -> tuple[Frequent, Found, Made]:

@@ -47,7 +47,7 @@ class Mined:
     expected: Made
     # The items that --antecedent and --consequent name.
     named: Sequence[int]
-    # (basket_key, item_id, amount, customer), if the customers are known.
+    # `Baskets.lines`, if the customers are known.
     shoppers: Made | None
 
 

@@ -104,13 +104,17 @@ class Sales:
             table = lists.of_baskets(engine, lines.view, numbering.codes, spelt.lines, blocks or Blocks(), check)
             figures = {"line": spelt.lines, "basket": table.rows, "item": numbering.names.rows}
             step.detail = ", ".join(counted(count, noun) for noun, count in figures.items())
-        paid = baskets.with_money(lines.view, numbering, roles) if roles.amount or roles.customer else None
+        paid = None
+        if roles.amount or roles.customer:
+            paid = engine.create(
+                "basket_lines", baskets.coded_lines(engine, lines.view, table, lines.view, numbering, roles)
+            )
         return Baskets(
             roles=roles,
             keys=lines.keys,
             numbering=numbering,
             table=lambda: table,
-            lines=engine.create("amounts", paid) if paid else None,
+            lines=paid,
             categories=items.categories(engine.local, spelt.table, numbering) if roles.category else None,
             bands=lines.bands,
             outcome=replace(spelt.outcome, baskets=table.rows),

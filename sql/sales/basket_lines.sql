@@ -1,6 +1,6 @@
--- One row per basket and item, with the money spent and by whom. Decimals add up the same in any order; doubles do not.
--- Joins as written: the size of a source is often unknown, and its lines must stream past the items' codes.
-SELECT basket_key, item_id, coalesce(sum(CAST($amount AS DECIMAL(28, 8))), 0) AS amount, min($customer) AS customer
-FROM $lines JOIN $codes USING (spelling)
-WHERE basket_key IS NOT NULL
-GROUP BY basket_key, item_id
+-- One row per line of a basket that has an item, with its money and its customer.
+-- Joins as written: the size of a source is often unknown, and its lines must stream past the codes.
+SELECT $basket AS basket, item_id, $amount AS amount, $customer AS customer
+FROM $lines AS lines JOIN $codes USING (spelling)
+$joins
+WHERE lines.basket_key IS NOT NULL

@@ -9,15 +9,14 @@ counted in all. When the margin is used up, the stored baskets are searched for 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Made, create_in_parts
+from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
-from pipeline.mining import apriori, frequent, levels
+from pipeline.mining import apriori, frequent, levels, totals
 from pipeline.mining.frequent import Frequent, FrequentItemsets, Fresh, Problem
 from pipeline.mining.guards.limits import ExplosionError, Limits
 from pipeline.mining.incremental.schema import Counts
 from pipeline.mining.layout import tails
 from pipeline.mining.search import searching
-from pipeline.mining.variants import revenue
 from pipeline.sales.layout import lists
 from pipeline.sales.stored.baskets import StoredBaskets
 from pipeline.statements import Sql, load, sql, stacked
@@ -131,10 +130,10 @@ class Incremental:
         engine, stored = self.problem.engine.local, self.stored
         search = self.fresh.search_at(_lowered(engine, start, "lowered"))
         found = apriori.frequent_itemsets(engine, search, _bounded(self.problem, stored))
-        itemsets = _tree(engine, "base_tree", _listed(found), stored)
+        listed = _listed(found)
         if stored.baskets.roles.amount:
-            total = sql("0 AS count, sum(amount) AS revenue")
-            itemsets = _totalled(engine, "paid_tree", itemsets, _lines_of(engine, itemsets, stored), total)
+            listed = _totalled(engine, engine.create("base_itemsets", listed), stored)
+        itemsets = _tree(engine, "base_tree", listed, stored)
         query = sql("SELECT group_key, $floor AS floor, min_count FROM $start", floor=Sql(_FLOOR), start=start)
         return Base(itemsets, engine.create("margin_floors", query), stored.last_slice)
 
@@ -168,9 +167,8 @@ def _carried(problem: Problem, stored: StoredBaskets, kept: Counts) -> Base | No
         ):
             return None
         tables = {"stored": catalog[kept.itemsets.name], "renumbering": stored.changes.renumbering}
-        tree = _tree(engine, "stored_tree", load("mining/incremental/renumbered_itemsets", **tables), stored)
-        total = sql("sum(sign(basket)) AS count, sum(sign(basket) * amount) AS revenue")
-        base = Base(_totalled(engine, "corrected_tree", tree, stored.changes.lines, total), floors, last_slice)
+        corrected = _corrected(engine, load("mining/incremental/renumbered_itemsets", **tables), stored.changes.lines)
+        base = Base(_tree(engine, "corrected_tree", corrected, stored), floors, last_slice)
         try:
             risen = _risen(problem, stored, base) if recent_lines else None
         except ExplosionError:
@@ -185,15 +183,13 @@ def _risen(problem: Problem, stored: StoredBaskets, base: Base) -> Made | None:
     engine = problem.engine.local
     if not (suspects := _suspects(problem, stored, base)):
         return None
-    total = sql("count(*) AS count, sum(amount) AS revenue")
-    exact = _totalled(engine, "counted_tree", suspects, _lines_of(engine, suspects, stored), total)
-    return _tree(
-        engine, "widened_tree", load("mining/incremental/widened", stored=base.itemsets, counted=exact), stored
-    )
+    counted_in_all = _totalled(engine, suspects, stored)
+    widened = load("mining/incremental/widened", stored=base.itemsets, counted=counted_in_all)
+    return _tree(engine, "widened_tree", widened, stored)
 
 
 def _suspects(problem: Problem, stored: StoredBaskets, base: Base) -> Made | None:
-    """The itemsets that are not in the base, but in enough recent baskets to span the margin, with their prefixes."""
+    """The itemsets that are not in the base, but in enough recent baskets to span the margin."""
     engine, codes = problem.engine.local, stored.baskets.numbering.codes
     recent = engine.create("recent_pieces", stored.pieces_after(base.last_slice))
     slack = engine.create(
@@ -209,8 +205,8 @@ def _suspects(problem: Problem, stored: StoredBaskets, base: Base) -> Made | Non
     search = searching(engine, lambda: laid_out, items, slack, relatives=problem.relatives, tuning=problem.tuning)
     found = apriori.frequent_itemsets(engine, search, _bounded(problem, stored))
     query = load("mining/incremental/suspects", risen=sql("($all)", all=_listed(found)), stored=base.itemsets)
-    tree = _tree(engine, "suspect_tree", query, stored) if len(found) > 1 else None
-    return tree if tree and tree.rows else None
+    suspects = engine.create("suspects", query) if len(found) > 1 else None
+    return suspects if suspects and suspects.rows else None
 
 
 def _bounded(problem: Problem, stored: StoredBaskets) -> Limits:
@@ -223,18 +219,23 @@ def _tree(engine: DuckDB, table: str, itemsets: Sql, stored: StoredBaskets) -> M
     return engine.create(table, load("mining/incremental/tree", itemsets=itemsets, last_item=last_item))
 
 
-def _lines_of(engine: DuckDB, itemsets: Made, stored: StoredBaskets) -> Made:
-    return engine.create("lines_of_items", stored.lines_of(sql("SELECT unnest(item_ids) FROM $all", all=itemsets)))
+def _totalled(engine: DuckDB, itemsets: Made, stored: StoredBaskets) -> Sql:
+    """(item_ids, count, revenue), in all the stored baskets."""
+    lines = engine.create("lines_of_items", stored.lines_of(sql("SELECT unnest(item_ids) FROM $all", all=itemsets)))
+    asked = sql("SELECT item_ids FROM $all", all=itemsets)
+    found = totals.of_itemsets(engine, "stored_totals", lines, asked, totals.Measures(revenue=True))
+    engine.drop(lines)
+    return sql("SELECT item_ids, baskets AS count, revenue FROM $found", found=found)
 
 
-def _totalled(engine: DuckDB, table: str, tree: Made, lines: Made, total: Sql) -> Made:
-    """The itemsets, with `total` over the baskets of these lines added to their count and revenue."""
-    (longest,) = engine.row(sql("SELECT max(length) FROM $tree", tree=tree))
-    if not (longest and lines.rows):
-        return tree
-    by_length = [sql("(SELECT * FROM $tree WHERE length = $k)", tree=tree, k=k) for k in range(2, longest + 1)]
-    totals = create_in_parts(engine, "totals", revenue.totals(engine, lines, by_length, total))
-    return engine.create(table, load("mining/incremental/totalled_itemsets", tree=tree, totals=totals))
+def _corrected(engine: DuckDB, itemsets: Sql, changed: Made) -> Sql:
+    """(item_ids, count, revenue), less the changed baskets as they were, and plus those baskets as they are."""
+    if not changed.rows:
+        return itemsets
+    old = engine.create("old_itemsets", sql("SELECT row_number() OVER () AS old_id, * FROM (\n$all\n)", all=itemsets))
+    asked = sql("SELECT old_id, item_ids FROM $old", old=old)
+    by_sign = totals.of_itemsets(engine, "corrections", changed, asked, totals.Measures(revenue=True, unit="sign"))
+    return load("mining/incremental/corrected_itemsets", itemsets=old, totals=by_sign)
 
 
 def _listed(found: Sequence[Made]) -> Sql:

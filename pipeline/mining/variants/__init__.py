@@ -1,1 +1,1 @@
-"""What options add to a plain search: the top N, chosen items, a hierarchy, and revenue."""
+"""What options add to a plain search: the top N, chosen items, and a hierarchy."""

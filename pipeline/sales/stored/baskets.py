@@ -8,7 +8,7 @@ from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
 from pipeline.results.schema import Table
 from pipeline.sales import items
-from pipeline.sales.baskets import Baskets, with_money
+from pipeline.sales.baskets import Baskets, coded_lines
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.items import Numbering
 from pipeline.sales.keys import Keys
@@ -53,7 +53,7 @@ class StoredBaskets:
         return load("sales/stored/recent_pieces", pieces=stored.table, split=stored.split, base=number)
 
     def lines_of(self, item_ids: Sql) -> Sql:
-        """(basket, item_id, amount, customer), for the items that the query gives."""
+        """(basket, item_id, amount), for the lines of the items that the query gives."""
         lines = pieces.as_lines(self.update.pieces.table, has_amounts=bool(self.baskets.roles.amount))
         return load("sales/stored/lines_of_items", lines=lines, codes=self.baskets.numbering.codes, item_ids=item_ids)
 
@@ -65,13 +65,16 @@ def of_update(
     keys = Keys(memo.keys, memo.by)
     numbering = items.numbered(engine, stored.spellings, roles.exclude, hierarchy, fewest_lines=0)
     (count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=stored.spellings))
-    lines = sql("($lines)", lines=pieces.as_lines(stored.table, has_amounts=bool(roles.amount)))
+    paid = None
+    if roles.amount or roles.customer:
+        lines = sql("($lines)", lines=pieces.as_lines(stored.table, has_amounts=bool(roles.amount)))
+        paid = engine.view("basket_lines", coded_lines(engine, lines, stored.table, stored.table, numbering, roles))
     baskets = Baskets(
         roles=roles,
         keys=keys,
         numbering=numbering,
         table=cache(lambda: lists.recoded(engine, stored.table, stored.split, numbering.codes, count, blocks)),
-        lines=engine.view("amounts", with_money(lines, numbering, roles)) if roles.amount or roles.customer else None,
+        lines=paid,
         categories=items.categories(engine, stored.spellings, numbering) if roles.category else None,
         bands=(),
         outcome=update.outcome,

@@ -13,8 +13,8 @@ entries AS (
 counted AS (
     SELECT
         rule_id, contest, side, entered.unit,
-        coalesce(whole.count, 0) AS count,
-        coalesce(lhs.count, 0) AS antecedent_count
+        coalesce(whole.baskets, 0) AS count,
+        coalesce(lhs.baskets, 0) AS antecedent_count
     FROM entries
     JOIN entered USING (contest)
     JOIN $rules AS rules USING (rule_id)

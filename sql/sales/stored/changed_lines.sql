@@ -14,5 +14,5 @@ baskets AS (
     FROM summed
     GROUP BY basket_key, sign
 )
-SELECT basket, sign, $group AS group_key, size, item_id, amount, NULL AS customer
+SELECT basket, sign, $group AS group_key, size, item_id, amount
 FROM summed JOIN baskets USING (basket_key, sign)

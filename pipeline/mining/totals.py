@@ -1,0 +1,242 @@
+"""Totals over the baskets that hold given itemsets: how many they are, their money, and their customers.
+
+The itemsets form a prefix tree, rarest item first, and each basket is followed down it. A basket matches a node if it
+matches the node's prefix and has a line of the node's item, so each level of matches is a join of the level before.
+The baskets go in batches that share no customer, and the batches' totals add up.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Final
+
+from pipeline.engines import Engine, Made, create_in_parts
+from pipeline.engines.duck import DuckDB
+from pipeline.statements import Sql, aliased, also, leading, load, name, sql, stacked, where
+
+# Smaller batches hold fewer matches, but each takes a pass over all the lines.
+LINES_PER_BATCH = 1_000_000
+_MOST_BATCHES = 8
+# The two orders in which matches can meet a level's branches and their baskets' lines.
+_BY_BRANCHES: Final = (
+    "JOIN $branches AS branches ON branches.prefix = held.node\n"
+    "JOIN $lines AS lines ON lines.basket = held.basket$same_unit AND lines.item_id = branches.item_id"
+)
+_BY_LINES: Final = (
+    "JOIN $lines AS lines ON lines.basket = held.basket$same_unit AND lines.item_id < held.item_id\n"
+    "JOIN $branches AS branches ON branches.prefix = held.node AND branches.item_id = lines.item_id"
+)
+
+
+@dataclass(frozen=True)
+class Measures:
+    """What to total, besides `baskets`."""
+
+    # `revenue`: the `amount` of the itemset's own items.
+    revenue: bool = False
+    # `customers`: the distinct values of `customer`. If a basket's lines differ in it, the rarest item's line decides.
+    customers: bool = False
+    # A column of the lines, such as a store or a sign. Each of its values has its own baskets and its own totals.
+    unit: str | None = None
+
+    @property
+    def in_bits(self) -> bool:
+        """Baskets that are only counted need no row each, so 64 of them share one, as the bits of a word."""
+        return not (self.revenue or self.customers)
+
+
+@dataclass(frozen=True)
+class _Total:
+    """How a total is made. A match carries `column`: `of_lines` for one item, and `extended` by each further item."""
+
+    name: str
+    kind: Sql
+    of_matches: Sql
+    column: str = ""
+    of_lines: Sql | None = None
+    extended: Sql | None = None
+
+
+_BASKETS = _Total("baskets", sql("BIGINT"), sql("count(*)"))
+_BASKETS_IN_BITS = _Total(
+    "baskets",
+    sql("BIGINT"),
+    of_matches=sql("sum(bit_count(bits))"),
+    column="bits",
+    of_lines=sql("bit_or(CAST(1 AS UBIGINT) << CAST(lines.basket & 63 AS UBIGINT))"),
+    extended=sql("held.bits & lines.bits"),
+)
+# Decimals add up the same in any order; doubles do not.
+_REVENUE = _Total(
+    "revenue",
+    sql("DECIMAL(38, 8)"),
+    of_matches=sql("sum(amount)"),
+    column="amount",
+    of_lines=sql("coalesce(sum(CAST(lines.amount AS DECIMAL(28, 8))), 0)"),
+    extended=sql("held.amount + lines.amount"),
+)
+_CUSTOMERS = _Total(
+    "customers",
+    sql("BIGINT"),
+    of_matches=sql("count(DISTINCT customer)"),
+    column="customer",
+    of_lines=sql("min(lines.customer)"),
+    extended=sql("held.customer"),
+)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    # A row for each basket and item, with the columns that the matches carry.
+    lines: Made
+    # The test of the lines that a match may start from. None is all of them.
+    is_first: Sql | None
+
+
+def of_itemsets(
+    engine: Engine, table: str, lines: Made, itemsets: Sql, measures: Measures, lines_per_batch: int = LINES_PER_BATCH
+) -> Made:
+    """A local table with a row for each itemset, or for each itemset and unit in which some basket holds it.
+
+    `lines` are on the engine: (basket, item_id), and the columns that the measures name. An item may have several
+    lines in a basket. To count baskets and nothing else, `basket` must be a whole number.
+
+    `itemsets` is a local query with `item_ids`, a different set on each row. All its columns are kept. Any numbering
+    of the items will do, but it is quickest when it starts from the commonest.
+    """
+    local = engine.local
+    asked = local.create("asked_itemsets", load("mining/totals/asked_itemsets", itemsets=itemsets))
+    tree = _prefix_tree(local, asked)
+    queries = (
+        engine.fetched(query)
+        for batch in _batches(engine, lines, tree, measures, lines_per_batch)
+        for query in _totals_by_level(engine, batch, tree, measures)
+    )
+    parts = create_in_parts(local, "batch_totals", queries)
+    made = local.create(table, _summed(asked, parts, measures))
+    local.drop(asked, parts, *tree)
+    return made
+
+
+def _prefix_tree(engine: DuckDB, itemsets: Made) -> list[Made]:
+    """The branches, (node, prefix, item_id), of each level from the first. There are at least two, if only empty."""
+    (longest,) = engine.row(sql("SELECT greatest(max(len(item_ids)), 2) FROM $itemsets", itemsets=itemsets))
+    nodes = [sql("(SELECT * FROM $itemsets WHERE false)", itemsets=itemsets)]
+    for k in range(longest, 0, -1):
+        query = load("mining/totals/nodes", itemsets=itemsets, longer=nodes[0], k=k)
+        nodes.insert(0, engine.create(f"nodes_{k}", query))
+    levels, root = nodes[:-1], sql("(SELECT CAST([] AS INTEGER[]) AS item_ids, 0 AS node)")
+    tree = [
+        engine.create(f"branches_{k}", load("mining/totals/branches", nodes=level, prefixes=prefixes))
+        for k, (level, prefixes) in enumerate(zip(levels, [root, *levels], strict=False), 1)
+    ]
+    engine.drop(*levels)
+    return tree
+
+
+def _batches(engine: Engine, lines: Made, tree: Sequence[Made], measures: Measures, size: int) -> Iterator[_Batch]:
+    """The lines of the tree's items. Each batch takes the place of the one before."""
+    branches = stacked(sql("SELECT item_id FROM $level", level=level) for level in tree)
+    items = engine.local.create("tree_items", sql("SELECT DISTINCT item_id FROM ($branches)", branches=branches))
+    basket = sql("lines.basket >> 6" if measures.in_bits else "lines.basket")
+    values = leading(aliased(each.of_lines, each.column) for each in _totals(measures) if each.of_lines)
+    count = _batch_count(engine, lines, items, size)
+    for at in range(count):
+        is_in_batch, is_first = _shares(lines, basket, measures, at, count) if count > 1 else (None, None)
+        parts = {"unit": _unit(measures), "basket": basket, "values": values, "is_in_batch": also(is_in_batch)}
+        batch = engine.create("batch_lines", load("mining/totals/batch", lines=lines, items=items, **parts))
+        yield _Batch(batch, is_first)
+        engine.drop(batch)
+    engine.local.drop(items)
+
+
+def _batch_count(engine: Engine, lines: Made, items: Made, size: int) -> int:
+    """A power of two, since a hash is far quicker to mask than to divide.
+
+    A cluster takes one batch, and shares it out itself. So does a view, which would be run again for each.
+    """
+    if not engine.memory or lines.rows <= size:
+        return 1
+    query = sql("SELECT count(*) FROM $lines SEMI JOIN $items USING (item_id)", lines=lines, items=items)
+    (needed,) = engine.row(query)
+    return min(1 << (int(needed) // size).bit_length(), _MOST_BATCHES)
+
+
+def _shares(lines: Made, basket: Sql, measures: Measures, at: int, count: int) -> tuple[Sql, Sql | None]:
+    """The tests of a batch's lines, and of those that start its matches.
+
+    A basket whose lines name several customers is in the batch of each, where only that customer's lines start a match.
+    """
+    in_batch = partial(sql, "($hashed & $mask) = $at", mask=count - 1, at=at)
+    if not measures.customers:
+        return in_batch(hashed=sql("hash($basket)", basket=basket)), None
+    is_own = in_batch(hashed=sql("CASE WHEN customer IS NULL THEN hash(basket) ELSE hash(customer) END"))
+    return sql("basket IN (SELECT basket FROM $lines WHERE $is_own)", lines=lines, is_own=is_own), is_own
+
+
+def _totals_by_level(engine: Engine, batch: _Batch, tree: Sequence[Made], measures: Measures) -> Iterator[Sql]:
+    """For each level, a query that totals its matches in the batch. Run each before taking the next."""
+    totals = [aliased(_typed(each.of_matches, each), each.name) for each in _totals(measures)]
+    totalled = partial(load, "mining/totals/batch_totals", unit=_unit(measures), totals=totals)
+    query = load("mining/totals/first_matches", lines=batch.lines, branches=tree[0], is_in_batch=where(batch.is_first))
+    held = engine.view("matches_1", query)
+    for k, branches in enumerate(tree[1:], 2):
+        yield totalled(matches=held)
+        by_lines = k == 2 and _has_many_branches(engine, held, branches, batch.lines, measures)
+        query = _matches(held, branches, batch.lines, measures, by_lines=by_lines)
+        if k == len(tree):  # The last level is read only once, so it need not be stored.
+            yield totalled(matches=sql("(\n$query\n) AS matches", query=query))
+        else:
+            shorter, held = held, engine.create(f"matches_{k}", query)
+            engine.drop(shorter)
+    engine.drop(held)
+
+
+def _has_many_branches(engine: Engine, held: Made, branches: Made, lines: Made, measures: Measures) -> bool:
+    """An item may be in thousands of pairs, and then its basket's other lines are the fewer to try."""
+    query = load("mining/totals/tries", held=held, branches=branches, lines=lines, unit=_unit(measures))
+    by_branches, by_lines = engine.row(query)
+    return bool(by_branches > by_lines)
+
+
+def _matches(held: Made, branches: Made, lines: Made, measures: Measures, *, by_lines: bool) -> Sql:
+    """The next level's matches. `by_lines` needs the item of each match, which only the first level keeps."""
+    same_unit = also(sql("lines.$unit = held.$unit", unit=name(measures.unit)) if measures.unit else None)
+    joins = sql(_BY_LINES if by_lines else _BY_BRANCHES, lines=lines, branches=branches, same_unit=same_unit)
+    return load(
+        "mining/totals/matches",
+        held=held,
+        joins=joins,
+        unit=_unit(measures, "held"),
+        values=leading(aliased(each.extended, each.column) for each in _totals(measures) if each.extended),
+        is_held=sql("WHERE (held.bits & lines.bits) <> 0" if measures.in_bits else ""),
+    )
+
+
+def _summed(itemsets: Made, parts: Made, measures: Measures) -> Sql:
+    totals = _totals(measures)
+    return load(
+        "mining/totals/totals",
+        itemsets=itemsets,
+        parts=parts,
+        unit=_unit(measures),
+        join=sql("JOIN" if measures.unit else "LEFT JOIN"),
+        sums=[sql("sum($total) AS $total", total=name(each.name)) for each in totals],
+        totals=[aliased(_typed(sql("coalesce($x, 0)", x=name(each.name)), each), each.name) for each in totals],
+    )
+
+
+def _totals(measures: Measures) -> list[_Total]:
+    if measures.in_bits:
+        return [_BASKETS_IN_BITS]
+    wanted = {_BASKETS: True, _REVENUE: measures.revenue, _CUSTOMERS: measures.customers}
+    return [total for total, is_wanted in wanted.items() if is_wanted]
+
+
+def _typed(value: Sql, total: _Total) -> Sql:
+    return sql("CAST($value AS $kind)", value=value, kind=total.kind)
+
+
+def _unit(measures: Measures, *table: str) -> Sql:
+    """The unit's column, if there is one, to stand before others."""
+    return leading([name(*table, measures.unit)] if measures.unit else [])
