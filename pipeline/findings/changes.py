@@ -40,22 +40,16 @@ def compare(workspace: Workspace, analysis: str, against: str | None, most: int)
         tables = {"items": of_each("side_items"), "baskets": of_each("side_baskets"), "units": units}
         _check_shared(engine, tables["items"], units, sides)
         names = engine.create("item_names", load("findings/changes/item_names", found=found, **tables))
-        lines = engine.create("compared_lines", load("findings/changes/lines", names=names, **tables))
-    rules = engine.create("compared_rules", load("findings/changes/compared_rules", found=found, names=names))
-    baskets, ours = engine.row(sql("SELECT sum(baskets), count(*) FILTER (side = 0) FROM $units", units=units))
-    if not against and ours < 2:
-        raise InputError(f"The analysis {analysis!r} has only one group. Name another analysis with --against.")
-    if rules.rows * ours > most:
-        raise InputError(
-            f"{counted(rules.rows, 'rule')} in {counted(ours, 'group')} is more than --max-changes, {most:,}. "
-            "Raise that, or mine with a higher --min-count or a lower --max-length."
-        )
-    with workspace.progress.step("compare") as step:
+        rules = engine.create("compared_rules", load("findings/changes/compared_rules", found=found, names=names))
+        _check_size(engine, rules, units, sides, most)
+        lines = engine.view("compared_lines", load("findings/changes/lines", names=names, **tables))
         counts = _counted(engine, rules, lines)
+    with workspace.progress.step("compare") as step:
         tables = {"rules": rules, "units": units, "counts": counts, "found": found}
         both = engine.create("both_sides", load("findings/changes/both_sides", is_against=bool(against), **tables))
         remarks = _untested(engine, both)
         step.detail = counted(workspace.stage(analysis, CHANGES, _tested(both, rules, units, list(groups[0]))), "row")
+    (baskets,) = engine.row(sql("SELECT sum(baskets) FROM $units", units=units))
     return Outcome(int(baskets), remarks=remarks)
 
 
@@ -101,6 +95,17 @@ def _check_shared(engine: DuckDB, items: Sql, units: Made, sides: Sequence[Catal
             )
 
 
+def _check_size(engine: DuckDB, rules: Made, units: Made, sides: Sequence[Catalog], most: int) -> None:
+    (ours,) = engine.row(sql("SELECT count(*) FROM $units WHERE side = 0", units=units))
+    if len(sides) < 2 and ours < 2:
+        raise InputError(f"The analysis {sides[0].schema!r} has only one group. Name another analysis with --against.")
+    if rules.rows * ours > most:
+        raise InputError(
+            f"{counted(rules.rows, 'rule')} in {counted(ours, 'group')} is more than --max-changes, {most:,}. "
+            "Raise that, or mine with a higher --min-count or a lower --max-length."
+        )
+
+
 def _untested(engine: DuckDB, both: Made) -> list[str]:
     """A remark on the rules that have a confidence on one side only."""
     query = "SELECT count(*), count(*) FILTER (antecedent_count * other_antecedent_count = 0) FROM $both WHERE side = 0"
@@ -126,10 +131,8 @@ def _of_side(statement: str, side: Catalog, groups: dict[str, str], **values: Sq
 
 def _counted(engine: DuckDB, rules: Made, lines: Made) -> Made:
     """(item_ids, unit, baskets), for each rule's antecedent and for all its items."""
-    query = "SELECT DISTINCT unnest([left_ids, item_ids]) AS item_ids FROM $rules"
-    counts = totals.of_itemsets(engine, "unit_counts", lines, sql(query, rules=rules), totals.Measures(unit="unit"))
-    engine.drop(lines)
-    return counts
+    itemsets = sql("SELECT DISTINCT unnest([left_ids, item_ids]) AS item_ids FROM $rules", rules=rules)
+    return totals.of_itemsets(engine, "unit_counts", lines, itemsets, totals.Measures(baskets=True, unit="unit"))
 
 
 def _tested(both: Made, rules: Made, units: Made, by: Sequence[str]) -> Sql:

@@ -30,11 +30,13 @@ _BY_LINES: Final = (
 
 @dataclass(frozen=True)
 class Measures:
-    """What to total, besides `baskets`."""
+    """What to total. Each that is chosen becomes a column of its name."""
 
-    # `revenue`: the `amount` of the itemset's own items.
+    # How many baskets hold the itemset.
+    baskets: bool = False
+    # The sum of `amount` over the itemset's own items in those baskets.
     revenue: bool = False
-    # `customers`: the distinct values of `customer`. If a basket's lines differ in it, the rarest item's line decides.
+    # How many values of `customer` they have. If a basket's lines differ in it, the rarest item's line decides.
     customers: bool = False
     # A column of the lines, such as a store or a sign. Each of its values has its own baskets and its own totals.
     unit: str | None = None
@@ -229,7 +231,7 @@ def _summed(itemsets: Made, parts: Made, measures: Measures) -> Sql:
 def _totals(measures: Measures) -> list[_Total]:
     if measures.in_bits:
         return [_BASKETS_IN_BITS]
-    wanted = {_BASKETS: True, _REVENUE: measures.revenue, _CUSTOMERS: measures.customers}
+    wanted = {_BASKETS: measures.baskets, _REVENUE: measures.revenue, _CUSTOMERS: measures.customers}
     return [total for total, is_wanted in wanted.items() if is_wanted]
 
 

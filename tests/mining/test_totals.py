@@ -20,11 +20,11 @@ AMOUNTS = st.sampled_from([None, "0.1", "-2.35", "0.00000001", "900000000000000.
 CUSTOMERS = st.none() | st.integers(1, 4)
 ITEMSETS = st.lists(st.lists(ITEMS, min_size=1, max_size=5, unique=True), max_size=12, unique_by=frozenset)
 MEASURES = [
-    Measures(),
-    Measures(unit="store"),
+    Measures(baskets=True),
+    Measures(baskets=True, unit="store"),
     Measures(revenue=True),
     Measures(customers=True),
-    Measures(revenue=True, customers=True, unit="store"),
+    Measures(baskets=True, revenue=True, customers=True, unit="store"),
 ]
 
 
@@ -47,9 +47,11 @@ def oracle(lines, itemsets, measures):
     for at, itemset in enumerate(itemsets):
         for unit in (-1, 1) if measures.unit else (None,):
             holding = [items for (its, _), items in baskets.items() if its == unit and items.keys() >= set(itemset)]
-            row = {"asked": at, "item_ids": sorted(itemset), "baskets": len(holding)}
+            row = {"asked": at, "item_ids": sorted(itemset)}
             if measures.unit:
                 row["store"] = unit
+            if measures.baskets:
+                row["baskets"] = len(holding)
             if measures.revenue:
                 row["revenue"] = sum(amount for items in holding for item in itemset for amount, _ in items[item])
             if measures.customers:

@@ -223,7 +223,7 @@ def _totalled(engine: DuckDB, itemsets: Made, stored: StoredBaskets) -> Sql:
     """(item_ids, count, revenue), in all the stored baskets."""
     lines = engine.create("lines_of_items", stored.lines_of(sql("SELECT unnest(item_ids) FROM $all", all=itemsets)))
     asked = sql("SELECT item_ids FROM $all", all=itemsets)
-    found = totals.of_itemsets(engine, "stored_totals", lines, asked, totals.Measures(revenue=True))
+    found = totals.of_itemsets(engine, "stored_totals", lines, asked, totals.Measures(baskets=True, revenue=True))
     engine.drop(lines)
     return sql("SELECT item_ids, baskets AS count, revenue FROM $found", found=found)
 
@@ -234,7 +234,9 @@ def _corrected(engine: DuckDB, itemsets: Sql, changed: Made) -> Sql:
         return itemsets
     old = engine.create("old_itemsets", sql("SELECT row_number() OVER () AS old_id, * FROM (\n$all\n)", all=itemsets))
     asked = sql("SELECT old_id, item_ids FROM $old", old=old)
-    by_sign = totals.of_itemsets(engine, "corrections", changed, asked, totals.Measures(revenue=True, unit="sign"))
+    by_sign = totals.of_itemsets(
+        engine, "corrections", changed, asked, totals.Measures(baskets=True, revenue=True, unit="sign")
+    )
     return load("mining/incremental/corrected_itemsets", itemsets=old, totals=by_sign)
 
 
