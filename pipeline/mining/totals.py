@@ -2,21 +2,24 @@
 
 The itemsets form a prefix tree, rarest item first, and each basket is followed down it. A basket matches a node if it
 matches the node's prefix and has a line of the node's item, so each level of matches is a join of the level before.
-The baskets go in batches that share no customer, and the batches' totals add up.
+The baskets go in batches, by customer if customers are counted, so that the batches' totals add up.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Final
 
 from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.statements import Sql, aliased, also, leading, load, name, sql, stacked, where
 
-# Smaller batches hold fewer matches, but each takes a pass over all the lines.
+# Smaller batches hold fewer matches, but each joins the whole tree again.
 LINES_PER_BATCH = 1_000_000
-_MOST_BATCHES = 8
+# Finding a batch of customers takes two passes over all the lines.
+_MOST_BATCHES, _MOST_CUSTOMER_BATCHES = 32, 8
 # The two orders in which matches can meet a level's branches and their baskets' lines.
 _BY_BRANCHES: Final = (
     "JOIN $branches AS branches ON branches.prefix = held.node\n"
@@ -87,11 +90,15 @@ _CUSTOMERS = _Total(
 )
 
 
+# The tests of the lines that are in a batch, and of those that may start a match there. None is all of them.
+_Share = tuple[Sql | None, Sql | None]
+
+
 @dataclass(frozen=True)
 class _Batch:
     # A row for each basket and item, with the columns that the matches carry.
     lines: Made
-    # The test of the lines that a match may start from. None is all of them.
+    # As in `_Share`.
     is_first: Sql | None
 
 
@@ -101,7 +108,7 @@ def of_itemsets(
     """A local table with a row for each itemset, or for each itemset and unit in which some basket holds it.
 
     `lines` are on the engine: (basket, item_id), and the columns that the measures name. An item may have several
-    lines in a basket. To count baskets and nothing else, `basket` must be a whole number.
+    lines in a basket. `basket` is a whole number, though on a cluster any key will do for money and customers.
 
     `itemsets` is a local query with `item_ids`, a different set on each row. All its columns are kept. Any numbering
     of the items will do, but it is quickest when it starts from the commonest.
@@ -142,38 +149,41 @@ def _batches(engine: Engine, lines: Made, tree: Sequence[Made], measures: Measur
     items = engine.local.create("tree_items", sql("SELECT DISTINCT item_id FROM ($branches)", branches=branches))
     basket = sql("lines.basket >> 6" if measures.in_bits else "lines.basket")
     values = leading(aliased(each.of_lines, each.column) for each in _totals(measures) if each.of_lines)
-    count = _batch_count(engine, lines, items, size)
-    for at in range(count):
-        is_in_batch, is_first = _shares(lines, basket, measures, at, count) if count > 1 else (None, None)
-        parts = {"unit": _unit(measures), "basket": basket, "values": values, "is_in_batch": also(is_in_batch)}
+    for is_in_batch, is_first in _shares(engine, lines, items, measures, size):
+        parts = {"unit": _unit(measures), "basket": basket, "values": values, "is_in_batch": where(is_in_batch)}
         batch = engine.create("batch_lines", load("mining/totals/batch", lines=lines, items=items, **parts))
         yield _Batch(batch, is_first)
         engine.drop(batch)
     engine.local.drop(items)
 
 
-def _batch_count(engine: Engine, lines: Made, items: Made, size: int) -> int:
-    """A power of two, since a hash is far quicker to mask than to divide.
+def _shares(engine: Engine, lines: Made, items: Made, measures: Measures, size: int) -> Sequence[_Share]:
+    """A cluster takes one batch, and shares it out itself. So does a view, which would be run again for each."""
+    count = 1
+    if engine.memory and lines.rows > size:
+        query = sql("SELECT count(*) FROM $lines SEMI JOIN $items USING (item_id)", lines=lines, items=items)
+        count = math.ceil(engine.row(query)[0] / size)
+    if count < 2:
+        return [(None, None)]
+    if measures.customers:
+        return _by_customer(lines, min(count, _MOST_CUSTOMER_BATCHES))
+    return _by_range(engine, lines, min(count, _MOST_BATCHES))
 
-    A cluster takes one batch, and shares it out itself. So does a view, which would be run again for each.
-    """
-    if not engine.memory or lines.rows <= size:
-        return 1
-    query = sql("SELECT count(*) FROM $lines SEMI JOIN $items USING (item_id)", lines=lines, items=items)
-    (needed,) = engine.row(query)
-    return min(1 << (int(needed) // size).bit_length(), _MOST_BATCHES)
+
+def _by_range(engine: Engine, lines: Made, count: int) -> list[_Share]:
+    """Lines mostly lie in the order of their baskets, so a scan for a range of them skips the rest."""
+    shares = [at / count for at in range(1, count)]
+    first, last, middle = engine.row(load("mining/totals/ranges", lines=lines, shares=shares))
+    edges = pairwise(sorted({first - 1, *middle, last}))
+    return [(sql("basket > $low AND basket <= $high", low=low, high=high), None) for low, high in edges]
 
 
-def _shares(lines: Made, basket: Sql, measures: Measures, at: int, count: int) -> tuple[Sql, Sql | None]:
-    """The tests of a batch's lines, and of those that start its matches.
-
-    A basket whose lines name several customers is in the batch of each, where only that customer's lines start a match.
-    """
-    in_batch = partial(sql, "($hashed & $mask) = $at", mask=count - 1, at=at)
-    if not measures.customers:
-        return in_batch(hashed=sql("hash($basket)", basket=basket)), None
-    is_own = in_batch(hashed=sql("CASE WHEN customer IS NULL THEN hash(basket) ELSE hash(customer) END"))
-    return sql("basket IN (SELECT basket FROM $lines WHERE $is_own)", lines=lines, is_own=is_own), is_own
+def _by_customer(lines: Made, count: int) -> list[_Share]:
+    """A basket that names several customers is in the batch of each, where only that one's lines start a match."""
+    owner = sql("CASE WHEN customer IS NULL THEN hash(basket) ELSE hash(customer) END")
+    mask = (1 << (count - 1).bit_length()) - 1  # A hash is far quicker to mask than to divide.
+    owned = [sql("($owner & $mask) = $at", owner=owner, mask=mask, at=at) for at in range(mask + 1)]
+    return [(sql("basket IN (SELECT basket FROM $lines WHERE $own)", lines=lines, own=own), own) for own in owned]
 
 
 def _totals_by_level(engine: Engine, batch: _Batch, tree: Sequence[Made], measures: Measures) -> Iterator[Sql]:

@@ -31,7 +31,7 @@ class Baskets:
     outcome: Outcome
 
 
-def coded_lines(engine: Engine, lines: Sql, baskets: Sql, customers: Sql, numbering: Numbering, roles: Roles) -> Sql:
+def coded_lines(engine: Engine, lines: Sql, baskets: Sql, customers: Sql, codes: Sql, roles: Roles) -> Sql:
     """`Baskets.lines`, from (basket_key, spelling) and whichever of `amount` and `customer` the sales have.
 
     `baskets` and `customers` have every `basket_key` and every `customer` of the lines, and may be quicker to read.
@@ -41,7 +41,7 @@ def coded_lines(engine: Engine, lines: Sql, baskets: Sql, customers: Sql, number
     return load(
         "sales/basket_lines",
         lines=lines,
-        codes=numbering.codes,
+        codes=codes,
         basket=basket,
         amount=sql("amount" if roles.amount else "0"),
         customer=customer,

@@ -107,7 +107,7 @@ class Sales:
         paid = None
         if roles.amount or roles.customer:
             paid = engine.create(
-                "basket_lines", baskets.coded_lines(engine, lines.view, table, lines.view, numbering, roles)
+                "basket_lines", baskets.coded_lines(engine, lines.view, table, lines.view, numbering.codes, roles)
             )
         return Baskets(
             roles=roles,

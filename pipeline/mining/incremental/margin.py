@@ -132,7 +132,7 @@ class Incremental:
         found = apriori.frequent_itemsets(engine, search, _bounded(self.problem, stored))
         listed = _listed(found)
         if stored.baskets.roles.amount:
-            listed = _totalled(engine, engine.create("base_itemsets", listed), stored)
+            listed = _totalled(engine, "base_totals", engine.create("base_itemsets", listed), stored)
         itemsets = _tree(engine, "base_tree", listed, stored)
         query = sql("SELECT group_key, $floor AS floor, min_count FROM $start", floor=Sql(_FLOOR), start=start)
         return Base(itemsets, engine.create("margin_floors", query), stored.last_slice)
@@ -183,7 +183,7 @@ def _risen(problem: Problem, stored: StoredBaskets, base: Base) -> Made | None:
     engine = problem.engine.local
     if not (suspects := _suspects(problem, stored, base)):
         return None
-    counted_in_all = _totalled(engine, suspects, stored)
+    counted_in_all = _totalled(engine, "counted_tree", suspects, stored)
     widened = load("mining/incremental/widened", stored=base.itemsets, counted=counted_in_all)
     return _tree(engine, "widened_tree", widened, stored)
 
@@ -219,11 +219,13 @@ def _tree(engine: DuckDB, table: str, itemsets: Sql, stored: StoredBaskets) -> M
     return engine.create(table, load("mining/incremental/tree", itemsets=itemsets, last_item=last_item))
 
 
-def _totalled(engine: DuckDB, itemsets: Made, stored: StoredBaskets) -> Sql:
+def _totalled(engine: DuckDB, table: str, itemsets: Made, stored: StoredBaskets) -> Sql:
     """(item_ids, count, revenue), in all the stored baskets."""
-    lines = engine.create("lines_of_items", stored.lines_of(sql("SELECT unnest(item_ids) FROM $all", all=itemsets)))
+    lines = engine.create(
+        "lines_of_items", stored.lines_of(engine, sql("SELECT unnest(item_ids) FROM $all", all=itemsets))
+    )
     asked = sql("SELECT item_ids FROM $all", all=itemsets)
-    found = totals.of_itemsets(engine, "stored_totals", lines, asked, totals.Measures(baskets=True, revenue=True))
+    found = totals.of_itemsets(engine, table, lines, asked, totals.Measures(baskets=True, revenue=True))
     engine.drop(lines)
     return sql("SELECT item_ids, baskets AS count, revenue FROM $found", found=found)
 

@@ -1,7 +1,7 @@
 """The baskets of stored lines, and which of them have changed since the last run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from pipeline.engines import Made
@@ -52,10 +52,11 @@ class StoredBaskets:
         stored = self.update.pieces
         return load("sales/stored/recent_pieces", pieces=stored.table, split=stored.split, base=number)
 
-    def lines_of(self, item_ids: Sql) -> Sql:
-        """(basket, item_id, amount), for the lines of the items that the query gives."""
-        lines = pieces.as_lines(self.update.pieces.table, has_amounts=bool(self.baskets.roles.amount))
-        return load("sales/stored/lines_of_items", lines=lines, codes=self.baskets.numbering.codes, item_ids=item_ids)
+    def lines_of(self, engine: DuckDB, item_ids: Sql) -> Sql:
+        """As `Baskets.lines` with no customers, for the items that the query gives."""
+        roles, stored = replace(self.baskets.roles, customer=None), self.update.pieces.table
+        query = "(SELECT * FROM $codes WHERE item_id IN ($item_ids))"
+        return _coded_lines(engine, stored, sql(query, codes=self.baskets.numbering.codes, item_ids=item_ids), roles)
 
 
 def of_update(
@@ -67,8 +68,7 @@ def of_update(
     (count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=stored.spellings))
     paid = None
     if roles.amount or roles.customer:
-        lines = sql("($lines)", lines=pieces.as_lines(stored.table, has_amounts=bool(roles.amount)))
-        paid = engine.view("basket_lines", coded_lines(engine, lines, stored.table, stored.table, numbering, roles))
+        paid = engine.view("basket_lines", _coded_lines(engine, stored.table, numbering.codes, roles))
     baskets = Baskets(
         roles=roles,
         keys=keys,
@@ -100,6 +100,11 @@ def as_view(schema: str, store: Store, numbers: Numbers) -> Sql:
     tables = {"pieces": store.pieces, "split": store.split, "codes": numbers.codes}
     query = load("sales/stored/stored_baskets", **{each: name(schema, table.name) for each, table in tables.items()})
     return sql("(\n$baskets\n) AS baskets", baskets=query)
+
+
+def _coded_lines(engine: DuckDB, stored: Sql, codes: Sql, roles: Roles) -> Sql:
+    lines = sql("($lines)", lines=pieces.as_lines(stored, has_amounts=bool(roles.amount)))
+    return coded_lines(engine, lines, stored, stored, codes, roles)
 
 
 def _renumbering(

@@ -2,6 +2,6 @@
 -- Joins as written: the lines may be a view, whose own joins must stay in their order.
 -- Rows in any order: keeping an order would hold finished rows in memory.
 SELECT $unit $basket AS basket, $values item_id
-FROM $lines AS lines
-WHERE item_id IN (SELECT item_id FROM $items)$is_in_batch
+FROM (SELECT * FROM $lines $is_in_batch) AS lines
+SEMI JOIN $items USING (item_id)
 GROUP BY $unit $basket, item_id

@@ -5,4 +5,4 @@ SELECT
         FROM (SELECT node, count(*) AS lines FROM $held GROUP BY node) AS held
         JOIN (SELECT prefix, count(*) AS branches FROM $branches GROUP BY prefix) AS branches ON prefix = node
     ),
-    (SELECT coalesce(sum(size * size), 0) FROM (SELECT count(*) AS size FROM $lines GROUP BY $unit basket) AS sizes)
+    (SELECT coalesce(sum(size * (size - 1)), 0) / 2 FROM (SELECT count(*) AS size FROM $lines GROUP BY $unit basket) AS sizes)
