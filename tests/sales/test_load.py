@@ -378,3 +378,14 @@ def test_a_file_of_another_format_may_join_the_folder():
 def test_a_kept_duration_comes_back_as_one():
     frame = pl.DataFrame({"b": [1], "i": ["a"], "wait": [timedelta(minutes=3)]})
     assert pipeline.load(frame, basket="b", item="i", keep="wait").sales_lines["wait"].equals(frame["wait"])
+
+
+def test_keys_that_come_again_in_one_growing_file_are_refused():
+    def export(days):
+        lines = (f"{day % 3 * 20 + at},tea,2024-03-{day + 1:02}" for day in range(days) for at in range(20))
+        return write("s.csv", "receipt,sku,day\n" + "\n".join(lines))
+
+    pipeline.load(export(2), basket="receipt", item="sku", date="day", db=DB)
+    assert pipeline.load(export(3), db=DB).runs["rows_reused"][-1] == 40
+    with pytest.raises(InputError, match="is used again"):
+        pipeline.load(export(4), db=DB)

@@ -54,6 +54,8 @@ class Memo:
     source_names: Mapping[str, str] = field(default_factory=dict)
     source_columns: Sequence[str] = ()
     has_text: bool = False
+    # Whether the baskets have shown any sign of trouble, so that every reading must check them.
+    has_signs: bool = False
     # How many there are, which shows whether someone has deleted any.
     pieces: int = 0
 

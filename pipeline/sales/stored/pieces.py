@@ -32,8 +32,16 @@ def first(engine: DuckDB, added: Added) -> Pieces:
     return Pieces(added.pieces, split, added.spellings)
 
 
-def need_a_closer_look(engine: DuckDB, added: Added, columns: Collection[str]) -> bool:
-    """False if the pieces show that the checks on baskets would find nothing. `columns` are those that are stored."""
+def have_signs(
+    engine: DuckDB, stored: Mapping[str, Sql], added: Added, removed: Sequence[Slice], columns: Collection[str]
+) -> bool:
+    """False if the checks would find nothing in the baskets of the new pieces. `columns` are those that are stored."""
+    pieces, shared = added.pieces, added.shared
+    if stored:
+        values = {"stored": sql("($all)", all=_decoded(stored)), "added": _new(stored, added), "gone": gone(removed)}
+        touched = load("sales/stored/touched", near=sql("NOT $gone", gone=gone(removed)), **values)
+        pieces = engine.create("changed_baskets", sql("SELECT * FROM ($touched) WHERE is_now", touched=touched))
+        shared = sql("($split)", split=load("sales/stored/split", pieces=pieces, is_now=True))
     facts = [name(each) for each in ("day", *CODED) if each in columns]
     differ = joined(" OR ", (sql("min($x) < max($x)", x=each) for each in facts)) or sql("false")
     # A piece of one line shows nothing, so it counts as a repeat if its basket has others.
@@ -41,8 +49,8 @@ def need_a_closer_look(engine: DuckDB, added: Added, columns: Collection[str]) -
         "2 * count(*) FILTER (len(amounts) > 1 AND coalesce(amounts[1] = amounts[-1], true)) "
         "+ 2 * (SELECT count(*) FROM $shared) > count(*) FILTER (len(amounts) > 1)"
     )
-    repeat = sql(repeats, shared=added.shared) if "amount" in columns else sql("count(*) < 0")
-    query = load("sales/stored/signs", pieces=added.pieces, shared=added.shared, differ=differ, repeat=repeat)
+    repeat = sql(repeats, shared=shared) if "amount" in columns else sql("count(*) < 0")
+    query = load("sales/stored/signs", pieces=pieces, shared=shared, differ=differ, repeat=repeat)
     return bool(engine.row(query)[0])
 
 

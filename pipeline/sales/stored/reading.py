@@ -102,8 +102,9 @@ class Reader:
             memo = _as_read(memo, lines, delivery)
         elif why := soundness.why_read_otherwise(memo, delivery, kept):
             raise _AgainError(why_all=why)
-        # A first run's pieces show most of what the checks look for, which saves a pass over the lines.
-        is_checked_later = not stored and not self.roles.window and (self.roles.keeps_all or not self.roles.store)
+        # The new pieces show whether the checks could find anything, which saves a pass over a whole source.
+        shows_signs = not memo.has_signs and (self.roles.keeps_all or not self.roles.store)
+        is_checked_later = shows_signs and not delivery.is_partial
         if lines.needs_checking and not is_checked_later:
             lines.check_baskets(by_customer=False)
         batches = delivery.read if "part" in types else delivery.read[:1] or [""]
@@ -120,8 +121,9 @@ class Reader:
             )
             added = coding.coded(engine, lines, sliced, kept, stored.get("spellings"), self.blocks)
             step.detail = counted(sliced.rows, "line")
-        if lines.needs_checking and is_checked_later and pieces.need_a_closer_look(engine, added, kept):
+        if lines.needs_checking and is_checked_later and pieces.have_signs(engine, stored, added, plan.removed, kept):
             lines.check_baskets(by_customer=False)
+            plan = replace(plan, memo=replace(plan.memo, has_signs=True))
         return Arrival(plan, added, stored)
 
     def _plan(
