@@ -96,7 +96,8 @@ def ten_times():
     small, large = race(commands, before=lambda _: DB.unlink(missing_ok=True)).values()
     assert not (small.failure or large.failure), (small, large)
     assert_whole(sources[240])
-    return large, f"{small} (a tenth of the lines)", f"{large.seconds / small.seconds:.1f}", size([sources[240]])
+    ours = f"{large}, with {large.scratch / 1e9:.1f} GB of scratch"
+    return ours, f"{small} (a tenth of the lines)", f"{large.seconds / small.seconds:.1f}", size([sources[240]])
 
 
 def from_loaded():
