@@ -1,7 +1,7 @@
 """What `lists` does, by whole-array calls, a block at a time. Nothing is counted here."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -130,10 +130,16 @@ def _runs(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Numbers]:
     import pyarrow.compute as pc
 
     is_end = np.zeros(len(rows) + 1, bool)
-    for each in rows.columns:
+    for each in _plain_columns(rows.columns):
         is_end[to_numpy(pc.run_end_encode(each).run_ends)] = True
     ends = np.flatnonzero(is_end)
     return rows.take(to_arrow(ends - 1)), np.diff(ends, prepend=0)
+
+
+def _plain_columns(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
+    """Each struct as its fields, since older Arrows find no runs in a struct."""
+    for each in columns:
+        yield from _plain_columns(each.flatten()) if pa.types.is_struct(each.type) else [each]
 
 
 def _sorted_lists(baskets: Numbers, lengths: Numbers, items: Numbers) -> pa.ListArray:
