@@ -8,17 +8,37 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 from typing import LiteralString, TypeAlias
 
 
+class Hint(Enum):
+    """Advice for the query planner. It changes how fast a statement runs, and never its rows."""
+
+    # Join the tables in the order written, and build each hash table on the right side of its join.
+    JOINS_AS_WRITTEN = auto()
+    # The rows may come in any order, so that no thread need hold back those that it has finished.
+    ROWS_IN_ANY_ORDER = auto()
+
+
 class Sql(str):
-    """Text that is known to be SQL, in DuckDB's dialect."""
+    """Text that is known to be SQL, in DuckDB's dialect. A statement has the hints of all its parts."""
+
+    hints: frozenset[Hint] = frozenset()
+
+    def hinted(self, *hints: Hint) -> Sql:
+        """The same statement, with these hints added."""
+        statement = Sql(self)
+        statement.hints = self.hints.union(hints)
+        return statement
 
 
 Value: TypeAlias = "Sql | str | Path | float | Sequence[Value] | None"
 
+_PLACEHOLDER = re.compile(r"\$([a-z_]+)")
+_LONE_PLACEHOLDER = re.compile(r"\n *\$([a-z_]+)(?=\n|\Z)")
 _PACKAGE = Path(__file__).parent
 # A wheel carries `sql/` inside the package; an editable install finds it in the checkout.
 DIRECTORY = _PACKAGE / "_sql" if (_PACKAGE / "_sql").is_dir() else _PACKAGE.parent / "sql"
@@ -53,19 +73,20 @@ def render(value: Value) -> Sql:
         case int():
             return Sql(value)
         case _:
-            return Sql(", ".join(map(render, value)))
+            return joined(", ", map(render, value))
 
 
 def aliased(value: Value, alias: str) -> Sql:
-    return Sql(f"{render(value)} AS {name(alias)}")
+    return joined(" AS ", [render(value), name(alias)])
 
 
 def cast(value: Value, kind: LiteralString) -> Sql:
-    return Sql(f"CAST({render(value)} AS {kind})")
+    return _with_hints_of(f"CAST({render(value)} AS {kind})", [value])
 
 
 def joined(separator: LiteralString, parts: Iterable[Sql]) -> Sql:
-    return Sql(separator.join(parts))
+    parts = list(parts)
+    return _with_hints_of(separator.join(parts), parts)
 
 
 def all_of(conditions: Iterable[Sql]) -> Sql:
@@ -97,22 +118,23 @@ def as_table(rows: Sequence[Sequence[Value]], /, **kinds: LiteralString) -> Sql:
 
 def headed(head: Sql, query: Sql) -> Sql:
     """A statement such as CREATE TABLE, under its query's comment."""
-    return Sql(re.sub(r"\A(--.*\n)*", lambda comment: f"{comment[0]}{head}\n", render(query)))
+    return _with_hints_of(re.sub(r"\A(--.*\n)*", lambda comment: f"{comment[0]}{head}\n", query), [query])
 
 
 def leading(columns: Iterable[Sql]) -> Sql:
     """Columns that may be none, to stand before others in a SELECT list."""
-    return Sql(" ".join(f"{render(column)}," for column in columns))
+    return joined(" ", (sql("$column,", column=each) for each in columns))
 
 
 def _bind(template: str, values: dict[str, Value]) -> Sql:
+    parts = {each: render(values[each]) for each in _PLACEHOLDER.findall(template)}
     # A line that holds nothing but an empty part goes with it.
-    template = re.sub(
-        r"\n *\$([a-z_]+)(?=\n|\Z)",
-        lambda found: found[0] * (values[found[1]] != "" or not isinstance(values[found[1]], Sql)),
-        template,
-    )
-    return Sql(re.sub(r"\$([a-z_]+)", lambda found: render(values[found[1]]), template))
+    template = _LONE_PLACEHOLDER.sub(lambda found: found[0] if parts[found[1]] else "", template)
+    return _with_hints_of(_PLACEHOLDER.sub(lambda found: parts[found[1]], template), parts.values())
+
+
+def _with_hints_of(text: str, parts: Iterable[Value]) -> Sql:
+    return Sql(text).hinted(*(hint for part in parts if isinstance(part, Sql) for hint in part.hints))
 
 
 @cache

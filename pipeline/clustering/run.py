@@ -30,11 +30,10 @@ def cluster(workspace: Workspace, source: Source, columns: Measured, scale: str,
             f"--max-iterations {plan.starts.max_iterations}. Raise it to let them settle."
         )
     output.stage_model(workspace, source.schema, model, rows.ids, rows.values, fitted)
-    rows.outcome.remarks += output.stage_clusters(
-        workspace, source.schema, model, rows.ids, rows.values, points, fitted
+    remarks = output.stage_clusters(workspace, source.schema, model, rows.ids, rows.values, points, fitted)
+    return rows.outcome.with_remarks(
+        *remarks, *_on_samples(fitted), *advice.on_clusters(fitted), *advice.on_features(model, rows.values)
     )
-    rows.outcome.remarks += [*_on_samples(fitted), *advice.on_clusters(fitted), *advice.on_features(model, rows.values)]
-    return rows.outcome
 
 
 def of_distances(workspace: Workspace, source: Source, plan: Plan) -> Outcome:

@@ -58,13 +58,13 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
         request = request.with_roles(category=side or request.roles.category or found)
         with gathered(request, None, _KEPT if options.incremental else None, tuning) as sold:
             paired = affinities.paired(engine, sold, wanted, tuning)
-            affinities.stage(workspace, engine, options.name, sold, paired)
+            remarks = affinities.stage(workspace, engine, options.name, sold, paired)
             has_kin = not options.across
             neighbours.stage(workspace, engine, options.name, sold, paired, options.neighbours, has_kin=has_kin)
             workspace.stage_all(options.name, sold.to_keep)
     if found:
-        sold.baskets.outcome.remarks.append(f"An item with too few neighbours gets the best sellers of its {found}.")
-    return sold.baskets.outcome
+        remarks.append(f"An item with too few neighbours gets the best sellers of its {found}.")
+    return sold.baskets.outcome.with_remarks(*remarks)
 
 
 _FINDINGS = (schema.PAIRS, schema.STORED_PAIRS, schema.STORED_PAIR_ITEMS, schema.HIGHLIGHTS, schema.FAMILIES)

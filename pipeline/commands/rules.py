@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -124,14 +124,12 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
         stored = as_view(options.name, _KEPT.store, _KEPT.numbers) if sold.stored else None
         output.stage_transactions(workspace, options.name, sold.baskets, stored)
-    outcome = sold.baskets.outcome
-    outcome.remarks += done.remarks
+    outcome = sold.baskets.outcome.with_remarks(*done.remarks)
     if done.is_too_strict:
-        outcome.remarks.append(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
+        outcome = outcome.with_remarks(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
     if criteria.min_count and not options.min_count:
-        outcome.remarks.insert(
-            0, f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top."
-        )
+        default = f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top."
+        outcome = replace(outcome, remarks=[default, *outcome.remarks])
     return outcome
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,7 +13,7 @@ from pipeline.engines import Made, failures
 from pipeline.errors import StatementError
 from pipeline.options.fields import byte_count
 from pipeline.progress import Progress
-from pipeline.statements import Sql, Value, headed, name, render, sql, stacked
+from pipeline.statements import Hint, Sql, Value, headed, name, render, sql, stacked
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,12 +25,10 @@ WORK = "_work"
 # An array of 2**22 counters is 38 MB for each thread.
 ARRAY_BITS = 22
 _ROW_GROUP, _VECTOR, _LEAST_SLICE, _MOST_SLICES = 122_880, 2_048, 500, 32
-# A statement asks for a setting, and says why, in a line of its first comment that starts with one of these.
-_HINTS: dict[str, tuple[str, Value]] = {
-    "Joins as written": ("disabled_optimizers", "join_order,build_side_probe_side"),
-    "Rows in any order": ("preserve_insertion_order", False),
+_SETTINGS: dict[Hint, tuple[str, Value]] = {
+    Hint.JOINS_AS_WRITTEN: ("disabled_optimizers", "join_order,build_side_probe_side"),
+    Hint.ROWS_IN_ANY_ORDER: ("preserve_insertion_order", False),
 }
-_HINT, _HEAD = re.compile(rf"(?m)^-- ({'|'.join(_HINTS)}):"), 800
 
 
 class DuckDB:
@@ -241,8 +238,8 @@ class DuckDB:
     @contextmanager
     def _hinted(self, query: Sql) -> Iterator[None]:
         with ExitStack() as stack:
-            for hint in _HINT.findall(query[:_HEAD]):
-                stack.enter_context(self.setting(*_HINTS[hint]))
+            for hint in query.hints:
+                stack.enter_context(self.setting(*_SETTINGS[hint]))
             yield
 
     @contextmanager

@@ -57,7 +57,8 @@ def paired(engine: Engine, sold: Sold, wanted: Wanted, tuning: Tuning) -> Paired
     return Paired(search, found[0], tested, kept)
 
 
-def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found: Paired) -> None:
+def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found: Paired) -> list[str]:
+    """Stage the pairs, their families and their highlights. Returns remarks for the summary."""
     engine, items, by = workspace.engine, sold.items, sold.baskets.keys.by
     with workspace.progress.step("highlights"):
         kin = families.find(engine, found.tested, items, are_attributes=sold.baskets.roles.layout == "attributes")
@@ -70,11 +71,10 @@ def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found:
         captions = engine.create("item_order", load("mining/output/item_order", items=items, level=found.frequent))
         highlights.stage(workspace, analysis, highlights.Findings(candidates, kin, items, captions), by)
     notice_twins(engine, items)
-    if not found.kept.rows:
-        remedy = "Leave out --across or --within." if found.tested.rows else "Lower --min-count, or check --basket."
-        sold.baskets.outcome.remarks.append(
-            f"No pair meets in {counted(found.search.min_count, 'basket')} or more, or is expected to. {remedy}"
-        )
+    if found.kept.rows:
+        return []
+    remedy = "Leave out --across or --within." if found.tested.rows else "Lower --min-count, or check --basket."
+    return [f"No pair meets in {counted(found.search.min_count, 'basket')} or more, or is expected to. {remedy}"]
 
 
 def _with_expected(engine: Engine, search: Search, model: chance.Model, found: Sequence[Made], limits: Limits) -> Sql:

@@ -13,7 +13,7 @@ from pipeline.mining.schema import group_columns
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.statements import Sql, aliased, leading, load, name, sql, stacked
+from pipeline.statements import Hint, Sql, aliased, leading, load, name, sql, stacked
 from pipeline.text import counted, listed, suggestion
 from pipeline.values import as_key
 
@@ -42,7 +42,9 @@ def compare(workspace: Workspace, analysis: str, against: str | None, most: int)
         names = engine.create("item_names", load("findings/changes/item_names", found=found, **tables))
         rules = engine.create("compared_rules", load("findings/changes/compared_rules", found=found, names=names))
         _check_size(engine, rules, units, sides, most)
-        lines = engine.view("compared_lines", load("findings/changes/lines", names=names, **tables))
+        lines = engine.view(
+            "compared_lines", load("findings/changes/lines", names=names, **tables).hinted(Hint.JOINS_AS_WRITTEN)
+        )
         counts = _counted(engine, rules, lines)
     with workspace.progress.step("compare") as step:
         tables = {"rules": rules, "units": units, "counts": counts, "found": found}

@@ -11,7 +11,7 @@ from pipeline.findings.schema import FAMILIES, HIGHLIGHTS
 from pipeline.mining import totals
 from pipeline.mining.output import Mined, groups_as
 from pipeline.results.workspace import Workspace
-from pipeline.statements import Sql, as_table, load, sql
+from pipeline.statements import Hint, Sql, as_table, load, sql
 
 FIRST_SCREEN, MOST, FEWEST_CUSTOMERS = 10, 100, 10
 # A candidate's place in its group, and its items.
@@ -43,7 +43,10 @@ def of_rules(workspace: Workspace, miner: Engine, analysis: str, mined: Mined, *
         tables = {"rules": mined.rules, "itemsets": mined.itemsets, "items": mined.items, "subsets": mined.subsets}
         tables |= {"bars": bars, "redundant_rules": mined.redundant, "expected_counts": mined.expected}
         found = engine.create(
-            "rule_candidates", load("findings/rule_candidates", is_above=evidence.is_above(sql("baseline")), **tables)
+            "rule_candidates",
+            load("findings/rule_candidates", is_above=evidence.is_above(sql("baseline")), **tables).hinted(
+                Hint.JOINS_AS_WRITTEN
+            ),
         )
         stored = workspace.staged_only(analysis)["_rules"]
         query = load(

@@ -10,7 +10,7 @@ import math
 
 from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.mining.search import Search
-from pipeline.statements import Sql, joined, load, sql
+from pipeline.statements import Hint, Sql, joined, load, sql
 
 WORDS = [sql("b$at", at=at) for at in range(8)]
 ROW = 64 * len(WORDS)
@@ -39,7 +39,9 @@ def of_itemsets(engine: Engine, table: str, level: Made, parents: Made, k: int) 
 
 def itemset_bitmaps(siblings: Sql, parents: Made, k: int) -> Sql:
     words = joined(_LINE, (sql("a.$word & b.$word AS $word", word=word) for word in WORDS))
-    return load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words)
+    return load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words).hinted(
+        Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER
+    )
 
 
 def pair_bitmaps(search: Search, siblings: Sql, items: range, longest: int | None = None) -> Sql:
@@ -60,7 +62,7 @@ def pair_bitmaps(search: Search, siblings: Sql, items: range, longest: int | Non
         position=sql("position" if search.tails.has_positions and not longest else position, number=number),
         is_kept=sql("WHERE abs(position) < $longest" if longest else "", longest=longest),
         words=joined(_LINE, (sql(word, at=at, word=each) for at, each in enumerate(WORDS))),
-    )
+    ).hinted(Hint.JOINS_AS_WRITTEN)
 
 
 def _siblings(engine: Engine, level: Made) -> Sql:

@@ -11,7 +11,7 @@ from typing import LiteralString
 
 from pipeline.engines import Engine, Made
 from pipeline.engines.duck import DuckDB
-from pipeline.statements import Sql, joined, leading, load, sql
+from pipeline.statements import Hint, Sql, joined, leading, load, sql
 
 # Each size up to 8 is a band, and each later band ends at 1.25 times the last. A size on an edge must not round up.
 _BAND = "CASE WHEN $size <= 8 THEN $size ELSE 8 + CAST(ceil(ln($size / 8) / ln(1.25) - 1e-9) AS INTEGER) END"
@@ -87,7 +87,7 @@ def of_level(chances: Model, level: Sql, smaller: Made, k: int, *, is_last: bool
         links=leading(_each(links, bands)),
         kept=leading([] if is_last else _each("link$b, before$b * link$b AS term$b", bands)),
         expected=joined(" + ", _each("before$b * link$b", bands)) or sql("0"),
-    )
+    ).hinted(Hint.JOINS_AS_WRITTEN)
 
 
 def reach(chances: Model) -> Sql:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pipeline.engines import Made
 from pipeline.mining.bitmaps import WORDS
 from pipeline.mining.search import Batch, Search
-from pipeline.statements import Sql, Value, also, joined, load, sql, where
+from pipeline.statements import Hint, Sql, Value, also, joined, load, sql, where
 
 
 class Screen(NamedTuple):
@@ -63,7 +63,7 @@ def rare_pairs(search: Search, items: range, screen: Screen | None, last_id: int
         has_hope = sql("first_item IN (SELECT first_item FROM $promising)", promising=promising)
         is_promising = load("mining/levels/is_promising", promising=promising, buckets=screen.buckets)
     values |= _of_pairs(search, items, is_promising, last_id)
-    return load("mining/levels/rare_pairs", has_hope=where(has_hope), **values)
+    return load("mining/levels/rare_pairs", has_hope=where(has_hope), **values).hinted(Hint.JOINS_AS_WRITTEN)
 
 
 def frequent_itemsets(search: Search, k: int, parents: Made, batch: Batch, last_id: int) -> Sql:
@@ -83,7 +83,7 @@ def frequent_itemsets(search: Search, k: int, parents: Made, batch: Batch, last_
         target_count=search.if_targets(in_targets),
         is_allowed=also(batch.holds(sql("a.prefix_id")), batch.holds(sql("b.prefix_id")), _unrelated(search, a, b)),
         **_pruning(search, last_id),
-    )
+    ).hinted(Hint.JOINS_AS_WRITTEN)
 
 
 def _of_pairs(search: Search, items: range, is_counted: Sql | None, last_id: int) -> dict[str, Value]:

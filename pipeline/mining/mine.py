@@ -17,7 +17,7 @@ from pipeline.sales.baskets import Baskets
 from pipeline.sales.hierarchy import Hierarchy
 from pipeline.sales.items import notice_twins
 from pipeline.sales.model import Request
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import Hint, Sql, load, sql
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,9 @@ def _revenues(engine: Engine, baskets: Baskets, order: output.Order, kept: Made)
     """(itemset_id, revenue) for the rules' itemsets. It has no rows if the sales have no money."""
     if not (baskets.lines and baskets.roles.amount):
         return engine.local.create("itemset_revenue", sql("SELECT 0 AS itemset_id, 0 AS revenue WHERE false"))
-    itemsets = load("mining/output/rule_itemsets", rules=kept, ordered_itemsets=order.itemsets, item_order=order.items)
+    itemsets = load(
+        "mining/output/rule_itemsets", rules=kept, ordered_itemsets=order.itemsets, item_order=order.items
+    ).hinted(Hint.JOINS_AS_WRITTEN)
     found = totals.of_itemsets(engine, "rule_totals", baskets.lines, itemsets, totals.Measures(revenue=True))
     revenues = engine.local.create("itemset_revenue", sql("SELECT itemset_id, revenue FROM $found", found=found))
     engine.local.drop(found)

@@ -14,7 +14,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales.bands import Band
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.keys import Keys, part
-from pipeline.statements import Sql, aliased, all_of, as_table, joined, leading, load, name, sql
+from pipeline.statements import Hint, Sql, aliased, all_of, as_table, joined, leading, load, name, sql
 from pipeline.text import fold
 
 # The columns of `transactions` and `recommendations`, beside which the parts of a composite key stand.
@@ -63,7 +63,7 @@ def check_names(keys: Keys, also: Collection[str] = ()) -> None:
 
 def order(engine: Engine, items: Made, frequent: Made, subsets: Made) -> Order:
     by_name = engine.create("item_order", load("mining/output/item_order", items=items, level=frequent))
-    query = load("mining/output/ordered_itemsets", subsets=subsets, item_order=by_name)
+    query = load("mining/output/ordered_itemsets", subsets=subsets, item_order=by_name).hinted(Hint.JOINS_AS_WRITTEN)
     return Order(by_name, engine.spread(engine.create("ordered_itemsets", query)))
 
 
@@ -83,7 +83,7 @@ def stage(
         thresholds=mined.thresholds,
         is_explored=_is_explored(criteria, wanted, mined.subsets),
         least=thresholds.min_count(criteria),
-    )
+    ).hinted(Hint.JOINS_AS_WRITTEN)
     workspace.stage(analysis, schema.STORED_ITEMSETS, itemsets)
     tables = {"ordered_itemsets": mined.order.itemsets, "redundant_rules": mined.redundant, "revenues": mined.revenues}
     workspace.stage(

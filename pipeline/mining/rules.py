@@ -8,7 +8,7 @@ from pipeline.mining.guards.limits import Limits
 from pipeline.mining.search import Criteria, Search
 from pipeline.mining.thresholds import at_least
 from pipeline.mining.variants.targets import Targets
-from pipeline.statements import Sql, all_of, load, sql, stacked
+from pipeline.statements import Hint, Sql, all_of, load, sql, stacked
 from pipeline.text import counted
 
 
@@ -60,7 +60,9 @@ def generate(
             by_width.append(
                 engine.create(
                     f"rules_{width}",
-                    load("mining/rules/longer_consequent_rules", rules=by_width[-1], **values, **tables),
+                    load("mining/rules/longer_consequent_rules", rules=by_width[-1], **values, **tables).hinted(
+                        Hint.JOINS_AS_WRITTEN
+                    ),
                 )
             )
             strong = engine.append(
@@ -79,7 +81,9 @@ def united(engine: Engine, view: str, tables: Sequence[Made]) -> Made:
 def _immediate_subsets(levels: Sequence[Made], smaller: Sequence[Made]) -> Sql:
     if not smaller:
         return load("mining/rules/item_subsets", level=levels[0])
-    return load("mining/rules/subsets", level=levels[-1], smaller=levels[-2], subsets=smaller[-1])
+    return load("mining/rules/subsets", level=levels[-1], smaller=levels[-2], subsets=smaller[-1]).hinted(
+        Hint.JOINS_AS_WRITTEN
+    )
 
 
 def _could_be_strong(search: Search, criteria: Criteria) -> Sql:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pipeline.engines import Engine, Made
 from pipeline.mining import chance, output
@@ -68,5 +68,5 @@ def _of_stored(engine: Engine, stored: StoredBaskets, kept: Kept) -> Sold:
     tallies = {kept.counts.size_bands: sold.tallies.bands, kept.counts.band_counts: sold.tallies.items}
     to_keep = {table: sql("FROM $rows", rows=rows) for table, rows in tallies.items()}
     query = sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $bands", bands=sold.tallies.bands)
-    (stored.baskets.outcome.baskets,) = engine.row(query)
-    return Sold(sold.baskets, sold.items, sold.tallies, stored, {**stored.to_keep, **to_keep})
+    baskets = replace(sold.baskets, outcome=replace(sold.baskets.outcome, baskets=engine.row(query)[0]))
+    return Sold(baskets, sold.items, sold.tallies, stored, {**stored.to_keep, **to_keep})

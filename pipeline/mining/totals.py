@@ -14,7 +14,7 @@ from typing import Final
 
 from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.engines.duck import DuckDB
-from pipeline.statements import Sql, aliased, also, leading, load, name, sql, stacked, where
+from pipeline.statements import Hint, Sql, aliased, also, leading, load, name, sql, stacked, where
 
 # Smaller batches hold fewer matches, but each joins the whole tree again.
 LINES_PER_BATCH = 1_000_000
@@ -151,7 +151,12 @@ def _batches(engine: Engine, lines: Made, tree: Sequence[Made], measures: Measur
     values = leading(aliased(each.of_lines, each.column) for each in _totals(measures) if each.of_lines)
     for is_in_batch, is_first in _shares(engine, lines, items, measures, size):
         parts = {"unit": _unit(measures), "basket": basket, "values": values, "is_in_batch": where(is_in_batch)}
-        batch = engine.create("batch_lines", load("mining/totals/batch", lines=lines, items=items, **parts))
+        batch = engine.create(
+            "batch_lines",
+            load("mining/totals/batch", lines=lines, items=items, **parts).hinted(
+                Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER
+            ),
+        )
         yield _Batch(batch, is_first)
         engine.drop(batch)
     engine.local.drop(items)
@@ -193,7 +198,7 @@ def _totals_by_level(engine: Engine, batch: _Batch, tree: Sequence[Made], measur
     query = load("mining/totals/first_matches", lines=batch.lines, branches=tree[0], is_in_batch=where(batch.is_first))
     held = engine.view("matches_1", query)
     for k, branches in enumerate(tree[1:], 2):
-        yield totalled(matches=held)
+        yield totalled(matches=held).hinted(Hint.JOINS_AS_WRITTEN)
         by_lines = k == 2 and _has_many_branches(engine, held, branches, batch.lines, measures)
         query = _matches(held, branches, batch.lines, measures, by_lines=by_lines)
         if k == len(tree):  # The last level is read only once, so it need not be stored.
@@ -222,7 +227,7 @@ def _matches(held: Made, branches: Made, lines: Made, measures: Measures, *, by_
         unit=_unit(measures, "held"),
         values=leading(aliased(each.extended, each.column) for each in _totals(measures) if each.extended),
         is_held=sql("WHERE (held.bits & lines.bits) <> 0" if measures.in_bits else ""),
-    )
+    ).hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER)
 
 
 def _summed(itemsets: Made, parts: Made, measures: Measures) -> Sql:

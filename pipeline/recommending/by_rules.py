@@ -1,7 +1,7 @@
 """`recommend` after `rules`: for each basket, the items that it lacks and that the stored rules point to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
@@ -17,7 +17,7 @@ from pipeline.sales.bands import Band, in_band
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.items import notice_twins, unknown
 from pipeline.sales.model import Request, one_basket
-from pipeline.statements import Sql, load, name, sql, where
+from pipeline.statements import Hint, Sql, load, name, sql, where
 from pipeline.text import counted, listed
 from pipeline.values import as_text
 
@@ -58,8 +58,7 @@ def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int,
     suggested = engine.create("suggested", query)
     with workspace.reading(analysis) as stored:
         query = load("recommending/rules/explained", suggested=suggested, rules=stored["rules"])
-        outcome.answer = Answer(RECOMMENDATIONS.name, list(engine.columns(query)), engine.rows(query))
-    return outcome
+        return replace(outcome, answer=Answer(RECOMMENDATIONS.name, list(engine.columns(query)), engine.rows(query)))
 
 
 def check_known(engine: DuckDB, items: Sequence[str], known: Sql, by: Sequence[str]) -> None:
@@ -111,7 +110,9 @@ def _suggestions(request: Request, rules: _Rules, top: int) -> tuple[Sql, Outcom
     beside = output.groups_as(RECOMMENDATIONS.beside(keys.by), keys.group("basket_key"))
     tables = {"numbered_baskets": numbered, "prefixes": prefixes, "offers": offers}
     return (
-        load("recommending/rules/recommendations", top=top, groups=beside, basket=keys.basket, **tables),
+        load("recommending/rules/recommendations", top=top, groups=beside, basket=keys.basket, **tables).hinted(
+            Hint.JOINS_AS_WRITTEN
+        ),
         baskets.outcome,
     )
 

@@ -13,7 +13,7 @@ from pipeline.recommending.scoring import Cases, Model
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.sales.model import Request
-from pipeline.statements import Sql, load, name, sql
+from pipeline.statements import Hint, Sql, load, name, sql
 from pipeline.text import counted
 
 
@@ -28,7 +28,9 @@ def for_baskets(request: Request, top: int) -> Outcome:
         group = groups.as_text(engine, gathered, keys.group("basket_key"), len(by))
         query = load("recommending/scoring/basket_cases", baskets=gathered, items=model.items, group=group)
         table, present = engine.create("cases", query), groups.present_items(engine, numbering.names, len(by))
-        query = load("recommending/scoring/basket_items", cases=table, present=present, items=model.items)
+        query = load("recommending/scoring/basket_items", cases=table, present=present, items=model.items).hinted(
+            Hint.JOINS_AS_WRITTEN
+        )
         cases = Cases(table, engine.create("held", query))
         chosen = scoring.explained(engine, model, cases, scoring.best(engine, model, cases, top))
         values = {"groups": output.groups_as(RECOMMENDATIONS.beside(by), keys.group("basket_key")), "cases": table}
@@ -48,7 +50,9 @@ def for_baskets(request: Request, top: int) -> Outcome:
             f"No suggestions for {counted(strangers, 'basket')} of groups that affinities never saw."
         )
     if unknown > strangers:
-        outcome.remarks.append(f"Only best sellers for {counted(unknown - strangers, 'basket')} with no known item.")
+        return outcome.with_remarks(
+            f"Only best sellers for {counted(unknown - strangers, 'basket')} with no known item."
+        )
     return outcome
 
 

@@ -16,7 +16,7 @@ from pipeline.recommending.scoring import Cases
 from pipeline.results.runs import Outcome
 from pipeline.sales import window
 from pipeline.sales.model import Request, Sales
-from pipeline.statements import Sql, load, name, sql
+from pipeline.statements import Hint, Sql, load, name, sql
 
 OURS = "basketry"
 
@@ -58,8 +58,7 @@ def evaluate(request: Request, trial: Trial) -> Outcome:
         with workspace.progress.step("baselines"):
             hits = create_in_parts(engine, "hits", _hits(engine, earlier, test, trial, eve))
     workspace.stage(request.analysis, EVALUATION, load("recommending/evaluation/evaluation", hits=hits, ours=OURS))
-    outcome.remarks.append(f"Learnt from {days[0]} to {eve}, and tried on {first} to {last}.")
-    return outcome
+    return outcome.with_remarks(f"Learnt from {days[0]} to {eve}, and tried on {first} to {last}.")
 
 
 def _of_baskets(engine: DuckDB, earlier: Sales, later: Made, trial: Trial) -> _Test:
@@ -110,7 +109,7 @@ def _hits(engine: DuckDB, earlier: Sales, test: _Test, trial: Trial, eve: date) 
     for method, since in (("best sellers", date.min), ("recent best sellers", window.first_day(eve, trial.holdout))):
         query = load(
             "recommending/evaluation/best_sellers", names=names, since=str(since), purchase_lines=earlier.purchase_lines
-        )
+        ).hinted(Hint.JOINS_AS_WRITTEN)
         sellers = engine.create("best_sellers", query)
         yield hits(method, scoring.filled(engine, None, sellers, test.cases, trial.top))
     if trial.repeats:
@@ -120,7 +119,7 @@ def _hits(engine: DuckDB, earlier: Sales, test: _Test, trial: Trial, eve: date) 
             as_of=str(eve),
             top=trial.top,
             purchases=earlier.purchases,
-        )
+        ).hinted(Hint.JOINS_AS_WRITTEN)
         yield hits(
             "own favourites", scoring.filled(engine, engine.create("favourites", query), sellers, test.cases, trial.top)
         )

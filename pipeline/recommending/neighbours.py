@@ -7,7 +7,7 @@ from pipeline.mining.sold import Sold
 from pipeline.recommending import learning
 from pipeline.recommending.schema import NEIGHBOURS, PAIR_BANDS, WEIGHTS
 from pipeline.results.workspace import Workspace
-from pipeline.statements import load, sql
+from pipeline.statements import Hint, load, sql
 from pipeline.text import counted
 
 
@@ -26,7 +26,7 @@ def stage(
             most=most,
             has_kin=has_kin,
             groups=groups_as(NEIGHBOURS.beside(sold.baskets.keys.by), sql("own.group_key")),
-        )
+        ).hinted(Hint.JOINS_AS_WRITTEN)
         step.detail = counted(workspace.stage(analysis, NEIGHBOURS, query), "row")
     if sold.baskets.bands:
         workspace.stage(analysis, PAIR_BANDS, bands_table(sold.baskets.bands))

@@ -17,7 +17,7 @@ from pipeline.recommending.scoring import ROOM, UNIT, Cases, Model
 from pipeline.results.runs import Outcome
 from pipeline.sales.customers import unattributed
 from pipeline.sales.model import Request, Sales
-from pipeline.statements import Sql, load
+from pipeline.statements import Hint, Sql, load
 from pipeline.text import counted
 
 # New offers come from so many of the items that are tried most, by way of so many of those that most customers have.
@@ -47,14 +47,17 @@ def offers(request: Request, top: int, *, repeats: bool) -> Outcome:
         named = scoring.named(engine, histories.model, with_repeats(engine, histories, new, top) if repeats else new)
         query = load("recommending/offers/offers", named=named, customers=histories.cases.table)
         step.detail = counted(workspace.stage(request.analysis, OFFERS, query), "offer")
-    outcome.remarks.append(f"The offers are for the days after {as_of}.")
-    outcome.remarks += [f"{counted(nameless, 'line')} left out for having no customer or no date."] * bool(nameless)
+    outcome = outcome.with_remarks(f"The offers are for the days after {as_of}.")
+    if nameless:
+        return outcome.with_remarks(f"{counted(nameless, 'line')} left out for having no customer or no date.")
     return outcome
 
 
 def learnt(engine: DuckDB, sales: Sales, as_of: date) -> Histories:
     with engine.progress.step("histories") as step:
-        query = load("recommending/offers/purchases", purchases=sales.purchases, as_of=str(as_of))
+        query = load("recommending/offers/purchases", purchases=sales.purchases, as_of=str(as_of)).hinted(
+            Hint.JOINS_AS_WRITTEN
+        )
         if not (purchases := engine.create("purchases", query)).rows:
             raise InputError("No line has a customer, a basket key, an item and a date. Check --customer and --date.")
         customers = engine.create("customers", load("recommending/offers/customers", purchases=purchases))
@@ -68,7 +71,12 @@ def learnt(engine: DuckDB, sales: Sales, as_of: date) -> Histories:
     with engine.progress.step("weights") as step:
         sizes = {"candidates": min(_CANDIDATES, items.rows), "known": min(_KNOWN, items.rows)}
         with engine.counting_in_arrays():
-            met = engine.create("together", load("recommending/offers/together", history=history, items=items, **sizes))
+            met = engine.create(
+                "together",
+                load("recommending/offers/together", history=history, items=items, **sizes).hinted(
+                    Hint.JOINS_AS_WRITTEN
+                ),
+            )
         tables = {"together": met, "history": history, "items": items}
         weights = engine.create(
             "weights", load("recommending/offers/weights", unit=UNIT, room=ROOM, most=_WEIGHTS, **tables)

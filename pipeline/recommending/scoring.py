@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.engines import Made, create_in_parts
 from pipeline.engines.duck import DuckDB
-from pipeline.statements import Sql, Value, load, sql
+from pipeline.statements import Hint, Sql, Value, load, sql
 
 # A weight of 1, and room for an item's number. A score and its item are ranked as one whole number.
 UNIT, ROOM = 2**20, 2**27
@@ -35,7 +35,9 @@ def best(engine: DuckDB, model: Model, cases: Cases, top: int) -> Made:
     """(case_id, item_id, rank, score), with `top` items for every case, if there are so many that it lacks."""
     values: dict[str, Value] = {"held": cases.held, "weights": model.weights, "items": model.items, "top": top}
     parts = (
-        load("recommending/scoring/best", room=ROOM, unit=UNIT * model.whole, **values, **batch)
+        load("recommending/scoring/best", room=ROOM, unit=UNIT * model.whole, **values, **batch).hinted(
+            Hint.JOINS_AS_WRITTEN
+        )
         for batch in _batches(engine, cases, _HELD_PER_BATCH * engine.threads)
     )
     return filled(engine, create_in_parts(engine, "best_items", parts), model.items, cases, top)
@@ -45,7 +47,7 @@ def filled(engine: DuckDB, chosen: Made | None, items: Made, cases: Cases, top: 
     """The chosen items, and then others in the order of `items.place`."""
     none = sql("(SELECT 0 AS case_id, 0 AS item_id, 0 AS rank, CAST(0 AS DOUBLE) AS score WHERE false)")
     values = {"chosen": chosen or none, "items": items, "cases": cases.table, "held": cases.held}
-    query = load("recommending/scoring/filled", top=top, **values)
+    query = load("recommending/scoring/filled", top=top, **values).hinted(Hint.JOINS_AS_WRITTEN)
     return engine.append(chosen, query) if chosen else engine.create("best_items", query)
 
 
@@ -53,7 +55,7 @@ def explained(engine: DuckDB, model: Model, cases: Cases, chosen: Made) -> Made:
     """With `reasons`, the numbers of the items that led to each."""
     values = {"chosen": chosen, "held": cases.held, "weights": model.weights}
     parts = (
-        load("recommending/scoring/reasons", room=ROOM, **values, **batch)
+        load("recommending/scoring/reasons", room=ROOM, **values, **batch).hinted(Hint.JOINS_AS_WRITTEN)
         for batch in _batches(engine, cases, 20 * _HELD_PER_BATCH)
     )
     return create_in_parts(engine, "explained", parts)
@@ -61,7 +63,10 @@ def explained(engine: DuckDB, model: Model, cases: Cases, chosen: Made) -> Made:
 
 def named(engine: DuckDB, model: Model, suggestions: Sql) -> Made:
     """(case_id, rank, item, label, score, because)"""
-    return engine.create("named", load("recommending/scoring/named", explained=suggestions, items=model.items))
+    return engine.create(
+        "named",
+        load("recommending/scoring/named", explained=suggestions, items=model.items).hinted(Hint.JOINS_AS_WRITTEN),
+    )
 
 
 def _batches(engine: DuckDB, cases: Cases, held: int) -> Iterator[dict[str, Value]]:

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ class LastRun(NamedTuple):
     load_id: int | None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outcome:
     """What a command knows about its work that its tables do not show."""
 
@@ -43,11 +44,15 @@ class Outcome:
     last_day: date | None = None
     baskets: int = 0
     # Sentences for the summary.
-    remarks: list[str] = field(default_factory=list)
+    remarks: Sequence[str] = ()
     # The readable names of the items that the summary may mention.
-    labels: dict[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
     # Rows that are shown and not stored, such as the suggestions for a single basket.
     answer: Answer | None = None
+
+    def with_remarks(self, *remarks: str) -> "Outcome":
+        """A copy with these remarks after its own."""
+        return dataclasses.replace(self, remarks=(*self.remarks, *remarks))
 
 
 @dataclass(frozen=True)

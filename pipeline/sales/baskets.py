@@ -9,7 +9,7 @@ from pipeline.sales.bands import Band
 from pipeline.sales.items import Numbering
 from pipeline.sales.keys import Keys
 from pipeline.sales.roles import Roles
-from pipeline.statements import Sql, joined, load, name, sql
+from pipeline.statements import Hint, Sql, joined, load, name, sql
 from pipeline.values import is_integer
 
 
@@ -46,7 +46,7 @@ def coded_lines(engine: Engine, lines: Sql, baskets: Sql, customers: Sql, codes:
         amount=sql("amount" if roles.amount else "0"),
         customer=customer,
         joins=joined("\n", [*to_baskets, *to_customers]),
-    )
+    ).hinted(Hint.JOINS_AS_WRITTEN)
 
 
 def _coded(engine: Engine, column: str, rows: Sql) -> tuple[Sql, list[Sql]]:

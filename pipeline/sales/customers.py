@@ -5,7 +5,7 @@ Where a basket's purchases span days, the last of them is its date. Returns and 
 are no visit.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.engines import Engine, Made
 from pipeline.errors import InputError
@@ -30,14 +30,14 @@ def visits(engine: Engine, lines: Lines, basket_days: Made) -> Visits:
     if count == returned + nameless + keyless + undated:
         raise InputError("No line has a customer, a basket key and a date. Check --customer, --basket and --date.")
     outcome, table = lines.outcome(count, nameless + keyless + undated, 0, returned), basket_days
-    outcome.baskets, needs_a_closer_look = engine.row(load("sales/basket_signs", days=basket_days))
+    baskets, needs_a_closer_look = engine.row(load("sales/basket_signs", days=basket_days))
     if needs_a_closer_look:  # Otherwise each basket's purchases are on one row already.
-        outcome.baskets = lines.check_baskets(by_customer=True)
+        baskets = lines.check_baskets(by_customer=True)
         table = engine.view("visits", load("sales/customers/visits", days=basket_days))
     for lacking, skipped in {"customer": nameless, "basket key": keyless, "date": undated}.items():
         if skipped:
-            outcome.remarks.append(f"{counted(skipped, 'line')} skipped for having no {lacking}.")
-    return Visits(table, outcome)
+            outcome = outcome.with_remarks(f"{counted(skipped, 'line')} skipped for having no {lacking}.")
+    return Visits(table, replace(outcome, baskets=baskets))
 
 
 def summed(engine: Engine, visited: Visits, period: Period) -> tuple[Made, Outcome]:
@@ -47,10 +47,11 @@ def summed(engine: Engine, visited: Visits, period: Period) -> tuple[Made, Outco
     kept = engine.local.create("customers", load("sales/customers/customers", spending=spending, as_of=as_of))
     if not kept.rows:
         raise InputError(f"No customer has bought anything up to {as_of}. Check --amount and --as-of.")
-    outcome.remarks.insert(len(period.remarks()), f"Recency is in days before {as_of}.")
+    remarks = list(outcome.remarks)
+    remarks.insert(len(period.remarks()), f"Recency is in days before {as_of}.")
     if dropped := spending.rows - kept.rows:
-        outcome.remarks.append(f"{counted(dropped, 'customer')} left out for having nothing but returns and refunds.")
-    return kept, outcome
+        remarks.append(f"{counted(dropped, 'customer')} left out for having nothing but returns and refunds.")
+    return kept, replace(outcome, remarks=remarks)
 
 
 def spent_by_category(engine: Engine, lines: Lines) -> Made:

@@ -79,9 +79,7 @@ class Lines:
         hidden, period = self.returns_left_out, self.period
         rows = sum(period.rows.values()) if period else self.rows or lines
         outcome = Outcome(rows + hidden, skipped, without_item, returned + hidden)
-        if period:
-            outcome.last_day, outcome.remarks = period.latest, period.remarks()
-        return outcome
+        return replace(outcome, last_day=period.latest, remarks=period.remarks()) if period else outcome
 
 
 @contextmanager

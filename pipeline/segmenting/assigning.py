@@ -49,8 +49,7 @@ def assign(request: Request, earlier: Settings) -> Outcome:
             workspace, request.analysis, replace(stored, centroids=centres), measured.ids, measured.points, labels
         )
         step.detail = counted(len(labels), "customer")
-    found.outcome.labels = {str(cluster): name for cluster, name, _ in segments}
-    return found.outcome
+    return replace(found.outcome, labels={str(cluster): name for cluster, name, _ in segments})
 
 
 def _bought(request: Request) -> Bought:

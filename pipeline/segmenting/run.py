@@ -71,7 +71,7 @@ def segment(request: Request, wanted: Wanted) -> Outcome:
     customers.stage(workspace, analysis, found.customers)
     tables.stage_clusters(workspace, analysis, segments.measured, division)
     tables.stage_segments(workspace, analysis, segments.figures, names, division.stabilities)
-    found.outcome.remarks += _remarks(segments) + tables.stage_profiles(workspace, analysis, segments.figures, traits)
+    remarks = _remarks(segments) + tables.stage_profiles(workspace, analysis, segments.figures, traits)
     settings.stage(workspace, analysis, _settings(segments, found, roles, wanted, own))
     if given and wanted.is_afresh:
         workspace.progress.notice("--names goes by number, and these segments are new. Check that each name suits.")
@@ -80,7 +80,7 @@ def segment(request: Request, wanted: Wanted) -> Outcome:
             f"The old segments no longer fit: {'; '.join(segments.misfits)}. They and their names are kept. "
             "For new ones, add --afresh."
         )
-    return found.outcome
+    return found.outcome.with_remarks(*remarks)
 
 
 def _new(workspace: Workspace, found: Bought, mix: str | None, wanted: Wanted) -> _Segments:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pipeline.engines import Engine, Made
 from pipeline.errors import InputError
 from pipeline.sales.items import unknown
-from pipeline.statements import Sql, all_of, load, sql
+from pipeline.statements import Hint, Sql, all_of, load, sql
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,12 @@ def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, basket
         return Targets(sides, baskets, items)
     is_target = all_of(sql("list_has_any(item_ids, [$ids])", ids=ids) for ids in sides.values())
     marked = engine.spread(
-        engine.create("marked_baskets", load("mining/variants/marked_baskets", baskets=baskets(), is_target=is_target))
+        engine.create(
+            "marked_baskets",
+            load("mining/variants/marked_baskets", baskets=baskets(), is_target=is_target).hinted(
+                Hint.ROWS_IN_ANY_ORDER
+            ),
+        )
     )
     counts = load(
         "mining/variants/item_counts",

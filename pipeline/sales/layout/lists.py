@@ -8,7 +8,7 @@ from functools import partial
 from pipeline.engines import Engine, Made, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
-from pipeline.statements import Sql, load, name, sql
+from pipeline.statements import Hint, Sql, load, name, sql
 
 # What gathering a line in SQL holds in memory. Lists cannot spill, so many lines go in batches.
 _BYTES_PER_LINE = 40
@@ -27,7 +27,9 @@ def of_baskets(
     `check_baskets` is called unless that pass shows that no basket has lines of two days.
     """
     beside = sql("day," if check_baskets else "")
-    numbered = load("sales/layout/numbered_lines", lines=lines, codes=codes, beside=beside)
+    numbered = load("sales/layout/numbered_lines", lines=lines, codes=codes, beside=beside).hinted(
+        Hint.JOINS_AS_WRITTEN
+    )
     if not (isinstance(engine, DuckDB) and _is_for_arrays(engine, numbered, count, blocks)):
         if check_baskets:
             check_baskets()
@@ -71,7 +73,9 @@ def recoded(engine: DuckDB, pieces: Made, split: Made, codes: Made, count: int, 
 
     def numbered(rows: Sql) -> Sql:
         lines = sql("(SELECT basket_key, unnest(spellings) AS spelling FROM $rows) AS lines", rows=rows)
-        return load("sales/layout/numbered_lines", lines=lines, codes=codes, beside=sql(""))
+        return load("sales/layout/numbered_lines", lines=lines, codes=codes, beside=sql("")).hinted(
+            Hint.JOINS_AS_WRITTEN
+        )
 
     if not _is_for_arrays(engine, numbered(pieces), count, blocks):
         return engine.spread(in_sql(engine, "baskets", numbered(pieces), count))
@@ -91,10 +95,12 @@ def in_sql(engine: Engine, table: str, lines: Sql, count: int, gather: Callable[
     """The table that `gather` makes of `count` lines, in as many batches as the memory asks for."""
     batches = math.ceil(count * _BYTES_PER_LINE / engine.memory) if engine.memory else 1
     if batches < 2:
-        return engine.create(table, gather(lines=lines))
+        return engine.create(table, gather(lines=lines).hinted(Hint.JOINS_AS_WRITTEN))
     stored = engine.create("numbered_lines", lines)
     batch = "SELECT * FROM $lines WHERE hash(basket_key) % $of = $at"
-    parts = (gather(lines=sql(batch, lines=stored, of=batches, at=at)) for at in range(batches))
+    parts = (
+        gather(lines=sql(batch, lines=stored, of=batches, at=at)).hinted(Hint.JOINS_AS_WRITTEN) for at in range(batches)
+    )
     made = create_in_parts(engine, table, parts)
     engine.drop(stored)
     return made

@@ -19,7 +19,7 @@ from pipeline.sales.schema import LOAD, SALES_ITEMS, SALES_LINES, STORE
 from pipeline.sales.stored.memo import Memo
 from pipeline.sales.stored.update import Update, updated
 from pipeline.sources import returns
-from pipeline.statements import load, name, sql
+from pipeline.statements import Hint, load, name, sql
 from pipeline.text import counted
 
 
@@ -87,7 +87,9 @@ def _counts(engine: DuckDB, update: Update, earlier: Description | None) -> tupl
     """How many baskets hold something that is no return, and how many lines are returns."""
     stored, is_return = update.pieces, sql("is_return" if "is_return" in update.plan.memo.types else "false")
     if not (earlier and stored.touched and update.is_slight):
-        query = load("sales/loaded/basket_counts", pieces=stored.table, split=stored.split, is_return=is_return)
+        query = load("sales/loaded/basket_counts", pieces=stored.table, split=stored.split, is_return=is_return).hinted(
+            Hint.JOINS_AS_WRITTEN
+        )
         baskets, returned = engine.row(query)
         return baskets, returned
     baskets, returned = engine.row(load("sales/loaded/changed_counts", pieces=stored.touched, is_return=is_return))
@@ -128,4 +130,4 @@ def _outcome(update: Update, sales: Description, found_category: str | None) -> 
     if found_category:
         remarks.append(f"An item's category is its {found_category}. For another column, give --category.")
     without_item = outcome.rows_without_item if "item" in sales.roles else 0
-    return replace(outcome, baskets=sales.baskets, rows_without_item=without_item, remarks=remarks + outcome.remarks)
+    return replace(outcome, baskets=sales.baskets, rows_without_item=without_item, remarks=[*remarks, *outcome.remarks])

@@ -11,7 +11,7 @@ from pipeline.sales.layout import lists
 from pipeline.sales.lines import Lines
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.memo import Slice
-from pipeline.statements import Sql, aliased, all_of, cast, load, name, sql
+from pipeline.statements import Hint, Sql, aliased, all_of, cast, load, name, sql
 
 # What a line's own values are called once they are lists. A kept column keeps its name.
 LISTS = {"spelling": "spellings", "amount": "amounts", "quantity": "quantities"}
@@ -76,14 +76,19 @@ def coded(engine: DuckDB, lines: Lines, new: Made, stored: Collection[str], know
         "label": lines.label if "label" in lines.source_names else None,
         "category": lines.category if "category" in lines.source_names else None,
     }
-    as_written = engine.create("new_spellings", load("sales/stored/new_spellings", lines=new, given=written, **tidied))
+    as_written = engine.create(
+        "new_spellings",
+        load("sales/stored/new_spellings", lines=new, given=written, **tidied).hinted(Hint.JOINS_AS_WRITTEN),
+    )
     lines.check_items(engine, as_written)
     known = known or sql("(SELECT * REPLACE (0 AS spelling) FROM $written WHERE false)", written=as_written)
     spellings = engine.create("added_spellings", load("sales/stored/added_spellings", new=as_written, known=known))
     codes = engine.create("new_codes", load("sales/stored/new_codes", new=as_written, added=spellings))
     alike = all_of(sql("codes.$x IS NOT DISTINCT FROM lines.$x", x=each) for each in written)
     picks = [aliased(_as_stored(each), each) for each in stored]
-    query = load("sales/stored/coded_lines", lines=new, codes=codes, alike=alike, columns=picks)
+    query = load("sales/stored/coded_lines", lines=new, codes=codes, alike=alike, columns=picks).hinted(
+        Hint.JOINS_AS_WRITTEN
+    )
     listed = {
         each: LISTS.get(each, each) for each in ("spelling", *stored) if each in LISTS or each.startswith("kept_")
     }

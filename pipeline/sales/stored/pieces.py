@@ -7,7 +7,7 @@ from pipeline.engines import Made
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.stored.coding import Added
 from pipeline.sales.stored.memo import Slice
-from pipeline.statements import Sql, joined, load, name, sql, stacked
+from pipeline.statements import Hint, Sql, joined, load, name, sql, stacked
 
 # The columns of a piece that are stored as codes, and the table of `schema.Store` that has each one's values.
 CODED = {"customer": "customers", "store": "stores"}
@@ -115,7 +115,7 @@ def _decoded(stored: Mapping[str, Sql]) -> Sql:
 def _translated(pieces: Sql, codes: Mapping[str, Sql], *, given: str, wanted: str) -> Sql:
     for column, table in codes.items():
         names = {"column": name(column), "given": name(given), "wanted": name(wanted)}
-        pieces = load("sales/stored/translated", pieces=pieces, dictionary=table, **names)
+        pieces = load("sales/stored/translated", pieces=pieces, dictionary=table, **names).hinted(Hint.JOINS_AS_WRITTEN)
     return pieces
 
 
