@@ -11,7 +11,7 @@ import pytest
 
 import pipeline
 from pipeline.commands import COMMANDS, rules
-from pipeline.mining.search import Tuning
+from pipeline.mining.tuning import Tuning
 from pipeline.options.jobs import RunOptions
 from pipeline.results.schema import RUNS
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from pipeline.clustering import scaling
 from pipeline.clustering.fit import Fitted
-from pipeline.clustering.model import Model
+from pipeline.clustering.model import ClusteringModel
 from pipeline.matrix import Matrix
 from pipeline.text import counted, listed
 
@@ -26,7 +26,7 @@ def on_clusters(fitted: Fitted) -> list[str]:
     return remarks
 
 
-def on_features(model: Model, values: Matrix) -> list[str]:
+def on_features(model: ClusteringModel, values: Matrix) -> list[str]:
     """The logarithm is suggested only where it would take the skew away. It does not for shares, or for rare flags."""
     plain: Sequence[bool] = [each.method in ("zscore", "minmax", "none") and bool(each.scale) for each in model.scaling]
     if model.distance_name not in ("euclidean", "manhattan"):

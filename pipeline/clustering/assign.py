@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.clustering import drift, neighbours, output, products, schema, space
-from pipeline.clustering.model import PRECOMPUTED, Model
+from pipeline.clustering.model import PRECOMPUTED, ClusteringModel
 from pipeline.clustering.nearest import nearest
 from pipeline.clustering.stored import load_centroids, load_model, load_points
 from pipeline.engines.duck import DuckDB
@@ -16,7 +16,7 @@ from pipeline.options.rows import BINARY_DISTANCES
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.features import Measured, read_features
+from pipeline.sources.shapes.features import FeatureColumns, read_features
 from pipeline.sources.source import Source
 from pipeline.statements import sql
 from pipeline.text import counted
@@ -24,7 +24,7 @@ from pipeline.text import counted
 
 @dataclass(frozen=True)
 class Stored:
-    model: Model
+    model: ClusteringModel
     # In order of cluster: scaled, and in original units.
     centroids: Floats
     originals: Floats
@@ -41,7 +41,7 @@ def assign(workspace: Workspace, source: Source, id_column: str | None, missing:
     means = np.average(stored.originals, axis=1, weights=stored.sizes).tolist()
     column_of = {f"{column}={level}": column for column, levels in model.levels.items() for level in levels}
     features = list(dict.fromkeys(column_of.get(each, each) for each in model.features))
-    columns = Measured(id_column, features, missing, None, means, (), model.asymmetric, model.levels, is_mixed)
+    columns = FeatureColumns(id_column, features, missing, None, means, (), model.asymmetric, model.levels, is_mixed)
     is_binary = model.distance_name in BINARY_DISTANCES
     rows = read_features(workspace, source, columns, is_binary=is_binary, may_spool=not stored.examples)
     with workspace.progress.step("assign") as step, products.single_threaded():
@@ -81,7 +81,7 @@ def stage(workspace: Workspace, analysis: str, stored: Stored, ids: Ids, points:
         workspace.progress.notice(notice)
 
 
-def _examples(engine: DuckDB, stored: Catalog, model: Model) -> tuple[Floats, Indices]:
+def _examples(engine: DuckDB, stored: Catalog, model: ClusteringModel) -> tuple[Floats, Indices]:
     is_medoid = model.method == "kmedoids"
     test = sql("id IN (SELECT medoid FROM $clusters)" if is_medoid else "true", clusters=stored["clusters"])
     points = model.scale(load_points(engine, stored, test=test)[1])[:, :]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.clustering.model import Model
+from pipeline.clustering.model import ClusteringModel
 from pipeline.clustering.stored import load_points
 from pipeline.engines.duck import DuckDB
 from pipeline.matrix import Floats, Matrix
@@ -28,7 +28,7 @@ class Usual:
     reach: float
 
 
-def usual(engine: DuckDB, stored: Catalog, model: Model) -> Usual:
+def usual(engine: DuckDB, stored: Catalog, model: ClusteringModel) -> Usual:
     (reach,) = engine.row(sql("SELECT quantile_disc(distance, 0.99) FROM $labels", labels=stored["labels"]))
     return Usual(model.features, model.scale(load_points(engine, stored, _rows(len(model.features)))[1])[:, :], reach)
 

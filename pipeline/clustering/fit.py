@@ -19,7 +19,7 @@ from pipeline.text import counted
 
 
 @dataclass(frozen=True)
-class Plan:
+class ClusteringPlan:
     method: str = "kmeans"
     distance: str = "euclidean"
     # The numbers of clusters to try. None may be given for a cut at a height, or with labels to start from.
@@ -65,7 +65,12 @@ class Fitted:
 
 @products.single_threaded()
 def fit(
-    pairs: Pairs, plan: Plan, *, labels: Indices | None = None, memory: int = 2**62, progress: Progress | None = None
+    pairs: Pairs,
+    plan: ClusteringPlan,
+    *,
+    labels: Indices | None = None,
+    memory: int = 2**62,
+    progress: Progress | None = None,
 ) -> Fitted:
     """`labels` are for k-means to start from."""
     progress = progress or Progress(quiet=True)
@@ -89,7 +94,7 @@ def fit(
 
 
 @products.single_threaded()
-def cut(built: Tree, pairs: Pairs, plan: Plan, progress: Progress) -> Fitted:
+def cut(built: Tree, pairs: Pairs, plan: ClusteringPlan, progress: Progress) -> Fitted:
     _check_k(plan.ks, built.leaves)
     labelings = [
         tree.cut(built, k) for k in (plan.ks if plan.height is None else [tree.clusters_at(built, plan.height)])
@@ -97,7 +102,9 @@ def cut(built: Tree, pairs: Pairs, plan: Plan, progress: Progress) -> Fitted:
     return replace(_scored(pairs, labelings, plan, progress), tree=built)
 
 
-def _kmeans(points: Matrix, plan: Plan, given: Indices | None, progress: Progress) -> tuple[list[Indices], list[int]]:
+def _kmeans(
+    points: Matrix, plan: ClusteringPlan, given: Indices | None, progress: Progress
+) -> tuple[list[Indices], list[int]]:
     wanted = plan.ks
     if given is not None:
         if list(wanted) not in ([], [k := int(given.max()) + 1]):
@@ -114,7 +121,7 @@ def _kmeans(points: Matrix, plan: Plan, given: Indices | None, progress: Progres
     return labelings, unfinished
 
 
-def _scored(pairs: Pairs, labelings: Sequence[Indices], plan: Plan, progress: Progress) -> Fitted:
+def _scored(pairs: Pairs, labelings: Sequence[Indices], plan: ClusteringPlan, progress: Progress) -> Fitted:
     with progress.step("scores"):
         return Fitted(labelings, scores.silhouettes(pairs, labelings, plan.seed), min_size=plan.min_size)
 

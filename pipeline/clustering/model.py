@@ -33,7 +33,7 @@ class Feature:
 
 
 @dataclass(frozen=True)
-class Model:
+class ClusteringModel:
     method: str
     distance_name: str
     seed: int

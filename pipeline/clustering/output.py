@@ -13,7 +13,7 @@ import pyarrow
 from pipeline import matrix
 from pipeline.clustering import numbering, schema, scores, space
 from pipeline.clustering.fit import Fitted
-from pipeline.clustering.model import Model
+from pipeline.clustering.model import ClusteringModel
 from pipeline.clustering.stored import load_centroids
 from pipeline.ids import Ids
 from pipeline.matrix import Floats, Indices, Matrix
@@ -39,7 +39,7 @@ def stage_labels(
     _stage_frames(workspace, analysis, table, frames)
 
 
-def stage_settings(workspace: Workspace, analysis: str, model: Model) -> None:
+def stage_settings(workspace: Workspace, analysis: str, model: ClusteringModel) -> None:
     features = [dataclasses.astuple(each) for each in model.scaling]
     stage_rows(workspace, analysis, schema.SCALING, features)
     settings = {"method": model.method, "distance": model.distance_name, "seed": model.seed, "features": model.features}
@@ -50,7 +50,7 @@ def stage_settings(workspace: Workspace, analysis: str, model: Model) -> None:
 def stage_model(
     workspace: Workspace,
     analysis: str,
-    model: Model,
+    model: ClusteringModel,
     ids: Ids,
     values: Matrix,
     fitted: Fitted,
@@ -80,7 +80,7 @@ def stage_model(
 def stage_clusters(
     workspace: Workspace,
     analysis: str,
-    model: Model,
+    model: ClusteringModel,
     ids: Ids,
     values: Matrix,
     points: Matrix,
@@ -149,7 +149,7 @@ def _audit(workspace: Workspace, analysis: str, count: int, *names: str) -> None
         )
 
 
-def _originals(model: Model, values: Matrix, labels: Indices, spread: scores.Spread) -> Floats:
+def _originals(model: ClusteringModel, values: Matrix, labels: Indices, spread: scores.Spread) -> Floats:
     """Each cluster's mean of the values that it has, or the overall mean if it has none."""
     k = len(spread.sizes)
     if model.distance_name != "gower":
@@ -177,7 +177,7 @@ def _stage_members(
 def _stage_centroids(
     workspace: Workspace,
     analysis: str,
-    model: Model,
+    model: ClusteringModel,
     numbers: Indices,
     originals: Floats,
     spread: scores.Spread,
@@ -194,7 +194,9 @@ def _stage_centroids(
     _stage(workspace, analysis, schema.CENTROIDS, pl.DataFrame(centroids).sort("cluster", maintain_order=True))
 
 
-def _numbers(workspace: Workspace, analysis: str, model: Model, originals: Floats, labels: Indices) -> Indices:
+def _numbers(
+    workspace: Workspace, analysis: str, model: ClusteringModel, originals: Floats, labels: Indices
+) -> Indices:
     with workspace.reading(analysis) as stored:
         previous = load_centroids(workspace.engine, stored, model.features, "value")
     if previous is None or previous.shape != originals.shape or originals.shape[1] > numbering.MOST_TO_MATCH:

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow
 
 from pipeline.clustering import schema, space
-from pipeline.clustering.fit import Plan
+from pipeline.clustering.fit import ClusteringPlan
 from pipeline.clustering.run import read_rows
 from pipeline.errors import InputError
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.features import Measured
+from pipeline.sources.shapes.features import FeatureColumns
 from pipeline.sources.source import Source
 from pipeline.text import counted, size
 
@@ -20,9 +20,9 @@ from pipeline.text import counted, size
 _BYTES_PER_PAIR = 40
 
 
-def distances(workspace: Workspace, source: Source, columns: Measured, scale: str, distance: str) -> Outcome:
+def distances(workspace: Workspace, source: Source, columns: FeatureColumns, scale: str, distance: str) -> Outcome:
     engine = workspace.engine
-    rows, model = read_rows(workspace, source, columns, scale, Plan("distances", distance))
+    rows, model = read_rows(workspace, source, columns, scale, ClusteringPlan("distances", distance))
     points = model.scale(rows.values)
     pairs = math.comb(points.shape[1], 2)
     if (needed := pairs * _BYTES_PER_PAIR) > engine.memory:

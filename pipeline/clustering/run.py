@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from pipeline.clustering import advice, fit, medoids, output
-from pipeline.clustering.fit import Fitted, Plan
-from pipeline.clustering.model import PRECOMPUTED, Model, described
+from pipeline.clustering.fit import ClusteringPlan, Fitted
+from pipeline.clustering.model import PRECOMPUTED, ClusteringModel, described
 from pipeline.clustering.rows import Given, Points
 from pipeline.clustering.stored import load_model, load_points, load_tree
 from pipeline.errors import InputError
@@ -14,12 +14,12 @@ from pipeline.ids import Ids
 from pipeline.options.rows import BINARY_DISTANCES
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sources.shapes.features import Features, Measured, read_features
+from pipeline.sources.shapes.features import FeatureColumns, Features, read_features
 from pipeline.sources.source import Source
 from pipeline.text import listed
 
 
-def cluster(workspace: Workspace, source: Source, columns: Measured, scale: str, plan: Plan) -> Outcome:
+def cluster(workspace: Workspace, source: Source, columns: FeatureColumns, scale: str, plan: ClusteringPlan) -> Outcome:
     rows, model = read_rows(workspace, source, columns, scale, plan)
     points = model.scale(rows.values)
     memory, progress = workspace.engine.spare_memory, workspace.progress
@@ -36,18 +36,18 @@ def cluster(workspace: Workspace, source: Source, columns: Measured, scale: str,
     )
 
 
-def of_distances(workspace: Workspace, source: Source, plan: Plan) -> Outcome:
+def of_distances(workspace: Workspace, source: Source, plan: ClusteringPlan) -> Outcome:
     from pipeline.sources.shapes.dissimilarities import read_distances
 
     names, square, count = read_distances(workspace, source)
-    model, ids = Model(plan.method, PRECOMPUTED, plan.seed, ()), Ids(blocks=[pl.Series(names)])
+    model, ids = ClusteringModel(plan.method, PRECOMPUTED, plan.seed, ()), Ids(blocks=[pl.Series(names)])
     fitted = fit.fit(Given(square), plan, memory=workspace.engine.spare_memory, progress=workspace.progress)
     output.stage_model(workspace, source.schema, model, ids, square, fitted)
     remarks = output.stage_without_coordinates(workspace, source.schema, ids, fitted)
     return Outcome(count, remarks=[*remarks, *_on_samples(fitted), *advice.on_clusters(fitted)])
 
 
-def cut(workspace: Workspace, analysis: str, wanted: Plan) -> Outcome:
+def cut(workspace: Workspace, analysis: str, wanted: ClusteringPlan) -> Outcome:
     """`wanted` says only where to cut."""
     with workspace.reading(analysis) as stored:
         model = load_model(workspace.engine, stored)
@@ -69,8 +69,8 @@ def cut(workspace: Workspace, analysis: str, wanted: Plan) -> Outcome:
 
 
 def read_rows(
-    workspace: Workspace, source: Source, columns: Measured, scale: str, plan: Plan
-) -> tuple[Features, Model]:
+    workspace: Workspace, source: Source, columns: FeatureColumns, scale: str, plan: ClusteringPlan
+) -> tuple[Features, ClusteringModel]:
     """The source's rows, and the model that scales them."""
     is_binary, is_mixed = plan.distance in BINARY_DISTANCES, plan.distance == "gower"
     columns = replace(columns, is_mixed=is_mixed)
@@ -80,7 +80,7 @@ def read_rows(
     features = described(rows.names, rows.values, ["none" if each in flags else method for each in rows.names])
     if constant := [each.feature for each in features if not each.scale]:
         workspace.progress.notice(f"The same in every row, and so scaled to 0: {listed(constant)}.")
-    return rows, Model(plan.method, plan.distance, plan.seed, features, rows.levels, rows.asymmetric)
+    return rows, ClusteringModel(plan.method, plan.distance, plan.seed, features, rows.levels, rows.asymmetric)
 
 
 def _on_samples(fitted: Fitted) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.clustering.model import Feature, Model
+from pipeline.clustering.model import ClusteringModel, Feature
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
 from pipeline.ids import Ids
@@ -15,14 +15,14 @@ from pipeline.statements import Value, sql
 from pipeline.text import fold
 
 
-def load_model(engine: DuckDB, stored: Catalog) -> Model:
+def load_model(engine: DuckDB, stored: Catalog) -> ClusteringModel:
     rows = engine.frame(sql("FROM $table", table=stored.require("scaling", "cluster"))).to_dicts()
     features = {row["feature"]: Feature(**row) for row in rows}
     (settings,) = engine.frame(sql("FROM $table", table=stored.require("_clustering", "cluster"))).to_dicts()
     # An earlier release may have stored no list, and then has the features in their order.
     scaling = [features[each] for each in settings.get("features") or features]
     kinds = json.loads(settings.get("kinds", "{}"))
-    return Model(settings["method"], settings["distance"], settings["seed"], scaling, **kinds)
+    return ClusteringModel(settings["method"], settings["distance"], settings["seed"], scaling, **kinds)
 
 
 def load_points(engine: DuckDB, stored: Catalog, most: int | None = None, test: Value = True) -> tuple[Ids, Floats]:

@@ -17,7 +17,7 @@ from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
 
 if TYPE_CHECKING:
-    from pipeline.mining.search import Tuning
+    from pipeline.mining.tuning import Tuning
     from pipeline.results.workspace import Workspace
 
 _KEPT = kept_by("affinities")
@@ -45,26 +45,26 @@ class AffinitiesOptions(MiningOptions):
 
 def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings import affinities
-    from pipeline.mining.search import Tuning
-    from pipeline.mining.sold import gathered
+    from pipeline.mining.encoding import encoded_baskets
+    from pipeline.mining.tuning import Tuning
     from pipeline.recommending import neighbours
     from pipeline.sales.model import request_of
 
     side, tuning = options.across or options.within, tuning or Tuning()
-    wanted = affinities.Wanted(options.min_count, options.max_pairs, bool(options.within) if side else None)
+    wanted = affinities.PairCriteria(options.min_count, options.max_pairs, bool(options.within) if side else None)
     with engines.chosen(workspace, options) as engine:
         request = request_of(workspace, engine, options)
         found = None if side or options.category is not None else request.found_category()
         request = request.with_roles(category=side or request.roles.category or found)
-        with gathered(request, None, _KEPT if options.incremental else None, tuning) as sold:
-            paired = affinities.paired(engine, sold, wanted, tuning)
-            remarks = affinities.stage(workspace, engine, options.name, sold, paired)
+        with encoded_baskets(request, None, _KEPT if options.incremental else None, tuning) as encoded:
+            paired = affinities.find_pairs(engine, encoded, wanted, tuning)
+            remarks = affinities.stage(workspace, engine, options.name, encoded, paired)
             has_kin = not options.across
-            neighbours.stage(workspace, engine, options.name, sold, paired, options.neighbours, has_kin=has_kin)
-            workspace.stage_all(options.name, sold.to_keep)
+            neighbours.stage(workspace, engine, options.name, encoded, paired, options.neighbours, has_kin=has_kin)
+            workspace.stage_all(options.name, encoded.to_keep)
     if found:
         remarks.append(f"An item with too few neighbours gets the best sellers of its {found}.")
-    return sold.baskets.outcome.with_remarks(*remarks)
+    return encoded.baskets.outcome.with_remarks(*remarks)
 
 
 _FINDINGS = (schema.PAIRS, schema.STORED_PAIRS, schema.STORED_PAIR_ITEMS, schema.HIGHLIGHTS, schema.FAMILIES)

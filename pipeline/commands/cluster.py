@@ -74,7 +74,7 @@ class ClusterOptions(CutOptions, FeatureOptions):
 
 
 def work(workspace: Workspace, options: ClusterOptions) -> Outcome:
-    from pipeline.clustering.fit import Plan
+    from pipeline.clustering.fit import ClusteringPlan
     from pipeline.clustering.kmeans import Starts
     from pipeline.clustering.run import cluster, of_distances
     from pipeline.segmenting import carrying, settings
@@ -86,7 +86,9 @@ def work(workspace: Workspace, options: ClusterOptions) -> Outcome:
         remedy = "To drop them, first run `basketry segment` with --afresh."
         carrying.replace(workspace, segments, "`cluster` writes the same tables", remedy)
     starts = Starts(options.init, options.restarts, options.max_iterations)
-    plan = Plan(options.method, options.distance, ks(options.k), options.height, options.seed, starts, options.min_size)
+    plan = ClusteringPlan(
+        options.method, options.distance, ks(options.k), options.height, options.seed, starts, options.min_size
+    )
     if options.precomputed:
         return of_distances(workspace, source_of(options), plan)
     return cluster(workspace, source_of(options), measured_of(options, options.init_labels), options.scale, plan)

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 
 def work(workspace: Workspace, options: CutOptions) -> Outcome:
-    from pipeline.clustering.fit import Plan
+    from pipeline.clustering.fit import ClusteringPlan
     from pipeline.clustering.run import cut
 
-    return cut(workspace, options.name, Plan(ks=ks(options.k), height=options.height, min_size=options.min_size))
+    return cut(
+        workspace, options.name, ClusteringPlan(ks=ks(options.k), height=options.height, min_size=options.min_size)
+    )
 
 
 COMMAND = Command(

@@ -39,11 +39,13 @@ class EvaluateOptions(SuggestingOptions):
 
 
 def work(workspace: Workspace, options: EvaluateOptions) -> Outcome:
-    from pipeline.findings.affinities import Wanted
-    from pipeline.recommending.evaluation import Trial, evaluate
+    from pipeline.findings.affinities import PairCriteria
+    from pipeline.recommending.evaluation import EvaluationPlan, evaluate
     from pipeline.sales.model import request_of
 
-    trial = Trial(options.holdout, options.top, options.repeats, Wanted(options.min_count, AffinitiesOptions.max_pairs))
+    trial = EvaluationPlan(
+        options.holdout, options.top, options.repeats, PairCriteria(options.min_count, AffinitiesOptions.max_pairs)
+    )
     request = request_of(workspace, workspace.engine, options).with_roles(category=None)
     # Money tells a customer's refunds from their purchases, and plays no part in suggestions for a basket.
     return evaluate(request if options.customer else request.with_roles(amount=None), trial)

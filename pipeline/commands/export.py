@@ -15,7 +15,7 @@ from pipeline.results.runs import Outcome
 from pipeline.sources.source import located
 
 if TYPE_CHECKING:
-    from pipeline.exporting.run import Wanted
+    from pipeline.exporting.run import ExportRequest
     from pipeline.results.workspace import Workspace
 
 
@@ -53,12 +53,14 @@ class ExportOptions(Options):
             raise InputError("--format is for files. Leave it out for PostgreSQL.")
 
 
-def _wanted(options: ExportOptions) -> Wanted:
-    from pipeline.exporting.run import Wanted
+def _wanted(options: ExportOptions) -> ExportRequest:
+    from pipeline.exporting.run import ExportRequest
 
     place, own = located(options.to), "basketry" if options.name == "main" else f"basketry_{options.name.lower()}"
     folder = "/".join(filter(None, [store.absolute(place.paths[0]).rstrip("/"), options.schema])) if place.paths else ""
-    return Wanted(options.name, names(options.tables), place.postgres, folder, options.schema or own, options.format)
+    return ExportRequest(
+        options.name, names(options.tables), place.postgres, folder, options.schema or own, options.format
+    )
 
 
 def work(workspace: Workspace, options: ExportOptions) -> Outcome:

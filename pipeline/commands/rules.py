@@ -29,7 +29,7 @@ from pipeline.results.runs import Outcome
 from pipeline.sources.source import Dialect, located
 
 if TYPE_CHECKING:
-    from pipeline.mining.search import Tuning
+    from pipeline.mining.tuning import Tuning
     from pipeline.results.workspace import Workspace
 
 _KEPT = kept_by("rules")
@@ -86,10 +86,11 @@ class RulesOptions(MiningOptions):
 def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings import highlights
     from pipeline.mining import frequent, output
+    from pipeline.mining.encoding import encoded_baskets
     from pipeline.mining.incremental.margin import incremental
     from pipeline.mining.mine import mine
-    from pipeline.mining.search import Criteria, Tuning
-    from pipeline.mining.sold import gathered
+    from pipeline.mining.search import Criteria
+    from pipeline.mining.tuning import Tuning
     from pipeline.sales.hierarchy import load_hierarchy
     from pipeline.sales.model import request_of
     from pipeline.sales.stored.baskets import as_view
@@ -114,17 +115,17 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     groups, kept = lineage.table if lineage else None, _KEPT if options.incremental else None
     with engines.chosen(workspace, options) as engine:
         request = request_of(workspace, engine, options).with_roles(category=None)
-        with gathered(request, groups, kept, tuning) as sold:
-            itemsets_of = partial(incremental, sold.stored, _KEPT.counts) if sold.stored else frequent.fresh
-            done = mine(request, sold, criteria, lineage, itemsets_of, tuning)
+        with encoded_baskets(request, groups, kept, tuning) as encoded:
+            itemsets_of = partial(incremental, encoded.stored, _KEPT.counts) if encoded.stored else frequent.fresh
+            done = mine(request, encoded, criteria, lineage, itemsets_of, tuning)
             highlights.of_rules(
                 workspace, engine, options.name, done.mined, are_attributes=options.layout == "attributes"
             )
-            workspace.stage_all(options.name, {**sold.to_keep, **done.to_keep})
+            workspace.stage_all(options.name, {**encoded.to_keep, **done.to_keep})
     if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
-        stored = as_view(options.name, _KEPT.store, _KEPT.numbers) if sold.stored else None
-        output.stage_transactions(workspace, options.name, sold.baskets, stored)
-    outcome = sold.baskets.outcome.with_remarks(*done.remarks)
+        stored = as_view(options.name, _KEPT.store, _KEPT.numbers) if encoded.stored else None
+        output.stage_transactions(workspace, options.name, encoded.baskets, stored)
+    outcome = encoded.baskets.outcome.with_remarks(*done.remarks)
     if done.is_too_strict:
         outcome = outcome.with_remarks(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
     if criteria.min_count and not options.min_count:

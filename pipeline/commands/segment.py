@@ -41,7 +41,7 @@ class SegmentOptions(CustomersOptions):
 
 def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
     from pipeline.sales import customer_tables
-    from pipeline.segmenting.run import Wanted, segment
+    from pipeline.segmenting.run import SegmentCriteria, segment
 
     profile, names = (
         None if each is None else located(each, dialect=Dialect(options.encoding))
@@ -49,7 +49,7 @@ def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
     )
     with engines.chosen(workspace, options) as engine:
         request = request_of_customers(workspace, engine, options, options.mix)
-        wanted = Wanted(
+        wanted = SegmentCriteria(
             ks=ks(options.k) or None,
             min_size=options.min_size,
             seed=options.seed,

@@ -11,16 +11,16 @@ if TYPE_CHECKING:
     from pipeline.engines.duck import DuckDB
 
 
-class Made(Sql):
-    """A working table or view, by its name. A step takes those that it reads, and returns those that it has made."""
+class WorkingTable(Sql):
+    """The name of a temporary table or view. A step takes those that it reads, and returns those that it creates."""
 
-    # 0 for a view.
+    # How many rows it has. A view's are not counted, so it has 0 unless its maker knows better.
     rows: int
 
-    def __new__(cls, table: str, rows: int = 0) -> "Made":
-        made = super().__new__(cls, table)
-        made.rows = rows
-        return made
+    def __new__(cls, name: str, rows: int = 0) -> "WorkingTable":
+        table = super().__new__(cls, name)
+        table.rows = rows
+        return table
 
 
 class Engine(Protocol):
@@ -39,16 +39,16 @@ class Engine(Protocol):
     def memory(self) -> int | None:
         """The bytes that one statement may hold, or None if everything can spill."""
 
-    def create(self, table: str, query: Sql) -> Made:
+    def create(self, table: str, query: Sql) -> WorkingTable:
         """Store the query's rows as a working table, in place of any of that name."""
 
-    def append(self, table: Made, query: Sql) -> Made:
+    def append(self, table: WorkingTable, query: Sql) -> WorkingTable:
         """Add the query's rows to a working table."""
 
-    def view(self, view: str, query: Sql) -> Made:
+    def view(self, view: str, query: Sql) -> WorkingTable:
         """Give the query a name."""
 
-    def spread(self, table: Made) -> Made:
+    def spread(self, table: WorkingTable) -> WorkingTable:
         """Say that each of a finished table's rows will be much work, so that all cores should share even a few."""
 
     def rows(self, query: Sql) -> list[tuple[Any, ...]]:
@@ -70,9 +70,10 @@ class Engine(Protocol):
         """Within this, a GROUP BY whose keys fit the given number of bits counts in an array, with no hashing."""
 
 
-def create_in_parts(engine: Engine, table: str, parts: Iterable[Sql]) -> Made:
+def create_in_parts(engine: Engine, name: str, parts: Iterable[Sql]) -> WorkingTable:
+    """Store the rows of several queries, run one after another, as one working table."""
     rest = iter(parts)
-    made = engine.create(table, next(rest))
+    table = engine.create(name, next(rest))
     for part in rest:
-        made = engine.append(made, part)
-    return made
+        table = engine.append(table, part)
+    return table

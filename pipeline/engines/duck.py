@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from pipeline.engines import Made, failures
+from pipeline.engines import WorkingTable, failures
 from pipeline.errors import StatementError
 from pipeline.options.fields import byte_count
 from pipeline.progress import Progress
@@ -100,37 +100,41 @@ class DuckDB:
         """Housekeeping, which `--show-sql` leaves out."""
         self.execute(statement, is_shown=False)
 
-    def create(self, table: str, query: Sql) -> Made:
+    def create(self, table: str, query: Sql) -> WorkingTable:
         if table in self._views:
             self.drop(table)
         self.states[table] = object()
-        return Made(table, self._count(headed(sql("CREATE OR REPLACE TABLE $table AS", table=working(table)), query)))
+        return WorkingTable(
+            table, self._count(headed(sql("CREATE OR REPLACE TABLE $table AS", table=working(table)), query))
+        )
 
-    def append(self, table: Made, query: Sql) -> Made:
+    def append(self, table: WorkingTable, query: Sql) -> WorkingTable:
         self.states[table] = object()
-        return Made(table, table.rows + self._count(headed(sql("INSERT INTO $table", table=working(table)), query)))
+        return WorkingTable(
+            table, table.rows + self._count(headed(sql("INSERT INTO $table", table=working(table)), query))
+        )
 
-    def view(self, view: str, query: Sql) -> Made:
+    def view(self, view: str, query: Sql) -> WorkingTable:
         if view in self.states and view not in self._views:
             self.drop(view)
         self.execute(headed(sql("CREATE OR REPLACE VIEW $view AS", view=working(view)), query))
         self._views.add(view)
         self.states[view] = object()
-        return Made(view)
+        return WorkingTable(view)
 
-    def view_of(self, view: str, stream: Stream) -> Made:
+    def view_of(self, view: str, stream: Stream) -> WorkingTable:
         """Give a name to batches that live outside this database, in the scratch folder, until `clear`."""
         with failures.explained(self.scratch):
             self.connection.register(view, stream)
         self._streams[view] = stream
-        return Made(view)
+        return WorkingTable(view)
 
-    def spread(self, table: Made) -> Made:
+    def spread(self, table: WorkingTable) -> WorkingTable:
         """DuckDB gives each row group of a table to one thread, but runs the branches of a union side by side."""
         slices = min(self.threads, _MOST_SLICES, table.rows // _LEAST_SLICE)
         if slices < 2 or table.rows > self.threads * _ROW_GROUP:
             return table
-        whole = Made(f"{table}_whole")
+        whole = WorkingTable(f"{table}_whole")
         self.quietly(sql("ALTER TABLE $table RENAME TO $whole", table=working(table), whole=whole))
         branch = "SELECT * FROM $whole WHERE rowid // $run % $slices = $at"
         run = _VECTOR if table.rows > 8 * _VECTOR * slices else 1  # Whole vectors are quicker, if there are enough.

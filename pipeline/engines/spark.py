@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
-from pipeline.engines import Made, failures
+from pipeline.engines import WorkingTable, failures
 from pipeline.engines.duck import ARRAY_BITS, DuckDB, working
 from pipeline.errors import BasketryError, StatementError
 from pipeline.statements import Sql, aliased, cast, name, render, sql
@@ -45,20 +45,20 @@ class Spark:
         # For each name, the state of the local table of that name when the cluster last had one.
         self._states: dict[str, object] = {}
 
-    def create(self, table: str, query: Sql) -> Made:
+    def create(self, table: str, query: Sql) -> WorkingTable:
         part = self._stored(query)
         self.drop(table)
         return self._add(table, part)
 
-    def append(self, table: Made, query: Sql) -> Made:
+    def append(self, table: WorkingTable, query: Sql) -> WorkingTable:
         return self._add(table, self._stored(query))
 
-    def view(self, view: str, query: Sql) -> Made:
+    def view(self, view: str, query: Sql) -> WorkingTable:
         with explained():
             self.register(view, self._frame(query))
-        return Made(view)
+        return WorkingTable(view)
 
-    def spread(self, table: Made) -> Made:
+    def spread(self, table: WorkingTable) -> WorkingTable:
         return table
 
     def register(self, view: str, frame: Any) -> None:
@@ -148,7 +148,7 @@ class Spark:
             frame = self._checkpoint(self._frame(query))
             return frame, frame.count()
 
-    def _add(self, table: str, part: tuple[Any, int]) -> Made:
+    def _add(self, table: str, part: tuple[Any, int]) -> WorkingTable:
         (parts := self._parts.setdefault(table, [])).append(part)
         whole, total = parts[0][0], sum(rows for _, rows in parts)
         for frame, _ in parts[1:]:
@@ -156,7 +156,7 @@ class Spark:
         # A table of lists gives many times its rows.
         is_small = total <= _BROADCAST_ROWS and not any(kind.startswith("array") for _, kind in whole.dtypes)
         self.register(table, whole.hint("broadcast") if is_small else whole)
-        return Made(table, total)
+        return WorkingTable(table, total)
 
 
 def _signed(value: Sql, kind: str) -> Sql:

@@ -16,7 +16,7 @@ from pipeline.text import counted
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ExportRequest:
     analysis: str
     tables: Sequence[str]
     # One of these two. A folder may be at S3.
@@ -26,7 +26,7 @@ class Wanted:
     format: str
 
 
-def is_there(workspace: Workspace, wanted: Wanted) -> bool:
+def is_there(workspace: Workspace, wanted: ExportRequest) -> bool:
     with workspace.reading(wanted.analysis) as stored, workspace.engine.setting("search_path", stored.search_path):
         found = _planned(workspace, stored, wanted, {})
     if wanted.postgres:
@@ -34,7 +34,7 @@ def is_there(workspace: Workspace, wanted: Wanted) -> bool:
     return files.is_there(wanted.folder, found, wanted.format)
 
 
-def export(workspace: Workspace, wanted: Wanted, declared: Mapping[str, Table]) -> list[str]:
+def export(workspace: Workspace, wanted: ExportRequest, declared: Mapping[str, Table]) -> list[str]:
     """What was written, in words."""
     if not workspace.has_tables:
         raise InputError(f"There is no database {workspace.db}. Run `basketry rules` first, or name one with --db.")
@@ -59,7 +59,9 @@ def export(workspace: Workspace, wanted: Wanted, declared: Mapping[str, Table]) 
     return [f"Exported {counted(len(rows), 'table')} to {place}.", f"Rows: {sizes}."]
 
 
-def _planned(workspace: Workspace, stored: Catalog, wanted: Wanted, declared: Mapping[str, Table]) -> flat.Export:
+def _planned(
+    workspace: Workspace, stored: Catalog, wanted: ExportRequest, declared: Mapping[str, Table]
+) -> flat.Export:
     if wanted.postgres:
         there = server.exported(workspace.engine, wanted.postgres, wanted.schema)
     else:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Engine, Made, create_in_parts
+from pipeline.engines import Engine, WorkingTable, create_in_parts
 from pipeline.findings import evidence, families, highlights, schema
 from pipeline.mining import apriori, chance, levels, output, thresholds, totals
+from pipeline.mining.encoding import EncodedBaskets
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.layout import tails
-from pipeline.mining.search import Criteria, Search, Tuning, searching
-from pipeline.mining.sold import Sold
+from pipeline.mining.search import Criteria, Search, searching
+from pipeline.mining.tuning import Tuning
 from pipeline.results.workspace import Workspace
 from pipeline.sales.items import notice_twins
 from pipeline.sales.roles import Roles
@@ -21,7 +22,7 @@ _MISSED_PER_BATCH = 200_000
 
 
 @dataclass(frozen=True)
-class Wanted:
+class PairCriteria:
     min_count: int
     max_pairs: int
     # Whether a pair's items must share their category, or must differ in it. None keeps both kinds.
@@ -29,41 +30,41 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Paired:
+class Pairs:
     search: Search
     # Level 1.
-    frequent: Made
-    # (prefix_id, item_id, count, expected, leaning): all the pairs, and those of the kind that is wanted.
-    tested: Made
-    kept: Made
+    frequent: WorkingTable
+    # (prefix_id, item_id, count, expected, direction): all the pairs, and those of the kind that is wanted.
+    tested: WorkingTable
+    kept: WorkingTable
 
 
-def paired(engine: Engine, sold: Sold, wanted: Wanted, tuning: Tuning) -> Paired:
-    local, items = engine.local, sold.items
+def find_pairs(engine: Engine, encoded: EncodedBaskets, wanted: PairCriteria, tuning: Tuning) -> Pairs:
+    local, items = engine.local, encoded.items
     floors = thresholds.of_groups(local, items, Criteria(None, wanted.min_count, 0, None, 2, 1, wanted.max_pairs, None))
-    laid_out = tails.of_baskets(engine, sold.baskets.table(), items, floors, tuning, has_sizes=True)
+    laid_out = tails.of_baskets(engine, encoded.baskets.table(), items, floors, tuning, has_sizes=True)
     search = searching(local, lambda: laid_out, items, floors, tuning=tuning)
     limits = Limits(wanted.max_pairs, 2, is_of_pairs=True)
     found = apriori.frequent_itemsets(engine, search, limits)
     with engine.progress.step("chance") as step:
-        counts = _with_expected(engine, search, chance.model(local, sold.tallies, items, found[0]), found, limits)
+        counts = _with_expected(engine, search, chance.model(local, encoded.tallies, items, found[0]), found, limits)
         kept = tested = evidence.tested_pairs(local, counts, items, evidence.bars(local, items, floors, 2))
-        if sold.baskets.categories and wanted.is_within is not None:
-            values = {"pairs": tested, "categories": sold.baskets.categories}
+        if encoded.baskets.categories and wanted.is_within is not None:
+            values = {"pairs": tested, "categories": encoded.baskets.categories}
             kept = local.create(
                 "chosen_pairs", load("findings/pairs_by_category", is_within=wanted.is_within, **values)
             )
         step.detail = counted(tested.rows, "pair")
-    return Paired(search, found[0], tested, kept)
+    return Pairs(search, found[0], tested, kept)
 
 
-def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found: Paired) -> list[str]:
+def stage(workspace: Workspace, miner: Engine, analysis: str, encoded: EncodedBaskets, found: Pairs) -> list[str]:
     """Stage the pairs, their families and their highlights. Returns remarks for the summary."""
-    engine, items, by = workspace.engine, sold.items, sold.baskets.keys.by
+    engine, items, by = workspace.engine, encoded.items, encoded.baskets.keys.by
     with workspace.progress.step("highlights"):
-        kin = families.find(engine, found.tested, items, are_attributes=sold.baskets.roles.layout == "attributes")
+        kin = families.find(engine, found.tested, items, are_attributes=encoded.baskets.roles.layout == "attributes")
         workspace.stage(
-            analysis, schema.STORED_PAIRS, _with_totals(miner, found.kept, sold.baskets.lines, sold.baskets.roles)
+            analysis, schema.STORED_PAIRS, _with_totals(miner, found.kept, encoded.baskets.lines, encoded.baskets.roles)
         )
         _stage_view(workspace, analysis, items, by)
         stored = workspace.staged_only(analysis)[schema.STORED_PAIRS.name]
@@ -77,7 +78,9 @@ def stage(workspace: Workspace, miner: Engine, analysis: str, sold: Sold, found:
     return [f"No pair meets in {counted(found.search.min_count, 'basket')} or more, or is expected to. {remedy}"]
 
 
-def _with_expected(engine: Engine, search: Search, model: chance.Model, found: Sequence[Made], limits: Limits) -> Sql:
+def _with_expected(
+    engine: Engine, search: Search, model: chance.Model, found: Sequence[WorkingTable], limits: Limits
+) -> Sql:
     """(prefix_id, item_id, count, expected), for the frequent pairs and for those that chance would make frequent."""
     met = found[1] if len(found) > 1 else sql("(SELECT * FROM $level WHERE false)", level=found[0])
     values = {"chances": model.items, "reach": chance.reach(model), "items": search.items, "level": met}
@@ -102,7 +105,7 @@ def _with_expected(engine: Engine, search: Search, model: chance.Model, found: S
     )
 
 
-def _with_totals(engine: Engine, pairs: Made, lines: Made | None, roles: Roles) -> Sql:
+def _with_totals(engine: Engine, pairs: WorkingTable, lines: WorkingTable | None, roles: Roles) -> Sql:
     """The pairs as they are stored. A total that the sales cannot give is null."""
     measures = totals.Measures(revenue=bool(roles.amount), customers=bool(roles.customer))
     if lines:
@@ -115,7 +118,7 @@ def _with_totals(engine: Engine, pairs: Made, lines: Made | None, roles: Roles) 
     return load("findings/stored_pairs", pairs=pairs, revenue=revenue, customers=customers)
 
 
-def _stage_view(workspace: Workspace, analysis: str, items: Made, by: Sequence[str]) -> None:
+def _stage_view(workspace: Workspace, analysis: str, items: WorkingTable, by: Sequence[str]) -> None:
     stored = output.stored_groups(by)
     query = "SELECT $groups item_id, item, label, count, baskets FROM $items"
     workspace.stage(analysis, schema.STORED_PAIR_ITEMS, sql(query, groups=output.groups_as(stored), items=items))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.findings.evidence import RISK
@@ -82,7 +82,7 @@ def _groups(engine: DuckDB, sides: Sequence[Catalog]) -> list[dict[str, str]]:
     return found
 
 
-def _check_shared(engine: DuckDB, items: Sql, units: Made, sides: Sequence[Catalog]) -> None:
+def _check_shared(engine: DuckDB, items: Sql, units: WorkingTable, sides: Sequence[Catalog]) -> None:
     """With nothing in common no rule could be seen to differ, however unlike two analyses are."""
     if len(sides) < 2:
         return
@@ -97,7 +97,7 @@ def _check_shared(engine: DuckDB, items: Sql, units: Made, sides: Sequence[Catal
             )
 
 
-def _check_size(engine: DuckDB, rules: Made, units: Made, sides: Sequence[Catalog], most: int) -> None:
+def _check_size(engine: DuckDB, rules: WorkingTable, units: WorkingTable, sides: Sequence[Catalog], most: int) -> None:
     (ours,) = engine.row(sql("SELECT count(*) FROM $units WHERE side = 0", units=units))
     if len(sides) < 2 and ours < 2:
         raise InputError(f"The analysis {sides[0].schema!r} has only one group. Name another analysis with --against.")
@@ -108,7 +108,7 @@ def _check_size(engine: DuckDB, rules: Made, units: Made, sides: Sequence[Catalo
         )
 
 
-def _untested(engine: DuckDB, both: Made) -> list[str]:
+def _untested(engine: DuckDB, both: WorkingTable) -> list[str]:
     """A remark on the rules that have a confidence on one side only."""
     query = "SELECT count(*), count(*) FILTER (antecedent_count * other_antecedent_count = 0) FROM $both WHERE side = 0"
     rows, untested = engine.row(sql(query, both=both))
@@ -131,13 +131,13 @@ def _of_side(statement: str, side: Catalog, groups: dict[str, str], **values: Sq
     return load(f"findings/changes/{statement}", group_text=text, **tables, **values)
 
 
-def _counted(engine: DuckDB, rules: Made, lines: Made) -> Made:
+def _counted(engine: DuckDB, rules: WorkingTable, lines: WorkingTable) -> WorkingTable:
     """(item_ids, unit, baskets), for each rule's antecedent and for all its items."""
     itemsets = sql("SELECT DISTINCT unnest([left_ids, item_ids]) AS item_ids FROM $rules", rules=rules)
     return totals.of_itemsets(engine, "unit_counts", lines, itemsets, totals.Measures(baskets=True, unit="unit"))
 
 
-def _tested(both: Made, rules: Made, units: Made, by: Sequence[str]) -> Sql:
+def _tested(both: WorkingTable, rules: WorkingTable, units: WorkingTable, by: Sequence[str]) -> Sql:
     return load(
         "findings/changes/changes",
         both_sides=both,

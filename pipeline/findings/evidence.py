@@ -1,6 +1,6 @@
 """When a count is beyond chance, allowing for everything that was searched."""
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.statements import Sql, load, sql
 
 # The most often that a run on unrelated items may report anything.
@@ -11,7 +11,7 @@ _MARGIN = 1.05
 _SURPRISE = "$mean - count * ln($mean) + lgamma(count + 1) + ln(1 - $decay)"
 
 
-def bars(engine: Engine, items: Made, thresholds: Made, longest: int) -> Made:
+def bars(engine: Engine, items: WorkingTable, thresholds: WorkingTable, longest: int) -> WorkingTable:
     """(group_key, length, bar)"""
     return engine.create("bars", load("findings/bars", items=items, thresholds=thresholds, longest=longest, risk=RISK))
 
@@ -23,8 +23,8 @@ def is_above(expected: Sql) -> Sql:
     return sql("CASE WHEN count > $mean THEN $surprise >= bar ELSE false END", mean=mean, surprise=surprise)
 
 
-def tested_pairs(engine: Engine, pairs: Sql, items: Made, bars: Made) -> Made:
-    """(prefix_id, item_id, count, expected, leaning), where the leaning is 1 for together, -1 for apart, or 0."""
+def tested_pairs(engine: Engine, pairs: Sql, items: WorkingTable, bars: WorkingTable) -> WorkingTable:
+    """(prefix_id, item_id, count, expected, direction), where the direction is 1 for together, -1 for apart, or 0."""
     mean = sql("(expected / $margin)", margin=_MARGIN)
     surprise = sql(_SURPRISE, mean=mean, decay=sql("count / $mean", mean=mean))
     is_below = sql("CASE WHEN count < $mean THEN $surprise >= bar ELSE false END", mean=mean, surprise=surprise)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.statements import as_table, load, sql
 
@@ -13,7 +13,9 @@ _FEWEST = 3
 _SMALL_WORDS = {"of", "and", "with", "in", "the", "a", "for", "no"}
 
 
-def find(engine: DuckDB, pairs: Made, items: Made, named: Sequence[int] = (), *, are_attributes: bool) -> Made:
+def find(
+    engine: DuckDB, pairs: WorkingTable, items: WorkingTable, named: Sequence[int] = (), *, are_attributes: bool
+) -> WorkingTable:
     """(item_id, family, name), from tested pairs. The named items join none."""
     least = _OF_ATTRIBUTES if are_attributes else _OF_PRODUCTS
     links = engine.create(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.findings import evidence, families
 from pipeline.findings.schema import FAMILIES, HIGHLIGHTS
@@ -22,12 +22,12 @@ Candidate = tuple[int, Sequence[int]]
 class Findings:
     # (left_ids, right_ids, count, antecedent_count, consequent_count, baseline, adjusted_lift, revenue, customers,
     # rule_id): each set of items that is beyond chance.
-    candidates: Made
+    candidates: WorkingTable
     # (item_id, family, name)
-    families: Made
-    items: Made
+    families: WorkingTable
+    items: WorkingTable
     # (item_id, item, caption)
-    captions: Made
+    captions: WorkingTable
     # The items that the user asked about, which may repeat.
     named: Sequence[int] = ()
 
@@ -93,7 +93,7 @@ def choose(ranked: Sequence[Candidate], family_of: Mapping[int, int], named: Set
     return list(chosen.items())
 
 
-def _customers(engine: Engine, lines: Made | None, candidates: Made) -> Sql:
+def _customers(engine: Engine, lines: WorkingTable | None, candidates: WorkingTable) -> Sql:
     """(itemset_id, customers). It has no rows if the customers are not known."""
     if not lines:
         return sql("(SELECT 0 AS itemset_id, CAST(0 AS BIGINT) AS customers WHERE false)")
@@ -101,7 +101,7 @@ def _customers(engine: Engine, lines: Made | None, candidates: Made) -> Sql:
     return totals.of_itemsets(engine, "itemset_customers", lines, itemsets, totals.Measures(customers=True))
 
 
-def _picked(engine: DuckDB, found: Findings) -> tuple[Made, Sql]:
+def _picked(engine: DuckDB, found: Findings) -> tuple[WorkingTable, Sql]:
     """Each group's leading candidates, and (group_id, place, rank, family) for those that are chosen."""
     family_of = dict(engine.rows(sql("SELECT item_id, family FROM $members", members=found.families)))
     most = 20 * MOST  # Nearly always enough. If not, more are taken.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import bitmaps, levels
 from pipeline.mining.guards.limits import Candidates, Limits
 from pipeline.mining.search import Search
@@ -15,7 +15,7 @@ from pipeline.text import counted
 Part = Callable[[int], Sql]
 
 
-def frequent_itemsets(engine: Engine, search: Search, limits: Limits) -> list[Made]:
+def frequent_itemsets(engine: Engine, search: Search, limits: Limits) -> list[WorkingTable]:
     """Each level, as (itemset_id, prefix_id, item_id, count), up to the last that has any itemsets."""
     local = engine.local
     with engine.progress.step("level 1") as step:
@@ -25,7 +25,7 @@ def frequent_itemsets(engine: Engine, search: Search, limits: Limits) -> list[Ma
         limits.check_found(engine.local, search, found)
     (last_item,) = local.row(sql("SELECT max(item_id) FROM $level", level=found[0]))
     search.layout()  # It is a step of its own.
-    parents: Made | None = None
+    parents: WorkingTable | None = None
     while found[-1].rows > 1 and len(found) != limits.max_length:
         with engine.progress.step(f"level {len(found) + 1}") as step:
             if len(found) == 1:
@@ -42,8 +42,8 @@ def frequent_itemsets(engine: Engine, search: Search, limits: Limits) -> list[Ma
 
 
 def _counted(
-    engine: Engine, search: Search, limits: Limits, smaller: Sequence[Made], parts: Iterable[Part], last_id: int
-) -> Made | None:
+    engine: Engine, search: Search, limits: Limits, smaller: Sequence[WorkingTable], parts: Iterable[Part], last_id: int
+) -> WorkingTable | None:
     """The next level, which is checked against the limit after each of its parts."""
     level = None
     for part in parts:
@@ -81,8 +81,8 @@ def _screen(engine: Engine, search: Search, rare: range, bits: int) -> levels.Sc
 
 
 def _larger(
-    engine: Engine, search: Search, limits: Limits, found: Sequence[Made], smaller: Made | None
-) -> tuple[Made | None, list[Part]]:
+    engine: Engine, search: Search, limits: Limits, found: Sequence[WorkingTable], smaller: WorkingTable | None
+) -> tuple[WorkingTable | None, list[Part]]:
     """The level after those found, and the bitmaps that it joins. `smaller` are those that the last level joined."""
     candidates = Candidates(*engine.local.row(load("mining/levels/candidates", level=found[-1])))
     if not candidates.total:

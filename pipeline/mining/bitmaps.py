@@ -8,7 +8,7 @@ which makes the bitmaps dense.
 
 import math
 
-from pipeline.engines import Engine, Made, create_in_parts
+from pipeline.engines import Engine, WorkingTable, create_in_parts
 from pipeline.mining.search import Search
 from pipeline.statements import Hint, Sql, joined, load, sql
 
@@ -18,7 +18,9 @@ _LINE = ",\n    "
 _BYTES_PER_LINE = 40
 
 
-def of_pairs(engine: Engine, table: str, search: Search, pairs: Made, longest: int | None = None) -> Made:
+def of_pairs(
+    engine: Engine, table: str, search: Search, pairs: WorkingTable, longest: int | None = None
+) -> WorkingTable:
     """With `longest`, they have only so many of each first item's baskets, the longest, and give lower bounds."""
     siblings = _siblings(engine, pairs)
     (last_item,) = engine.local.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
@@ -30,14 +32,14 @@ def of_pairs(engine: Engine, table: str, search: Search, pairs: Made, longest: i
     return engine.spread(create_in_parts(engine, table, parts))
 
 
-def of_itemsets(engine: Engine, table: str, level: Made, parents: Made, k: int) -> Made:
+def of_itemsets(engine: Engine, table: str, level: WorkingTable, parents: WorkingTable, k: int) -> WorkingTable:
     """`parents` are the bitmaps of the level below, which are then no longer needed."""
     made = engine.spread(engine.create(table, itemset_bitmaps(_siblings(engine, level), parents, k)))
     engine.drop(parents)
     return made
 
 
-def itemset_bitmaps(siblings: Sql, parents: Made, k: int) -> Sql:
+def itemset_bitmaps(siblings: Sql, parents: WorkingTable, k: int) -> Sql:
     words = joined(_LINE, (sql("a.$word & b.$word AS $word", word=word) for word in WORDS))
     return load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words).hinted(
         Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER
@@ -65,7 +67,7 @@ def pair_bitmaps(search: Search, siblings: Sql, items: range, longest: int | Non
     ).hinted(Hint.JOINS_AS_WRITTEN)
 
 
-def _siblings(engine: Engine, level: Made) -> Sql:
+def _siblings(engine: Engine, level: WorkingTable) -> Sql:
     """A cluster would take several jobs for what is a moment's work here."""
     query = load("mining/levels/siblings", level=level)
     return (

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import LiteralString
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.statements import Hint, Sql, joined, leading, load, sql
 
@@ -22,15 +22,15 @@ _ANY_SIZE = 127
 @dataclass(frozen=True)
 class Tallies:
     # (group_key, band, baskets, sizes, squares)
-    bands: Made
+    bands: WorkingTable
     # (item_id, band, count)
-    items: Made
+    items: WorkingTable
 
 
 @dataclass(frozen=True)
 class Model:
     # A row for each frequent item, as level 1.
-    items: Made
+    items: WorkingTable
     bands: Sequence[int]
 
 
@@ -38,7 +38,7 @@ def band(size: Sql) -> Sql:
     return sql(_BAND, size=size)
 
 
-def tally(engine: Engine, baskets: Made, group: Sql, items: int, *, by_size: bool) -> Tallies:
+def tally(engine: Engine, baskets: WorkingTable, group: Sql, items: int, *, by_size: bool) -> Tallies:
     own = band(sql("array_length(item_ids)")) if by_size else sql("$band", band=_ANY_SIZE)
     local, query = engine.local, load("mining/chance/size_bands", baskets=baskets, group=group, band=own)
     bands = local.create("size_bands", engine.fetched(query))
@@ -49,7 +49,7 @@ def tally(engine: Engine, baskets: Made, group: Sql, items: int, *, by_size: boo
         return Tallies(bands, local.create("band_counts", engine.fetched(query)))
 
 
-def model(engine: DuckDB, tallies: Tallies, items: Made, frequent: Made) -> Model:
+def model(engine: DuckDB, tallies: Tallies, items: WorkingTable, frequent: WorkingTable) -> Model:
     query = sql("SELECT DISTINCT band FROM $bands WHERE band > 1 ORDER BY band", bands=tallies.bands)
     bands = [band for (band,) in engine.rows(query)]
     columns = (
@@ -61,7 +61,7 @@ def model(engine: DuckDB, tallies: Tallies, items: Made, frequent: Made) -> Mode
     return Model(engine.create("item_chances", query), bands)
 
 
-def of_itemsets(engine: DuckDB, chances: Model, itemsets: Made, longest: int) -> Made:
+def of_itemsets(engine: DuckDB, chances: Model, itemsets: WorkingTable, longest: int) -> WorkingTable:
     """(itemset_id, expected, ratio), for every level. The ratio is the count over what was expected."""
     first = "SELECT itemset_id, CAST(count AS DOUBLE) AS expected, CAST(1 AS DOUBLE) AS ratio FROM $items"
     made, smaller = engine.create("expected_counts", sql(first, items=chances.items)), chances.items
@@ -74,7 +74,7 @@ def of_itemsets(engine: DuckDB, chances: Model, itemsets: Made, longest: int) ->
     return made
 
 
-def of_level(chances: Model, level: Sql, smaller: Made, k: int, *, is_last: bool) -> Sql:
+def of_level(chances: Model, level: Sql, smaller: WorkingTable, k: int, *, is_last: bool) -> Sql:
     """The level's rows with `expected` and, unless it is the last, what the next level needs."""
     bands = [band for band in chances.bands if k <= (band if band <= 8 else 8 * 1.25 ** (band - 8))]
     # The factor has a floor, so that no itemset which occurs is called impossible.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining.rules import Found
 from pipeline.mining.search import Criteria
 from pipeline.mining.variants.targets import Targets
@@ -17,10 +17,10 @@ from pipeline.text import counted
 class Ended:
     found: Found
     # The rules that are stored.
-    rules: Made
-    baskets: Callable[[], Made]
+    rules: WorkingTable
+    baskets: Callable[[], WorkingTable]
     # A row for each group.
-    groups: Made
+    groups: WorkingTable
     outcome: Outcome
 
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Protocol
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import apriori
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.layout import tails
-from pipeline.mining.search import Criteria, Search, Tails, Tuning, searching
+from pipeline.mining.search import Criteria, Search, Tails, searching
+from pipeline.mining.tuning import Tuning
 from pipeline.mining.variants import top
 from pipeline.mining.variants.targets import Targets
 from pipeline.results.schema import Table
@@ -27,12 +28,12 @@ class Problem:
     criteria: Criteria
     targets: Targets
     # The lowest thresholds that may be asked for.
-    floors: Made
+    floors: WorkingTable
     limits: Limits
-    relatives: Made | None
+    relatives: WorkingTable | None
     tuning: Tuning
 
-    def searches(self, lowest: Callable[[], Made]) -> Callable[[Made], Search]:
+    def searches(self, lowest: Callable[[], WorkingTable]) -> Callable[[WorkingTable], Search]:
         """Gives the search at any thresholds down to `lowest`. They share one layout, made when it is first needed."""
         items, has_targets = self.targets.items, bool(self.targets.sides)
 
@@ -56,22 +57,22 @@ class Problem:
 class Frequent:
     search: Search
     # As `apriori.frequent_itemsets` gives them.
-    levels: Sequence[Made]
+    levels: Sequence[WorkingTable]
     # (itemset_id, revenue), if that is known without a look at the baskets.
-    revenues: Made | None = None
+    revenues: WorkingTable | None = None
     # The tables that the next run can start from.
     to_keep: Mapping[Table, Sql] = field(default_factory=dict)
 
 
 class FrequentItemsets(Protocol):
     @property
-    def first_guess(self) -> Made | None:
+    def first_guess(self) -> WorkingTable | None:
         """For `--top`: thresholds that are known to be near the last."""
 
-    def trial(self, thresholds: Made, limits: Limits) -> Frequent:
+    def trial(self, thresholds: WorkingTable, limits: Limits) -> Frequent:
         """At thresholds that `--top` may go on to change."""
 
-    def final(self, thresholds: Made, limits: Limits, last_trial: Sequence[Made] | None) -> Frequent:
+    def final(self, thresholds: WorkingTable, limits: Limits, last_trial: Sequence[WorkingTable] | None) -> Frequent:
         """At the thresholds of the result. `last_trial` has the levels at thresholds that were no higher."""
 
 
@@ -80,14 +81,14 @@ class Fresh:
     """Apriori, on all the baskets."""
 
     engine: Engine
-    search_at: Callable[[Made], Search]
+    search_at: Callable[[WorkingTable], Search]
     first_guess: None = None
 
-    def trial(self, thresholds: Made, limits: Limits) -> Frequent:
+    def trial(self, thresholds: WorkingTable, limits: Limits) -> Frequent:
         search = self.search_at(thresholds)
         return Frequent(search, apriori.frequent_itemsets(self.engine, search, limits))
 
-    def final(self, thresholds: Made, limits: Limits, last_trial: Sequence[Made] | None) -> Frequent:
+    def final(self, thresholds: WorkingTable, limits: Limits, last_trial: Sequence[WorkingTable] | None) -> Frequent:
         if not last_trial:
             return self.trial(thresholds, limits)
         search = self.search_at(thresholds)

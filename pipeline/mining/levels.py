@@ -11,7 +11,7 @@ that their bitmaps share are its count. Each builder takes the last itemset id t
 
 from typing import NamedTuple
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.mining.bitmaps import WORDS
 from pipeline.mining.search import Batch, Search
 from pipeline.statements import Hint, Sql, Value, also, joined, load, sql, where
@@ -66,7 +66,7 @@ def rare_pairs(search: Search, items: range, screen: Screen | None, last_id: int
     return load("mining/levels/rare_pairs", has_hope=where(has_hope), **values).hinted(Hint.JOINS_AS_WRITTEN)
 
 
-def frequent_itemsets(search: Search, k: int, parents: Made, batch: Batch, last_id: int) -> Sql:
+def frequent_itemsets(search: Search, k: int, parents: WorkingTable, batch: Batch, last_id: int) -> Sql:
     first, *rest = (sql("bit_count(a.$word & b.$word)", word=word) for word in WORDS)
     # The counts are too narrow a type for their sum.
     shared = joined("\n            + ", [sql("CAST($first AS INTEGER)", first=first), *rest])

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import chance, explain, output, redundancy, rules, thresholds, totals
+from pipeline.mining.encoding import EncodedBaskets
 from pipeline.mining.frequent import Frequent, FrequentItemsets, Problem
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.rules import Found
-from pipeline.mining.search import Criteria, Tuning
-from pipeline.mining.sold import Sold
+from pipeline.mining.search import Criteria
+from pipeline.mining.tuning import Tuning
 from pipeline.mining.variants import hierarchy, targets, top
 from pipeline.results import audits
 from pipeline.results.schema import Table
@@ -33,7 +34,7 @@ class Mining:
 
 def mine(
     request: Request,
-    sold: Sold,
+    encoded: EncodedBaskets,
     criteria: Criteria,
     lineage: Hierarchy | None,
     itemsets_of: Callable[[Problem], FrequentItemsets],
@@ -41,7 +42,7 @@ def mine(
 ) -> Mining:
     """Mine on the request's engine, and stage the results in its analysis."""
     workspace, engine, local = request.workspace, request.engine, request.engine.local
-    baskets, items, groups = sold.baskets, sold.items, lineage.table if lineage else None
+    baskets, items, groups = encoded.baskets, encoded.items, lineage.table if lineage else None
     floors = thresholds.of_groups(local, items, criteria)
     relatives = hierarchy.relatives(local, groups, items) if groups else None
     wanted = targets.mark(engine, criteria.targets, items, baskets.table)
@@ -52,7 +53,7 @@ def mine(
         subsets = found.subsets
         order = output.order(local, items, found.levels[0], subsets)
         kept = top.pruned(local, criteria.top, found.strong, items, order.itemsets) if criteria.top else found.strong
-        model = chance.model(local, sold.tallies, items, found.levels[0])
+        model = chance.model(local, encoded.tallies, items, found.levels[0])
         expected = chance.of_itemsets(local, model, found.itemsets, len(found.levels))
         kept = local.create(
             "adjusted_rules", load("mining/chance/adjusted_rules", rules=kept, expected_counts=expected)
@@ -82,7 +83,7 @@ def mine(
     return Mining(mined, remarks, not kept.rows and explain.has_pairs(engine, wanted), frequent.to_keep)
 
 
-def _revenues(engine: Engine, baskets: Baskets, order: output.Order, kept: Made) -> Made:
+def _revenues(engine: Engine, baskets: Baskets, order: output.Order, kept: WorkingTable) -> WorkingTable:
     """(itemset_id, revenue) for the rules' itemsets. It has no rows if the sales have no money."""
     if not (baskets.lines and baskets.roles.amount):
         return engine.local.create("itemset_revenue", sql("SELECT 0 AS itemset_id, 0 AS revenue WHERE false"))
@@ -95,11 +96,11 @@ def _revenues(engine: Engine, baskets: Baskets, order: output.Order, kept: Made)
     return revenues
 
 
-def _search(problem: Problem, itemsets: FrequentItemsets) -> tuple[Frequent, Found, Made]:
+def _search(problem: Problem, itemsets: FrequentItemsets) -> tuple[Frequent, Found, WorkingTable]:
     """The itemsets, their rules, and each group's threshold: its floor, or where `--top` settled."""
     local, criteria, wanted = problem.engine.local, problem.criteria, problem.targets
 
-    def trial(least: Made, limits: Limits) -> Found:
+    def trial(least: WorkingTable, limits: Limits) -> Found:
         frequent = itemsets.trial(least, limits)
         return rules.generate(local, frequent.search, frequent.levels, criteria, wanted, limits)
 

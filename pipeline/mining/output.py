@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.mining import schema, thresholds
@@ -24,31 +24,31 @@ _BESIDE_A_KEY = ("item_ids", "rank", "item", "confidence", "lift", "rule_id")
 @dataclass(frozen=True)
 class Order:
     # (item_id, place, item, caption), for the frequent items in ascending order.
-    items: Made
+    items: WorkingTable
     # (itemset_id, places, place)
-    itemsets: Made
+    itemsets: WorkingTable
 
 
 @dataclass(frozen=True)
 class Mined:
-    items: Made
+    items: WorkingTable
     # (group_key, min_count): where the search stopped.
-    thresholds: Made
-    itemsets: Made
-    subsets: Made
-    rules: Made
+    thresholds: WorkingTable
+    itemsets: WorkingTable
+    subsets: WorkingTable
+    rules: WorkingTable
     order: Order
-    redundant: Made
-    revenues: Made
-    hierarchy: Made | None
+    redundant: WorkingTable
+    revenues: WorkingTable
+    hierarchy: WorkingTable | None
     by: Sequence[str]
     # The levels, and (itemset_id, expected, ratio) for them all.
-    levels: Sequence[Made]
-    expected: Made
+    levels: Sequence[WorkingTable]
+    expected: WorkingTable
     # The items that --antecedent and --consequent name.
     named: Sequence[int]
     # `Baskets.lines`, if the customers are known.
-    shoppers: Made | None
+    shoppers: WorkingTable | None
 
 
 def check_names(keys: Keys, also: Collection[str] = ()) -> None:
@@ -61,7 +61,7 @@ def check_names(keys: Keys, also: Collection[str] = ()) -> None:
         raise InputError(f"{option}: the results have a column of their own called {each!r}. Rename it in a --query.")
 
 
-def order(engine: Engine, items: Made, frequent: Made, subsets: Made) -> Order:
+def order(engine: Engine, items: WorkingTable, frequent: WorkingTable, subsets: WorkingTable) -> Order:
     by_name = engine.create("item_order", load("mining/output/item_order", items=items, level=frequent))
     query = load("mining/output/ordered_itemsets", subsets=subsets, item_order=by_name).hinted(Hint.JOINS_AS_WRITTEN)
     return Order(by_name, engine.spread(engine.create("ordered_itemsets", query)))
@@ -145,7 +145,7 @@ def groups_as(called: Sequence[str], key: Sql | None = None) -> Sql:
     return leading(aliased(part(key or sql("group_key"), at), each) for at, each in enumerate(called))
 
 
-def _is_explored(criteria: Criteria, wanted: Targets, subsets: Made) -> Sql:
+def _is_explored(criteria: Criteria, wanted: Targets, subsets: WorkingTable) -> Sql:
     """Whether the search looked at all of an itemset's supersets."""
     tests = [wanted.holds(side, sql("itemset_id"), subsets) for side in wanted.sides]
     if criteria.max_length:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining.rules import united
 from pipeline.statements import load
 
 
-def redundant(engine: Engine, confident: Made, subsets_by_level: Sequence[Made]) -> Made:
+def redundant(engine: Engine, confident: WorkingTable, subsets_by_level: Sequence[WorkingTable]) -> WorkingTable:
     """(itemset_id, consequent_id). A simpler rule that is as confident meets every threshold too, so it was found."""
     best = [engine.create("best_2", load("mining/rules/pair_confidence", confident_rules=confident))]
     for k, subsets in enumerate(subsets_by_level[2:], 3):

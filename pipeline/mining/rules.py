@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.search import Criteria, Search
 from pipeline.mining.thresholds import at_least
@@ -16,21 +16,21 @@ from pipeline.text import counted
 class Found:
     """A search's itemsets and rules, as ids and counts."""
 
-    items: Made
-    levels: Sequence[Made]
+    items: WorkingTable
+    levels: Sequence[WorkingTable]
     # All the levels in one, with `length`.
-    itemsets: Made
+    itemsets: WorkingTable
     # (itemset_id, count, item_id, subset_id, subset_count): each itemset without each of its items.
-    subsets_by_level: Sequence[Made]
-    subsets: Made
+    subsets_by_level: Sequence[WorkingTable]
+    subsets: WorkingTable
     # (itemset_id, antecedent_id, consequent_id, moved_item, count, antecedent_count): those with enough confidence,
     # and those that meet every threshold.
-    confident: Made
-    strong: Made
+    confident: WorkingTable
+    strong: WorkingTable
 
 
 def generate(
-    engine: Engine, search: Search, levels: Sequence[Made], criteria: Criteria, wanted: Targets, limits: Limits
+    engine: Engine, search: Search, levels: Sequence[WorkingTable], criteria: Criteria, wanted: Targets, limits: Limits
 ) -> Found:
     is_confident = at_least([sql("count")], [sql("subset_count")], criteria.min_confidence)
     # The limit is on the rules that are stored. Only where every confident one is can it be checked sooner.
@@ -38,7 +38,7 @@ def generate(
     with engine.progress.step("rules") as step:
         parts = (sql("SELECT *, $k AS length FROM $level", k=k, level=level) for k, level in enumerate(levels, 1))
         itemsets = engine.create("frequent_itemsets", stacked(parts))
-        by_level, by_width = list[Made](), list[Made]()
+        by_level, by_width = list[WorkingTable](), list[WorkingTable]()
         for k in range(1, len(levels) + 1):
             by_level.append(engine.create(f"subsets_{k}", _immediate_subsets(levels[:k], by_level)))
             rules = load("mining/rules/single_consequent_rules", subsets=by_level[-1], k=k, is_confident=is_confident)
@@ -73,12 +73,12 @@ def generate(
     return Found(search.items, levels, itemsets, by_level, subsets, united(engine, "confident_rules", by_width), strong)
 
 
-def united(engine: Engine, view: str, tables: Sequence[Made]) -> Made:
+def united(engine: Engine, view: str, tables: Sequence[WorkingTable]) -> WorkingTable:
     """One name for the rows of them all."""
     return engine.view(view, stacked(sql("SELECT * FROM $table", table=each) for each in tables))
 
 
-def _immediate_subsets(levels: Sequence[Made], smaller: Sequence[Made]) -> Sql:
+def _immediate_subsets(levels: Sequence[WorkingTable], smaller: Sequence[WorkingTable]) -> Sql:
     if not smaller:
         return load("mining/rules/item_subsets", level=levels[0])
     return load("mining/rules/subsets", level=levels[-1], smaller=levels[-2], subsets=smaller[-1]).hinted(
@@ -94,7 +94,7 @@ def _could_be_strong(search: Search, criteria: Criteria) -> Sql:
     return at_least([baskets, sql("1")], [sql("rules.count")], criteria.min_lift)
 
 
-def _is_strong(criteria: Criteria, wanted: Targets, subsets: Made) -> Sql:
+def _is_strong(criteria: Criteria, wanted: Targets, subsets: WorkingTable) -> Sql:
     sides = {"antecedent": sql("antecedent_id"), "consequent": sql("consequent_id")}
     tests = [wanted.holds(side, sides[side], subsets) for side in wanted.sides]
     if criteria.min_lift:

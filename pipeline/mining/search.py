@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pipeline.engines import Engine, Made
-from pipeline.sales.blocks import Blocks
+from pipeline.engines import Engine, WorkingTable
+from pipeline.mining.tuning import Tuning
 from pipeline.statements import Sql, load, sql
 
 
@@ -27,36 +27,6 @@ class Criteria:
 
 
 @dataclass(frozen=True)
-class Tuning(Blocks):
-    """The sizes at which the work changes its method. No result depends on them."""
-
-    # Up to this, SQL lays out the tails in less time than Arrow and NumPy take to load.
-    pairs_in_sql: int = 5_000_000
-    # The first bitmaps are made for so many lines at a time, which bounds their memory.
-    lines_per_batch: int = 16_000_000
-    # The pairs of this many items fit in 20 bits, and their counters in the cache.
-    common_items: int = 2**10 - 3
-    # A basket longer than this is no shopper's: it is a stocktake, or a key that stands for "unknown".
-    giant_basket: int = 2_000
-    # A level with more candidates runs in batches, so that it can be stopped as soon as it has too many.
-    candidates_per_batch: int = 10_000_000
-    # A level with fewer candidates is about as quick to count as to foresee.
-    worth_a_forecast: int = 3_000_000
-    # A prime, so that no pattern in the ids falls into one slice.
-    slices: int = 101
-    # One slice might hold a freak prefix. So many would not.
-    sampled_slices: int = 4
-    # A trial of `--top` with fewer itemsets is no quicker.
-    trial_itemsets: int = 30_000
-    # With `--incremental`: fewer stored lines are as quick to search afresh.
-    lines_worth_a_margin: int = 1_000_000
-    # A night's search grows with the lines since the base. From this share on, a new base pays for itself.
-    recent_share: float = 0.12
-    # A base with more itemsets than this, and than its lines warrant, is given up.
-    margin_itemsets: int = 300_000
-
-
-@dataclass(frozen=True)
 class Tails:
     # For a range of first items, the table (first_item, partners), and with targets `is_target`.
     of: Callable[[range], Sql]
@@ -72,7 +42,7 @@ class Search:
     # It gives the same each time. A search whose counts are known already never calls it.
     layout: Callable[[], Tails]
     # (item_id, group_key, count, baskets, min_count), and with targets `target_count`. An item belongs to one group.
-    items: Made
+    items: WorkingTable
     # The lowest of the groups' thresholds, and whether they differ.
     min_count: int
     has_groups: bool = False
@@ -80,8 +50,8 @@ class Search:
     # hold those items, which is its `target_count`. That family is closed under subsets, so Apriori still applies.
     has_targets: bool = False
     # (rarer_id, commoner_id): each item with its groups in a product hierarchy. No itemset may hold such a pair.
-    relatives: Made | None = None
-    tuning: Tuning = Tuning()
+    relatives: WorkingTable | None = None
+    tuning: Tuning = field(default_factory=Tuning)
 
     @property
     def tails(self) -> Tails:
@@ -113,11 +83,11 @@ class Search:
 def searching(
     engine: Engine,
     layout: Callable[[], Tails],
-    items: Made,
-    least: Made,
+    items: WorkingTable,
+    least: WorkingTable,
     *,
     has_targets: bool = False,
-    relatives: Made | None = None,
+    relatives: WorkingTable | None = None,
     tuning: Tuning,
 ) -> Search:
     """At the thresholds that `least` gives each group."""

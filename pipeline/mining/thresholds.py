@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining.search import Criteria
 from pipeline.statements import Sql, cast, joined, sql
 
@@ -13,7 +13,7 @@ def exact(value: float) -> Fraction:
     return simple if float(simple) == value else Fraction(repr(value)).limit_denominator(10**17)
 
 
-def of_groups(engine: Engine, items: Made, criteria: Criteria) -> Made:
+def of_groups(engine: Engine, items: WorkingTable, criteria: Criteria) -> WorkingTable:
     """(group_key, min_count)"""
     query = "SELECT group_key, $min_count AS min_count FROM $items GROUP BY group_key, baskets"
     return engine.create("thresholds", sql(query, min_count=min_count(criteria), items=items))

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Final
 
-from pipeline.engines import Engine, Made, create_in_parts
+from pipeline.engines import Engine, WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.statements import Hint, Sql, aliased, also, leading, load, name, sql, stacked, where
 
@@ -97,14 +97,19 @@ _Share = tuple[Sql | None, Sql | None]
 @dataclass(frozen=True)
 class _Batch:
     # A row for each basket and item, with the columns that the matches carry.
-    lines: Made
+    lines: WorkingTable
     # As in `_Share`.
     is_first: Sql | None
 
 
 def of_itemsets(
-    engine: Engine, table: str, lines: Made, itemsets: Sql, measures: Measures, lines_per_batch: int = LINES_PER_BATCH
-) -> Made:
+    engine: Engine,
+    table: str,
+    lines: WorkingTable,
+    itemsets: Sql,
+    measures: Measures,
+    lines_per_batch: int = LINES_PER_BATCH,
+) -> WorkingTable:
     """A local table with a row for each itemset, or for each itemset and unit in which some basket holds it.
 
     `lines` are on the engine: (basket, item_id), and the columns that the measures name. An item may have several
@@ -127,7 +132,7 @@ def of_itemsets(
     return made
 
 
-def _prefix_tree(engine: DuckDB, itemsets: Made) -> list[Made]:
+def _prefix_tree(engine: DuckDB, itemsets: WorkingTable) -> list[WorkingTable]:
     """The branches, (node, prefix, item_id), of each level from the first. There are at least two, if only empty."""
     (longest,) = engine.row(sql("SELECT greatest(max(len(item_ids)), 2) FROM $itemsets", itemsets=itemsets))
     nodes = [sql("(SELECT * FROM $itemsets WHERE false)", itemsets=itemsets)]
@@ -143,7 +148,9 @@ def _prefix_tree(engine: DuckDB, itemsets: Made) -> list[Made]:
     return tree
 
 
-def _batches(engine: Engine, lines: Made, tree: Sequence[Made], measures: Measures, size: int) -> Iterator[_Batch]:
+def _batches(
+    engine: Engine, lines: WorkingTable, tree: Sequence[WorkingTable], measures: Measures, size: int
+) -> Iterator[_Batch]:
     """The lines of the tree's items. Each batch takes the place of the one before."""
     branches = stacked(sql("SELECT item_id FROM $level", level=level) for level in tree)
     items = engine.local.create("tree_items", sql("SELECT DISTINCT item_id FROM ($branches)", branches=branches))
@@ -162,7 +169,9 @@ def _batches(engine: Engine, lines: Made, tree: Sequence[Made], measures: Measur
     engine.local.drop(items)
 
 
-def _shares(engine: Engine, lines: Made, items: Made, measures: Measures, size: int) -> Sequence[_Share]:
+def _shares(
+    engine: Engine, lines: WorkingTable, items: WorkingTable, measures: Measures, size: int
+) -> Sequence[_Share]:
     """A cluster takes one batch, and shares it out itself. So does a view, which would be run again for each."""
     count = 1
     if engine.memory and lines.rows > size:
@@ -175,7 +184,7 @@ def _shares(engine: Engine, lines: Made, items: Made, measures: Measures, size: 
     return _by_range(engine, lines, min(count, _MOST_BATCHES))
 
 
-def _by_range(engine: Engine, lines: Made, count: int) -> list[_Share]:
+def _by_range(engine: Engine, lines: WorkingTable, count: int) -> list[_Share]:
     """Lines mostly lie in the order of their baskets, so a scan for a range of them skips the rest."""
     shares = [at / count for at in range(1, count)]
     first, last, middle = engine.row(load("mining/totals/ranges", lines=lines, shares=shares))
@@ -183,7 +192,7 @@ def _by_range(engine: Engine, lines: Made, count: int) -> list[_Share]:
     return [(sql("basket > $low AND basket <= $high", low=low, high=high), None) for low, high in edges]
 
 
-def _by_customer(lines: Made, count: int) -> list[_Share]:
+def _by_customer(lines: WorkingTable, count: int) -> list[_Share]:
     """A basket that names several customers is in the batch of each, where only that one's lines start a match."""
     owner = sql("CASE WHEN customer IS NULL THEN hash(basket) ELSE hash(customer) END")
     mask = (1 << (count - 1).bit_length()) - 1  # A hash is far quicker to mask than to divide.
@@ -191,7 +200,7 @@ def _by_customer(lines: Made, count: int) -> list[_Share]:
     return [(sql("basket IN (SELECT basket FROM $lines WHERE $own)", lines=lines, own=own), own) for own in owned]
 
 
-def _totals_by_level(engine: Engine, batch: _Batch, tree: Sequence[Made], measures: Measures) -> Iterator[Sql]:
+def _totals_by_level(engine: Engine, batch: _Batch, tree: Sequence[WorkingTable], measures: Measures) -> Iterator[Sql]:
     """For each level, a query that totals its matches in the batch. Run each before taking the next."""
     totals = [aliased(_typed(each.of_matches, each), each.name) for each in _totals(measures)]
     totalled = partial(load, "mining/totals/batch_totals", unit=_unit(measures), totals=totals)
@@ -209,14 +218,18 @@ def _totals_by_level(engine: Engine, batch: _Batch, tree: Sequence[Made], measur
     engine.drop(held)
 
 
-def _has_many_branches(engine: Engine, held: Made, branches: Made, lines: Made, measures: Measures) -> bool:
+def _has_many_branches(
+    engine: Engine, held: WorkingTable, branches: WorkingTable, lines: WorkingTable, measures: Measures
+) -> bool:
     """An item may be in thousands of pairs, and then its basket's other lines are the fewer to try."""
     query = load("mining/totals/tries", held=held, branches=branches, lines=lines, unit=_unit(measures))
     by_branches, by_lines = engine.row(query)
     return bool(by_branches > by_lines)
 
 
-def _matches(held: Made, branches: Made, lines: Made, measures: Measures, *, by_lines: bool) -> Sql:
+def _matches(
+    held: WorkingTable, branches: WorkingTable, lines: WorkingTable, measures: Measures, *, by_lines: bool
+) -> Sql:
     """The next level's matches. `by_lines` needs the item of each match, which only the first level keeps."""
     same_unit = also(sql("lines.$unit = held.$unit", unit=name(measures.unit)) if measures.unit else None)
     joins = sql(_BY_LINES if by_lines else _BY_BRANCHES, lines=lines, branches=branches, same_unit=same_unit)
@@ -230,7 +243,7 @@ def _matches(held: Made, branches: Made, lines: Made, measures: Measures, *, by_
     ).hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER)
 
 
-def _summed(itemsets: Made, parts: Made, measures: Measures) -> Sql:
+def _summed(itemsets: WorkingTable, parts: WorkingTable, measures: Measures) -> Sql:
     totals = _totals(measures)
     return load(
         "mining/totals/totals",

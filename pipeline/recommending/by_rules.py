@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.mining import output
@@ -27,11 +27,11 @@ class _Rules:
     """Copies of what is stored, so that the database need not stay open."""
 
     # (group_text, rule_id, antecedent, consequent, confidence, lift)
-    table: Made
+    table: WorkingTable
     # (item, item_group), with no rows unless they were mined with a hierarchy.
-    hierarchy: Made
+    hierarchy: WorkingTable
     # (item, label)
-    labels: Made
+    labels: WorkingTable
     by: Sequence[str]
     bands: Sequence[Band]
 

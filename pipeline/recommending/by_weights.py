@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.findings.schema import PAIRS, STORED_PAIR_ITEMS
 from pipeline.mining import output
@@ -67,6 +67,6 @@ def copied(engine: DuckDB, stored: Catalog, excluded: Sequence[str] = ()) -> tup
     return model_of(engine, items, engine.create("weights", sql("FROM $all", all=weights)), group, excluded), by
 
 
-def model_of(engine: DuckDB, items: Sql, weights: Made, group: Sql, excluded: Sequence[str] = ()) -> Model:
+def model_of(engine: DuckDB, items: Sql, weights: WorkingTable, group: Sql, excluded: Sequence[str] = ()) -> Model:
     query = load("recommending/scoring/stored_items", items=items, weights=weights, group=group, excluded=excluded)
     return Model(engine.create("model_items", query), weights)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from pipeline.engines import Made, create_in_parts
+from pipeline.engines import WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.findings import affinities
-from pipeline.mining import sold
-from pipeline.mining.search import Tuning
+from pipeline.mining import encoding
+from pipeline.mining.tuning import Tuning
 from pipeline.recommending import by_weights, groups, learning, offers, scoring
 from pipeline.recommending.schema import EVALUATION
 from pipeline.recommending.scoring import Cases
@@ -22,12 +22,12 @@ OURS = "basketry"
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvaluationPlan:
     # The length of the held-out days, such as "28 days".
     holdout: str
     top: int
     repeats: bool
-    wanted: affinities.Wanted
+    wanted: affinities.PairCriteria
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class _Test:
     # Those that are judged, with the items that a baseline must not suggest to them.
     cases: Cases
     # (case_id, item): what they did have.
-    truth: Made
+    truth: WorkingTable
     # (case_id, item_id)
-    ours: Made
+    ours: WorkingTable
 
 
-def evaluate(request: Request, trial: Trial) -> Outcome:
+def evaluate(request: Request, trial: EvaluationPlan) -> Outcome:
     workspace, engine = request.workspace, request.engine.local
     with request.opened() as sales:
         outcome, days = sales.checked_outcome(), sales.period.days
@@ -61,12 +61,12 @@ def evaluate(request: Request, trial: Trial) -> Outcome:
     return outcome.with_remarks(f"Learnt from {days[0]} to {eve}, and tried on {first} to {last}.")
 
 
-def _of_baskets(engine: DuckDB, earlier: Sales, later: Made, trial: Trial) -> _Test:
+def _of_baskets(engine: DuckDB, earlier: Sales, later: WorkingTable, trial: EvaluationPlan) -> _Test:
     shown = engine.create("shown_items", load("recommending/evaluation/hidden", later=later))
     if not shown.rows:
         raise InputError("No basket of the held-out days has two items. Check --basket, or lengthen --holdout.")
-    known = sold.counted(engine, earlier.baskets())
-    paired = affinities.paired(engine, known, trial.wanted, Tuning())
+    known = encoding.with_counts(engine, earlier.baskets())
+    paired = affinities.find_pairs(engine, known, trial.wanted, Tuning())
     with engine.progress.step("suggestions"):
         model = by_weights.model_of(engine, known.items, learning.weights(engine, known, paired), groups.text([]))
         query = "SELECT case_id, 1 AS group_id, count(*) AS size FROM $shown GROUP BY case_id"
@@ -79,7 +79,7 @@ def _of_baskets(engine: DuckDB, earlier: Sales, later: Made, trial: Trial) -> _T
         return _Test(cases, truth, scoring.best(engine, model, cases, trial.top))
 
 
-def _of_customers(engine: DuckDB, earlier: Sales, later: Made, trial: Trial, eve: date) -> _Test:
+def _of_customers(engine: DuckDB, earlier: Sales, later: WorkingTable, trial: EvaluationPlan, eve: date) -> _Test:
     histories = offers.learnt(engine, earlier, eve)
     tables = {"later": later, "all": histories.cases.table, "held": histories.cases.held}
     truth = engine.create("truth", sql("SELECT case_id, item FROM $later JOIN $all ON customer = case_key", **tables))
@@ -97,11 +97,11 @@ def _of_customers(engine: DuckDB, earlier: Sales, later: Made, trial: Trial, eve
     return _Test(Cases(table, held), truth, ours)
 
 
-def _hits(engine: DuckDB, earlier: Sales, test: _Test, trial: Trial, eve: date) -> Iterator[Sql]:
+def _hits(engine: DuckDB, earlier: Sales, test: _Test, trial: EvaluationPlan, eve: date) -> Iterator[Sql]:
     """A query for each method, to run before the next is taken."""
     names = earlier.items.names
 
-    def hits(method: str, suggested: Made) -> Sql:
+    def hits(method: str, suggested: WorkingTable) -> Sql:
         tables = {"suggested": suggested, "cases": test.cases.table, "truth": test.truth, "names": names}
         return load("recommending/evaluation/hits", method=method, items=names.rows, **tables)
 

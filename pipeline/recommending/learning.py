@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.spool import to_arrow, to_numpy
-from pipeline.findings.affinities import Paired
-from pipeline.mining.sold import Sold
+from pipeline.findings.affinities import Pairs
+from pipeline.mining.encoding import EncodedBaskets
 from pipeline.recommending.scoring import ROOM, UNIT
 from pipeline.statements import Sql, load, sql
 
@@ -31,28 +31,32 @@ _RIDGE, _DROPOUT, _INTERCEPT = 12, 0.1, 0.6
 Floats = NDArray[np.float32]
 
 
-def links(pairs: Made, items: Made, min_count: int, most: int = _LINKS) -> Sql:
+def links(pairs: WorkingTable, items: WorkingTable, min_count: int, most: int = _LINKS) -> Sql:
     """(item_id, partner, score)"""
     return load("recommending/learning/links", pairs=pairs, items=items, min_count=min_count, most=most, room=ROOM)
 
 
-def weights(engine: Engine, sold: Sold, paired: Paired) -> Made:
+def weights(engine: Engine, encoded: EncodedBaskets, paired: Pairs) -> WorkingTable:
     """(item_id, suggested, weight). The item 0 has what each gets whatever the basket."""
     local = engine.local
     (last,) = local.row(sql("SELECT coalesce(max(item_id), 0) FROM $level", level=paired.frequent))
     last = min(last, _CORE)
-    solved = [np.concatenate(each) for each in zip(*_solved(engine, sold, paired, last), strict=True)]
+    solved = [np.concatenate(each) for each in zip(*_solved(engine, encoded, paired, last), strict=True)]
     table = pa.table(list(map(to_arrow, solved)), ["item_id", "suggested", "weight"])
-    partners = local.create("links", links(paired.tested, sold.items, paired.search.min_count))
+    partners = local.create("links", links(paired.tested, encoded.items, paired.search.min_count))
     with local.borrowing(table) as rows:
         query = load("recommending/learning/weights", solved=rows, links=partners, last=last, unit=UNIT)
         return local.create("weights", query)
 
 
-def _solved(engine: Engine, sold: Sold, paired: Paired, last: int) -> Iterator[list[NDArray[np.int32]]]:
+def _solved(engine: Engine, encoded: EncodedBaskets, paired: Pairs, last: int) -> Iterator[list[NDArray[np.int32]]]:
     """For each group, its items, the items that they speak of, and the weights."""
     yield [np.zeros(0, np.int32)] * 3
-    values = {"baskets": sold.baskets.table(), "items": sold.items, "group": sold.baskets.keys.group("basket_key")}
+    values = {
+        "baskets": encoded.baskets.table(),
+        "items": encoded.items,
+        "group": encoded.baskets.keys.group("basket_key"),
+    }
     query = load("recommending/learning/weighted_items", weight=_WEIGHT, last=last, **values)
     totals = engine.local.arrays(engine.fetched(query))
     met = _pair_sums(engine, paired, last)
@@ -73,7 +77,7 @@ def _solved(engine: Engine, sold: Sold, paired: Paired, last: int) -> Iterator[l
             yield [ids[start + at], ids[1 + kept[at, place]], rounded[at, place]]
 
 
-def _pair_sums(engine: Engine, paired: Paired, last: int) -> Floats:
+def _pair_sums(engine: Engine, paired: Pairs, last: int) -> Floats:
     """The weights of the baskets that hold each pair, below the diagonal."""
     met = np.zeros((last + 1, last + 1), np.float32)
     with engine.counting_in_arrays() as bits:

@@ -8,7 +8,7 @@ repeat.
 from dataclasses import dataclass, replace
 from datetime import date
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.recommending import scoring
@@ -28,7 +28,7 @@ _WEIGHTS, _WHOLE = 50, 2**14
 @dataclass(frozen=True)
 class Histories:
     # (customer, item_id, first_age, last_age, habit, lately)
-    purchases: Made
+    purchases: WorkingTable
     # The cases have `customer` too.
     cases: Cases
     model: Model
@@ -85,7 +85,7 @@ def learnt(engine: DuckDB, sales: Sales, as_of: date) -> Histories:
     return Histories(purchases, Cases(customers, history), Model(items, weights, _WHOLE))
 
 
-def with_repeats(engine: DuckDB, histories: Histories, new: Sql, top: int) -> Made:
+def with_repeats(engine: DuckDB, histories: Histories, new: Sql, top: int) -> WorkingTable:
     tables = {"purchases": histories.purchases, "customers": histories.cases.table, "items": histories.model.items}
     again = engine.create("repeats", load("recommending/offers/repeats", top=top, **tables))
     return engine.create(

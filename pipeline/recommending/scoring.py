@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pipeline.engines import Made, create_in_parts
+from pipeline.engines import WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.statements import Hint, Sql, Value, load, sql
 
@@ -16,9 +16,9 @@ _HELD_PER_BATCH = 20_000
 @dataclass(frozen=True)
 class Model:
     # (item_id, group_id, item, label, base, place). `place` is the order in which items fill a list.
-    items: Made
+    items: WorkingTable
     # (item_id, suggested, weight)
-    weights: Made
+    weights: WorkingTable
     # What the strengths of a case's items are shares of.
     whole: int = 1
 
@@ -26,12 +26,12 @@ class Model:
 @dataclass(frozen=True)
 class Cases:
     # (case_id, group_id, size). `size` is at least the number of its held items.
-    table: Made
+    table: WorkingTable
     # (case_id, item_id, strength), in about the order of the cases.
-    held: Made
+    held: WorkingTable
 
 
-def best(engine: DuckDB, model: Model, cases: Cases, top: int) -> Made:
+def best(engine: DuckDB, model: Model, cases: Cases, top: int) -> WorkingTable:
     """(case_id, item_id, rank, score), with `top` items for every case, if there are so many that it lacks."""
     values: dict[str, Value] = {"held": cases.held, "weights": model.weights, "items": model.items, "top": top}
     parts = (
@@ -43,7 +43,7 @@ def best(engine: DuckDB, model: Model, cases: Cases, top: int) -> Made:
     return filled(engine, create_in_parts(engine, "best_items", parts), model.items, cases, top)
 
 
-def filled(engine: DuckDB, chosen: Made | None, items: Made, cases: Cases, top: int) -> Made:
+def filled(engine: DuckDB, chosen: WorkingTable | None, items: WorkingTable, cases: Cases, top: int) -> WorkingTable:
     """The chosen items, and then others in the order of `items.place`."""
     none = sql("(SELECT 0 AS case_id, 0 AS item_id, 0 AS rank, CAST(0 AS DOUBLE) AS score WHERE false)")
     values = {"chosen": chosen or none, "items": items, "cases": cases.table, "held": cases.held}
@@ -51,7 +51,7 @@ def filled(engine: DuckDB, chosen: Made | None, items: Made, cases: Cases, top: 
     return engine.append(chosen, query) if chosen else engine.create("best_items", query)
 
 
-def explained(engine: DuckDB, model: Model, cases: Cases, chosen: Made) -> Made:
+def explained(engine: DuckDB, model: Model, cases: Cases, chosen: WorkingTable) -> WorkingTable:
     """With `reasons`, the numbers of the items that led to each."""
     values = {"chosen": chosen, "held": cases.held, "weights": model.weights}
     parts = (
@@ -61,7 +61,7 @@ def explained(engine: DuckDB, model: Model, cases: Cases, chosen: Made) -> Made:
     return create_in_parts(engine, "explained", parts)
 
 
-def named(engine: DuckDB, model: Model, suggestions: Sql) -> Made:
+def named(engine: DuckDB, model: Model, suggestions: Sql) -> WorkingTable:
     """(case_id, rank, item, label, score, because)"""
     return engine.create(
         "named",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.results.runs import Outcome
 from pipeline.sales.bands import Band
 from pipeline.sales.items import Numbering
@@ -21,12 +21,12 @@ class Baskets:
     keys: Keys
     numbering: Numbering
     # Gives (basket_key, item_ids). An incremental run that only corrects stored counts never asks for it.
-    table: Callable[[], Made]
+    table: Callable[[], WorkingTable]
     # (basket, item_id, amount, customer), if the sales have money or customers. An item has as many lines in a basket
     # as it had in the source. Except on a cluster, `basket` and `customer` are whole numbers; `customer` may be null.
-    lines: Made | None
+    lines: WorkingTable | None
     # (item_id, category), if the sales have categories.
-    categories: Made | None
+    categories: WorkingTable | None
     bands: Sequence[Band]
     outcome: Outcome
 

@@ -9,8 +9,6 @@ class Blocks:
 
     # Up to this, SQL gathers the baskets in less time than Arrow and NumPy take to load.
     lines_in_sql: int = 3_000_000
-    # These show whether a source has each basket's lines close together.
-    first_lines: int = 20_000
     # Few enough to stay in the cache.
     lines_in_a_block: int = 250_000
     # Stored totals are corrected, and not made afresh, if no more than this share of the lines changes.

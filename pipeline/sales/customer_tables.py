@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pipeline import values
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sales import bands
@@ -34,7 +34,7 @@ def names(workspace: Workspace, source: Source) -> dict[str, str]:
         return dict(workspace.engine.rows(table.select(picks)))
 
 
-def traits(workspace: Workspace, source: Source, roles: Roles) -> Made:
+def traits(workspace: Workspace, source: Source, roles: Roles) -> WorkingTable:
     """(customer, attribute, value, weight). The key is the column named as in the sales, or else the first."""
     engine, decimal = workspace.engine, source.notation.decimal
     with _reading(workspace, source, "--profile") as table:

@@ -7,7 +7,7 @@ are no visit.
 
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
@@ -21,11 +21,11 @@ from pipeline.text import counted
 @dataclass(frozen=True)
 class Visits:
     # (customer, basket_key, is_purchase, day, amount). A row that is no purchase has a basket's returns and refunds.
-    table: Made
+    table: WorkingTable
     outcome: Outcome
 
 
-def visits(engine: Engine, lines: Lines, basket_days: Made) -> Visits:
+def visits(engine: Engine, lines: Lines, basket_days: WorkingTable) -> Visits:
     count, returned, nameless, keyless, undated = engine.row(load("sales/customers/purchase_counts", days=basket_days))
     if count == returned + nameless + keyless + undated:
         raise InputError("No line has a customer, a basket key and a date. Check --customer, --basket and --date.")
@@ -40,7 +40,7 @@ def visits(engine: Engine, lines: Lines, basket_days: Made) -> Visits:
     return Visits(table, replace(outcome, baskets=baskets))
 
 
-def summed(engine: Engine, visited: Visits, period: Period) -> tuple[Made, Outcome]:
+def summed(engine: Engine, visited: Visits, period: Period) -> tuple[WorkingTable, Outcome]:
     """(customer, recency, frequency, monetary), in the local engine."""
     as_of, outcome = str(period.as_of), visited.outcome
     spending = engine.local.create("spending", engine.fetched(load("sales/customers/spending", baskets=visited.table)))
@@ -54,7 +54,7 @@ def summed(engine: Engine, visited: Visits, period: Period) -> tuple[Made, Outco
     return kept, replace(outcome, remarks=remarks)
 
 
-def spent_by_category(engine: Engine, lines: Lines) -> Made:
+def spent_by_category(engine: Engine, lines: Lines) -> WorkingTable:
     """(customer, category, amount), in the local engine."""
     query = load("sales/customers/spent_by_category", lines=lines.view, text=lines.category)
     return engine.local.create("spent", engine.fetched(query))
@@ -66,5 +66,5 @@ def unattributed(engine: Engine, lines: Lines) -> int:
     return int(engine.row(sql(query, lines=lines.view))[0])
 
 
-def stage(workspace: Workspace, analysis: str, customers: Made) -> None:
+def stage(workspace: Workspace, analysis: str, customers: WorkingTable) -> None:
     workspace.stage(analysis, CUSTOMERS, sql("SELECT * FROM $customers ORDER BY customer", customers=customers))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline import values
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import Needs
@@ -17,7 +17,7 @@ from pipeline.statements import load, name
 @dataclass(frozen=True)
 class Hierarchy:
     # (item, item_group, tier)
-    table: Made
+    table: WorkingTable
     # How many levels it has, items included.
     tiers: int
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
 from pipeline.results.runs import Outcome
 from pipeline.sales.lines import Lines
@@ -14,15 +14,15 @@ from pipeline.text import listed, suggestion
 @dataclass(frozen=True)
 class Numbering:
     # (item_id, group_key, item, label, lines)
-    names: Made
+    names: WorkingTable
     # (spelling, item_id)
-    codes: Made
+    codes: WorkingTable
 
 
 @dataclass(frozen=True)
 class Spellings:
     # (spelling, group_key, item, tidy_label, tidy_category, lines), in the local engine.
-    table: Made
+    table: WorkingTable
     # How many lines there are, in a basket or not, and what became of them.
     lines: int
     outcome: Outcome
@@ -51,7 +51,7 @@ def check_keys(lines: int, returned: int, keyless: int) -> None:
 
 
 def numbered(
-    engine: Engine, spellings: Made, excluded: Sequence[str], hierarchy: Sql | None, fewest_lines: int = 1
+    engine: Engine, spellings: WorkingTable, excluded: Sequence[str], hierarchy: Sql | None, fewest_lines: int = 1
 ) -> Numbering:
     """With a hierarchy, (item, item_group), a spelling also stands for the groups above its item."""
     if excluded:
@@ -65,13 +65,13 @@ def numbered(
     return Numbering(names, engine.create("codes", load("sales/items/codes", spellings=spellings, item_names=names)))
 
 
-def categories(engine: Engine, spellings: Made, numbering: Numbering) -> Made:
+def categories(engine: Engine, spellings: WorkingTable, numbering: Numbering) -> WorkingTable:
     """(item_id, category)"""
     query = load("sales/items/item_categories", spellings=spellings, codes=numbering.codes)
     return engine.create("item_categories", query)
 
 
-def notice_twins(engine: Engine, items: Made) -> None:
+def notice_twins(engine: Engine, items: WorkingTable) -> None:
     if twins := [" / ".join(alike) for (alike,) in engine.rows(load("sales/items/near_twins", items=items))]:
         engine.progress.notice(
             f"Items that differ only in letter case, spacing or a .0 stay apart: {listed(twins, 5)}. To merge them, "
@@ -79,7 +79,7 @@ def notice_twins(engine: Engine, items: Made) -> None:
         )
 
 
-def _without(engine: Engine, spellings: Made, excluded: Sequence[str]) -> Made:
+def _without(engine: Engine, spellings: WorkingTable, excluded: Sequence[str]) -> WorkingTable:
     """A night's sales may lack an excluded item, so that is no error. To give its label in its place is one."""
     items = sql("(SELECT item, tidy_label AS label FROM $all WHERE item IS NOT NULL) AS items", all=spellings)
     for item, hint in unknown(engine, excluded, items).items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from pipeline import values
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.options.fields import written_names
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
@@ -39,7 +39,7 @@ class Lines:
     group, so that the same item in two stores is two items.
     """
 
-    view: Made
+    view: WorkingTable
     keys: Keys
     # The item, its label and its category as tidy text. Tidying is slow, so group the lines before using these.
     item: Sql
@@ -69,7 +69,7 @@ class Lines:
     # Where a spelling is a stored number: the join that gives `item`, `label` and `category` their columns.
     dictionary: Sql = _NO_DICTIONARY
 
-    def check_items(self, engine: Engine, spellings: Made) -> None:
+    def check_items(self, engine: Engine, spellings: WorkingTable) -> None:
         """Refuse cells that list several items. `spellings` has (item, lines), and is in the local engine."""
         if self.item_column:
             item_checks.check(engine, spellings, self.view, self.item_column)
@@ -221,7 +221,7 @@ def _columns(engine: Engine, table: Table, source: Source, roles: Roles, quantit
 
 def _view(
     engine: Engine, table: Table, source: Source, roles: Roles, columns: Mapping[str, Sql], cuts: Sequence[Band]
-) -> tuple[Made, str, int | None]:
+) -> tuple[WorkingTable, str, int | None]:
     """The view, the type of a spelling, and the number of rows where they are not lines."""
     picks, by = dict(columns), tuple(map(table.find, roles.by))
     if by:

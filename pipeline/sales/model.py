@@ -11,7 +11,7 @@ from datetime import date
 from functools import cached_property, partial
 from typing import Any
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.options.sales import SalesOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
@@ -132,7 +132,7 @@ class Sales:
         )
 
     @cached_property
-    def basket_days(self) -> Made:
+    def basket_days(self) -> WorkingTable:
         """(basket_key, customer, store, day, is_return, is_purchase, lines, amount), mostly one row to a basket."""
         with self.engine.progress.step("purchases") as step:
             store = sql("store," if self.roles.store else "")
@@ -145,13 +145,13 @@ class Sales:
         return customers.visits(self.engine, self.lines, self.basket_days)
 
     @cached_property
-    def purchase_lines(self) -> Made:
+    def purchase_lines(self) -> WorkingTable:
         """A view of the lines that are purchases, with `item_id`."""
         query = "SELECT * FROM $lines JOIN $codes USING (spelling) WHERE basket_key IS NOT NULL AND is_purchase"
         return self.engine.view("purchase_lines", sql(query, lines=self.lines.view, codes=self.items.codes))
 
     @cached_property
-    def purchases(self) -> Made:
+    def purchases(self) -> WorkingTable:
         """A view of (customer, item_id, day), with a row for each visit on which the item was bought."""
         return self.engine.view("visit_items", load("sales/customers/purchases", purchase_lines=self.purchase_lines))
 

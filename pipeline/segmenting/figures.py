@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.ids import Ids
 from pipeline.matrix import Indices
@@ -46,9 +46,9 @@ class Typical(NamedTuple):
 @dataclass(frozen=True)
 class Figures:
     # (id, cluster)
-    members: Made
+    members: WorkingTable
     # With --mix, its rows of `profiles`.
-    profiles: Made | None
+    profiles: WorkingTable | None
     # Those that have any customers, in order of number.
     segments: list[Typical]
 

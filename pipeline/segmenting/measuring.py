@@ -9,8 +9,8 @@ import polars as pl
 
 from pipeline import matrix
 from pipeline.clustering import space
-from pipeline.clustering.model import Feature, Model, described
-from pipeline.engines import Made
+from pipeline.clustering.model import ClusteringModel, Feature, described
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.ids import Ids
@@ -37,8 +37,8 @@ _WORKING_MEMORY, _BYTES_PER_CUSTOMER = 400_000_000, 200
 @dataclass(frozen=True)
 class Bought:
     # (customer, recency, frequency, monetary), and with a mix (customer, category, amount).
-    customers: Made
-    spent: Made | None
+    customers: WorkingTable
+    spent: WorkingTable | None
     outcome: Outcome
     # The day that recency is counted from, and how many days the sales span up to it.
     as_of: date
@@ -47,7 +47,7 @@ class Bought:
 
 @dataclass(frozen=True)
 class Measured:
-    model: Model
+    model: ClusteringModel
     ids: Ids
     values: Matrix
     points: Matrix
@@ -65,7 +65,7 @@ def bought(sales: Sales) -> Bought:
     return Bought(summed, spent, outcome, as_of, (as_of - sales.period.days[0]).days + 1)
 
 
-def as_before(engine: DuckDB, found: Bought, earlier: Settings, model: Model) -> Measured:
+def as_before(engine: DuckDB, found: Bought, earlier: Settings, model: ClusteringModel) -> Measured:
     """On the scales, or over the categories, with which the stored segments were found."""
     if not found.spent:
         return by_value(engine, found.customers, model, model.seed)
@@ -76,7 +76,7 @@ def as_before(engine: DuckDB, found: Bought, earlier: Settings, model: Model) ->
     return by_mix(engine, found, overall, model.seed)
 
 
-def by_value(engine: DuckDB, customers: Made, model: Model | None, seed: int) -> Measured:
+def by_value(engine: DuckDB, customers: WorkingTable, model: ClusteringModel | None, seed: int) -> Measured:
     rows = engine.frame(sql("FROM $customers ORDER BY customer", customers=customers))
     values = np.array([rows[each].to_numpy() for each in VALUE], float)
     if not model:
@@ -87,7 +87,7 @@ def by_value(engine: DuckDB, customers: Made, model: Model | None, seed: int) ->
         lowest[0] = max(lowest[0], min(_RECENT, np.median(values[0])))
         features = described(VALUE, values.clip(lowest[:, None], highest[:, None]), ["log"] * len(VALUE))
         ranges = zip(features, lowest.tolist(), highest.tolist(), strict=True)
-        model = Model(
+        model = ClusteringModel(
             "kmeans", "euclidean", seed, [replace(each, lowest=low, highest=high) for each, low, high in ranges]
         )
     return Measured(
@@ -95,7 +95,7 @@ def by_value(engine: DuckDB, customers: Made, model: Model | None, seed: int) ->
     )
 
 
-def _smoothed(model: Model, values: Floats) -> Floats:
+def _smoothed(model: ClusteringModel, values: Floats) -> Floats:
     """Nobody comes one and a half times, but that is no gap between kinds of customer."""
     spread = np.array([row.clip(each.lowest, each.highest) for row, each in zip(values, model.scaling, strict=True)])
     spread[:2] += np.random.default_rng(model.seed).uniform(-0.5, 0.5, spread[:2].shape)
@@ -116,7 +116,7 @@ def overall_shares(engine: DuckDB, found: Bought) -> dict[str, float]:
 def by_mix(engine: DuckDB, found: Bought, overall: Mapping[str, float], seed: int) -> Measured:
     """The root of each share, as in Hellinger's distance: a category counts more the larger it is, but less than in
     proportion."""
-    model = Model("kmeans", "euclidean", seed, [Feature(each, "root", 0.0, 1.0) for each in overall])
+    model = ClusteringModel("kmeans", "euclidean", seed, [Feature(each, "root", 0.0, 1.0) for each in overall])
     query = (
         "SELECT customer, frequency, row_number() OVER (ORDER BY customer) - 1 AS position FROM $all ORDER BY position"
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.clustering.stored import load_model
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
 from pipeline.options.rows import fewest
 from pipeline.results.runs import Outcome
@@ -28,13 +28,13 @@ _AFRESH = "To drop them for new segments, add --afresh."
 
 
 @dataclass(frozen=True)
-class Wanted:
+class SegmentCriteria:
     # None allows as many segments as are stored, or else the usual numbers.
     ks: range | None
     min_size: int | str
     seed: int
     # From --profile: (customer, attribute, value, weight).
-    traits: Made | None
+    traits: WorkingTable | None
     # From --names: by the segment's number, as text.
     names: dict[str, str] | None
     is_afresh: bool
@@ -54,7 +54,7 @@ class _Segments:
     misfits: list[str] = field(default_factory=list)
 
 
-def segment(request: Request, wanted: Wanted) -> Outcome:
+def segment(request: Request, wanted: SegmentCriteria) -> Outcome:
     workspace, analysis, roles = request.workspace, request.analysis, request.roles
     with workspace.reading(analysis) as stored:
         earlier = None if wanted.is_afresh else settings.load(workspace.engine, stored)
@@ -83,7 +83,7 @@ def segment(request: Request, wanted: Wanted) -> Outcome:
     return found.outcome.with_remarks(*remarks)
 
 
-def _new(workspace: Workspace, found: Bought, mix: str | None, wanted: Wanted) -> _Segments:
+def _new(workspace: Workspace, found: Bought, mix: str | None, wanted: SegmentCriteria) -> _Segments:
     engine = workspace.engine
     with workspace.progress.step("measures"):
         if mix:
@@ -99,7 +99,7 @@ def _new(workspace: Workspace, found: Bought, mix: str | None, wanted: Wanted) -
 
 
 def _carried(
-    workspace: Workspace, analysis: str, found: Bought, roles: Roles, wanted: Wanted, earlier: Settings
+    workspace: Workspace, analysis: str, found: Bought, roles: Roles, wanted: SegmentCriteria, earlier: Settings
 ) -> _Segments | None:
     """None if the options have changed, and the stored segments do not fit the new ones."""
     engine, mix, least = workspace.engine, roles.category, fewest(wanted.min_size, found.customers.rows)
@@ -122,7 +122,7 @@ def _carried(
     return _Segments(measured, division, described, automatic, earlier, misfits)
 
 
-def _changed_options(earlier: Settings, roles: Roles, wanted: Wanted) -> list[str]:
+def _changed_options(earlier: Settings, roles: Roles, wanted: SegmentCriteria) -> list[str]:
     """Of those that say what is measured, and how small a segment may be."""
     pairs = {
         "--basket": (earlier.columns["basket"], list(roles.basket)),
@@ -158,7 +158,9 @@ def _remarks(segments: _Segments) -> list[str]:
     return []
 
 
-def _settings(segments: _Segments, found: Bought, roles: Roles, wanted: Wanted, own: dict[str, str]) -> Settings:
+def _settings(
+    segments: _Segments, found: Bought, roles: Roles, wanted: SegmentCriteria, own: dict[str, str]
+) -> Settings:
     kept: dict[str, Any] = {each: getattr(roles, each) for each in _KEPT_COLUMNS}
     found_on = segments.earlier.found_on if segments.earlier else str(found.as_of)
     misfit = f"These segments are from {found_on}, and no longer fit: {'; '.join(segments.misfits)}."

@@ -6,7 +6,7 @@ from pipeline.clustering import output, products, scores
 from pipeline.clustering.distances import euclidean
 from pipeline.clustering.fit import Fitted
 from pipeline.clustering.rows import Points
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.segmenting import naming, schema
@@ -39,7 +39,7 @@ def stage_clusters(workspace: Workspace, analysis: str, measured: Measured, divi
     )
 
 
-def stage_profiles(workspace: Workspace, analysis: str, figures: Figures, traits: Made | None) -> list[str]:
+def stage_profiles(workspace: Workspace, analysis: str, figures: Figures, traits: WorkingTable | None) -> list[str]:
     """Returns remarks."""
     parts, remarks = [], []
     if figures.profiles:

@@ -13,4 +13,4 @@ SELECT
 FROM $pairs AS pairs
 JOIN $items AS a ON a.item_id = pairs.prefix_id
 JOIN $items AS b ON b.item_id = pairs.item_id
-WHERE leaning = 1
+WHERE direction = 1

@@ -9,7 +9,7 @@ WITH counted AS (
         _pairs.count,
         expected,
         CAST(_pairs.count AS DOUBLE) * a.baskets / (CAST(a.count AS DOUBLE) * b.count) AS lift,
-        leaning,
+        direction,
         revenue,
         customers,
         exp(_pairs.count * ln(expected) - expected - lgamma(_pairs.count + 1)) AS first_term
@@ -40,7 +40,7 @@ SELECT
     lift,
     count / expected AS adjusted_lift,
     least(2 * tail, 1) AS p_value,
-    CASE leaning WHEN 1 THEN 'together' WHEN -1 THEN 'apart' END AS relation,
+    CASE direction WHEN 1 THEN 'together' WHEN -1 THEN 'apart' END AS relation,
     revenue,
     customers
 FROM tails

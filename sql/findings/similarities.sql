@@ -5,7 +5,7 @@ WITH measured AS (
     FROM $pairs AS pairs
     JOIN $items AS a ON a.item_id = pairs.prefix_id
     JOIN $items AS b ON b.item_id = pairs.item_id
-    WHERE leaning = 1 AND NOT list_has_any([pairs.prefix_id, pairs.item_id], CAST([$named] AS INTEGER[]))
+    WHERE direction = 1 AND NOT list_has_any([pairs.prefix_id, pairs.item_id], CAST([$named] AS INTEGER[]))
 ),
 close AS (
     SELECT unnest([a, b]) AS item_id FROM measured WHERE share >= $least

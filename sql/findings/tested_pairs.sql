@@ -7,5 +7,5 @@ WITH barred AS (
 )
 SELECT
     prefix_id, item_id, count, expected,
-    CAST(CASE WHEN $is_above THEN 1 WHEN $is_below THEN -1 ELSE 0 END AS TINYINT) AS leaning
+    CAST(CASE WHEN $is_above THEN 1 WHEN $is_below THEN -1 ELSE 0 END AS TINYINT) AS direction
 FROM barred

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist, pdist, squareform
 
 from pipeline.clustering import linkage, scores, space, tree
 from pipeline.clustering.distances import DISTANCES, euclidean
-from pipeline.clustering.fit import Plan, fit
+from pipeline.clustering.fit import ClusteringPlan, fit
 from pipeline.clustering.linkage import centroid
 from pipeline.clustering.lloyd import lloyd
 from pipeline.clustering.rows import Given, Points
@@ -160,7 +160,7 @@ def test_centroid_linkage_with_a_tree_for_the_older_clusters(seed):
 
 @given(st.integers(0, 10_000), st.sampled_from(["single", "complete", "average"]))
 def test_given_distances_cluster_as_their_points_do(seed, method):
-    points, plan = cloud(seed, 40, fewest=5), Plan(method, "manhattan", ks=range(2, 5))
+    points, plan = cloud(seed, 40, fewest=5), ClusteringPlan(method, "manhattan", ks=range(2, 5))
     condensed = pdist(points, "cityblock")
     given, measured = (
         fit(Given(squareform(condensed)), plan),

@@ -39,7 +39,7 @@ def test_arrays_gather_the_baskets_that_sql_does(order, options):
     rows = [row for _, row in sorted(enumerate(rows), key=lambda each: each[0] + reach * rng.random())]
     frame = pl.DataFrame(rows, ["number", "text", "day", "store", "item"], orient="row")
     frame = frame.with_columns(price=pl.lit("1.5").cast(pl.Decimal(5, 2)))
-    tuning = IN_ARRAYS | {"lines_in_a_block": 100, "first_lines": 100}
+    tuning = IN_ARRAYS | {"lines_in_a_block": 100}
     found, expected = (tuned(frame, each, item="item", min_count=3, **options) for each in (tuning, {}))
     assert_frame_equal(found.transactions, expected.transactions, check_row_order=False)
     assert_frame_equal(found.rules, expected.rules)

@@ -8,7 +8,7 @@ they are cheapest to find: among the longest baskets, since what is frequent the
 import math
 from collections.abc import Sequence
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import bitmaps, levels
 from pipeline.mining.search import Batch, Search
 from pipeline.statements import Sql, load, sql
@@ -18,18 +18,23 @@ _LONGEST = 12
 
 
 def proven(
-    engine: Engine, search: Search, found: Sequence[Made], every: Made, max_length: int | None, most: int
+    engine: Engine,
+    search: Search,
+    found: Sequence[WorkingTable],
+    every: WorkingTable,
+    max_length: int | None,
+    most: int,
 ) -> int:
     """How many itemsets are found above these levels, on the way past `most`. `every` is the last one's bitmaps."""
     k, slices = len(found), search.tuning.slices
 
-    def grown(parents: Made, prefixes: Sql, enough: float) -> int:
+    def grown(parents: WorkingTable, prefixes: Sql, enough: float) -> int:
         rows = sql("SELECT * FROM $parents WHERE $prefixes", parents=parents, prefixes=prefixes)
         return _descendants(
             engine, search, engine.spread(engine.create(f"trial_bitmaps_{k}", rows)), k, max_length, enough
         )
 
-    def is_promising(parents: Made) -> bool:
+    def is_promising(parents: WorkingTable) -> bool:
         samples = (sql("prefix_id % $slices = $at", slices=slices, at=at) for at in range(search.tuning.sampled_slices))
         return all(grown(parents, each, most / slices) > most / slices for each in samples)
 
@@ -49,7 +54,7 @@ def proven(
     return count
 
 
-def _among_longest(engine: Engine, search: Search, found: Sequence[Made]) -> Made:
+def _among_longest(engine: Engine, search: Search, found: Sequence[WorkingTable]) -> WorkingTable:
     """The last level's bitmaps, with only each first item's longest baskets."""
     rows = math.ceil(_LONGEST * search.min_count / bitmaps.ROW)
     made = bitmaps.of_pairs(engine, "longest_bitmaps_2", search, found[1], rows * bitmaps.ROW)
@@ -58,7 +63,9 @@ def _among_longest(engine: Engine, search: Search, found: Sequence[Made]) -> Mad
     return made
 
 
-def _descendants(engine: Engine, search: Search, parents: Made, k: int, max_length: int | None, enough: float) -> int:
+def _descendants(
+    engine: Engine, search: Search, parents: WorkingTable, k: int, max_length: int | None, enough: float
+) -> int:
     """The itemsets that grow from these bitmaps of level k: all of them, or more than enough."""
     count = 0
     while True:

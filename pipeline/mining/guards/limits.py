@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
 from pipeline.mining.guards import forecast
 from pipeline.mining.search import Search
@@ -44,7 +44,7 @@ class Limits:
     # The search is that of `affinities`, which has other options.
     is_of_pairs: bool = False
 
-    def check_found(self, engine: Engine, search: Search, found: Sequence[Made]) -> None:
+    def check_found(self, engine: Engine, search: Search, found: Sequence[WorkingTable]) -> None:
         if self.is_of_pairs:
             self.check_pairs(_total(found[1:]))
         elif (total := _total(found)) > self.max_itemsets:
@@ -57,7 +57,9 @@ class Limits:
                 f"There are over {self.max_itemsets:,} pairs. Nothing was stored. Raise --min-count or --max-pairs."
             )
 
-    def check_certain(self, engine: Engine, search: Search, found: Sequence[Made], candidates: Candidates) -> None:
+    def check_certain(
+        self, engine: Engine, search: Search, found: Sequence[WorkingTable], candidates: Candidates
+    ) -> None:
         """Refuse now if the finished levels prove that the later ones would be too large."""
         if not self._could_explode(found, candidates) or candidates.total < self.max_itemsets * _WORTH_A_PROOF:
             return
@@ -73,7 +75,12 @@ class Limits:
             raise self._refusal(engine, search, finding, found, found, example_item=families[0][2])
 
     def check_likely(
-        self, engine: Engine, search: Search, found: Sequence[Made], bitmaps: Made, candidates: Candidates
+        self,
+        engine: Engine,
+        search: Search,
+        found: Sequence[WorkingTable],
+        bitmaps: WorkingTable,
+        candidates: Candidates,
     ) -> None:
         """Refuse now if the later levels look too large, and mining part of them shows that they are."""
         # A forecast pays when the level is costly, and can be trusted when no one prefix is much of a slice.
@@ -87,14 +94,14 @@ class Limits:
             raise self._refusal(engine, search, finding, found, found)
 
     def check_rules(
-        self, engine: Engine, search: Search, rules: int, found: Sequence[Made], whole: int, remedy: str
+        self, engine: Engine, search: Search, rules: int, found: Sequence[WorkingTable], whole: int, remedy: str
     ) -> None:
         """Of the levels, so many are `whole`: known to give few enough rules."""
         if self.counts_rules and rules > self.max_itemsets:
             finding = f"At level {len(found)} there are over {self.max_itemsets:,} rules"
             raise self._refusal(engine, search, finding, found, found[:whole], remedies=[remedy])
 
-    def _could_explode(self, found: Sequence[Made], candidates: Candidates) -> bool:
+    def _could_explode(self, found: Sequence[WorkingTable], candidates: Candidates) -> bool:
         return _total(found) + candidates.most_descendants > self.max_itemsets
 
     def _refusal(
@@ -102,8 +109,8 @@ class Limits:
         engine: Engine,
         search: Search,
         finding: str,
-        found: Sequence[Made],
-        whole: Sequence[Made],
+        found: Sequence[WorkingTable],
+        whole: Sequence[WorkingTable],
         *,
         example_item: int | None = None,
         remedies: Sequence[str] = (),
@@ -139,10 +146,10 @@ class Limits:
         return f"{', '.join(values)} ({counted(baskets, 'basket')})"
 
 
-def _total(levels: Sequence[Made]) -> int:
+def _total(levels: Sequence[WorkingTable]) -> int:
     return sum(level.rows for level in levels)
 
 
-def _safe_count(engine: Engine, level: Made) -> list[str]:
+def _safe_count(engine: Engine, level: WorkingTable) -> list[str]:
     query = load("mining/guards/safe_count", level=level, few=_FEW_EXTENSIONS)
     return [f"--min-count {count}" for (count,) in engine.rows(query)]

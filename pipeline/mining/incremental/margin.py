@@ -9,7 +9,7 @@ counted in all. When the margin is used up, the stored baskets are searched for 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.mining import apriori, frequent, levels, totals
 from pipeline.mining.frequent import Frequent, FrequentItemsets, Fresh, Problem
@@ -32,9 +32,9 @@ _LINES_PER_ITEMSET = 50
 @dataclass(frozen=True)
 class Base:
     # (itemset_id, item_ids, count, revenue, prefix_id, item_id, length)
-    itemsets: Made
+    itemsets: WorkingTable
     # (group_key, floor, min_count). Every itemset that reaches `min_count` is among the itemsets.
-    floors: Made
+    floors: WorkingTable
     # The last slice that was searched in full.
     last_slice: int
 
@@ -60,14 +60,14 @@ class Incremental:
     carried: Base | None
 
     @property
-    def first_guess(self) -> Made | None:
+    def first_guess(self) -> WorkingTable | None:
         return self.carried.floors if self.carried else None
 
-    def trial(self, thresholds: Made, limits: Limits) -> Frequent:
+    def trial(self, thresholds: WorkingTable, limits: Limits) -> Frequent:
         base = self._covering(thresholds)
         return self._from_base(base, thresholds, limits) if base else self.fresh.trial(thresholds, limits)
 
-    def final(self, thresholds: Made, limits: Limits, last_trial: Sequence[Made] | None) -> Frequent:
+    def final(self, thresholds: WorkingTable, limits: Limits, last_trial: Sequence[WorkingTable] | None) -> Frequent:
         engine, kept, catalog = self.problem.engine.local, self.kept, self.stored.update.catalog
         query = (
             "SELECT group_key, $start AS min_count FROM $floors AS floors JOIN $settled AS settled USING (group_key)"
@@ -90,14 +90,14 @@ class Incremental:
         note = {kept.floors: sql("SELECT $terms AS too_large_for", terms=terms)}
         return replace(self.fresh.final(thresholds, limits, last_trial), to_keep=note)
 
-    def _covering(self, thresholds: Made) -> Base | None:
+    def _covering(self, thresholds: WorkingTable) -> Base | None:
         """The carried base, if it has every itemset that reaches these thresholds."""
         query = "SELECT 1 FROM $least AS least JOIN $own AS own USING (group_key) WHERE least.min_count < own.min_count"
         if self.carried and not self.problem.engine.rows(sql(query, least=thresholds, own=self.carried.floors)):
             return self.carried
         return None
 
-    def _from_base(self, base: Base, thresholds: Made, limits: Limits) -> Frequent:
+    def _from_base(self, base: Base, thresholds: WorkingTable, limits: Limits) -> Frequent:
         """What Apriori would find."""
         engine, search = self.problem.engine.local, self.fresh.search_at(thresholds)
         found = [engine.create("level_1", levels.frequent_items(search))]
@@ -110,7 +110,7 @@ class Incremental:
         query = sql("SELECT itemset_id, revenue FROM $all", all=base.itemsets)
         return Frequent(search, found, engine.view("revenues", query) if self.stored.baskets.roles.amount else None)
 
-    def _kept(self, base: Base, start: Made, thresholds: Made, limits: Limits) -> Frequent:
+    def _kept(self, base: Base, start: WorkingTable, thresholds: WorkingTable, limits: Limits) -> Frequent:
         """The base's itemsets, with the base itself for the next run."""
         values = {"base": base.last_slice, "max_length": self.problem.criteria.max_length}
         to_keep = {
@@ -126,7 +126,7 @@ class Incremental:
             return False
         return self.problem.engine.rows(sql("FROM $floors LIMIT 1", floors=catalog[floors])) == [(terms,)]
 
-    def _new_base(self, start: Made) -> Base:
+    def _new_base(self, start: WorkingTable) -> Base:
         engine, stored = self.problem.engine.local, self.stored
         search = self.fresh.search_at(_lowered(engine, start, "lowered"))
         found = apriori.frequent_itemsets(engine, search, _bounded(self.problem, stored))
@@ -142,7 +142,7 @@ def _has_base(stored: StoredBaskets, kept: Counts) -> bool:
     return all(stored.update.catalog.has(each.name) for each in (kept.itemsets, kept.floors))
 
 
-def _lowered(engine: DuckDB, thresholds: Made, table: str) -> Made:
+def _lowered(engine: DuckDB, thresholds: WorkingTable, table: str) -> WorkingTable:
     return engine.create(
         table, sql("SELECT group_key, $floor AS min_count FROM $all", floor=Sql(_FLOOR), all=thresholds)
     )
@@ -178,7 +178,7 @@ def _carried(problem: Problem, stored: StoredBaskets, kept: Counts) -> Base | No
         return replace(base, itemsets=risen or base.itemsets)
 
 
-def _risen(problem: Problem, stored: StoredBaskets, base: Base) -> Made | None:
+def _risen(problem: Problem, stored: StoredBaskets, base: Base) -> WorkingTable | None:
     """The base's itemsets, with any others that may have become frequent. None if there are no others."""
     engine = problem.engine.local
     if not (suspects := _suspects(problem, stored, base)):
@@ -188,7 +188,7 @@ def _risen(problem: Problem, stored: StoredBaskets, base: Base) -> Made | None:
     return _tree(engine, "widened_tree", widened, stored)
 
 
-def _suspects(problem: Problem, stored: StoredBaskets, base: Base) -> Made | None:
+def _suspects(problem: Problem, stored: StoredBaskets, base: Base) -> WorkingTable | None:
     """The itemsets that are not in the base, but in enough recent baskets to span the margin."""
     engine, codes = problem.engine.local, stored.baskets.numbering.codes
     recent = engine.create("recent_pieces", stored.pieces_after(base.last_slice))
@@ -214,12 +214,12 @@ def _bounded(problem: Problem, stored: StoredBaskets) -> Limits:
     return replace(problem.limits, max_itemsets=min(problem.limits.max_itemsets, most))
 
 
-def _tree(engine: DuckDB, table: str, itemsets: Sql, stored: StoredBaskets) -> Made:
+def _tree(engine: DuckDB, table: str, itemsets: Sql, stored: StoredBaskets) -> WorkingTable:
     last_item = stored.baskets.numbering.names.rows
     return engine.create(table, load("mining/incremental/tree", itemsets=itemsets, last_item=last_item))
 
 
-def _totalled(engine: DuckDB, table: str, itemsets: Made, stored: StoredBaskets) -> Sql:
+def _totalled(engine: DuckDB, table: str, itemsets: WorkingTable, stored: StoredBaskets) -> Sql:
     """(item_ids, count, revenue), in all the stored baskets."""
     lines = engine.create(
         "lines_of_items", stored.lines_of(engine, sql("SELECT unnest(item_ids) FROM $all", all=itemsets))
@@ -230,7 +230,7 @@ def _totalled(engine: DuckDB, table: str, itemsets: Made, stored: StoredBaskets)
     return sql("SELECT item_ids, baskets AS count, revenue FROM $found", found=found)
 
 
-def _corrected(engine: DuckDB, itemsets: Sql, changed: Made) -> Sql:
+def _corrected(engine: DuckDB, itemsets: Sql, changed: WorkingTable) -> Sql:
     """(item_ids, count, revenue), less the changed baskets as they were, and plus those baskets as they are."""
     if not changed.rows:
         return itemsets
@@ -242,6 +242,6 @@ def _corrected(engine: DuckDB, itemsets: Sql, changed: Made) -> Sql:
     return load("mining/incremental/corrected_itemsets", itemsets=old, totals=by_sign)
 
 
-def _listed(found: Sequence[Made]) -> Sql:
+def _listed(found: Sequence[WorkingTable]) -> Sql:
     larger = stacked(sql("SELECT * FROM $level", level=each) for each in found)
     return load("mining/incremental/listed_itemsets", first=found[0], larger=larger)

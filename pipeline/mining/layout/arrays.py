@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import Stream, to_arrow, to_numpy
 from pipeline.sales.layout.arrays import MOST_THREADS, Numbers, new_spool
@@ -35,8 +35,8 @@ class _Block:
 
 
 def tails(
-    engine: DuckDB, baskets: Made, last_item: int, rows: int, *, has_targets: bool, has_sizes: bool
-) -> Callable[[range], Made]:
+    engine: DuckDB, baskets: WorkingTable, last_item: int, rows: int, *, has_targets: bool, has_sizes: bool
+) -> Callable[[range], WorkingTable]:
     """A view of (first_item, partners, position, is_target), for any range of first items, `rows` baskets at a time."""
     spool = new_spool(engine)
     for is_target in (True, False) if has_targets else (True,):
@@ -55,7 +55,7 @@ def tails(
             yield from (batch[at : min(at + _TAILS_IN_A_BATCH, stop)] for at in range(start, stop, _TAILS_IN_A_BATCH))
 
     @cache
-    def view(items: range) -> Made:
+    def view(items: range) -> WorkingTable:
         return engine.view_of(f"tails_{items.start}_to_{items.stop - 1}", Stream(partial(within, items)))
 
     return view

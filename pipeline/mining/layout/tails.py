@@ -3,17 +3,18 @@
 import math
 from functools import partial
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.mining.search import Tails, Tuning
+from pipeline.mining.search import Tails
+from pipeline.mining.tuning import Tuning
 from pipeline.statements import Sql, load, sql
 
 
 def of_baskets(
     engine: Engine,
-    baskets: Made,
-    items: Made,
-    floors: Made,
+    baskets: WorkingTable,
+    items: WorkingTable,
+    floors: WorkingTable,
     tuning: Tuning,
     *,
     has_targets: bool = False,
@@ -36,7 +37,7 @@ def of_baskets(
     return Tails(partial(in_sql, baskets, has_targets=has_targets, has_sizes=has_sizes), pairs, giants)
 
 
-def in_sql(baskets: Made, items: range, *, has_targets: bool, has_sizes: bool = False) -> Sql:
+def in_sql(baskets: WorkingTable, items: range, *, has_targets: bool, has_sizes: bool = False) -> Sql:
     beside = sql(", is_target" if has_targets else ", size" if has_sizes else "")
     sized = sql("(SELECT item_ids, array_length(item_ids) AS size FROM $baskets) AS sized", baskets=baskets)
     values = {"baskets": sized if has_sizes else baskets, "beside": beside}

@@ -1,12 +1,12 @@
 """`--hierarchy`: the pairs of items that no itemset may hold, since one is a group of the other."""
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
 from pipeline.statements import load
 from pipeline.text import counted, listed
 
 
-def relatives(engine: Engine, hierarchy: Made, items: Made) -> Made:
+def relatives(engine: Engine, hierarchy: WorkingTable, items: WorkingTable) -> WorkingTable:
     """(rarer_id, commoner_id)"""
     tables = {"hierarchy": hierarchy, "items": items}
     covered, unlisted = engine.row(load("mining/variants/hierarchy_coverage", **tables))

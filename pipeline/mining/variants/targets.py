@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
 from pipeline.sales.items import unknown
 from pipeline.statements import Hint, Sql, all_of, load, sql
@@ -14,16 +14,18 @@ class Targets:
     # The ids of the items asked for, by the side of the rule that must have one.
     sides: Mapping[str, Sequence[int]]
     # What to search. If there are targets, the baskets have `is_target`, and the items `target_count`.
-    baskets: Callable[[], Made]
-    items: Made
+    baskets: Callable[[], WorkingTable]
+    items: WorkingTable
 
-    def holds(self, side: str, itemset: Sql, subsets: Made) -> Sql:
+    def holds(self, side: str, itemset: Sql, subsets: WorkingTable) -> Sql:
         """Whether the itemset has one of the items asked for on that side."""
         test = "$itemset IN (SELECT itemset_id FROM $subsets WHERE item_id IN ($ids))"
         return sql(test, itemset=itemset, subsets=subsets, ids=self.sides[side])
 
 
-def mark(engine: Engine, asked: Mapping[str, Sequence[str]], items: Made, baskets: Callable[[], Made]) -> Targets:
+def mark(
+    engine: Engine, asked: Mapping[str, Sequence[str]], items: WorkingTable, baskets: Callable[[], WorkingTable]
+) -> Targets:
     sides = {}
     for side, names in asked.items():
         for item, hint in unknown(engine.local, names, items).items():

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pipeline.engines import Engine, Made
+from pipeline.engines import Engine, WorkingTable
 from pipeline.mining.guards.limits import ExplosionError, Limits
 from pipeline.mining.rules import Found
-from pipeline.mining.search import Search, Tuning
+from pipeline.mining.search import Search
+from pipeline.mining.tuning import Tuning
 from pipeline.mining.variants.targets import Targets
 from pipeline.statements import load, sql
 
 # Mines at the given thresholds.
-Trial = Callable[[Made, Limits], Found]
+Trial = Callable[[WorkingTable, Limits], Found]
 # A trial aims at so many times the itemsets of the last, and is cut short at so many times its aim.
 _GROWTH, _TOO_BOLD = 2.5, 3
 
@@ -20,12 +21,12 @@ def lower_until_enough(
     engine: Engine,
     top: int,
     wanted: Targets,
-    floors: Made,
+    floors: WorkingTable,
     limits: Limits,
     trial: Trial,
     tuning: Tuning,
-    first: Made | None = None,
-) -> tuple[Found, Made]:
+    first: WorkingTable | None = None,
+) -> tuple[Found, WorkingTable]:
     """The last trial, and each group's threshold: the count of its Nth rule, or its floor.
 
     Each trial is a few times the size of the last, so together they cost little more than the last alone. In dense data
@@ -59,14 +60,14 @@ def lower_until_enough(
             return found, groups
 
 
-def levels_within(engine: Engine, search: Search, levels: Sequence[Made]) -> list[Made]:
+def levels_within(engine: Engine, search: Search, levels: Sequence[WorkingTable]) -> list[WorkingTable]:
     """What this search would find, from the levels of one with lower thresholds."""
     values = {"items": search.items, "tested": search.tested}
     first, *rest = (engine.create(each, load("mining/variants/top_level", level=each, **values)) for each in levels)
     return [first, *(level for level in rest if level.rows)]
 
 
-def pruned(engine: Engine, top: int, rules: Made, items: Made, order: Made) -> Made:
+def pruned(engine: Engine, top: int, rules: WorkingTable, items: WorkingTable, order: WorkingTable) -> WorkingTable:
     """The N rules of highest support in each group."""
     return engine.create(
         "top_rules", load("mining/variants/top_rules", top=top, strong_rules=rules, items=items, ordered_itemsets=order)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.clustering.model import Model
+from pipeline.clustering.model import ClusteringModel
 from pipeline.clustering.stored import load_model, load_tree
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
@@ -39,7 +39,7 @@ class Clustered:
 
     engine: DuckDB
     stored: Catalog
-    model: Model
+    model: ClusteringModel
     rows: int
     scores: list[Score]
     # Those of the last `cluster`, `cut` or `segment`.

@@ -69,7 +69,7 @@ def rules(finished: Finished) -> Summary:
 
 def affinities(finished: Finished) -> Summary:
     engine, stored = finished.engine, finished.stored
-    together, apart = (findings.count(engine, stored, "_pairs", sql("leaning = $way", way=way)) for way in (1, -1))
+    together, apart = (findings.count(engine, stored, "_pairs", sql("direction = $way", way=way)) for way in (1, -1))
     ((items,),) = finished.rows(sql("SELECT count(DISTINCT item) FROM $items", items=stored["_pair_items"]))
     ((families,),) = finished.rows(sql("SELECT count(DISTINCT family) FROM $members", members=stored["families"]))
     summary: Summary = [finished.headline("line", item=items, pair=finished.count("_pairs")), *left_out(finished.run)]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import Spool, Stream, to_arrow, to_numpy
 from pipeline.statements import Sql, sql
@@ -23,7 +23,7 @@ MOST_THREADS = 8
 _BYTES_PER_PIECE = 3 * 24
 
 
-def pieces(engine: DuckDB, lines: Sql, block: int) -> Made:
+def pieces(engine: DuckDB, lines: Sql, block: int) -> WorkingTable:
     """(basket_key, item_ids) for each basket of each block, and `is_split` if it may have another row too.
 
     Any further column of the lines, such as their day, is kept, and a basket has a row for each of its values.
@@ -31,14 +31,14 @@ def pieces(engine: DuckDB, lines: Sql, block: int) -> Made:
     return _marked(engine, "pieces", lines, block, _pieces)
 
 
-def listed(engine: DuckDB, lines: Sql, lists: Mapping[str, str], block: int) -> Made:
+def listed(engine: DuckDB, lines: Sql, lists: Mapping[str, str], block: int) -> WorkingTable:
     """Likewise, with each of the columns in `lists` as a list of that new name. These keep every line, in its order."""
     return _marked(engine, "marked_pieces", lines, block, partial(_listed, lists))
 
 
 def _marked(
     engine: DuckDB, name: str, lines: Sql, block: int, work: Callable[[pa.RecordBatch], pa.RecordBatch]
-) -> Made:
+) -> WorkingTable:
     spool, edges = new_spool(engine), [0]
     for batch in mapped(work, engine.batches(lines, block), min(engine.threads, MOST_THREADS)):
         spool.add(batch)
@@ -52,10 +52,10 @@ def _marked(
     view = engine.view_of(name, Stream(marked))
     for places in _repeated(engine, view, len(is_split)):
         is_split[places] = True
-    return Made(view, len(is_split))
+    return WorkingTable(view, len(is_split))
 
 
-def _repeated(engine: DuckDB, pieces: Made, count: int) -> Iterator[Numbers]:
+def _repeated(engine: DuckDB, pieces: WorkingTable, count: int) -> Iterator[Numbers]:
     """The places of all the pieces that share their key with another, and by chance of a few more."""
     room, passes = count.bit_length(), math.ceil(count * _BYTES_PER_PIECE / engine.spare_memory)
     for share in range(passes):
@@ -71,7 +71,7 @@ def _repeated(engine: DuckDB, pieces: Made, count: int) -> Iterator[Numbers]:
         yield packed[np.concatenate([alike, alike + 1])] & (2**room - 1)
 
 
-def recoded(engine: DuckDB, pieces: Sql, codes: Made, block: int) -> Made | None:
+def recoded(engine: DuckDB, pieces: Sql, codes: WorkingTable, block: int) -> WorkingTable | None:
     """(basket_key, item_ids), from (basket_key, spellings), `block` rows at a time. None if there are none."""
     given = engine.arrays(sql("SELECT spelling, item_id FROM $codes ORDER BY spelling", codes=codes))
     spellings = given["spelling"]
@@ -91,7 +91,7 @@ def recoded(engine: DuckDB, pieces: Sql, codes: Made, block: int) -> Made | None
     for each in mapped(recode, engine.batches(pieces, block), min(engine.threads, MOST_THREADS)):
         spool.add(each)
         rows += len(each)
-    return Made(engine.view_of("recoded", Stream(spool.__iter__)), rows) if rows else None
+    return WorkingTable(engine.view_of("recoded", Stream(spool.__iter__)), rows) if rows else None
 
 
 def _pieces(lines: pa.RecordBatch) -> pa.RecordBatch:

@@ -5,13 +5,15 @@ import re
 from collections.abc import Callable, Container, Mapping
 from functools import partial
 
-from pipeline.engines import Engine, Made, create_in_parts
+from pipeline.engines import Engine, WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
 from pipeline.statements import Hint, Sql, load, name, sql
 
 # What gathering a line in SQL holds in memory. Lists cannot spill, so many lines go in batches.
 _BYTES_PER_LINE = 40
+# A source's first lines show whether each basket's lines lie close together. So many are enough.
+_SAMPLED_LINES = 20_000
 _BASKETS = partial(load, "sales/layout/baskets")
 # A key that comes back from Arrow as it went, since all its parts are of these types.
 _PORTABLE = re.compile(
@@ -20,8 +22,13 @@ _PORTABLE = re.compile(
 
 
 def of_baskets(
-    engine: Engine, lines: Made, codes: Made, count: int, blocks: Blocks, check_baskets: Callable[[], object] | None
-) -> Made:
+    engine: Engine,
+    lines: WorkingTable,
+    codes: WorkingTable,
+    count: int,
+    blocks: Blocks,
+    check_baskets: Callable[[], object] | None,
+) -> WorkingTable:
     """(basket_key, item_ids), from `count` lines, in one pass over them.
 
     `check_baskets` is called unless that pass shows that no basket has lines of two days.
@@ -48,7 +55,9 @@ def of_baskets(
     return _united(engine, whole, pieces.rows - split_pieces, merged)
 
 
-def of_pieces(engine: DuckDB, lines: Made, coded: Sql, lists: Mapping[str, str], blocks: Blocks) -> tuple[Made, Sql]:
+def of_pieces(
+    engine: DuckDB, lines: WorkingTable, coded: Sql, lists: Mapping[str, str], blocks: Blocks
+) -> tuple[WorkingTable, Sql]:
     """The coded lines, with the columns in `lists` gathered into lists of those new names.
 
     A row is a piece of a basket: lines that agree in all the other columns. Also gives the pieces whose basket may
@@ -65,10 +74,12 @@ def of_pieces(engine: DuckDB, lines: Made, coded: Sql, lists: Mapping[str, str],
     casts = [sql("CAST($x AS $kind[]) AS $x", x=name(called), kind=Sql(types[each])) for each, called in lists.items()]
     query = sql("SELECT * EXCLUDE (is_split) REPLACE ($casts) FROM $marked", casts=casts, marked=marked)
     view = engine.view("listed_pieces", query)
-    return Made(view, marked.rows), sql("(SELECT basket_key FROM $marked WHERE is_split)", marked=marked)
+    return WorkingTable(view, marked.rows), sql("(SELECT basket_key FROM $marked WHERE is_split)", marked=marked)
 
 
-def recoded(engine: DuckDB, pieces: Made, split: Made, codes: Made, count: int, blocks: Blocks) -> Made:
+def recoded(
+    engine: DuckDB, pieces: WorkingTable, split: WorkingTable, codes: WorkingTable, count: int, blocks: Blocks
+) -> WorkingTable:
     """(basket_key, item_ids), from such pieces of `count` lines. `split` has the baskets with several."""
 
     def numbered(rows: Sql) -> Sql:
@@ -91,7 +102,7 @@ def recoded(engine: DuckDB, pieces: Made, split: Made, codes: Made, count: int, 
     return _united(engine, sql("SELECT * FROM $whole", whole=whole), whole.rows, merged) if whole else merged
 
 
-def in_sql(engine: Engine, table: str, lines: Sql, count: int, gather: Callable[..., Sql] = _BASKETS) -> Made:
+def in_sql(engine: Engine, table: str, lines: Sql, count: int, gather: Callable[..., Sql] = _BASKETS) -> WorkingTable:
     """The table that `gather` makes of `count` lines, in as many batches as the memory asks for."""
     batches = math.ceil(count * _BYTES_PER_LINE / engine.memory) if engine.memory else 1
     if batches < 2:
@@ -112,13 +123,15 @@ def _is_for_arrays(engine: DuckDB, lines: Sql, count: int, blocks: Blocks, liste
     )
 
 
-def _close_together(engine: DuckDB, lines: Made, numbered: Sql, blocks: Blocks) -> Sql:
+def _close_together(engine: DuckDB, lines: WorkingTable, numbered: Sql, blocks: Blocks) -> Sql:
     """A receipt's lines nearly always lie close together. Where they do not, they are put in order first."""
-    (is_scattered,) = engine.row(load("sales/layout/is_scattered", lines=lines, most=blocks.first_lines))
+    (is_scattered,) = engine.row(
+        load("sales/layout/is_scattered", lines=lines, most=min(_SAMPLED_LINES, blocks.lines_in_a_block))
+    )
     return sql("$lines\nORDER BY basket_key", lines=numbered) if is_scattered else numbered
 
 
-def _united(engine: DuckDB, whole: Sql, rows: int, merged: Made) -> Made:
-    return Made(
+def _united(engine: DuckDB, whole: Sql, rows: int, merged: WorkingTable) -> WorkingTable:
+    return WorkingTable(
         engine.view("baskets", load("sales/layout/whole_baskets", whole=whole, merged=merged)), rows + merged.rows
     )

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline import values
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.results.workspace import Workspace
 from pipeline.sales.lines import as_label
@@ -43,7 +43,7 @@ class Plan:
 class Facts:
     # For each level that the sales have, a table with `code`. Items have `item`, `label` and `category`, and the
     # others `value`.
-    tables: Mapping[Level, Made]
+    tables: Mapping[Level, WorkingTable]
     extras: Sequence[Extra]
 
 

@@ -1,6 +1,6 @@
 """`sales_items`: each item's baskets, money and days, made afresh or corrected by the baskets that changed."""
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.layout import lists
@@ -16,7 +16,7 @@ _FEE = (
 )
 
 
-def totals(engine: DuckDB, update: Update, blocks: Blocks) -> Made:
+def totals(engine: DuckDB, update: Update, blocks: Blocks) -> WorkingTable:
     """(item, baskets, amount, first_day, last_day)"""
     stored, columns, catalog = update.pieces, update.plan.memo.types, update.catalog
     is_sold = sql("NOT is_return" if "is_return" in columns else "true")
@@ -44,7 +44,7 @@ def totals(engine: DuckDB, update: Update, blocks: Blocks) -> Made:
     return engine.create("item_totals", load("sales/loaded/item_totals", terms=parts, spellings=stored.spellings))
 
 
-def described(update: Update, item_totals: Made, item_facts: Made) -> Sql:
+def described(update: Update, item_totals: WorkingTable, item_facts: WorkingTable) -> Sql:
     """The rows of `sales_items`."""
     amount = sql("amount" if "amount" in update.plan.memo.types else "NULL")
     tables = {"totals": item_totals, "facts": item_facts, "spellings": update.pieces.spellings}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.results.schema import Table
 from pipeline.sales import items
@@ -24,9 +24,9 @@ from pipeline.statements import Sql, load, name, sql
 class Changes:
     # (basket, sign, group_key, size, item_id, amount), for the baskets that gained or lost lines. Each is there as it
     # was, with a sign of -1, and as it is.
-    lines: Made
+    lines: WorkingTable
     # (old_id, item_id), for every item of the last run.
-    renumbering: Made
+    renumbering: WorkingTable
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class StoredBaskets:
 
 
 def of_update(
-    engine: DuckDB, update: Update, numbers: Numbers, roles: Roles, hierarchy: Made | None, blocks: Blocks
+    engine: DuckDB, update: Update, numbers: Numbers, roles: Roles, hierarchy: WorkingTable | None, blocks: Blocks
 ) -> StoredBaskets:
     stored, memo = update.pieces, update.plan.memo
     keys = Keys(memo.keys, memo.by)
@@ -109,7 +109,7 @@ def _coded_lines(engine: DuckDB, stored: Sql, codes: Sql, roles: Roles) -> Sql:
 
 def _renumbering(
     engine: DuckDB, update: Update, numbers: Numbers, numbering: Numbering, grouping: str, *, has_hierarchy: bool
-) -> Made | None:
+) -> WorkingTable | None:
     """`Changes.renumbering`, or None if much has changed, or a stored line now stands for other items."""
     catalog = update.catalog
     if not (update.is_slight and all(catalog.has(each.name) for each in numbers)):

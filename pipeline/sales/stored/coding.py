@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.layout import lists
@@ -21,8 +21,8 @@ LISTS = {"spelling": "spellings", "amount": "amounts", "quantity": "quantities"}
 class Added:
     """As `schema.Store` has them, but with customers and stores as values. The spellings count only the new lines."""
 
-    spellings: Made
-    pieces: Made
+    spellings: WorkingTable
+    pieces: WorkingTable
     # The pieces whose basket may have others among them.
     shared: Sql
 
@@ -53,7 +53,7 @@ def sliced(
     added: Sequence[Slice],
     *,
     keeps_all: bool,
-) -> Made:
+) -> WorkingTable:
     """The lines of the added slices, with `slice`. Unless it `keeps_all`, only those that are in a basket."""
     part = {batch: at for at, batch in enumerate(batches)}
     rows = [{"added_part": part[each.batch], "added_day": each.day, "slice": each.number} for each in added]
@@ -64,10 +64,14 @@ def sliced(
     is_wanted = sql("true" if keeps_all else "basket_key IS NOT NULL")
     values = {"numbers": numbers, "same_day": same_day, "is_wanted": is_wanted, **_of(columns)}
     count = sum(each.lines if keeps_all else each.lines - each.keyless - each.returned for each in added)
-    return Made(engine.view("sliced_lines", load("sales/stored/sliced_lines", lines=lines.view, **values)), count)
+    return WorkingTable(
+        engine.view("sliced_lines", load("sales/stored/sliced_lines", lines=lines.view, **values)), count
+    )
 
 
-def coded(engine: DuckDB, lines: Lines, new: Made, stored: Collection[str], known: Sql | None, blocks: Blocks) -> Added:
+def coded(
+    engine: DuckDB, lines: Lines, new: WorkingTable, stored: Collection[str], known: Sql | None, blocks: Blocks
+) -> Added:
     """`stored` are the columns to store beside the spelling, and `known` the spellings that have a number already."""
     written = [name("spelling"), *(name(each) for each in ("label", "category") if each in lines.source_names)]
     tidied = {

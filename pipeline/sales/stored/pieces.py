@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.stored.coding import Added
 from pipeline.sales.stored.memo import Slice
@@ -20,11 +20,11 @@ class Pieces:
     The spellings that have just lost their last line are still there.
     """
 
-    table: Made
-    split: Made
-    spellings: Made
+    table: WorkingTable
+    split: WorkingTable
+    spellings: WorkingTable
     # The pieces of the baskets that changed, with `was` and `is_now`. None on a first run.
-    touched: Made | None = None
+    touched: WorkingTable | None = None
 
 
 def first(engine: DuckDB, added: Added) -> Pieces:
@@ -77,7 +77,7 @@ def changed(
 
 def dictionaries(
     engine: DuckDB, stored: Mapping[str, Sql], added: Added | None, removed: Sequence[Slice], columns: Collection[str]
-) -> dict[str, Made]:
+) -> dict[str, WorkingTable]:
     """(code, value), for each coded column that the pieces have. One whose last line has gone is forgotten."""
     new, made = sql("($new)", new=_new(stored, added)), {}
     for column in (each for each in CODED if each in columns):
@@ -92,7 +92,7 @@ def dictionaries(
     return made
 
 
-def encoded(stored: Mapping[str, Sql], added: Added | None, codes: Mapping[str, Made]) -> Sql:
+def encoded(stored: Mapping[str, Sql], added: Added | None, codes: Mapping[str, WorkingTable]) -> Sql:
     """The new pieces, as they are stored."""
     return _translated(_new(stored, added), codes, given="value", wanted="code")
 

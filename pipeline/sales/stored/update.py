@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
@@ -32,7 +32,7 @@ class Update:
     plan: Plan
     pieces: Pieces
     # (code, value) for `customer` and for `store`, if the pieces have them.
-    dictionaries: Mapping[str, Made]
+    dictionaries: Mapping[str, WorkingTable]
     outcome: Outcome
     # The results database as the last run left it.
     catalog: Catalog

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence, Set
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import WORK, working
 from pipeline.engines.failures import blaming
 from pipeline.engines.spark import Spark
@@ -75,7 +75,9 @@ def with_day(spark: Spark, table: Table, column: str, alias: str, date_format: s
     return _joined(spark, rows, cases, [column], sql("FROM $known", known=name(known.name)), day, alias)
 
 
-def _cases(spark: Spark, table: str, rows: Sql, columns: Sequence[str], option: str, like: Table) -> tuple[Made, Table]:
+def _cases(
+    spark: Spark, table: str, rows: Sql, columns: Sequence[str], option: str, like: Table
+) -> tuple[WorkingTable, Table]:
     """The columns' distinct values, numbered: on the cluster, and here."""
     picks = [name(each) for each in columns] or [sql("1 AS one")]
     cases = spark.create(table, load("sources/conditions/cases", case=_CASE, columns=picks, rows=rows))
@@ -90,7 +92,9 @@ def _cases(spark: Spark, table: str, rows: Sql, columns: Sequence[str], option: 
     )
 
 
-def _joined(spark: Spark, rows: Sql, cases: Made, columns: Sequence[str], known: Sql, value: Sql, alias: str) -> Sql:
+def _joined(
+    spark: Spark, rows: Sql, cases: WorkingTable, columns: Sequence[str], known: Sql, value: Sql, alias: str
+) -> Sql:
     query = sql("SELECT $case, $value FROM ($known) AS source", case=_CASE, value=value, known=known)
     values = {"values": spark.local.create(f"values_{cases}", query), "is_same": _is_same("known", columns)}
     return load("sources/conditions/with_values", rows=rows, cases=cases, case=_CASE, alias=name(alias), **values)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.engines import Made
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError, StatementError
 from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_unique
@@ -104,7 +104,7 @@ class _Loader:
     use: Usage
     kept: Sequence[str]
     is_numbered: bool
-    made: Made | None = None
+    made: WorkingTable | None = None
 
     def can_read(self, each: TextFile) -> bool:
         """Whether the engine could read the file where it is."""

@@ -42,7 +42,7 @@ _VALUES_PER_BATCH = 1_000_000
 
 
 @dataclass(frozen=True)
-class Measured:
+class FeatureColumns:
     """What the columns of a table to cluster are."""
 
     id: str | None = None
@@ -63,9 +63,9 @@ class Measured:
     is_mixed: bool = False
 
 
-def measured_of(options: FeatureOptions, labels: str | None = None) -> Measured:
+def measured_of(options: FeatureOptions, labels: str | None = None) -> FeatureColumns:
     features, categorical, asymmetric = map(fields.names, (options.features, options.categorical, options.asymmetric))
-    return Measured(options.id, features, options.missing, labels, None, categorical, asymmetric)
+    return FeatureColumns(options.id, features, options.missing, labels, None, categorical, asymmetric)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Features:
 
 
 def read_features(
-    workspace: Workspace, source: Source, columns: Measured, *, is_binary: bool, may_spool: bool
+    workspace: Workspace, source: Source, columns: FeatureColumns, *, is_binary: bool, may_spool: bool
 ) -> Features:
     if (is_binary or columns.asymmetric) and columns.missing == "mean":
         raise InputError("--missing mean would make a binary feature neither 0 nor 1. Use --missing drop.")
@@ -117,7 +117,7 @@ def read_features(
 
 
 def _picks(
-    engine: DuckDB, table: Table, chosen: Sequence[str], columns: Measured, source: Source
+    engine: DuckDB, table: Table, chosen: Sequence[str], columns: FeatureColumns, source: Source
 ) -> tuple[dict[str, Sql], dict[str, Sequence[str]]]:
     """Each feature's name and value, and each category's values."""
     known = {table.find(column): levels for column, levels in (columns.levels or {}).items()}
@@ -169,7 +169,7 @@ def room_for(engine: DuckDB, width: int, count: int, may_spool: bool) -> Matrix:
 
 
 def _filled(
-    engine: DuckDB, query: Sql, room: Matrix, chosen: list[str], columns: Measured, is_binary: NDArray[np.bool]
+    engine: DuckDB, query: Sql, room: Matrix, chosen: list[str], columns: FeatureColumns, is_binary: NDArray[np.bool]
 ) -> Features:
     """Put the rows into the matrix, as `--missing` says. After the features, the query has the ids and the labels."""
     ids, labels = Ids(engine.scratch if isinstance(room, matrix.Spooled) else None), list[pl.Series]()
