@@ -1,9 +1,8 @@
-"""`rules`"""
+"""The command `rules`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pipeline.commands import engines
@@ -29,6 +28,7 @@ from pipeline.results.runs import Outcome
 from pipeline.sources.source import Dialect, located
 
 if TYPE_CHECKING:
+    from pipeline.mining.search import Criteria
     from pipeline.mining.tuning import Tuning
     from pipeline.results.workspace import Workspace
 
@@ -85,21 +85,46 @@ class RulesOptions(MiningOptions):
 
 def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings import highlights
-    from pipeline.mining import frequent, output
+    from pipeline.mining import explain, output
     from pipeline.mining.encoding import encoded_baskets
-    from pipeline.mining.incremental.margin import incremental
     from pipeline.mining.mine import mine
-    from pipeline.mining.search import Criteria
     from pipeline.mining.tuning import Tuning
     from pipeline.sales.hierarchy import load_hierarchy
     from pipeline.sales.model import request_of
     from pipeline.sales.stored.baskets import as_view
 
-    least = thresholds(vars(options))
+    criteria, tuning, hierarchy = _criteria(options), tuning or Tuning(), None
+    if options.hierarchy is not None:
+        source = located(options.hierarchy, dialect=Dialect(options.encoding))
+        hierarchy = load_hierarchy(workspace, source, fields.names(options.levels))
+    with engines.chosen(workspace, options) as engine:
+        request = request_of(workspace, engine, options).with_roles(category=None)
+        kept = _KEPT if options.incremental else None
+        with encoded_baskets(request, hierarchy.table if hierarchy else None, kept, tuning) as encoded:
+            result = mine(request, encoded, criteria, hierarchy, tuning)
+            remarks = explain.remarks(engine, result, request.selection)
+            if explain.is_too_strict(engine, result):
+                remarks.append(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
+            highlights.stage_for_rules(workspace, engine, options.name, result)
+            workspace.stage_all(options.name, encoded.to_keep)
+    if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
+        kept_baskets = as_view(options.name, _KEPT.store, _KEPT.numbers) if encoded.stored else None
+        output.stage_transactions(workspace, options.name, encoded.baskets, kept_baskets)
+    outcome = encoded.baskets.outcome.with_remarks(*remarks)
+    if criteria.min_count and not options.min_count:
+        default = f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top."
+        outcome = replace(outcome, remarks=[default, *outcome.remarks])
+    return outcome
+
+
+def _criteria(options: RulesOptions) -> Criteria:
+    from pipeline.mining.search import Criteria
+
+    in_force = thresholds(vars(options))
     sides = {"antecedent": options.antecedent, "consequent": options.consequent}
-    criteria = Criteria(
-        min_support=least.get("min_support"),
-        min_count=int(least.get("min_count", 0)) or None,
+    return Criteria(
+        min_support=in_force.get("min_support"),
+        min_count=int(in_force.get("min_count", 0)) or None,
         min_confidence=options.min_confidence,
         min_lift=options.min_lift,
         max_length=options.max_length,
@@ -108,30 +133,6 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
         top=options.top,
         targets={side: fields.names(items) for side, items in sides.items() if items},
     )
-    tuning, lineage = tuning or Tuning(), None
-    if options.hierarchy is not None:
-        tree = located(options.hierarchy, dialect=Dialect(options.encoding))
-        lineage = load_hierarchy(workspace, tree, fields.names(options.levels))
-    groups, kept = lineage.table if lineage else None, _KEPT if options.incremental else None
-    with engines.chosen(workspace, options) as engine:
-        request = request_of(workspace, engine, options).with_roles(category=None)
-        with encoded_baskets(request, groups, kept, tuning) as encoded:
-            itemsets_of = partial(incremental, encoded.stored, _KEPT.counts) if encoded.stored else frequent.fresh
-            done = mine(request, encoded, criteria, lineage, itemsets_of, tuning)
-            highlights.of_rules(
-                workspace, engine, options.name, done.mined, are_attributes=options.layout == "attributes"
-            )
-            workspace.stage_all(options.name, {**encoded.to_keep, **done.to_keep})
-    if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
-        stored = as_view(options.name, _KEPT.store, _KEPT.numbers) if encoded.stored else None
-        output.stage_transactions(workspace, options.name, encoded.baskets, stored)
-    outcome = encoded.baskets.outcome.with_remarks(*done.remarks)
-    if done.is_too_strict:
-        outcome = outcome.with_remarks(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
-    if criteria.min_count and not options.min_count:
-        default = f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top."
-        outcome = replace(outcome, remarks=[default, *outcome.remarks])
-    return outcome
 
 
 _OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS, schema.BANDS, *_KEPT.tables)

@@ -1,32 +1,54 @@
-"""When a count is beyond chance, allowing for everything that was searched."""
+"""Testing whether a count is beyond chance, allowing for everything that was searched.
+
+A count's surprisal is minus the logarithm of its p-value under a Poisson distribution. It is significant if it reaches
+the critical value for its group and its number of items.
+"""
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.statements import Sql, load, sql
 
-# The most often that a run on unrelated items may report anything.
+# The family-wise error rate: the most often that a run on unrelated items may report anything.
 RISK = 0.05
-# The model of chance is itself a few percent out, and enough baskets would prove that much of anything.
-_MARGIN = 1.05
-# Minus the logarithm of a bound on the Poisson tail: its first term, as if the others fell no faster than the second.
-_SURPRISE = "$mean - count * ln($mean) + lgamma(count + 1) + ln(1 - $decay)"
+# The expected counts are themselves a few percent out, and enough baskets would prove that much of anything. So each is
+# first moved towards the real count by this factor.
+_MODEL_ERROR = 1.05
 
 
-def bars(engine: Engine, items: WorkingTable, thresholds: WorkingTable, longest: int) -> WorkingTable:
-    """(group_key, length, bar)"""
-    return engine.create("bars", load("findings/bars", items=items, thresholds=thresholds, longest=longest, risk=RISK))
+def critical_values(engine: Engine, items: WorkingTable, min_counts: WorkingTable, longest: int) -> WorkingTable:
+    """Create (group_key, length, critical_value), for itemsets of 2 up to `longest` items."""
+    query = load("findings/critical_values", items=items, min_counts=min_counts, longest=longest, error_rate=RISK)
+    return engine.create("critical_values", query)
 
 
-def is_above(expected: Sql) -> Sql:
-    """A test on `count` and `bar`."""
-    mean = sql("($expected * $margin)", expected=expected, margin=_MARGIN)
-    surprise = sql(_SURPRISE, mean=mean, decay=sql("$mean / (count + 1)", mean=mean))
-    return sql("CASE WHEN count > $mean THEN $surprise >= bar ELSE false END", mean=mean, surprise=surprise)
+def is_above_chance(expected: Sql) -> Sql:
+    """A test that the column `count` is significantly above the expected count, given the column `critical_value`."""
+    mean = sql("($expected * $error)", expected=expected, error=_MODEL_ERROR)
+    return _is_significant(sql("count > $mean", mean=mean), mean, sql("$mean / (count + 1)", mean=mean))
 
 
-def tested_pairs(engine: Engine, pairs: Sql, items: WorkingTable, bars: WorkingTable) -> WorkingTable:
-    """(prefix_id, item_id, count, expected, direction), where the direction is 1 for together, -1 for apart, or 0."""
-    mean = sql("(expected / $margin)", margin=_MARGIN)
-    surprise = sql(_SURPRISE, mean=mean, decay=sql("count / $mean", mean=mean))
-    is_below = sql("CASE WHEN count < $mean THEN $surprise >= bar ELSE false END", mean=mean, surprise=surprise)
-    tests = {"is_above": is_above(sql("expected")), "is_below": is_below}
-    return engine.create("tested_pairs", load("findings/tested_pairs", pairs=pairs, items=items, bars=bars, **tests))
+def check_pairs(engine: Engine, pairs: Sql, items: WorkingTable, critical: WorkingTable) -> WorkingTable:
+    """Test pairs, (prefix_id, item_id, count, expected), in both directions.
+
+    The new table adds `direction`: 1 if the two sell together, -1 if they are kept apart, and otherwise 0.
+    """
+    query = load(
+        "findings/pairs/tested_pairs",
+        pairs=pairs,
+        items=items,
+        critical_values=critical,
+        is_above_chance=is_above_chance(sql("expected")),
+        is_below_chance=_is_below_chance(sql("expected")),
+    )
+    return engine.create("tested_pairs", query)
+
+
+def _is_below_chance(expected: Sql) -> Sql:
+    mean = sql("($expected / $error)", expected=expected, error=_MODEL_ERROR)
+    return _is_significant(sql("count < $mean", mean=mean), mean, sql("count / $mean", mean=mean))
+
+
+def _is_significant(is_in_the_tail: Sql, mean: Sql, ratio: Sql) -> Sql:
+    """The tail is bounded by a geometric series, from the count's own probability and the next term's ratio to it."""
+    surprisal = sql("$mean - count * ln($mean) + lgamma(count + 1) + ln(1 - $ratio)", mean=mean, ratio=ratio)
+    test = "CASE WHEN $is_in_the_tail THEN $surprisal >= critical_value ELSE false END"
+    return sql(test, is_in_the_tail=is_in_the_tail, surprisal=surprisal)

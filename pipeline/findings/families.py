@@ -1,4 +1,4 @@
-"""Families: items that all sell with each other, such as the colours of one cup."""
+"""Families: items that all sell with each other, such as the colours of one cup. They are found by average linkage."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,38 +7,40 @@ from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.statements import as_table, load, sql
 
-# Attributes are so common that loosely linked ones overlap more than most products do.
-_OF_PRODUCTS, _OF_ATTRIBUTES = 0.1, 0.3
-_FEWEST = 3
-_SMALL_WORDS = {"of", "and", "with", "in", "the", "a", "for", "no"}
+# Merging stops below this similarity. Attributes are so common that loosely linked ones overlap more than products.
+_MIN_SIMILARITY, _MIN_SIMILARITY_OF_ATTRIBUTES = 0.1, 0.3
+_MIN_MEMBERS = 3
+_STOP_WORDS = {"of", "and", "with", "in", "the", "a", "for", "no"}
 
 
 def find(
-    engine: DuckDB, pairs: WorkingTable, items: WorkingTable, named: Sequence[int] = (), *, are_attributes: bool
+    engine: DuckDB, tested_pairs: WorkingTable, items: WorkingTable, layout: str, chosen_items: Sequence[int] = ()
 ) -> WorkingTable:
-    """(item_id, family, name), from tested pairs. The named items join none."""
-    least = _OF_ATTRIBUTES if are_attributes else _OF_PRODUCTS
-    links = engine.create(
-        "similarities", load("findings/similarities", pairs=pairs, items=items, named=named, least=least)
-    )
-    found = []
-    if links.rows > 1:
+    """Create (item_id, family, name) for the members of each family. The items that the user chose join none."""
+    least = _MIN_SIMILARITY_OF_ATTRIBUTES if layout == "attributes" else _MIN_SIMILARITY
+    query = load("findings/families/similarities", pairs=tested_pairs, items=items, chosen=chosen_items, least=least)
+    similarities = engine.create("similarities", query)
+    families = []
+    if similarities.rows > 1:
         from pipeline.clustering.sparse_linkage import clusters  # It loads NumPy.
 
-        given = engine.arrays(sql("SELECT a::BIGINT AS a, b::BIGINT AS b, share FROM $links", links=links))
-        points, labels = clusters(given["a"], given["b"], given["share"], least)
-        clustered = as_table(list(zip(points.tolist(), labels.tolist(), strict=True)), item_id="INT", cluster="INT")
-        found = engine.rows(load("findings/family_members", clusters=clustered, items=items, fewest=_FEWEST))
-    names = [name_of(captions) for _, captions in found]
-    rows = [(item, at + 1, names[at]) for at, (members, _) in enumerate(found) for item in members]
+        edges = engine.arrays(sql("SELECT a::BIGINT AS a, b::BIGINT AS b, similarity FROM $edges", edges=similarities))
+        item_ids, labels = clusters(edges["a"], edges["b"], edges["similarity"], least)
+        labelled = as_table(list(zip(item_ids.tolist(), labels.tolist(), strict=True)), item_id="INT", cluster="INT")
+        families = engine.rows(load("findings/families/members", clusters=labelled, items=items, fewest=_MIN_MEMBERS))
+    rows = []
+    for family, (members, captions) in enumerate(families, 1):
+        name = name_of(captions)
+        rows += [(item_id, family, name) for item_id in members]
     return engine.create("family_members", as_table(rows, item_id="INT", family="INT", name="VARCHAR"))
 
 
 def name_of(captions: Sequence[str]) -> str:
-    """The words that most of them have, in the order of the first that has most of those. Or else the first few."""
-    having = Counter(word for caption in captions for word in set(caption.split()))
-    shared = [[word for word in caption.split() if 2 * having[word] > len(captions)] for caption in captions]
-    words = max(shared, key=len)
-    is_telling = any(word.casefold() not in _SMALL_WORDS and any(map(str.isalpha, word)) for word in words)
+    """Name a family by the words that most of its members have or, if those say nothing, by its first few members."""
+    captions_with = Counter(word for caption in captions for word in set(caption.split()))
+    shared = [[word for word in caption.split() if 2 * captions_with[word] > len(captions)] for caption in captions]
+    words = max(shared, key=len)  # In the order of the first caption that has the most of them.
+    if any(word.casefold() not in _STOP_WORDS and any(map(str.isalpha, word)) for word in words):
+        return " ".join(words)
     first, second, third, *others = captions
-    return " ".join(words) if is_telling else f"{first}, {second} and {'others' if others else third}"
+    return f"{first}, {second} and {'others' if others else third}"

@@ -9,113 +9,136 @@ from pipeline.engines.duck import DuckDB
 from pipeline.findings import evidence, families
 from pipeline.findings.schema import FAMILIES, HIGHLIGHTS
 from pipeline.mining import totals
-from pipeline.mining.output import Mined, groups_as
+from pipeline.mining.output import MiningResult, groups_as
+from pipeline.mining.schema import STORED_RULES
 from pipeline.results.workspace import Workspace
+from pipeline.sales.baskets import Baskets
 from pipeline.statements import Hint, Sql, as_table, load, sql
 
-FIRST_SCREEN, MOST, FEWEST_CUSTOMERS = 10, 100, 10
-# A candidate's place in its group, and its items.
-Candidate = tuple[int, Sequence[int]]
+# A group has so many highlights on the first screen, and at most so many in all.
+FIRST_SCREEN, MOST_HIGHLIGHTS = 10, 100
+# If the customers are known, a highlight needs so many different ones behind it.
+FEWEST_CUSTOMERS = 10
+# Highlights are first sought among so many of each group's best candidates, which is nearly always enough.
+_SHORTLIST = 20 * MOST_HIGHLIGHTS
 
 
 @dataclass(frozen=True)
-class Findings:
+class HighlightCandidates:
+    """The rules or pairs that are beyond chance, and what is needed to choose between them and to word them."""
+
     # (left_ids, right_ids, count, antecedent_count, consequent_count, baseline, adjusted_lift, revenue, customers,
-    # rule_id): each set of items that is beyond chance.
-    candidates: WorkingTable
+    # rule_id), where the baseline is the count that chance, or a simpler rule, would explain.
+    table: WorkingTable
     # (item_id, family, name)
     families: WorkingTable
+    # As `EncodedBaskets` and `SortOrder` have them.
     items: WorkingTable
-    # (item_id, item, caption)
-    captions: WorkingTable
-    # The items that the user asked about, which may repeat.
-    named: Sequence[int] = ()
+    item_order: WorkingTable
+    # The items of `--antecedent` and `--consequent`, which highlights may repeat.
+    chosen_items: Sequence[int] = ()
 
 
-def of_rules(workspace: Workspace, miner: Engine, analysis: str, mined: Mined, *, are_attributes: bool) -> None:
-    engine = workspace.engine
+def stage_for_rules(workspace: Workspace, engine: Engine, analysis: str, result: MiningResult) -> None:
+    """Test the mined rules against chance, and stage `highlights` and `families`."""
+    local, items, rule_set = engine.local, result.items, result.rule_set
+    chosen_items = [item for side in result.targets.item_ids.values() for item in side]
     with workspace.progress.step("highlights"):
-        bars = evidence.bars(engine, mined.items, mined.thresholds, len(mined.levels))
-        query = "SELECT * FROM $itemsets JOIN $expected USING (itemset_id) WHERE length = 2"
-        level = sql(query, itemsets=mined.itemsets, expected=mined.expected)
-        pairs = evidence.tested_pairs(engine, level, mined.items, bars)
-        kin = families.find(engine, pairs, mined.items, mined.named, are_attributes=are_attributes)
-        tables = {"rules": mined.rules, "itemsets": mined.itemsets, "items": mined.items, "subsets": mined.subsets}
-        tables |= {"bars": bars, "redundant_rules": mined.redundant, "expected_counts": mined.expected}
-        found = engine.create(
-            "rule_candidates",
-            load("findings/rule_candidates", is_above=evidence.is_above(sql("baseline")), **tables).hinted(
-                Hint.JOINS_AS_WRITTEN
-            ),
-        )
-        stored = workspace.staged_only(analysis)["_rules"]
+        critical_values = evidence.critical_values(local, items, result.min_counts, len(rule_set.levels))
+        tables = {"itemsets": rule_set.itemsets, "expected_counts": result.expected_counts}
+        pairs = sql("SELECT * FROM $itemsets JOIN $expected_counts USING (itemset_id) WHERE length = 2", **tables)
+        tested_pairs = evidence.check_pairs(local, pairs, items, critical_values)
+        members = families.find(local, tested_pairs, items, result.baskets.roles.layout, chosen_items)
         query = load(
-            "findings/stored_candidates",
-            candidates=found,
-            ordered_itemsets=mined.order.itemsets,
-            rules=stored,
-            totals=_customers(miner, mined.shoppers, found),
+            "findings/highlights/significant_rules",
+            rules=result.rules,
+            items=items,
+            subsets=rule_set.subsets,
+            critical_values=critical_values,
+            redundant_rules=result.redundant_rules,
+            is_above_chance=evidence.is_above_chance(sql("baseline")),
+            **tables,
         )
-        candidates = engine.create("candidates", query)
-        stage(workspace, analysis, Findings(candidates, kin, mined.items, mined.order.items, mined.named), mined.by)
+        significant = local.create("significant_rules", query.hinted(Hint.JOINS_AS_WRITTEN))
+        query = load(
+            "findings/highlights/rule_candidates",
+            significant_rules=significant,
+            ordered_itemsets=result.order.itemsets,
+            stored_rules=workspace.staged_only(analysis)[STORED_RULES.name],
+            customers=_count_customers(engine, result.baskets, significant),
+        )
+        table = local.create("candidates", query)
+        candidates = HighlightCandidates(table, members, items, result.order.items, chosen_items)
+        stage(workspace, analysis, candidates, result.baskets.keys.by)
 
 
-def stage(workspace: Workspace, analysis: str, found: Findings, by: Sequence[str]) -> None:
-    leading, picks = _picked(workspace.engine, found)
-    tables = {"candidates": leading, "picks": picks, "item_order": found.captions}
-    workspace.stage(
-        analysis, HIGHLIGHTS, load("findings/highlights", groups=groups_as(HIGHLIGHTS.beside(by)), **tables)
+def stage(workspace: Workspace, analysis: str, candidates: HighlightCandidates, by: Sequence[str]) -> None:
+    """Choose each group's highlights, and stage `highlights` and `families`."""
+    shortlist, picks = _choose_for_each_group(workspace.engine, candidates)
+    tables = {"shortlist": shortlist, "picks": picks, "item_order": candidates.item_order}
+    query = load("findings/highlights/highlights", groups=groups_as(HIGHLIGHTS.beside(by)), **tables)
+    workspace.stage(analysis, HIGHLIGHTS, query)
+    query = sql(
+        "SELECT $groups family, name, item, label FROM $members JOIN $items USING (item_id)\n"
+        "ORDER BY family, count DESC, item",
+        groups=groups_as(FAMILIES.beside(by)),
+        members=candidates.families,
+        items=candidates.items,
     )
-    members = {"members": found.families, "items": found.items}
-    workspace.stage(analysis, FAMILIES, load("findings/families", groups=groups_as(FAMILIES.beside(by)), **members))
+    workspace.stage(analysis, FAMILIES, query)
 
 
-def choose(ranked: Sequence[Candidate], family_of: Mapping[int, int], named: Set[int]) -> list[tuple[int, int]]:
-    """The places of a group's highlights, in order, each with the family that it stands for or 0.
+def _choose(
+    ranked: Sequence[tuple[int, Sequence[int]]], family_of: Mapping[int, int], chosen_items: Set[int]
+) -> dict[int, int]:
+    """Choose highlights from one group's candidates, which are each a place and its items, from the best.
 
-    A family counts as one item. The first screen has no item twice; if it cannot be filled, the list ends there.
+    Returns the chosen places in order, each with the family that it stands for, or 0. A candidate's theme is its items,
+    with a family counted as one item. On the first screen no two themes share an item; after it, no two are equal.
     """
-    chosen: dict[int, int] = {}
+    picks: dict[int, int] = {}
     themes: list[set[int]] = []
-    for room in (FIRST_SCREEN, MOST):
+    for room in (FIRST_SCREEN, MOST_HIGHLIGHTS):
         for place, items in ranked:
-            kin = [family_of[item] for item in items if item in family_of]
-            family = next((each for each in kin if kin.count(each) > 1), 0)
-            theme = {-family_of[item] if item in family_of else item for item in items if item not in named}
-            repeats = any(theme & each for each in themes) if room == FIRST_SCREEN else theme in themes
-            if not (repeats or place in chosen or (family and family in chosen.values())):
-                chosen[place] = family
+            its_families = [family_of[item] for item in items if item in family_of]
+            family = next((each for each in its_families if its_families.count(each) > 1), 0)
+            # A family's number is negated, to tell it from an item's.
+            theme = {-family_of[item] if item in family_of else item for item in items if item not in chosen_items}
+            is_repeat = any(theme & each for each in themes) if room == FIRST_SCREEN else theme in themes
+            if not (is_repeat or place in picks or (family and family in picks.values())):
+                picks[place] = family
                 themes.append(theme)
-            if len(chosen) == room:
+            if len(picks) == room:
                 break
-        else:
+        if len(picks) < room:  # If the first screen cannot be filled, the list ends there.
             break
-    return list(chosen.items())
+    return picks
 
 
-def _customers(engine: Engine, lines: WorkingTable | None, candidates: WorkingTable) -> Sql:
-    """(itemset_id, customers). It has no rows if the customers are not known."""
-    if not lines:
-        return sql("(SELECT 0 AS itemset_id, CAST(0 AS BIGINT) AS customers WHERE false)")
-    itemsets = sql("SELECT itemset_id, left_ids || right_ids AS item_ids FROM $candidates", candidates=candidates)
-    return totals.of_itemsets(engine, "itemset_customers", lines, itemsets, totals.Measures(customers=True))
-
-
-def _picked(engine: DuckDB, found: Findings) -> tuple[WorkingTable, Sql]:
-    """Each group's leading candidates, and (group_id, place, rank, family) for those that are chosen."""
-    family_of = dict(engine.rows(sql("SELECT item_id, family FROM $members", members=found.families)))
-    most = 20 * MOST  # Nearly always enough. If not, more are taken.
+def _choose_for_each_group(engine: DuckDB, candidates: HighlightCandidates) -> tuple[WorkingTable, Sql]:
+    """Return each group's best candidates, and a query for (group_id, place, rank, family) of those that are chosen."""
+    family_of = dict(engine.rows(sql("SELECT item_id, family FROM $members", members=candidates.families)))
+    tables = {"candidates": candidates.table, "items": candidates.items}
+    size = _SHORTLIST
     while True:
-        values = {"candidates": found.candidates, "items": found.items}
-        query = load("findings/leading_candidates", customers=FEWEST_CUSTOMERS, most=most, **values)
-        leading = engine.create("leading_candidates", query)
-        listing = "SELECT group_id, place, left_ids || right_ids FROM $leading ORDER BY group_id, place"
-        picks, is_settled = [], True
-        for group, rows in groupby(engine.rows(sql(listing, leading=leading)), lambda row: row[0]):
-            ranked = [row[1:] for row in rows]
-            chosen = choose(ranked, family_of, set(found.named))
-            is_settled &= len(chosen) == MOST or len(ranked) < most
-            picks += [(group, place, rank, family) for rank, (place, family) in enumerate(chosen, 1)]
-        if is_settled:
-            return leading, as_table(picks, group_id="INT", place="INT", rank="INT", family="INT")
-        most *= 10
+        query = load("findings/highlights/shortlist", fewest_customers=FEWEST_CUSTOMERS, size=size, **tables)
+        shortlist = engine.create("shortlist", query)
+        query = sql("SELECT group_id, place, left_ids || right_ids FROM $best ORDER BY group_id, place", best=shortlist)
+        rows, is_long_enough = [], True
+        for group, its_rows in groupby(engine.rows(query), lambda row: row[0]):
+            ranked = [row[1:] for row in its_rows]
+            picks = _choose(ranked, family_of, set(candidates.chosen_items))
+            if len(picks) < MOST_HIGHLIGHTS and len(ranked) == size:
+                is_long_enough = False
+            rows += [(group, place, rank, family) for rank, (place, family) in enumerate(picks.items(), 1)]
+        if is_long_enough:
+            return shortlist, as_table(rows, group_id="INT", place="INT", rank="INT", family="INT")
+        size *= 10
+
+
+def _count_customers(engine: Engine, baskets: Baskets, rules: WorkingTable) -> Sql:
+    """A table of (itemset_id, customers) for these rules. It has no rows if the customers are not known."""
+    if not (baskets.lines and baskets.roles.customer):
+        return sql("(SELECT 0 AS itemset_id, CAST(0 AS BIGINT) AS customers WHERE false)")
+    itemsets = sql("SELECT itemset_id, left_ids || right_ids AS item_ids FROM $rules", rules=rules)
+    return totals.total_itemsets(engine, "itemset_customers", baskets.lines, itemsets, totals.Measures(customers=True))

@@ -1,1 +1,1 @@
-"""Association rules. `mine.py` follows a sales line to a rule, and `apriori.py` is the search itself."""
+"""Frequent itemsets and association rules. `mine.py` has the steps in order, and `apriori.py` the algorithm."""

@@ -1,8 +1,14 @@
-"""How many baskets would hold an itemset if its items were unrelated, given their popularity and the baskets' sizes.
+"""Expected counts: how many baskets would hold an itemset if its items were unrelated.
 
-Baskets are put in bands by size. Within a band, an itemset's chance is the product of its items' shares, times a factor
-for each of its pairs, since items compete for the room in a basket. `docs/findings.md` has the formula. The tables here
-have columns for each band, so that an itemset is one row, and follows from two rows of the level below.
+Large baskets hold more of everything, so baskets are first put in strata by size. Within a stratum, an itemset's
+probability is the product of its items' shares, times a correction for each of its pairs, since items compete for the
+room in a basket. `docs/findings.md` has the formula.
+
+The tables have three columns for each stratum, so that an itemset is one row, and follows from two of the level below:
+
+- `expected_s`: how many baskets of stratum s would hold the itemset;
+- `conditional_s`: the probability of its last item there, given its other items;
+- `size_correction_s`: for an item, how far its presence changes the probability of any other.
 """
 
 from collections.abc import Sequence
@@ -13,88 +19,133 @@ from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.statements import Hint, Sql, joined, leading, load, sql
 
-# Each size up to 8 is a band, and each later band ends at 1.25 times the last. A size on an edge must not round up.
-_BAND = "CASE WHEN $size <= 8 THEN $size ELSE 8 + CAST(ceil(ln($size / 8) / ln(1.25) - 1e-9) AS INTEGER) END"
-# The one band of baskets whose size says nothing.
+# Each size up to this one is a stratum of its own. Each later stratum ends at so many times the end of the last.
+_EXACT_SIZES, _STRATUM_GROWTH = 8, 1.25
+# Where a basket's size says nothing, all are in this one stratum, which gets no correction.
 _ANY_SIZE = 127
+# A pair's correction never goes below this, so that no itemset which occurs is called impossible.
+_LOWEST_CORRECTION = Sql("0.01")
 
 
 @dataclass(frozen=True)
-class Tallies:
-    # (group_key, band, baskets, sizes, squares)
-    bands: WorkingTable
-    # (item_id, band, count)
+class StratumCounts:
+    """The baskets and the items, counted by stratum."""
+
+    # (group_key, stratum, baskets, size_sum, size_square_sum)
+    strata: WorkingTable
+    # (item_id, stratum, count)
     items: WorkingTable
 
 
 @dataclass(frozen=True)
-class Model:
-    # A row for each frequent item, as level 1.
+class NullModel:
+    """The model of unrelated items, fitted to the sales."""
+
+    # Level 1, with the columns of each stratum.
     items: WorkingTable
-    bands: Sequence[int]
+    # The strata whose baskets can hold a pair.
+    strata: Sequence[int]
 
 
-def band(size: Sql) -> Sql:
-    return sql(_BAND, size=size)
-
-
-def tally(engine: Engine, baskets: WorkingTable, group: Sql, items: int, *, by_size: bool) -> Tallies:
-    own = band(sql("array_length(item_ids)")) if by_size else sql("$band", band=_ANY_SIZE)
-    local, query = engine.local, load("mining/chance/size_bands", baskets=baskets, group=group, band=own)
-    bands = local.create("size_bands", engine.fetched(query))
-    first, last = local.row(sql("SELECT min(band), max(band) FROM $bands", bands=bands))
-    ranges = {"first_band": first, "bands": last - first + 1, "items": items + 1}
-    with engine.counting_in_arrays():
-        query = load("mining/chance/band_counts", baskets=baskets, band=own, **ranges)
-        return Tallies(bands, local.create("band_counts", engine.fetched(query)))
-
-
-def model(engine: DuckDB, tallies: Tallies, items: WorkingTable, frequent: WorkingTable) -> Model:
-    query = sql("SELECT DISTINCT band FROM $bands WHERE band > 1 ORDER BY band", bands=tallies.bands)
-    bands = [band for (band,) in engine.rows(query)]
-    columns = (
-        "sum(count * (band = $b)::INTEGER)::DOUBLE AS term$b, sum(share * (band = $b)::INTEGER) AS link$b, "
-        "sum(pull * (band = $b)::INTEGER) AS pull$b"
+def stratum_of(size: Sql) -> Sql:
+    """An expression for the stratum of a basket size. The 1e-9 keeps a size on an edge from being rounded up."""
+    return sql(
+        "CASE WHEN $size <= $exact THEN $size "
+        "ELSE $exact + CAST(ceil(ln($size / $exact) / ln($growth) - 1e-9) AS INTEGER) END",
+        size=size,
+        exact=_EXACT_SIZES,
+        growth=_STRATUM_GROWTH,
     )
-    tables = {"size_bands": tallies.bands, "band_counts": tallies.items, "items": items, "level": frequent}
-    query = load("mining/chance/item_chances", columns=leading(_each(columns, bands)), any_size=_ANY_SIZE, **tables)
-    return Model(engine.create("item_chances", query), bands)
 
 
-def of_itemsets(engine: DuckDB, chances: Model, itemsets: WorkingTable, longest: int) -> WorkingTable:
-    """(itemset_id, expected, ratio), for every level. The ratio is the count over what was expected."""
-    first = "SELECT itemset_id, CAST(count AS DOUBLE) AS expected, CAST(1 AS DOUBLE) AS ratio FROM $items"
-    made, smaller = engine.create("expected_counts", sql(first, items=chances.items)), chances.items
+def count_by_stratum(
+    engine: Engine, baskets: WorkingTable, group_key: Sql, items: int, *, by_size: bool
+) -> StratumCounts:
+    """Count the baskets, and each of so many items, in every stratum. Unless `by_size`, there is only one."""
+    stratum = stratum_of(sql("array_length(item_ids)")) if by_size else _ANY_SIZE
+    query = load("mining/chance/strata", baskets=baskets, group_key=group_key, stratum=stratum)
+    strata = engine.local.create("strata", engine.fetched(query))
+    first, last = engine.local.row(sql("SELECT min(stratum), max(stratum) FROM $strata", strata=strata))
+    slots = {"first_stratum": first, "stratum_slots": last - first + 1, "item_slots": items + 1}
+    with engine.counting_in_arrays():
+        query = load("mining/chance/stratum_counts", baskets=baskets, stratum=stratum, **slots)
+        return StratumCounts(strata, engine.local.create("stratum_counts", engine.fetched(query)))
+
+
+def fit(engine: DuckDB, counts: StratumCounts, items: WorkingTable, frequent_items: WorkingTable) -> NullModel:
+    """Work out each frequent item's share, and its size correction, in every stratum."""
+    query = sql("SELECT DISTINCT stratum FROM $strata WHERE stratum > 1 ORDER BY stratum", strata=counts.strata)
+    strata = [stratum for (stratum,) in engine.rows(query)]
+    pivot = (
+        "sum(CASE WHEN stratum = $s THEN count ELSE 0 END)::DOUBLE AS $expected, "
+        "sum(CASE WHEN stratum = $s THEN share ELSE 0 END) AS $conditional, "
+        "sum(CASE WHEN stratum = $s THEN size_correction ELSE 0 END) AS $size_correction"
+    )
+    query = load(
+        "mining/chance/item_chances",
+        strata=counts.strata,
+        stratum_counts=counts.items,
+        items=items,
+        level=frequent_items,
+        any_size=_ANY_SIZE,
+        columns=leading(_for_each(strata, pivot)),
+    )
+    return NullModel(engine.create("item_chances", query), strata)
+
+
+def expected_counts(engine: DuckDB, model: NullModel, itemsets: WorkingTable, longest: int) -> WorkingTable:
+    """Create (itemset_id, expected, ratio) for the itemsets of every level. The ratio is count over expected."""
+    of_items = "SELECT itemset_id, CAST(count AS DOUBLE) AS expected, CAST(1 AS DOUBLE) AS ratio FROM $items"
+    table, smaller = engine.create("expected_counts", sql(of_items, items=model.items)), model.items
     for k in range(2, longest + 1):
         level = sql("(SELECT * FROM $itemsets WHERE length = $k)", itemsets=itemsets, k=k)
-        terms = engine.create(f"chances_{k}", of_level(chances, level, smaller, k, is_last=k == longest))
-        made = engine.append(made, sql("SELECT itemset_id, expected, count / expected FROM $terms", terms=terms))
-        engine.drop(*[smaller] * (k > 2), *[terms] * (k == longest))
-        smaller = terms
-    return made
+        chances = engine.create(f"chances_{k}", _level_chances(model, level, smaller, k, is_last=k == longest))
+        table = engine.append(table, sql("SELECT itemset_id, expected, count / expected FROM $level", level=chances))
+        if k > 2:
+            engine.drop(smaller)
+        if k == longest:
+            engine.drop(chances)
+        smaller = chances
+    return table
 
 
-def of_level(chances: Model, level: Sql, smaller: WorkingTable, k: int, *, is_last: bool) -> Sql:
-    """The level's rows with `expected` and, unless it is the last, what the next level needs."""
-    bands = [band for band in chances.bands if k <= (band if band <= 8 else 8 * 1.25 ** (band - 8))]
-    # The factor has a floor, so that no itemset which occurs is called impossible.
-    links = "sibling.link$b * greatest(0.01, 1 + a.pull$b * (1 - b.link$b)) AS link$b, prefix.term$b AS before$b"
+def expected_pair_counts(model: NullModel, pairs: Sql) -> Sql:
+    """A query that adds `expected` to pairs that have the columns of level 2."""
+    return _level_chances(model, pairs, model.items, 2, is_last=True)
+
+
+def pair_bound(model: NullModel) -> Sql:
+    """An expression over the model's items. No pair's expected count is above the product of its two items' bounds."""
+    squares = _for_each(model.strata, "$expected * $conditional * (1 + greatest($size_correction, 0))")
+    return sql("sqrt($total)", total=joined(" + ", squares) or sql("0"))
+
+
+def _level_chances(model: NullModel, level: Sql, smaller: WorkingTable, k: int, *, is_last: bool) -> Sql:
+    """A query that adds `expected` to level k and, unless it is the last, the columns that the next level needs."""
+    strata = [stratum for stratum in model.strata if _largest_size(stratum) >= k]
+    factors = (
+        "sibling.$conditional * greatest($lowest, 1 + a.$size_correction * (1 - b.$conditional)) AS $conditional, "
+        "prefix.$expected AS $prefix_expected"
+    )
+    for_next_level = "$conditional, $prefix_expected * $conditional AS $expected"
     return load(
         "mining/chance/level_chances",
         level=level,
         smaller=smaller,
-        items=chances.items,
-        links=leading(_each(links, bands)),
-        kept=leading([] if is_last else _each("link$b, before$b * link$b AS term$b", bands)),
-        expected=joined(" + ", _each("before$b * link$b", bands)) or sql("0"),
+        items=model.items,
+        factors=leading(_for_each(strata, factors)),
+        for_next_level=leading([] if is_last else _for_each(strata, for_next_level)),
+        expected=joined(" + ", _for_each(strata, "$prefix_expected * $conditional")) or sql("0"),
     ).hinted(Hint.JOINS_AS_WRITTEN)
 
 
-def reach(chances: Model) -> Sql:
-    """Over the model's items: no pair is expected in more baskets than the product of its items' reaches."""
-    squares = _each("term$b * link$b * (1 + greatest(pull$b, 0))", chances.bands)
-    return sql("sqrt($total)", total=joined(" + ", squares) or sql("0"))
+def _largest_size(stratum: int) -> float:
+    return stratum if stratum <= _EXACT_SIZES else _EXACT_SIZES * _STRATUM_GROWTH ** (stratum - _EXACT_SIZES)
 
 
-def _each(template: LiteralString, bands: Sequence[int]) -> list[Sql]:
-    return [sql(template, b=band) for band in bands]
+def _for_each(strata: Sequence[int], template: LiteralString) -> list[Sql]:
+    """Fill in the template once for each stratum, with its number as `$s`, and its own columns."""
+    columns = ("expected", "prefix_expected", "conditional", "size_correction")
+    return [
+        sql(template, s=s, lowest=_LOWEST_CORRECTION, **{each: Sql(f"{each}_{s}") for each in columns}) for s in strata
+    ]

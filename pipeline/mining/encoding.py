@@ -1,4 +1,4 @@
-"""The baskets with their items counted, which is what a search starts from."""
+"""The input of mining: the baskets as lists of item numbers, with each item's count."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import chance, output
-from pipeline.mining.chance import Tallies
-from pipeline.mining.incremental import counts
-from pipeline.mining.incremental.schema import Kept
+from pipeline.mining.chance import StratumCounts
+from pipeline.mining.incremental.counts import correct_stratum_counts
+from pipeline.mining.incremental.schema import KeptTables
 from pipeline.mining.tuning import Tuning
 from pipeline.results.schema import Table
 from pipeline.sales.baskets import Baskets
@@ -21,54 +21,67 @@ from pipeline.statements import Sql, load, sql
 
 @dataclass(frozen=True)
 class EncodedBaskets:
+    """The baskets, with the counts that every search starts from."""
+
     baskets: Baskets
-    # (item_id, group_key, item, label, count, baskets)
+    # (item_id, group_key, item, label, count, baskets), where `baskets` is how many the item's group has.
     items: WorkingTable
-    tallies: Tallies
-    # With --incremental: the stored baskets, and the tables to keep for the next run.
+    stratum_counts: StratumCounts
+    # With `--incremental`: the stored baskets, and the tables to store for the next run, each with its query.
     stored: StoredBaskets | None = None
     to_keep: Mapping[Table, Sql] = field(default_factory=dict)
 
 
 @contextmanager
 def encoded_baskets(
-    request: Request, hierarchy: WorkingTable | None, kept: Kept | None, tuning: Tuning
+    request: Request, hierarchy: WorkingTable | None, kept: KeptTables | None, tuning: Tuning
 ) -> Iterator[EncodedBaskets]:
-    """From the whole of the sales or, with `kept`, from what the last run kept and what has changed since."""
+    """Read the sales and encode their baskets, which can be used within the block.
+
+    `kept` is for `--incremental`. Then only what has changed since the last run is read, where that is possible.
+    """
     workspace, engine, roles = request.workspace, request.engine, request.roles
-    why_not = "the baskets stay on Spark" if engine is not engine.local else None
-    if roles.layout != "long":
-        why_not = f"what a row means under --layout {roles.layout} can depend on the other rows"
-    if kept and not why_not:
+    if kept and (reason := _why_not_incremental(request)):
+        workspace.progress.notice(f"--incremental reads the whole source, since {reason}.")
+    elif kept:
         with updated(workspace, kept.store, request.source, roles, tuning) as update:
             with workspace.progress.step("baskets") as step:
                 stored = stored_baskets.of_update(engine.local, update, kept.numbers, roles, hierarchy, tuning)
-                encoded = _of_stored(engine, stored, kept)
+                encoded = _encode_stored(engine, stored, kept)
                 step.detail = update.outcome.remarks[-1]
             yield encoded
         return
-    if kept:
-        workspace.progress.notice(f"--incremental reads the whole source, since {why_not}.")
     with request.opened() as sales:
         output.check_names(sales.lines.keys)
         baskets = sales.baskets(hierarchy, tuning)
     yield with_counts(engine, baskets)
 
 
-def with_counts(engine: Engine, baskets: Baskets, tallies: Tallies | None = None) -> EncodedBaskets:
-    """`tallies` are for where they are known already."""
-    names, group = baskets.numbering.names, baskets.keys.group("basket_key")
-    by_size = baskets.roles.layout != "attributes"  # A row of attributes has one for each column, whatever it is.
-    tallies = tallies or chance.tally(engine, baskets.table(), group, names.rows, by_size=by_size)
-    query = load("mining/chance/counted_items", item_names=names, size_bands=tallies.bands, band_counts=tallies.items)
-    return EncodedBaskets(baskets, engine.local.create("items", query), tallies)
+def with_counts(engine: Engine, baskets: Baskets, counts: StratumCounts | None = None) -> EncodedBaskets:
+    """Count the baskets' items, unless their counts are given."""
+    names, group_key = baskets.numbering.names, baskets.keys.group("basket_key")
+    by_size = baskets.roles.layout != "attributes"  # Every row of attributes has as many items as there are columns.
+    counts = counts or chance.count_by_stratum(engine, baskets.table(), group_key, names.rows, by_size=by_size)
+    query = load("mining/chance/counted_items", item_names=names, strata=counts.strata, stratum_counts=counts.items)
+    return EncodedBaskets(baskets, engine.local.create("items", query), counts)
 
 
-def _of_stored(engine: Engine, stored: StoredBaskets, kept: Kept) -> EncodedBaskets:
+def _why_not_incremental(request: Request) -> str | None:
+    if request.roles.layout != "long":
+        return f"what a row means under --layout {request.roles.layout} can depend on the other rows"
+    return "the baskets stay on Spark" if request.engine is not request.engine.local else None
+
+
+def _encode_stored(engine: Engine, stored: StoredBaskets, kept: KeptTables) -> EncodedBaskets:
+    """Encode the stored baskets. The last run's counts are corrected if they can be, and kept for the next."""
     output.check_names(stored.baskets.keys)
-    encoded = with_counts(engine, stored.baskets, counts.corrected(engine.local, stored, kept.counts))
-    tallies = {kept.counts.size_bands: encoded.tallies.bands, kept.counts.band_counts: encoded.tallies.items}
-    to_keep = {table: sql("FROM $rows", rows=rows) for table, rows in tallies.items()}
-    query = sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $bands", bands=encoded.tallies.bands)
-    baskets = replace(encoded.baskets, outcome=replace(encoded.baskets.outcome, baskets=engine.row(query)[0]))
-    return EncodedBaskets(baskets, encoded.items, encoded.tallies, stored, {**stored.to_keep, **to_keep})
+    encoded = with_counts(engine, stored.baskets, correct_stratum_counts(engine.local, stored, kept.counts))
+    counts = encoded.stratum_counts
+    (total,) = engine.row(sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $strata", strata=counts.strata))
+    baskets = replace(stored.baskets, outcome=replace(stored.baskets.outcome, baskets=total))
+    to_keep = {
+        **stored.to_keep,
+        kept.counts.strata: sql("FROM $rows", rows=counts.strata),
+        kept.counts.stratum_counts: sql("FROM $rows", rows=counts.items),
+    }
+    return EncodedBaskets(baskets, encoded.items, counts, stored, to_keep)

@@ -1,94 +1,88 @@
-"""What the summary should say about a search: how far it went and, if it found no rules, why."""
+"""The summary's remarks on a search: how far `--top` went or, if there are no rules, why."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 
-from pipeline.engines import Engine, WorkingTable
-from pipeline.mining.rules import Found
-from pipeline.mining.search import Criteria
-from pipeline.mining.variants.targets import Targets
-from pipeline.results.runs import Outcome
+from pipeline.engines import Engine
+from pipeline.mining.output import MiningResult
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
 
-@dataclass(frozen=True)
-class Ended:
-    found: Found
-    # The rules that are stored.
-    rules: WorkingTable
-    baskets: Callable[[], WorkingTable]
-    # A row for each group.
-    groups: WorkingTable
-    outcome: Outcome
-
-
-def remarks(engine: Engine, ended: Ended, criteria: Criteria, selection: str | None, *, has_groups: bool) -> list[str]:
-    rules, top = ended.rules.rows, criteria.top
-    if not rules:
-        return ["No rules: " + _why_none(engine, ended, criteria, selection)]
+def remarks(engine: Engine, result: MiningResult, filter_option: str | None) -> list[str]:
+    """The remarks, if there are any. `filter_option` is any option that may have left some of a basket's lines out."""
+    rules, top = result.rules, result.criteria.top
+    if not rules.rows:
+        return ["No rules: " + _why_no_rules(engine, result, filter_option)]
     if not top:
         return []
-    if has_groups:
-        (enough,) = engine.local.row(
-            load("mining/explain/full_groups", top=top, strong_rules=ended.rules, items=ended.found.items)
-        )
-        short = ended.groups.rows - enough
-        return [f"{counted(short, 'group')} had fewer than {top:,} rules that meet the thresholds."] * (short > 0)
-    if rules < top:
-        return [f"Only {rules:,} of the {top:,} rules asked for meet the other thresholds."]
-    (lowest,) = engine.local.row(sql("SELECT min(count) FROM $rules", rules=ended.rules))
+    if result.baskets.keys.by:
+        query = "SELECT 1 FROM $rules JOIN $items ON item_id = moved_item GROUP BY group_key HAVING count(*) >= $top"
+        full_groups = len(engine.local.rows(sql(query, rules=rules, items=result.items, top=top)))
+        if short := result.min_counts.rows - full_groups:
+            return [f"{counted(short, 'group')} had fewer than {top:,} rules that meet the thresholds."]
+        return []
+    if rules.rows < top:
+        return [f"Only {rules.rows:,} of the {top:,} rules asked for meet the other thresholds."]
+    (lowest,) = engine.local.row(sql("SELECT min(count) FROM $rules", rules=rules))
     return [f"These are the rules of highest support, down to {counted(lowest, 'basket')}."]
 
 
-def has_pairs(engine: Engine, wanted: Targets) -> bool:
-    """Whether any basket could give a rule of the kind that was asked for."""
+def is_too_strict(engine: Engine, result: MiningResult) -> bool:
+    """Whether there are no rules, though lower thresholds would give some."""
+    if result.rules.rows:
+        return False
     query = "SELECT 1 FROM $baskets WHERE array_length(item_ids) > 1 AND $is_target LIMIT 1"
-    is_target = sql("is_target" if wanted.sides else "true")
-    return bool(engine.rows(sql(query, baskets=wanted.baskets(), is_target=is_target)))
+    is_target = sql("is_target" if result.targets.item_ids else "true")
+    return bool(engine.rows(sql(query, baskets=result.targets.baskets(), is_target=is_target)))
 
 
-def _why_none(engine: Engine, ended: Ended, criteria: Criteria, selection: str | None) -> str:
+def _why_no_rules(engine: Engine, result: MiningResult, filter_option: str | None) -> str:
+    criteria, rule_set = result.criteria, result.rule_set
     if criteria.max_length == 1:
         return "a rule needs two items, and --max-length is 1."
-    found = ended.found
     longest, commonest, support, min_count = engine.row(
-        load("mining/explain/basket_extremes", baskets=ended.baskets(), items=found.items)
+        load("mining/explain/basket_extremes", baskets=result.baskets.table(), items=rule_set.items)
     )
-    lower = "--min-count" if min_count == criteria.min_count else "--min-support"
-    if longest < 2 and ended.outcome.rows_skipped:
+    if longest < 2:
+        return _why_no_pairs(filter_option, has_skipped_lines=bool(result.baskets.outcome.rows_skipped))
+    option = "--min-count" if min_count == criteria.min_count else "--min-support"
+    if criteria.targets:
+        sides = " and ".join(f"--{side}" for side in criteria.targets)
+        return f"none that meets the thresholds has the items of {sides}. Lower {option} or --min-confidence."
+    if len(rule_set.levels) == 1:
+        return (
+            f"{'no two items occur together' if rule_set.levels[0].rows else 'no item occurs'} in "
+            f"{counted(min_count, 'basket')} or more. Lower {option}; the commonest item is in "
+            f"{counted(commonest, 'basket')}, a support of {_rounded_down(support)}."
+        )
+    tables = {"subsets": rule_set.subsets, "confident_rules": rule_set.confident, "itemsets": rule_set.itemsets}
+    confidence, lift = engine.local.row(load("mining/explain/best_measures", items=rule_set.items, **tables))
+    if lift is None:
+        highest = _rounded_down(confidence)
+        return f"the highest confidence is {highest}. Lower --min-confidence to that, or lower {option}."
+    highest = _rounded_down(lift)
+    return f"the highest lift of a confident rule is {highest}. Lower --min-lift to that, or lower {option}."
+
+
+def _why_no_pairs(filter_option: str | None, *, has_skipped_lines: bool) -> str:
+    """The likeliest reason that no basket holds two items."""
+    if has_skipped_lines:
         return (
             "no items occur together, and lines with no key were skipped. If a key stands only on its basket's first "
             "line, fill it down: in a --query, last_value(key IGNORE NULLS) OVER (ROWS UNBOUNDED PRECEDING)."
         )
-    if longest < 2 and selection:
+    if filter_option:
         return (
             "no items occur together, as no basket holds more than one. Check that --basket names a purchase, and that "
-            f"{selection} tests no column that is filled on only a basket's first line."
+            f"{filter_option} tests no column that is filled on only a basket's first line."
         )
-    if longest < 2:
-        return (
-            "no items occur together, as no basket holds more than one. Check that --basket names a purchase and "
-            "not a line or, if a row lists several items, use --layout list."
-        )
-    if criteria.targets:
-        asked = " and ".join(f"--{side}" for side in criteria.targets)
-        return f"none that meets the thresholds has the items of {asked}. Lower {lower} or --min-confidence."
-    if len(found.levels) == 1:
-        return (
-            f"{'no two items occur together' if found.levels[0].rows else 'no item occurs'} in "
-            f"{counted(min_count, 'basket')} or more. "
-            f"Lower {lower}; the commonest item is in {counted(commonest, 'basket')}, a support of {_floor(support)}."
-        )
-    tables = {"subsets": found.subsets, "confident_rules": found.confident, "frequent_itemsets": found.itemsets}
-    confidence, lift = engine.local.row(load("mining/explain/best_measures", items=found.items, **tables))
-    if lift is None:
-        return f"the highest confidence is {_floor(confidence)}. Lower --min-confidence to that, or lower {lower}."
-    return f"the highest lift of a confident rule is {_floor(lift)}. Lower --min-lift to that, or lower {lower}."
+    return (
+        "no items occur together, as no basket holds more than one. Check that --basket names a purchase and "
+        "not a line or, if a row lists several items, use --layout list."
+    )
 
 
-def _floor(value: float) -> str:
-    """Three digits, rounded down, so that the figure works as a threshold."""
+def _rounded_down(value: float) -> str:
+    """Write a figure with three digits, rounded down so that it works as a threshold."""
     scale = 10 ** (2 - math.floor(math.log10(value)))
     return f"{math.floor(value * scale) / scale:g}"

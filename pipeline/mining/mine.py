@@ -1,114 +1,104 @@
-"""`rules`: from baskets to frequent itemsets, to rules, to the tables that users read."""
+"""The steps of `rules`, in order: from baskets to frequent itemsets, to rules, to the tables that users read."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pipeline.engines import Engine, WorkingTable
-from pipeline.mining import chance, explain, output, redundancy, rules, thresholds, totals
+from pipeline.mining import chance, output, rules, thresholds, totals
 from pipeline.mining.encoding import EncodedBaskets
-from pipeline.mining.frequent import Frequent, FrequentItemsets, Problem
 from pipeline.mining.guards.limits import Limits
-from pipeline.mining.rules import Found
+from pipeline.mining.incremental.miner import choose_miner
+from pipeline.mining.miner import AprioriMiner, FrequentItemsets, Miner, MiningTask
+from pipeline.mining.output import MiningResult, SortOrder
+from pipeline.mining.rules import RuleSet
 from pipeline.mining.search import Criteria
 from pipeline.mining.tuning import Tuning
-from pipeline.mining.variants import hierarchy, targets, top
+from pipeline.mining.variants import top
+from pipeline.mining.variants.hierarchy import find_relatives
+from pipeline.mining.variants.targets import find_targets
 from pipeline.results import audits
-from pipeline.results.schema import Table
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.hierarchy import Hierarchy
 from pipeline.sales.items import notice_twins
 from pipeline.sales.model import Request
-from pipeline.statements import Hint, Sql, load, sql
-
-
-@dataclass(frozen=True)
-class Mining:
-    mined: output.Mined
-    # Sentences for the summary.
-    remarks: list[str]
-    # There are no rules, though lower thresholds would give some.
-    is_too_strict: bool
-    # As `Frequent` has it.
-    to_keep: Mapping[Table, Sql]
+from pipeline.statements import Hint, load, sql
 
 
 def mine(
-    request: Request,
-    encoded: EncodedBaskets,
-    criteria: Criteria,
-    lineage: Hierarchy | None,
-    itemsets_of: Callable[[Problem], FrequentItemsets],
-    tuning: Tuning,
-) -> Mining:
-    """Mine on the request's engine, and stage the results in its analysis."""
+    request: Request, encoded: EncodedBaskets, criteria: Criteria, hierarchy: Hierarchy | None, tuning: Tuning
+) -> MiningResult:
+    """Mine the baskets for rules, and stage the result tables."""
     workspace, engine, local = request.workspace, request.engine, request.engine.local
-    baskets, items, groups = encoded.baskets, encoded.items, lineage.table if lineage else None
-    floors = thresholds.of_groups(local, items, criteria)
-    relatives = hierarchy.relatives(local, groups, items) if groups else None
-    wanted = targets.mark(engine, criteria.targets, items, baskets.table)
-    limits = Limits(criteria.max_itemsets, criteria.max_length, baskets.keys.by, lineage.tiers if lineage else 1)
-    problem = Problem(engine, criteria, wanted, floors, limits, relatives, tuning)
-    frequent, found, settled = _search(problem, itemsets_of(problem))
+    baskets, items = encoded.baskets, encoded.items
+    task = MiningTask(
+        engine=engine,
+        criteria=criteria,
+        min_counts=thresholds.min_counts(local, items, criteria.min_support, criteria.min_count),
+        relatives=find_relatives(local, hierarchy.table, items) if hierarchy else None,
+        targets=find_targets(engine, criteria.targets, items, baskets.table),
+        limits=Limits(criteria.max_itemsets, criteria.max_length, baskets.keys.by, hierarchy.tiers if hierarchy else 1),
+        tuning=tuning,
+    )
+    miner = choose_miner(task, encoded.stored) if encoded.stored else AprioriMiner(task, task.min_counts)
+    min_counts, frequent, rule_set = _find_rules(task, miner)
     with workspace.progress.step("tables"):
-        subsets = found.subsets
-        order = output.order(local, items, found.levels[0], subsets)
-        kept = top.pruned(local, criteria.top, found.strong, items, order.itemsets) if criteria.top else found.strong
-        model = chance.model(local, encoded.tallies, items, found.levels[0])
-        expected = chance.of_itemsets(local, model, found.itemsets, len(found.levels))
-        kept = local.create(
-            "adjusted_rules", load("mining/chance/adjusted_rules", rules=kept, expected_counts=expected)
-        )
-        mined = output.Mined(
+        order = output.sort(local, items, rule_set)
+        chosen = top.top_rules(local, criteria.top, rule_set, order.itemsets) if criteria.top else rule_set.strong
+        model = chance.fit(local, encoded.stratum_counts, items, rule_set.levels[0])
+        expected = chance.expected_counts(local, model, rule_set.itemsets, len(rule_set.levels))
+        query = load("mining/chance/adjusted_rules", rules=chosen, expected_counts=expected)
+        chosen = local.create("adjusted_rules", query)
+        result = MiningResult(
+            baskets=baskets,
             items=items,
-            thresholds=settled,
-            itemsets=found.itemsets,
-            subsets=subsets,
-            rules=kept,
+            criteria=criteria,
+            targets=task.targets,
+            min_counts=min_counts,
+            rule_set=rule_set,
+            rules=chosen,
             order=order,
-            redundant=redundancy.redundant(local, found.confident, found.subsets_by_level),
-            revenues=frequent.revenues or _revenues(engine, baskets, order, kept),
-            hierarchy=groups,
-            by=baskets.keys.by,
-            levels=found.levels,
-            expected=expected,
-            named=[item for side in wanted.sides.values() for item in side],
-            shoppers=baskets.lines if baskets.roles.customer else None,
+            expected_counts=expected,
+            redundant_rules=rules.find_redundant(local, rule_set),
+            revenues=frequent.revenues or _total_revenues(engine, baskets, order, chosen),
         )
-        output.stage(workspace, request.analysis, mined, baskets.bands, criteria, wanted)
-        audits.run(workspace, "support_within_subsets", subsets=subsets)
+        output.stage(workspace, request.analysis, result, hierarchy.table if hierarchy else None)
+        audits.run(workspace, "support_within_subsets", subsets=rule_set.subsets)
         audits.run(workspace, "measures_in_range", rules=workspace.staged_only(request.analysis)["rules"])
+        workspace.stage_all(request.analysis, frequent.to_keep)
     notice_twins(local, items)
-    ended = explain.Ended(found, kept, baskets.table, floors, baskets.outcome)
-    remarks = explain.remarks(engine, ended, criteria, request.selection, has_groups=bool(baskets.keys.by))
-    return Mining(mined, remarks, not kept.rows and explain.has_pairs(engine, wanted), frequent.to_keep)
+    return result
 
 
-def _revenues(engine: Engine, baskets: Baskets, order: output.Order, kept: WorkingTable) -> WorkingTable:
-    """(itemset_id, revenue) for the rules' itemsets. It has no rows if the sales have no money."""
-    if not (baskets.lines and baskets.roles.amount):
-        return engine.local.create("itemset_revenue", sql("SELECT 0 AS itemset_id, 0 AS revenue WHERE false"))
-    itemsets = load(
-        "mining/output/rule_itemsets", rules=kept, ordered_itemsets=order.itemsets, item_order=order.items
-    ).hinted(Hint.JOINS_AS_WRITTEN)
-    found = totals.of_itemsets(engine, "rule_totals", baskets.lines, itemsets, totals.Measures(revenue=True))
-    revenues = engine.local.create("itemset_revenue", sql("SELECT itemset_id, revenue FROM $found", found=found))
-    engine.local.drop(found)
-    return revenues
+def _find_rules(task: MiningTask, miner: Miner) -> tuple[WorkingTable, FrequentItemsets, RuleSet]:
+    """Return each group's minimum count, which `--top` may have raised, and the itemsets and rules that reach it."""
+    local, criteria, targets = task.engine.local, task.criteria, task.targets
 
+    def run_trial(min_counts: WorkingTable, limits: Limits) -> RuleSet:
+        frequent = miner.mine_trial(min_counts, limits)
+        return rules.generate(local, frequent.search, frequent.levels, criteria, targets, limits)
 
-def _search(problem: Problem, itemsets: FrequentItemsets) -> tuple[Frequent, Found, WorkingTable]:
-    """The itemsets, their rules, and each group's threshold: its floor, or where `--top` settled."""
-    local, criteria, wanted = problem.engine.local, problem.criteria, problem.targets
-
-    def trial(least: WorkingTable, limits: Limits) -> Found:
-        frequent = itemsets.trial(least, limits)
-        return rules.generate(local, frequent.search, frequent.levels, criteria, wanted, limits)
-
-    settled, limits, last_trial = problem.floors, problem.limits, None
+    min_counts, limits, last_trial = task.min_counts, task.limits, None
     if criteria.top:
-        found, settled = top.lower_until_enough(
-            local, criteria.top, wanted, problem.floors, limits, trial, problem.tuning, itemsets.first_guess
+        min_counts, trial = top.find_min_counts(
+            local, criteria.top, run_trial, targets, task.min_counts, miner.last_min_counts, limits, task.tuning
         )
-        limits, last_trial = replace(limits, counts_rules=False), found.levels
-    frequent = itemsets.final(settled, limits, last_trial)
-    return frequent, rules.generate(local, frequent.search, frequent.levels, criteria, wanted, limits), settled
+        limits, last_trial = replace(limits, applies_to_rules=False), trial.levels
+    frequent = miner.mine_final(min_counts, limits, last_trial)
+    return min_counts, frequent, rules.generate(local, frequent.search, frequent.levels, criteria, targets, limits)
+
+
+def _total_revenues(engine: Engine, baskets: Baskets, order: SortOrder, chosen_rules: WorkingTable) -> WorkingTable:
+    """Create (itemset_id, revenue) for the rules' itemsets. It has no rows if the sales have no money."""
+    local = engine.local
+    if not (baskets.lines and baskets.roles.amount):
+        return local.create("itemset_revenue", sql("SELECT 0 AS itemset_id, 0 AS revenue WHERE false"))
+    itemsets = sql(
+        "SELECT itemset_id, list_select((SELECT list(item_id ORDER BY place) FROM $items), places) AS item_ids\n"
+        "FROM $itemsets SEMI JOIN (SELECT DISTINCT itemset_id FROM $rules) USING (itemset_id)",
+        items=order.items,
+        itemsets=order.itemsets,
+        rules=chosen_rules,
+    ).hinted(Hint.JOINS_AS_WRITTEN)  # Otherwise the list of all items may be copied into every row.
+    summed = totals.total_itemsets(engine, "rule_totals", baskets.lines, itemsets, totals.Measures(revenue=True))
+    revenues = local.create("itemset_revenue", sql("SELECT itemset_id, revenue FROM $totals", totals=summed))
+    local.drop(summed)
+    return revenues

@@ -1,4 +1,4 @@
-"""From a search's integers to the tables that users read."""
+"""Turning a search's ids and counts into the tables that users read."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.mining import schema, thresholds
+from pipeline.mining.rules import RuleSet
 from pipeline.mining.search import Criteria
 from pipeline.mining.variants.targets import Targets
 from pipeline.results.catalog import Catalog
@@ -22,132 +23,180 @@ _BESIDE_A_KEY = ("item_ids", "rank", "item", "confidence", "lift", "rule_id")
 
 
 @dataclass(frozen=True)
-class Order:
-    # (item_id, place, item, caption), for the frequent items in ascending order.
+class SortOrder:
+    """The frequent items and itemsets, sorted by their items' text. A row's `place` is its rank, from 1."""
+
+    # (item_id, place, item, caption), where the caption is what a rule calls the item.
     items: WorkingTable
-    # (itemset_id, places, place)
+    # (itemset_id, places, place), where `places` are those of its items.
     itemsets: WorkingTable
 
 
 @dataclass(frozen=True)
-class Mined:
+class MiningResult:
+    """All that `rules` has worked out, still as ids and counts."""
+
+    baskets: Baskets
+    # As `EncodedBaskets` has them.
     items: WorkingTable
-    # (group_key, min_count): where the search stopped.
-    thresholds: WorkingTable
-    itemsets: WorkingTable
-    subsets: WorkingTable
+    criteria: Criteria
+    targets: Targets
+    # (group_key, min_count), as the search ended. `--top` may have raised them.
+    min_counts: WorkingTable
+    rule_set: RuleSet
+    # The rules to store, with `adjusted_lift`: the strong ones or, with `--top`, the best of those.
     rules: WorkingTable
-    order: Order
-    redundant: WorkingTable
+    order: SortOrder
+    # (itemset_id, expected, ratio), (itemset_id, consequent_id) and (itemset_id, revenue).
+    expected_counts: WorkingTable
+    redundant_rules: WorkingTable
     revenues: WorkingTable
-    hierarchy: WorkingTable | None
-    by: Sequence[str]
-    # The levels, and (itemset_id, expected, ratio) for them all.
-    levels: Sequence[WorkingTable]
-    expected: WorkingTable
-    # The items that --antecedent and --consequent name.
-    named: Sequence[int]
-    # `Baskets.lines`, if the customers are known.
-    shoppers: WorkingTable | None
 
 
-def check_names(keys: Keys, also: Collection[str] = ()) -> None:
-    """Group columns, and the parts of a composite key, stand beside the result columns under their own names."""
+def check_names(keys: Keys, also_taken: Collection[str] = ()) -> None:
+    """Refuse a `--by` column, or a part of a composite key, that has the name of a result column beside it."""
     taken = {*_BESIDE_A_KEY, *(each for table in schema.GROUPED for each in table.columns)}
     clashes = [("--by", each) for each in keys.by if fold(each) in taken]
-    parts = keys.keys if len(keys.keys) > 1 else ()
-    clashes += [("--basket", each) for each in parts if fold(each) in (*_BESIDE_A_KEY, *also)]
-    for option, each in clashes:
-        raise InputError(f"{option}: the results have a column of their own called {each!r}. Rename it in a --query.")
+    if len(keys.keys) > 1:
+        clashes += [("--basket", each) for each in keys.keys if fold(each) in (*_BESIDE_A_KEY, *also_taken)]
+    if clashes:
+        option, column = clashes[0]
+        raise InputError(f"{option}: the results have a column of their own called {column!r}. Rename it in a --query.")
 
 
-def order(engine: Engine, items: WorkingTable, frequent: WorkingTable, subsets: WorkingTable) -> Order:
-    by_name = engine.create("item_order", load("mining/output/item_order", items=items, level=frequent))
-    query = load("mining/output/ordered_itemsets", subsets=subsets, item_order=by_name).hinted(Hint.JOINS_AS_WRITTEN)
-    return Order(by_name, engine.spread(engine.create("ordered_itemsets", query)))
+def sort_items(engine: Engine, items: WorkingTable, frequent_items: WorkingTable) -> WorkingTable:
+    """Create `SortOrder.items`."""
+    return engine.create("item_order", load("mining/output/item_order", items=items, level=frequent_items))
 
 
-def stage(
-    workspace: Workspace, analysis: str, mined: Mined, bands: Sequence[Band], criteria: Criteria, wanted: Targets
-) -> None:
-    stored = stored_groups(mined.by)
-    workspace.stage(analysis, schema.ITEMS, load("mining/output/items", items=mined.items, groups=groups_as(mined.by)))
-    itemsets = load(
-        "mining/output/stored_itemsets",
-        groups=groups_as(stored),
-        subsets=mined.subsets,
-        item_order=mined.order.items,
-        ordered_itemsets=mined.order.itemsets,
-        frequent_itemsets=mined.itemsets,
-        items=mined.items,
-        thresholds=mined.thresholds,
-        is_explored=_is_explored(criteria, wanted, mined.subsets),
-        least=thresholds.min_count(criteria),
-    ).hinted(Hint.JOINS_AS_WRITTEN)
-    workspace.stage(analysis, schema.STORED_ITEMSETS, itemsets)
-    tables = {"ordered_itemsets": mined.order.itemsets, "redundant_rules": mined.redundant, "revenues": mined.revenues}
-    workspace.stage(
-        analysis, schema.STORED_RULES, load("mining/output/stored_rules", strong_rules=mined.rules, **tables)
+def sort(engine: Engine, items: WorkingTable, rule_set: RuleSet) -> SortOrder:
+    """Sort the frequent items and itemsets, so that the stored ids are the same from run to run."""
+    item_order = sort_items(engine, items, rule_set.levels[0])
+    query = load("mining/output/ordered_itemsets", subsets=rule_set.subsets, item_order=item_order)
+    return SortOrder(item_order, engine.spread(engine.create("ordered_itemsets", query.hinted(Hint.JOINS_AS_WRITTEN))))
+
+
+def stage(workspace: Workspace, analysis: str, result: MiningResult, hierarchy: WorkingTable | None) -> None:
+    """Stage `items`, `itemsets` and `rules`, and `bands` and `item_groups` if the options call for them."""
+    by = result.baskets.keys.by
+    query = sql(
+        "SELECT $groups item_id, item, label, count, count / baskets AS support FROM $items ORDER BY item_id",
+        groups=groups_as(by),
+        items=result.items,
     )
-
-    # With bare names, DuckDB 1.0 would look in `main`, whatever schema the view is in.
-    storage = {each.name[1:]: name(analysis, each.name) for each in (schema.STORED_ITEMSETS, schema.STORED_RULES)}
-    restored = leading(aliased(name(each), to) for each, to in zip(stored, mined.by, strict=True))
-    workspace.stage_view(analysis, schema.ITEMSETS, load("mining/output/itemsets", groups=restored, **storage))
-    of_left = leading(name("lhs", each) for each in stored)
-    parts = {"rule_key": rule_key(stored), "tested": load("mining/output/fisher", counted=sql("counted"))}
-    view = load("mining/output/rules", groups=restored, stored_groups=of_left, **parts, **storage)
-    workspace.stage_view(analysis, schema.RULES, view)
-    if bands:
-        workspace.stage(analysis, schema.BANDS, bands_table(bands))
-    if mined.hierarchy:
-        query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=mined.hierarchy)
+    workspace.stage(analysis, schema.ITEMS, query)
+    _stage_storage(workspace, analysis, result)
+    _stage_views(workspace, analysis, by)
+    if result.baskets.bands:
+        workspace.stage(analysis, schema.BANDS, bands_table(result.baskets.bands))
+    if hierarchy:
+        query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=hierarchy)
         workspace.stage(analysis, schema.ITEM_GROUPS, query)
 
 
+def _stage_storage(workspace: Workspace, analysis: str, result: MiningResult) -> None:
+    """Stage the hidden tables that hold the itemsets and the rules, with counts but no measures."""
+    criteria, order = result.criteria, result.order
+    itemsets = load(
+        "mining/output/stored_itemsets",
+        groups=groups_as(stored_groups(result.baskets.keys.by)),
+        subsets=result.rule_set.subsets,
+        item_order=order.items,
+        ordered_itemsets=order.itemsets,
+        frequent_itemsets=result.rule_set.itemsets,
+        items=result.items,
+        min_counts=result.min_counts,
+        is_explored=_is_explored(result),
+        frequent_count=thresholds.baskets_needed(criteria.min_support, criteria.min_count),
+    )
+    workspace.stage(analysis, schema.STORED_ITEMSETS, itemsets.hinted(Hint.JOINS_AS_WRITTEN))
+    rules = load(
+        "mining/output/stored_rules",
+        rules=result.rules,
+        ordered_itemsets=order.itemsets,
+        redundant_rules=result.redundant_rules,
+        revenues=result.revenues,
+    )
+    workspace.stage(analysis, schema.STORED_RULES, rules)
+
+
+def _stage_views(workspace: Workspace, analysis: str, by: Sequence[str]) -> None:
+    """Stage the views `itemsets` and `rules`, which work out the measures when they are read.
+
+    They are stored, so they keep to SQL that DuckDB 1.0 knows. It would look for a table with a bare name in `main`.
+    """
+    itemsets, rules = (name(analysis, each.name) for each in (schema.STORED_ITEMSETS, schema.STORED_RULES))
+    stored = stored_groups(by)
+    groups = leading(aliased(name(each), column) for each, column in zip(stored, by, strict=True))
+    query = "SELECT $groups items, length, count, count / baskets AS support, is_closed, is_maximal FROM $itemsets"
+    workspace.stage_view(analysis, schema.ITEMSETS, sql(query, groups=groups, itemsets=itemsets))
+    view = load(
+        "mining/output/rules",
+        itemsets=itemsets,
+        rules=rules,
+        groups=groups,
+        stored_groups=leading(name("lhs", each) for each in stored),
+        rule_key=rule_key(stored),
+        tested=fisher_test(sql("counted")),
+    )
+    workspace.stage_view(analysis, schema.RULES, view)
+
+
+def fisher_test(tables: Sql) -> Sql:
+    """A query that adds Fisher's one-sided p-values, `at_least` and `at_most`, to rows of 2 x 2 contingency tables."""
+    return load("mining/output/fisher", tables=tables)
+
+
 def rule_key(groups: Sequence[str]) -> Sql:
-    """A hash of a rule's group columns and its sides. Control characters keep the parts from running together."""
+    """An expression for a hash of a rule's group columns and its sides."""
+    # Control characters keep the parts from running together.
     texts = [sql("coalesce(CAST($x AS VARCHAR), chr(29))", x=name(each)) for each in groups]
     texts += [sql("array_to_string(antecedent, chr(31))"), sql("array_to_string(consequent, chr(31))")]
     return sql("md5($text)", text=joined(" || chr(30) || ", texts))
 
 
 def bands_table(bands: Sequence[Band]) -> Sql:
+    """A query for the rows of the table `bands`."""
     return as_table(bands, attribute="VARCHAR", item="VARCHAR", lowest="DOUBLE", highest="DOUBLE")
 
 
 def stored_bands(engine: DuckDB, stored: Catalog, table: str) -> list[Band]:
+    """Read back a table of bands, if the analysis has it."""
     query = "SELECT attribute, item, lowest, highest FROM $bands ORDER BY attribute, lowest"
     return [Band(*row) for row in engine.rows(sql(query, bands=stored[table]))] if stored.has(table) else []
 
 
-def stage_transactions(workspace: Workspace, analysis: str, baskets: Baskets, stored: Sql | None) -> None:
-    """`stored` reads the baskets from tables that are kept anyway. Without it, they get a table of their own."""
-    if not stored:
+def stage_transactions(workspace: Workspace, analysis: str, baskets: Baskets, kept_baskets: Sql | None) -> None:
+    """Stage `transactions`. It is a view, since whole-number keys are far quicker to store than their text.
+
+    With `--incremental` it reads `kept_baskets`, which are stored anyway. Otherwise they get a hidden table.
+    """
+    if not kept_baskets:
         query = sql("SELECT basket_key, item_ids FROM $baskets", baskets=baskets.table())
         workspace.stage(analysis, schema.STORED_TRANSACTIONS, query)
-    view = _transactions(baskets.keys, stored or name(analysis, schema.STORED_TRANSACTIONS.name))
-    workspace.stage_view(analysis, schema.TRANSACTIONS, view, is_over_a_patch=bool(stored))
-
-
-def _transactions(keys: Keys, baskets: Sql) -> Sql:
-    groups = groups_as(keys.by, keys.group("basket_key"))
-    return load("mining/output/transactions", transactions=baskets, groups=groups, basket=keys.basket)
+    view = sql(
+        "SELECT $groups $basket, item_ids FROM $baskets",
+        groups=groups_as(baskets.keys.by, baskets.keys.group("basket_key")),
+        basket=baskets.keys.basket,
+        baskets=kept_baskets or name(analysis, schema.STORED_TRANSACTIONS.name),
+    )
+    workspace.stage_view(analysis, schema.TRANSACTIONS, view, is_over_a_patch=bool(kept_baskets))
 
 
 def stored_groups(by: Sequence[str]) -> list[str]:
-    """Under these, a group column cannot collide with a column that only the storage has."""
+    """The names of the `--by` columns in hidden tables, where a user's own might collide with another column."""
     return [f"group_{at}" for at in range(1, len(by) + 1)]
 
 
-def groups_as(called: Sequence[str], key: Sql | None = None) -> Sql:
-    """The parts of `group_key`, to stand before other columns."""
-    return leading(aliased(part(key or sql("group_key"), at), each) for at, each in enumerate(called))
+def groups_as(names: Sequence[str], key: Sql | None = None) -> Sql:
+    """The parts of `group_key` as columns with these names, to stand before others in a SELECT list."""
+    return leading(aliased(part(key or sql("group_key"), at), each) for at, each in enumerate(names))
 
 
-def _is_explored(criteria: Criteria, wanted: Targets, subsets: WorkingTable) -> Sql:
-    """Whether the search looked at all of an itemset's supersets."""
-    tests = [wanted.holds(side, sql("itemset_id"), subsets) for side in wanted.sides]
-    if criteria.max_length:
-        tests.append(sql("length < $most", most=criteria.max_length))
+def _is_explored(result: MiningResult) -> Sql:
+    """A test that the search looked at all of an itemset's supersets, so that it can be called closed or maximal."""
+    targets, max_length = result.targets, result.criteria.max_length
+    tests = [targets.has_chosen_item(side, sql("itemset_id"), result.rule_set.subsets) for side in targets.item_ids]
+    if max_length:
+        tests.append(sql("length < $most", most=max_length))
     return all_of(tests)

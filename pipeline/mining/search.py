@@ -1,76 +1,86 @@
-"""What a search looks for, what it runs on, and how one of its levels is shared between statements."""
+"""What to look for, and the baskets and items that one run of Apriori looks in."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.engines import Engine, WorkingTable
+from pipeline.mining.counting.tails import Tails
 from pipeline.mining.tuning import Tuning
 from pipeline.statements import Sql, load, sql
 
 
 @dataclass(frozen=True)
 class Criteria:
-    """What itemsets and rules must meet. A threshold of None does not apply."""
+    """The thresholds that itemsets and rules must meet. A threshold of None does not apply."""
 
     min_support: float | None
     min_count: int | None
     min_confidence: float
     min_lift: float | None
     max_length: int | None
-    # 0 is any number.
+    # The most items on a rule's right side. 0 allows any number.
     max_consequent: int
     max_itemsets: int
     top: int | None
-    # The items asked for, by the side of the rule that must have one.
+    # For "antecedent" and "consequent", the items of which that side of a rule must have one.
     targets: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Tails:
-    # For a range of first items, the table (first_item, partners), and with targets `is_target`.
-    of: Callable[[range], Sql]
-    # The pairs that all the baskets hold, and how many baskets are giants.
-    pairs: float
-    giants: int
-    # Whether it has `position` too, as `bitmaps` numbers the tails.
-    has_positions: bool = False
-
-
-@dataclass(frozen=True)
 class Search:
-    # It gives the same each time. A search whose counts are known already never calls it.
-    layout: Callable[[], Tails]
-    # (item_id, group_key, count, baskets, min_count), and with targets `target_count`. An item belongs to one group.
+    """The input of one run of Apriori. Items are numbered from the commonest, and each belongs to one `--by` group."""
+
+    # Lays out the baskets for counting, the first time that it is called. Reading kept counts never calls it.
+    build_tails: Callable[[], Tails]
+    # (item_id, group_key, count, baskets, min_count), where `baskets` and `min_count` are those of the item's group.
     items: WorkingTable
-    # The lowest of the groups' thresholds, and whether they differ.
+    # The lowest of the groups' minimum counts, and whether any group has a higher one.
     min_count: int
-    has_groups: bool = False
-    # Only rules with certain items are wanted. An itemset then matters only if it is frequent among the baskets that
-    # hold those items, which is its `target_count`. That family is closed under subsets, so Apriori still applies.
-    has_targets: bool = False
-    # (rarer_id, commoner_id): each item with its groups in a product hierarchy. No itemset may hold such a pair.
-    relatives: WorkingTable | None = None
-    tuning: Tuning = field(default_factory=Tuning)
+    min_counts_differ: bool
+    # With `--antecedent` or `--consequent`, an itemset matters only if it is frequent among the target baskets, which
+    # are those that hold the chosen items. Items and levels then have that count too, as `target_count`. It never rises
+    # as an itemset grows, so Apriori can prune by it.
+    has_targets: bool
+    # With `--hierarchy`: (rarer_id, commoner_id), for each item and its ancestors. No itemset may hold such a pair.
+    relatives: WorkingTable | None
+    tuning: Tuning
 
     @property
     def tails(self) -> Tails:
-        return self.layout()
+        return self.build_tails()
 
     @property
-    def tested(self) -> Sql:
-        """The count that must reach the threshold."""
+    def tested_count(self) -> Sql:
+        """The column that must reach the minimum count."""
         return sql("target_count" if self.has_targets else "count")
 
-    def if_targets(self, part: Sql) -> Sql:
-        return part if self.has_targets else sql("")
+    def count_columns(self, count: Sql, target_count: Sql) -> list[Sql]:
+        """A level's count columns, given how to work out each."""
+        columns = [sql("$count AS count", count=count)]
+        if self.has_targets:
+            columns.append(sql("$count AS target_count", count=target_count))
+        return columns
 
-    def split(self, candidates: float) -> list["Batch"]:
-        total = max(1, math.ceil(candidates / self.tuning.candidates_per_batch))
-        return [Batch(number, total) for number in range(total)]
+    def are_unrelated(self, rarer: Sql, commoner: Sql) -> Sql:
+        """A test that neither of two items is the other's ancestor in the hierarchy."""
+        if not self.relatives:
+            return sql("true")
+        test = "NOT EXISTS (SELECT 1 FROM $relatives WHERE rarer_id = $rarer AND commoner_id = $commoner)"
+        return sql(test, relatives=self.relatives, rarer=rarer, commoner=commoner)
 
-    def ranges(self, engine: Engine, items: range, parts: float) -> list[range]:
-        """These items, in about so many ranges that are each as much work."""
+    def prune_by_group(self, rows: Sql) -> Sql:
+        """Of a query's rows, which reach the lowest minimum count, keep those that reach their own item's."""
+        if not self.min_counts_differ:
+            return rows
+        query = (
+            "SELECT counted.* FROM (\n$rows\n) AS counted\n"
+            "JOIN $items AS items ON items.item_id = counted.item_id AND counted.$tested_count >= min_count"
+        )
+        return sql(query, rows=rows, items=self.items, tested_count=self.tested_count)
+
+    def split_items(self, engine: Engine, items: range, parts: float) -> list[range]:
+        """Split a range of items into about so many ranges, which each have about as many lines."""
         if parts <= 1:
             return [items]
         query = load(
@@ -80,28 +90,18 @@ class Search:
         return list(map(range, [items.start, *stops], stops))
 
 
-def searching(
+def new_search(
     engine: Engine,
-    layout: Callable[[], Tails],
+    build_tails: Callable[[], Tails],
     items: WorkingTable,
-    least: WorkingTable,
+    min_counts: WorkingTable,
+    tuning: Tuning,
     *,
     has_targets: bool = False,
     relatives: WorkingTable | None = None,
-    tuning: Tuning,
 ) -> Search:
-    """At the thresholds that `least` gives each group."""
-    items = engine.create("searched_items", load("mining/levels/searched_items", items=items, thresholds=least))
+    """Set up a search in which each group has the threshold that `min_counts` gives it."""
+    query = "SELECT items.*, min_count FROM $items AS items JOIN $min_counts USING (group_key)"
+    items = engine.create("searched_items", sql(query, items=items, min_counts=min_counts))
     lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM $items", items=items))
-    return Search(layout, items, lowest, lowest < highest, has_targets, relatives, tuning)
-
-
-@dataclass(frozen=True)
-class Batch:
-    """One of several statements that share some work between them."""
-
-    number: int = 0
-    of: int = 1
-
-    def holds(self, prefix: Sql) -> Sql | None:
-        return sql("$prefix % $of = $number", prefix=prefix, of=self.of, number=self.number) if self.of > 1 else None
+    return Search(build_tails, items, lowest, lowest < highest, has_targets, relatives, tuning)

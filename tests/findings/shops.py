@@ -51,18 +51,18 @@ def count(baskets, items):
 
 def chance(baskets):
     """A function from a set of items to the baskets that are expected to hold it."""
-    bands = defaultdict(list)
+    strata = defaultdict(list)
     for basket in baskets:
         edge = min(len(basket), 8)
         while edge < len(basket):
             edge *= 1.25
-        bands[edge].append(basket)
+        strata[edge].append(basket)
     models = []
-    for edge, band in bands.items():
-        shares = {item: times / len(band) for item, times in Counter(chain(*band)).items()}
+    for edge, stratum in strata.items():
+        shares = {item: times / len(stratum) for item, times in Counter(chain(*stratum)).items()}
         spread = sum(p * (1 - p) for p in shares.values())
-        c = (pvariance(map(len, band)) - spread) / spread**2 if spread else 0
-        models.append((edge, len(band), shares, c))
+        c = (pvariance(map(len, stratum)) - spread) / spread**2 if spread else 0
+        models.append((edge, len(stratum), shares, c))
 
     def expected(items):
         total = 0

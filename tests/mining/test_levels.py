@@ -1,42 +1,38 @@
 """The generated levels are kept as plain SQL, so that a change to them can be read. `UPDATE=1` writes them anew."""
 
 import os
-from functools import partial
+import re
 from pathlib import Path
 
+import polars as pl
 import pytest
 
-from pipeline.engines import WorkingTable
-from pipeline.mining import bitmaps, levels
-from pipeline.mining.layout import tails
-from pipeline.mining.search import Batch, Search, Tails
-from pipeline.statements import load
+from tests.helpers import tuned
 
 FIXTURES = Path(__file__).parent / "levels"
-IN_SQL = Tails(partial(tails.in_sql, WorkingTable("baskets"), has_targets=False), 0, 0)
-PLAIN = Search(lambda: IN_SQL, WorkingTable("searched_items"), 10)
-LAID_OUT = Tails(lambda items: WorkingTable(f"tails_{items[0]}_to_{items[-1]}"), 0, 0, has_positions=True)
-EVERY_VARIANT = Search(lambda: LAID_OUT, WorkingTable("searched_items"), 10, True, True, WorkingTable("relatives"))
+BASKETS = ["abcd", "abcd", "abcd", "abcde", "abce", "ab", "a", "de"]
+SALES = pl.DataFrame(
+    [(store, at, item) for store in (1, 2) for at, basket in enumerate(BASKETS * store) for item in basket],
+    ["store", "basket", "item"],
+    orient="row",
+)
+EVERY_VARIANT = {
+    "by": "store",
+    "min_count": 1,
+    "consequent": "a",
+    "hierarchy": pl.DataFrame({"item": ["d", "e"], "kind": "x"}),
+}
 
 
 @pytest.mark.parametrize(
-    ("name", "search", "batch"), [("plain", PLAIN, Batch()), ("variants", EVERY_VARIANT, Batch(1, 2))]
+    ("name", "tuning", "options"),
+    [("plain", {"common_items": 2}, {}), ("variants", {"common_items": 2, "pairs_in_sql": 0}, EVERY_VARIANT)],
 )
-def test_levels_read_as_they_are_kept(name, search, batch):
-    statements = [
-        levels.frequent_items(search),
-        levels.common_pairs(search, last_item=1021, last_id=3000),
-        levels.promising_buckets(search, range(1022, 3001), buckets=62, giants=0),
-        levels.rare_pairs(
-            search, range(1022, 3001), levels.Screen(WorkingTable("promising_buckets"), 62), last_id=4000
-        ),
-        bitmaps.pair_bitmaps(search, load("mining/levels/siblings", level=WorkingTable("level_2")), range(1, 2501)),
-        levels.frequent_itemsets(search, 3, WorkingTable("bitmaps_2"), batch, last_id=5000),
-        bitmaps.itemset_bitmaps(
-            load("mining/levels/siblings", level=WorkingTable("level_3")), WorkingTable("bitmaps_2"), 3
-        ),
-    ]
-    text = "\n".join(f"{statement};\n" for statement in statements)
+def test_levels_read_as_they_are_kept(capfd, name, tuning, options):
+    tuned(SALES, tuning, basket="basket", item="item", min_support=0.5, max_length=4, show_sql=True, **options)
+    shown = re.sub(r"(?m)^note: .*\n", "", capfd.readouterr().err).split(";\n\n")
+    of_levels = r"(?m)^(CREATE OR REPLACE TABLE|INSERT INTO) _work\.(level_\d|bitmaps_\d|frequent_buckets)"
+    text = "\n".join(f"{statement};\n" for statement in shown if re.search(of_levels, statement))
     if os.environ.get("UPDATE"):
         (FIXTURES / f"{name}.sql").write_text(text)
     assert text == (FIXTURES / f"{name}.sql").read_text()

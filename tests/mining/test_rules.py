@@ -7,7 +7,7 @@ import pytest
 
 import pipeline
 from pipeline import InputError
-from tests.helpers import SALES, tuned, write
+from tests.helpers import SALES, write
 
 RETAIL = {"basket": "InvoiceNo", "item": "StockCode", "where": "Quantity > 0", "min_confidence": 0.5}
 SHOP = {"basket": "basket", "item": "product"}
@@ -237,17 +237,6 @@ def test_the_limit_on_itemsets_is_exact_and_covers_rules():
             mine(baskets, **options)
 
 
-def test_a_forecast_refuses_only_what_is_too_large():
-    rng = random.Random(0)
-    baskets = [[item for item in range(40) if rng.random() < 0.3] for _ in range(400)]
-    options = {"layout": "list", "min_count": 4, "min_confidence": 1}
-    total = len(pipeline.rules(baskets, **options).itemsets)
-    tuning = {"worth_a_forecast": 0, "slices": 7}
-    assert len(tuned(baskets, tuning, **options, max_itemsets=total).itemsets) == total
-    with pytest.raises(InputError, match=r"Level \d leads to at least"):
-        tuned(baskets, tuning, **options, max_itemsets=total // 2)
-
-
 def test_an_exploding_group_is_named():
     rows = [("Depot", basket, f"item {at}") for basket in range(10) for at in range(60)] + [("Shop", 1, "tea")]
     with pytest.raises(InputError, match=r"group store = 'Depot' \(10 baskets\)"):
@@ -283,15 +272,3 @@ def test_a_search_whose_results_fit_the_limit_is_not_refused(options):
 def test_top_stops_just_above_an_explosion():
     baskets = [["tea", "jam"]] * 100 + [[f"item {at}" for at in range(60)]] * 99
     assert len(pipeline.rules(baskets, layout="list", top=2).rules) == 2
-
-
-def test_a_forecast_that_is_wrong_refuses_nothing():
-    """With no slices to go by, every forecast says that the search is too large."""
-    rng = random.Random(1)
-    baskets = [[item for item in range(30) if rng.random() < 0.3] for _ in range(300)]
-    options = {"layout": "list", "min_count": 4, "min_confidence": 1}
-    total = len(pipeline.rules(baskets, **options).itemsets)
-    tuning = {"worth_a_forecast": 0, "slices": 3, "sampled_slices": 0}
-    assert len(tuned(baskets, tuning, **options, max_itemsets=total).itemsets) == total
-    with pytest.raises(InputError, match=f"leads to at least {total:,} itemsets"):
-        tuned(baskets, tuning, **options, max_itemsets=total - 1)

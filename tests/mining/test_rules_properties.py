@@ -101,7 +101,7 @@ def test_bitmap_edges(holders, consequent):
 
 
 # Buckets, giant baskets, batches and arrays are for millions of lines, so here their limits are made tiny.
-TINY = {"common_items": 2, "giant_basket": 6, "candidates_per_batch": 6, "lines_per_batch": 9}
+TINY = {"common_items": 2, "giant_basket": 6, "rows_per_statement": 7}
 IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "lines_in_a_block": 7}
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from decimal import Decimal
-from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -21,10 +20,10 @@ CUSTOMERS = st.none() | st.integers(1, 4)
 ITEMSETS = st.lists(st.lists(ITEMS, min_size=1, max_size=5, unique=True), max_size=12, unique_by=frozenset)
 MEASURES = [
     Measures(baskets=True),
-    Measures(baskets=True, unit="store"),
+    Measures(baskets=True, split_by="store"),
     Measures(revenue=True),
     Measures(customers=True),
-    Measures(baskets=True, revenue=True, customers=True, unit="store"),
+    Measures(baskets=True, revenue=True, customers=True, split_by="store"),
 ]
 
 
@@ -42,13 +41,13 @@ def sales(draw):
 def oracle(lines, itemsets, measures):
     baskets = defaultdict(lambda: defaultdict(list))
     for store, basket, item, amount, customer in lines:
-        baskets[store if measures.unit else None, basket][item].append((Decimal(amount or 0), customer))
+        baskets[store if measures.split_by else None, basket][item].append((Decimal(amount or 0), customer))
     rows = []
     for at, itemset in enumerate(itemsets):
-        for unit in (-1, 1) if measures.unit else (None,):
+        for unit in (-1, 1) if measures.split_by else (None,):
             holding = [items for (its, _), items in baskets.items() if its == unit and items.keys() >= set(itemset)]
             row = {"asked": at, "item_ids": sorted(itemset)}
-            if measures.unit:
+            if measures.split_by:
                 row["store"] = unit
             if measures.baskets:
                 row["baskets"] = len(holding)
@@ -57,7 +56,7 @@ def oracle(lines, itemsets, measures):
             if measures.customers:
                 named = ([who for _, who in items[max(itemset)] if who] for items in holding)
                 row["customers"] = len({min(each) for each in named if each})
-            if holding or not measures.unit:
+            if holding or not measures.split_by:
                 rows.append(row)
     return rows
 
@@ -71,8 +70,9 @@ def test_totals_are_those_of_the_baskets(tmp_path, measures, by_lines, lines, it
     table = engine.create("lines", as_table(lines, **kinds))
     listed = [(at, sql("[$items]", items=each)) for at, each in enumerate(itemsets)]
     asked = as_table(listed, asked="INT", item_ids="INT[]")
-    with mock.patch.object(totals, "_has_many_branches", return_value=by_lines):
-        found = totals.of_itemsets(engine, "found", table, asked, measures, lines_per_batch)
+    found = totals.total_itemsets(
+        engine, "found", table, asked, measures, lines_per_batch=lines_per_batch, joins_lines_first=by_lines
+    )
     query = sql("FROM $found ORDER BY ALL", found=found)
     rows = [dict(zip(engine.columns(query), row, strict=True)) for row in engine.rows(query)]
     assert rows == oracle(lines, itemsets, measures)

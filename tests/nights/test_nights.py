@@ -162,15 +162,16 @@ def test_an_itemset_that_rises_through_the_margin(capfd):
     result = night("sales", show_sql=True, **options)
     assert result.sql("SELECT count, revenue FROM rules WHERE rule = '{x, y} -> {z}'").row(0) == (12, 51)
     incremental = capfd.readouterr().err.partition("_rules_memo")[2]
-    assert "counted_tree" in incremental and "_work.baskets" not in incremental
+    assert "candidate_totals" in incremental and "_work.baskets" not in incremental
 
 
 def test_a_margin_that_would_explode_is_given_up():
     deliver(1, also="".join(f"2024-01-02,{at},w{item},1\n" for at in range(4) for item in range(12)))
     for day in (2, 3):
         deliver(day)
-        night("sales", tuning=EAGER | {"margin_itemsets": 100}, **COLUMNS | {"min_count": 5, "max_itemsets": 2000})
-    assert "_rules_itemsets" not in pipeline.sql("SHOW TABLES", db=DB)["name"]
+        night("sales", **COLUMNS | {"min_count": 5, "max_itemsets": 2000})
+    kept = pipeline.sql("SHOW TABLES", db=DB)["name"]
+    assert "_rules_too_large" in kept and "_rules_itemsets" not in kept
 
 
 def test_later_steps_of_a_job_see_the_whole_history(basketry):

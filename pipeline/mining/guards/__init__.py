@@ -1,1 +1,1 @@
-"""Refusing a search that would explode."""
+"""Refusing a search that would find more itemsets or rules than `--max-itemsets`."""

@@ -1,78 +1,89 @@
-"""Proving quickly that a large search would find too many itemsets.
+"""Proving, without finishing it, that a large search would find too many itemsets.
 
 What grows from one prefix never meets what grows from another, so a slice of the prefixes can be mined by itself, to
-the end. A few slices forecast whether a proof is worth the time. The proof is a count of real itemsets, taken where
-they are cheapest to find: among the longest baskets, since what is frequent there is frequent, and on short bitmaps.
+the end. A few slices forecast whether a proof is worth its time. The proof is a count of real itemsets, taken where
+they are cheapest to find: on short bitmaps, and among the longest baskets, since what is frequent there is frequent.
+Without it, some searches take minutes to be refused: `make bench ONLY=tuning` shows one.
 """
 
 import math
 from collections.abc import Sequence
 
 from pipeline.engines import Engine, WorkingTable
-from pipeline.mining import bitmaps, levels
-from pipeline.mining.search import Batch, Search
+from pipeline.mining.counting import bitmaps
+from pipeline.mining.search import Search
 from pipeline.statements import Sql, load, sql
 
-# The longest baskets that a proof tries first, for each one that an itemset needs.
-_LONGEST = 12
+# The prefixes are cut into so many slices. It is a prime, so that no pattern in the ids falls into one slice.
+SLICES = 101
+# The forecast mines so many of them. One slice might hold a freak prefix, but not all of these.
+SAMPLED_SLICES = 4
+# The proof first tries each first item's longest baskets: so many times the minimum count.
+_LONGEST_BASKETS = 12
 
 
-def proven(
+def count_later_itemsets(
     engine: Engine,
     search: Search,
-    found: Sequence[WorkingTable],
-    every: WorkingTable,
+    levels: Sequence[WorkingTable],
+    all_bitmaps: WorkingTable,
     max_length: int | None,
-    most: int,
+    limit: int,
+    *,
+    slices: int = SLICES,
+    sampled_slices: int = SAMPLED_SLICES,
 ) -> int:
-    """How many itemsets are found above these levels, on the way past `most`. `every` is the last one's bitmaps."""
-    k, slices = len(found), search.tuning.slices
+    """Return a lower bound on the itemsets of the levels still to come, which passes the limit if that can be proved.
 
-    def grown(parents: WorkingTable, prefixes: Sql, enough: float) -> int:
-        rows = sql("SELECT * FROM $parents WHERE $prefixes", parents=parents, prefixes=prefixes)
-        return _descendants(
-            engine, search, engine.spread(engine.create(f"trial_bitmaps_{k}", rows)), k, max_length, enough
-        )
+    `all_bitmaps` are those of the last finished level.
+    """
+    k = len(levels)
 
-    def is_promising(parents: WorkingTable) -> bool:
-        samples = (sql("prefix_id % $slices = $at", slices=slices, at=at) for at in range(search.tuning.sampled_slices))
-        return all(grown(parents, each, most / slices) > most / slices for each in samples)
+    def mine_slice(parents: WorkingTable, is_in_slice: Sql, enough: float) -> int:
+        query = sql("SELECT * FROM $parents WHERE $is_in_slice", parents=parents, is_in_slice=is_in_slice)
+        sliced = engine.spread(engine.create(f"trial_bitmaps_{k}", query))
+        return _count_descendants(engine, search, sliced, k, max_length, enough)
 
-    if not is_promising(every):
+    def looks_too_large(parents: WorkingTable) -> bool:
+        samples = (sql("prefix_id % $slices = $at", slices=slices, at=at) for at in range(sampled_slices))
+        return all(mine_slice(parents, each, limit / slices) > limit / slices for each in samples)
+
+    if not looks_too_large(all_bitmaps):
         return 0
-    longest = _among_longest(engine, search, found)
-    for parents in [longest, every] if is_promising(longest) else [every]:
-        count, cheapest = (
-            0,
-            engine.create("slices", load("mining/guards/cheapest_slices", bitmaps=parents, slices=slices)),
-        )
+    of_longest = _bitmaps_of_longest_baskets(engine, search, levels)
+    for parents in [of_longest, all_bitmaps] if looks_too_large(of_longest) else [all_bitmaps]:
+        by_cost = engine.create("slices", load("mining/guards/slices_by_cost", bitmaps=parents, slices=slices))
+        count = 0
         for at in range(slices):
-            prefixes = sql("prefix_id IN (SELECT prefix_id FROM $slices WHERE slice = $at)", slices=cheapest, at=at)
-            if (count := count + grown(parents, prefixes, most - count)) > most:
+            test = sql("prefix_id IN (SELECT prefix_id FROM $slices WHERE slice = $at)", slices=by_cost, at=at)
+            count += mine_slice(parents, test, limit - count)
+            if count > limit:
                 return count
-    engine.drop(cheapest, longest)
+    engine.drop(by_cost, of_longest)
     return count
 
 
-def _among_longest(engine: Engine, search: Search, found: Sequence[WorkingTable]) -> WorkingTable:
-    """The last level's bitmaps, with only each first item's longest baskets."""
-    rows = math.ceil(_LONGEST * search.min_count / bitmaps.ROW)
-    made = bitmaps.of_pairs(engine, "longest_bitmaps_2", search, found[1], rows * bitmaps.ROW)
-    for k, level in enumerate(found[2:], 3):
-        made = bitmaps.of_itemsets(engine, f"longest_bitmaps_{k}", level, made, k)
-    return made
+def _bitmaps_of_longest_baskets(engine: Engine, search: Search, levels: Sequence[WorkingTable]) -> WorkingTable:
+    """Build the last level's bitmaps again, covering only each first item's longest baskets."""
+    baskets = math.ceil(_LONGEST_BASKETS * search.min_count / bitmaps.BASKETS_PER_ROW) * bitmaps.BASKETS_PER_ROW
+    table = bitmaps.build(engine, search, levels[1], 2, None, name="longest_bitmaps", longest_baskets=baskets)
+    for k, level in enumerate(levels[2:], 3):
+        table = bitmaps.build(engine, search, level, k, table, name="longest_bitmaps")
+    return table
 
 
-def _descendants(
+def _count_descendants(
     engine: Engine, search: Search, parents: WorkingTable, k: int, max_length: int | None, enough: float
 ) -> int:
-    """The itemsets that grow from these bitmaps of level k: all of them, or more than enough."""
+    """Count the frequent itemsets that grow from these bitmaps of level k, stopping once there are more than enough."""
     count = 0
     while True:
         k += 1
-        level = engine.create("trial_level", levels.frequent_itemsets(search, k, parents, Batch(), 0))
+        (itemsets,) = bitmaps.frequent_joins(search, parents, k)
+        query = "SELECT CAST(row_number() OVER () AS INTEGER) AS itemset_id, * FROM (\n$itemsets\n) AS itemsets"
+        level = engine.create("trial_level", sql(query, itemsets=itemsets))
         count += level.rows
         if not level.rows or count > enough or k == max_length:
             engine.drop(level, parents)
             return count
-        parents = bitmaps.of_itemsets(engine, f"trial_bitmaps_{k}", level, parents, k)
+        parents = bitmaps.build(engine, search, level, k, parents, name="trial_bitmaps")

@@ -1,4 +1,4 @@
-"""Refusing a search that explodes: early, but only on proof. Nothing is ever cut off silently."""
+"""The checks that refuse a search that is too large: early, but only on proof. Nothing is ever cut off silently."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +14,10 @@ from pipeline.text import counted
 
 # A prefix with this many extensions gives at most 2**16 itemsets, and far fewer in practice.
 _FEW_EXTENSIONS = 16
-# With fewer candidates than this share of the limit, the next level is about as quick to count as to foresee.
-_WORTH_A_PROOF = 0.05
+# With fewer candidates than this share of the limit, the next level is about as quick to count as to bound.
+_WORTH_A_BOUND = 0.05
+# A forecast can be trusted if a slice has so many times the candidates of the largest prefix.
+_PREFIXES_PER_SLICE = 4
 
 
 class ExplosionError(InputError):
@@ -23,122 +25,131 @@ class ExplosionError(InputError):
 
 
 class Candidates(NamedTuple):
-    """What a level gives to the next, as `mining/levels/candidates` finds it."""
+    """How many candidates a level's self-join would give."""
 
     total: float
     most_from_one_prefix: float
+    # An upper bound on the itemsets of all later levels.
     most_descendants: float
 
 
 @dataclass(frozen=True)
 class Limits:
-    """In each check, `found` are the levels so far."""
+    """How large a search may be. Each check takes the levels so far, and raises `ExplosionError` if it fails."""
 
     max_itemsets: int
     max_length: int | None
+    # The columns of `--by`, so that a refusal can name the group that is to blame.
     by: Sequence[str] = ()
-    # An item and its groups in a hierarchy: of any so many items, perhaps only one can be in an itemset.
+    # How many tiers `--hierarchy` has. Any so many items may be relatives, of which an itemset can hold only one.
     tiers: int = 1
-    # With `--top`, only so many of the rules that are found are stored.
-    counts_rules: bool = True
-    # The search is that of `affinities`, which has other options.
+    # Whether `max_itemsets` limits the rules too. It does not with `--top`, which stores only the best.
+    applies_to_rules: bool = True
+    # For `affinities`, only pairs are counted, and a refusal names that command's options.
     is_of_pairs: bool = False
 
-    def check_found(self, engine: Engine, search: Search, found: Sequence[WorkingTable]) -> None:
+    def check_total(self, engine: Engine, search: Search, levels: Sequence[WorkingTable]) -> None:
+        """Refuse if the levels have too many itemsets already. The last level may be unfinished."""
         if self.is_of_pairs:
-            self.check_pairs(_total(found[1:]))
-        elif (total := _total(found)) > self.max_itemsets:
-            finding = f"At level {len(found)} there are over {total - 1:,} itemsets"
-            raise self._refusal(engine, search, finding, found, found[:-1])
+            self.check_pairs(_total(levels[1:]))
+        elif (total := _total(levels)) > self.max_itemsets:
+            finding = f"At level {len(levels)} there are over {total - 1:,} itemsets"
+            raise self._refusal(engine, search, finding, levels, finished=len(levels) - 1)
 
     def check_pairs(self, pairs: int) -> None:
+        """Refuse if `affinities` has too many pairs."""
         if pairs > self.max_itemsets:
             raise ExplosionError(
                 f"There are over {self.max_itemsets:,} pairs. Nothing was stored. Raise --min-count or --max-pairs."
             )
 
-    def check_certain(
-        self, engine: Engine, search: Search, found: Sequence[WorkingTable], candidates: Candidates
+    def check_lower_bound(
+        self, engine: Engine, search: Search, levels: Sequence[WorkingTable], candidates: Candidates
     ) -> None:
-        """Refuse now if the finished levels prove that the later ones would be too large."""
-        if not self._could_explode(found, candidates) or candidates.total < self.max_itemsets * _WORTH_A_PROOF:
+        """Refuse if the counts so far prove that later levels would have too many itemsets."""
+        if not self._could_explode(levels, candidates) or candidates.total < self.max_itemsets * _WORTH_A_BOUND:
             return
-        k, tables = len(found), {"level": found[-1], "prefixes": found[-2], "items": search.items}
-        families = engine.rows(load("mining/guards/sure_extensions", tested=search.tested, **tables))
-        room = min(self.max_length - (k - 1), 64) if self.max_length else 64
-        certain = _total(found) + sum(
-            alike * math.comb(sure // self.tiers, more) for sure, alike, _ in families for more in range(2, room + 1)
+        k, tables = len(levels), {"level": levels[-1], "prefixes": levels[-2], "items": search.items}
+        rows = engine.rows(load("mining/guards/sure_extensions", tested_count=search.tested_count, **tables))
+        # Any two or more of a prefix's sure extensions make a frequent itemset of a later level.
+        most_added = min(self.max_length - (k - 1), 64) if self.max_length else 64
+        bound = _total(levels) + sum(
+            prefixes * math.comb(extensions // self.tiers, added)
+            for extensions, prefixes, _ in rows
+            for added in range(2, most_added + 1)
         )
-        if certain > self.max_itemsets:
-            amount = f"{certain:,}" if certain < 1e12 else f"10^{len(str(certain)) - 1}"
+        if bound > self.max_itemsets:
+            amount = f"{bound:,}" if bound < 1e12 else f"10^{len(str(bound)) - 1}"
             finding = f"Level {k} shows that there would be at least {amount} itemsets"
-            raise self._refusal(engine, search, finding, found, found, example_item=families[0][2])
+            raise self._refusal(engine, search, finding, levels, finished=k, blamed_item=rows[0][2])
 
-    def check_likely(
+    def check_forecast(
         self,
         engine: Engine,
         search: Search,
-        found: Sequence[WorkingTable],
+        levels: Sequence[WorkingTable],
         bitmaps: WorkingTable,
         candidates: Candidates,
     ) -> None:
-        """Refuse now if the later levels look too large, and mining part of them shows that they are."""
-        # A forecast pays when the level is costly, and can be trusted when no one prefix is much of a slice.
-        least = max(search.tuning.worth_a_forecast, candidates.most_from_one_prefix * search.tuning.slices * 4)
-        if not self._could_explode(found, candidates) or candidates.total <= least:
+        """Refuse if a sample of the later levels looks too large, and mining their cheapest part proves it."""
+        trustworthy = candidates.most_from_one_prefix * forecast.SLICES * _PREFIXES_PER_SLICE
+        fewest = max(search.tuning.candidates_worth_a_forecast, trustworthy)
+        if not self._could_explode(levels, candidates) or candidates.total <= fewest:
             return
-        known = _total(found)
-        total = known + forecast.proven(engine, search, found, bitmaps, self.max_length, self.max_itemsets - known)
-        if total > self.max_itemsets:
-            finding = f"Level {len(found)} leads to at least {total:,} itemsets"
-            raise self._refusal(engine, search, finding, found, found)
+        so_far = _total(levels)
+        room = self.max_itemsets - so_far
+        if (later := forecast.count_later_itemsets(engine, search, levels, bitmaps, self.max_length, room)) > room:
+            finding = f"Level {len(levels)} leads to at least {so_far + later:,} itemsets"
+            raise self._refusal(engine, search, finding, levels, finished=len(levels))
 
     def check_rules(
-        self, engine: Engine, search: Search, rules: int, found: Sequence[WorkingTable], whole: int, remedy: str
+        self, engine: Engine, search: Search, rules: int, levels: Sequence[WorkingTable], finished: int, remedy: str
     ) -> None:
-        """Of the levels, so many are `whole`: known to give few enough rules."""
-        if self.counts_rules and rules > self.max_itemsets:
-            finding = f"At level {len(found)} there are over {self.max_itemsets:,} rules"
-            raise self._refusal(engine, search, finding, found, found[:whole], remedies=[remedy])
+        """Refuse if the levels give too many rules. The first `finished` levels are known to give few enough."""
+        if self.applies_to_rules and rules > self.max_itemsets:
+            finding = f"At level {len(levels)} there are over {self.max_itemsets:,} rules"
+            raise self._refusal(engine, search, finding, levels, finished=finished, remedies=[remedy])
 
-    def _could_explode(self, found: Sequence[WorkingTable], candidates: Candidates) -> bool:
-        return _total(found) + candidates.most_descendants > self.max_itemsets
+    def _could_explode(self, levels: Sequence[WorkingTable], candidates: Candidates) -> bool:
+        return _total(levels) + candidates.most_descendants > self.max_itemsets
 
     def _refusal(
         self,
         engine: Engine,
         search: Search,
         finding: str,
-        found: Sequence[WorkingTable],
-        whole: Sequence[WorkingTable],
+        levels: Sequence[WorkingTable],
         *,
-        example_item: int | None = None,
+        finished: int,
+        blamed_item: int | None = None,
         remedies: Sequence[str] = (),
     ) -> ExplosionError:
-        """`whole` are the levels that are known in full."""
+        """Word the error, with any group to blame, and settings that the first `finished` levels suggest would fit."""
         if self.by:
-            largest = load("mining/guards/largest_group", level=found[-1], items=search.items)
-            finding += (
-                f", most of all in the group {self._group_of(engine, search, example_item or engine.row(largest)[0])}"
-            )
-        safe_count = _safe_count(engine, found[max(2, len(whole)) - 1]) if len(found) > 1 else []
-        fitting = [*remedies, *safe_count, *self._safe_length([level.rows for level in whole])]
+            blamed_item = blamed_item or _item_of_largest_group(engine, search, levels[-1])
+            finding += f", most of all in the group {self._describe_group(engine, search, blamed_item)}"
+        remedies = list(remedies)
+        if len(levels) > 1 and (min_count := _safe_min_count(engine, levels[max(2, finished) - 1])):
+            remedies.append(f"--min-count {min_count}")
+        if max_length := self._safe_max_length(levels[:finished]):
+            remedies.append(f"--max-length {max_length}")
         return ExplosionError(
             f"{finding}; --max-itemsets is {self.max_itemsets:,}. Nothing was stored. "
-            f"Raise --min-support or --max-itemsets{', or try ' + ' or '.join(fitting) if fitting else ''}."
+            f"Raise --min-support or --max-itemsets{', or try ' + ' or '.join(remedies) if remedies else ''}."
         )
 
-    def _safe_length(self, whole: Sequence[int]) -> list[str]:
-        for length in range(len(whole), 1, -1):
+    def _safe_max_length(self, levels: Sequence[WorkingTable]) -> int | None:
+        """The greatest length, from 2, at which even the rules of these levels are sure to fit."""
+        for length in range(len(levels), 1, -1):
             # Each itemset of k items gives at most k rules with one item on the right.
-            if sum(k * size for k, size in enumerate(whole[:length], 1)) <= self.max_itemsets:
-                return [f"--max-length {length}"]
-        return []
+            if sum(k * level.rows for k, level in enumerate(levels[:length], 1)) <= self.max_itemsets:
+                return length
+        return None
 
-    def _group_of(self, engine: Engine, search: Search, item_id: int) -> str:
-        group, baskets = engine.row(
-            sql("SELECT group_key, baskets FROM $items WHERE item_id = $item", items=search.items, item=item_id)
-        )
+    def _describe_group(self, engine: Engine, search: Search, item_id: int) -> str:
+        """An item's group in words, such as "store = 298 (1,550 baskets)"."""
+        query = "SELECT group_key, baskets FROM $items WHERE item_id = $item"
+        group, baskets = engine.row(sql(query, items=search.items, item=item_id))
         values = (
             f"{column} = {render(value if isinstance(value, int | None) else str(value))}"
             for column, value in zip(self.by, group.values(), strict=True)
@@ -150,6 +161,16 @@ def _total(levels: Sequence[WorkingTable]) -> int:
     return sum(level.rows for level in levels)
 
 
-def _safe_count(engine: Engine, level: WorkingTable) -> list[str]:
-    query = load("mining/guards/safe_count", level=level, few=_FEW_EXTENSIONS)
-    return [f"--min-count {count}" for (count,) in engine.rows(query)]
+def _item_of_largest_group(engine: Engine, search: Search, level: WorkingTable) -> int:
+    """An item of the group that has the most itemsets at this level."""
+    query = (
+        "SELECT min(item_id) AS example FROM $level JOIN $items USING (item_id)\n"
+        "GROUP BY group_key ORDER BY count(*) DESC, example LIMIT 1"
+    )
+    return int(engine.row(sql(query, level=level, items=search.items))[0])
+
+
+def _safe_min_count(engine: Engine, level: WorkingTable) -> int | None:
+    """A minimum count at which no prefix has more than a few extensions. None if that would leave no itemset."""
+    rows = engine.rows(load("mining/guards/safe_min_count", level=level, few=_FEW_EXTENSIONS))
+    return rows[0][0] if rows else None

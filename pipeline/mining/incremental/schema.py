@@ -1,4 +1,4 @@
-"""What `--incremental` keeps in the results database. Each command has tables of its own."""
+"""The hidden tables that `--incremental` keeps in the results database. Each command has its own."""
 
 from typing import NamedTuple
 
@@ -6,19 +6,25 @@ from pipeline.results.schema import Table
 from pipeline.sales.stored.schema import Numbers, Store, storage
 
 
-class Counts(NamedTuple):
-    # As `chance.Tallies`.
-    size_bands: Table
-    band_counts: Table
-    # As `margin.Base`, if there is one.
+class KeptCounts(NamedTuple):
+    """The tables that hold a run's counts."""
+
+    # The two tables of `chance.StratumCounts`.
+    strata: Table
+    stratum_counts: Table
+    # The two tables of `state.IncrementalState`, if the run has one.
     itemsets: Table
-    floors: Table
+    min_counts: Table
+    # Otherwise, one row with the criteria for which a state turned out too large, so that it is not tried every run.
+    too_large: Table
 
 
-class Kept(NamedTuple):
+class KeptTables(NamedTuple):
+    """All that one command keeps: its lines, the numbers that it gave the items, and its counts."""
+
     store: Store
     numbers: Numbers
-    counts: Counts
+    counts: KeptCounts
     # Tables that 0.3.0 kept, and that any run removes.
     obsolete: list[Table]
 
@@ -27,10 +33,11 @@ class Kept(NamedTuple):
         return [*self.store, *self.numbers, *self.counts]
 
 
-def kept_by(command: str) -> Kept:
-    return Kept(
+def kept_by(command: str) -> KeptTables:
+    """Declare the tables that `rules`, or `affinities`, keeps."""
+    return KeptTables(
         Store(*storage(command, Store._fields)),
         Numbers(*storage(command, Numbers._fields)),
-        Counts(*storage(command, Counts._fields)),
-        storage(command, ("payments",)),
+        KeptCounts(*storage(command, KeptCounts._fields)),
+        storage(command, ("payments", "size_bands", "band_counts", "floors")),
     )

@@ -1,1 +1,1 @@
-"""What options add to a plain search: the top N, chosen items, and a hierarchy."""
+"""The options that change a plain search: `--top`, `--antecedent` and `--consequent`, and `--hierarchy`."""

@@ -1,4 +1,4 @@
-"""`--hierarchy`: the pairs of items that no itemset may hold, since one is a group of the other."""
+"""`--hierarchy`: a basket also holds its items' ancestors, so an itemset must not pair an item with its own."""
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
@@ -6,11 +6,12 @@ from pipeline.statements import load
 from pipeline.text import counted, listed
 
 
-def relatives(engine: Engine, hierarchy: WorkingTable, items: WorkingTable) -> WorkingTable:
-    """(rarer_id, commoner_id)"""
+def find_relatives(engine: Engine, hierarchy: WorkingTable, items: WorkingTable) -> WorkingTable:
+    """Check that the hierarchy fits the sales, and create (rarer_id, commoner_id) for each item and its ancestors."""
     tables = {"hierarchy": hierarchy, "items": items}
     covered, unlisted = engine.row(load("mining/variants/hierarchy_coverage", **tables))
-    for item, saved in engine.rows(load("mining/variants/hierarchy_misspelt", **tables)) if unlisted else ():
+    if unlisted and (misspelt := engine.rows(load("mining/variants/hierarchy_misspelt", **tables))):
+        item, saved = misspelt[0]
         raise InputError(
             f"--hierarchy has {saved!r} where the sales have {item!r}, so its items were saved as numbers. "
             "Export it again with that column as text."

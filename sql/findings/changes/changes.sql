@@ -1,5 +1,5 @@
 -- One row per rule and group, with the test of its two confidences.
--- A rule is here because some unit had enough of it, which an uneven split makes likelier. So each p-value is divided by
+-- A rule is here because some sample had enough of it, which an uneven split makes likelier. So each p-value is divided by
 -- the chance that the rule would be found if nothing differed, before Benjamini and Hochberg's procedure judges it.
 WITH observed AS (
     SELECT
@@ -10,25 +10,26 @@ WITH observed AS (
         CAST(other_antecedent_count - other_count AS DOUBLE) AS neither
     FROM $both_sides
 ),
+-- The same margins, with just the count at which the rule would have been found.
 at_threshold AS (
     SELECT
-        rule_id, contest,
+        rule_id, comparison,
         with_both - moved AS with_both, left_only + moved AS left_only,
         right_only + moved AS right_only, neither - moved AS neither
     FROM (SELECT *, least(with_both - needed, neither) AS moved FROM observed)
     WHERE needed <= least(antecedent_count, count + other_count)
 ),
 findable AS (
-    SELECT rule_id, contest, max(at_least) AS chance FROM ($entries) GROUP BY rule_id, contest
+    SELECT rule_id, comparison, max(at_least) AS chance FROM ($tested_at_threshold) GROUP BY rule_id, comparison
 ),
 tested AS (
-    SELECT *, greatest(least(2 * at_least, 2 * at_most, 1), 0) AS p_value, p_value / greatest(chance, 1e-300) AS fair_p
-    FROM ($gaps) JOIN findable USING (rule_id, contest)
+    SELECT *, greatest(least(2 * at_least, 2 * at_most, 1), 0) AS p_value, p_value / greatest(chance, 1e-300) AS conditional_p
+    FROM ($tested_as_observed) JOIN findable USING (rule_id, comparison)
     WHERE side = 0
 ),
 cutoff AS (
-    SELECT max(fair_p) AS highest_p
-    FROM (SELECT fair_p FROM tested QUALIFY fair_p <= $risk * cume_dist() OVER (ORDER BY fair_p))
+    SELECT max(conditional_p) AS highest_p
+    FROM (SELECT conditional_p FROM tested QUALIFY conditional_p <= $false_discovery_rate * cume_dist() OVER (ORDER BY conditional_p))
 )
 SELECT
     $groups
@@ -42,6 +43,6 @@ SELECT
     other_antecedent_count,
     other_count / nullif(other_antecedent_count, 0) AS other_confidence,
     p_value,
-    coalesce(fair_p <= highest_p, false) AS is_significant
-FROM tested JOIN $rules USING (rule_id) JOIN $units USING (unit), cutoff
-ORDER BY p_value, unit, antecedent, consequent
+    coalesce(conditional_p <= highest_p, false) AS is_significant
+FROM tested JOIN $rules USING (rule_id) JOIN $samples USING (sample_id), cutoff
+ORDER BY p_value, sample_id, antecedent, consequent

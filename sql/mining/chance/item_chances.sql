@@ -1,34 +1,33 @@
--- One row per frequent item. For each band it has its baskets (term), its share of them (link), and how far it makes
--- any other item more or less likely (pull).
-WITH held AS (
-    SELECT item_id, items.count AS total, bands.*, counts.count
-    FROM $band_counts AS counts
+-- One row per frequent item, with three columns for each stratum: its count, its share of the baskets, and its size correction.
+WITH item_strata AS (
+    SELECT item_id, items.count AS total, strata.*, counts.count
+    FROM $stratum_counts AS counts
     JOIN $items AS items USING (item_id)
-    JOIN $size_bands AS bands ON bands.group_key = items.group_key AND bands.band = counts.band
+    JOIN $strata AS strata ON strata.group_key = items.group_key AND strata.stratum = counts.stratum
 ),
--- Both variances of size are times the square of the baskets: the real one, and that of unrelated items.
+-- The variance of basket size as observed, and as unrelated items would give it. Both are times the baskets squared.
 variances AS (
     SELECT
         group_key,
-        band,
-        CAST(any_value(squares * baskets - sizes * sizes) AS DOUBLE) AS real,
+        stratum,
+        CAST(any_value(size_square_sum * baskets - size_sum * size_sum) AS DOUBLE) AS observed,
         CAST(sum(CAST(count AS HUGEINT) * (baskets - count)) AS DOUBLE) AS unrelated
-    FROM held
-    GROUP BY group_key, band
+    FROM item_strata
+    GROUP BY group_key, stratum
 ),
 shares AS (
     SELECT
         item_id,
         total,
-        band,
+        stratum,
         count,
         count / baskets AS share,
         CASE
-            WHEN unrelated = 0 OR band = $any_size THEN 0
-            ELSE (real - unrelated) / unrelated * baskets / unrelated * (baskets - count)
-        END AS pull
-    FROM held
-    JOIN variances USING (group_key, band)
+            WHEN unrelated = 0 OR stratum = $any_size THEN 0
+            ELSE (observed - unrelated) / unrelated * baskets / unrelated * (baskets - count)
+        END AS size_correction
+    FROM item_strata
+    JOIN variances USING (group_key, stratum)
     WHERE item_id IN (SELECT item_id FROM $level)
 )
 SELECT

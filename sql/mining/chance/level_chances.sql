@@ -1,9 +1,10 @@
--- One row per itemset of a level, with the baskets that chance would give it. In each band, its term is its prefix's
--- times a link. That link is its sibling's, which lacks the prefix's last item, times the factor of the one new pair.
+-- One row per itemset of a level, with its expected count. In each stratum, that is its prefix's expected count times the
+-- conditional probability of its last item, b. The sibling is the itemset without the prefix's last item, a. It has that
+-- probability already, but for the correction for the one new pair, of a and b.
 -- Joins as written: the level must stream past the smaller tables.
-WITH linked AS (
+WITH factors AS (
     SELECT
-        $links
+        $factors
         level.itemset_id, level.prefix_id, level.item_id, level.count
     FROM $level AS level
     JOIN $smaller AS prefix ON prefix.itemset_id = level.prefix_id
@@ -13,6 +14,6 @@ WITH linked AS (
 )
 SELECT
     itemset_id, prefix_id, item_id, count,
-    $kept
+    $for_next_level
     $expected AS expected
-FROM linked
+FROM factors

@@ -4,6 +4,6 @@ SELECT
     (
         SELECT max(rules.count / antecedent_count * baskets / consequent.count)
         FROM $confident_rules AS rules
-        JOIN $frequent_itemsets AS consequent ON consequent.itemset_id = consequent_id
-        JOIN $items ON $items.item_id = moved_item
+        JOIN $itemsets AS consequent ON consequent.itemset_id = consequent_id
+        JOIN $items AS items ON items.item_id = moved_item
     ) AS lift

@@ -1,17 +1,13 @@
--- Level 2, among the $last_item commonest items: join each line of a basket to the commoner ones, and count the pairs.
--- The remainders change no id. They show how few ids there are, so that the counters can be an array.
-WITH pairs AS (
-    SELECT first_item % $slots AS first_item, unnest(partners) AS partner$is_target
+-- Level 2: one row per frequent pair of the $last commonest items.
+-- The remainders change no id. They show DuckDB how few ids there are, so that its counters can be an array.
+WITH candidates AS (
+    -- Join each line to the commoner items of its basket.
+    SELECT first_item % $slots AS first_item, unnest(partners) AS partner, is_target
     FROM $tails
-),
-frequent AS (
-    SELECT
-        CAST(first_item AS INTEGER) AS prefix_id,
-        CAST(partner % $slots AS INTEGER) AS item_id,
-        count(*) AS count$target_count
-    FROM pairs
-    $where
-    GROUP BY first_item, partner % $slots
-    HAVING $tested >= $min_count
 )
-$numbered
+-- Count the baskets that hold each candidate, and prune those that have too few.
+SELECT CAST(first_item AS INTEGER) AS prefix_id, CAST(partner % $slots AS INTEGER) AS item_id, $counts
+FROM candidates
+WHERE $are_unrelated
+GROUP BY first_item, partner % $slots
+HAVING $tested_count >= $min_count

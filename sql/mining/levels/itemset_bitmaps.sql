@@ -1,4 +1,4 @@
--- The baskets that hold each frequent $k-itemset: those that hold both of its parents.
+-- One row per frequent itemset of $k items and block of baskets. A basket holds it if it holds both of its parents.
 -- Joins as written: in any other order, every two bitmaps of a prefix would meet before the few that are wanted.
 -- Rows in any order: keeping an order would hold finished rows in memory.
 WITH siblings AS (

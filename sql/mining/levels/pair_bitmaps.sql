@@ -1,5 +1,5 @@
--- The baskets that hold each frequent pair, as bits: 64 to a word, and 8 words to a row.
--- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its tables on them.
+-- One row per frequent pair and block of baskets, with a bit set for each that holds it: 8 words of 64 bits.
+-- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
 WITH siblings AS (
     $siblings
 ),
@@ -21,7 +21,7 @@ pairs AS (
         CAST(position >> 6 AS INTEGER) AS word,
         CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT) AS bit
     FROM numbered
-    $is_kept
+    WHERE $is_covered
 ),
 words AS (
     SELECT itemset_id, word >> 3 AS block, word & 7 AS slot, bit_or(bit) AS bits

@@ -1,15 +1,15 @@
--- Level 2, for the first items from $first to $last: join each line of a basket to the commoner ones, and count the pairs.
--- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its tables on them.
-WITH pairs AS (
-    SELECT CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner$is_target
+-- Level 2: one row per frequent pair whose rarer item is from $first to $last.
+-- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
+WITH candidates AS (
+    -- Join each line to the commoner items of its basket.
+    SELECT CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner, is_target
     FROM $tails
-    $has_hope
-),
-frequent AS (
-    SELECT first_item AS prefix_id, CAST(partner AS INTEGER) AS item_id, count(*) AS count$target_count
-    FROM pairs
-    $where
-    GROUP BY first_item, partner
-    HAVING $tested >= $min_count
+    WHERE $has_a_bucket
 )
-$numbered
+-- Count the baskets that hold each candidate, and prune those that have too few.
+SELECT first_item AS prefix_id, CAST(partner AS INTEGER) AS item_id, $counts
+FROM candidates
+WHERE $is_in_a_bucket
+    AND $are_unrelated
+GROUP BY first_item, partner
+HAVING $tested_count >= $min_count

@@ -1,4 +1,5 @@
--- One row per row of counts, with the chances of at least, and of at most, so many baskets with both sides.
+-- One row per contingency table (with_both, left_only, right_only, neither), with the probabilities of at least, and of
+-- at most, so many baskets with both sides.
 -- Fisher's test sums the tables from this one outwards. Each term is the last times a ratio of cells, so the sum runs
 -- towards whichever end makes the terms shrink, and stops when the rest is below double precision.
 -- This is part of a stored view, and has no WITH of its own: DuckDB 1.4.0 and 1.4.1 read only a view's outermost one.
@@ -28,11 +29,11 @@ FROM (
                 - lgamma(with_both + 1) - lgamma(left_only + 1) - lgamma(right_only + 1) - lgamma(neither + 1)
             ) AS first_term,
             -ln(greatest(falling_a * falling_b / (rising_a * rising_b), 1e-30)) AS decay,
-            1 / greatest(falling_a, 1) + 1 / greatest(falling_b, 1) + 1 / rising_a + 1 / rising_b AS quickening,
+            1 / greatest(falling_a, 1) + 1 / greatest(falling_b, 1) + 1 / rising_a + 1 / rising_b AS decay_growth,
             CASE
                 WHEN first_term = 0 THEN 0
-                ELSE least(falling_a, falling_b, 8 + 1.3 * (sqrt(decay * decay + 60 * quickening) - decay) / quickening)
+                ELSE least(falling_a, falling_b, 8 + 1.3 * (sqrt(decay * decay + 60 * decay_growth) - decay) / decay_growth)
             END AS terms
-        FROM $counted
+        FROM $tables
     ) AS tails
 ) AS sums

@@ -14,12 +14,12 @@ SELECT
     CASE WHEN $is_explored THEN coalesce(superset_count, 0) < itemsets.count END AS is_closed,
     -- With --top, the search may have stopped above the least count that is frequent.
     CASE
-        WHEN $is_explored AND coalesce(superset_count, 0) >= $least THEN false
-        WHEN $is_explored AND min_count <= $least THEN true
+        WHEN $is_explored AND coalesce(superset_count, 0) >= $frequent_count THEN false
+        WHEN $is_explored AND min_count <= $frequent_count THEN true
     END AS is_maximal
 FROM $ordered_itemsets
 JOIN $frequent_itemsets AS itemsets USING (itemset_id)
 JOIN $items USING (item_id)
-JOIN $thresholds USING (group_key)
+JOIN $min_counts USING (group_key)
 LEFT JOIN supersets USING (itemset_id)
 WHERE itemsets.count >= min_count

@@ -7,12 +7,12 @@ SELECT
     antecedent.place AS antecedent_id,
     consequent.place AS consequent_id,
     count,
-    $redundant_rules.itemset_id IS NOT NULL AS is_redundant,
+    redundant.itemset_id IS NOT NULL AS is_redundant,
     CAST(revenue AS DOUBLE) AS revenue,
     adjusted_lift
-FROM $strong_rules AS rules
+FROM $rules AS rules
 JOIN $ordered_itemsets AS antecedent ON antecedent.itemset_id = rules.antecedent_id
 JOIN $ordered_itemsets AS consequent ON consequent.itemset_id = rules.consequent_id
-LEFT JOIN $redundant_rules
-    ON $redundant_rules.itemset_id = rules.itemset_id AND $redundant_rules.consequent_id = rules.consequent_id
-LEFT JOIN $revenues ON $revenues.itemset_id = rules.itemset_id
+LEFT JOIN $redundant_rules AS redundant
+    ON redundant.itemset_id = rules.itemset_id AND redundant.consequent_id = rules.consequent_id
+LEFT JOIN $revenues AS revenues ON revenues.itemset_id = rules.itemset_id

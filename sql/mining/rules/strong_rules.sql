@@ -1,4 +1,4 @@
--- One row per confident rule that has enough lift, and the items asked for.
+-- One row per confident rule that has enough lift, and the chosen items.
 SELECT
     rules.itemset_id,
     antecedent_id,
@@ -10,5 +10,5 @@ SELECT
     baskets
 FROM $rules AS rules
 JOIN $frequent_itemsets AS consequent ON consequent.itemset_id = consequent_id
-JOIN $items ON $items.item_id = moved_item
+JOIN $items AS items ON items.item_id = moved_item
 WHERE $is_strong

@@ -1,6 +1,6 @@
--- One row per itemset, with the sums of its totals in all the batches. With units, one per itemset and unit that holds it.
+-- One row per itemset, with its totals summed over the batches. If they are split, one per itemset and value that holds it.
 WITH summed AS (
-    SELECT $unit node, $sums FROM $parts GROUP BY $unit node
+    SELECT $split_by node, $sums FROM $batch_totals GROUP BY $split_by node
 )
-SELECT itemsets.* EXCLUDE (node), $unit $totals
+SELECT itemsets.* EXCLUDE (node), $split_by $totals
 FROM $itemsets AS itemsets $join summed USING (node)

@@ -1,10 +1,11 @@
--- One row per group, with the first threshold to try. `above` is the lowest that is known to give too few rules, or null
--- once the group has settled. `below` is one at which a trial was cut short.
+-- One row per group, with the first minimum count to try: half that of its commonest item.
+-- `lowest` is the least that the options allow. `too_high` is the least that is known to give too few rules, or null once
+-- the group has settled. `too_low` is one at which a trial was stopped for its size.
 SELECT
     group_key,
-    min_count AS floor,
-    greatest(min_count, (max($tested) + 1) // 2) AS min_count,
-    max($tested) + 1 AS above,
-    CAST(NULL AS BIGINT) AS below
-FROM $items JOIN $thresholds AS floors USING (group_key)
-GROUP BY group_key, floors.min_count
+    min_count AS lowest,
+    greatest(min_count, (max($tested_count) + 1) // 2) AS min_count,
+    max($tested_count) + 1 AS too_high,
+    CAST(NULL AS BIGINT) AS too_low
+FROM $items JOIN $lowest AS allowed USING (group_key)
+GROUP BY group_key, allowed.min_count

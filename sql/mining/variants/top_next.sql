@@ -1,5 +1,6 @@
--- One row per group, after a whole trial. A group settles at the count of its Nth rule, or at its floor. Any other steps
--- down, as if its itemsets went on growing as they have since they were a quarter as many.
+-- One row per group, with its next minimum count, after a trial that finished. A group settles at the count of its Nth
+-- rule, or at its lowest. Any other steps down by a power law: a quarter of its itemsets reach the upper quartile of their
+-- counts, which shows how fast they multiply as the count falls. A step never does more than halve the count.
 WITH nth AS (
     SELECT group_key, rules.count AS nth_count
     FROM $strong_rules AS rules JOIN $items AS items ON items.item_id = moved_item
@@ -8,26 +9,26 @@ WITH nth AS (
 growth AS (
     SELECT
         group_key,
-        quantile_disc(itemsets.$tested, 0.75) AS quartile,
-        ln(greatest($growth, $fewest / count(*))) / ln(4) AS steps
+        quantile_disc(itemsets.$tested_count, 0.75) AS quartile,
+        ln(greatest($growth, $fewest_itemsets / count(*))) / ln(4) AS exponent
     FROM $itemsets AS itemsets JOIN $items USING (item_id)
     GROUP BY group_key
 ),
 stepped AS (
     SELECT
         *,
-        nth_count IS NOT NULL OR min_count = floor AS is_settled,
-        CAST(min_count * greatest(0.5, coalesce(pow(min_count / quartile, steps), 0)) AS BIGINT) AS guess,
-        CASE WHEN below < min_count AND NOT $has_grown THEN below END AS still_below
+        nth_count IS NOT NULL OR min_count = lowest AS is_settled,
+        CAST(min_count * greatest(0.5, coalesce(pow(min_count / quartile, exponent), 0)) AS BIGINT) AS guess,
+        CASE WHEN too_low < min_count AND NOT $may_retry THEN too_low END AS still_too_low
     FROM $groups LEFT JOIN nth USING (group_key) LEFT JOIN growth USING (group_key)
 )
 SELECT
     group_key,
-    floor,
+    lowest,
     CASE
-        WHEN is_settled THEN coalesce(nth_count, floor)
-        ELSE least(min_count - 1, greatest(floor, guess, (min_count + still_below) // 2))
+        WHEN is_settled THEN coalesce(nth_count, lowest)
+        ELSE least(min_count - 1, greatest(lowest, guess, (min_count + still_too_low) // 2))
     END AS min_count,
-    CASE WHEN NOT is_settled THEN stepped.min_count END AS above,
-    still_below AS below
+    CASE WHEN NOT is_settled THEN stepped.min_count END AS too_high,
+    still_too_low AS too_low
 FROM stepped

@@ -1,0 +1,123 @@
+"""Counting itemsets of three or more items, with vertical bitmaps.
+
+An itemset's bitmap has a bit for each basket, which is set if the basket holds the itemset. A candidate's count is
+then the number of bits that its two parents share. A row holds one block of 512 baskets, in eight words:
+
+    bitmaps_k(prefix_id, itemset_id, item_id, block, b0, ..., b7)
+
+Only itemsets with the same first item are ever joined. So the baskets that hold each first item are numbered afresh,
+which makes the bitmaps dense.
+"""
+
+import math
+from collections.abc import Iterator
+
+from pipeline.engines import Engine, WorkingTable, create_in_parts
+from pipeline.mining.search import Search
+from pipeline.statements import Hint, Sql, joined, load, sql
+
+_WORDS = [Sql(f"b{at}") for at in range(8)]
+BASKETS_PER_ROW = 64 * len(_WORDS)
+# The memory that a line of the sales takes while the pairs' bitmaps are being built.
+_BYTES_PER_LINE = 40
+
+
+def build(
+    engine: Engine,
+    search: Search,
+    level: WorkingTable,
+    k: int,
+    parents: WorkingTable | None,
+    *,
+    name: str = "bitmaps",
+    longest_baskets: int | None = None,
+) -> WorkingTable:
+    """Create the bitmaps of level k from `parents`, which are those of level k - 1 and are then dropped.
+
+    Level 2 has no parents, and its bitmaps come from the baskets. With `longest_baskets`, they cover only so many of
+    each first item's baskets, the longest. Counts from such bitmaps are lower bounds.
+    """
+    siblings = _siblings(engine, level)
+    if not parents:
+        queries = _pair_bitmaps(engine, search, siblings, longest_baskets)
+        return engine.spread(create_in_parts(engine, f"{name}_{k}", queries))
+    words = joined(",\n    ", (sql("a.$word & b.$word AS $word", word=word) for word in _WORDS))
+    query = load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words)
+    bitmaps = engine.create(f"{name}_{k}", query.hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER))
+    bitmaps = engine.spread(bitmaps)
+    engine.drop(parents)
+    return bitmaps
+
+
+def frequent_joins(search: Search, parents: WorkingTable, k: int, candidates: float = 1) -> Iterator[Sql]:
+    """Yield queries that together give (prefix_id, item_id, count) for level k, from the bitmaps of level k - 1.
+
+    The more candidates there are, the more queries share them out.
+    """
+    first, *rest = (sql("bit_count(a.$word & b.$word)", word=word) for word in _WORDS)
+    # A word's count is too narrow a type for the sum.
+    shared_bits = joined("\n            + ", [sql("CAST($first AS INTEGER)", first=first), *rest])
+    count = sql("CAST(sum(shared_baskets) AS BIGINT)")
+    target_count = sql("CAST(sum(CASE WHEN block >= 0 THEN shared_baskets ELSE 0 END) AS BIGINT)")
+    batches = math.ceil(candidates / search.tuning.rows_per_statement)
+    for batch in range(batches):
+        query = load(
+            "mining/levels/frequent_joins",
+            k=k,
+            bitmaps=parents,
+            shared_bits=shared_bits,
+            batch=batch,
+            batches=batches,
+            are_unrelated=search.are_unrelated(sql("a.item_id"), sql("b.item_id")),
+            counts=search.count_columns(count, target_count),
+            tested_count=search.tested_count,
+            min_count=search.min_count,
+        )
+        yield search.prune_by_group(query.hinted(Hint.JOINS_AS_WRITTEN))
+
+
+def _siblings(engine: Engine, level: WorkingTable) -> Sql:
+    """The itemsets that share their prefix with another. Only they can join, so only they need bitmaps."""
+    query = sql(
+        "SELECT itemset_id, prefix_id, item_id FROM $level\n"
+        "    WHERE prefix_id IN (SELECT prefix_id FROM $level GROUP BY prefix_id HAVING count(*) > 1)",
+        level=level,
+    )
+    if engine is engine.local:
+        return query
+    # A cluster would take several jobs for what is a moment's work here.
+    return sql("SELECT * FROM $siblings", siblings=engine.local.create("sibling_itemsets", query))
+
+
+def _pair_bitmaps(engine: Engine, search: Search, siblings: Sql, longest_baskets: int | None) -> Iterator[Sql]:
+    """Yield queries for the pairs' bitmaps, each for as many first items as the memory allows."""
+    (last_item,) = engine.local.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
+    parts = 1.0
+    if engine.memory:
+        query = sql("SELECT sum(count) FROM $items WHERE item_id <= $last", items=search.items, last=last_item)
+        parts = engine.local.row(query)[0] / min(search.tuning.rows_per_statement, engine.memory / _BYTES_PER_LINE)
+    word = "bit_or(CASE WHEN slot = $at THEN bits ELSE 0 END) AS $word"
+    for items in search.split_items(engine, range(1, last_item + 1), parts):
+        yield load(
+            "mining/levels/pair_bitmaps",
+            siblings=siblings,
+            tails=search.tails.of(items),
+            last_item=items[-1],
+            position=_position(search, is_longest_first=bool(longest_baskets)),
+            is_covered=sql("abs(position) < $most" if longest_baskets else "true", most=longest_baskets),
+            words=joined(",\n    ", (sql(word, at=at, word=each) for at, each in enumerate(_WORDS))),
+        ).hinted(Hint.JOINS_AS_WRITTEN)
+
+
+def _position(search: Search, *, is_longest_first: bool) -> Sql:
+    """An expression for a basket's bit among those of its first item."""
+    if search.tails.has_positions and not is_longest_first:
+        return sql("position")
+    number = sql(
+        "row_number() OVER (PARTITION BY $partition $order)",
+        partition=sql("first_item, is_target" if search.has_targets else "first_item"),
+        order=sql("ORDER BY array_length(partners) DESC" if is_longest_first else ""),
+    )
+    if search.has_targets:  # The other baskets count down from -1, and so have blocks of their own.
+        return sql("CASE WHEN is_target THEN $number - 1 ELSE -$number END", number=number)
+    return sql("$number - 1", number=number)

@@ -1,0 +1,131 @@
+"""Counting pairs, which is level 2 of Apriori and most of its work.
+
+Nearly any two frequent items are a candidate, so the pairs are made from the baskets instead: each line is joined to
+its tail (see `tails.py`). The pairs of the commonest items are counted in an array. There are too many others for
+that, so they are first counted by hash bucket, and then only the pairs of the frequent buckets are counted one by one
+(Park, Chen and Yu, 1995).
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from pipeline.engines import Engine, WorkingTable, create_in_parts
+from pipeline.mining.search import Search
+from pipeline.statements import Hint, Sql, Value, all_of, load, sql
+
+# `count_given_pairs` counts so many pairs in one statement, since that many counters stay in the cache.
+_GIVEN_PAIRS_PER_STATEMENT = 200_000
+
+
+class _Buckets(NamedTuple):
+    """The hash buckets whose pairs are worth counting. Each first item has buckets of its own."""
+
+    # (item_id, bucket), where the item is a pair's first, and the bucket is its partner's id modulo `per_item`.
+    table: Sql
+    per_item: int
+
+
+def frequent_pairs(engine: Engine, search: Search, frequent_items: WorkingTable) -> Iterator[Sql]:
+    """Yield queries that together give (prefix_id, item_id, count) for every frequent pair.
+
+    Run each before taking the next, since it may need a setting that holds only until then.
+    """
+    last_item = _last_item(engine, frequent_items)
+    common_items = range(1, min(last_item, search.tuning.common_items) + 1)
+    rare_items = range(common_items.stop, last_item + 1)
+    with engine.counting_in_arrays() as bits:
+        query = load("mining/levels/common_pairs", slots=common_items.stop, **_shared_values(search, common_items))
+        yield search.prune_by_group(query)
+        if not rare_items:
+            return
+        buckets = _frequent_buckets(engine, search, rare_items, bits)
+    candidates = search.tails.pairs
+    if buckets:
+        # An item's possible partners are the items before it, so its id is about how many they are.
+        query = sql("SELECT coalesce(sum(item_id / $per_item), 0) FROM $table", **buckets._asdict())
+        candidates = min(candidates, engine.local.row(query)[0])
+    for items in search.split_items(engine, rare_items, candidates / search.tuning.rows_per_statement):
+        yield search.prune_by_group(_rare_pairs(search, items, buckets))
+
+
+def count_given_pairs(
+    engine: Engine, search: Search, frequent_items: WorkingTable, pairs: WorkingTable
+) -> WorkingTable:
+    """Count some pairs, (prefix_id, item_id), however rare they are. One that no basket holds gets no row."""
+    # With as many buckets as items, each pair has a bucket to itself.
+    table = sql("(SELECT prefix_id AS item_id, item_id AS bucket FROM $pairs) AS given", pairs=pairs)
+    buckets = _Buckets(table, per_item=search.items.rows + 1)
+    all_items = range(1, _last_item(engine, frequent_items) + 1)
+    queries = (
+        engine.fetched(_rare_pairs(replace(search, min_count=1), items, buckets))
+        for items in search.split_items(engine, all_items, pairs.rows / _GIVEN_PAIRS_PER_STATEMENT)
+    )
+    return create_in_parts(engine.local, "given_pair_counts", queries)
+
+
+def _last_item(engine: Engine, frequent_items: WorkingTable) -> int:
+    return int(engine.local.row(sql("SELECT coalesce(max(item_id), 1) FROM $level", level=frequent_items))[0])
+
+
+def _frequent_buckets(engine: Engine, search: Search, items: range, bits: int) -> _Buckets | None:
+    """Find the buckets that could hold a frequent pair. Returns None where nearly all would, and so none is ruled out.
+
+    The counters of all these items' buckets must fit an array that is addressed by so many bits.
+    """
+    tails = search.tails
+    # With this many buckets for each item, the average bucket would just reach the minimum count.
+    break_even = tails.pairs / len(items) / search.min_count
+    # A few times as many keep most buckets well below it. Any more would only crowd the cache.
+    per_item = 2 ** min(math.ceil(3 * break_even + 2).bit_length(), bits - (len(items) + 1).bit_length()) - 2
+    # A giant basket would add to every bucket many times over. So a few are skipped, and assumed to hold every pair.
+    skipped = tails.giant_baskets if tails.giant_baskets < search.min_count / 2 else 0
+    # Giants inflate the average, and other groups have higher thresholds, so with either any buckets may help.
+    if per_item < (1 if skipped or search.min_counts_differ else break_even / 2):
+        return None
+    tests = [sql("is_target")] if search.has_targets else []
+    if skipped:
+        tests.append(sql("array_length(partners) < $giant", giant=search.tuning.giant_basket))
+    query = load(
+        "mining/levels/frequent_buckets",
+        tails=tails.of(items),
+        first=items[0],
+        slots=len(items),
+        buckets=per_item,
+        is_counted=all_of(tests),
+        skipped=skipped,
+        tested_count=search.tested_count,
+        min_count=search.min_count,
+    )
+    return _Buckets(engine.local.create("frequent_buckets", engine.fetched(search.prune_by_group(query))), per_item)
+
+
+def _rare_pairs(search: Search, items: range, buckets: _Buckets | None) -> Sql:
+    """The frequent pairs whose first item is in the range. With buckets, no pair outside those is counted."""
+    values = _shared_values(search, items)
+    has_a_bucket = is_in_a_bucket = sql("true")
+    if buckets:
+        in_range = sql("$table WHERE item_id BETWEEN $first AND $last", table=buckets.table, **values)
+        has_a_bucket = sql("first_item IN (SELECT item_id FROM $buckets)", buckets=in_range)
+        is_in_a_bucket = sql(
+            "CAST(first_item AS BIGINT) * $per_item + partner % $per_item "
+            "IN (SELECT CAST(item_id AS BIGINT) * $per_item + bucket FROM $buckets)",
+            per_item=buckets.per_item,
+            buckets=in_range,
+        )
+    query = load("mining/levels/rare_pairs", has_a_bucket=has_a_bucket, is_in_a_bucket=is_in_a_bucket, **values)
+    return query.hinted(Hint.JOINS_AS_WRITTEN)
+
+
+def _shared_values(search: Search, items: range) -> dict[str, Value]:
+    """The values that the statements for common pairs and for rare pairs both take."""
+    return {
+        "first": items[0],
+        "last": items[-1],
+        "tails": search.tails.of(items),
+        "are_unrelated": search.are_unrelated(sql("first_item"), sql("partner")),
+        "counts": search.count_columns(sql("count(*)"), sql("count(*) FILTER (is_target)")),
+        "tested_count": search.tested_count,
+        "min_count": search.min_count,
+    }

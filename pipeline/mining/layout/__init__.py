@@ -1,1 +1,0 @@
-"""How baskets are laid out for the levels: by SQL on any engine, or by whole-array calls for large inputs on DuckDB."""

@@ -1,0 +1,11 @@
+-- One row per pair, rarer item first, with what chance would give it, and whether it is further off than chance explains.
+WITH with_critical_values AS (
+    SELECT pairs.*, critical_value
+    FROM ($pairs) AS pairs
+    JOIN $items AS items ON items.item_id = pairs.prefix_id
+    JOIN $critical_values AS critical_values ON critical_values.group_key = items.group_key AND critical_values.length = 2
+)
+SELECT
+    prefix_id, item_id, count, expected,
+    CAST(CASE WHEN $is_above_chance THEN 1 WHEN $is_below_chance THEN -1 ELSE 0 END AS TINYINT) AS direction
+FROM with_critical_values
