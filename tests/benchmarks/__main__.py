@@ -15,14 +15,30 @@ from tests.benchmarks import (
     spark,
     startup,
     suggestions,
+    tuning,
     warehouse,
 )
 from tests.benchmarks.datasets import MissingDataError
 
-SUITES = [loading, mining, nights, warehouse, findings, suggestions, clustering, startup, operations, growth, spark]
+SUITES = [
+    loading,
+    mining,
+    nights,
+    warehouse,
+    findings,
+    suggestions,
+    clustering,
+    startup,
+    operations,
+    growth,
+    tuning,
+    spark,
+]
 
 
 def main(names):
+    if "tuning" in names:
+        names = [*set(names) - {"tuning"}, *tuning.WORKLOADS]
     known = [name for suite in SUITES for name in suite.WORKLOADS]
     if unknown := set(names) - set(known):
         sys.exit(f"No workload is called {', '.join(unknown)}. There are: {', '.join(known)}.")

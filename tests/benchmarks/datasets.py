@@ -57,6 +57,13 @@ def journey_times(copies, item="product_id"):
     )
 
 
+def journey_with_a_giant():
+    """CJ by product, with one more basket of the 50,000 commonest items."""
+    source = journey("product_id")
+    commonest = f"SELECT item FROM '{source}' GROUP BY item ORDER BY count(*) DESC, item LIMIT 50000"
+    return built("cj_giant.parquet", lambda: f"FROM '{source}' UNION ALL SELECT 0, item FROM ({commonest})")
+
+
 def journey_shuffled():
     """Nine million lines by product type, in random order."""
     lines = f"FROM '{journey_times(7, 'product_type')}'"

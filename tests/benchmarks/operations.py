@@ -140,15 +140,10 @@ def one_gigabyte():
 
 def giant_basket():
     source = datasets.journey("product_id")
-    giant = (
-        f"SELECT 0 AS basket, item FROM (SELECT item FROM '{source}' GROUP BY item ORDER BY count(*) DESC, "
-        "item LIMIT 50000)"
-    )
-    with_giant = datasets.built("cj_giant.parquet", lambda: f"FROM '{source}' UNION ALL {giant}")
     usual, ours = fresh(
         {
             "usual": rules_command(source, "0.0002"),
-            "giant": rules_command(with_giant, "0.0002", "0.3", "--memory-limit", "1GB"),
+            "giant": rules_command(datasets.journey_with_a_giant(), "0.0002", "0.3", "--memory-limit", "1GB"),
         }
     )
     return ours, f"{usual} (without it)", "CJ by product, with one more basket of the 50,000 commonest items"
