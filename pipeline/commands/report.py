@@ -1,4 +1,4 @@
-"""`report`"""
+"""The `report` command, which writes the results as one HTML file."""
 
 from __future__ import annotations
 
@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, ClassVar
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.options.common import Options
-from pipeline.options.fields import (
-    FILE,
-    option,
-)
+from pipeline.options.fields import FILE, option
+from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
 from pipeline.results.schema import RUNS
@@ -44,4 +42,9 @@ def work(workspace: Workspace, options: ReportOptions) -> Outcome:
     return Outcome()
 
 
-COMMAND = Command(ReportOptions, work, summaries.written, builds_on=(RUNS,))
+def summary(finished: summaries.Finished) -> Summary:
+    assert isinstance(finished.run.options, ReportOptions)
+    return summaries.output_file(finished.run.options.output)
+
+
+COMMAND = Command(ReportOptions, work, summary, builds_on=(RUNS,))

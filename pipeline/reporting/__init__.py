@@ -1,1 +1,1 @@
-"""Results as people read them."""
+"""Shows results to people: as terminal summaries, as charts, and as the HTML report."""

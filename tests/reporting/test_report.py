@@ -17,9 +17,9 @@ import pipeline
 from pipeline.errors import InputError
 from pipeline.reporting.charts import base, placement
 from pipeline.reporting.data import history
-from pipeline.reporting.data import rules as rule_data
-from pipeline.reporting.html import report
-from pipeline.reporting.html.sections import rules as rules_section
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.html.report import render_report
+from pipeline.reporting.limits import ReportLimits
 from pipeline.reporting.wording import percent
 
 MARKUP = '</script><b>bold</b> &lt; %{x} $a$ "quoted"'
@@ -66,6 +66,14 @@ class Page:
     @property
     def rules(self):
         return [dict(zip(self.tables[0]["fields"], row, strict=True)) for row in self.tables[0]["rows"]]
+
+
+def limited_page(result, path, **limits):
+    """The report on a result, under other limits than the usual."""
+    workspace = result._workspace
+    with workspace.reading("main") as stored:
+        path.write_bytes(render_report([StoredAnalysis(workspace.engine, stored)], [], "", ReportLimits(**limits)))
+    return Page(path)
 
 
 @pytest.fixture
@@ -123,10 +131,8 @@ def test_rules_that_chance_explains_come_with_a_caution(page):
     assert {rule["conviction"] for rule in shown.rules} == {"Infinity"}
 
 
-def test_a_partial_table_keeps_the_best_by_each_measure_and_says_so(mined, page, monkeypatch):
-    monkeypatch.setattr(rules_section, "TABLE_RULES", 100)
-    monkeypatch.setattr(rule_data, "PLOTTED_RULES", 100)
-    shown, total = page(mined), len(mined.rules)
+def test_a_partial_table_keeps_the_best_by_each_measure_and_says_so(mined, tmp_path):
+    shown, total = limited_page(mined, tmp_path / "report.html", table_rules=100, plotted_rules=100), len(mined.rules)
     ids = {rule["id"] for rule in shown.rules}
     assert len(ids) == 100 < total
     for measure in ("lift", "support", "confidence"):
@@ -277,8 +283,8 @@ def test_markup_stays_text_in_the_page_and_the_notebook(page):
     assert "<b>bold" not in shown.body
     assert "<b>bold" not in result._repr_html_()
     assert MARKUP in html.unescape(result._repr_html_())
-    assert not set("<>%$") & set(base.literal(MARKUP))
-    assert html.unescape(base.literal(MARKUP)) == MARKUP
+    assert not set("<>%$") & set(base.escape(MARKUP))
+    assert html.unescape(base.escape(MARKUP)) == MARKUP
 
 
 @pytest.fixture(scope="module")
@@ -351,9 +357,9 @@ def test_a_job_reports_its_own_unpublished_steps_without_clustering_libraries(tm
     assert shown.runs == ["cluster", "rules"]
 
 
-def test_samples_shrink_until_the_file_fits(page, monkeypatch):
+def test_samples_shrink_until_the_file_fits(page, tmp_path):
     result = pipeline.cluster(blobs(2_000), id="name", k=3, restarts=1)
-    monkeypatch.setattr(report, "MOST_BYTES", len(page(result).html.encode()) - 1_000)
-    shown = page(result)
-    assert len(shown.html.encode()) <= report.MOST_BYTES
+    file_bytes = len(page(result).html.encode()) - 1_000
+    shown = limited_page(result, tmp_path / "smaller.html", file_bytes=file_bytes)
+    assert len(shown.html.encode()) <= file_bytes
     assert "A random sample of 1,666 of 2,000 rows" in shown.text

@@ -8,9 +8,8 @@ import polars as pl
 import pytest
 
 import pipeline
-from pipeline.reporting.html.sections import lookup
 from tests.helpers import SALES
-from tests.reporting.test_report import Page, mine, sales, strangers
+from tests.reporting.test_report import Page, limited_page, mine, sales, strangers
 
 LINES = {"basket": "basket", "item": "product_id", "label": "product"}
 BUYERS = {"basket": "basket", "customer": "customer", "date": "date", "amount": "quantity * price"}
@@ -85,9 +84,8 @@ def test_an_item_s_facts_are_the_tables(shown, db):
     )
 
 
-def test_a_lookup_that_lacks_some_items_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(lookup, "MOST_ITEMS", 60)
-    shown = Page(mine(sales(strangers(100))).report(tmp_path / "report.html"))
+def test_a_lookup_that_lacks_some_items_says_so(tmp_path):
+    shown = limited_page(mine(sales(strangers(100))), tmp_path / "report.html", lookup_items=60)
     assert len(facts(shown)) == 60
     assert "the details of the 60 commonest items" in shown.text
 

@@ -1,1 +1,1 @@
-"""Charts, each defined once for the report and for notebooks. They take plain data, and run no query."""
+"""Draws the charts. Each is defined once, for the report and for notebooks."""

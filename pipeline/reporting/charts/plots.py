@@ -1,4 +1,4 @@
-"""The report's charts one by one, as plotly figures: `result.plot.dendrogram()`."""
+"""Offers the report's charts one by one, as plotly figures: `result.plot.dendrogram()`."""
 
 import textwrap
 from collections.abc import Iterator
@@ -7,11 +7,13 @@ from contextlib import contextmanager
 import plotly.graph_objects as go
 
 from pipeline.errors import InputError
-from pipeline.reporting.charts import dendrogram, network, points, rules, scores
-from pipeline.reporting.charts.base import MUTED, Chart, literal
-from pipeline.reporting.data import clustering as cluster_data
-from pipeline.reporting.data import rules as rule_data
-from pipeline.reporting.data.items import commonest
+from pipeline.reporting.charts import dendrogram, network, points, profiles, rules, scores
+from pipeline.reporting.charts.base import MUTED, Chart, escape
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.clustering import ClusterSet, read_clusters
+from pipeline.reporting.data.profiles import read_profiles
+from pipeline.reporting.data.rules import RuleSet, read_rules
+from pipeline.reporting.limits import ReportLimits
 from pipeline.results.workspace import Workspace
 
 # Placing a network's nodes takes time that grows with the cube of their number.
@@ -25,85 +27,83 @@ class Plots:
         self._workspace = workspace
         self._name = name
 
-    def items(self, most: int = rule_data.SHOWN_ITEMS) -> go.Figure:
-        """The commonest items."""
-        with self._mined() as mined:
-            return _titled(rules.items(mined, commonest(mined.engine, mined.stored, _checked("most", most))))
+    def items(self, most: int = rules.SHOWN_ITEMS) -> go.Figure:
+        """Draw the commonest items."""
+        with self._rules() as rule_set:
+            return _with_title(rules.items(rule_set, _check_count("most", most)))
 
-    def scatter(self, most: int = rule_data.PLOTTED_RULES) -> go.Figure:
-        """The rules' support against their confidence, coloured by lift."""
-        with self._mined() as mined:
-            return _titled(rules.scatter(mined, rule_data.sample(mined, _checked("most", most))), _no_rules(mined))
+    def scatter(self, most: int = ReportLimits.plotted_rules) -> go.Figure:
+        """Draw the rules' support against their confidence, coloured by lift."""
+        with self._rules() as rule_set:
+            return _with_title(rules.scatter(rule_set, _check_count("most", most)), _why_empty(rule_set))
 
-    def network(self, most: int = rule_data.FEATURED_RULES) -> go.Figure:
-        """The strongest rules, and the items that they connect."""
-        with self._mined() as mined:
-            strongest = rule_data.strongest(mined, _checked("most", most, _MOST_IN_NETWORK))
-            return _titled(network.network(mined, strongest), _no_rules(mined))
+    def network(self, most: int = network.SHOWN_RULES) -> go.Figure:
+        """Draw the strongest rules, and the items that they connect."""
+        with self._rules() as rule_set:
+            strongest, selection = network.strongest_rules(rule_set, _check_count("most", most, _MOST_IN_NETWORK))
+            return _with_title(network.network(rule_set, strongest, selection), _why_empty(rule_set))
 
-    def dendrogram(self, leaves: int = cluster_data.SHOWN_LEAVES) -> go.Figure:
-        """The tree and its cut. With more rows than `leaves`, its top."""
-        with self._clustered() as found:
-            return _titled(dendrogram.dendrogram(found, cluster_data.crown(found, _checked("leaves", leaves))))
+    def dendrogram(self, leaves: int = dendrogram.SHOWN_LEAVES) -> go.Figure:
+        """Draw the tree and its cut. With more rows than `leaves`, draw only its top."""
+        with self._clusters() as clusters:
+            return _with_title(dendrogram.dendrogram(clusters, _check_count("leaves", leaves)))
 
     def elbow(self) -> go.Figure:
-        """The within-cluster sum of squares, for each k that was tried."""
-        with self._clustered(needs_features=True) as found:
-            return _titled(scores.elbow(found))
+        """Draw the within-cluster sum of squares, for each k that was tried."""
+        with self._clusters(needs_features=True) as clusters:
+            return _with_title(scores.elbow(clusters))
 
     def silhouette(self) -> go.Figure:
-        """The mean silhouette, for each k that was tried."""
-        with self._clustered() as found:
-            is_empty = all(score.silhouette is None for score in found.scores)
-            return _titled(scores.silhouette(found), "One cluster has no silhouette." * is_empty)
+        """Draw the mean silhouette, for each k that was tried."""
+        with self._clusters() as clusters:
+            is_empty = all(score.silhouette is None for score in clusters.scores)
+            return _with_title(scores.silhouette(clusters), "One cluster has no silhouette." if is_empty else "")
 
-    def points(self, most: int = cluster_data.PLOTTED_POINTS) -> go.Figure:
-        """The rows on their first two principal components."""
-        with self._clustered(needs_features=True) as found:
-            return _titled(points.points(found, cluster_data.points(found, _checked("most", most))))
+    def points(self, most: int = ReportLimits.plotted_points) -> go.Figure:
+        """Draw the rows on their first two principal components."""
+        with self._clusters(needs_features=True) as clusters:
+            return _with_title(points.points(clusters, _check_count("most", most)))
 
-    def profiles(
-        self, most: int = cluster_data.SHOWN_CLUSTERS, features: int = cluster_data.SHOWN_FEATURES
-    ) -> go.Figure:
-        """Each cluster's means, in original units."""
-        with self._clustered(needs_features=True) as found:
-            shown = cluster_data.profiles(found, _checked("most", most), _checked("features", features))
-            return _titled(scores.profiles(found, shown))
+    def profiles(self, most: int = profiles.SHOWN_CLUSTERS, features: int = profiles.SHOWN_FEATURES) -> go.Figure:
+        """Draw each cluster's means, in original units."""
+        with self._clusters(needs_features=True) as clusters:
+            largest = read_profiles(clusters.analysis, clusters.model.features, _check_count("most", most))
+            return _with_title(profiles.heat_map(clusters, largest, _check_count("features", features)))
 
     def __repr__(self) -> str:
         return "Charts: " + ", ".join(f"{each}()" for each in vars(Plots) if not each.startswith("_"))
 
     @contextmanager
-    def _mined(self) -> Iterator[rule_data.Mined]:
+    def _rules(self) -> Iterator[RuleSet]:
         with self._workspace.reading(self._name) as stored:
-            yield rule_data.read(self._workspace.engine, stored)
+            yield read_rules(StoredAnalysis(self._workspace.engine, stored))
 
     @contextmanager
-    def _clustered(self, *, needs_features: bool = False) -> Iterator[cluster_data.Clustered]:
+    def _clusters(self, *, needs_features: bool = False) -> Iterator[ClusterSet]:
         with self._workspace.reading(self._name) as stored:
-            found = cluster_data.read(self._workspace.engine, stored)
-            if needs_features and not found.model.features:
+            clusters = read_clusters(StoredAnalysis(self._workspace.engine, stored))
+            if needs_features and not clusters.model.features:
                 raise InputError("This chart needs coordinates, and these clusters are from --precomputed distances.")
-            yield found
+            yield clusters
 
 
-def _checked(parameter: str, value: int, highest: int | None = None) -> int:
+def _check_count(parameter: str, value: int, highest: int | None = None) -> int:
     if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= (highest or value):
         allowed = f"from 1 to {highest}" if highest else "1 or more"
         raise InputError(f"{parameter} must be a whole number, {allowed}; got {value!r}.")
     return value
 
 
-def _no_rules(mined: rule_data.Mined) -> str:
-    return "No rule meets the thresholds." * (not mined.rules)
+def _why_empty(rule_set: RuleSet) -> str:
+    return "" if rule_set.rule_count else "No rule meets the thresholds."
 
 
-def _titled(chart: Chart, remark: str = "") -> go.Figure:
-    """The figure with the words that the report puts above it."""
-    notes = [literal(line) for text in (remark or chart.guide, chart.part) for line in textwrap.wrap(text, 110)]
+def _with_title(chart: Chart, remark: str = "") -> go.Figure:
+    """Put into a figure the words that the report has above it. A remark takes the place of the guide."""
+    notes = [escape(line) for text in (remark or chart.guide, chart.subset) for line in textwrap.wrap(text, 110)]
     layout = chart.figure.layout
     has_heading = layout.showlegend or layout.xaxis.side == "top"
-    room = 62 + 16 * len(notes) + 40 * has_heading
+    room = 62 + 16 * len(notes) + (40 if has_heading else 0)
     title = {"text": chart.title, "x": 0, "xref": "paper", "y": 1, "yanchor": "top", "pad": {"t": 14}}
     subtitle = {"text": "<br>".join(notes), "font": {"size": 12, "color": MUTED}}
     return chart.figure.update_layout(title=title | {"subtitle": subtitle}, height=layout.height + room, margin_t=room)

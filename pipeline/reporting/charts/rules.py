@@ -1,19 +1,23 @@
-"""The commonest items, and support against confidence."""
+"""Draws the commonest items, and the rules' support against their confidence."""
 
 import plotly.graph_objects as go
 
-from pipeline.reporting.charts.base import ACCENT, MUTED, Chart, axis, drawn, label, lift_colours, tooltip
-from pipeline.reporting.data.items import Item
-from pipeline.reporting.data.rules import Mined, Rule, Sample
-from pipeline.reporting.wording import figure, percent
+from pipeline.reporting.charts.base import ACCENT, MUTED, Chart, axis, label, lift_colours, new_figure, tooltip
+from pipeline.reporting.data.items import commonest
+from pipeline.reporting.data.rules import Rule, RuleSet
+from pipeline.reporting.wording import format_number, percent, shorten
+
+SHOWN_ITEMS = 15
 
 
-def items(mined: Mined, commonest: list[tuple[Item, int]]) -> Chart:
-    shares = [baskets / mined.baskets for _, baskets in commonest]
-    places = list(range(len(commonest)))
+def items(rule_set: RuleSet, most: int = SHOWN_ITEMS) -> Chart:
+    """Draw a bar for each of the commonest items."""
+    analysis = rule_set.analysis
+    rows = [(code, shorten(caption), baskets) for code, caption, baskets in analysis.rows(commonest(analysis, most))]
+    shares = [baskets / rule_set.basket_count for _, _, baskets in rows]
     bars = go.Bar(
         x=shares,
-        y=places,
+        y=list(range(len(rows))),
         orientation="h",
         width=0.3,
         marker_color=ACCENT,
@@ -23,31 +27,33 @@ def items(mined: Mined, commonest: list[tuple[Item, int]]) -> Chart:
         constraintext="none",
         hoverinfo="text",
         hovertext=[
-            tooltip(item.caption, f"Item {item.item}" * (item.item != item.caption), f"In {baskets:,} baskets")
-            for item, baskets in commonest
+            tooltip(caption, f"Item {code}" if code != caption else "", f"In {baskets:,} baskets")
+            for code, caption, baskets in rows
         ],
     )
     # Above its bar, a name has the chart's whole width, even on a phone.
     names = [
-        {"x": 0, "y": at - 0.12, "text": label(item.caption, 46), "xanchor": "left", "yanchor": "bottom"}
+        {"x": 0, "y": at - 0.12, "text": label(caption, 46), "xanchor": "left", "yanchor": "bottom"}
         | {"showarrow": False, "borderpad": 0, "font": {"size": 11}}
-        for at, (item, _) in enumerate(commonest)
+        for at, (_, caption, _) in enumerate(rows)
     ]
-    plot = drawn(
+    plot = new_figure(
         [bars],
-        30 + 31 * max(len(places), 2),
+        30 + 31 * max(len(rows), 2),
         xaxis=axis(visible=False, range=[0, max(shares, default=1) * 1.2], fixedrange=True),
-        yaxis=axis(visible=False, range=[len(places) - 0.6, -0.8], fixedrange=True),
+        yaxis=axis(visible=False, range=[len(rows) - 0.6, -0.8], fixedrange=True),
         annotations=names,
     )
-    guide = "The share of baskets that hold each item" + (", over all groups." if mined.by else ".")
-    part = f"The {len(places):,} commonest of {mined.items:,} items." * (len(places) < mined.items)
-    return Chart("items", "The commonest items", guide, part, plot)
+    guide = "The share of baskets that hold each item" + (", over all groups." if rule_set.by else ".")
+    subset = f"The {len(rows):,} commonest of {rule_set.item_count:,} items." if len(rows) < rule_set.item_count else ""
+    return Chart("items", "The commonest items", guide, subset, plot)
 
 
-def scatter(mined: Mined, sample: Sample) -> Chart:
+def scatter(rule_set: RuleSet, most: int) -> Chart:
+    """Draw a dot for each rule or, if there are too many, for those of highest lift and a sample of the rest."""
+    by_lift = most // 10
     # The highest lift is drawn last, and so on top.
-    rules = sample.rules[::-1]
+    rules = rule_set.sample(most, by_lift)[::-1]
     supports = [rule.support for rule in rules]
     is_wide = max(supports, default=1) > 10 * min(supports, default=1)
     dots = go.Scatter(
@@ -56,28 +62,29 @@ def scatter(mined: Mined, sample: Sample) -> Chart:
         mode="markers",
         marker={"size": 9 if len(rules) < 300 else 6, "opacity": 0.8} | lift_colours([rule.lift for rule in rules]),
         hoverinfo="text",
-        hovertext=[rule_tooltip(mined, rule) for rule in rules],
+        hovertext=[rule_tooltip(rule_set, rule) for rule in rules],
     )
     scale = {"type": "log", "dtick": "D2"} if is_wide else {}
-    plot = drawn(
+    plot = new_figure(
         [dots],
         495,
-        xaxis=axis("Support" + " (logarithmic scale)" * is_wide, tickformat=".3~p", **scale),
+        xaxis=axis("Support (logarithmic scale)" if is_wide else "Support", tickformat=".3~p", **scale),
         yaxis=axis("Confidence", tickformat=".3~p"),
     )
     guide = "Each dot is a rule. Further right is commoner, higher is more reliable, and darker has more lift."
-    part = (
-        f"{len(rules):,} of {mined.rules:,} rules: the {sample.top:,} of highest lift, and a sample of the rest, "
+    subset = (
+        f"{len(rules):,} of {rule_set.rule_count:,} rules: the {by_lift:,} of highest lift, and a sample of the rest, "
         "spread evenly over the range of support."
     )
-    return Chart("scatter", "Support against confidence", guide, part * (len(rules) < mined.rules), plot)
+    is_sampled = len(rules) < rule_set.rule_count
+    return Chart("scatter", "Support against confidence", guide, subset if is_sampled else "", plot)
 
 
-def rule_tooltip(mined: Mined, rule: Rule) -> str:
+def rule_tooltip(rule_set: RuleSet, rule: Rule) -> str:
     return tooltip(
         rule.text,
-        mined.group_name(rule.group),
-        f"Lift {figure(rule.lift, 3)}, confidence {percent(rule.confidence)}",
+        rule_set.group_name(rule.group),
+        f"Lift {format_number(rule.lift, 3)}, confidence {percent(rule.confidence)}",
         f"Support {percent(rule.support)}: {rule.count:,} of {rule.baskets:,}",
-        "Redundant" * rule.is_redundant,
+        "Redundant" if rule.is_redundant else "",
     )

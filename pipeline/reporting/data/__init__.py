@@ -1,1 +1,1 @@
-"""What is read from stored results, for any way of showing them."""
+"""Reads the stored results that the summaries, the charts and the report show."""

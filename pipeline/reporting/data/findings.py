@@ -1,24 +1,15 @@
-"""The first highlights, families, pairs kept apart and changes, for the terminal and the report alike."""
+"""Reads the first highlights, families, pairs kept apart and changes, for the terminal and the report alike."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 from pipeline.findings.schema import CHANGES, FAMILIES, HIGHLIGHTS, PAIRS
-from pipeline.reporting.data.groups import GroupKey, group_key
-from pipeline.results.schema import Table
-from pipeline.statements import Value, load, sql
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.groups import GroupKey
+from pipeline.reporting.data.items import captions
 
-if TYPE_CHECKING:
-    from pipeline.engines.duck import DuckDB
-    from pipeline.results.catalog import Catalog
-
-NOTHING = (
-    "Nothing stands out: given the sizes of the baskets and all that was searched, chance could explain every finding."
-)
-WHY_APART = "Such items are substitutes, or have different buyers, or were not on sale at the same time or place."
+# So many rows are read for each that is shown, since most repeat an item of a row before them.
+_PAIRS_READ, _CHANGES_READ = 200, 500
 
 
 class Highlight(NamedTuple):
@@ -35,10 +26,16 @@ class Highlight(NamedTuple):
     family: str | None
     family_size: int | None
     # How many more groups have a highlight of these items.
-    others: int
+    other_groups: int
+
+    @property
+    def items(self) -> list[str]:
+        return self.antecedent + self.consequent
 
 
-class Apart(NamedTuple):
+class NegativePair(NamedTuple):
+    """Two items that are kept apart: they share a basket less often than chance would have it."""
+
     group: GroupKey
     items: list[str]
     pair: str
@@ -47,9 +44,10 @@ class Apart(NamedTuple):
     adjusted_lift: float
 
 
-class Change(NamedTuple):
+class RuleChange(NamedTuple):
+    """A rule whose confidence differs between the two sides of a comparison."""
+
     group: GroupKey
-    items: list[str]
     antecedent: list[str]
     consequent: list[str]
     rule: str
@@ -57,6 +55,10 @@ class Change(NamedTuple):
     antecedent_baskets: int
     other_baskets: int
     other_antecedent_baskets: int
+
+    @property
+    def items(self) -> list[str]:
+        return self.antecedent + self.consequent
 
 
 class Family(NamedTuple):
@@ -66,63 +68,40 @@ class Family(NamedTuple):
     items: list[str]
 
 
-_Row = TypeVar("_Row")
-_OfItems = TypeVar("_OfItems", Apart, Change)
+Finding = Highlight | NegativePair | RuleChange | Family
+_Row = TypeVar("_Row", bound=Finding)
 
 
-@dataclass(frozen=True)
-class Found(Generic[_Row]):
-    # The columns of `--by`.
-    by: list[str]
-    rows: list[_Row]
+def highlights(analysis: StoredAnalysis, most: int) -> list[Highlight]:
+    """Read the first highlights. Groups take turns, and a set of items that stands out in several is given once."""
+    families = analysis.stored["families"]
+    rows = analysis.grouped_rows("reporting/findings/leading_highlights", HIGHLIGHTS, families=families, most=most)
+    return [Highlight(*row) for row in rows]
 
 
-def count(engine: DuckDB, stored: Catalog, table: str, test: Value = True) -> int:
-    query = sql("SELECT count(*) FROM $table WHERE $test", table=stored[table], test=test)
-    return int(engine.rows(query, is_shown=False)[0][0])
+def negative_pairs(analysis: StoredAnalysis, most: int) -> list[NegativePair]:
+    """Read the pairs that are furthest below chance, with no item twice."""
+    names = captions(analysis, ["_pair_items"])
+    rows = analysis.grouped_rows("reporting/findings/pairs_apart", PAIRS, captions=names, most=_PAIRS_READ * most)
+    return _without_repeated_items(NegativePair(*row) for row in rows)[:most]
 
 
-def group_columns(engine: DuckDB, stored: Catalog, table: Table) -> list[str]:
-    return table.groups_among(engine.columns(sql("FROM $table", table=stored[table.name])))
+def changes(analysis: StoredAnalysis, most: int) -> list[RuleChange]:
+    """Read the surest changes, with no item twice."""
+    rows = analysis.grouped_rows("reporting/findings/leading_changes", CHANGES, most=_CHANGES_READ * most)
+    return _without_repeated_items(RuleChange(*row) for row in rows)[:most]
 
 
-def highlights(engine: DuckDB, stored: Catalog, most: int) -> Found[Highlight]:
-    """Groups take turns, and a set of items that stands out in several is given once."""
-    by, rows = _rows(engine, stored, HIGHLIGHTS, "leading_highlights", families=stored["families"], most=most)
-    return Found(by, [Highlight(*row) for row in rows])
+def families(analysis: StoredAnalysis) -> list[Family]:
+    """Read every family, from the best selling."""
+    rows = analysis.grouped_rows("reporting/findings/family_members", FAMILIES, captions=captions(analysis))
+    return [Family(*row) for row in rows]
 
 
-def apart(engine: DuckDB, stored: Catalog, most: int) -> Found[Apart]:
-    """The pairs that are furthest below chance, each item once."""
-    captions = load("reporting/data/captions", items=stored["_pair_items"])
-    by, rows = _rows(engine, stored, PAIRS, "pairs_apart", captions=captions, most=200 * most)
-    return Found(by, _each_item_once((Apart(*row) for row in rows), most))
-
-
-def changes(engine: DuckDB, stored: Catalog, most: int) -> Found[Change]:
-    """The surest changes, each item once."""
-    by, rows = _rows(engine, stored, CHANGES, "leading_changes", most=500 * most)
-    return Found(by, _each_item_once((Change(*row) for row in rows), most))
-
-
-def families(engine: DuckDB, stored: Catalog, captions: Value) -> list[Family]:
-    """All of them, from the best selling."""
-    return [Family(*row) for row in _rows(engine, stored, FAMILIES, "family_members", captions=captions)[1]]
-
-
-def _each_item_once(rows: Iterable[_OfItems], most: int) -> list[_OfItems]:
-    kept, seen = list[_OfItems](), set[str]()
+def _without_repeated_items(rows: Iterable[_Row]) -> list[_Row]:
+    kept, seen = list[_Row](), set[str]()
     for row in rows:
-        if seen.isdisjoint(row.items) and len(kept) < most:
+        if seen.isdisjoint(row.items):
             seen.update(row.items)
             kept.append(row)
     return kept
-
-
-def _rows(
-    engine: DuckDB, stored: Catalog, table: Table, statement: str, **values: Value
-) -> tuple[list[str], Sequence[tuple[Any, ...]]]:
-    """The table's group columns, and rows that start with their values."""
-    by = group_columns(engine, stored, table)
-    query = load(f"reporting/data/{statement}", table=stored[table.name], group=group_key(by), **values)
-    return by, [(tuple(group), *rest) for group, *rest in engine.rows(query, is_shown=False)]

@@ -1,4 +1,4 @@
-"""The runs that made an analysis's present tables, and their settings as they may be shown to others."""
+"""Finds the runs that wrote an analysis's present tables, and words their options so that they are safe to share."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from pipeline.engines.duck import DuckDB
 from pipeline.options.fields import flag
 from pipeline.options.sales import thresholds
-from pipeline.reporting.wording import clipped
+from pipeline.reporting.wording import shorten
 from pipeline.results import versions
 from pipeline.results.catalog import Catalog
 from pipeline.results.database import HISTORY, key
@@ -18,13 +18,16 @@ from pipeline.text import listed
 
 # These say where a run wrote and what it printed, and change no result.
 _UNSHOWN = ("db", "name", "quiet", "show_sql")
-_PLACES = ("source", "hierarchy", "lookup", "spark", "profile", "names")
+# These name files or servers.
+_LOCATIONS = ("source", "hierarchy", "lookup", "spark", "profile", "names")
 _KMEANS_ONLY = ("init", "max_iterations")
 _LONGEST_SETTING = 2_000
 
 
 @dataclass(frozen=True)
 class PastRun:
+    """A row of `runs`."""
+
     command: str
     parameters: dict[str, Any]
     started_at: datetime
@@ -39,43 +42,44 @@ class PastRun:
 
     @property
     def settings(self) -> list[tuple[str, str]]:
-        """Each option that had a say, by its name on the command line."""
-        is_tree = self.parameters.get("method", "kmeans") != "kmeans"
+        """The options that affected the result, each as its name on the command line and its value."""
+        hidden = list(_UNSHOWN)
+        if self.parameters.get("method", "kmeans") != "kmeans":
+            hidden += _KMEANS_ONLY
+        if not self.parameters.get("skip_rows"):
+            hidden.append("skip_rows")
+        if self.parameters.get("layout") != "attributes":
+            hidden.append("bands")
         implied = thresholds(self.parameters) if self.command == "rules" else {}
-        unshown = (*_UNSHOWN, *_KMEANS_ONLY * is_tree, *["skip_rows"] * (not self.parameters.get("skip_rows")))
-        unshown += ("bands",) * (self.parameters.get("layout") != "attributes")
         return [
-            ("source" if option == "source" else flag(option), _shown(option, value))
+            ("source" if option == "source" else flag(option), _format_setting(option, value))
             for option, value in (self.parameters | implied).items()
-            if value not in (None, [], "") and value is not False and option not in unshown
+            if value not in (None, [], "") and value is not False and option not in hidden
         ]
 
 
-def behind(engine: DuckDB, stored: Catalog) -> list[PastRun]:
-    """Each command's latest run, unless a later command has replaced or removed what it wrote."""
+def current_runs(engine: DuckDB, stored: Catalog) -> list[PastRun]:
+    """List each command's latest run, unless a later command has replaced or removed what it wrote."""
     if HISTORY not in stored.entries:
         return []
-    runs, own = name(stored.catalog, *HISTORY), key(stored.schema, "")[0]
-    written = versions.of_tables(engine, runs, stored.touches)
-    commands = {command for (schema, table), (_, _, command) in written.items() if schema == own and stored.has(table)}
-    rows = engine.rows(load("reporting/data/latest_runs", runs=runs, schema=stored.schema))
-    return [
-        PastRun(command, json.loads(parameters), *rest) for command, parameters, *rest in rows if command in commands
-    ]
+    runs = name(stored.catalog, *HISTORY)
+    writers = {
+        command
+        for (schema, table), (_, _, command) in versions.of_tables(engine, runs, stored.touches).items()
+        if (schema, table) == key(stored.schema, table) and stored.has(table)
+    }
+    rows = engine.rows(load("reporting/history/latest_runs", runs=runs, schema=stored.schema))
+    return [PastRun(command, json.loads(options), *rest) for command, options, *rest in rows if command in writers]
 
 
-def options_of(runs: list[PastRun], *commands: str) -> dict[str, Any]:
-    """Those of the last run of any of these commands."""
-    return next((run.parameters for run in reversed(runs) if run.command in commands), {})
-
-
-def _shown(option: str, value: object) -> str:
+def _format_setting(option: str, value: object) -> str:
     values = [str(each) for each in (value if isinstance(value, list) else [value])]
-    return clipped(" ".join(listed(map(_place, values) if option in _PLACES else values).split()), _LONGEST_SETTING)
+    text = listed(map(_redact_location, values) if option in _LOCATIONS else values)
+    return shorten(" ".join(text.split()), _LONGEST_SETTING)
 
 
-def _place(text: str) -> str:
-    """A report is mailed, so it names a file without its folders, and a server by its kind alone."""
-    if found := re.match(r"([A-Za-z][\w+.-]+)://", text):
-        return f"{found[1]}://…"
+def _redact_location(text: str) -> str:
+    """Name a file without its folders, and a server by its scheme alone, since a report is mailed to others."""
+    if url := re.match(r"([A-Za-z][\w+.-]+)://", text):
+        return f"{url[1]}://…"
     return re.split(r"[/\\]", text.rstrip("/\\"))[-1]

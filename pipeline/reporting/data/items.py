@@ -1,39 +1,45 @@
-"""What an analysis's items are called."""
+"""Gives each item a caption: its label, with its code too if another item has the same label."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from pipeline.engines.duck import DuckDB
-from pipeline.reporting.wording import clipped
-from pipeline.results.catalog import Catalog
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.wording import shorten
 from pipeline.statements import Sql, load, sql
 
-OF_PAIRS = "_pair_items"
-TABLES = ("items", OF_PAIRS)
+# `rules` stores its items in the first, and `affinities` in the second.
+TABLES = ("items", "_pair_items")
 
 
-@dataclass(frozen=True)
-class Item:
-    item: str
+class Item(NamedTuple):
+    code: str
     caption: str
 
 
-def captions(stored: Catalog) -> Sql:
-    """(item, caption, baskets), for every item that either command has counted."""
-    first, *others = (stored[each] for each in TABLES if stored.has(each))
-    every = sql("($both)", both=load("reporting/data/either_items", first=first, second=others[0])) if others else first
-    return load("reporting/data/captions", items=every)
+def captions(analysis: StoredAnalysis, tables: Iterable[str] = TABLES) -> Sql:
+    """Build the query for the items that these tables have: (item, caption, baskets). The first table prevails."""
+    items, *others = (analysis.stored[table] for table in tables if analysis.stored.has(table))
+    if others:
+        items = sql(
+            """(SELECT item, label, count FROM $first
+            UNION ALL SELECT item, label, count FROM $second ANTI JOIN $first USING (item))""",
+            first=items,
+            second=others[0],
+        )
+    return load("reporting/items/captions", items=items)
 
 
-def named(engine: DuckDB, stored: Catalog, codes: Iterable[str]) -> dict[str, Item]:
-    found = {code: Item(code, clipped(code)) for code in codes}
-    if found and any(map(stored.has, TABLES)):
-        query = sql("SELECT item, caption FROM ($all) WHERE item IN ($codes)", all=captions(stored), codes=list(found))
-        found |= {code: Item(code, clipped(caption)) for code, caption in engine.rows(query)}
-    return found
+def commonest(analysis: StoredAnalysis, most: int) -> Sql:
+    """Build the query for the items that are in the most baskets: (item, caption, baskets)."""
+    return sql("FROM ($captions) ORDER BY baskets DESC, item LIMIT $most", captions=captions(analysis), most=most)
 
 
-def commonest(engine: DuckDB, stored: Catalog, most: int) -> list[tuple[Item, int]]:
-    """Items, each with the number of baskets that hold it."""
-    query = sql("FROM ($captions) ORDER BY baskets DESC, item LIMIT $most", captions=captions(stored), most=most)
-    return [(Item(item, clipped(caption)), baskets) for item, caption, baskets in engine.rows(query)]
+def look_up(analysis: StoredAnalysis, codes: Iterable[str]) -> dict[str, str]:
+    """Map these items' codes to their captions, shortened for display. An unknown item is called by its code."""
+    names = {code: code for code in codes}
+    if names and any(map(analysis.stored.has, TABLES)):
+        query = sql(
+            "SELECT item, caption FROM ($all) WHERE item IN ($codes)", all=captions(analysis), codes=list(names)
+        )
+        names.update(analysis.rows(query))
+    return {code: shorten(caption) for code, caption in names.items()}

@@ -1,71 +1,75 @@
-"""What each cluster is like."""
-
-from __future__ import annotations
+"""Describes each cluster by its centroid, and by the features that set it apart."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING
 
-from pipeline.reporting.wording import figure, joined
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.wording import format_number, join_words
 from pipeline.statements import load
-
-if TYPE_CHECKING:
-    from pipeline.engines.duck import DuckDB
-    from pipeline.results.catalog import Catalog
 
 # A centroid must be this many standard deviations from the overall mean for a feature to set it apart.
 NOTABLE, STRIKING = 0.5, 1.5
-# The columns of `customers`, in a shop's words: as a heading, and with a figure.
-OF_CUSTOMERS = {
-    "recency": ("days since last purchase", "last bought {} days ago"),
-    "frequency": ("baskets", "came {} times"),
-    "monetary": ("money spent", "spent {}"),
-}
+_MOST_TRAITS = 3
+# The recency, frequency and monetary columns of `customers`, in a shop's words: as a heading, and with a figure.
+RFM_HEADINGS = {"recency": "days since last purchase", "frequency": "baskets", "monetary": "money spent"}
+_RFM_PHRASES = {"recency": "last bought {} days ago", "frequency": "came {} times", "monetary": "spent {}"}
 
 
 @dataclass(frozen=True)
-class Profile:
+class ClusterProfile:
     cluster: int
     size: int
-    # By feature.
-    values: dict[str, float]
+    # After k-medoids, the id of the row at its centre.
+    medoid: str | None
+    # By feature: the centroid in original units, and its distance from the overall mean in standard deviations.
+    means: dict[str, float]
     contrasts: dict[str, float]
 
     @property
     def traits(self) -> str:
-        if self.values and self.values.keys() <= OF_CUSTOMERS.keys():
-            habits = [OF_CUSTOMERS[feature][1].format(figure(value, 2)) for feature, value in self.values.items()]
-            return f"on average {joined(habits)}".replace(" 1 times", " once").replace(" 1 days", " 1 day")
-        ranked = sorted(self.contrasts.items(), key=lambda item: -abs(item[1]))
-        words = [self._trait(feature, contrast) for feature, contrast in ranked if abs(contrast) >= NOTABLE]
-        return ", ".join([*filter(None, words)][:3]) or "near the average" * bool(ranked)
+        """What sets the cluster apart, in a few words. It is empty if the rows have no features."""
+        if not self.means:
+            return ""
+        if self.means.keys() <= _RFM_PHRASES.keys():
+            habits = [_RFM_PHRASES[feature].format(format_number(mean, 2)) for feature, mean in self.means.items()]
+            return f"on average {join_words(habits)}".replace(" 1 times", " once").replace(" 1 days", " 1 day")
+        ranked = sorted(self.contrasts, key=lambda feature: -abs(self.contrasts[feature]))
+        notable = [feature for feature in ranked if abs(self.contrasts[feature]) >= NOTABLE]
+        traits = list(filter(None, map(self._trait, notable)))
+        return ", ".join(traits[:_MOST_TRAITS]) or "near the average"
 
-    def _trait(self, feature: str, contrast: float) -> str | None:
-        """A category is told by what the cluster has, and not by what it lacks."""
-        if "=" in feature and 0 <= self.values[feature] <= 1:
-            return f"{self.values[feature]:.0%} {feature}" if contrast > 0 else None
-        return f"{'very ' * (abs(contrast) >= STRIKING)}{'high' if contrast > 0 else 'low'} {feature}"
+    def _trait(self, feature: str) -> str | None:
+        mean, contrast = self.means[feature], self.contrasts[feature]
+        if "=" in feature and 0 <= mean <= 1:
+            # A category is told by what the cluster has, and not by what it lacks.
+            return f"{mean:.0%} {feature}" if contrast > 0 else None
+        level = "high" if contrast > 0 else "low"
+        return f"very {level} {feature}" if abs(contrast) >= STRIKING else f"{level} {feature}"
 
 
-def profiles(engine: DuckDB, stored: Catalog, features: Sequence[str], most: int) -> list[Profile]:
-    """The largest clusters, in order of number, each with the features in this order."""
+def read_profiles(analysis: StoredAnalysis, features: Sequence[str], most: int) -> list[ClusterProfile]:
+    """Read the largest clusters, in order of number, each with the features in this order."""
     query = load(
-        "reporting/data/profiles",
-        clusters=stored["clusters"],
-        centroids=stored["centroids"],
+        "reporting/clustering/profiles",
+        clusters=analysis.stored["clusters"],
+        centroids=analysis.stored["centroids"],
+        medoid=analysis.column_or_null("clusters", "medoid"),
         features=features,
         most=most,
     )
-    found = []
-    for (cluster, size), group in groupby(engine.rows(query, is_shown=False), key=lambda row: row[:2]):
-        rows = [row for row in group if row[2] is not None]
-        found.append(Profile(cluster, size, {row[2]: row[3] for row in rows}, {row[2]: row[4] for row in rows}))
-    return found
+    profiles = []
+    for (cluster, size, medoid), rows in groupby(analysis.rows(query), key=lambda row: row[:3]):
+        means, contrasts = {}, {}
+        for *_, feature, mean, contrast in rows:
+            if feature is not None:
+                means[feature], contrasts[feature] = mean, contrast
+        profiles.append(ClusterProfile(cluster, size, medoid, means, contrasts))
+    return profiles
 
 
-def telling_features(found: Sequence[Profile], most: int) -> list[str]:
-    """The features that differ most between clusters, in their own order."""
-    features = list(found[0].values)
-    best = sorted(features, key=lambda feature: -sum(each.size * each.contrasts[feature] ** 2 for each in found))[:most]
-    return [feature for feature in features if feature in best]
+def distinguishing_features(profiles: Sequence[ClusterProfile], most: int) -> list[str]:
+    """Choose the features with the largest sums of squares between these clusters, and keep them in their order."""
+    bss = {name: sum(each.size * each.contrasts[name] ** 2 for each in profiles) for name in profiles[0].means}
+    best = sorted(bss, key=lambda feature: -bss[feature])[:most]
+    return [feature for feature in bss if feature in best]

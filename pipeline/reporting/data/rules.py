@@ -1,23 +1,29 @@
-"""What the report reads about rules. Only the rules that it shows leave the database."""
+"""Reads the rules that the report and the charts show. No others leave the database."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from pipeline.engines.duck import DuckDB
-from pipeline.mining.schema import group_columns
-from pipeline.reporting.data.groups import GroupKey, group_key, group_sizes, group_value
-from pipeline.reporting.data.items import Item, named
-from pipeline.reporting.wording import clipped
-from pipeline.results.catalog import Catalog
-from pipeline.statements import Value, load, sql
+from pipeline.mining.schema import RULES
+from pipeline.reporting.data import items
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.groups import GroupKey, group_key, group_value
+from pipeline.reporting.data.items import Item
+from pipeline.reporting.wording import shorten
+from pipeline.statements import Sql, Value, load, sql
+from pipeline.text import counted
 
 TABLES = ("rules", "_rules", "_itemsets", "items")
-SHOWN_ITEMS, PLOTTED_RULES, FEATURED_RULES = 15, 3_000, 25
+# So many rules are read for each that is featured, since most are redundant, or repeat a set of items.
+_RULES_READ = 1_000
+# A sample of rules is spread over bins of support, so many to each doubling of it.
+_BINS_PER_DOUBLING = 16
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A row of `rules`, whose items have their captions."""
+
     rule_id: int
     group: GroupKey
     antecedent: tuple[Item, ...]
@@ -39,6 +45,10 @@ class Rule:
     adjusted_lift: float | None
 
     @property
+    def items(self) -> tuple[Item, ...]:
+        return self.antecedent + self.consequent
+
+    @property
     def left(self) -> list[str]:
         return [item.caption for item in self.antecedent]
 
@@ -52,104 +62,107 @@ class Rule:
 
     @property
     def baskets(self) -> int:
-        """How many its group has."""
+        """The number of baskets in the rule's group."""
         return round(self.count / self.support)
 
 
-@dataclass(frozen=True)
-class Group:
+class GroupTotals(NamedTuple):
     key: GroupKey
     baskets: int
     rules: int
 
 
 @dataclass(frozen=True)
-class Mined:
-    """An analysis of baskets: where it is, and its totals."""
+class RuleSet:
+    """The totals of an analysis's rules, with methods that read chosen rules."""
 
-    engine: DuckDB
-    stored: Catalog
+    analysis: StoredAnalysis
+    # The columns of `--by`.
     by: list[str]
-    baskets: int
-    items: int
-    rules: int
-    redundant: int
+    basket_count: int
+    item_count: int
+    rule_count: int
+    redundant_count: int
+    # The baskets that hold the rarest rule.
     lowest_count: int | None
 
+    @property
+    def top_caution(self) -> str:
+        """A sentence on what `--top` left out, if it was given."""
+        if not (top := self.analysis.options_of("rules").get("top")):
+            return ""
+        subject = "Each group" if self.by else "This analysis"
+        return f"{subject} has only its {counted(top, 'commonest rule')}, so a stronger but rarer one is not here."
+
     def group_name(self, key: GroupKey) -> str:
-        return ", ".join(f"{clipped(column)} = {group_value(each)}" for column, each in zip(self.by, key, strict=True))
+        return ", ".join(f"{shorten(column)} = {group_value(each)}" for column, each in zip(self.by, key, strict=True))
+
+    def groups(self) -> list[GroupTotals]:
+        """Read each group's totals, from the largest."""
+        rows = self._rows("reporting/rules/rule_groups", sizes=_group_sizes(self.analysis, self.by))
+        return [GroupTotals(tuple(key), *totals) for key, *totals in rows]
+
+    def best(self, most: int) -> list[Rule]:
+        """Read every rule or, if there are too many, the best by each of several measures."""
+        if self.rule_count <= most:
+            return self._details(range(1, self.rule_count + 1))
+        return self._select("reporting/rules/table_rules", most=most)
+
+    def sample(self, most: int, by_lift: int) -> list[Rule]:
+        """Read the `by_lift` rules of highest lift, and a sample of the rest, spread over the range of support."""
+        path = "reporting/rules/sampled_rules"
+        return self._select(path, most=most, by_lift=by_lift, bins_per_doubling=_BINS_PER_DOUBLING)
+
+    def highest_lift(self, most: int) -> list[Rule]:
+        """Read the rules of highest lift that are not redundant, one for each set of items."""
+        return self._select("reporting/rules/highest_lift_rules", most=most, candidates=_RULES_READ * most)
+
+    def highlights(self, most: int, max_rank: int) -> list[Rule]:
+        """Read the rules that are among their group's first `max_rank` highlights, from the best."""
+        if not self.analysis.stored.has("highlights"):
+            return []
+        table = self.analysis.stored["highlights"]
+        rows = self._rows("reporting/rules/highlighted_rules", highlights=table, max_rank=max_rank, most=most)
+        places = {rule_id: place for place, (rule_id,) in enumerate(rows)}
+        return sorted(self._details(list(places)), key=lambda rule: places[rule.rule_id])
+
+    def _select(self, path: str, **values: Value) -> list[Rule]:
+        """Read the rules whose ids a SQL file selects."""
+        return self._details([rule_id for (rule_id,) in self._rows(path, **values)])
+
+    def _details(self, ids: Sequence[int]) -> list[Rule]:
+        """Read the rules with these ids, from the highest lift."""
+        if not ids:
+            return []
+        adjusted_lift = self.analysis.column_or_null("_rules", "adjusted_lift")
+        rows = self._rows("reporting/rules/rule_details", ids=ids, adjusted_lift=adjusted_lift)
+        captions = items.look_up(self.analysis, {code for _, _, left, right, *_ in rows for code in left + right})
+        item = {code: Item(code, caption) for code, caption in captions.items()}
+        return [
+            Rule(rule_id, tuple(key), tuple(item[each] for each in left), tuple(item[each] for each in right), *rest)
+            for rule_id, key, left, right, *rest in rows
+        ]
+
+    def _rows(self, path: str, **values: Value) -> list[tuple[Any, ...]]:
+        return self.analysis.rows(load(path, rules=self.analysis.stored["rules"], group=group_key(self.by), **values))
 
 
-@dataclass(frozen=True)
-class Sample:
-    rules: list[Rule]
-    # How many of them were taken for their lift, if they are not all the rules.
-    top: int
+def read_rules(analysis: StoredAnalysis) -> RuleSet:
+    """Read the totals of an analysis's rules, or say to run `rules` first."""
+    tables = {table: analysis.stored.require(table, "rules") for table in TABLES}
+    by = analysis.group_columns(RULES)
+    sizes = _group_sizes(analysis, by)
+    query = load("reporting/rules/rule_totals", sizes=sizes, items=tables["items"], rules=tables["_rules"])
+    return RuleSet(analysis, by, *analysis.engine.row(query))
 
 
-@dataclass(frozen=True)
-class Strongest:
-    rules: list[Rule]
-    are_highlights: bool
-
-
-def read(engine: DuckDB, stored: Catalog) -> Mined:
-    tables = {table: stored.require(table, "rules") for table in TABLES}
-    by = group_columns(engine.columns(sql("FROM $rules", rules=tables["rules"])))
-    query = load(
-        "reporting/data/rule_totals", sizes=group_sizes(stored, by), items=tables["items"], rules=tables["_rules"]
+def _group_sizes(analysis: StoredAnalysis, by: Sequence[str]) -> Sql:
+    """Build the query for each group's number of baskets: (group_key, baskets)."""
+    if analysis.stored.has("transactions"):
+        table, size = analysis.stored["transactions"], sql("count(*)")
+    else:
+        # The baskets stayed on Spark, but the items' supports imply their number.
+        table, size = analysis.stored["items"], sql("CAST(round(max(count / support)) AS BIGINT)")
+    return sql(
+        "SELECT $key AS group_key, $size AS baskets FROM $table GROUP BY ALL", key=group_key(by), size=size, table=table
     )
-    return Mined(engine, stored, by, *engine.row(query))
-
-
-def groups(mined: Mined) -> list[Group]:
-    rows = _rows(mined, "rule_groups", sizes=group_sizes(mined.stored, mined.by)) if mined.by else []
-    return [Group(tuple(key), *rest) for key, *rest in rows]
-
-
-def leading(mined: Mined, most: int) -> list[Rule]:
-    ids = range(1, mined.rules + 1) if mined.rules <= most else _ids(mined, "leading_rules", most=most)
-    return details(mined, ids)
-
-
-def sample(mined: Mined, most: int) -> Sample:
-    top = most // 10
-    ids = _ids(mined, "sampled_rules", top=top, most=most)
-    return Sample(details(mined, ids), top)
-
-
-def strongest(mined: Mined, most: int) -> Strongest:
-    """The highlights, in their order or, if there are none, the rules of highest lift."""
-    ids = highlighted(mined, most, most)
-    rules = {rule.rule_id: rule for rule in details(mined, ids or _ids(mined, "best_rules", most=most))}
-    return Strongest([rules[each] for each in ids or rules], bool(ids))
-
-
-def highlighted(mined: Mined, ranks: int, most: int) -> list[int]:
-    """The ids of the highlights with those first ranks."""
-    if not mined.stored.has("highlights"):
-        return []
-    return _ids(mined, "highlighted_rules", highlights=mined.stored["highlights"], ranks=ranks, most=most)
-
-
-def details(mined: Mined, ids: Sequence[int]) -> list[Rule]:
-    """These rules, from the highest lift."""
-    if not ids:
-        return []
-    has_adjusted = "adjusted_lift" in mined.engine.columns(sql("FROM $rules", rules=mined.stored["_rules"]))
-    adjusted = sql("adjusted_lift" if has_adjusted else "NULL")
-    rows = _rows(mined, "rule_details", ids=ids, adjusted=adjusted)
-    items = named(mined.engine, mined.stored, {item for _, _, left, right, *_ in rows for item in (*left, *right)})
-    return [
-        Rule(rule_id, tuple(key), tuple(items[each] for each in left), tuple(items[each] for each in right), *measures)
-        for rule_id, key, left, right, *measures in rows
-    ]
-
-
-def _ids(mined: Mined, statement: str, **values: Value) -> list[int]:
-    return [rule_id for (rule_id,) in _rows(mined, statement, **values)]
-
-
-def _rows(mined: Mined, statement: str, **values: Value) -> list[tuple[Any, ...]]:
-    shared: dict[str, Value] = {"rules": mined.stored["rules"], "group": group_key(mined.by)}
-    return mined.engine.rows(load(f"reporting/data/{statement}", **(shared | values)))

@@ -1,19 +1,17 @@
-"""Segments, as the terminal and the report show them."""
+"""Reads the segments, for the terminal and the report alike."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
-
+from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.grid import Grid
 from pipeline.statements import load, name, sql
 
-if TYPE_CHECKING:
-    from pipeline.engines.duck import DuckDB
-    from pipeline.results.catalog import Catalog
+_TRAITS_PER_SEGMENT = 3
 
 
-class Segment(NamedTuple):
+class SegmentRow(NamedTuple):
+    """Some columns of a row of `segments`."""
+
     cluster: int
     name: str
     description: str
@@ -25,31 +23,41 @@ class Segment(NamedTuple):
     stability: float | None
 
 
-@dataclass(frozen=True)
-class Segments:
-    segments: list[Segment]
+class SegmentSet(NamedTuple):
+    segments: list[SegmentRow]
+    # The column of `--mix`.
     mix: str | None
+    # Whether the segments are natural groups, in a sentence.
     verdict: str
-    # From --profile.
+    # The values of `--profile` that are commoner in a segment than chance explains.
     traits: Grid | None
 
 
-def read(engine: DuckDB, stored: Catalog) -> Segments:
-    from pipeline.findings.evidence import RISK
+def read_segments(analysis: StoredAnalysis) -> SegmentSet:
     from pipeline.segmenting import settings
 
-    kept = settings.load(engine, stored)
-    assert kept
-    query = sql(
-        "SELECT $columns FROM $all ORDER BY cluster", columns=list(map(name, Segment._fields)), all=stored["segments"]
+    saved = settings.load(analysis.engine, analysis.stored)
+    assert saved
+    columns = list(map(name, SegmentRow._fields))
+    query = sql("SELECT $columns FROM $table ORDER BY cluster", columns=columns, table=analysis.stored["segments"])
+    segments = [SegmentRow(*row) for row in analysis.rows(query)]
+    return SegmentSet(segments, saved.mix, saved.verdict, _notable_traits(analysis, saved.mix))
+
+
+def _notable_traits(analysis: StoredAnalysis, mix: str | None) -> Grid | None:
+    from pipeline.findings.evidence import RISK
+
+    counts = load("reporting/segments/trait_counts", profiles=analysis.stored["profiles"], mix=mix)
+    query = load(
+        "reporting/segments/notable_traits",
+        tested=load("mining/output/fisher", counted=sql("($counts)", counts=counts)),
+        segments=analysis.stored["segments"],
+        risk=RISK,
+        per_segment=_TRAITS_PER_SEGMENT,
     )
-    found, mix = [Segment(*row) for row in engine.rows(query, is_shown=False)], kept.mix
-    counts = load("reporting/data/trait_counts", profiles=stored["profiles"], mix=mix)
-    tested = load("mining/output/fisher", counted=sql("($counts)", counts=counts))
-    query = load("reporting/data/notable_traits", tested=tested, segments=stored["segments"], risk=RISK)
     rows = [
         (segment, f"{attribute}: {value}", f"{share:.0%}", f"{overall:.0%}", f"{index:.0f}")
-        for segment, attribute, value, share, overall, index in engine.rows(query, is_shown=False)
+        for segment, attribute, value, share, overall, index in analysis.rows(query)
     ]
-    traits = Grid("Who they are, beyond chance", ("segment", "trait", "share", "overall", "index"), rows, words=[0, 1])
-    return Segments(found, mix, kept.verdict, traits if rows else None)
+    columns = ("segment", "trait", "share", "overall", "index")
+    return Grid("Who they are, beyond chance", columns, rows, text_columns=[0, 1]) if rows else None

@@ -1,24 +1,19 @@
-"""Suggestions, and how well they did, as small tables for the terminal and the report alike."""
+"""Reads the suggestions, and words how well they did, for the terminal and the report alike."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
-
+from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.grid import Grid
-from pipeline.reporting.wording import joined
+from pipeline.reporting.wording import join_words
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
-if TYPE_CHECKING:
-    from pipeline.engines.duck import DuckDB
-    from pipeline.results.catalog import Catalog
-
-_SURE = 0.05
+_SIGNIFICANCE_LEVEL = 0.05
+_SHOWN_ITEMS = 10
 
 
-class Trial(NamedTuple):
-    """A row of `evaluation`."""
+class MethodScore(NamedTuple):
+    """A row of `evaluation`: how well basketry, or a baseline, predicted what was bought."""
 
     method: str
     cases: int
@@ -33,47 +28,50 @@ class Trial(NamedTuple):
     p_value: float | None
 
 
+Trial = MethodScore
+
+
 def caption(item: str, label: str | None) -> str:
     return item if label in (None, item) else f"{label} ({item})"
 
 
-def commonest(engine: DuckDB, stored: Catalog, table: str, title: str, cases: str) -> Grid | None:
-    """The items that `recommendations` or `offers` has most often. An earlier release stored no labels."""
-    columns = engine.columns(sql("FROM $table", table=stored[table]))
-    query = load(
-        "reporting/data/top_suggestions", table=stored[table], label=sql("label" if "label" in columns else "NULL")
-    )
-    rows = [(caption(item, label), f"{count:,}") for item, label, count in engine.rows(query, is_shown=False)]
-    return Grid(title, ("item", cases), rows, words=[0]) if rows else None
+def most_suggested(analysis: StoredAnalysis, table: str, title: str, count_heading: str) -> Grid | None:
+    """Tabulate the items that `recommendations` or `offers` has most often."""
+    label = analysis.column_or_null(table, "label")
+    query = load("reporting/suggestions/top_suggestions", table=analysis.stored[table], label=label, most=_SHOWN_ITEMS)
+    rows = [(caption(item, label), f"{count:,}") for item, label, count in analysis.rows(query)]
+    return Grid(title, ("item", count_heading), rows, text_columns=[0]) if rows else None
 
 
-def trials(engine: DuckDB, stored: Catalog) -> list[Trial]:
-    """Ours, and then the baselines from the best."""
+def read_evaluation(analysis: StoredAnalysis) -> list[MethodScore]:
+    """Read basketry's score, and then those of the baselines, from the best."""
     query = "SELECT * FROM $table ORDER BY p_value IS NOT NULL, hit_rate DESC, method"
-    return [Trial(*row) for row in engine.rows(sql(query, table=stored["evaluation"]), is_shown=False)]
+    return [MethodScore(*row) for row in analysis.rows(sql(query, table=analysis.stored["evaluation"]))]
 
 
-def task(options: Mapping[str, Any]) -> str:
-    """What `evaluate` counted as a hit."""
-    if options["customer"]:
-        kind = "offer" if options["repeats"] else "new item"
-        return f"Each customer who came back got up to {counted(options['top'], kind)}. It is a hit if they bought any."
-    return f"Each basket had one item hidden. It is a hit if {counted(options['top'], 'suggestion')} included that."
+def describe_hit(customer: str | None, top: int, repeats: bool) -> str:
+    """Say what `evaluate` counted as a hit, given these of its options."""
+    if customer:
+        kind = "offer" if repeats else "new item"
+        return f"Each customer who came back got up to {counted(top, kind)}. It is a hit if they bought any."
+    return f"Each basket had one item hidden. It is a hit if {counted(top, 'suggestion')} included that."
 
 
-def verdict(tried: list[Trial]) -> str:
-    """Each baseline has its own test, and the one with the most hits need not be the hardest to tell from ours."""
-    ours, *baselines = tried
-    mine = f"{ours.hit_rate:.1%}"
-    unsure = [each for each in baselines if (each.p_value or 0) >= _SURE]
-    if winners := [each for each in baselines if each not in unsure and each.hit_rate > ours.hit_rate]:
+def verdict(scores: list[MethodScore]) -> str:
+    """Say whether basketry beat the baselines, lost to one, or cannot be told apart from some."""
+    ours, *baselines = scores
+    rate = f"{ours.hit_rate:.1%}"
+    # Each baseline has its own test, and the one with the most hits need not be the hardest to tell from ours.
+    tied = [each for each in baselines if (each.p_value or 0) >= _SIGNIFICANCE_LEVEL]
+    if winners := [each for each in baselines if each not in tied and each.hit_rate > ours.hit_rate]:
         best = winners[0]
-        return f"A baseline wins: {best.method} hit {best.hit_rate:.1%}, and basketry {mine}. Use {best.method} here."
-    if unsure:
-        methods, theirs = joined([each.method for each in unsure]), joined([f"{it.hit_rate:.1%}" for it in unsure])
+        return f"A baseline wins: {best.method} hit {best.hit_rate:.1%}, and basketry {rate}. Use {best.method} here."
+    if tied:
+        methods = join_words([each.method for each in tied])
+        their_rates = join_words([f"{each.hit_rate:.1%}" for each in tied])
         return (
-            f"basketry cannot be told apart from {methods} on these sales: {mine} against {theirs}, "
+            f"basketry cannot be told apart from {methods} on these sales: {rate} against {their_rates}, "
             "which chance could explain."
         )
     best = baselines[0]
-    return f"basketry beats every baseline. The best of them is {best.method}: {mine} against {best.hit_rate:.1%}."
+    return f"basketry beats every baseline. The best of them is {best.method}: {rate} against {best.hit_rate:.1%}."

@@ -1,1 +1,1 @@
-"""The report, and summaries in a notebook."""
+"""Renders the HTML report, and summaries in a notebook."""

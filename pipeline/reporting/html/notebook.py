@@ -1,4 +1,4 @@
-"""A result's summary, as a notebook shows it."""
+"""Renders a result's summary for a notebook."""
 
 from pipeline.reporting.grid import Summary
 from pipeline.reporting.html import templates

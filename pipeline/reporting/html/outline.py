@@ -1,16 +1,17 @@
-"""The report's parts, and their order: findings first, then what can be looked up, and the method last."""
+"""Lists the report's sections, in order: findings first, then what can be looked up, and the method last."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pipeline.engines.duck import DuckDB
 from pipeline.reporting.data import clustering as cluster_data
-from pipeline.reporting.data import history, items, segments
 from pipeline.reporting.data import rules as rule_data
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.segments import read_segments
 from pipeline.reporting.html.sections import clustering, findings, lookup, others, rules, suggestions
+from pipeline.reporting.limits import ReportLimits
 from pipeline.results.catalog import Catalog
 
-# A kind of part is also the name of its template. Each has a heading, and words for the menu.
+# A kind of section is also the name of its template. Each has a heading, and words for the menu.
 _FINDINGS = {
     "highlights": ("What sells together", "Highlights"),
     "families": ("Families of items", "Families"),
@@ -34,9 +35,9 @@ _KINDS = _FINDINGS | _REFERENCE | _METHOD
 
 
 @dataclass(frozen=True)
-class Part:
+class ReportSection:
     kind: str
-    # None where it is of them all.
+    # The name of its analysis, or None if it covers them all.
     analysis: str | None
     content: object
 
@@ -57,48 +58,56 @@ def has_results(stored: Catalog) -> bool:
     return _has_baskets(stored) or _has_clusters(stored) or any(map(stored.has, (*others.TABLES, *suggestions.TABLES)))
 
 
-def parts(engine: DuckDB, analyses: list[Catalog], room: float) -> list[Part]:
-    """`room` is the share of the usual numbers of rules, items and points that the file can take."""
-    # Two analyses have their full room. More share it, so that the page opens as quickly with many as with few.
-    room *= 2 / max(sum(_has_baskets(each) + _has_clusters(each) for each in analyses), 2)
-    runs = {each.schema: history.behind(engine, each) for each in analyses}
-    found = [
-        Part(kind, each.schema, content)
-        for each in analyses
-        for kind, content in _contents(engine, each, runs[each.schema], room)
+def share_of_limits(analyses: list[StoredAnalysis]) -> float:
+    """Give the share of the limits that each analysis gets.
+
+    Two have the limits in full. More share them, so that the page opens as quickly with many as with few.
+    """
+    return 2 / max(2, sum(_has_baskets(each.stored) + _has_clusters(each.stored) for each in analyses))
+
+
+def sections(analyses: list[StoredAnalysis], limits: ReportLimits) -> list[ReportSection]:
+    """Build every section that has something to show, in the order of the page."""
+    built = [
+        ReportSection(kind, analysis.stored.schema, content)
+        for analysis in analyses
+        for kind, content in _contents(analysis, limits)
         if content
     ]
-    if with_items := list(filter(_has_baskets, analyses)):
-        found.append(Part("lookup", None, lookup.build(engine, with_items, room)))
-    return _ordered([*found, Part("runs", None, runs)])
+    if with_items := [each for each in analyses if _has_baskets(each.stored)]:
+        built.append(ReportSection("lookup", None, lookup.build(with_items, limits.lookup_items)))
+    built.append(ReportSection("runs", None, {each.stored.schema: each.past_runs for each in analyses}))
+    return _in_page_order(built)
 
 
-def _ordered(found: list[Part]) -> list[Part]:
-    """A further analysis's finding waits until every kind has had its turn. Its families would only repeat."""
-    first = {part.kind: part for part in reversed(found)}
+def _in_page_order(built: list[ReportSection]) -> list[ReportSection]:
+    """Lead with one finding of each kind, and then give those of further analyses, whose families would only repeat."""
+    first = {each.kind: each for each in reversed(built)}
     leading = [first[kind] for kind in _FINDINGS if kind in first]
-    further = [it for it in found if it.kind in _FINDINGS and it is not first[it.kind] and it.kind != "families"]
-    return [*leading, *further, *(it for kind in _REFERENCE | _METHOD for it in found if it.kind == kind)]
+    further = [each for each in built if each.kind in _FINDINGS.keys() - {"families"} and each is not first[each.kind]]
+    return [*leading, *further, *(each for kind in _REFERENCE | _METHOD for each in built if each.kind == kind)]
 
 
-def _contents(
-    engine: DuckDB, stored: Catalog, runs: list[history.PastRun], room: float
-) -> Iterator[tuple[str, object]]:
-    mined = rule_data.read(engine, stored) if _has_rules(stored) else None
-    if _has_baskets(stored):
-        yield "highlights", findings.highlights(engine, stored, mined, runs)
-        yield "families", findings.families(engine, stored)
-        yield "apart", findings.apart(engine, stored, runs)
-        yield "changes", findings.changes(engine, stored, runs)
-    if mined:
-        section = rules.build(mined, runs, room)
-        yield from (("rules", mined.rules and section), ("rule_method", section))
-    if _has_clusters(stored):
-        clusters = clustering.build(cluster_data.read(engine, stored), room)
-        yield ("segments", segments.read(engine, stored)) if clusters.found.names else ("clusters", clusters)
-        yield "cluster_method", clusters
-    yield "suggestions", suggestions.build(engine, stored, runs)
-    yield "others", others.build(engine, stored)
+def _contents(analysis: StoredAnalysis, limits: ReportLimits) -> Iterator[tuple[str, object]]:
+    """Yield the kind and the content of each section of one analysis. A content may be empty."""
+    rule_set = rule_data.read_rules(analysis) if _has_rules(analysis.stored) else None
+    if _has_baskets(analysis.stored):
+        yield "highlights", findings.highlights(analysis, rule_set)
+        yield "families", findings.families(analysis)
+        yield "apart", findings.negative_pairs(analysis)
+        yield "changes", findings.changes(analysis)
+    if rule_set:
+        content = rules.build(rule_set, limits)
+        if rule_set.rule_count:
+            yield "rules", content
+        yield "rule_method", content
+    if _has_clusters(analysis.stored):
+        clusters = cluster_data.read_clusters(analysis)
+        content = clustering.build(clusters, limits.plotted_points)
+        yield ("segments", read_segments(analysis)) if clusters.segment_names else ("clusters", content)
+        yield "cluster_method", content
+    yield "suggestions", suggestions.build(analysis)
+    yield "others", others.build(analysis)
 
 
 def _has_rules(stored: Catalog) -> bool:
@@ -106,7 +115,7 @@ def _has_rules(stored: Catalog) -> bool:
 
 
 def _has_baskets(stored: Catalog) -> bool:
-    return _has_rules(stored) or (stored.has("pairs") and stored.has(items.OF_PAIRS))
+    return _has_rules(stored) or (stored.has("pairs") and stored.has("_pair_items"))
 
 
 def _has_clusters(stored: Catalog) -> bool:

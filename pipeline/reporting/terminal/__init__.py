@@ -1,1 +1,1 @@
-"""What a command prints when it has finished."""
+"""Builds the summary that a command prints when it has finished."""

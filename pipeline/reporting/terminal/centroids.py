@@ -1,76 +1,74 @@
-"""A clustering in a few lines: the elbow, and what each cluster is like."""
+"""Summarises a clustering in a few lines: its scores, the elbow, and what each cluster is like."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
-
-from pipeline.reporting.data.profiles import profiles, telling_features
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.profiles import distinguishing_features, read_profiles
+from pipeline.reporting.data.scores import ClusteringScore, read_scores
 from pipeline.reporting.grid import Grid, Summary
-from pipeline.reporting.wording import figure
+from pipeline.reporting.wording import format_number
 from pipeline.statements import sql
 
-if TYPE_CHECKING:
-    from pipeline.engines.duck import DuckDB
-    from pipeline.results.catalog import Catalog
-
-SHOWN_CLUSTERS, SHOWN_FEATURES = 50, 6
-_BAR = 30
+_SHOWN_CLUSTERS, _SHOWN_FEATURES = 50, 6
+_BAR_WIDTH = 30
 
 
-def summarise(engine: DuckDB, stored: Catalog) -> Summary:
-    query = "SELECT k, wss, bss, tss, loss, silhouette, is_chosen FROM $scores ORDER BY k"
-    scores = engine.rows(sql(query, scores=stored["scores"]), is_shown=False)
-    k, wss, bss, tss, loss, silhouette, _ = next(row for row in scores if row[-1])
-    explained = f" ({bss / tss:.0%} of the variation is between clusters)" if tss else ""
-    parts = [f"WSS {figure(wss, 6)}, BSS {figure(bss, 6)}, TSS {figure(tss, 6)}{explained}"] * (wss is not None)
-    parts += [f"loss {figure(loss, 6)}"] * (loss is not None) + (
-        [] if silhouette is None else [f"silhouette {silhouette:.3f}"]
-    )
-    summary: Summary = [(said := "; ".join(parts))[0].upper() + said[1:] + "."] if parts else []
+def summarise(analysis: StoredAnalysis) -> Summary:
+    scores = read_scores(analysis)
+    chosen = next(score for score in scores if score.is_chosen)
+    summary = _totals(chosen)
     if len(scores) > 1:
-        summary.append(_elbow(scores, "WSS" if loss is None else "loss"))
-    query = "SELECT cluster, size, medoid FROM $clusters ORDER BY size DESC, cluster LIMIT $most"
-    largest = sorted(engine.rows(sql(query, clusters=stored["clusters"], most=SHOWN_CLUSTERS), is_shown=False))
-    heads, columns = (
-        [[str(number), f"{size:,}", *filter(None, [medoid])] for number, size, medoid in largest],
-        ["cluster", "size"],
-    )
-    columns += ["medoid"] * (loss is not None)
-    if wss is None:
-        return [
-            *summary,
-            Grid("Clusters", columns, heads),
-            *[f"Shown: the {len(heads)} largest of {k:,}."] * (k > len(heads)),
-        ]
-    ((order,),) = engine.rows(sql("SELECT features FROM $settings", settings=stored["_clustering"]), is_shown=False)
-    found = profiles(engine, stored, order, SHOWN_CLUSTERS)
-    features = telling_features(found, SHOWN_FEATURES)
-    cells = [
-        [*head, *(figure(each.values[feature]) for feature in features), each.traits]
-        for head, each in zip(heads, found, strict=True)
-    ]
-    columns += [*features, "what sets it apart"]
-    summary.append(Grid("Centroids, in original units", columns, cells, words=[len(columns) - 1]))
-    if k > len(found) or len(features) < len(found[0].values):
-        summary.append(
-            f"Shown: the {len(found)} largest of {k:,} clusters, and the {len(features)} most telling of "
-            f"{len(found[0].values):,} features. The centroids table has them all."
-        )
-    return summary
+        summary.append(_elbow(scores, "WSS" if chosen.loss is None else "loss"))
+    return summary + _clusters(analysis, chosen)
 
 
-def _elbow(scores: Sequence[Sequence[Any]], measure: str) -> Grid:
-    sums = [row[1] if measure == "WSS" else row[4] for row in scores]
-    widest = max(each or 0 for each in sums) or 1
+def _totals(score: ClusteringScore) -> Summary:
+    parts = []
+    if score.wss is not None:
+        wss, bss, tss = (format_number(each, 6) for each in (score.wss, score.bss, score.tss))
+        explained = f" ({(score.bss or 0) / score.tss:.0%} of the variation is between clusters)" if score.tss else ""
+        parts.append(f"WSS {wss}, BSS {bss}, TSS {tss}{explained}")
+    if score.loss is not None:
+        parts.append(f"loss {format_number(score.loss, 6)}")
+    if score.silhouette is not None:
+        parts.append(f"silhouette {score.silhouette:.3f}")
+    sentence = "; ".join(parts)
+    return [f"{sentence[0].upper()}{sentence[1:]}."] if parts else []
+
+
+def _elbow(scores: list[ClusteringScore], measure: str) -> Grid:
+    values = [score.wss if measure == "WSS" else score.loss for score in scores]
+    largest = max(value or 0 for value in values) or 1
     rows = [
         (
-            str(k),
-            figure(within, 5),
-            "" if within is None else "█" * max(1, round(_BAR * within / widest)),
-            "" if score is None else f"{score:.3f}",
-            "<- best" * is_chosen,
+            str(score.k),
+            format_number(value, 5),
+            "" if value is None else "█" * max(1, round(_BAR_WIDTH * value / largest)),
+            "" if score.silhouette is None else f"{score.silhouette:.3f}",
+            "<- best" if score.is_chosen else "",
         )
-        for (k, *_, score, is_chosen), within in zip(scores, sums, strict=True)
+        for score, value in zip(scores, values, strict=True)
     ]
-    return Grid("The elbow, and the choice by silhouette", ("k", measure, "", "silhouette", ""), rows, words=[2, 4])
+    columns = ("k", measure, "", "silhouette", "")
+    return Grid("The elbow, and the choice by silhouette", columns, rows, text_columns=[2, 4])
+
+
+def _clusters(analysis: StoredAnalysis, chosen: ClusteringScore) -> Summary:
+    """Tabulate the largest clusters, with their centroids if the rows have coordinates."""
+    ((all_features,),) = analysis.rows(sql("SELECT features FROM $settings", settings=analysis.stored["_clustering"]))
+    profiles = read_profiles(analysis, all_features, _SHOWN_CLUSTERS)
+    columns = ["cluster", "size"] if chosen.loss is None else ["cluster", "size", "medoid"]
+    rows = [[str(each.cluster), f"{each.size:,}", *([each.medoid] if each.medoid else [])] for each in profiles]
+    shown = f"Shown: the {len(profiles)} largest of {chosen.k:,}"
+    if chosen.wss is None:
+        grid = Grid("Clusters", columns, rows)
+        return [grid, f"{shown}."] if len(profiles) < chosen.k else [grid]
+    features, feature_count = distinguishing_features(profiles, _SHOWN_FEATURES), len(profiles[0].means)
+    columns += [*features, "what sets it apart"]
+    for row, profile in zip(rows, profiles, strict=True):
+        row += [*(format_number(profile.means[feature]) for feature in features), profile.traits]
+    summary: Summary = [Grid("Centroids, in original units", columns, rows, text_columns=[len(columns) - 1])]
+    if len(profiles) < chosen.k or len(features) < feature_count:
+        summary.append(
+            f"{shown} clusters, and the {len(features)} most telling of {feature_count:,} features. "
+            "The centroids table has them all."
+        )
+    return summary

@@ -1,48 +1,57 @@
-"""Highlights, pairs kept apart and changes, as small tables."""
+"""Tabulates highlights, pairs kept apart and changes. Each table starts with the columns of `--by`."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from pipeline.reporting.data.findings import Apart, Change, Found, Highlight
+from pipeline.reporting.data.findings import Finding, Highlight, NegativePair, RuleChange
 from pipeline.reporting.grid import Grid
 from pipeline.text import counted
 
-KEY = "Adjusted lift: how many times as often the sides meet as they would by chance, given the sizes of the baskets."
+
+def highlights(rows: list[Highlight], by: list[str]) -> Grid:
+    columns = {
+        "adjusted lift": [f"{row.adjusted_lift:,.2f}" for row in rows],
+        "lift": [f"{row.lift:,.2f}" for row in rows],
+        "confidence": [f"{row.confidence:.1%}" for row in rows],
+        "baskets": [f"{row.baskets:,}" for row in rows],
+    }
+    if any(row.customers is not None for row in rows):
+        columns["customers"] = [f"{row.customers or 0:,}" for row in rows]
+    if any(row.revenue is not None for row in rows):
+        columns["revenue"] = [f"{row.revenue or 0:,.2f}" for row in rows]
+    columns["rule"] = [_describe(row) for row in rows]
+    return _grid("Highlights", by, rows, columns)
 
 
-def highlights(found: Found[Highlight]) -> Grid:
-    has_revenue = any(it.revenue is not None for it in found.rows)
-    has_customers = any(it.customers is not None for it in found.rows)
-    cells = []
-    for it in found.rows:
-        figures = [f"{it.adjusted_lift:,.2f}", f"{it.lift:,.2f}", f"{it.confidence:.1%}", f"{it.baskets:,}"]
-        figures += [f"{it.customers or 0:,}"] * has_customers + [f"{it.revenue or 0:,.2f}"] * has_revenue
-        words = f"{it.family} (a family of {it.family_size:,}), as in {it.rule}" if it.family else it.rule
-        cells.append([*figures, words + f", and in {counted(it.others, 'other group')}" * bool(it.others)])
-    columns = ["adjusted lift", "lift", "confidence", "baskets", *["customers"] * has_customers]
-    return _grid("Highlights", found, [*columns, *["revenue"] * has_revenue, "rule"], cells)
+def _describe(row: Highlight) -> str:
+    text = f"{row.family} (a family of {row.family_size:,}), as in {row.rule}" if row.family else row.rule
+    return f"{text}, and in {counted(row.other_groups, 'other group')}" if row.other_groups else text
 
 
-def apart(found: Found[Apart]) -> Grid:
-    cells = [[f"{it.adjusted_lift:.2f}", f"{it.baskets:,}", f"{it.expected:,.0f}", it.pair] for it in found.rows]
-    return _grid("Kept apart", found, ["adjusted lift", "baskets", "expected", "pair"], cells)
+def negative_pairs(rows: list[NegativePair], by: list[str]) -> Grid:
+    columns = {
+        "adjusted lift": [f"{row.adjusted_lift:.2f}" for row in rows],
+        "baskets": [f"{row.baskets:,}" for row in rows],
+        "expected": [f"{row.expected:,.0f}" for row in rows],
+        "pair": [row.pair for row in rows],
+    }
+    return _grid("Kept apart", by, rows, columns)
 
 
-def changes(found: Found[Change]) -> Grid:
-    cells = [
-        [*_side(it.baskets, it.antecedent_baskets), *_side(it.other_baskets, it.other_antecedent_baskets), it.rule]
-        for it in found.rows
-    ]
-    return _grid("Real changes", found, ["confidence", "baskets", "other side", "its baskets", "rule"], cells)
+def changes(rows: list[RuleChange], by: list[str]) -> Grid:
+    columns = {
+        "confidence": [f"{row.baskets / row.antecedent_baskets:.1%}" for row in rows],
+        "baskets": [f"{row.baskets:,} of {row.antecedent_baskets:,}" for row in rows],
+        "other side": [f"{row.other_baskets / row.other_antecedent_baskets:.1%}" for row in rows],
+        "its baskets": [f"{row.other_baskets:,} of {row.other_antecedent_baskets:,}" for row in rows],
+        "rule": [row.rule for row in rows],
+    }
+    return _grid("Real changes", by, rows, columns)
 
 
-def _side(both: int, left: int) -> tuple[str, str]:
-    return f"{both / left:.1%}", f"{both:,} of {left:,}"
-
-
-def _grid(title: str, found: Found[Any], columns: Sequence[str], cells: Sequence[Sequence[str]]) -> Grid:
+def _grid(title: str, by: list[str], findings: Sequence[Finding], columns: dict[str, list[str]]) -> Grid:
+    """Put each finding's group before its cells. The last column holds words, and the others figures."""
     rows = [
-        [*("NULL" if value is None else value for value in it.group), *row]
-        for it, row in zip(found.rows, cells, strict=True)
+        [*("NULL" if value is None else value for value in finding.group), *(each[at] for each in columns.values())]
+        for at, finding in enumerate(findings)
     ]
-    return Grid(title, [*found.by, *columns], rows, words=[*range(len(found.by)), len(found.by) + len(columns) - 1])
+    return Grid(title, [*by, *columns], rows, text_columns=[*range(len(by)), len(by) + len(columns) - 1])

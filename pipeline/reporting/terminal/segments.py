@@ -1,27 +1,27 @@
-"""What `segment` says when it has finished."""
+"""Builds the summary of `segment`."""
 
-from pipeline.reporting.data import segments
+from pipeline.reporting.data.segments import read_segments
 from pipeline.reporting.grid import Grid, Summary
 from pipeline.reporting.terminal.summaries import Finished
 
 
 def summary(finished: Finished) -> Summary:
-    found = segments.read(finished.engine, finished.stored)
+    segments, _, verdict, traits = read_segments(finished)
     rows = [
         (
-            str(it.cluster),
-            it.name,
-            f"{it.customers:,}",
-            f"{it.share:.1%}",
-            f"{it.revenue_share or 0:.1%}",
-            "" if it.stability is None else f"{it.stability:.2f}",
+            str(segment.cluster),
+            segment.name,
+            f"{segment.customers:,}",
+            f"{segment.share:.1%}",
+            f"{segment.revenue_share or 0:.1%}",
+            "" if segment.stability is None else f"{segment.stability:.2f}",
         )
-        for it in found.segments
+        for segment in segments
     ]
     return [
         finished.headline("line", customer=finished.count("customers"), segment=len(rows)),
-        Grid("Segments", ("", "name", "customers", "share", "share of money", "stability"), rows, words=[1]),
-        *(f"{each.cluster}. {each.description}" for each in found.segments),
-        *filter(None, [found.traits]),
-        found.verdict,
+        Grid("Segments", ("", "name", "customers", "share", "share of money", "stability"), rows, text_columns=[1]),
+        *(f"{segment.cluster}. {segment.description}" for segment in segments),
+        *([traits] if traits else []),
+        verdict,
     ]

@@ -1,44 +1,40 @@
-"""What each command says when it has finished."""
+"""Builds the summary that each command prints when it has finished."""
 
-from __future__ import annotations
-
+import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pipeline.reporting.data import findings
+from pipeline.findings.schema import CHANGES, HIGHLIGHTS, PAIRS
+from pipeline.options.sales import SalesOptions
+from pipeline.reporting.data import findings, others
+from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.grid import Grid, Summary
 from pipeline.reporting.terminal import centroids
 from pipeline.reporting.terminal import findings as grids
-from pipeline.reporting.wording import figure
+from pipeline.reporting.wording import format_number
 from pipeline.results.runs import Run
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import Sql, sql
 from pipeline.text import counted
 
-if TYPE_CHECKING:
-    from pipeline.engines.duck import DuckDB
-    from pipeline.results.catalog import Catalog
-
-_SHOWN = 10
+_SHOWN_FINDINGS, _SHOWN_PAIRS = 10, 5
 
 
 @dataclass(frozen=True)
-class Finished:
-    engine: DuckDB
-    stored: Catalog
+class Finished(StoredAnalysis):
+    """A run that has finished, with the tables that it staged. Every summary is made from one."""
+
     run: Run
 
     def rows(self, query: Sql) -> list[tuple[Any, ...]]:
+        """Run a query that `--show-sql` leaves out, as it is no part of the command's work."""
         return self.engine.rows(query, is_shown=False)
 
-    def count(self, table: str) -> int:
-        return int(self.rows(sql("SELECT count(*) FROM $table", table=self.stored[table]))[0][0])
-
-    def headline(self, read: str, **counts: int) -> str:
-        """What was read, the baskets in it, and then how many there are of each of these nouns."""
-        if self.run.outcome.baskets and read != "basket":
+    def headline(self, row_noun: str, **counts: int) -> str:
+        """Say how many rows were read, how many baskets and how many of each of these nouns there are, and the time."""
+        if self.run.outcome.baskets and row_noun != "basket":
             counts = {"basket": self.run.outcome.baskets} | counts
-        parts = [counted(self.run.outcome.rows_read, read), *(counted(count, noun) for noun, count in counts.items())]
-        return f"{', '.join(parts)}, in {self.run.seconds:.1f} s."
+        counts = {row_noun: self.run.outcome.rows_read} | counts
+        return f"{', '.join(counted(count, noun) for noun, count in counts.items())}, in {self.run.seconds:.1f} s."
 
 
 def load_sales(finished: Finished) -> Summary:
@@ -49,8 +45,8 @@ def load_sales(finished: Finished) -> Summary:
     sales = description.own(finished.engine, finished.stored)
     assert sales
     counts = {"line": sales.lines, "basket": sales.baskets} | counts
-    held = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
-    summary: Summary = [f"{held}, in {finished.run.seconds:.1f} s."]
+    totals = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    summary: Summary = [f"{totals}, in {finished.run.seconds:.1f} s."]
     if skipped := finished.run.outcome.rows_skipped:
         summary.append(f"{counted(skipped, 'line')} with no basket key, which no analysis will count.")
     if without_item := finished.run.outcome.rows_without_item:
@@ -62,105 +58,113 @@ def load_sales(finished: Finished) -> Summary:
 
 
 def rules(finished: Finished) -> Summary:
-    ((items,),) = finished.rows(sql("SELECT count(DISTINCT item) FROM $items", items=finished.stored["items"]))
-    headline = finished.headline("line", item=items, itemset=finished.count("_itemsets"), rule=finished.count("_rules"))
-    return [headline, *left_out(finished.run), *(_highlights(finished, "rules") if finished.count("_rules") else [])]
+    items, rules = finished.count("items", distinct="item"), finished.count("_rules")
+    headline = finished.headline("line", item=items, itemset=finished.count("_itemsets"), rule=rules)
+    return [headline, *skipped_lines(finished.run), *(_highlights(finished, "rules") if rules else [])]
 
 
 def affinities(finished: Finished) -> Summary:
-    engine, stored = finished.engine, finished.stored
-    together, apart = (findings.count(engine, stored, "_pairs", sql("direction = $way", way=way)) for way in (1, -1))
-    ((items,),) = finished.rows(sql("SELECT count(DISTINCT item) FROM $items", items=stored["_pair_items"]))
-    ((families,),) = finished.rows(sql("SELECT count(DISTINCT family) FROM $members", members=stored["families"]))
-    summary: Summary = [finished.headline("line", item=items, pair=finished.count("_pairs")), *left_out(finished.run)]
+    items = finished.count("_pair_items", distinct="item")
+    summary = [finished.headline("line", item=items, pair=finished.count("_pairs")), *skipped_lines(finished.run)]
+    together, apart = finished.count("_pairs", sql("direction = 1")), finished.count("_pairs", sql("direction = -1"))
     if together or apart:
-        kin = "1 family" if families == 1 else f"{families:,} families"
-        summary.append(f"Beyond chance: {counted(together, 'pair')} together, {apart:,} kept apart, and {kin}.")
-    shown = _highlights(finished, "pairs") if together or not apart else []
+        count = finished.count("families", distinct="family")
+        families = "1 family" if count == 1 else f"{count:,} families"
+        summary.append(f"Beyond chance: {counted(together, 'pair')} together, {apart:,} kept apart, and {families}.")
+    if together or not apart:
+        summary += _highlights(finished, "pairs")
     if apart:
-        shown += [grids.apart(findings.apart(engine, stored, _SHOWN // 2)), findings.WHY_APART]
-    query = "SELECT count(DISTINCT item) FILTER (score IS NOT NULL) FROM $neighbours"
-    ((linked,),) = finished.rows(sql(query, neighbours=stored["neighbours"]))
-    beside = (
-        f"The neighbours table lists what to show beside every item. {linked:,} have some that are bought with them."
-    )
-    return [*summary, *shown, beside]
+        summary += [
+            grids.negative_pairs(findings.negative_pairs(finished, _SHOWN_PAIRS), finished.group_columns(PAIRS)),
+            "Such items are substitutes, or have different buyers, or were not on sale at the same time or place.",
+        ]
+    linked = finished.count("neighbours", sql("score IS NOT NULL"), distinct="item")
+    return [
+        *summary,
+        f"The neighbours table lists what to show beside every item. {linked:,} have some that are bought with them.",
+    ]
 
 
-def compare(finished: Finished) -> Summary:
-    engine, stored = finished.engine, finished.stored
-    real = findings.count(engine, stored, "changes", sql("is_significant"))
-    other = getattr(finished.run.options, "against", None) or "the other groups"
-    summary: Summary = [finished.headline("basket", comparison=finished.count("changes"))]
-    if not real:
-        return [*summary, f"Against {other}, no rule differs by more than chance could explain."]
-    grid = grids.changes(findings.changes(engine, stored, _SHOWN))
-    note = "These are the surest, with each item once. The changes table has them all."
-    return [*summary, f"Against {other}, {real:,} of them differ by more than chance.", grid, note]
+def changes(finished: Finished, against: str | None) -> Summary:
+    """Summarise `compare`, which set this analysis against another, or else each group against the rest."""
+    headline, other = finished.headline("basket", comparison=finished.count("changes")), against or "the other groups"
+    if not (significant := finished.count("changes", sql("is_significant"))):
+        return [headline, f"Against {other}, no rule differs by more than chance could explain."]
+    return [
+        headline,
+        f"Against {other}, {significant:,} of them differ by more than chance.",
+        grids.changes(findings.changes(finished, _SHOWN_FINDINGS), finished.group_columns(CHANGES)),
+        "These are the surest, with each item once. The changes table has them all.",
+    ]
 
 
 def _highlights(finished: Finished, table: str) -> Summary:
-    if (found := findings.highlights(finished.engine, finished.stored, _SHOWN)).rows:
+    """Tabulate the first highlights, or say why there are none. They were picked from `table`."""
+    if highlights := findings.highlights(finished, _SHOWN_FINDINGS):
         total = finished.count("highlights")
         return [
-            grids.highlights(found),
-            grids.KEY,
+            grids.highlights(highlights, finished.group_columns(HIGHLIGHTS)),
+            "Adjusted lift: how many times as often the sides meet as they would by chance, "
+            "given the sizes of the baskets.",
             f"The highlights table has {counted(total, 'row')}. All the {table} are in the {table} table.",
         ]
-    few = ", or fewer than 10 customers are behind it" * bool(getattr(finished.run.options, "customer", None))
-    return [f"{findings.NOTHING[:-1]}{few}. The {table} table has them all."]
+    reason = "given the sizes of the baskets and all that was searched, chance could explain every finding"
+    if isinstance(finished.run.options, SalesOptions) and finished.run.options.customer:
+        reason += ", or fewer than 10 customers are behind it"
+    return [f"Nothing stands out: {reason}. The {table} table has them all."]
 
 
-def left_out(run: Run) -> Summary:
-    skipped, without_item = run.outcome.rows_skipped, run.outcome.rows_without_item
-    parts = [f"{counted(skipped, 'line')} skipped for having no basket key"] * bool(skipped)
-    parts += [f"{counted(without_item, 'line')} without an item"] * bool(without_item)
-    return [*_returned(run), *["; ".join(parts) + "."] * bool(parts)]
+def skipped_lines(run: Run) -> Summary:
+    """Say how many lines were returns, had no basket key, or had no item."""
+    parts = []
+    if skipped := run.outcome.rows_skipped:
+        parts.append(f"{counted(skipped, 'line')} skipped for having no basket key")
+    if without_item := run.outcome.rows_without_item:
+        parts.append(f"{counted(without_item, 'line')} without an item")
+    return [*_returns(run), "; ".join(parts) + "."] if parts else _returns(run)
 
 
-def _returned(run: Run) -> Summary:
+def _returns(run: Run) -> Summary:
     returned = run.outcome.rows_returned
     text = f"{counted(returned, 'return')} left out, for a quantity of 0 or less. To count them, add --returns keep."
     return [text] if returned else []
 
 
 def cluster(finished: Finished) -> Summary:
-    return [
-        finished.headline("row", feature=finished.count("scaling"), cluster=finished.count("clusters")),
-        *centroids.summarise(finished.engine, finished.stored),
-    ]
+    headline = finished.headline("row", feature=finished.count("scaling"), cluster=finished.count("clusters"))
+    return [headline, *centroids.summarise(finished)]
 
 
 def assign(finished: Finished) -> Summary:
-    query = load("reporting/data/assigned_clusters", assignments=finished.stored["assignments"], most=None)
     names = finished.run.outcome.labels
     rows = [
-        (f"{cluster} {names.get(str(cluster), '')}".strip(), f"{count:,}", figure(distance))
-        for cluster, count, distance in sorted(finished.rows(query))
+        (f"{cluster} {names.get(str(cluster), '')}".strip(), f"{size:,}", format_number(distance))
+        for cluster, size, distance in sorted(others.assigned_clusters(finished))
     ]
-    return [
-        finished.headline("row", assignment=finished.count("assignments")),
-        Grid("Assigned", ("cluster", "rows", "mean distance"), rows, words=[0] * bool(names)),
-    ]
+    grid = Grid("Assigned", ("cluster", "rows", "mean distance"), rows, text_columns=[0] if names else [])
+    return [finished.headline("row", assignment=finished.count("assignments")), grid]
 
 
 def distances(finished: Finished) -> Summary:
-    query = load("reporting/data/closest_pairs", distances=finished.stored["distances"], most=5)
-    rows = [(a, b, figure(distance)) for a, b, distance in finished.rows(query)]
-    return [
-        finished.headline("row", pair=finished.count("distances")),
-        Grid("The closest pairs", ("id_a", "id_b", "distance"), rows, words=[0, 1]),
-    ]
+    rows = others.closest_pairs(finished, _SHOWN_PAIRS)
+    grid = Grid("The closest pairs", ("id_a", "id_b", "distance"), rows, text_columns=[0, 1])
+    return [finished.headline("row", pair=finished.count("distances")), grid]
 
 
 def customers(finished: Finished) -> Summary:
-    rows = [
-        (name, *map(figure, rest))
-        for name, *rest in finished.rows(load("reporting/data/customer_spread", customers=finished.stored["customers"]))
-    ]
-    grid = Grid("Per customer", ("", "lowest", "median", "mean", "highest"), rows, words=[0])
-    return [finished.headline("line", customer=finished.count("customers")), *_returned(finished.run), grid]
+    rows = others.customer_spread(finished)
+    grid = Grid("Per customer", ("", "lowest", "median", "mean", "highest"), rows, text_columns=[0])
+    return [finished.headline("line", customer=finished.count("customers")), *_returns(finished.run), grid]
+
+
+def output_file(output: str | os.PathLike[str] | None) -> Summary:
+    """Name the file that `--output` wrote, if there is one."""
+    return [f"Wrote {output}."] if output else []
+
+
+def compare(finished: Finished) -> Summary:
+    return changes(finished, getattr(finished.run.options, "against", None))
 
 
 def written(finished: Finished) -> Summary:
-    return [f"Wrote {output}." for output in [getattr(finished.run.options, "output", None)] if output]
+    return output_file(getattr(finished.run.options, "output", None))

@@ -1,1 +1,1 @@
-"""What each part of the report says. The templates in `page/` decide how it looks."""
+"""Gathers what each section of the report says. The section's template, in `page/`, decides how it looks."""

@@ -1,99 +1,68 @@
-"""The report's first sections: highlights, families, pairs kept apart, and changes."""
+"""Gathers the report's first sections: highlights, families, pairs kept apart, and changes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Sequence
 
-from pipeline.engines.duck import DuckDB
-from pipeline.reporting.data import findings, history, items
-from pipeline.reporting.data.findings import Apart, Change, Family, Found, Highlight
-from pipeline.reporting.data.rules import Mined
-from pipeline.reporting.html.sections import groups
-from pipeline.results.catalog import Catalog
+from pipeline.reporting.data import findings, items
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.rules import RuleSet
+from pipeline.reporting.html.templates import Content
 from pipeline.statements import sql
 
-_SHOWN, _FEW = 10, 6
-_Row = TypeVar("_Row")
+_SHOWN_HIGHLIGHTS, _SHOWN_FAMILIES, _SHOWN_PAIRS, _SHOWN_CHANGES, _SHOWN_GROUPS = 10, 6, 6, 10, 50
 
 
-@dataclass(frozen=True)
-class Listed(Generic[_Row]):
-    """The first rows of a table of findings."""
-
-    by: list[str]
-    rows: list[_Row]
-    total: int
-    # For each item in the rows.
-    captions: dict[str, str]
-
-
-@dataclass(frozen=True)
-class Highlights:
-    # None in a database from before there were any.
-    listed: Listed[Highlight] | None
-    # The rules, unless the highlights are from a later `affinities`.
-    mined: Mined | None
-    top: str
-    # Those of the command that found them.
-    options: dict[str, Any]
-    groups: groups.Compared | None
+def highlights(analysis: StoredAnalysis, rule_set: RuleSet | None) -> Content:
+    """Gather the highlights, which are from whichever of `rules` and `affinities` ran last."""
+    commands = [run.command for run in analysis.past_runs if run.command in ("rules", "affinities")]
+    if commands[-1:] == ["affinities"]:
+        rule_set = None
+    listing = None  # A database from an early release has no highlights.
+    if analysis.stored.has("highlights"):
+        listing = _listing(analysis, findings.highlights(analysis, _SHOWN_HIGHLIGHTS), analysis.count("highlights"))
+    return {
+        "listing": listing,
+        "rule_set": rule_set,
+        "options": analysis.options_of("rules", "affinities"),
+        "groups": _compare_groups(rule_set) if rule_set and rule_set.by else None,
+    }
 
 
-@dataclass(frozen=True)
-class KeptApart:
-    listed: Listed[Apart]
-    # The column that both items of each pair share.
-    within: str | None
+def families(analysis: StoredAnalysis) -> Content | None:
+    rows = findings.families(analysis) if analysis.stored.has("families") else []
+    return _listing(analysis, rows[:_SHOWN_FAMILIES], len(rows)) if rows else None
 
 
-@dataclass(frozen=True)
-class Changes:
-    listed: Listed[Change]
-    tested: int
-    # The other analysis, unless groups were compared.
-    against: str | None
-
-
-def highlights(engine: DuckDB, stored: Catalog, mined: Mined | None, runs: list[history.PastRun]) -> Highlights:
-    command = next((run.command for run in reversed(runs) if run.command in ("rules", "affinities")), "rules")
-    options, mined = history.options_of(runs, command), mined if command == "rules" else None
-    listed = None
-    if stored.has("highlights"):
-        found = findings.highlights(engine, stored, _SHOWN)
-        codes = (item for it in found.rows for item in (*it.antecedent, *it.consequent))
-        listed = _listed(engine, stored, found, findings.count(engine, stored, "highlights"), codes)
-    compared = groups.compared(mined) if mined and mined.by else None
-    top = groups.about_top(mined, runs) if mined else ""
-    return Highlights(listed, mined, top, options, compared)
-
-
-def families(engine: DuckDB, stored: Catalog) -> Listed[Family] | None:
-    if not (every := stored.has("families") and findings.families(engine, stored, items.captions(stored))):
+def negative_pairs(analysis: StoredAnalysis) -> Content | None:
+    if not analysis.stored.has("pairs"):
         return None
-    shown = every[:_FEW]
-    return _listed(engine, stored, Found([], shown), len(every), (item for it in shown for item in it.items))
+    rows, total = findings.negative_pairs(analysis, _SHOWN_PAIRS), analysis.count("pairs", sql("relation = 'apart'"))
+    return {"listing": _listing(analysis, rows, total), "within": analysis.options_of("affinities").get("within")}
 
 
-def apart(engine: DuckDB, stored: Catalog, runs: list[history.PastRun]) -> KeptApart | None:
-    if not stored.has("pairs"):
+def changes(analysis: StoredAnalysis) -> Content | None:
+    if not analysis.stored.has("changes"):
         return None
-    found = findings.apart(engine, stored, _FEW)
-    total = findings.count(engine, stored, "pairs", sql("relation = 'apart'"))
-    listed = _listed(engine, stored, found, total, (item for it in found.rows for item in it.items))
-    return KeptApart(listed, history.options_of(runs, "affinities").get("within"))
+    rows, total = findings.changes(analysis, _SHOWN_CHANGES), analysis.count("changes", sql("is_significant"))
+    return {
+        "listing": _listing(analysis, rows, total),
+        "tested": analysis.count("changes"),
+        "against": analysis.options_of("compare").get("against"),
+    }
 
 
-def changes(engine: DuckDB, stored: Catalog, runs: list[history.PastRun]) -> Changes | None:
-    if not stored.has("changes"):
-        return None
-    found = findings.changes(engine, stored, _SHOWN)
-    real = findings.count(engine, stored, "changes", sql("is_significant"))
-    listed = _listed(engine, stored, found, real, (item for it in found.rows for item in it.items))
-    return Changes(
-        listed, findings.count(engine, stored, "changes"), history.options_of(runs, "compare").get("against")
-    )
+def _listing(analysis: StoredAnalysis, rows: Sequence[findings.Finding], total: int) -> Content:
+    """Gather the first rows of a table that has `total` in all, with the captions of their items."""
+    captions = items.look_up(analysis, (item for row in rows for item in row.items))
+    return {"rows": rows, "total": total, "captions": captions}
 
 
-def _listed(engine: DuckDB, stored: Catalog, found: Found[_Row], total: int, codes: Iterable[str]) -> Listed[_Row]:
-    captions = {code: item.caption for code, item in items.named(engine, stored, codes).items()}
-    return Listed(found.by, found.rows, total, captions)
+def _compare_groups(rule_set: RuleSet) -> Content:
+    """Divide the groups of `--by` by what was found in them. Each list starts with the largest."""
+    groups = rule_set.groups()
+    first_highlight = {rule.group: rule for rule in rule_set.highlights(len(groups), max_rank=1)}
+    return {
+        "with_highlights": [(group, first_highlight[group.key]) for group in groups if group.key in first_highlight],
+        "with_rules_only": [group for group in groups if group.rules and group.key not in first_highlight],
+        "without_rules": [group for group in groups if not group.rules],
+        "shown": _SHOWN_GROUPS,
+    }

@@ -1,23 +1,22 @@
-"""What every analysis knows of each item, as the page's script takes it. Items are known there by their captions."""
+"""Gathers the facts that every analysis has on each item, as the JSON that `lookup.js` reads."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pipeline.engines.duck import DuckDB
 from pipeline.findings.schema import CHANGES, HIGHLIGHTS, PAIRS
 from pipeline.mining.output import stored_groups
 from pipeline.mining.schema import ITEMS
 from pipeline.recommending.schema import NEIGHBOURS, OFFERS
 from pipeline.reporting.data import findings, items
+from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.groups import group_key, group_title
-from pipeline.reporting.wording import clipped
-from pipeline.results.catalog import Catalog
+from pipeline.reporting.html.templates import Content
+from pipeline.reporting.wording import shorten
 from pipeline.results.schema import Table
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import Value, load, sql
 
-MOST_ITEMS = 8_000
-# An item has at most so many facts of one kind.
-_EACH = 3
+# An item has at most so many facts on one topic, and so many neighbours in one fact.
+_FACTS_PER_ITEM, _NEIGHBOURS = 3, 5
 
 
 class _Topic(NamedTuple):
@@ -25,11 +24,10 @@ class _Topic(NamedTuple):
     # With a place for each of a fact's figures.
     text: str
     table: Table
-    # Gives a group, the items that the fact is about, those to show on its left and on its right, and its figures.
+    # The file in `sql/reporting/lookup/`.
     statement: str
 
 
-_SALES = _Topic("Sales", "Baskets: {0}. Place among all items: {1}.", ITEMS, "item_sales")
 _TOPICS = (
     _Topic("Highlights", "{0}% of the time, in {1} baskets: {2} times chance.", HIGHLIGHTS, "item_highlights"),
     _Topic("Customers also bought", "", NEIGHBOURS, "item_neighbours"),
@@ -39,45 +37,48 @@ _TOPICS = (
 )
 
 
-def build(engine: DuckDB, analyses: list[Catalog], room: float) -> dict[str, Any]:
-    most, is_partial = max(50, int(MOST_ITEMS * room)), False
-    places: dict[str, tuple[int, str]] = {}
-    topics = []
-    for stored in analyses:
-        found = list(_facts(engine, stored, most))
-        codes = (item for _, _, rows in found for row in rows for side in row[1:4] for item in side)
-        numbers = {
-            code: places.setdefault(item.caption, (len(places), clipped(code)))[0]
-            for code, item in items.named(engine, stored, codes).items()
-        }
-        for title, text, rows in found:
-            packed = [
-                [group_title(tuple(row[0])), *([numbers[item] for item in side] for side in row[1:4]), *row[4:]]
+def build(analyses: list[StoredAnalysis], most: int) -> Content:
+    """Gather the facts on each analysis's commonest items. Analyses share an item if it has the same caption."""
+    numbers: dict[str, int] = {}
+    names: list[list[str]] = []
+    topics, is_partial = [], False
+    for analysis in analyses:
+        facts = list(_read_facts(analysis, most))
+        codes = (code for _, _, rows in facts for row in rows for side in row[1:4] for code in side)
+        captions = items.look_up(analysis, codes)
+        for code, caption in captions.items():
+            if caption not in numbers:
+                numbers[caption] = len(names)
+                names.append([caption, shorten(code)])
+        name = analysis.stored.schema if len(analyses) > 1 else ""
+        for title, text, rows in facts:
+            encoded = [
+                [group_title(row[0]), *([numbers[captions[code]] for code in side] for side in row[1:4]), *row[4:]]
                 for row in rows
             ]
-            analysis = stored.schema * (len(analyses) > 1)
-            topics.append({"title": title, "text": text, "analysis": analysis, "rows": packed})
-        is_partial |= engine.row(sql("SELECT count(*) FROM ($all)", all=items.captions(stored)))[0] > most
-    names = [[caption, code] for caption, (_, code) in places.items()]
+            topics.append({"title": title, "text": text, "analysis": name, "rows": encoded})
+        is_partial |= analysis.engine.row(sql("SELECT count(*) FROM ($all)", all=items.captions(analysis)))[0] > most
     return {"items": names, "topics": topics, "most": most if is_partial else None}
 
 
-def _facts(engine: DuckDB, stored: Catalog, most: int) -> Iterator[tuple[str, str, list[tuple[Any, ...]]]]:
-    """For the commonest items."""
-    captions = items.captions(stored)
-    wanted = sql("FROM ($captions) ORDER BY baskets DESC, item LIMIT $most", captions=captions, most=most)
+def _read_facts(analysis: StoredAnalysis, most: int) -> Iterator[tuple[str, str, list[tuple[Any, ...]]]]:
+    """Yield each topic's title, text and facts.
 
-    def read(topic: _Topic, table: Sql, by: list[str]) -> tuple[str, str, list[tuple[Any, ...]]]:
-        values = {"table": table, "group": group_key(by), "wanted": wanted}
-        query = load(f"reporting/data/{topic.statement}", **values, each=_EACH, most=_EACH * most)
-        return topic.title, topic.text, engine.rows(query)
-
-    if stored.has(ITEMS.name):
-        yield read(_SALES, stored[ITEMS.name], findings.group_columns(engine, stored, ITEMS))
+    A fact is a group, the items that it is about, those to show on its left, those on its right, and its figures.
+    """
+    values: dict[str, Value] = {"items": items.commonest(analysis, most), "neighbours": _NEIGHBOURS}
+    values |= {"per_item": _FACTS_PER_ITEM, "most": _FACTS_PER_ITEM * most}
+    if analysis.stored.has("items"):
+        table, by = analysis.stored["items"], analysis.group_columns(ITEMS)
     else:
-        yield read(_SALES, stored[items.OF_PAIRS], stored_groups(findings.group_columns(engine, stored, PAIRS)))
-    if stored.has("families"):
-        kin = findings.families(engine, stored, captions)
-        yield "Family", "", [(each.group, each.items, each.items, []) for each in kin[: most // 3]]
-    for topic in (each for each in _TOPICS if stored.has(each.table.name)):
-        yield read(topic, stored[topic.table.name], findings.group_columns(engine, stored, topic.table))
+        table, by = analysis.stored["_pair_items"], stored_groups(analysis.group_columns(PAIRS))
+    sales = analysis.rows(load("reporting/lookup/item_sales", table=table, group=group_key(by), **values))
+    yield "Sales", "Baskets: {0}. Place among all items: {1}.", sales
+    if analysis.stored.has("families"):
+        # A family has three items or more.
+        families = findings.families(analysis)[: most // 3]
+        yield "Family", "", [(family.group, family.items, family.items, []) for family in families]
+    for topic in _TOPICS:
+        if analysis.stored.has(topic.table.name):
+            rows = analysis.grouped_rows(f"reporting/lookup/{topic.statement}", topic.table, **values)
+            yield topic.title, topic.text, rows

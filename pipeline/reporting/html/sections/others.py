@@ -1,40 +1,39 @@
-"""A short table for each result that has no section of its own."""
+"""Gathers a short table for each result that has no section of its own."""
 
-from pipeline.engines.duck import DuckDB
-from pipeline.reporting.data.profiles import OF_CUSTOMERS
+from pipeline.reporting.data import others
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.profiles import RFM_HEADINGS
 from pipeline.reporting.grid import Grid
-from pipeline.reporting.wording import figure
-from pipeline.results.catalog import Catalog
-from pipeline.statements import load, sql
+from pipeline.reporting.wording import format_number
 from pipeline.text import counted
 
-TABLES = ("customers", "assignments", "distances")
-_SHOWN = 10
+_SHOWN_ROWS = 10
 
 
-def build(engine: DuckDB, stored: Catalog) -> list[Grid]:
+def build(analysis: StoredAnalysis) -> list[Grid]:
     return [
-        make(engine, stored, engine.row(sql("SELECT count(*) FROM $table", table=stored[table]))[0])
-        for table, make in zip(TABLES, (_customers, _assignments, _distances), strict=True)
-        if stored.has(table)
+        tabulate(analysis, analysis.count(table)) for table, tabulate in TABLES.items() if analysis.stored.has(table)
     ]
 
 
-def _customers(engine: DuckDB, stored: Catalog, count: int) -> Grid:
-    spread = engine.rows(load("reporting/data/customer_spread", customers=stored["customers"]))
-    rows = [(OF_CUSTOMERS[feature][0].capitalize(), *map(figure, rest)) for feature, *rest in spread]
-    return Grid(counted(count, "customer"), ("Measure", "Lowest", "Median", "Mean", "Highest"), rows, words=[0])
+def _customers(analysis: StoredAnalysis, count: int) -> Grid:
+    rows = [(RFM_HEADINGS[feature].capitalize(), *figures) for feature, *figures in others.customer_spread(analysis)]
+    return Grid(counted(count, "customer"), ("Measure", "Lowest", "Median", "Mean", "Highest"), rows, text_columns=[0])
 
 
-def _assignments(engine: DuckDB, stored: Catalog, count: int) -> Grid:
-    found = engine.rows(load("reporting/data/assigned_clusters", assignments=stored["assignments"], most=_SHOWN))
-    rows = [(str(cluster), f"{size:,}", figure(distance)) for cluster, size, distance in found]
-    part = f": the {_SHOWN} clusters that took most" * (sum(size for _, size, _ in found) < count)
-    return Grid(f"{counted(count, 'row')} assigned{part}", ("Cluster", "Rows", "Mean distance"), rows, words=[0])
+def _assignments(analysis: StoredAnalysis, count: int) -> Grid:
+    clusters = others.assigned_clusters(analysis)
+    rows = [(str(cluster), f"{size:,}", format_number(distance)) for cluster, size, distance in clusters[:_SHOWN_ROWS]]
+    title = f"{counted(count, 'row')} assigned"
+    if len(rows) < len(clusters):
+        title += f": the {len(rows)} clusters that took most"
+    return Grid(title, ("Cluster", "Rows", "Mean distance"), rows, text_columns=[0])
 
 
-def _distances(engine: DuckDB, stored: Catalog, count: int) -> Grid:
-    query = load("reporting/data/closest_pairs", distances=stored["distances"], most=_SHOWN)
-    rows = [(a, b, figure(gap)) for a, b, gap in engine.rows(query)]
+def _distances(analysis: StoredAnalysis, count: int) -> Grid:
+    rows = others.closest_pairs(analysis, _SHOWN_ROWS)
     title = f"The {len(rows)} closest of {counted(count, 'pair')}"
-    return Grid(title, ("Row", "Other row", "Distance"), rows, words=[0, 1])
+    return Grid(title, ("Row", "Other row", "Distance"), rows, text_columns=[0, 1])
+
+
+TABLES = {"customers": _customers, "assignments": _assignments, "distances": _distances}

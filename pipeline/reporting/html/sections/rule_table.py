@@ -1,11 +1,11 @@
-"""The rules as the page's script takes them: each item and group once, and a short list of numbers for each rule."""
+"""Encodes the table of rules as the JSON that `table.js` reads."""
 
 import math
 from typing import Any
 
 from pipeline.reporting.data.groups import group_title
-from pipeline.reporting.data.rules import Mined, Rule
-from pipeline.reporting.wording import clipped, joined
+from pipeline.reporting.data.rules import Rule, RuleSet
+from pipeline.reporting.wording import join_words, shorten
 
 _MEASURES = (
     "support",
@@ -20,13 +20,14 @@ _MEASURES = (
 )
 
 
-def packed(mined: Mined, rules: list[Rule]) -> dict[str, Any]:
-    used = {item for rule in rules for item in (*rule.antecedent, *rule.consequent)}
-    items = {item: at for at, item in enumerate(sorted(used, key=lambda item: (item.caption.casefold(), item.item)))}
+def encode(rule_set: RuleSet, rules: list[Rule]) -> dict[str, Any]:
+    """List each item and group once, so that a rule is only a short list of numbers."""
+    used = {item for rule in rules for item in rule.items}
+    items = {item: at for at, item in enumerate(sorted(used, key=lambda item: (item.caption.casefold(), item.code)))}
     groups = {key: at for at, key in enumerate(dict.fromkeys(rule.group for rule in rules))}
     return {
-        "items": [[item.caption, clipped(item.item)] for item in items],
-        "groups": list(map(group_title, groups)) if mined.by else [],
+        "items": [[item.caption, shorten(item.code)] for item in items],
+        "groups": list(map(group_title, groups)) if rule_set.by else [],
         "fields": ["id", "group", "antecedent", "consequent", "count", "revenue", "is_redundant", *_MEASURES],
         "rows": [
             [
@@ -35,35 +36,42 @@ def packed(mined: Mined, rules: list[Rule]) -> dict[str, Any]:
                 [items[item] for item in rule.antecedent],
                 [items[item] for item in rule.consequent],
                 rule.count,
-                _number(rule.revenue, 15),
+                _json_number(rule.revenue, 15),
                 int(rule.is_redundant),
-                *(_number(getattr(rule, measure), 8) for measure in _MEASURES),
+                *(_json_number(getattr(rule, measure), 8) for measure in _MEASURES),
             ]
             for rule in rules
         ],
         "has_revenue": any(rule.revenue is not None for rule in rules),
-        "is_partial": len(rules) < mined.rules,
+        "is_partial": len(rules) < rule_set.rule_count,
     }
 
 
-def part(mined: Mined, rules: list[Rule]) -> str:
-    if len(rules) == mined.rules:
+def describe_subset(rule_set: RuleSet, rules: list[Rule]) -> str:
+    """Say which rules the table has, unless it has them all."""
+    if len(rules) == rule_set.rule_count:
         return ""
-    redundant = sum(rule.is_redundant for rule in rules)
-    measures = ["lift", "support", "confidence", *["revenue"] * any(rule.revenue is not None for rule in rules)]
-    leaders = f"the highest by {joined(measures)}{', from each group in turn' * bool(mined.by)}"
-    if len(rules) - redundant == mined.rules - mined.redundant:
-        which = f"all {len(rules) - redundant:,} that are not redundant and, of the rest, {leaders}"
+    measures = ["lift", "support", "confidence"]
+    if any(rule.revenue is not None for rule in rules):
+        measures.append("revenue")
+    leaders = f"the highest by {join_words(measures)}"
+    if rule_set.by:
+        leaders += ", from each group in turn"
+    non_redundant = rule_set.rule_count - rule_set.redundant_count
+    if sum(not rule.is_redundant for rule in rules) == non_redundant:
+        which = f"all {non_redundant:,} that are not redundant and, of the rest, {leaders}"
     else:
-        which = f"of the {mined.rules - mined.redundant:,} that are not redundant, {leaders}"
+        which = f"of the {non_redundant:,} that are not redundant, {leaders}"
     return (
-        f"{len(rules):,} of {mined.rules:,} rules: {which}. "
+        f"{len(rules):,} of {rule_set.rule_count:,} rules: {which}. "
         "Search and filters see only these; the database's rules table has them all."
     )
 
 
-def _number(value: float | None, digits: int) -> float | str | None:
-    """JSON has no infinity, so it goes as the text that JavaScript's Number() reads."""
+def _json_number(value: float | None, digits: int) -> float | str | None:
+    """Round a measure. JSON has no infinity, so that goes as the text that JavaScript's Number() reads."""
     if value is None or math.isnan(value):
         return None
-    return float(f"{value:.{digits}g}") if math.isfinite(value) else "Infinity" if value > 0 else "-Infinity"
+    if math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return float(f"{value:.{digits}g}")

@@ -1,46 +1,27 @@
-"""The report's table of rules, and the charts and measures that explain it."""
-
-from dataclasses import dataclass
-from typing import Any
+"""Gathers the table of rules, and the charts and measures that explain it."""
 
 from pipeline.reporting.charts import network, rules
-from pipeline.reporting.charts.base import Chart
-from pipeline.reporting.data import history, items
-from pipeline.reporting.data import rules as rule_data
-from pipeline.reporting.data.rules import Mined, Rule
-from pipeline.reporting.html.sections import groups, measures, rule_table
-
-TABLE_RULES = 10_000
+from pipeline.reporting.data.rules import RuleSet
+from pipeline.reporting.html.sections import measures, rule_table
+from pipeline.reporting.html.templates import Content
+from pipeline.reporting.limits import ReportLimits
 
 
-@dataclass(frozen=True)
-class RulesSection:
-    mined: Mined
-    charts: dict[str, Chart]
+def build(rule_set: RuleSet, limits: ReportLimits) -> Content:
+    strongest, selection = network.strongest_rules(rule_set)
+    tabled = rule_set.best(limits.table_rules)
+    charts = [rules.items(rule_set)]
+    if tabled:
+        charts.append(rules.scatter(rule_set, limits.plotted_rules))
+    if strongest:
+        charts.append(network.network(rule_set, strongest, selection))
     # The rule that the measures are explained with.
-    example: Rule | None
-    measures: list[measures.Measure]
-    table: dict[str, Any]
-    table_part: str
-    top: str
-
-
-def build(mined: Mined, runs: list[history.PastRun], room: float) -> RulesSection:
-    """`room` is the share of the usual number of rules that the file can take."""
-    strongest = rule_data.strongest(mined, rule_data.FEATURED_RULES)
-    listed = rule_data.leading(mined, max(100, int(TABLE_RULES * room)))
-    charts = [rules.items(mined, items.commonest(mined.engine, mined.stored, rule_data.SHOWN_ITEMS))]
-    if listed:
-        charts.append(rules.scatter(mined, rule_data.sample(mined, max(100, int(rule_data.PLOTTED_RULES * room)))))
-    if strongest.rules:
-        charts.append(network.network(mined, strongest))
-    example = next(iter(strongest.rules + listed), None)
-    return RulesSection(
-        mined=mined,
-        charts={chart.name: chart for chart in charts},
-        example=example,
-        measures=measures.explained(example, listed) if example else [],
-        table=rule_table.packed(mined, listed),
-        table_part=rule_table.part(mined, listed),
-        top=groups.about_top(mined, runs),
-    )
+    example = next(iter(strongest + tabled), None)
+    return {
+        "rule_set": rule_set,
+        "charts": {chart.name: chart for chart in charts},
+        "example": example,
+        "measures": measures.explain(example, tabled) if example else [],
+        "table": rule_table.encode(rule_set, tabled),
+        "subset": rule_table.describe_subset(rule_set, tabled),
+    }

@@ -1,45 +1,34 @@
-"""The report's section on suggestions: how well they did, and what is suggested most."""
+"""Gathers the section on suggestions: how well they did, and what is suggested most."""
 
-from dataclasses import dataclass
+from pipeline.reporting.data import suggestions
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.html.templates import Content
 
-from pipeline.engines.duck import DuckDB
-from pipeline.reporting.data import history, suggestions
-from pipeline.reporting.data.suggestions import Trial
-from pipeline.reporting.grid import Grid
-from pipeline.results.catalog import Catalog
-
-_LISTS = {
+# For each table of suggestions: a title, and what its items are suggested for.
+_HEADINGS = {
     "offers": ("The items offered most often", "customers"),
     "recommendations": ("The items suggested most often", "baskets"),
 }
-TABLES = ("evaluation", *_LISTS)
+TABLES = ("evaluation", *_HEADINGS)
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    trials: list[Trial]
-    verdict: str
-    task: str
-    # What a case is, and how long a period was held out.
-    noun: str
-    holdout: str
-
-
-@dataclass(frozen=True)
-class Suggestions:
-    evaluation: Evaluation | None
-    lists: list[Grid]
-
-
-def build(engine: DuckDB, stored: Catalog, runs: list[history.PastRun]) -> Suggestions | None:
-    if not any(map(stored.has, TABLES)):
+def build(analysis: StoredAnalysis) -> Content | None:
+    if not any(map(analysis.stored.has, TABLES)):
         return None
-    lists = [
-        suggestions.commonest(engine, stored, table, *words) for table, words in _LISTS.items() if stored.has(table)
-    ]
-    evaluation = None
-    if stored.has("evaluation"):
-        tried, options = suggestions.trials(engine, stored), history.options_of(runs, "evaluate")
-        noun = "customer" if options["customer"] else "basket"
-        evaluation = Evaluation(tried, suggestions.verdict(tried), suggestions.task(options), noun, options["holdout"])
-    return Suggestions(evaluation, list(filter(None, lists)))
+    tables = filter(analysis.stored.has, _HEADINGS)
+    grids = [suggestions.most_suggested(analysis, table, *_HEADINGS[table]) for table in tables]
+    return {
+        "evaluation": _evaluation(analysis) if analysis.stored.has("evaluation") else None,
+        "grids": list(filter(None, grids)),
+    }
+
+
+def _evaluation(analysis: StoredAnalysis) -> Content:
+    scores, options = suggestions.read_evaluation(analysis), analysis.options_of("evaluate")
+    return {
+        "scores": scores,
+        "verdict": suggestions.verdict(scores),
+        "hit": suggestions.describe_hit(options["customer"], options["top"], options["repeats"]),
+        "case_noun": "customer" if options["customer"] else "basket",
+        "holdout": options["holdout"],
+    }

@@ -1,0 +1,62 @@
+"""The queries that every summary and section asks of an analysis's tables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from pipeline.reporting.data.groups import group_key
+from pipeline.results.schema import Table
+from pipeline.statements import Sql, Value, load, name, sql
+
+if TYPE_CHECKING:
+    from pipeline.engines.duck import DuckDB
+    from pipeline.reporting.data.history import PastRun
+    from pipeline.results.catalog import Catalog
+
+
+@dataclass(frozen=True)
+class StoredAnalysis:
+    """One analysis's result tables, with the engine that reads them."""
+
+    engine: DuckDB
+    stored: Catalog
+
+    def rows(self, query: Sql) -> list[tuple[Any, ...]]:
+        return self.engine.rows(query)
+
+    def count(self, table: str, where: Value = True, *, distinct: str | None = None) -> int:
+        """Count a table's rows or, with `distinct`, the different values in that column."""
+        target = sql("DISTINCT $column", column=name(distinct)) if distinct else sql("*")
+        query = sql(
+            "SELECT count($target) FROM $table WHERE $test", target=target, table=self.stored[table], test=where
+        )
+        return int(self.rows(query)[0][0])
+
+    def column_or_null(self, table: str, column: str) -> Sql:
+        """Name a column in SQL, or give NULL if the table is from a release that lacked it."""
+        return name(column) if column in self._columns(table) else sql("NULL")
+
+    def group_columns(self, table: Table) -> list[str]:
+        """List the columns that `--by` added to a table."""
+        return table.groups_among(self._columns(table.name))
+
+    def grouped_rows(self, path: str, table: Table, **values: Value) -> list[tuple[Any, ...]]:
+        """Run a SQL file, with this table as `$table` and its `--by` columns as `$group`."""
+        group = group_key(self.group_columns(table))
+        return self.rows(load(path, table=self.stored[table.name], group=group, **values))
+
+    @cached_property
+    def past_runs(self) -> list[PastRun]:
+        """The runs that wrote the present tables, from the earliest."""
+        from pipeline.reporting.data import history  # It imports DuckDB, which `--help` does without.
+
+        return history.current_runs(self.engine, self.stored)
+
+    def options_of(self, *commands: str) -> dict[str, Any]:
+        """Give the options of the latest run of any of these commands, or none if there was no such run."""
+        return next((run.parameters for run in reversed(self.past_runs) if run.command in commands), {})
+
+    def _columns(self, table: str) -> list[str]:
+        return list(self.engine.columns(sql("FROM $table", table=self.stored[table])))

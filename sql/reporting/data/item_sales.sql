@@ -1,9 +1,0 @@
--- One row per item asked for and each of the few groups that buy it most: its baskets, and its place among the items there.
-WITH placed (group_key, item, count, place) AS (
-    SELECT $group, item, count, rank() OVER (PARTITION BY $group ORDER BY count DESC) FROM $table
-)
-SELECT group_key, [item], [], [], count, place
-FROM placed
-WHERE item IN (SELECT item FROM ($wanted))
-QUALIFY row_number() OVER (PARTITION BY item ORDER BY count DESC, group_key) <= $each
-ORDER BY count DESC, item, group_key

@@ -1,8 +1,0 @@
--- One row: the size of an analysis of baskets.
-SELECT
-    (SELECT sum(baskets) FROM ($sizes)),
-    (SELECT count(DISTINCT item) FROM $items),
-    count(*),
-    count(*) FILTER (is_redundant),
-    min(count)
-FROM $rules

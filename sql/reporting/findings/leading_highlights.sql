@@ -1,0 +1,22 @@
+-- One row per highlight to show. Groups take turns, and a set of items that stands out in several is given once.
+WITH grouped (
+    group_key, rank, score, items, antecedent, consequent, rule, count, confidence, lift, adjusted_lift, revenue, customers, family
+) AS (
+    SELECT
+        $group, rank, score, list_sort(antecedent || consequent), antecedent, consequent, rule, count, confidence, lift,
+        adjusted_lift, revenue, customers, family
+    FROM $table
+),
+distinct_sets AS (
+    SELECT *, count(*) OVER (PARTITION BY items) - 1 AS other_groups
+    FROM grouped
+    QUALIFY row_number() OVER (PARTITION BY items ORDER BY rank, score DESC, group_key) = 1
+),
+sizes AS (
+    SELECT family, any_value(name) AS name, count(*) AS size FROM $families GROUP BY family
+)
+SELECT group_key, antecedent, consequent, rule, count, confidence, lift, adjusted_lift, revenue, customers, name, size,
+    other_groups
+FROM distinct_sets LEFT JOIN sizes USING (family)
+ORDER BY rank, score DESC, group_key
+LIMIT $most
