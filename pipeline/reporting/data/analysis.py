@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from pipeline.reporting.data.groups import group_key
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from pipeline.reporting.data.history import PastRun
     from pipeline.results.catalog import Catalog
 
+# A row whose columns are its attributes. Their names are those of the result table, or of the SQL file that gave it.
+Record = SimpleNamespace
+
 
 @dataclass(frozen=True)
 class StoredAnalysis:
@@ -25,6 +29,14 @@ class StoredAnalysis:
 
     def rows(self, query: Sql) -> list[tuple[Any, ...]]:
         return self.engine.rows(query)
+
+    def records(self, query: Sql) -> list[Record]:
+        columns = self.engine.columns(query)
+        return [Record(**dict(zip(columns, row, strict=True))) for row in self.rows(query)]
+
+    def read_table(self, table: str, *, order_by: str) -> list[Record]:
+        """Read the whole of a small table."""
+        return self.records(sql("FROM $table ORDER BY $column", table=self.stored[table], column=name(order_by)))
 
     def count(self, table: str, where: Value = True, *, distinct: str | None = None) -> int:
         """Count a table's rows or, with `distinct`, the different values in that column."""
@@ -42,10 +54,9 @@ class StoredAnalysis:
         """List the columns that `--by` added to a table."""
         return table.groups_among(self._columns(table.name))
 
-    def grouped_rows(self, path: str, table: Table, **values: Value) -> list[tuple[Any, ...]]:
-        """Run a SQL file, with this table as `$table` and its `--by` columns as `$group`."""
-        group = group_key(self.group_columns(table))
-        return self.rows(load(path, table=self.stored[table.name], group=group, **values))
+    def query_over(self, table: Table, path: str, **values: Value) -> Sql:
+        """Load a SQL file, with this table as `$table` and its `--by` columns as `$group`."""
+        return load(path, table=self.stored[table.name], group=group_key(self.group_columns(table)), **values)
 
     @cached_property
     def past_runs(self) -> list[PastRun]:

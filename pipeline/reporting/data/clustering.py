@@ -9,9 +9,8 @@ import numpy as np
 from pipeline.clustering.model import ClusteringModel
 from pipeline.clustering.stored import load_model
 from pipeline.matrix import Floats, Indices
-from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.profiles import RFM_HEADINGS
-from pipeline.reporting.data.scores import ClusteringScore, read_scores
 from pipeline.statements import load, sql
 
 TABLES = ("labels", "clusters", "centroids", "scores", "scaling", "points", "_clustering")
@@ -34,12 +33,13 @@ class ClusterSet:
     analysis: StoredAnalysis
     model: ClusteringModel
     row_count: int
-    scores: list[ClusteringScore]
+    # The rows of `scores`, by ascending k.
+    scores: list[Record]
     # By cluster. It is empty except after `segment`.
     segment_names: dict[int, str]
 
     @property
-    def chosen(self) -> ClusteringScore:
+    def chosen(self) -> Record:
         """The scores of the k that the labels are for."""
         return next(score for score in self.scores if score.is_chosen)
 
@@ -101,4 +101,5 @@ def read_clusters(analysis: StoredAnalysis) -> ClusterSet:
     tables = {table: stored.require(table, "cluster") for table in TABLES}
     (row_count,) = engine.row(sql("SELECT sum(size) FROM $clusters", clusters=tables["clusters"]))
     names = engine.rows(sql("SELECT cluster, name FROM $all", all=stored["segments"])) if stored.has("segments") else []
-    return ClusterSet(analysis, load_model(engine, stored), row_count, read_scores(analysis), dict(names))
+    scores = analysis.read_table("scores", order_by="k")
+    return ClusterSet(analysis, load_model(engine, stored), row_count, scores, dict(names))

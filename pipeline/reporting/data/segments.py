@@ -2,29 +2,16 @@
 
 from typing import NamedTuple
 
-from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.grid import Grid
-from pipeline.statements import load, name, sql
+from pipeline.statements import load, sql
 
 _TRAITS_PER_SEGMENT = 3
 
 
-class SegmentRow(NamedTuple):
-    """Some columns of a row of `segments`."""
-
-    cluster: int
-    name: str
-    description: str
-    customers: int
-    share: float
-    revenue: float
-    revenue_share: float | None
-    # None if it has no customers.
-    stability: float | None
-
-
 class SegmentSet(NamedTuple):
-    segments: list[SegmentRow]
+    # The rows of `segments`.
+    segments: list[Record]
     # The column of `--mix`.
     mix: str | None
     # Whether the segments are natural groups, in a sentence.
@@ -38,9 +25,7 @@ def read_segments(analysis: StoredAnalysis) -> SegmentSet:
 
     saved = settings.load(analysis.engine, analysis.stored)
     assert saved
-    columns = list(map(name, SegmentRow._fields))
-    query = sql("SELECT $columns FROM $table ORDER BY cluster", columns=columns, table=analysis.stored["segments"])
-    segments = [SegmentRow(*row) for row in analysis.rows(query)]
+    segments = analysis.read_table("segments", order_by="cluster")
     return SegmentSet(segments, saved.mix, saved.verdict, _notable_traits(analysis, saved.mix))
 
 

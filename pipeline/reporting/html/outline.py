@@ -94,7 +94,7 @@ def _contents(analysis: StoredAnalysis, limits: ReportLimits) -> Iterator[tuple[
     if _has_baskets(analysis.stored):
         yield "highlights", findings.highlights(analysis, rule_set)
         yield "families", findings.families(analysis)
-        yield "apart", findings.negative_pairs(analysis)
+        yield "apart", findings.pairs_apart(analysis)
         yield "changes", findings.changes(analysis)
     if rule_set:
         content = rules.build(rule_set, limits)

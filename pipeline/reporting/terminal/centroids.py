@@ -1,8 +1,7 @@
 """Summarises a clustering in a few lines: its scores, the elbow, and what each cluster is like."""
 
-from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.profiles import distinguishing_features, read_profiles
-from pipeline.reporting.data.scores import ClusteringScore, read_scores
 from pipeline.reporting.grid import Grid, Summary
 from pipeline.reporting.wording import format_number
 from pipeline.statements import sql
@@ -12,7 +11,7 @@ _BAR_WIDTH = 30
 
 
 def summarise(analysis: StoredAnalysis) -> Summary:
-    scores = read_scores(analysis)
+    scores = analysis.read_table("scores", order_by="k")
     chosen = next(score for score in scores if score.is_chosen)
     summary = _totals(chosen)
     if len(scores) > 1:
@@ -20,11 +19,11 @@ def summarise(analysis: StoredAnalysis) -> Summary:
     return summary + _clusters(analysis, chosen)
 
 
-def _totals(score: ClusteringScore) -> Summary:
+def _totals(score: Record) -> Summary:
     parts = []
     if score.wss is not None:
         wss, bss, tss = (format_number(each, 6) for each in (score.wss, score.bss, score.tss))
-        explained = f" ({(score.bss or 0) / score.tss:.0%} of the variation is between clusters)" if score.tss else ""
+        explained = f" ({score.bss / score.tss:.0%} of the variation is between clusters)" if score.tss else ""
         parts.append(f"WSS {wss}, BSS {bss}, TSS {tss}{explained}")
     if score.loss is not None:
         parts.append(f"loss {format_number(score.loss, 6)}")
@@ -34,7 +33,7 @@ def _totals(score: ClusteringScore) -> Summary:
     return [f"{sentence[0].upper()}{sentence[1:]}."] if parts else []
 
 
-def _elbow(scores: list[ClusteringScore], measure: str) -> Grid:
+def _elbow(scores: list[Record], measure: str) -> Grid:
     values = [score.wss if measure == "WSS" else score.loss for score in scores]
     largest = max(value or 0 for value in values) or 1
     rows = [
@@ -51,7 +50,7 @@ def _elbow(scores: list[ClusteringScore], measure: str) -> Grid:
     return Grid("The elbow, and the choice by silhouette", columns, rows, text_columns=[2, 4])
 
 
-def _clusters(analysis: StoredAnalysis, chosen: ClusteringScore) -> Summary:
+def _clusters(analysis: StoredAnalysis, chosen: Record) -> Summary:
     """Tabulate the largest clusters, with their centroids if the rows have coordinates."""
     ((all_features,),) = analysis.rows(sql("SELECT features FROM $settings", settings=analysis.stored["_clustering"]))
     profiles = read_profiles(analysis, all_features, _SHOWN_CLUSTERS)

@@ -75,7 +75,7 @@ def affinities(finished: Finished) -> Summary:
         summary += _highlights(finished, "pairs")
     if apart:
         summary += [
-            grids.negative_pairs(findings.negative_pairs(finished, _SHOWN_PAIRS), finished.group_columns(PAIRS)),
+            grids.pairs_apart(findings.pairs_apart(finished, _SHOWN_PAIRS), finished.group_columns(PAIRS)),
             "Such items are substitutes, or have different buyers, or were not on sale at the same time or place.",
         ]
     linked = finished.count("neighbours", sql("score IS NOT NULL"), distinct="item")

@@ -12,11 +12,10 @@ distinct_sets AS (
     FROM grouped
     QUALIFY row_number() OVER (PARTITION BY items ORDER BY rank, score DESC, group_key) = 1
 ),
-sizes AS (
-    SELECT family, any_value(name) AS name, count(*) AS size FROM $families GROUP BY family
+families AS (
+    SELECT family, any_value(name) AS family_name, count(*) AS family_size FROM $families GROUP BY family
 )
-SELECT group_key, antecedent, consequent, rule, count, confidence, lift, adjusted_lift, revenue, customers, name, size,
-    other_groups
-FROM distinct_sets LEFT JOIN sizes USING (family)
+SELECT *
+FROM distinct_sets LEFT JOIN families USING (family)
 ORDER BY rank, score DESC, group_key
 LIMIT $most

@@ -1,9 +1,7 @@
 """Gathers the report's first sections: highlights, families, pairs kept apart, and changes."""
 
-from collections.abc import Sequence
-
 from pipeline.reporting.data import findings, items
-from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.rules import RuleSet
 from pipeline.reporting.html.templates import Content
 from pipeline.statements import sql
@@ -32,10 +30,10 @@ def families(analysis: StoredAnalysis) -> Content | None:
     return _listing(analysis, rows[:_SHOWN_FAMILIES], len(rows)) if rows else None
 
 
-def negative_pairs(analysis: StoredAnalysis) -> Content | None:
+def pairs_apart(analysis: StoredAnalysis) -> Content | None:
     if not analysis.stored.has("pairs"):
         return None
-    rows, total = findings.negative_pairs(analysis, _SHOWN_PAIRS), analysis.count("pairs", sql("relation = 'apart'"))
+    rows, total = findings.pairs_apart(analysis, _SHOWN_PAIRS), analysis.count("pairs", sql("relation = 'apart'"))
     return {"listing": _listing(analysis, rows, total), "within": analysis.options_of("affinities").get("within")}
 
 
@@ -50,7 +48,7 @@ def changes(analysis: StoredAnalysis) -> Content | None:
     }
 
 
-def _listing(analysis: StoredAnalysis, rows: Sequence[findings.Finding], total: int) -> Content:
+def _listing(analysis: StoredAnalysis, rows: list[Record], total: int) -> Content:
     """Gather the first rows of a table that has `total` in all, with the captions of their items."""
     captions = items.look_up(analysis, (item for row in rows for item in row.items))
     return {"rows": rows, "total": total, "captions": captions}

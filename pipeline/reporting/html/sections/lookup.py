@@ -1,7 +1,7 @@
 """Gathers the facts that every analysis has on each item, as the JSON that `lookup.js` reads."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from pipeline.findings.schema import CHANGES, HIGHLIGHTS, PAIRS
 from pipeline.mining.output import stored_groups
@@ -12,28 +12,19 @@ from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.groups import group_key, group_title
 from pipeline.reporting.html.templates import Content
 from pipeline.reporting.wording import shorten
-from pipeline.results.schema import Table
 from pipeline.statements import Value, load, sql
 
 # An item has at most so many facts on one topic, and so many neighbours in one fact.
 _FACTS_PER_ITEM, _NEIGHBOURS = 3, 5
 
 
-class _Topic(NamedTuple):
-    title: str
-    # With a place for each of a fact's figures.
-    text: str
-    table: Table
-    # The file in `sql/reporting/lookup/`.
-    statement: str
-
-
+# Each topic's title, its text with a place for each of a fact's figures, its table, and its SQL file.
 _TOPICS = (
-    _Topic("Highlights", "{0}% of the time, in {1} baskets: {2} times chance.", HIGHLIGHTS, "item_highlights"),
-    _Topic("Customers also bought", "", NEIGHBOURS, "item_neighbours"),
-    _Topic("Seldom bought with", "Baskets with both: {0}, where chance would give {1}.", PAIRS, "item_apart"),
-    _Topic("What changed", "{0}% of the time, against {1}% on the other side.", CHANGES, "item_changes"),
-    _Topic("Offers", "Customers who are offered it: {0}.", OFFERS, "item_offers"),
+    ("Highlights", "{0}% of the time, in {1} baskets: {2} times chance.", HIGHLIGHTS, "item_highlights"),
+    ("Customers also bought", "", NEIGHBOURS, "item_neighbours"),
+    ("Seldom bought with", "Baskets with both: {0}, where chance would give {1}.", PAIRS, "item_apart"),
+    ("What changed", "{0}% of the time, against {1}% on the other side.", CHANGES, "item_changes"),
+    ("Offers", "Customers who are offered it: {0}.", OFFERS, "item_offers"),
 )
 
 
@@ -77,8 +68,7 @@ def _read_facts(analysis: StoredAnalysis, most: int) -> Iterator[tuple[str, str,
     if analysis.stored.has("families"):
         # A family has three items or more.
         families = findings.families(analysis)[: most // 3]
-        yield "Family", "", [(family.group, family.items, family.items, []) for family in families]
-    for topic in _TOPICS:
-        if analysis.stored.has(topic.table.name):
-            rows = analysis.grouped_rows(f"reporting/lookup/{topic.statement}", topic.table, **values)
-            yield topic.title, topic.text, rows
+        yield "Family", "", [(family.group_key, family.items, family.items, []) for family in families]
+    for title, text, source, file in _TOPICS:
+        if analysis.stored.has(source.name):
+            yield title, text, analysis.rows(analysis.query_over(source, f"reporting/lookup/{file}", **values))
