@@ -1,4 +1,4 @@
-"""Small tables of text, and summaries made of them, before they are printed or put on a page."""
+"""Holds small tables of text, and summaries made of them, before they are printed or put on a page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

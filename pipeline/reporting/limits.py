@@ -1,4 +1,4 @@
-"""How much the report may hold."""
+"""Sets how much the report may hold."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""The queries that every summary and section asks of an analysis's tables."""
+"""Runs the small queries that summaries, charts and sections all need on an analysis's tables."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ def highlights(analysis: StoredAnalysis, most: int) -> list[Record]:
 
 
 def pairs_apart(analysis: StoredAnalysis, most: int) -> list[Record]:
-    """Read the pairs that share a basket least often beside what chance would give, with no item twice."""
+    """Read the pairs that most surely share a basket less often than chance, with no item twice."""
     names = captions(analysis, ["_pair_items"])
     query = analysis.query_over(PAIRS, "reporting/findings/pairs_apart", captions=names, most=_PAIRS_READ * most)
     return _without_repeated_items(analysis.records(query))[:most]

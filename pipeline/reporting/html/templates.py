@@ -12,7 +12,7 @@ from pipeline.text import counted, money, printable
 
 DIRECTORY = Path(__file__).parent / "page"
 # What a section's template is given, as `content`.
-Content = dict[str, Any]
+SectionContent = dict[str, Any]
 
 
 def render(template: str, **values: object) -> str:

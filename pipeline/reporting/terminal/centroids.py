@@ -11,6 +11,7 @@ _BAR_WIDTH = 30
 
 
 def summarise(analysis: StoredAnalysis) -> Summary:
+    """Give the chosen k's scores, those of every k if several were tried, and a table of the clusters."""
     scores = analysis.read_table("scores", order_by="k")
     chosen = next(score for score in scores if score.is_chosen)
     summary = _totals(chosen)

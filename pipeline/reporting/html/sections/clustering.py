@@ -4,7 +4,7 @@ from pipeline.clustering.scores import SILHOUETTE_EXACT
 from pipeline.reporting.charts import dendrogram, points, profiles, scores
 from pipeline.reporting.data.clustering import ClusterSet
 from pipeline.reporting.data.profiles import read_profiles
-from pipeline.reporting.html.templates import Content
+from pipeline.reporting.html.templates import SectionContent
 
 _TYPICAL_MEMBERS = 3
 _METHODS = {"kmeans": "k-means", "kmedoids": "k-medoids", "ward": "Ward's linkage"}
@@ -24,7 +24,7 @@ _VERDICTS = (
 )
 
 
-def build(clusters: ClusterSet, most_points: int) -> Content:
+def build(clusters: ClusterSet, most_points: int) -> SectionContent:
     model, silhouette = clusters.model, clusters.chosen.silhouette
     largest = read_profiles(clusters.analysis, model.features, profiles.SHOWN_CLUSTERS)
     charts = []

@@ -3,13 +3,13 @@
 from pipeline.reporting.data import findings, items
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.rules import RuleSet
-from pipeline.reporting.html.templates import Content
+from pipeline.reporting.html.templates import SectionContent
 from pipeline.statements import sql
 
 _SHOWN_HIGHLIGHTS, _SHOWN_FAMILIES, _SHOWN_PAIRS, _SHOWN_CHANGES, _SHOWN_GROUPS = 10, 6, 6, 10, 50
 
 
-def highlights(analysis: StoredAnalysis, rule_set: RuleSet | None) -> Content:
+def highlights(analysis: StoredAnalysis, rule_set: RuleSet | None) -> SectionContent:
     """Gather the highlights, which are from whichever of `rules` and `affinities` ran last."""
     commands = [run.command for run in analysis.past_runs if run.command in ("rules", "affinities")]
     if commands[-1:] == ["affinities"]:
@@ -25,19 +25,19 @@ def highlights(analysis: StoredAnalysis, rule_set: RuleSet | None) -> Content:
     }
 
 
-def families(analysis: StoredAnalysis) -> Content | None:
+def families(analysis: StoredAnalysis) -> SectionContent | None:
     rows = findings.families(analysis) if analysis.stored.has("families") else []
     return _listing(analysis, rows[:_SHOWN_FAMILIES], len(rows)) if rows else None
 
 
-def pairs_apart(analysis: StoredAnalysis) -> Content | None:
+def pairs_apart(analysis: StoredAnalysis) -> SectionContent | None:
     if not analysis.stored.has("pairs"):
         return None
     rows, total = findings.pairs_apart(analysis, _SHOWN_PAIRS), analysis.count("pairs", sql("relation = 'apart'"))
     return {"listing": _listing(analysis, rows, total), "within": analysis.options_of("affinities").get("within")}
 
 
-def changes(analysis: StoredAnalysis) -> Content | None:
+def changes(analysis: StoredAnalysis) -> SectionContent | None:
     if not analysis.stored.has("changes"):
         return None
     rows, total = findings.changes(analysis, _SHOWN_CHANGES), analysis.count("changes", sql("is_significant"))
@@ -48,13 +48,13 @@ def changes(analysis: StoredAnalysis) -> Content | None:
     }
 
 
-def _listing(analysis: StoredAnalysis, rows: list[Record], total: int) -> Content:
+def _listing(analysis: StoredAnalysis, rows: list[Record], total: int) -> SectionContent:
     """Gather the first rows of a table that has `total` in all, with the captions of their items."""
     captions = items.look_up(analysis, (item for row in rows for item in row.items))
     return {"rows": rows, "total": total, "captions": captions}
 
 
-def _compare_groups(rule_set: RuleSet) -> Content:
+def _compare_groups(rule_set: RuleSet) -> SectionContent:
     """Divide the groups of `--by` by what was found in them. Each list starts with the largest."""
     groups = rule_set.groups()
     first_highlight = {rule.group: rule for rule in rule_set.highlights(len(groups), max_rank=1)}

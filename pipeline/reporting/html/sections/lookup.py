@@ -10,7 +10,7 @@ from pipeline.recommending.schema import NEIGHBOURS, OFFERS
 from pipeline.reporting.data import findings, items
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.groups import group_key, group_title
-from pipeline.reporting.html.templates import Content
+from pipeline.reporting.html.templates import SectionContent
 from pipeline.reporting.wording import shorten
 from pipeline.statements import Value, load, sql
 
@@ -28,7 +28,7 @@ _TOPICS = (
 )
 
 
-def build(analyses: list[StoredAnalysis], most: int) -> Content:
+def build(analyses: list[StoredAnalysis], most: int) -> SectionContent:
     """Gather the facts on each analysis's commonest items. Analyses share an item if it has the same caption."""
     numbers: dict[str, int] = {}
     names: list[list[str]] = []

@@ -3,11 +3,11 @@
 from pipeline.reporting.charts import network, rules
 from pipeline.reporting.data.rules import RuleSet
 from pipeline.reporting.html.sections import measures, rule_table
-from pipeline.reporting.html.templates import Content
+from pipeline.reporting.html.templates import SectionContent
 from pipeline.reporting.limits import ReportLimits
 
 
-def build(rule_set: RuleSet, limits: ReportLimits) -> Content:
+def build(rule_set: RuleSet, limits: ReportLimits) -> SectionContent:
     strongest, selection = network.strongest_rules(rule_set)
     tabled = rule_set.best(limits.table_rules)
     charts = [rules.items(rule_set)]

@@ -2,7 +2,7 @@
 
 from pipeline.reporting.data import suggestions
 from pipeline.reporting.data.analysis import StoredAnalysis
-from pipeline.reporting.html.templates import Content
+from pipeline.reporting.html.templates import SectionContent
 
 # For each table of suggestions: a title, and what its items are suggested for.
 _HEADINGS = {
@@ -12,7 +12,7 @@ _HEADINGS = {
 TABLES = ("evaluation", *_HEADINGS)
 
 
-def build(analysis: StoredAnalysis) -> Content | None:
+def build(analysis: StoredAnalysis) -> SectionContent | None:
     if not any(map(analysis.stored.has, TABLES)):
         return None
     tables = filter(analysis.stored.has, _HEADINGS)
@@ -23,7 +23,7 @@ def build(analysis: StoredAnalysis) -> Content | None:
     }
 
 
-def _evaluation(analysis: StoredAnalysis) -> Content:
+def _evaluation(analysis: StoredAnalysis) -> SectionContent:
     scores, options = suggestions.read_evaluation(analysis), analysis.options_of("evaluate")
     return {
         "scores": scores,
