@@ -1,4 +1,4 @@
-"""The one place where passwords come out of text, before it is printed or stored."""
+"""Takes passwords out of text, before it is printed or stored. No other code does this."""
 
 import re
 

@@ -12,7 +12,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def printable(text: str, *, keep: str = "") -> str:
     """The text with its control characters spelt out, apart from those in `keep`."""
-    return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+    return _UNPRINTABLE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
 
 
 def counted(number: int, noun: str) -> str:
@@ -20,6 +20,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(names: Iterable[str], most: int = 20) -> str:
+    """The first names with commas between them, and how many more there are."""
     names = list(names)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
@@ -47,4 +48,5 @@ def fold(column: str) -> str:
 
 
 def tidy(column: str) -> str:
+    """A column's name in NFC, with single spaces and no byte-order mark."""
     return unicodedata.normalize("NFC", " ".join(column.replace("\ufeff", "").replace("\0", "").split()))

@@ -1,4 +1,4 @@
-"""A column's values as text and as keys."""
+"""SQL expressions that give a column's values as tidy text or as keys, and tests of DuckDB's types."""
 
 from collections.abc import Sequence
 
@@ -40,13 +40,14 @@ def is_nested(kind: str) -> bool:
 
 
 def check_plain(option: str, column: str, kind: str) -> None:
+    """Refuse a column of lists or structs."""
     if is_nested(kind):
         hint = " For a column of item lists, use --layout list." if kind.endswith("]") else ""
         raise InputError(f"{option}: {column} holds a {kind} in each row, where one value is needed.{hint}")
 
 
 def as_text(value: Sql, kind: str) -> Sql:
-    """Trimmed, in NFC, and null when blank. A whole number has no decimals, whatever its type."""
+    """The value as text: trimmed, in NFC, and null when blank. A whole number has no decimals, whatever its type."""
     if is_integer(kind):
         return cast(value, "VARCHAR")
     if kind.startswith("DECIMAL") and is_number(kind):
@@ -57,12 +58,12 @@ def as_text(value: Sql, kind: str) -> Sql:
 
 
 def as_key(value: Sql, kind: str) -> Sql:
-    """As text, and also without the `.0` that a whole number gains when it is saved from a float column."""
+    """The value as text, without the `.0` that a whole number gains when it is saved from a float column."""
     return sql(_KEY, x=value) if kind == "VARCHAR" else as_text(value, kind)
 
 
 def as_present_key(value: Sql, kind: str, null_words: Sequence[str]) -> Sql:
-    """As a key, and null where it is one of those words."""
+    """The value as a key, and null where it is one of those words."""
     key = as_key(value, kind)
     if is_number(kind) or not null_words:
         return key
@@ -75,7 +76,7 @@ def as_present_key(value: Sql, kind: str, null_words: Sequence[str]) -> Sql:
 
 
 def as_group(value: Sql, kind: str) -> Sql:
-    """Text is tidied as a key is. Numbers and dates keep their type, so that they sort and compare as they did."""
+    """The value as a group's name. Text is tidied as a key is. Numbers and dates keep their type and order."""
     if kind in ("FLOAT", "DOUBLE"):
         return sql("CASE WHEN NOT isnan($x) THEN $x END", x=value)
     return as_key(value, kind) if kind == "VARCHAR" or kind.startswith("ENUM") else value

@@ -1,1 +1,1 @@
-"""What a cell means: as text, a key, a number or a date."""
+"""Decides what the cells of a column mean: text, numbers, dates or categories."""

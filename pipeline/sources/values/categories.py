@@ -1,4 +1,4 @@
-"""A column of categories, as a feature for each of its values."""
+"""One-hot encodes a column of categories, as a feature for each of its values."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _MISSING = ("?", *(each for each in values.NULL_WORDS if each != "None"))
 
 
 def is_text(engine: DuckDB, table: Table, column: str) -> bool:
-    """Text among numbers is more likely a slip, so such a column is not."""
+    """Whether a column holds only words, other than yes and no. Text among numbers is more likely a slip."""
     if table.types[column] != "VARCHAR" and not table.types[column].startswith("ENUM"):
         return False
     spelling = numbers.spelling(engine, table.name, column)
@@ -27,17 +27,17 @@ def is_text(engine: DuckDB, table: Table, column: str) -> bool:
 def one_hot(
     engine: DuckDB, table: Table, column: str, known: Sequence[str] | None, nulls: Sequence[str] | None
 ) -> tuple[Sequence[str], list[Sql]]:
-    """Its values, or those that are known, and for each 1, 0 or null. Any other value has 0 for them all."""
+    """Give the column's levels, or the known ones, and an indicator for each. Any other value has 0 for them all."""
     values.check_plain("--categorical", column, kind := table.types[column])
     key = values.as_present_key(name(column), kind, _MISSING if nulls is None else ())
     query = "SELECT DISTINCT $key FROM $table WHERE $key IS NOT NULL ORDER BY 1 LIMIT $most + 1"
-    found = [level for (level,) in engine.rows(sql(query, key=key, table=name(table.name), most=MOST_LEVELS))]
-    if known is None and not 0 < len(found) <= MOST_LEVELS:
-        problem = f"over {MOST_LEVELS} different values, too many for a category" if found else "no values at all"
+    present = [level for (level,) in engine.rows(sql(query, key=key, table=name(table.name), most=MOST_LEVELS))]
+    if known is None and not 0 < len(present) <= MOST_LEVELS:
+        problem = f"over {MOST_LEVELS} different values, too many for a category" if present else "no values at all"
         raise InputError(f"Column {column} has {problem}. Give it as --id, or leave it out with --features.")
-    if new := [each for each in found if known and each not in known]:
+    if new := [each for each in present if known and each not in known]:
         engine.progress.notice(
             f"{column} has values that the clustering never saw, and that match none: {listed(new, 5)}."
         )
-    levels = known or found
+    levels = known or present
     return levels, [sql("CAST($key = $level AS DOUBLE)", key=key, level=level) for level in levels]

@@ -1,8 +1,7 @@
-"""Dates written as text. The order of day and month is decided from the whole column, and never guessed."""
+"""Parses dates written as text. The order of day and month is decided from the whole column, and never guessed."""
 
 import re
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +15,10 @@ from pipeline.values import as_text
 
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 # Two-digit years come first, since %Y would take 24 as the year 24.
-_NAMED = tuple(f"{day} {year}" for day in ("%d %b", "%d %B", "%b %d", "%B %d") for year in ("%y", "%Y"))
+_MONTH_NAMED = tuple(f"{day} {year}" for day in ("%d %b", "%d %B", "%b %d", "%B %d") for year in ("%y", "%Y"))
+_DAY_FIRST = ("%d %m %y", "%d %m %Y", *_MONTH_NAMED)
+_MONTH_FIRST = ("%m %d %y", "%m %d %Y", *_MONTH_NAMED)
+_YEAR_FIRST = ("%y %m %d",)
 # The three parts of the date with single spaces between, whatever separated them, and with no weekday or "th".
 _SPACED = (
     r"regexp_replace(trim($x), '(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
@@ -32,121 +34,114 @@ _ZONED = r":\d\d(\.\d+)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)\s*$"
 # A shop's sales span a few years. Days taken for years spread them over as many as thirty.
 _PLAUSIBLE_DAYS = 5 * 365
 # What a date becomes when it is stored as a number: 20240304, or a workbook's count of days.
-_NUMBERED = (
+_NUMBER = (
     r"CASE WHEN regexp_full_match($x, '(19|20)\d{6}') THEN try_strptime($x, '%Y%m%d') "
     r"WHEN regexp_full_match($x, '[2-6]\d{4}(\.\d+)?') "
     "THEN CAST('1899-12-30' AS TIMESTAMP) + to_seconds(round(CAST($x AS DOUBLE) * 86400)) END"
 )
 _LOOKS_LIKE_A_DATE = r"(?i)\s*([a-z]+,? +)?\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}([T, ].*)?"
 
-# An expression for the date in a cell of text.
-Reading = Callable[[Sql], Sql]
+# Given a cell of text and a type of timestamp, it makes an expression for the cell's date, or null.
+_Parser = Callable[[Sql, Sql], Sql]
 
 
-class _Survey(NamedTuple):
-    """How one reading fits a column, as `sources/values/date_fit` finds it."""
+class _DateFit(NamedTuple):
+    """How well a parser reads a column, as `sources/values/date_fit` finds it."""
 
-    misfits: int
-    misfit: str
-    # A cell that the rival reading takes otherwise.
-    doubtful: str | None
+    parser: _Parser
+    n_unparsed: int
+    unparsed: str
+    # A cell that the rival parser takes for another date.
+    ambiguous: str | None
     days: int
     has_zones: bool
 
 
-def reading(engine: Engine, table: Table, of: str, date_format: str | None, *, must: bool) -> Reading | None:
-    """How to read the column's dates. Unless it `must` hold dates, None when it holds something else."""
-    if not must and not date_format:
-        query = load(
-            "sources/values/cells_unlike",
-            table=name(table.name),
-            cell=name(of),
-            pattern=_LOOKS_LIKE_A_DATE,
-            missing=MISSING,
-        )
-        if engine.rows(query):
+def parse(
+    engine: Engine, table: Table, column: str, date_format: str | None, cell: Sql, *, is_required: bool
+) -> Sql | None:
+    """An expression for the timestamp in a cell of a text column. If it holds no dates, refuse it or give None."""
+    if not (is_required or date_format):
+        query = "SELECT 1 FROM $table WHERE NOT regexp_full_match($x, $pattern) LIMIT 1"
+        if engine.rows(sql(query, table=name(table.name), x=name(column), pattern=f"{_LOOKS_LIKE_A_DATE}|{MISSING}")):
             return None
-    others: list[Reading] = [partial(_as_told, date_format)] if date_format else _rivals(must)
-    readings = [partial(_or_iso, other, bool(date_format), sql("TIMESTAMP")) for other in others]
-    with blaming("--date-format") if date_format else nullcontext():
-        surveys = [_survey(engine, table, of, readings[0], readings[0])]
-    surveys[0] = surveys[0]._replace(has_zones=surveys[0].has_zones or "%z" in (date_format or "").lower())
-    if surveys[0].misfits and not date_format:
-        rivals = [readings[2], readings[1], readings[0]]
-        surveys += [_survey(engine, table, of, *pair) for pair in zip(readings[1:], rivals, strict=True)]
-    if (at := _chosen(engine, table, of, surveys, date_format, must=must)) is None:
-        return None
-    kind = sql("TIMESTAMPTZ") if surveys[at].has_zones else sql("TIMESTAMP")
-    return partial(_or_iso, others[at], bool(date_format), kind)
-
-
-def as_day(engine: Engine, table: Table, of: str, date_format: str | None, cell: Sql) -> Sql:
-    """An expression for the calendar day in a cell of the column, whatever its type. Infinity is no day."""
-    if not (kind := table.types[of]).startswith(("DATE", "TIMESTAMP")):
-        engine.view("dates", table.select({of: as_text(name(of), kind)}))
-        read = reading(engine, Table("dates", {of: "VARCHAR"}), of, date_format, must=True)
-        assert read
-        cell = read(cell if kind == "VARCHAR" else as_text(cell, kind))
-    return sql("nullif(nullif(CAST($cell AS DATE), DATE 'infinity'), DATE '-infinity')", cell=cell)
-
-
-def _chosen(
-    engine: Engine, table: Table, of: str, surveys: list[_Survey], date_format: str | None, *, must: bool
-) -> int | None:
-    """The one reading that fits. Years first, in two digits, is only ever a reason for doubt."""
-    fitting = [at for at, survey in enumerate(surveys[:3]) if not survey.misfits]
-    if not fitting:
-        if not must:
-            return None
-        misfit = min(surveys[:3]).misfit
-        remedy = f"does not fit --date-format {date_format}" if date_format else "is not a date like the others"
-        raise InputError(f"{place(engine, table, of, misfit)}: {misfit!r} {remedy}. Correct it, or give --date-format.")
-    best, years_first = surveys[fitting[0]], surveys[-1]
-    if fitting[0] and not years_first.misfits and years_first.days <= max(best.days, _PLAUSIBLE_DAYS):
-        doubtful, doubt, formats = surveys[0].misfit, "the year or the day", "%y-%m-%d or --date-format %d-%m-%y"
-    elif fitting == [1, 2] and best.doubtful:
-        doubtful, doubt, formats = best.doubtful, "the day or the month", "%d-%m-%Y or --date-format %m-%d-%Y"
+    if date_format:
+        with blaming("--date-format"):
+            fit = _fit(engine, table, column, partial(_in_format, date_format))
     else:
-        return fitting[0]
-    mark = next((each for each in doubtful if each in "-/. "), "-")
-    formats = re.sub(r"(?<=%\w)-", mark, formats if re.search(r"\d{4}", doubtful) else formats.replace("%Y", "%y"))
+        fit = _fit(engine, table, column, _iso_or_number if is_required else _iso)
+        if fit.n_unparsed:
+            fit = _best_order(engine, table, column, fit)
+    if not fit.n_unparsed:
+        has_zones = fit.has_zones or "%z" in (date_format or "").lower()
+        return fit.parser(cell, sql("TIMESTAMPTZ" if has_zones else "TIMESTAMP"))
+    if not is_required:
+        return None
+    problem = f"does not fit --date-format {date_format}" if date_format else "is not a date like the others"
     raise InputError(
-        f"{place(engine, table, of, doubtful)}: {doubtful!r} could have {doubt} first, and no other row settles it. "
+        f"{place(engine, table, column, fit.unparsed)}: {fit.unparsed!r} {problem}. Correct it, or give --date-format."
+    )
+
+
+def as_day(engine: Engine, table: Table, column: str, date_format: str | None, cell: Sql) -> Sql:
+    """An expression for the calendar day in a cell of the column, whatever its type. Infinity is no day."""
+    moment: Sql | None = cell
+    if not (kind := table.types[column]).startswith(("DATE", "TIMESTAMP")):
+        engine.view("dates", table.select({column: as_text(name(column), kind)}))
+        text = cell if kind == "VARCHAR" else as_text(cell, kind)
+        moment = parse(engine, Table("dates", {column: "VARCHAR"}), column, date_format, text, is_required=True)
+    return sql("nullif(nullif(CAST($moment AS DATE), DATE 'infinity'), DATE '-infinity')", moment=moment)
+
+
+def _best_order(engine: Engine, table: Table, column: str, iso: _DateFit) -> _DateFit:
+    """Choose between days first and months first, or refuse. Years first, in two digits, is only a reason for doubt."""
+    by_day = _fit(engine, table, column, partial(_in_order, _DAY_FIRST), rival=partial(_in_order, _MONTH_FIRST))
+    by_month = _fit(engine, table, column, partial(_in_order, _MONTH_FIRST))
+    best = min(iso, by_day, by_month, key=lambda fit: (fit.n_unparsed, fit.unparsed or ""))
+    if best.n_unparsed:
+        return best
+    by_year = _fit(engine, table, column, partial(_in_order, _YEAR_FIRST))
+    if not by_year.n_unparsed and by_year.days <= max(best.days, _PLAUSIBLE_DAYS):
+        example, doubt, formats = iso.unparsed, "the year or the day", "%y-%m-%d or --date-format %d-%m-%y"
+    elif best.ambiguous and not by_month.n_unparsed:
+        example, doubt, formats = best.ambiguous, "the day or the month", "%d-%m-%Y or --date-format %m-%d-%Y"
+    else:
+        return best
+    separator = next((each for each in example if each in "-/. "), "-")
+    formats = re.sub(r"(?<=%\w)-", separator, formats if re.search(r"\d{4}", example) else formats.replace("%Y", "%y"))
+    raise InputError(
+        f"{place(engine, table, column, example)}: {example!r} could have {doubt} first, and no other row settles it. "
         f"Say which, as in --date-format {formats}."
     )
 
 
-def _rivals(could_be_numbers: bool) -> list[Reading]:
-    """Beside ISO dates, which mean the same in each: nothing but numbers, days first, months first, or years first."""
-
-    def spaced(*formats: str) -> Reading:
-        return lambda cell: _parsed(sql(_SPACED, x=cell), formats)
-
-    return [
-        lambda cell: sql(_NUMBERED if could_be_numbers else "NULL", x=cell),
-        spaced("%d %m %y", "%d %m %Y", *_NAMED),
-        spaced("%m %d %y", "%m %d %Y", *_NAMED),
-        spaced("%y %m %d"),
-    ]
+def _fit(engine: Engine, table: Table, column: str, parser: _Parser, rival: _Parser | None = None) -> _DateFit:
+    cell, kind = name(column), sql("TIMESTAMP")
+    values = {"parsed": parser(cell, kind), "rival": (rival or parser)(cell, kind), "missing": f"{MISSING}|-?infinity"}
+    return _DateFit(
+        parser, *engine.row(load("sources/values/date_fit", table=name(table.name), cell=cell, zoned=_ZONED, **values))
+    )
 
 
-def _or_iso(other: Reading, goes_first: bool, kind: Sql, cell: Sql) -> Sql:
-    readings = [sql(_ISO, x=cell, kind=kind), sql("CAST($other AS $kind)", other=other(cell), kind=kind)]
-    return sql("coalesce($readings)", readings=readings[::-1] if goes_first else readings)
+def _iso(cell: Sql, kind: Sql) -> Sql:
+    return sql(_ISO, x=cell, kind=kind)
 
 
-def _as_told(date_format: str, cell: Sql) -> Sql:
-    """%Y would take 24 as the year 24."""
-    formats = (date_format.replace("%Y", "%y"), date_format) if re.search(r"\W%Y|%Y\W", date_format) else (date_format,)
-    return _parsed(sql("trim($x)", x=cell), formats)
+def _iso_or_number(cell: Sql, kind: Sql) -> Sql:
+    return sql("coalesce($iso, CAST($number AS $kind))", iso=_iso(cell, kind), number=sql(_NUMBER, x=cell), kind=kind)
 
 
-def _parsed(cell: Sql, dates: tuple[str, ...]) -> Sql:
+def _in_order(formats: Sequence[str], cell: Sql, kind: Sql) -> Sql:
+    """Parse a date whose three parts come in a given order. An ISO date means the same beside any order."""
+    return sql("coalesce($iso, $other)", iso=_iso(cell, kind), other=_strptime(sql(_SPACED, x=cell), formats, kind))
+
+
+def _in_format(date_format: str, cell: Sql, kind: Sql) -> Sql:
+    """Parse a date by --date-format. Two-digit years are tried first, since %Y would take 24 as the year 24."""
+    formats = [date_format.replace("%Y", "%y"), date_format] if re.search(r"\W%Y|%Y\W", date_format) else [date_format]
+    return sql("coalesce($given, $iso)", given=_strptime(sql("trim($x)", x=cell), formats, kind), iso=_iso(cell, kind))
+
+
+def _strptime(cell: Sql, dates: Sequence[str], kind: Sql) -> Sql:
     formats = [date + time for date in dates for time in (_TIMES[:1] if ":" in date else _TIMES)]
-    return sql("try_strptime($cell, [$formats])", cell=cell, formats=formats)
-
-
-def _survey(engine: Engine, table: Table, of: str, read: Reading, rival: Reading) -> _Survey:
-    cell = name(of)
-    values = {"reading": read(cell), "rival": rival(cell), "missing": f"{MISSING}|-?infinity", "zoned": _ZONED}
-    return _Survey(*engine.row(load("sources/values/date_fit", table=name(table.name), cell=cell, **values)))
+    return sql("CAST(try_strptime($cell, [$formats]) AS $kind)", cell=cell, formats=formats, kind=kind)

@@ -1,6 +1,6 @@
-"""Types for the text columns that the user's SQL mentions, so that `Quantity > 0` sees numbers."""
+"""Infers types for the text columns that the user's SQL mentions, so that `Quantity > 0` sees numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from pipeline.engines.duck import DuckDB, working
 from pipeline.sources.columns import Needs, Rows, Table, Usage
@@ -12,18 +12,19 @@ from pipeline.values import as_key, as_text
 
 
 def candidates(types: Mapping[str, str], use: Usage, *, is_text: bool) -> list[str]:
-    """In a source whose columns have types, numbers or dates may have been saved as text all the same."""
-    wanted = use.mentioned if is_text else use.as_quantity
-    return [each for each, kind in types.items() if kind == "VARCHAR" and fold(each) in wanted]
+    """List the text columns that may need a type. Even a source that has types may hold numbers or dates as text."""
+    used = use.mentioned if is_text else use.as_quantity
+    return [each for each, kind in types.items() if kind == "VARCHAR" and fold(each) in used]
 
 
-def typed_rows(engine: DuckDB, raw: Table, candidates: Iterable[str], source: Source, needs: Needs, use: Usage) -> Rows:
-    """The table's rows, with each candidate column as numbers, dates or tidied text.
+def typed_rows(
+    engine: DuckDB, raw: Table, candidates: Collection[str], source: Source, needs: Needs, use: Usage
+) -> Rows:
+    """Give the table's rows, with each candidate column as numbers, dates or tidied text.
 
     Beside them go the same columns as typed, for the command itself. A query's columns are all that the command sees,
     so there an identifier gets a type only if that loses nothing.
     """
-    candidates = list(candidates)
     identifiers = use.origins([*needs.identifiers, *needs.captions]) if source.query else set()
     text = (use.as_text | identifiers) - use.as_number
     typed: dict[str, Sql] = {}
@@ -34,14 +35,13 @@ def typed_rows(engine: DuckDB, raw: Table, candidates: Iterable[str], source: So
             continue
         if not must_be_dates and (fold(each) in use.as_number or (spelling.is_numeric and not spelling.could_be_codes)):
             spellings.append(spelling)
-        elif as_date := dates.reading(engine, raw, each, source.notation.date_format, must=must_be_dates):
-            typed[each] = as_date(name(each))
+        elif date := dates.parse(engine, raw, each, source.notation.date_format, name(each), is_required=must_be_dates):
+            typed[each] = date
     marks = numbers.decimal_marks(engine, raw, spellings, source.notation.decimal)
     if source.delivery:  # Whole numbers are the same under either mark.
-        source.delivery.readings |= {
-            (each, "number" if each in marks else typed.get(each, "text")) for each in candidates
-        }
-        source.delivery.readings |= {(each.column, marks[each.column]) for each in spellings if not each.is_whole}
+        readings = source.delivery.readings
+        readings.update((each, "number" if each in marks else typed.get(each, "text")) for each in candidates)
+        readings.update((each.column, marks[each.column]) for each in spellings if not each.is_whole)
     typed |= {each.column: numbers.converted(each, marks[each.column]) for each in spellings}
     for each in candidates:
         tidied = as_text if fold(each) in identifiers else as_key
@@ -54,4 +54,5 @@ def typed_rows(engine: DuckDB, raw: Table, candidates: Iterable[str], source: So
 
 
 def typed_alias(column: str) -> str:
+    """Name the further column that holds a column's cells as the user typed them."""
     return f"{fold(column)} (as typed)"

@@ -1,4 +1,4 @@
-"""Numbers written as text. How they are written is decided from the whole column, and never guessed."""
+"""Parses numbers written as text. How they are written is decided from the whole column, and never guessed."""
 
 import re
 from collections.abc import Callable, Iterable, Set
@@ -31,6 +31,7 @@ class Spelling:
 
     column: str
     styles: dict[str, str]
+    # Whether any has a currency, separators or a sign that must come off before it can be cast.
     is_adorned: bool
 
     @property
@@ -51,19 +52,19 @@ class Spelling:
         return self.styles.keys() <= {"missing", "whole", "padded"}
 
 
-def spelling(engine: Engine, table: str, of: str) -> Spelling:
-    query = load(
-        "sources/values/number_styles", table=name(table), cell=name(of), bare=_bare(name(of)), missing=MISSING
-    )
-    found = sorted(engine.rows(query))
-    styles = {style.removeprefix("adorned "): example for style, example in found}
-    return Spelling(of, styles, any(style.startswith("adorned") for style, _ in found))
+def spelling(engine: Engine, table: str, column: str) -> Spelling:
+    """Find the ways in which the cells of a text column are written."""
+    cell = name(column)
+    query = load("sources/values/number_styles", table=name(table), cell=cell, bare=sql(_BARE, x=cell), missing=MISSING)
+    rows = sorted(engine.rows(query))
+    styles = {style.removeprefix("adorned "): example for style, example in rows}
+    return Spelling(column, styles, any(style.startswith("adorned") for style, _ in rows))
 
 
 def as_numbers(
     engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
 ) -> dict[str, Sql]:
-    """An expression for each column, or an error that names the cell in the way."""
+    """Give an expression for the numbers in each column, or refuse the cell that is in the way."""
     marks = decimal_marks(engine, table, spellings, decimal, text_is_missing=text_is_missing)
     return {each.column: converted(each, marks[each.column]) for each in spellings}
 
@@ -71,19 +72,20 @@ def as_numbers(
 def decimal_marks(
     engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
 ) -> dict[str, str]:
-    signs = cache(lambda: {style for each in spellings for style in each.styles} | set(table.signs()))
+    """Give each column's decimal mark, or refuse a cell that is no number, is ambiguous or has the other mark."""
+    clues = cache(lambda: {style for each in spellings for style in each.styles} | set(table.signs()))
     marks = {}
     for each in spellings:
         if not each.is_numeric and not text_is_missing:
-            raise _refusal(engine, table, each, "text", "is not a number. Correct it, or empty the cell")
-        marks[each.column] = mark = decimal or _decimal_mark(engine, table, each, signs)
+            raise _style_error(engine, table, each, "text", "is not a number. Correct it, or empty the cell.")
+        marks[each.column] = mark = decimal or _decimal_mark(engine, table, each, clues)
         if (other := "point" if mark == "," else "comma") in each.styles:
-            raise _refusal(engine, table, each, other, f"is not a number when --decimal is {mark!r}")
+            raise _style_error(engine, table, each, other, f"is not a number when --decimal is {mark!r}.")
     return marks
 
 
 def is_zero_or_less(value: Sql, kind: str) -> Sql:
-    """Never null. Only the sign matters, so the decimal mark does not."""
+    """A condition that is never null. Only the sign matters, so text needs no decimal mark."""
     if is_number(kind):
         return sql("coalesce($x <= 0, false)", x=value)
     test = (
@@ -100,35 +102,35 @@ def is_zero(value: Sql, kind: str) -> Sql:
 
 
 def marks_in(cells: Iterable[str]) -> set[str]:
-    """If these are numbers, the decimal marks that they leave no doubt of: point or comma."""
-    found = [_PLAIN.fullmatch(cell) for cell in cells if cell.strip()]
-    marks = {each[1] for each in found if each and each[1] and len(each[2]) != 3} if all(found) else set()
+    """If these cells are all numbers, give the decimal marks that they leave no doubt of: point or comma."""
+    matches = [_PLAIN.fullmatch(cell) for cell in cells if cell.strip()]
+    marks = {each[1] for each in matches if each and each[1] and len(each[2]) != 3} if all(matches) else set()
     return {"point" if mark == "." else "comma" for mark in marks}
 
 
-def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, signs: Callable[[], Set[str]]) -> str:
-    """`signs` are the styles of the other columns, and what else the file shows."""
+def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, clues: Callable[[], Set[str]]) -> str:
+    """Decide a column's decimal mark. The clues are the styles of the other columns, and what else the file shows."""
     styles = spelling.styles
     if "point" in styles and "comma" in styles:
-        problem = f"has a decimal comma, but {styles['point']!r} has a decimal point. Write them all one way"
-        raise _refusal(engine, table, spelling, "comma", problem)
+        problem = f"has a decimal comma, but {styles['point']!r} has a decimal point. Write them all one way."
+        raise _style_error(engine, table, spelling, "comma", problem)
     if "point" in styles or "comma" in styles:
         return "." if "point" in styles else ","
-    doubtful = [style for style in ("comma_or_thousands", "point_or_thousands") if style in styles]
-    shown = signs() & {"point", "comma"} if doubtful else set()
-    if not doubtful or shown == {"point"}:
+    ambiguous = [style for style in ("comma_or_thousands", "point_or_thousands") if style in styles]
+    shown = clues() & {"point", "comma"} if ambiguous else set()
+    if not ambiguous or shown == {"point"}:
         return "."
     # A file of decimal commas often has a few columns of decimal points, such as latitudes, so it settles only commas.
-    if doubtful == ["comma_or_thousands"] and shown == {"comma"}:
+    if ambiguous == ["comma_or_thousands"] and shown == {"comma"}:
         return ","
-    if doubtful == ["point_or_thousands"] and not signs() & {"comma", "semicolons", "dotted dates"}:
+    if ambiguous == ["point_or_thousands"] and not clues() & {"comma", "semicolons", "dotted dates"}:
         return "."
     problem = "could be about a thousand times more or less. Give the decimal mark: --decimal . or --decimal ,"
-    raise _refusal(engine, table, spelling, doubtful[0], problem, end="")
+    raise _style_error(engine, table, spelling, ambiguous[0], problem)
 
 
 def beyond_doubt(spelling: Spelling, decimal: str | None) -> Sql | None:
-    """The column as numbers, or None if it holds text or codes, or its decimal mark does not show."""
+    """An expression for the column as numbers, or None if it holds text or codes, or its decimal mark is in doubt."""
     styles = spelling.styles.keys()
     marks = {mark for style, mark in (("point", "."), ("comma", ",")) if style in styles} | {*filter(None, [decimal])}
     is_unsettled = len(marks) > 1 or (not marks and any(style.endswith("thousands") for style in styles))
@@ -138,27 +140,25 @@ def beyond_doubt(spelling: Spelling, decimal: str | None) -> Sql | None:
 
 
 def converted(spelling: Spelling, mark: str) -> Sql:
+    """An expression for the column as numbers, given its decimal mark. Any other cell is null."""
     cell: Sql = name(spelling.column)
     if mark == "," or spelling.is_adorned:
         thousands = "." if mark == "," else ","
-        cell = sql("replace(replace($x, $thousands, ''), ',', '.')", x=_bare(cell), thousands=thousands)
+        cell = sql("replace(replace($x, $thousands, ''), ',', '.')", x=sql(_BARE, x=cell), thousands=thousands)
     if spelling.is_whole:
         return sql("TRY_CAST($x AS BIGINT)", x=cell)
     return sql("nullif(TRY_CAST($x AS DOUBLE), CAST('nan' AS DOUBLE))", x=cell)
 
 
-def _bare(cell: Sql) -> Sql:
-    return sql(_BARE, x=cell)
-
-
-def _refusal(engine: Engine, table: Table, spelling: Spelling, style: str, problem: str, end: str = ".") -> InputError:
-    cell = spelling.styles[style]
-    return InputError(f"{place(engine, table, spelling.column, cell)}: {cell!r} {problem}{end}")
-
-
-def place(engine: Engine, table: Table, of: str, cell: str) -> str:
-    """Where a cell first occurs, for a message."""
+def place(engine: Engine, table: Table, column: str, cell: str) -> str:
+    """Say where a cell first occurs, for a message."""
     if not table.is_in_order:
-        return f"Column {of}"
-    (row,) = engine.row(load("sources/values/first_place", of=name(of), table=name(table.name), cell=cell))
-    return f"Column {of}, row {row:,}"
+        return f"Column {column}"
+    query = "SELECT min(n) FROM (SELECT row_number() OVER () AS n, $x AS cell FROM $table) AS cells WHERE cell = $cell"
+    (row,) = engine.row(sql(query, x=name(column), table=name(table.name), cell=cell))
+    return f"Column {column}, row {row:,}"
+
+
+def _style_error(engine: Engine, table: Table, spelling: Spelling, style: str, problem: str) -> InputError:
+    cell = spelling.styles[style]
+    return InputError(f"{place(engine, table, spelling.column, cell)}: {cell!r} {problem}")
