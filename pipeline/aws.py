@@ -1,4 +1,4 @@
-"""Which S3 server to ask, in which region and with which keys. botocore finds them as AWS's own tools do."""
+"""Finds which S3 server to ask, in which region and with which keys. botocore looks for them as AWS's own tools do."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _AWS_FILES = {"AWS_CONFIG_FILE": "~/.aws/config", "AWS_SHARED_CREDENTIALS_FILE":
 _REDIRECTS = (301, 307, 400)
 
 
-class Keys(NamedTuple):
+class AccessKeys(NamedTuple):
     access_key: str
     secret_key: str
     token: str | None
@@ -29,7 +29,7 @@ class Connection:
     endpoint: str | None
     region: str
     # With none, requests are not signed, as for a public bucket.
-    keys: Keys | None = field(repr=False)
+    keys: AccessKeys | None = field(repr=False)
 
     @property
     def url(self) -> str:
@@ -37,35 +37,35 @@ class Connection:
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class AwsSettings:
     endpoint: str | None
     region: str
     # botocore's, which renew themselves if they are temporary.
     credentials: Any
 
     @property
-    def keys(self) -> Keys | None:
+    def keys(self) -> AccessKeys | None:
         if not self.credentials:
             return None
         with _blaming_settings():
             current = self.credentials.get_frozen_credentials()
-        return Keys(current.access_key, current.secret_key, current.token)
+        return AccessKeys(current.access_key, current.secret_key, current.token)
 
 
 def connection(bucket: str) -> Connection:
-    found = settings()
-    return Connection(found.endpoint, _region(bucket, found), found.keys)
+    current = settings()
+    return Connection(current.endpoint, _region(bucket, current), current.keys)
 
 
-def settings() -> Settings:
-    """They are read again when a variable or a file of AWS's has changed."""
+def settings() -> AwsSettings:
+    """Give the user's settings. They are read again only when a variable or a file of AWS's has changed."""
     variables = tuple(sorted(each for each in os.environ.items() if each[0].startswith("AWS_")))
     files = (os.path.expanduser(os.environ.get(variable, usual)) for variable, usual in _AWS_FILES.items())
     return _read_settings(variables, tuple((each, os.path.getmtime(each)) for each in files if os.path.isfile(each)))
 
 
 @cache
-def _read_settings(*cache_key: object) -> Settings:
+def _read_settings(*cache_key: object) -> AwsSettings:
     import botocore.session
 
     with _blaming_settings():
@@ -73,11 +73,11 @@ def _read_settings(*cache_key: object) -> Settings:
         variables = [each for each in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE") if os.environ.get(each)]
         session = botocore.session.Session({"profile": (None, variables, None, None)})
         region = os.environ.get("AWS_REGION") or session.get_config_variable("region") or "us-east-1"
-        return Settings(_endpoint(session), region, session.get_credentials())
+        return AwsSettings(_endpoint(session), region, session.get_credentials())
 
 
 def _endpoint(session: Any) -> str | None:
-    """In the order of AWS's own tools. The last two places are those of its endpoint plugin, and of `deltalake`."""
+    """Find the server's URL as AWS's own tools do, and then where its endpoint plugin and `deltalake` look."""
     profile, sections = session.get_scoped_config(), session.full_config.get("services", {})
     if session.get_config_variable("ignore_configured_endpoint_urls"):
         return None
@@ -91,9 +91,9 @@ def _endpoint(session: Any) -> str | None:
         _s3_endpoint(profile),
         os.environ.get("AWS_ENDPOINT"),
     )
-    if not (found := next(filter(None, places), None)):
+    if not (endpoint := next(filter(None, places), None)):
         return None
-    url = str(found if "://" in found else f"https://{found}").rstrip("/")
+    url = str(endpoint if "://" in endpoint else f"https://{endpoint}").rstrip("/")
     if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", url):
         raise InputError("The S3 endpoint is no address. Write AWS_ENDPOINT_URL or endpoint_url as https://HOST:PORT.")
     return url
@@ -121,8 +121,8 @@ def _blaming_settings() -> Iterator[None]:
 
 
 @cache
-def _region(bucket: str, given: Settings) -> str:
-    """The bucket's own. A server names it whatever the keys may do, but neither client follows that by itself."""
+def _region(bucket: str, given: AwsSettings) -> str:
+    """Ask for the bucket's own region. A server names it whatever the keys may do, but neither client follows that."""
     from botocore.auth import S3SigV4Auth
     from botocore.awsrequest import AWSRequest
     from botocore.exceptions import BotoCoreError

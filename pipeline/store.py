@@ -1,10 +1,9 @@
-"""Files on this machine or at an `s3://` address, through pyarrow's file systems. No message here quotes a key."""
+"""Reaches files on this machine or at an `s3://` address, through pyarrow. No message here quotes an access key."""
 
 from __future__ import annotations
 
 import os
 import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -14,6 +13,7 @@ from pipeline import aws
 from pipeline.errors import BasketryError, InputError
 
 if TYPE_CHECKING:
+    from pyarrow import NativeFile
     from pyarrow.fs import FileInfo, FileSystem
 
 # A request mostly waits, so many more run at once than there are cores.
@@ -25,20 +25,16 @@ _NO_BUCKET = r"(?i)no.?such.?bucket"
 _LOST = r"(?i)network_connection|curlCode|timed? ?out|error sending request|HTTP error|status 5\d\d|internal_failure"
 
 
-class Object(NamedTuple):
-    address: str
+class S3Object(NamedTuple):
+    # With its bucket in front.
+    key: str
     size: int
     # In nanoseconds, though S3 itself keeps only whole seconds.
     modified: int
 
     @property
-    def stamp(self) -> tuple[int, ...]:
-        return self.size, self.modified
-
-    @property
-    def is_fresh(self) -> bool:
-        """Whether it could be written again without its stamp changing."""
-        return abs(time.time_ns() - self.modified) < 2e9
+    def address(self) -> str:
+        return _SCHEME + self.key
 
 
 def is_remote(path: object) -> bool:
@@ -50,7 +46,7 @@ def absolute(path: str) -> str:
 
 
 def located(path: str) -> tuple[FileSystem, str]:
-    """A file system, and the path within it."""
+    """Give the file system that a path is on, and the path within it."""
     from pyarrow import fs
 
     if not is_remote(path):
@@ -59,7 +55,7 @@ def located(path: str) -> tuple[FileSystem, str]:
 
 
 def key_of(address: str) -> str:
-    """The bucket and the path within it."""
+    """Check an address, and give it without its scheme: the bucket, and the path within it."""
     key = address.removeprefix(_SCHEME).rstrip("/")
     if not re.fullmatch(r"[\w.-]+", key.partition("/")[0]) or re.search(r"(?i)\?(.*&)?x-amz-", key):
         raise InputError(
@@ -75,89 +71,102 @@ def key_of(address: str) -> str:
 
 
 def connection(address: str) -> aws.Connection:
-    return aws.connection(key_of(address).partition("/")[0])
+    return aws.connection(_bucket(address))
 
 
 @cache
-def _client(to: aws.Connection) -> FileSystem:
+def _client(settings: aws.Connection) -> FileSystem:
     from pyarrow import fs
 
-    keys = dict(zip(("access_key", "secret_key", "session_token"), to.keys or (), strict=False))
+    keys = dict(zip(("access_key", "secret_key", "session_token"), settings.keys or (), strict=False))
     return fs.S3FileSystem(
         **keys,
-        anonymous=not to.keys,
-        region=to.region,
-        endpoint_override=to.endpoint,
+        anonymous=not settings.keys,
+        region=settings.region,
+        endpoint_override=settings.endpoint,
         connect_timeout=10,
         request_timeout=60,
     )
 
 
 def look(path: str) -> FileInfo:
+    """Give the type, size and time of what is at a path, if anything is."""
     with explained(path):
         system, key = located(path)
         return system.get_file_info(key)
 
 
 def named_object(address: str) -> FileInfo | None:
-    """The object at just that address, which a key that may not list can still find.
+    """Find the object at just that address, which needs no permission to list.
 
     Unlike a disk, S3 can have a folder of the same name. That is meant if the address ends in a slash, or if the object
     is empty, as some programs mark a folder so.
     """
-    found = look(address)
-    is_folder = found.is_file and (address.endswith("/") or not found.size) and inside(address)
-    return found if found.is_file and not is_folder else None
+    info = look(address)
+    is_folder = info.is_file and (address.endswith("/") or not info.size) and inside(address)
+    return info if info.is_file and not is_folder else None
 
 
 def inside(folder: str, *, recursive: bool = False) -> list[FileInfo]:
-    """In order. A folder that is not there holds nothing."""
+    """List what a folder holds, in order. One that is not there holds nothing."""
     from pyarrow import fs
 
     with explained(folder), suppress(NotADirectoryError):
         system, key = located(folder)
-        found = system.get_file_info(fs.FileSelector(key, allow_not_found=True, recursive=recursive))
-        return sorted(found, key=lambda each: each.path)
+        entries = system.get_file_info(fs.FileSelector(key, allow_not_found=True, recursive=recursive))
+        return sorted(entries, key=lambda each: each.path)
     return []
 
 
-def content(path: str) -> bytes:
+def objects_below(folder: os.PathLike[str]) -> list[S3Object]:
+    """List the objects below a bucket and path, without the empty ones that only mark a folder."""
+    entries = inside(f"{_SCHEME}{folder}", recursive=True)
+    folders = {each.path for each in entries if not each.is_file}
+    return [as_object(each) for each in entries if each.is_file and (each.size or each.path not in folders)]
+
+
+def as_object(info: FileInfo) -> S3Object:
+    return S3Object(info.path, info.size, info.mtime_ns or 0)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[NativeFile]:
     with explained(path):
         system, key = located(path)
         with system.open_input_file(key) as file:
-            return bytes(file.read())
+            yield file
 
 
-def as_object(found: FileInfo) -> Object:
-    return Object(_SCHEME + found.path, found.size, found.mtime_ns or 0)
+def content(path: str) -> bytes:
+    with opened(path) as file:
+        return bytes(file.read())
 
 
 def check_bucket(address: str) -> None:
-    """For when nothing was found there."""
-    bucket = _SCHEME + key_of(address).partition("/")[0]
-    if look(bucket).type.name == "NotFound":
+    """Refuse an address whose bucket does not exist."""
+    if look(_SCHEME + _bucket(address)).type.name == "NotFound":
         raise _no_bucket(address)
 
 
 @contextmanager
 def explained(place: str, *also: type[Exception]) -> Iterator[None]:
-    """The clients give one kind of error for everything, so their words are all that there is to go by."""
+    """Turn S3's failures into advice. The clients give one type of error for all, so their words are what tells."""
     kinds: tuple[type[Exception], ...] = (OSError, *also)
     try:
         yield
     except kinds as error:
         if not is_remote(place) or isinstance(error, BasketryError):
             raise
-        endpoint, said = aws.settings().endpoint, str(error)
+        endpoint, message = aws.settings().endpoint, str(error)
         server = f"the server at {endpoint}" if endpoint else "S3"
-        if re.search(_NO_BUCKET, said):
+        if re.search(_NO_BUCKET, message):
             raise _no_bucket(place) from None
-        if re.search(_REFUSED, said):
+        if re.search(_REFUSED, message):
             raise InputError(
                 f"{place}: {server} refused access. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, "
                 "and what that key may do."
             ) from None
-        if re.search(_LOST, said):
+        if re.search(_LOST, message):
             raise BasketryError(
                 f"{place}: {server} cannot be reached, or stopped answering. Check the network and {_ENDPOINT}, "
                 "and run again."
@@ -172,16 +181,18 @@ def explained(place: str, *also: type[Exception]) -> Iterator[None]:
 
 
 def gist(error: Exception, place: str = "") -> str:
-    """One line, without the keys that a request to that place had."""
-    said = " ".join(str(error).split()).rstrip(".")
+    """Give an error's message on one line, without the access keys that a request to that place had."""
+    message = " ".join(str(error).split()).rstrip(".")
     keys = aws.settings().keys if is_remote(place) else None
     for key in filter(None, keys or ()):
-        said = said.replace(key, "***")
-    return said + "."
+        message = message.replace(key, "***")
+    return message + "."
+
+
+def _bucket(address: str) -> str:
+    return key_of(address).partition("/")[0]
 
 
 def _no_bucket(address: str) -> InputError:
-    bucket = address.removeprefix(_SCHEME).partition("/")[0]
-    return InputError(
-        f"There is no bucket {bucket} at {aws.settings().endpoint or 'S3'}. Check its name, and {_ENDPOINT}."
-    )
+    server = aws.settings().endpoint or "S3"
+    return InputError(f"There is no bucket {_bucket(address)} at {server}. Check its name, and {_ENDPOINT}.")

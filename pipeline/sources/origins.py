@@ -1,4 +1,4 @@
-"""A source as one query over all of its rows, and the steps towards it that every reader shares."""
+"""Makes a source into an `Origin`, by the steps that every reader shares."""
 
 from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack
@@ -21,6 +21,8 @@ from pipeline.text import counted, fold, listed
 
 @dataclass(frozen=True)
 class Origin:
+    """A source as one query over all of its rows, before `--query` and `--where`."""
+
     description: str
     # None for a database that is read by a query of the user's own.
     rows: Rows | None
@@ -47,65 +49,60 @@ def check_named(source: Source) -> None:
 
 
 def search_path(workspace: Workspace, source: Source, needs: Needs, stack: ExitStack) -> str:
-    """The user's SQL can name the tables of --db, as in a join with `labels`."""
+    """Give the schemas in which the user's SQL finds tables. It can name those of --db, as in a join with `labels`."""
     has_sql = source.query or source.where or needs.derived
     return stack.enter_context(workspace.reading(source.schema)).search_path if has_sql else f"{WORK}.main"
 
 
 def files_of(workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> list[DataFile]:
-    found = listing.find(source.paths, needs.columns, source.dialect)
-    for notice in listing.notices(found.left_out) if found.files else ():
-        workspace.progress.notice(notice)
-    if not found.files:
+    """List the source's files that need reading, and fetch any from S3. None may change until the stack closes."""
+    contents = listing.find(source.paths, needs.columns, source.dialect)
+    if not (files := contents.files):
         raise InputError(f"There are no rows in {listed(source.paths, 3)}.")
-    databases = [file for file in found.files if file.format == "duckdb"]
-    if databases and (len(found.files) > 1 or databases[0].packing or databases[0].member):
-        raise InputError(f"{databases[0]} is a database, which is read unpacked and alone. Name just that file.")
-    if source.table and not databases:
+    for kind, names in contents.left_out.items():
+        workspace.progress.notice(listing.left_out_notice(kind, names))
+    database = next((file for file in files if file.format == "duckdb"), None)
+    if database and (len(files) > 1 or database.packing or database.member):
+        raise InputError(f"{database} is a database, which is read unpacked and alone. Name just that file.")
+    if source.table and not database:
         raise InputError("--table names a table of a database. Leave it out for files, or use --sheet for a workbook.")
-    if not databases or databases[0].remote:  # One on this machine has locks of its own.
-        stack.enter_context(listing.unchanged(found))
-    is_named = loading.FILENAME in {*needs.wanted, *use.mentioned}
-    files = _delivered(found, source.delivery, is_named=is_named) if source.delivery and not databases else found.files
-    return objects.fetched(files, workspace.engine.scratch, stack)
-
-
-def _delivered(found: listing.Listing, delivery: Delivery, *, is_named: bool) -> list[DataFile]:
-    """What a file's path gives as columns is part of its stamp: its folders' values and, if it `is_named`, the path."""
-    parts = {store.absolute(str(file)): file for file in found.files}
-    stamps = {part: listing.lasting(file, found.stamps[listing.whole(file)]) for part, file in parts.items()}
-    chosen = delivery.among(
-        {part: f"{stamps[part]} {is_named and it.path} {it.partitions}" for part, it in parts.items()}
-    )
-    delivery.read = [part for part in parts if part in chosen]
-    return [parts[part] for part in delivery.read]
+    if not database or database.remote:  # One on this machine has locks of its own.
+        stack.enter_context(listing.refusing_changes(contents))
+    if source.delivery and not database:
+        files = _changed_files(contents, source.delivery, uses_path=loading.FILENAME in {*needs.wanted, *use.mentioned})
+    return objects.fetch(files, workspace.engine.scratch, stack)
 
 
 def whole(reader: Reader, description: str, part: Part, source: Source, needs: Needs, use: Usage) -> Origin:
-    """A source that is all one part."""
-    rows = parts.settled(reader, part, source, needs, use)
-    return Origin(
-        description, rows, source.query, source.where, part.every, has_text=part.is_text, is_text=part.is_text
-    )
+    """Make the origin of a source that is all one part, such as a frame or a table."""
+    rows, is_text = parts.combine(reader, [part], source, needs, use), part.is_text
+    return Origin(description, rows, source.query, source.where, part.every, has_text=is_text, is_text=is_text)
 
 
 def of_files(reader: Reader, files: list[DataFile], source: Source, needs: Needs, use: Usage) -> Origin:
-    loaded = loading.load_parts(reader, files, source, needs, use)
+    """Load the files, and make the origin of all their rows."""
     description = str(files[0]) if len(files) == 1 else counted(len(files), "file")
-    if not loaded:
+    if not (loaded := loading.load_parts(reader, files, source, needs, use)):
         raise InputError(f"There are no rows in {description}.")
-    settled = [parts.settled(reader, part, source, needs, use, number) for number, part in enumerate(loaded)]
-    every = list({fold(each): each for part in loaded for each in part.every}.values())
-    has_text = len(loaded) > 1 or files[0].format in ("text", "workbook", "json")
-    rows = parts.stacked(reader.engine, settled, source, needs, use)
     return Origin(
         description,
-        rows,
+        parts.combine(reader, loaded, source, needs, use),
         source.query,
         source.where,
-        every,
-        files,
-        has_text=has_text,
+        every=list({fold(each): each for part in loaded for each in part.every}.values()),
+        files=files,
+        has_text=len(loaded) > 1 or files[0].format in ("text", "workbook", "json"),
         is_text=all(part.is_text for part in loaded),
         signs=loaded[0].signs,
     )
+
+
+def _changed_files(contents: listing.Listing, delivery: Delivery, *, uses_path: bool) -> list[DataFile]:
+    """Give the files that the delivery chooses by their stamps. The columns that a path gives are part of its stamp."""
+    files = {store.absolute(str(file)): file for file in contents.files}
+    stamps = {path: listing.lasting(file, contents.stamps[listing.whole(file)]) for path, file in files.items()}
+    chosen = delivery.among(
+        {path: f"{stamps[path]} {uses_path and file.path} {file.partitions}" for path, file in files.items()}
+    )
+    delivery.read = [path for path in files if path in chosen]
+    return [files[path] for path in delivery.read]

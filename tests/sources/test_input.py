@@ -4,6 +4,7 @@ import datetime
 import gzip
 import json
 import zipfile
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -15,6 +16,7 @@ import pytest
 
 import pipeline
 from pipeline import InputError
+from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import decoding, workbook
 from tests.helpers import write
 from tests.sources.helpers import baskets, features, sheet
@@ -388,6 +390,19 @@ def test_windows_1252():
     assert baskets(source, encoding="cp1252") == {"1": ["5€", "thé"]}
 
 
+@pytest.mark.parametrize(
+    ("content", "encoding", "line"),
+    [
+        (b"basket,item\n1,tea\n2,\x81\n", "cp1252", 3),
+        ("basket,item\n1,tea\n".encode("utf-16") + b"\x00\xd8a\x00", "utf-16", 3),
+        (CLEAN.encode("utf-16-le"), "utf-16", 1),
+    ],
+)
+def test_bytes_that_are_not_in_the_given_encoding(content, encoding, line):
+    with pytest.raises(InputError, match=f"line {line}: not {encoding} text"):
+        baskets(write("s.csv", content), encoding=encoding)
+
+
 def test_workbook_cells_and_sheets():
     rows = [["basket", "item"], [536365.0, 22697], ["536365", "85123A"], [536365, "007"], [536365, 1.5]]
     source = sheet(rows, Later=[["basket", "item"], [1, True]])
@@ -409,7 +424,7 @@ def test_a_sheet_that_starts_further_in_keeps_its_places():
     assert baskets(source, item="column3") == {"1": ["tea"]}
 
 
-def test_oversized_workbooks_are_refused(monkeypatch):
+def test_oversized_workbooks_are_refused():
     book = openpyxl.Workbook()
     book.active["A1"], book.active["Z900000"] = "basket", 1
     book.save("long.xlsx")
@@ -420,11 +435,10 @@ def test_oversized_workbooks_are_refused(monkeypatch):
     book.save("far.xlsx")
     with pytest.raises(InputError, match="XFD1048576"):
         baskets("far.xlsx")
-    monkeypatch.setattr(workbook, "MAX_BYTES", 10**6)
     with zipfile.ZipFile("big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 10**7)
     with pytest.raises(InputError, match="unpacks to 10 MB"):
-        baskets("big.xlsx")
+        workbook.check_size(Path("big.xlsx"), DataFile(Path("big.xlsx")), memory=10**9, max_bytes=10**6)
 
 
 def test_real_exports(public):

@@ -1,1 +1,1 @@
-"""Which files are the data, and how to get at their bytes."""
+"""Decides which files are the data, and opens them. Start at `listing.py`."""

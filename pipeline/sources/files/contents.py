@@ -1,4 +1,4 @@
-"""What a file is, from its first bytes: its format and, where its name leaves doubt, whether it is data or a note."""
+"""Tells a file's format from its first bytes and, where its name leaves doubt, whether it is data or a note."""
 
 import re
 import zipfile
@@ -21,14 +21,14 @@ FORMATS = {
     ".xls": "text",
     ".zip": "zip",
 }
-_SIGNATURES = {
+_MAGIC_NUMBERS = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
     "workbook": rb"\xd0\xcf\x11\xe0",
     "zip": rb"PK(\x03\x04|\x05\x06)",
 }
 _AS_A_TABLE = "Export its rows as CSV or Parquet"
-_FOREIGN = {
+_UNSUPPORTED = {
     rb"SQLite format": f"a SQLite database. {_AS_A_TABLE}",
     rb"ORC[\x00-\x1f]": f"an ORC file. {_AS_A_TABLE}",
     rb"Obj\x01": f"an Avro file. {_AS_A_TABLE}",
@@ -40,38 +40,40 @@ _FOREIGN = {
     rb"(?i)(\xef\xbb\xbf)?(%.*\n|\s)*@relation\s": "in Weka's ARFF format. Save it from Weka as CSV",
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_HEAD = 16_384
+_SAMPLE_BYTES = 16_384
 # In prose, a comma or a semicolon has a space after it.
 _DELIMITED = re.compile(r"[\t|\x01]|[,;](?! |$)")
-_WORDS = re.compile(r"[^\W\d_]{2}\S* +\S*[^\W\d_]")
+_TWO_WORDS = re.compile(r"[^\W\d_]{2}\S* +\S*[^\W\d_]")
 
 
 def identified(file: DataFile) -> DataFile:
-    """The file with its packing, and its format: one of `FORMATS`, duckdb, foreign or empty."""
+    """Give the file with its packing and its format, which is one of `FORMATS`, duckdb, unsupported or empty."""
     if file.remote and file.remote.size and not file.member and file.path.suffix == ".parquet":
         return replace(file, format="parquet")  # To make sure would take a request for each.
-    if packing := packing_of(start := file.start(_HEAD)):
-        start = (file := replace(file, packing=packing)).start(_HEAD)
-    kind = next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, start)), None)
-    if kind == "zip":
-        kind = "workbook" if FORMATS.get(file.suffix) == "workbook" or _is_workbook(file) else "zip"
+    if packing := packing_of(start := file.first_bytes(_SAMPLE_BYTES)):
+        file = replace(file, packing=packing)
+        start = file.first_bytes(_SAMPLE_BYTES)
+    kind = next((kind for kind, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None)
+    by_name = "json" if file.suffix == ".json" else FORMATS.get(file.suffix, "text")
+    if kind == "zip" and (by_name == "workbook" or _is_workbook(file)):
+        kind = "workbook"
     elif is_database(start):
         kind = "duckdb"
     elif not start:
         kind = "empty"
-    elif not kind and any(re.match(mark, start) for mark in _FOREIGN):
-        kind = "foreign"
-    by_name = "json" if file.suffix == ".json" else FORMATS.get(file.suffix, "text").replace("zip", "text")
-    return replace(file, format=kind or by_name)
+    elif not kind and any(re.match(magic, start) for magic in _UNSUPPORTED):
+        kind = "unsupported"
+    return replace(file, format=kind or ("text" if by_name == "zip" else by_name))
 
 
-def refusal(file: DataFile) -> InputError:
-    start = identified(file).start(_HEAD)
-    what = next((what for mark, what in _FOREIGN.items() if re.match(mark, start)), None)
-    return InputError(f"{file} is {what or f'in a format that basketry does not read. {_AS_A_TABLE}'}.")
+def unsupported_error(file: DataFile) -> InputError:
+    start = file.first_bytes(_SAMPLE_BYTES)
+    descriptions = (description for magic, description in _UNSUPPORTED.items() if re.match(magic, start))
+    return InputError(f"{file} is {next(descriptions, f'in a format that basketry does not read. {_AS_A_TABLE}')}.")
 
 
 def members(archive: DataFile) -> list[DataFile]:
+    """List the files in a zip archive."""
     if archive.member or archive.packing:
         raise InputError(f"{archive} is a zip archive within another. Unpack it.")
     entries = sorted(_entries(archive), key=lambda entry: entry.filename)
@@ -80,19 +82,19 @@ def members(archive: DataFile) -> list[DataFile]:
     return [replace(archive, member=entry.filename, format="") for entry in entries if not entry.is_dir()]
 
 
-def is_note(file: DataFile, wanted: Sequence[str], dialect: Dialect) -> bool:
-    """Whether a file that could be anything, such as a .txt, tells of the data and is none of it."""
+def is_note(file: DataFile, columns: Sequence[str], dialect: Dialect) -> bool:
+    """Whether a file that could be anything, such as a .txt, is prose or settings that name none of the columns."""
     if file.format not in ("text", "json"):
         return file.format == "duckdb"
-    text = file.start(_HEAD).decode(dialect.encoding or "utf-8", errors="replace").replace("\0", "")
+    text = file.first_bytes(_SAMPLE_BYTES).decode(dialect.encoding or "utf-8", errors="replace").replace("\0", "")
     lines = [line for line in text.splitlines()[:200] if line.strip()]
     separators = '[\t;|,"' + re.escape(dialect.delimiter or "") + "]"
-    if {fold(cell) for line in lines for cell in re.split(separators, line)} & set(map(fold, wanted)):
+    if {fold(cell) for line in lines for cell in re.split(separators, line)} & set(map(fold, columns)):
         return False
     if file.format == "json":
-        return bool(wanted) or len(lines) < 2 or not all(line.startswith("{") for line in lines)
-    plain = [line for line in lines if not _DELIMITED.search(line) and (dialect.delimiter or "\t") not in line]
-    return 2 * sum(bool(wanted or _WORDS.search(line)) for line in plain) > len(lines)
+        return bool(columns) or len(lines) < 2 or not all(line.startswith("{") for line in lines)
+    undelimited = [line for line in lines if not _DELIMITED.search(line) and (dialect.delimiter or "\t") not in line]
+    return 2 * sum(bool(columns or _TWO_WORDS.search(line)) for line in undelimited) > len(lines)
 
 
 def _is_workbook(file: DataFile) -> bool:

@@ -1,4 +1,4 @@
-"""One file of a source, on its own or in a zip archive, and its bytes however they are packed."""
+"""Opens one file of a source, whether it is on this machine or at S3, compressed, or in a zip archive."""
 
 import bz2
 import gzip
@@ -8,7 +8,7 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,23 +17,13 @@ from typing import IO, Any
 from pipeline import store
 from pipeline.errors import InputError
 
-
-def _through_arrow(codec: str) -> Callable[[IO[bytes]], IO[bytes]]:
-    def unpack(file: IO[bytes]) -> IO[bytes]:
-        import pyarrow
-
-        return io.BufferedReader(pyarrow.CompressedInputStream(file, codec))
-
-    return unpack
-
-
-# By the bytes that a file starts with, since a browser may unpack a file and leave its name.
-_PACKINGS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
-    "gzip": (rb"\x1f\x8b", gzip.open),
-    "bzip2": (rb"BZh\d(1AY&SY|\x17rE8P)", bz2.open),
-    "xz": (rb"\xfd7zXZ\x00", lzma.open),
-    "zstd": (rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18", _through_arrow("zstd")),
-    "lz4": (rb"\x04\x22\x4d\x18", _through_arrow("lz4")),
+# A packing is known by its magic number, since a browser may unpack a file and leave its name.
+_MAGIC_NUMBERS = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh\d(1AY&SY|\x17rE8P)",
+    "xz": rb"\xfd7zXZ\x00",
+    "zstd": rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18",
+    "lz4": rb"\x04\x22\x4d\x18",
 }
 _PACKED_NAME = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd|lz4)$")
 
@@ -43,13 +33,13 @@ class DataFile:
     path: Path
     # Its name within the archive at `path`, if that is what `path` is.
     member: str | None = None
-    # Known once the file has been looked into.
+    # Its format and its compression, once `contents.identified` has looked into it.
     format: str = ""
     packing: str | None = None
-    # The folders called column=value that it is in.
+    # The values of the folders called column=value that it is in.
     partitions: dict[str, str | None] = field(default_factory=dict, compare=False)
     # For an object at S3, `path` is its bucket and key. It has a copy once it has been fetched.
-    remote: store.Object | None = None
+    remote: store.S3Object | None = None
     copy: Path | None = None
 
     def __str__(self) -> str:
@@ -58,12 +48,13 @@ class DataFile:
 
     @property
     def local(self) -> Path:
+        """Where it is on this machine."""
         assert self.copy or not self.remote
         return self.copy or self.path
 
     @property
     def name(self) -> str:
-        """In lower case, without the ending that says how it is packed."""
+        """Its name in lower case, without the ending that says how it is compressed."""
         return _PACKED_NAME.sub("", Path(self.member or self.path).name.lower())
 
     @property
@@ -72,36 +63,35 @@ class DataFile:
 
     @contextmanager
     def as_stored(self) -> Iterator[IO[bytes]]:
-        """Its bytes, or its archive's, still packed."""
-        if self.copy or not self.remote:
+        """Open its bytes, or its archive's, without decompressing them."""
+        if self.remote and not self.copy:
+            with store.opened(self.remote.address) as remote:
+                yield io.BufferedReader(remote, 2**16)
+        else:
             with self.local.open("rb") as file:
                 yield file
-            return
-        with store.explained(self.remote.address):
-            system, key = store.located(self.remote.address)
-            with system.open_input_file(key) as remote:
-                yield io.BufferedReader(remote, 2**16)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Open its decompressed bytes, and refuse a file that proves damaged while it is read."""
         with ExitStack() as stack:
             try:
                 file: IO[bytes] = stack.enter_context(self.as_stored())
                 if self.member:
                     file = stack.enter_context(stack.enter_context(zipfile.ZipFile(file)).open(self.member))
-                yield stack.enter_context(_PACKINGS[self.packing][1](file)) if self.packing else file
+                yield stack.enter_context(_decompress(file, self.packing)) if self.packing else file
             except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
                 if getattr(error, "errno", None) or not (self.packing or self.member):
                     raise
                 kind = self.packing or "zip"
                 raise InputError(f"{self} is not a whole {kind} file ({error}). Copy or export it again.") from None
 
-    def start(self, size: int) -> bytes:
+    def first_bytes(self, size: int) -> bytes:
         with self.open() as file:
             return file.read(size)
 
     def unpacked(self, copy: Path) -> Path:
-        """A path that has the bytes themselves: its own, or else `copy`."""
+        """Give a path that has its decompressed bytes: its own, or else `copy`, which they are written to."""
         if not (self.packing or self.member):
             return self.local
         with self.open() as file, copy.open("wb") as target:
@@ -110,4 +100,13 @@ class DataFile:
 
 
 def packing_of(start: bytes) -> str | None:
-    return next((packing for packing, (mark, _) in _PACKINGS.items() if re.match(mark, start)), None)
+    """Name the compression of a file that starts with these bytes."""
+    return next((packing for packing, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None)
+
+
+def _decompress(file: IO[bytes], packing: str) -> Any:
+    if module := {"gzip": gzip, "bzip2": bz2, "xz": lzma}.get(packing):
+        return module.open(file)
+    import pyarrow
+
+    return io.BufferedReader(pyarrow.CompressedInputStream(file, packing))

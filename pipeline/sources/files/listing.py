@@ -1,8 +1,9 @@
-"""Which files are the data. Every engine and every job asks here: none is left out unnamed, and none is read twice."""
+"""Decides which files are the data. Every engine and job asks here, so none is dropped unnamed or read twice."""
 
+import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,37 +12,41 @@ from pipeline import store
 from pipeline.errors import BasketryError, InputError
 from pipeline.sources.files import contents, marks, paths
 from pipeline.sources.files.file import DataFile
-from pipeline.sources.files.paths import Reached, Role
+from pipeline.sources.files.paths import FileKind, ListedFile
 from pipeline.sources.source import Dialect
 from pipeline.text import listed
 from pipeline.threads import mapped
 
-EMPTY = "as empty"
-_LINKED = "as other names for files that are read"
-_MAY_BE_DATA = (Role.DATA, Role.DOUBTFUL, Role.FOREIGN)
+# How many names a notice gives. Files that could have held rows are all named.
+_MOST_NAMES = {FileKind.BOOKKEEPING: 5, FileKind.OTHER: 50}
+# S3 keeps whole seconds, so an object that is younger than this could be written again with the same time.
+_SETTLING_NANOSECONDS = 2e9
 
+# A file's size and times, which change whenever it is written. A file that is gone has none.
 Stamp = tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
 class Listing:
     files: list[DataFile]
-    # By the reason for it.
-    left_out: dict[str, list[str]]
-    # By `whole`: what each file was, before any of it was read.
-    stamps: dict[str, Stamp]
+    left_out: Mapping[FileKind, Sequence[str]]
+    # Each file's stamp before any of it was read, by `whole`.
+    stamps: Mapping[str, Stamp]
     patterns: Sequence[str]
 
 
-def find(patterns: Sequence[str], wanted: Sequence[str], dialect: Dialect) -> Listing:
-    """`wanted` are the columns that the command asks for, which tell a .txt of sales from a .txt of notes."""
-    reached = paths.reach(patterns)
-    stamps = {whole(each.file): stamp(each.file) for each in reached}
-    local = [each.file for each in reached if not each.file.remote]
-    marks.refuse_local([file for file in local if file.suffix in (".parquet", ".orc", ".avro", "")])
-    left_out: dict[str, list[str]] = defaultdict(list)
-    files = _sorted_out(_each_once(_candidates(reached), left_out), wanted, dialect, left_out)
-    if not files and not left_out.get(EMPTY):
+def find(patterns: Sequence[str], columns: Sequence[str], dialect: Dialect) -> Listing:
+    """List the data files. The columns that the command asks for tell a .txt of sales from a .txt of notes."""
+    entries = paths.reach(patterns)
+    stamps = {whole(each.file): stamp(each.file) for each in entries}
+    marks.refuse_local([each.file for each in entries if not each.file.remote])
+    files, left_out = [], defaultdict(list)
+    for each in _mark_notes(list(_identify(_mark_links(_trust_named(entries)))), columns, dialect):
+        if each.may_be_data:
+            files.append(each.file)
+        else:
+            left_out[each.kind].append(str(each.file))
+    if not files and FileKind.EMPTY not in left_out:
         rest = [name for names in left_out.values() for name in names]
         raise InputError(
             f"There is no data file in {listed(patterns, 3)}{', only ' + listed(rest, 5) if rest else ''}. "
@@ -51,44 +56,22 @@ def find(patterns: Sequence[str], wanted: Sequence[str], dialect: Dialect) -> Li
 
 
 def watched(pattern: str) -> list[DataFile]:
-    """The files that could be data, or a table's record of it, without looking into any."""
-    return [each.file for each in _candidates(paths.reach([pattern], may_be_a_table=True)) if each.role in _MAY_BE_DATA]
+    """List the files that could be data, or a table's record of it, without looking into any."""
+    return [each.file for each in _trust_named(paths.reach([pattern], may_be_a_table=True)) if each.may_be_data]
 
 
 def whole(file: DataFile) -> str:
-    """The file, or the archive that it is in."""
+    """The path or address of the file, or of the archive that it is in."""
     return file.remote.address if file.remote else str(file.path)
 
 
-def notices(left_out: dict[str, list[str]]) -> list[str]:
-    """Files that could have held rows are all named."""
-    most = {Role.BOOKKEEPING.value: 5, Role.OTHER.value: 50}
-    return [f"Left out, {why}: {listed(names, most.get(why, len(names)))}." for why, names in left_out.items() if names]
-
-
-@contextmanager
-def unchanged(found: Listing) -> Iterator[None]:
-    """A source is read more than once, so a change meanwhile would give a mixture, or a failure that misleads."""
-    try:
-        yield
-    except (BasketryError, OSError):
-        with suppress(InputError):
-            _check_unchanged(found)
-        raise
-    _check_unchanged(found)
-
-
-def _check_unchanged(found: Listing) -> None:
-    remote = paths.reach(list(filter(store.is_remote, found.patterns)))
-    now = {whole(each.file): stamp(each.file) for each in remote}
-    for each, before in found.stamps.items():
-        if (now.get(each) if store.is_remote(each) else stamp(DataFile(Path(each)))) != before:
-            raise BasketryError(f"{each} changed while it was being read. Nothing was stored; run again.") from None
+def left_out_notice(kind: FileKind, names: Sequence[str]) -> str:
+    return f"Left out, {kind.value}: {listed(names, _MOST_NAMES.get(kind, len(names)))}."
 
 
 def stamp(file: DataFile) -> Stamp:
     if file.remote:
-        return file.remote.stamp
+        return file.remote.size, file.remote.modified
     try:
         status = file.path.stat()
     except OSError:
@@ -96,70 +79,78 @@ def stamp(file: DataFile) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def lasting(file: DataFile, found: Stamp) -> str:
-    """A stamp for a later run to compare. That of an object which has only just come never matches."""
-    return f"{found} {uuid.uuid4()}" if file.remote and file.remote.is_fresh else str(found)
+def lasting(file: DataFile, current: Stamp) -> str:
+    """The stamp as text, for a later run to compare. That of an object which has only just come never matches."""
+    is_new = file.remote and abs(time.time_ns() - file.remote.modified) < _SETTLING_NANOSECONDS
+    return f"{current} {uuid.uuid4()}" if is_new else str(current)
 
 
-def _candidates(reached: list[Reached]) -> list[Reached]:
-    """A file that was asked for is data whatever its name, if nothing else is."""
-    if any(each.role in _MAY_BE_DATA for each in reached):
-        return reached
-    is_alone = len(reached) == 1 and "_temporary" not in reached[0].file.path.parts
+@contextmanager
+def refusing_changes(listing: Listing) -> Iterator[None]:
+    """Fail if a file changes within the block. It is read more than once, so that would mix two versions of it."""
+    try:
+        yield
+    except (BasketryError, OSError):
+        with suppress(InputError):  # A change explains the failure better than its own message does.
+            _check_stamps(listing)
+        raise
+    _check_stamps(listing)
+
+
+def _check_stamps(listing: Listing) -> None:
+    remote = {
+        whole(each.file): stamp(each.file) for each in paths.reach(list(filter(store.is_remote, listing.patterns)))
+    }
+    for path, before in listing.stamps.items():
+        if (remote.get(path) if store.is_remote(path) else stamp(DataFile(Path(path)))) != before:
+            raise BasketryError(f"{path} changed while it was being read. Nothing was stored; run again.") from None
+
+
+def _trust_named(entries: list[ListedFile]) -> list[ListedFile]:
+    """If nothing looks like data, take the files that were asked for as data, whatever their names."""
+    if any(each.may_be_data for each in entries):
+        return entries
+    is_alone = len(entries) == 1 and "_temporary" not in entries[0].file.path.parts
     return [
-        Reached(each.file, Role.DATA) if each.is_named and (is_alone or each.role is Role.OTHER) else each
-        for each in reached
+        ListedFile(each.file, FileKind.DATA) if each.is_named and (is_alone or each.kind is FileKind.OTHER) else each
+        for each in entries
     ]
 
 
-def _each_once(reached: list[Reached], left_out: dict[str, list[str]]) -> list[Reached]:
-    """Of a file and the links to it, the file."""
-    real = {
-        each.file.path: each.file.path.resolve()
-        for each in reached
-        if each.role in _MAY_BE_DATA and not each.file.remote
-    }
-    first: dict[Path, Path] = {}
-    for path in sorted(real, key=Path.is_symlink):
-        first.setdefault(real[path], path)
-    others = {path for path in real if first[real[path]] != path}
-    left_out[_LINKED] += sorted(str(path) for path in others if path.absolute() != first[real[path]].absolute())
-    return [each for each in reached if each.file.remote or each.file.path not in others]
+def _mark_links(entries: list[ListedFile]) -> list[ListedFile]:
+    """Keep one path to each file, and mark its links. Another spelling of the same path is simply dropped."""
+    local = [each.file.path for each in entries if each.may_be_data and not each.file.remote]
+    first_path, duplicates = dict[Path, Path](), {}
+    for path in sorted(local, key=Path.is_symlink):
+        if (first := first_path.setdefault(path.resolve(), path)) != path:
+            duplicates[path] = first
+    links = sorted((path for path, first in duplicates.items() if path.absolute() != first.absolute()), key=str)
+    kept = [each for each in entries if each.file.remote or each.file.path not in duplicates]
+    return [*(ListedFile(DataFile(path), FileKind.LINK) for path in links), *kept]
 
 
-def _sorted_out(
-    reached: list[Reached], wanted: Sequence[str], dialect: Dialect, left_out: dict[str, list[str]]
-) -> list[DataFile]:
-    found: list[tuple[DataFile, bool]] = []
-    for file, role in _looked_into(reached):
-        if role not in _MAY_BE_DATA:
-            left_out[role.value].append(str(file))
-        elif file.format == "empty":
-            left_out[EMPTY].append(str(file))
-        else:
-            found.append((file, role is Role.DOUBTFUL and contents.is_note(file, wanted, dialect)))
-    # With nothing else there, what reads like a note must be the data, and its reader can say what is wrong with it.
-    files = [file for file, is_note in found if not is_note] or [file for file, _ in found]
-    if len(files) < len(found):
-        left_out[Role.NOTE.value] += [str(file) for file, is_note in found if is_note]
-    for file in files:
-        if file.format == "foreign":
-            raise contents.refusal(file)
-    return files
+def _identify(entries: list[ListedFile]) -> Iterator[ListedFile]:
+    """Find the format of each file that may be data. An archive gives its members, as a folder would."""
 
+    def identify(each: ListedFile) -> DataFile:
+        return contents.identified(each.file) if each.may_be_data else each.file
 
-def _looked_into(reached: list[Reached]) -> Iterator[tuple[DataFile, Role]]:
-    """An archive gives its members, as a folder would."""
-
-    def identified(each: Reached) -> DataFile:
-        if each.role is Role.FOREIGN:
-            raise contents.refusal(each.file)
-        return contents.identified(each.file) if each.role in _MAY_BE_DATA else each.file
-
-    at_once = store.REQUESTS if any(each.file.remote for each in reached) else 1
-    for each, file in zip(reached, mapped(identified, reached, at_once), strict=True):
+    threads = store.REQUESTS if any(each.file.remote for each in entries) else 1
+    for each, file in zip(entries, mapped(identify, entries, threads), strict=True):
+        if each.kind is FileKind.UNSUPPORTED or file.format == "unsupported":
+            raise contents.unsupported_error(file)
         if file.format == "zip":
-            inner = [Reached(member, paths.role_of(member)) for member in contents.members(file)]
-            yield from _looked_into(inner)
+            yield from _identify([ListedFile(member, paths.kind_of(member)) for member in contents.members(file)])
         else:
-            yield file, each.role
+            yield ListedFile(file, FileKind.EMPTY if file.format == "empty" else each.kind)
+
+
+def _mark_notes(entries: list[ListedFile], columns: Sequence[str], dialect: Dialect) -> list[ListedFile]:
+    """Mark the files that read like notes. With nothing else there they are the data, and a reader can judge them."""
+    notes, others = [], []
+    for each in entries:
+        if each.kind is FileKind.AMBIGUOUS and contents.is_note(each.file, columns, dialect):
+            notes.append(ListedFile(each.file, FileKind.NOTE))
+        else:
+            others.append(each)
+    return others + notes if any(each.may_be_data for each in others) else entries

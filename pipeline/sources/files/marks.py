@@ -1,4 +1,4 @@
-"""Table formats, which keep beside their files the record of which rows still count. Those files are no source."""
+"""Refuses the data files of a table format, such as Delta, since only its log says which of their rows still count."""
 
 import glob
 from collections.abc import Sequence
@@ -9,8 +9,9 @@ from pipeline import store
 from pipeline.errors import InputError
 from pipeline.sources.files.file import DataFile
 
-_READ = {"_delta_log": "a Delta table", "metadata/*.metadata.json*": "an Iceberg table"}
-TABLE_FORMATS = _READ | {
+# Each format is known by a marker: a file or a folder that it keeps in the table's own folder.
+_SUPPORTED = {"_delta_log": "a Delta table", "metadata/*.metadata.json*": "an Iceberg table"}
+TABLE_FORMATS = _SUPPORTED | {
     ".hoodie": "a Hudi table",
     "snapshot/snapshot-*": "a Paimon table",
     "delete_delta_*": "a transactional Hive table",
@@ -20,28 +21,31 @@ TABLE_FORMATS = _READ | {
 
 
 def refuse_local(files: Sequence[DataFile]) -> None:
-    inner = {file.path.parent for file in files}
-    for folder in sorted({above for each in inner for above in (each.resolve() / "_").parents}):
-        for mark, what in TABLE_FORMATS.items():
-            if next(folder.glob(mark), None) if glob.has_magic(mark) else (folder / mark).is_dir():
-                raise refusal(folder, what)
+    """Look for a marker in every folder above the files that could be a table's."""
+    parents = {file.path.parent for file in files if file.suffix in (".parquet", ".orc", ".avro", "")}
+    for folder in sorted({above for each in map(Path.resolve, parents) for above in (each, *each.parents)}):
+        for marker in TABLE_FORMATS:
+            if next(folder.glob(marker), None) if glob.has_magic(marker) else (folder / marker).is_dir():
+                raise table_error(folder, marker)
 
 
-def refuse_remote(top: str, keys: Sequence[str], read: Sequence[str]) -> None:
-    """`keys` are all that is below `top`. Above it, only the marks that have a fixed name are looked for."""
-    seen, folders = set(map(PurePosixPath, keys)), {above for each in read for above in PurePosixPath(each).parents}
-    for above in PurePosixPath(top).parents[:-1]:
-        for folder in {mark.partition("/")[0] for mark in TABLE_FORMATS if not glob.has_magic(mark.partition("/")[0])}:
-            with suppress(InputError):  # A key may be good for one folder alone.
-                seen |= {PurePosixPath(each.path) for each in store.inside(f"s3://{above}/{folder}")}
-    for path in sorted(seen | {above for each in seen for above in each.parents}):
-        for mark, what in TABLE_FORMATS.items():
-            if path.match(mark) and (table := path.parents[mark.count("/")]) in folders:
-                raise refusal(f"s3://{table}", what)
+def refuse_remote(root: str, objects: Sequence[store.S3Object], matches: Sequence[store.S3Object]) -> None:
+    """Look for a marker above the matches: among the objects below `root` and, if it has a fixed name, further up."""
+    keys = {PurePosixPath(each.key) for each in objects}
+    folders = {above for each in matches for above in PurePosixPath(each.key).parents}
+    fixed_names = [name for marker in TABLE_FORMATS if not glob.has_magic(name := marker.partition("/")[0])]
+    for above in PurePosixPath(root).parents[:-1]:
+        for name in fixed_names:
+            with suppress(InputError):  # An access key may be good for one folder alone.
+                keys |= {PurePosixPath(each.path) for each in store.inside(f"s3://{above}/{name}")}
+    for path in sorted(keys | {above for each in keys for above in each.parents}):
+        for marker in TABLE_FORMATS:
+            if path.match(marker) and (table := path.parents[marker.count("/")]) in folders:
+                raise table_error(f"s3://{table}", marker)
 
 
-def refusal(place: str | Path, what: str, *, is_on_spark: bool = False) -> InputError:
+def table_error(place: str | Path, marker: str, *, is_on_spark: bool = False) -> InputError:
     remedy = "basketry does not read that format. Export its current rows to Parquet or, from Python, pass a frame."
-    if what in _READ.values():
+    if marker in _SUPPORTED:
         remedy = "On Spark, give it as a catalog --table." if is_on_spark else "Give that folder as the only source."
-    return InputError(f"{place} is {what}, whose files may hold rows that no longer count. {remedy}")
+    return InputError(f"{place} is {TABLE_FORMATS[marker]}, whose files may hold rows that no longer count. {remedy}")

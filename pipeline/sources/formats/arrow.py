@@ -1,4 +1,4 @@
-"""Arrow IPC files and streams."""
+"""Loads Arrow IPC files and streams."""
 
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.failures import blaming
@@ -8,6 +8,7 @@ from pipeline.statements import Sql, sql
 
 
 def load_rows(engine: DuckDB, table: str, file: DataFile) -> Sql:
+    """Copy the file into a working table of that name, and give a query of it."""
     import pyarrow
     import pyarrow.ipc
 
@@ -18,9 +19,9 @@ def load_rows(engine: DuckDB, table: str, file: DataFile) -> Sql:
             if is_stream:
                 batches = pyarrow.ipc.open_stream(content)
             else:
-                whole = pyarrow.ipc.open_file(content)
-                every = map(whole.get_batch, range(whole.num_record_batches))
-                batches = pyarrow.RecordBatchReader.from_batches(whole.schema, every)
+                ipc = pyarrow.ipc.open_file(content)
+                in_order = map(ipc.get_batch, range(ipc.num_record_batches))
+                batches = pyarrow.RecordBatchReader.from_batches(ipc.schema, in_order)
             with blaming(f"Cannot read {file}"), engine.borrowing(batches) as rows:
                 engine.create(table, rows)
     except pyarrow.ArrowException as error:

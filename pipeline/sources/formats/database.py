@@ -1,4 +1,4 @@
-"""A table of a DuckDB database."""
+"""Reads a table or a view of a DuckDB database."""
 
 from collections.abc import Sequence
 
@@ -11,24 +11,32 @@ from pipeline.statements import name, sql
 from pipeline.text import listed, suggestion
 
 
-def find(entries: database.Entries, wanted: str | None, schemas: Sequence[str], where: object) -> database.Entry:
-    """A bare name is looked for in these schemas."""
-    schema, _, table = (wanted or "").replace('"', "").partition(".")
-    places = [database.key(each, wanted or "") for each in schemas] + [database.key(schema, table)]
-    if entry := next((entries[at] for at in places if at in entries), None):
-        return entry
-    known = [f"{each.schema}.{each.table}".removeprefix("main.") for each in entries.values()]
-    known = sorted(each for each in known if not each.startswith(database.BOOKS))
-    problem = f"has no table {wanted!r}.{suggestion(wanted, known)}" if wanted else "needs a --table or a --query."
-    raise InputError(f"{where or 'The result'} {problem} Its tables are: {listed(known) or 'none'}.")
+def find(entries: database.Entries, table: str | None, schemas: Sequence[str], place: object) -> database.Entry:
+    """Find the table that `--table` names. A bare name is looked for in these schemas."""
+    schema, _, bare = (table or "").replace('"', "").partition(".")
+    for key in [*(database.key(each, table or "") for each in schemas), database.key(schema, bare)]:
+        if key in entries:
+            return entries[key]
+    names = sorted(f"{each.schema}.{each.table}".removeprefix("main.") for each in entries.values())
+    raise no_table_error(place or "The result", table, [each for each in names if not each.startswith(database.BOOKS)])
+
+
+def no_table_error(place: object, table: str | None, tables: Sequence[str]) -> InputError:
+    problem = f"has no table {table!r}.{suggestion(table, tables)}" if table else "needs a --table or a --query."
+    return InputError(f"{place} {problem} Its tables are: {listed(tables) or 'none'}.")
 
 
 def rows_of(engine: DuckDB, catalog: str, entry: database.Entry, needs: Needs, use: Usage) -> Part:
+    """Read a table where it is. A view is copied, since it could give other rows each time."""
     with blaming("--table"):
         rows = renamed(engine, sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table)), entry.table)
         every = list(rows.types)
-        if entry.view_sql:  # It could give other rows each time.
-            kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
-            engine.create(RAW, sql("SELECT $kept FROM ($rows)", kept=list(map(name, kept)), rows=rows.query))
-            rows = Rows(sql("FROM $raw", raw=working(RAW)), {each: rows.types[each] for each in kept})
-    return Part(rows, every)
+        kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
+        return Part(copy_columns(engine, rows, kept) if entry.view_sql else rows, every)
+
+
+def copy_columns(engine: DuckDB, rows: Rows, columns: Sequence[str], limit: int | None = None) -> Rows:
+    """Copy these columns into a working table, and give its rows."""
+    picks = list(map(name, columns))
+    engine.create(RAW, sql("SELECT $picks FROM ($rows) LIMIT $limit", picks=picks, rows=rows.query, limit=limit))
+    return Rows(sql("FROM $raw", raw=working(RAW)), {each: rows.types[each] for each in columns})

@@ -1,31 +1,31 @@
-"""CSV and its relatives.
+"""Finds the structure of a CSV file, and rewrites one that is not regular.
 
-An engine reads a regular file directly, strictly, and with nothing left to its sniffer. Any other file goes through
-the standard `csv` module, which either names the faulty line or writes a regular copy for the engine to read.
+A regular file is UTF-8, starts with its header, and has as many cells in every row. An engine reads that directly, and
+strictly. Any other goes through the `csv` module, which either names the faulty line or writes a regular copy. DuckDB's
+lenient modes are no substitute: they drop extra cells, pad a row that was cut off, and let a stray quote swallow rows.
 """
 
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from pipeline.errors import InputError
 from pipeline.sources.columns import Needs, name_columns
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import decoding, header, lists
-from pipeline.sources.formats.lists import UNIT, Outline
+from pipeline.sources.formats.decoding import Row
+from pipeline.sources.formats.lists import UNIT_SEPARATOR, ItemCells
 from pipeline.sources.source import Dialect
 from pipeline.text import fold
 
 # The one column of a file that is a list of items to a row.
 ITEMS = "items"
-_FLOAT = re.compile(r"\s*-?\d+\.0\s*")
-
-Row = tuple[int, Sequence[str], bool]
+_WHOLE_FLOAT = re.compile(r"\s*-?\d+\.0\s*")
 
 
 class UnevenRowsError(InputError):
@@ -33,13 +33,15 @@ class UnevenRowsError(InputError):
 
 
 @dataclass(frozen=True)
-class Shape:
+class Structure:
+    """Where a file's rows start, and how they divide into columns."""
+
     delimiter: str
-    # The header's cells as written. A list of items has none, but an outline.
-    header: tuple[str, ...] | None
-    outline: Outline = field(default_factory=Outline)
     # Lines above the header, or above the first basket.
-    skipped: int = 0
+    skipped: int
+    # The header's cells as written. A file of lists has none, and `item_cells` describes its rows.
+    header: tuple[str, ...] | None
+    item_cells: ItemCells = field(default_factory=ItemCells)
     # The columns whose whole numbers were all saved as floats, such as 85123.0.
     floats: frozenset[str] = frozenset()
     # The columns of a workbook that have a cell merged over several rows.
@@ -50,140 +52,131 @@ class Shape:
         return [ITEMS] if self.header is None else name_columns(self.header, "The file")
 
 
-def inspect(file: DataFile, dialect: Dialect, needs: Needs, wanted: Sequence[str]) -> Shape | None:
-    """How the file is laid out, from its first lines; None if it holds nothing."""
-    skipped, head = first_lines(file, dialect)
+def sniff(file: DataFile, dialect: Dialect, needs: Needs) -> Structure | None:
+    """Find the structure of a text file from its first lines. An empty file has none."""
+    skipped, lines = first_lines(file, dialect)
     delimiter = dialect.delimiter
-    if head and (declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', head[0], re.IGNORECASE)):
-        delimiter, skipped, head = delimiter or declared[1], skipped + 1, head[1:]
-    if not any(line.strip(" \t\r\n,;|") for line in head):
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE)):
+        delimiter, skipped, lines = delimiter or declared[1], skipped + 1, lines[1:]
+    if not any(line.strip(" \t\r\n,;|") for line in lines):
         return None
     if needs.is_ragged:
-        delimiter = delimiter or lists.delimiter_of(head, file, is_spaced=file.suffix == ".dat")
-        return _of_lists(file, dialect, delimiter, skipped, head)
-    delimiter = delimiter or header.table_delimiter(head, wanted)
-    reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
-    rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
-    if not any(cell.strip() for row in rows for cell in row):
+        delimiter = delimiter or lists.detect_delimiter(lines, file)
+    else:
+        delimiter = delimiter or header.detect_delimiter(lines, needs.columns)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    sample, line_ends = zip(*((row, reader.line_num) for row in reader), strict=True)
+    if not any(cell.strip() for row in sample for cell in row):
         return None
-    at, shape = with_header(rows, delimiter, needs, wanted)
-    if any("\n" in cell for row in rows[: at + 1] for cell in row):
+    all_rows = partial(decoding.rows, file, dialect.encoding, delimiter, skipped)
+    structure = sniff_rows(sample, all_rows, file, dialect, needs)
+    if any("\n" in cell for row in sample[: structure.skipped + 1] for cell in row):
         # An unclosed quote may have swallowed the rows below; reading strictly tells.
-        next(itertools.islice(decoding.rows(file, dialect.encoding, delimiter, skipped), at, None), None)
-    return replace(shape, skipped=skipped + (ends[at - 1] if at else 0))
+        next(itertools.islice(all_rows(), structure.skipped, None), None)
+    return replace(structure, delimiter=delimiter, skipped=skipped + (0, *line_ends)[structure.skipped])
 
 
-def with_header(rows: header.Rows, delimiter: str, needs: Needs, wanted: Sequence[str]) -> tuple[int, Shape]:
-    """Which of a table's first rows is its header, and the shape that they show."""
-    at, names = header.of_pivot(rows, wanted) if needs.is_pivot else (at := header.find(rows, wanted), rows[at])
-    below = [row for row in rows[at + 1 :] if row]
-    # R's write.table gives the column of row numbers no cell in the header.
-    if (
-        len(names) > 1
-        and len(below) > 2
-        and all((len(row), row[0]) == (len(names) + 1, str(number)) for number, row in enumerate(below, 1))
-    ):
-        names = ["", *names]
-    shape, floats = Shape(delimiter, tuple(names)), set()
+def sniff_rows(
+    sample: header.Cells, all_rows: Callable[[], Iterable[Row]], file: DataFile, dialect: Dialect, needs: Needs
+) -> Structure:
+    """Find the structure of rows that are split into cells already. Its `skipped` counts rows of the sample."""
+    if needs.is_ragged:
+        skipped, item_cells = lists.sniff(sample, all_rows, file, is_start_given=dialect.skip_rows is not None)
+        return Structure(",", skipped, None, item_cells)
+    at, names = header.find(sample, needs.columns, is_pivot=needs.is_pivot)
     # A key loses its .0 wherever it has one. An item may be called 7.0, unless its whole column is written so.
-    others = set(map(fold, needs.identifiers)) - set(map(fold, needs.key))
-    for position, column in enumerate(shape.columns):
-        if fold(column) in others or (needs.is_all_names and not position):
-            cells = [cell for row in rows[at + 1 :] for cell in row[position : position + 1] if cell]
-            if cells and all(map(_FLOAT.fullmatch, cells)):
+    non_keys, floats = set(map(fold, needs.identifiers)) - set(map(fold, needs.key)), set()
+    for position, column in enumerate(name_columns(names, "The file")):
+        if fold(column) in non_keys or (needs.is_all_names and not position):
+            cells = [row[position] for row in sample[at + 1 :] if position < len(row) and row[position]]
+            if cells and all(map(_WHOLE_FLOAT.fullmatch, cells)):
                 floats.add(column)
-    return at, replace(shape, floats=frozenset(floats))
+    return Structure(",", at, tuple(names), floats=frozenset(floats))
 
 
 def first_lines(file: DataFile, dialect: Dialect) -> tuple[int, list[str]]:
-    """The number of lines at the top that are skipped or blank, and the first lines after them."""
+    """Give the number of lines at the top that are skipped or blank, and a sample of the lines after them."""
     csv.field_size_limit(decoding.MAX_LINE * 2)
-    skipped, head, size = dialect.skip_rows or 0, list[str](), 0
-    with closing(decoding.lines(file, dialect.encoding)) as every:
-        for line in itertools.islice(every, skipped, None):
-            if not head and not line.strip():
+    skipped, sample, size = dialect.skip_rows or 0, list[str](), 0
+    with closing(decoding.lines(file, dialect.encoding)) as lines:
+        for line in itertools.islice(lines, skipped, None):
+            if not sample and not line.strip():
                 skipped += 1
                 continue
-            head.append(line)
+            sample.append(line)
             size += len(line)
-            if len(head) == header.ROWS_TO_INSPECT or size > decoding.MAX_LINE:
+            if len(sample) == header.SAMPLE_ROWS or size > decoding.MAX_LINE:
                 break
-    return skipped, head
+    return skipped, sample
 
 
-def is_regular(shape: Shape, dialect: Dialect) -> bool:
+def may_be_regular(structure: Structure, dialect: Dialect) -> bool:
     """Whether an engine may try the file as it is. Each counts skipped lines in its own way, so it is given none."""
-    is_utf8 = (dialect.encoding or "utf8").lower().replace("-", "").replace("_", "") in ("utf8", "utf8sig")
-    is_plain = shape.delimiter.isascii() and shape.delimiter != UNIT and (shape.delimiter != " " or not shape.header)
-    return is_utf8 and is_plain and not shape.skipped
+    is_utf8 = re.sub("[-_]", "", dialect.encoding or "utf8").lower() in ("utf8", "utf8sig")
+    delimiter = structure.delimiter
+    is_plain = delimiter.isascii() and delimiter != UNIT_SEPARATOR and (delimiter != " " or not structure.header)
+    return is_utf8 and is_plain and not structure.skipped
 
 
-def regularise(file: DataFile, shape: Shape, dialect: Dialect, copy: Path) -> Shape:
-    rows = decoding.rows(file, dialect.encoding, shape.delimiter, shape.skipped)
-    if shape.header is not None:
+def rewrite(file: DataFile, structure: Structure, dialect: Dialect, copy: Path) -> Structure:
+    """Write a regular copy of a text file, and give the copy's structure."""
+    rows = decoding.rows(file, dialect.encoding, structure.delimiter, structure.skipped)
+    if structure.header is not None:
         next(rows)
-    return write_regular(_unswallowed(rows, shape, file), replace(shape, skipped=0), f"{file}, line", copy)
+    return write_regular(_refuse_stray_quotes(rows, structure, file), structure, f"{file}, line", copy)
 
 
-def write_regular(rows: Iterable[Row], shape: Shape, where: str, copy: Path) -> Shape:
-    """Write the rows below a header, or the rows of a list, as a file that an engine can read directly."""
+def write_regular(rows: Iterable[Row], structure: Structure, place: str, copy: Path) -> Structure:
+    """Write the rows below a header, or the rows of lists, as a regular file, and give its structure."""
     with copy.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        if shape.header is None:
-            writer.writerows([UNIT.join(cells)] for _, cells, _ in rows if tuple(cells) != shape.outline.heading)
-            return replace(shape, delimiter=UNIT)
-        writer.writerow(shape.header)
-        writer.writerows(_evened(rows, shape.header, where))
-    return replace(shape, delimiter=",")
+        if structure.header is None:
+            heading = structure.item_cells.header
+            writer.writerows([UNIT_SEPARATOR.join(cells)] for _, cells, _ in rows if tuple(cells) != heading)
+            return replace(structure, delimiter=UNIT_SEPARATOR, skipped=0)
+        writer.writerow(structure.header)
+        writer.writerows(_pad_rows(rows, structure.header, place))
+    return replace(structure, delimiter=",", skipped=0)
 
 
-def _of_lists(file: DataFile, dialect: Dialect, delimiter: str, skipped: int, head: Sequence[str]) -> Shape:
-    def every() -> Iterator[Sequence[str]]:
-        return (cells for _, cells, _ in decoding.rows(file, dialect.encoding, delimiter, skipped))
-
-    outline = lists.outline(header.split(head, delimiter), every, file, is_told=dialect.skip_rows is not None)
-    return Shape(delimiter, None, outline, skipped + outline.skipped)
-
-
-def _unswallowed(rows: Iterable[Row], shape: Shape, file: DataFile) -> Iterator[Row]:
-    """A stray quote, and a later one such as that of 7", make a valid cell of all the rows between them."""
+def _refuse_stray_quotes(rows: Iterable[Row], structure: Structure, file: DataFile) -> Iterator[Row]:
+    """Pass the rows on. A stray quote, and a later one such as that of 7", make one cell of all the rows between."""
     for row in rows:
         line, cells, _ = row
         if "\n" in (text := "".join(cells)) or "\r" in text:
             for at, cell in enumerate(cells):
-                found = [part.count(shape.delimiter) for part in re.split(r"\r\n?|\n", cell)]
-                as_rows = [len(cells) - 1 - at, *[len(cells) - 1] * (len(found) - 2), at]
-                is_item = shape.header is None and not re.fullmatch(lists.IS_BRACKETED, cell)
-                if len(found) > 1 and (is_item or _are_rows(found, as_rows, cell, shape.delimiter)):
-                    raise decoding.open_quote(f"{file}, line {line:,}")
+                is_item = structure.header is None and not re.fullmatch(lists.IS_BRACKETED, cell)
+                if re.search(r"[\r\n]", cell) and (is_item or _holds_rows(cell, at, len(cells), structure.delimiter)):
+                    raise decoding.open_quote_error(file, line)
         yield row
 
 
-def _are_rows(delimiters: list[int], as_rows: list[int], cell: str, delimiter: str) -> bool:
-    """Whether a cell's lines have the delimiters that rows would. In prose, a space follows each."""
-    is_prose = cell.count(delimiter + " ") == sum(delimiters) and len(delimiters) < 4
-    inner = [(found, usual) for found, usual in zip(delimiters[1:-1], as_rows[1:-1], strict=True) if found]
-    has_ends = delimiters[0] >= as_rows[0] and delimiters[-1] >= as_rows[-1]
-    return has_ends and not is_prose and all(found >= usual for found, usual in inner)
+def _holds_rows(cell: str, position: int, width: int, delimiter: str) -> bool:
+    """Whether the lines of a cell have as many delimiters as rows would. In prose, a space follows each delimiter."""
+    first, *inner, last = (line.count(delimiter) for line in re.split(r"\r\n?|\n", cell))
+    is_prose = cell.count(delimiter + " ") == cell.count(delimiter) and len(inner) < 2
+    has_row_ends = first >= width - 1 - position and last >= position
+    return has_row_ends and not is_prose and all(count >= width - 1 for count in inner if count)
 
 
-def _evened(rows: Iterable[Row], names: Sequence[str], where: str) -> Iterator[Sequence[str]]:
+def _pad_rows(rows: Iterable[Row], names: Sequence[str], place: str) -> Iterator[Sequence[str]]:
+    """Give each row as many cells as the header has, and refuse one that has more or looks cut off."""
     width = len(names)
-    named = max(position for position, cell in enumerate(names, 1) if cell.strip())
+    n_named = max(position for position, cell in enumerate(names, 1) if cell.strip())
     for line, cells, is_ended in rows:
         if len(cells) == width:
             yield cells
         elif any(cell.strip() for cell in cells[width:]):
             raise UnevenRowsError(
-                f"{where} {line:,}: {len(cells)} cells, but the header has {width}. Put quotes around a cell that "
+                f"{place} {line:,}: {len(cells)} cells, but the header has {width}. Put quotes around a cell that "
                 "holds the delimiter, give every column a name, or say what separates cells with --delimiter."
             )
         elif not any(cell.strip("\x1a \t") for cell in cells):
             continue
-        elif len(cells) < named and not is_ended:
+        elif len(cells) < n_named and not is_ended:
             raise UnevenRowsError(
-                f"{where} {line:,}: the last row has {len(cells)} of {named} cells and no line end, so the file looks "
-                "cut off. Export it again or, if the row is whole, end it with a line break."
+                f"{place} {line:,}: the last row has {len(cells)} of {n_named} cells and no line end, so the file "
+                "looks cut off. Export it again or, if the row is whole, end it with a line break."
             )
         else:
             yield [*cells, *[""] * width][:width]

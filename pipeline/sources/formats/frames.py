@@ -1,42 +1,40 @@
-"""What a Python program passes: a frame, a DuckDB relation, an Arrow stream, a matrix or a list of baskets."""
+"""Loads what a Python program passes: a frame, a DuckDB relation, an Arrow stream, a matrix or a list of baskets."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 import duckdb
 
-from pipeline.engines.duck import DuckDB, working
+from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blaming
 from pipeline.errors import InputError
-from pipeline.sources.columns import PANDAS_INDEX, RAW, Needs, Part, Rows, Usage, name_columns, positional, renamed
-from pipeline.statements import Value, name, sql
+from pipeline.sources.columns import PANDAS_INDEX, Needs, Part, Usage, name_columns, positional, renamed
+from pipeline.sources.formats.database import copy_columns
 from pipeline.text import fold
 from pipeline.values import EXACT_WHOLE
 
-_MARKS = ("__arrow_c_stream__", "collect_schema", "scanner", "to_reader")
+# DuckDB can scan an Arrow stream, a Polars LazyFrame, and a pyarrow Dataset or Scanner, each known by one of these.
+_SCAN_METHODS = ("__arrow_c_stream__", "collect_schema", "scanner", "to_reader")
 
 
 def load_rows(engine: DuckDB, frame: Any, needs: Needs, use: Usage) -> Part:
     """Copy the needed columns into a working table, since a stream can be read only once."""
-
-    def needed(columns: Sequence[str]) -> list[str]:
-        return needs.among(columns, use.mentioned, takes_all=use.selects_all) or list(columns[:1])
-
     every = None
     if needs.wants_first and _is_collection(frame):
-        frame = _as_table(frame, is_pivot=needs.is_pivot)
-    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
-        every = name_columns(list(map(str, (frame := _flattened(frame, needs, use)).columns)), "The frame")
-        frame = _plain(frame.set_axis(every, axis=1)[needed(every)])
+        frame = _matrix_as_frame(frame, is_pivot=needs.is_pivot)
+    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):  # pandas
+        frame = _flatten_axes(frame, needs, use)
+        every = name_columns(list(map(str, frame.columns)), "The frame")
+        kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
+        frame = _without_pandas_types(frame.set_axis(every, axis=1)[kept])
     with blaming("Cannot read the frame"), engine.borrowing(frame if every else scannable(frame)) as query:
         rows = renamed(engine, query, "The frame")
-        kept = needed(every := every or list(rows.types))
-        values: dict[str, Value] = {"kept": list(map(name, kept)), "rows": rows.query, "most": needs.first_rows}
-        engine.create(RAW, sql("SELECT $kept FROM ($rows) LIMIT $most", **values))
-    return Part(Rows(sql("FROM $raw", raw=working(RAW)), {each: rows.types[each] for each in kept}), every)
+        every = every or list(rows.types)
+        kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
+        return Part(copy_columns(engine, rows, kept, needs.first_rows), every)
 
 
 def scannable(frame: Any) -> Any:
+    """Give the same rows as an object that DuckDB can scan."""
     if isinstance(frame, duckdb.DuckDBPyRelation):
         return frame.to_arrow_reader()
     if hasattr(frame, "to_frame"):
@@ -44,12 +42,12 @@ def scannable(frame: Any) -> Any:
             "A Series is one column, and a source is a table. Pass series.to_frame() or, if it holds a list of items "
             "for each basket, series.to_list()."
         )
-    if any(hasattr(frame, mark) for mark in _MARKS):
+    if any(hasattr(frame, method) for method in _SCAN_METHODS):
         return frame
     if _is_collection(frame) and all(map(_is_collection, frame)):
         import pyarrow
 
-        baskets = [list(map(_item, basket)) for basket in frame]
+        baskets = [list(map(_item_text, basket)) for basket in frame]
         return pyarrow.table({"items": pyarrow.array(baskets, pyarrow.list_(pyarrow.string()))})
     raise InputError(
         f"A {type(frame).__name__} cannot be read as a source. "
@@ -57,8 +55,8 @@ def scannable(frame: Any) -> Any:
     )
 
 
-def _as_table(matrix: Any, *, is_pivot: bool) -> Any:
-    """A NumPy array or a list of lists, with a row for each of its rows. A pivot's rows and columns count from 1."""
+def _matrix_as_frame(matrix: Any, *, is_pivot: bool) -> Any:
+    """Make a frame of a NumPy array or a list of rows. A pivot's rows and columns are numbered from 1."""
     import numpy as np
     import polars as pl
 
@@ -83,8 +81,8 @@ def _is_collection(value: object) -> bool:
     return is_array or isinstance(value, list | tuple | set | frozenset)
 
 
-def _item(item: Any) -> str | None:
-    """None for what pads a short row: None, NaN, and pandas' NA and NaT."""
+def _item_text(item: Any) -> str | None:
+    """Give an item as text, or None for what pads a short row: None, NaN, and pandas' NA and NaT."""
     if isinstance(item, str):
         return item
     if item is None or type(item).__name__ in ("NAType", "NaTType") or item != item:
@@ -94,12 +92,12 @@ def _item(item: Any) -> str | None:
     return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
 
 
-def _flattened(frame: Any, needs: Needs, use: Usage) -> Any:
-    """A pandas frame with one row of column names, and with its index among them where that is needed."""
+def _flatten_axes(frame: Any, needs: Needs, use: Usage) -> Any:
+    """Give a pandas frame one level of column names, and make its index a column where that is needed."""
     if frame.columns.nlevels > 1 and (last := frame.columns.get_level_values(-1)).is_unique:
         frame = frame.set_axis(last, axis=1)
-    wanted = {*needs.wanted, *use.mentioned} - _folded(frame.columns)
-    if wanted & _folded(frame.index.names):
+    missing = {*needs.wanted, *use.mentioned} - {fold(str(each)) for each in frame.columns}
+    if any(fold(str(each)) in missing for each in frame.index.names if each is not None):
         return frame.reset_index(allow_duplicates=True)
     if not (needs.wants_first and frame.index.nlevels == 1):
         return frame
@@ -110,18 +108,13 @@ def _flattened(frame: Any, needs: Needs, use: Usage) -> Any:
     return frame
 
 
-def _folded(names: Iterable[object]) -> set[str]:
-    return {fold(str(each)) for each in names if each is not None}
-
-
-def _plain(frame: Any) -> Any:
-    """Without the types that only pandas has."""
+def _without_pandas_types(frame: Any) -> Any:
+    """Convert the columns of sparse, period, interval and complex types, which DuckDB cannot scan."""
     changed = {}
     for column, kind in frame.dtypes.items():
-        if hasattr(kind, "fill_value"):
+        values = kind.categories.dtype if kind.name == "category" else kind
+        if kind.name.startswith("Sparse"):
             changed[column] = frame[column].sparse.to_dense()
-        elif str(getattr(getattr(kind, "categories", None), "dtype", kind)).startswith(
-            ("period", "interval", "complex")
-        ):
+        elif values.name.startswith(("period", "interval", "complex")):
             changed[column] = frame[column].astype("string")
     return frame.assign(**changed) if changed else frame

@@ -1,4 +1,7 @@
-"""JSON Lines. Types come from the whole file, and a field that mixes them is text."""
+"""Loads JSON Lines. Types come from the whole file, and a field that mixes them is text.
+
+DuckDB's `read_json` would round a long key that stands beside a float, and keep the quotes of text in a mixed field.
+"""
 
 import glob
 import itertools
@@ -14,7 +17,7 @@ from pipeline.statements import Sql, cast, load, name, sql
 from pipeline.text import fold
 from pipeline.values import as_text
 
-_WHOLE = {"BIGINT", "UBIGINT"}
+_INTEGERS = {"BIGINT", "UBIGINT"}
 
 
 def load_rows(engine: DuckDB, table: str, file: DataFile, dialect: Dialect, identifiers: Set[str]) -> Sql | None:
@@ -23,7 +26,12 @@ def load_rows(engine: DuckDB, table: str, file: DataFile, dialect: Dialect, iden
     with copy.open("w", encoding="utf-8", newline="\n") as target:
         target.writelines(line + "\n" for _, line in _lines(file, dialect))
     try:
-        engine.create(table, load("sources/formats/json_lines", file=glob.escape(str(copy))))
+        query = sql(
+            "SELECT CASE WHEN json_type(json) = 'OBJECT' THEN json ELSE error('Not an object.') END AS record\n"
+            "FROM read_ndjson_objects($file, hive_partitioning = false)",
+            file=glob.escape(str(copy)),
+        )
+        engine.create(table, query)
     except StatementError as error:
         if not (line := next((number for number, line in _lines(file, dialect) if line and not _is_object(line)), 0)):
             raise InputError(f"Cannot read {file}: {error}") from error
@@ -40,11 +48,12 @@ def load_rows(engine: DuckDB, table: str, file: DataFile, dialect: Dialect, iden
                 f"{file}: {field} holds an object, where one value is needed. Save one row to a line, as pandas does "
                 "with orient='records' and lines=True."
             )
-    picks = [_pick(field, set(kinds), is_identifier=fold(field) in identifiers) for field, kinds in fields]
+    picks = [_field_value(field, set(kinds), is_identifier=fold(field) in identifiers) for field, kinds in fields]
     return sql("SELECT $picks FROM $table", picks=picks, table=working(table)) if picks else None
 
 
-def _pick(field: str, kinds: set[str], *, is_identifier: bool) -> Sql:
+def _field_value(field: str, kinds: set[str], *, is_identifier: bool) -> Sql:
+    """An expression for a field's value, in the one type that suits all of the JSON types that it has."""
     pointer = "/" + field.replace("~", "~0").replace("/", "~1")
     value = sql("(record ->> $pointer)", pointer=pointer)
     if kinds == {"ARRAY"}:
@@ -57,8 +66,8 @@ def _pick(field: str, kinds: set[str], *, is_identifier: bool) -> Sql:
             "CASE WHEN json_type(record, $pointer) = 'DOUBLE' AND regexp_matches($x, '[.eE]') THEN $text ELSE $x END"
         )
         value = sql(template, pointer=pointer, x=value, text=as_text(cast(value, "DOUBLE"), "DOUBLE"))
-    elif kinds and kinds <= {*_WHOLE, "DOUBLE"}:
-        value = cast(value, "HUGEINT") if kinds <= _WHOLE else cast(value, "DOUBLE")
+    elif kinds and kinds <= {*_INTEGERS, "DOUBLE"}:
+        value = cast(value, "HUGEINT") if kinds <= _INTEGERS else cast(value, "DOUBLE")
     return sql("$value AS $field", value=value, field=name(field.replace("\0", "") or " "))
 
 

@@ -1,4 +1,4 @@
-"""Parquet files, read where they are."""
+"""Reads Parquet files where they are."""
 
 import glob
 import itertools
@@ -16,6 +16,8 @@ from pipeline.statements import Sql, aliased, load, name, sql
 
 @dataclass(frozen=True)
 class Schema:
+    """A Parquet file's columns."""
+
     file: DataFile
     # Where the engine can read it.
     path: Path
@@ -29,14 +31,15 @@ class Schema:
 
 
 def inspect(reader: Reader, files: Mapping[int, DataFile]) -> dict[int, Schema]:
+    """Read the schema of each file, by its number."""
     local = reader.engine.local
-    paths = {at: _reachable(reader, file, local.scratch / f"file{at}.parquet") for at, file in files.items()}
-    query = load("sources/formats/parquet_schemas", files=list(map(_literal, paths.values())))
+    paths = {at: _openable_path(reader, file, local.scratch / f"file{at}.parquet") for at, file in files.items()}
+    query = load("sources/formats/parquet_schemas", files=[glob.escape(str(path)) for path in paths.values()])
     with blaming("Cannot read the Parquet source"):
-        found = {file: rest for file, *rest in local.rows(query)} if files else {}
+        footers = {file: rest for file, *rest in local.rows(query)} if files else {}
     schemas, names = {}, dict[str, tuple[list[str], list[str]]]()
     for at, path in paths.items():
-        signature, instants = found[str(path)]
+        signature, instants = footers[str(path)]
         if signature not in names:
             with blaming(f"Cannot read {files[at]}"):
                 originals = list(local.columns(sql("FROM $scan", scan=scan_of([path]))))
@@ -45,40 +48,35 @@ def inspect(reader: Reader, files: Mapping[int, DataFile]) -> dict[int, Schema]:
     return schemas
 
 
-def parts(reader: Reader, schemas: Mapping[int, Schema], needs: Needs, use: Usage) -> Iterator[Part]:
-    """One for each run of files that have the same columns, so that a missing one is not read as nulls."""
+def scan_parts(reader: Reader, schemas: Mapping[int, Schema], needs: Needs, use: Usage) -> Iterator[Part]:
+    """Give a part for each run of files that have the same columns, so that a missing one is not read as nulls."""
     for _, run in itertools.groupby(schemas, key=lambda number: schemas[number].signature):
         numbers = list(run)
         first, paths = schemas[numbers[0]], [schemas[each].path for each in numbers]
         kept = needs.among(first.columns, use.mentioned, takes_all=use.selects_all) or first.columns[:1]
-        places = {each: at for at, each in enumerate(first.columns)}
-        objects.fill({schemas[number].file: [places[each] for each in kept] for number in numbers})
-        scan, values = reader.scan_parquet(paths, first, [places[each] for each in kept])
+        position_of = {each: at for at, each in enumerate(first.columns)}
+        positions = [position_of[each] for each in kept]
+        objects.fetch_columns({schemas[number].file: positions for number in numbers})
+        scan, values = reader.scan_parquet(paths, first, positions)
         file = sql("[$numbers][CAST(file_index AS INTEGER) + 1]", numbers=numbers)
         if numbers[-1] - numbers[0] < len(numbers):  # With no gap, an addition is far quicker.
             file = sql("CAST(file_index AS INTEGER) + $first", first=numbers[0])
-        picks = [*map(aliased, values, kept), aliased(file, FILE)]
-        query = sql("SELECT $picks FROM $scan", picks=picks, scan=scan)
+        query = sql("SELECT $picks FROM $scan", picks=[*map(aliased, values, kept), aliased(file, FILE)], scan=scan)
         types = dict(zip(kept, reader.engine.columns(query).values(), strict=False))
         yield Part(Rows(query, types), first.columns, file=name(FILE))
 
 
 def scan_of(paths: Sequence[Path]) -> Sql:
-    """A file's statistics leave NaN out, so a condition would lose those rows in some files and not in others."""
-    return sql(
-        "read_parquet([$files], hive_partitioning = false, can_have_nan = true)", files=list(map(_literal, paths))
-    )
+    """Call DuckDB's reader. Statistics leave NaN out, so without `can_have_nan` a condition could lose those rows."""
+    files = [glob.escape(str(path)) for path in paths]  # DuckDB expands globs itself.
+    return sql("read_parquet([$files], hive_partitioning = false, can_have_nan = true)", files=files)
 
 
-def _reachable(reader: Reader, file: DataFile, copy: Path) -> Path:
+def _openable_path(reader: Reader, file: DataFile, copy: Path) -> Path:
+    """Give the file's own path if the engine can open it, and else make `copy` an unpacked copy or a link."""
     path = file.unpacked(copy).absolute()
-    if path != copy and not reader.can_open(file):
-        copy.unlink(missing_ok=True)
-        copy.symlink_to(path)
-        return copy
-    return path
-
-
-def _literal(path: Path) -> str:
-    """DuckDB expands globs itself."""
-    return glob.escape(str(path))
+    if path == copy or reader.can_open(file):
+        return path
+    copy.unlink(missing_ok=True)
+    copy.symlink_to(path)
+    return copy

@@ -1,5 +1,6 @@
-"""Rows that stay on a Spark cluster: a DataFrame, a catalog table, or files."""
+"""Reads rows that stay on a Spark cluster: a DataFrame, a catalog table, or files."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,27 +19,31 @@ from pipeline.statements import Sql, aliased, joined, name, sql
 
 # A row of the wrong length, or with a stray quote, fails the read.
 _STRICT_CSV = {
-    **{"header": True, "escape": '"', "multiLine": True, "ignoreLeadingWhiteSpace": True},
-    **{"mode": "FAILFAST", "unescapedQuoteHandling": "RAISE_ERROR", "columnPruning": "false"},
+    "header": True,
+    "escape": '"',
+    "multiLine": True,
+    "ignoreLeadingWhiteSpace": True,
+    "mode": "FAILFAST",
+    "unescapedQuoteHandling": "RAISE_ERROR",
+    "columnPruning": "false",
 }
 _DECODED = "coalesce(try_validate_utf8(CAST({0} AS STRING)), hex({0}))"
 _UNSIGNED = {"uint8": "short", "uint16": "int", "uint32": "long", "uint64": "decimal(20, 0)", "null": "int"}
 
 
 def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> Part:
-    """The needed columns of what is not on this machine. They are copied, since they could change between two reads."""
+    """Copy the needed columns of a source that is not on this machine, since it could change between two reads."""
     if source.addresses and source.dialect != Dialect(delimiter=source.dialect.delimiter):
         raise InputError("--encoding, --skip-rows and --sheet need files that this machine can read, not an address.")
-    is_text = bool(source.addresses) and all(
-        DataFile(Path(each)).suffix in (".csv", ".tsv") for each in source.addresses
-    )
+    suffixes = {DataFile(Path(each)).suffix for each in source.addresses}
+    is_text = bool(suffixes) and suffixes <= {".csv", ".tsv"}
     with blaming("Cannot read the source"):
         with explained():
-            frame = _frame(spark, source, is_text=is_text)
+            frame = _read_frame(spark, source, is_text=is_text)
             every = name_columns(frame.columns, "The source")
             kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
             frame = frame.toDF(*(f"c{at}" for at in range(len(every))))
-            cells = [_as_text(f"c{at}", frame.dtypes[at][1]) for at in map(every.index, kept)]
+            cells = [_as_plain_string(f"c{at}", frame.dtypes[at][1]) for at in map(every.index, kept)]
             view = spark.named(frame.selectExpr(*cells))
         picks = [aliased(sql("c$at", at=every.index(each)), each) for each in kept]
         spark.create(RAW, sql("SELECT $picks FROM $view", picks=picks, view=view))
@@ -49,14 +54,15 @@ def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> Part:
 
 
 def scan_text(spark: Spark, files: Sequence[Path], cells: Sequence[Sql], delimiter: str) -> Sql:
-    """A view with these columns, and `file_index`."""
+    """Make a view of CSV files, with these columns of text and `file_index`."""
     with explained():
         reader = spark.session.read.schema(", ".join(f"{cell} string" for cell in cells))
-        return _numbered(spark, reader.options(sep=delimiter, **_STRICT_CSV).csv(list(map(_literal, files))), files)
+        frame = reader.options(sep=delimiter, **_STRICT_CSV).csv(list(map(_escape_glob, files)))
+        return _view_with_file_index(spark, frame, files)
 
 
 def scan_parquet(spark: Spark, files: Sequence[Path], positions: Sequence[int]) -> Sql:
-    """A view with `c0`, `c1` and so on for the columns at these positions, and `file_index`.
+    """Make a view with `c0`, `c1` and so on for the columns at these positions, and `file_index`.
 
     Spark is told their types. Left to find them, it would fail on a column that it cannot read, even one not needed.
     """
@@ -64,24 +70,21 @@ def scan_parquet(spark: Spark, files: Sequence[Path], positions: Sequence[int]) 
     from pyspark.sql import types
 
     with pyarrow.parquet.ParquetFile(files[0]) as first:
-        fields, old_instants = (
-            first.schema.to_arrow_schema(),
-            {each.path for each in first.schema if each.physical_type == "INT96"},
-        )
+        fields = first.schema.to_arrow_schema()
+        int96 = {each.path for each in first.schema if each.physical_type == "INT96"}
     schema, picks = types.StructType(), []
     for at in positions:
-        kind, reading = ("timestamp", "{}") if fields[at].name in old_instants else _spark_type(fields[at], files[0])
+        kind, expression = ("timestamp", "{}") if fields[at].name in int96 else _spark_type(fields[at], files[0])
         schema.add(fields[at].name, types.DataType.fromDDL(kind))
         quoted = f"`{fields[at].name.replace('`', '``')}`"
-        picks.append(f"{reading.format(quoted)} AS c{at}")
+        picks.append(f"{expression.format(quoted)} AS c{at}")
     with explained():
-        return _numbered(
-            spark, spark.session.read.schema(schema).parquet(*map(_literal, files)).selectExpr(*picks), files
-        )
+        frame = spark.session.read.schema(schema).parquet(*map(_escape_glob, files))
+        return _view_with_file_index(spark, frame.selectExpr(*picks), files)
 
 
 def _spark_type(field: Any, file: Path) -> tuple[str, str]:
-    """What to read a column as, and the expression that then gives its values."""
+    """Give the type to read a column as, and the expression that then gives its values."""
     from pyarrow import types
     from pyspark.errors import PySparkException
     from pyspark.sql.pandas.types import from_arrow_type
@@ -99,25 +102,22 @@ def _spark_type(field: Any, file: Path) -> tuple[str, str]:
     raise InputError(f"{file}: Spark cannot read the column {field.name}, of type {kind}. Save it as text.")
 
 
-def _numbered(spark: Spark, frame: Any, files: Sequence[Path]) -> Sql:
+def _view_with_file_index(spark: Spark, frame: Any, files: Sequence[Path]) -> Sql:
     from pyspark.sql import functions
 
     if len(addresses := frame.inputFiles()) < len(files):
         raise StatementError(f"Spark passes over some of {files[0]} and the files beside it, for their names.")
     if len(files) == 1:
         return spark.named(frame.withColumn("file_index", functions.lit(0)))
-    places = {str(path.absolute().resolve()): at for at, path in enumerate(files)}
-    rows = [(each, places[str(Path(unquote(urlparse(each).path)).resolve())]) for each in addresses]
-    numbers = spark.session.range(1).select(
-        functions.posexplode(functions.lit([each for each, _ in rows])).alias("at", "address")
-    )
-    numbers = numbers.select("address", functions.lit([at for _, at in rows])[functions.col("at")].alias("file_index"))
-    return spark.named(
-        frame.withColumn("address", functions.input_file_name()).join(numbers.hint("broadcast"), "address", "left")
-    )
+    index_of = {path.resolve(): at for at, path in enumerate(files)}
+    indexes = [index_of[Path(unquote(urlparse(each).path)).resolve()] for each in addresses]
+    lookup = spark.session.range(1).select(functions.posexplode(functions.lit(addresses)).alias("at", "address"))
+    lookup = lookup.select("address", functions.lit(indexes)[functions.col("at")].alias("file_index"))
+    frame = frame.withColumn("address", functions.input_file_name())
+    return spark.named(frame.join(lookup.hint("broadcast"), "address", "left"))
 
 
-def _frame(spark: Spark, source: Source, *, is_text: bool) -> Any:
+def _read_frame(spark: Spark, source: Source, *, is_text: bool) -> Any:
     if source.table and not source.addresses and not spark.session.catalog.tableExists(source.table):
         raise InputError(
             f"Spark's catalog has no table {source.table}. Check its name, and that the session reaches the metastore: "
@@ -136,26 +136,26 @@ def _frame(spark: Spark, source: Source, *, is_text: bool) -> Any:
 
 
 def refuse_table_format(spark: Spark, address: str) -> None:
-    """Only the cluster can look into such a place. It fails on a path that matches nothing."""
+    """Refuse the files of a table format at an address that only the cluster can look into."""
     folder = address.partition("*")[0].rpartition("/")[0] if "*" in address else address.rstrip("/")
-    for mark, what in marks.TABLE_FORMATS.items():
-        with suppress(StatementError), explained():
-            spark.session.read.format("binaryFile").load(f"{folder}/{mark}").inputFiles()
-            raise marks.refusal(folder, what, is_on_spark=True)
+    for marker in marks.TABLE_FORMATS:
+        with suppress(StatementError), explained():  # Spark fails on a path that matches nothing.
+            spark.session.read.format("binaryFile").load(f"{folder}/{marker}").inputFiles()
+            raise marks.table_error(folder, marker, is_on_spark=True)
 
 
-def _as_text(column: str, kind: str) -> str:
+def _as_plain_string(column: str, kind: str) -> str:
     if kind == "binary":
         return f"{_DECODED.format(column)} AS {column}"
     return f"CAST({column} AS STRING) AS {column}" if kind.startswith(("char", "varchar", "string ")) else column
 
 
 def _check_decoded(spark: Spark, columns: Sequence[str]) -> None:
-    """Spark puts a replacement character where bytes are not UTF-8, which would make different items one."""
+    """Refuse the replacement character that Spark puts for bytes that are not UTF-8. It makes different items one."""
     tests = joined(" OR ", (sql("contains($each, $mark)", each=name(each), mark="\ufffd") for each in columns))
-    for row in spark.rows(sql("SELECT * FROM $raw WHERE $tests LIMIT 1", raw=name(RAW), tests=tests)):
-        raise InputError(f"The row {row} is not UTF-8 text, which is all that Spark reads there. Save it as UTF-8.")
+    if rows := spark.rows(sql("SELECT * FROM $raw WHERE $tests LIMIT 1", raw=name(RAW), tests=tests)):
+        raise InputError(f"The row {rows[0]} is not UTF-8 text, which is all that Spark reads there. Save it as UTF-8.")
 
 
-def _literal(path: Path) -> str:
-    return "".join("\\" + each if each in "[]{}*?\\" else each for each in str(path.absolute()))
+def _escape_glob(path: Path) -> str:
+    return re.sub(r"[][{}*?\\]", r"\\\g<0>", str(path.absolute()))

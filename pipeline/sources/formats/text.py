@@ -1,11 +1,11 @@
-"""Text files and workbooks, whose cells have no types, loaded into one table of text."""
+"""Loads text files and workbooks, whose cells have no types, into one table of text."""
 
 import glob
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from pipeline.engines import WorkingTable
@@ -13,15 +13,17 @@ from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError, StatementError
 from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_unique
 from pipeline.sources.files.file import DataFile
-from pipeline.sources.formats import decoding, delimited, header, workbook
-from pipeline.sources.formats.delimited import ITEMS, Shape
+from pipeline.sources.formats import decoding, delimited, header
+from pipeline.sources.formats.delimited import ITEMS, Structure
 from pipeline.sources.readers import Reader
-from pipeline.sources.source import Source
+from pipeline.sources.source import Dialect, Source
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, Value, aliased, all_of, cast, joined, load, name, sql
 from pipeline.text import fold
 
 _DOTTED_DATE = re.compile(r"\s*\d\d?\.\d\d?\.(\d\d){1,2}\b")
+# A row repeats the header if it has this many of its first names.
+_NAMES_TO_COMPARE = 8
 
 
 @dataclass(frozen=True)
@@ -29,185 +31,181 @@ class TextFile:
     file: DataFile
     # Its place in the listing.
     number: int
-    shape: Shape
-    # A regular copy, where one has been written already.
-    copy: Path | None = None
+    structure: Structure
+    # A workbook's sheet, which has been written as a regular file already.
+    sheet: Path | None = None
 
 
 def inspect(local: DuckDB, files: Mapping[int, DataFile], source: Source, needs: Needs) -> list[TextFile]:
-    """Those of the files that hold anything, with their shapes."""
-    wanted, found = [] if source.query else needs.columns, []
+    """Find the structure of each file, and leave out those that are empty."""
+    # With a query, the options name its columns, and those say nothing of a file's header.
+    needs, inspected = replace(needs, named=()) if source.query else needs, []
     for number, file in files.items():
-        copy = local.scratch / f"sheet{number}.csv" if file.format == "workbook" else None
-        if copy:
-            shape = workbook.regularise(file, source.dialect, needs, wanted, copy, local.spare_memory)
+        sheet = local.scratch / f"sheet{number}.csv" if file.format == "workbook" else None
+        if sheet:
+            from pipeline.sources.formats import workbook  # It loads calamine, which few runs need.
+
+            structure = workbook.rewrite(file, source.dialect, needs, sheet, local.spare_memory)
         else:
-            shape = delimited.inspect(file, source.dialect, needs, wanted)
-        if shape:
-            _check_header(file, shape, needs, wanted)
-            found.append(TextFile(file, number, shape, copy))
-            for each in shape.outline.left_out:
-                local.progress.notice(f"Left out of {file if len(files) == 1 else 'the lists'}: {each}.")
-    return found
+            structure = delimited.sniff(file, source.dialect, needs)
+        if not structure:
+            continue
+        names = structure.header or ()
+        is_numbers = header.is_all_numbers(names) and not needs.is_pivot
+        if is_numbers and header.row_with_columns([names], needs.columns) is None:
+            raise InputError(
+                f"{file} starts with a row of numbers, so it seems to have no header. Add a first row that names the "
+                "columns or, if each row is a basket, use --layout list."
+            )
+        for each in structure.item_cells.left_out:
+            local.progress.notice(f"Left out of {file if len(files) == 1 else 'the lists'}: {each}.")
+        inspected.append(TextFile(file, number, structure, sheet))
+    return inspected
 
 
 def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: Needs, use: Usage) -> Part:
     """Copy the needed columns into a working table, as text."""
-    every: dict[str, str] = {}
-    for shape in dict.fromkeys(file.shape for file in files):
-        every |= {fold(each): each for each in shape.columns if fold(each) not in every}
-    check_unique(use.mentioned | set(map(fold, needs.columns)), every.values())
+    columns: dict[str, str] = {}
+    for structure in dict.fromkeys(file.structure for file in files):
+        columns |= {fold(each): each for each in structure.columns if fold(each) not in columns}
+    every = list(columns.values())
+    check_unique(use.mentioned | set(map(fold, needs.columns)), every)
     for file in files:
-        _check_merged(file, needs, use)
-    kept = needs.among(every.values(), use.mentioned, takes_all=use.selects_all) or list(every.values())[:1]
-    loader = _Loader(reader, source, needs, use, kept, is_numbered=len(files) > 1)
-    for _, run in itertools.groupby(files, key=lambda each: (each.shape, loader.can_read(each), each.file.packing)):
+        _refuse_merged_amounts(file, needs, use)
+    kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
+    loader = _TextLoader(reader, source.dialect, kept, needs.first_rows, has_file_column=len(files) > 1)
+    for _, run in itertools.groupby(files, key=lambda each: (each.structure, loader.can_open(each), each.file.packing)):
         loader.add(list(run))
-    rows = Rows(
-        sql("SELECT * FROM $raw", raw=working(RAW)), dict.fromkeys(kept, "VARCHAR[]" if needs.is_ragged else "VARCHAR")
-    )
-    return Part(
-        rows,
-        list(every.values()),
-        is_text=True,
-        file=name(FILE) if len(files) > 1 else sql("$n", n=files[0].number),
-        signs=_signs(files, source),
-    )
+    types = dict.fromkeys(kept, "VARCHAR[]" if needs.is_ragged else "VARCHAR")
+    rows = Rows(sql("SELECT * FROM $raw", raw=working(RAW)), types)
+    number = name(FILE) if len(files) > 1 else sql("$n", n=files[0].number)
+    return Part(rows, every, is_text=True, file=number, signs=partial(_locale_clues, files, source.dialect))
 
 
 def scan_options(files: Iterable[Path], delimiter: str, packing: str | None) -> dict[str, Value]:
+    """Give the values that every call of DuckDB's `read_csv` needs."""
     paths = [glob.escape(str(path.absolute())) for path in files]  # DuckDB expands globs itself.
     return {"files": paths, "compression": packing or "none", "delimiter": delimiter}
 
 
-def _signs(files: Sequence[TextFile], source: Source) -> Callable[[], set[str]]:
-    """What the first rows show of how numbers are written: point, comma, semicolons and dotted dates."""
-
-    def look() -> set[str]:
-        found = set()
-        for each in (each for each in files if not each.copy):
-            rows = header.split(delimited.first_lines(each.file, source.dialect)[1], each.shape.delimiter)
-            found |= {"semicolons"} if each.shape.delimiter == ";" else set()
-            for column in zip(*(row for row in rows if len(row) == len(each.shape.columns)), strict=True):
-                found |= numbers.marks_in(column[1:])
-                found |= {"dotted dates"} if any(map(_DOTTED_DATE.match, column)) else set()
-        return found
-
-    return look
-
-
 @dataclass
-class _Loader:
-    reader: Reader
-    source: Source
-    needs: Needs
-    use: Usage
-    kept: Sequence[str]
-    is_numbered: bool
-    made: WorkingTable | None = None
+class _TextLoader:
+    """Appends the `kept` columns of files to one working table."""
 
-    def can_read(self, each: TextFile) -> bool:
+    reader: Reader
+    dialect: Dialect
+    kept: Sequence[str]
+    limit: int | None
+    has_file_column: bool
+    table: WorkingTable | None = None
+
+    def can_open(self, text: TextFile) -> bool:
         """Whether the engine could read the file where it is."""
-        return (
-            self.reader.can_open(each.file)
-            and not (each.copy or each.file.member)
-            and each.file.packing in (None, "gzip")
-        )
+        file = text.file
+        return self.reader.can_open(file) and not (text.sheet or file.member) and file.packing in (None, "gzip")
 
     def add(self, files: Sequence[TextFile]) -> None:
-        """Files of one shape: as they are if they prove regular, and else through a copy of each."""
-        shape, copy = files[0].shape, self.reader.engine.local.scratch / "regular.csv"
-        is_regular = delimited.is_regular(shape, self.source.dialect)
-        if is_regular and self.can_read(files[0]):
-            with suppress(StatementError):
-                return self._add({each.file.local: each.number for each in files}, shape, files[0].file.packing)
-            is_regular = False
+        """Load files of one structure in the quickest way that works: where they are, unpacked, or rewritten."""
+        structure, copy = files[0].structure, self.reader.engine.local.scratch / "regular.csv"
+        may_be_regular, can_open = delimited.may_be_regular(structure, self.dialect), self.can_open(files[0])
+        paths = {each.file.local: each.number for each in files}
+        if may_be_regular and can_open and self._try_append(paths, structure, files[0].file.packing):
+            return
+        may_unpack = may_be_regular and not can_open
         for each in files:
-            if each.copy or not (is_regular and self._add_unpacked(each, copy)):
-                regular = shape if each.copy else delimited.regularise(each.file, shape, self.source.dialect, copy)
-                self._add({each.copy or copy: each.number}, regular, is_copy=True)
-            (each.copy or copy).unlink(missing_ok=True)
-        return None
+            if each.sheet:
+                self._append({each.sheet: each.number}, structure)
+            elif not (may_unpack and self._try_append({each.file.unpacked(copy): each.number}, structure)):
+                self._append({copy: each.number}, delimited.rewrite(each.file, structure, self.dialect, copy))
+            (each.sheet or copy).unlink(missing_ok=True)
 
-    def _add_unpacked(self, each: TextFile, copy: Path) -> bool:
-        with suppress(StatementError):
-            self._add({each.file.unpacked(copy): each.number}, each.shape)
-            return True
-        return False
+    def _try_append(self, files: Mapping[Path, int], structure: Structure, packing: str | None = None) -> bool:
+        """Append files as the user saved them, and say whether they proved regular."""
+        try:
+            self._append(files, structure, packing, is_rewritten=False)
+        except StatementError:
+            return False
+        return True
 
-    def _add(
-        self, numbered: Mapping[Path, int], shape: Shape, packing: str | None = None, *, is_copy: bool = False
+    def _append(
+        self, files: Mapping[Path, int], structure: Structure, packing: str | None = None, *, is_rewritten: bool = True
     ) -> None:
-        file = sql("CAST([$numbers][CAST(file_index AS INTEGER) + 1] AS INTEGER)", numbers=list(numbered.values()))
-        extra = [aliased(file, FILE)] if self.is_numbered else []
-        if shape.header is None:
-            common = scan_options(numbered, shape.delimiter, packing)
-            longest, quote = (decoding.MAX_LINE * 4, '"') if is_copy else (decoding.MAX_LINE, "")
-            picks = [aliased(shape.outline.items(sql("cells")), ITEMS), *extra]
+        number = sql("CAST([$numbers][CAST(file_index AS INTEGER) + 1] AS INTEGER)", numbers=list(files.values()))
+        file_column = [aliased(number, FILE)] if self.has_file_column else []
+        if structure.header is None:
             query = load(
-                "sources/formats/ragged_text", **common, wanted=picks, quote=quote, is_copy=is_copy, max_line=longest
+                "sources/formats/list_rows",
+                **scan_options(files, structure.delimiter, packing),
+                columns=[aliased(structure.item_cells.items(sql("cells")), ITEMS), *file_column],
+                is_rewritten=is_rewritten,
+                quote='"' if is_rewritten else "",
+                max_line=decoding.MAX_LINE * 4 if is_rewritten else decoding.MAX_LINE,
             )
         else:
-            cells = [sql("c$at", at=position) for position in range(len(shape.header))]
+            cells = [sql("c$at", at=position) for position in range(len(structure.header))]
             query = load(
-                "sources/formats/delimited_text",
-                scan=self.reader.scan_text(list(numbered), cells, shape.delimiter, packing),
-                wanted=[*self._picks(shape, cells), *extra],
+                "sources/formats/table_rows",
+                scan=self.reader.scan_text(list(files), cells, structure.delimiter, packing),
+                columns=[*self._kept_columns(structure, cells), *file_column],
                 cells=cells,
-                # Files that were joined end to end repeat their header.
-                is_header=_equals(cells, shape.header),
-                is_trusted=sql("true")
-                if is_copy
-                else _is_trusted(cells, shape.delimiter, self.reader.replacement_characters),
+                is_header=_is_header(cells, structure.header),
+                is_regular=True if is_rewritten else self._fail_if_irregular(cells, structure.delimiter),
             )
-        if self.needs.first_rows:
-            query = sql("$query\nLIMIT $most", query=query, most=self.needs.first_rows)
-        self.made = self.reader.engine.append(self.made, query) if self.made else self.reader.engine.create(RAW, query)
+        if self.limit:
+            query = sql("$query\nLIMIT $limit", query=query, limit=self.limit)
+        engine = self.reader.engine
+        self.table = engine.append(self.table, query) if self.table else engine.create(RAW, query)
 
-    def _picks(self, shape: Shape, cells: Sequence[Sql]) -> Iterable[Sql]:
-        by_name = {fold(column): (column, cell) for column, cell in zip(shape.columns, cells, strict=True)}
+    def _kept_columns(self, structure: Structure, cells: Sequence[Sql]) -> Iterable[Sql]:
+        by_name = {fold(column): (column, cell) for column, cell in zip(structure.columns, cells, strict=True)}
         for each in self.kept:
             column, cell = by_name.get(fold(each), (each, cast(None, "VARCHAR")))
-            yield aliased(
-                sql(r"regexp_replace($x, '^(\s*-?\d+)\.0\s*$', '\1')", x=cell) if column in shape.floats else cell, each
-            )
+            if column in structure.floats:
+                cell = sql(r"regexp_replace($x, '^(\s*-?\d+)\.0\s*$', '\1')", x=cell)
+            yield aliased(cell, each)
+
+    def _fail_if_irregular(self, cells: Sequence[Sql], delimiter: str) -> Sql:
+        """A condition that fails on a row that only the `csv` module can judge, and is true on any other.
+
+        Such a row has a cell that may have swallowed other rows, or that the engine could not decode.
+        """
+        swallowed = "WHEN contains($x, chr(10)) AND contains($x, $delimiter) THEN false"
+        tests = [sql(swallowed, x=cell, delimiter=delimiter) for cell in cells]
+        for mark in self.reader.replacement_characters:
+            tests += [sql("WHEN contains($x, $mark) THEN false", x=cell, mark=mark) for cell in cells]
+        template = "CASE WHEN CASE $tests ELSE true END THEN true ELSE error('not a regular file') END"
+        return sql(template, tests=joined(" ", tests))
 
 
-def _is_trusted(cells: Sequence[Sql], delimiter: str, marks: str) -> Sql:
-    """Fails on a row that only the `csv` module can judge: one whose cell may have swallowed other rows, or has one
-    of the `marks` that the engine puts for bytes that are not UTF-8."""
-    doubt = "WHEN contains($x, chr(10)) AND contains($x, $delimiter) THEN false"
-    tests = [sql(doubt, x=cell, delimiter=delimiter) for cell in cells]
-    tests += [sql("WHEN contains($x, $mark) THEN false", x=cell, mark=mark) for mark in marks for cell in cells]
-    return sql(
-        "CASE WHEN CASE $tests ELSE true END THEN true ELSE error('not a regular file') END", tests=joined(" ", tests)
-    )
-
-
-def _equals(cells: Iterable[Sql], names: Sequence[str]) -> Sql:
-    """Whether a row's first named cells are the header's. Numbers prove nothing: a row of them is data."""
-    pairs = [(cell, text) for cell, text in zip(cells, names, strict=True) if text.strip()][:8]
+def _is_header(cells: Iterable[Sql], names: Sequence[str]) -> Sql:
+    """A condition that a row repeats the header, as where files were joined. Numbers prove nothing: they are data."""
+    pairs = [(cell, text) for cell, text in zip(cells, names, strict=True) if text.strip()][:_NAMES_TO_COMPARE]
     if len(pairs) < 2 or header.is_all_numbers(names):
         return sql("false")
-    tests = [sql("ltrim($cell, $blank) = $text", cell=cell, blank="\ufeff ", text=text) for cell, text in pairs[:1]]
-    return all_of([*(sql("$cell = $text", cell=cell, text=text) for cell, text in pairs[1:]), *tests])
+    first = sql("ltrim($cell, $blank) = $text", cell=pairs[0][0], blank="\ufeff ", text=pairs[0][1])
+    return all_of([*(sql("$cell = $text", cell=cell, text=text) for cell, text in pairs[1:]), first])
 
 
-def _check_header(file: DataFile, shape: Shape, needs: Needs, wanted: Sequence[str]) -> None:
-    names = shape.header or ()
-    if header.is_all_numbers(names) and not needs.is_pivot and not header.has_columns([names], wanted):
-        raise InputError(
-            f"{file} starts with a row of numbers, so it seems to have no header. Add a first row that names the "
-            "columns or, if each row is a basket, use --layout list."
-        )
+def _locale_clues(files: Sequence[TextFile], dialect: Dialect) -> set[str]:
+    """Give what the first rows show of how numbers are written: point, comma, semicolons and dotted dates."""
+    clues = set()
+    for each in (each for each in files if not each.sheet):
+        if each.structure.delimiter == ";":
+            clues.add("semicolons")
+        rows = header.split(delimited.first_lines(each.file, dialect)[1], each.structure.delimiter)
+        for column in zip(*(row for row in rows if len(row) == len(each.structure.columns)), strict=True):
+            clues |= numbers.marks_in(column[1:])
+            if any(map(_DOTTED_DATE.match, column)):
+                clues.add("dotted dates")
+    return clues
 
 
-def _check_merged(each: TextFile, needs: Needs, use: Usage) -> None:
-    """A merged cell stands for all of its rows. One that holds a basket's total would be summed once for each."""
-    for option, text in needs.derived.values():
-        for column in each.shape.merged:
-            if fold(column) in use.as_quantity and fold(column) in fold(text):
+def _refuse_merged_amounts(text: TextFile, needs: Needs, use: Usage) -> None:
+    """A merged cell stands for all of its rows, so one that holds a basket's total would be summed once for each."""
+    for option, expression in needs.derived.values():
+        for column in text.structure.merged:
+            if fold(column) in use.as_quantity and fold(column) in fold(expression):
                 raise InputError(
-                    f"{option}: {each.file} has cells of {column} merged over several rows, which could be a value for "
+                    f"{option}: {text.file} has cells of {column} merged over several rows, which could be a value for "
                     "each or one for all. Unmerge them, and give each line its own."
                 )

@@ -1,26 +1,24 @@
-"""A workbook's sheet, as rows of text."""
+"""Rewrites a workbook's sheet as a regular CSV file."""
 
-import datetime
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from pipeline.errors import InputError
 from pipeline.sources.columns import Needs
 from pipeline.sources.files.file import DataFile
-from pipeline.sources.formats import delimited, header, lists
+from pipeline.sources.formats import delimited, header
+from pipeline.sources.formats.decoding import Row
 from pipeline.sources.source import Dialect
 from pipeline.text import fold, listed, size
 from pipeline.values import EXACT_WHOLE
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 50_000_000
@@ -28,127 +26,103 @@ MAX_CELLS = 50_000_000
 _BYTES_PER_CELL = 100
 
 
-def regularise(
-    file: DataFile, dialect: Dialect, needs: Needs, wanted: Sequence[str], copy: Path, memory: int
-) -> delimited.Shape | None:
-    """Write the sheet as a regular CSV file, and return its shape; None if it is empty."""
-    sheets, top = _sheets(file, dialect.sheet, copy.with_suffix(file.suffix), memory), dialect.skip_rows or 0
-    heads = {title: list(islice(_rows(sheet), top, top + header.ROWS_TO_INSPECT)) for title, sheet in sheets.items()}
-    if not (heads := {title: rows for title, rows in heads.items() if any(map(any, rows))}):
+def rewrite(file: DataFile, dialect: Dialect, needs: Needs, copy: Path, memory: int) -> delimited.Structure | None:
+    """Write the sheet that has the needed columns to `copy`, and give its structure. An empty workbook has none."""
+    sheets, top = _load_sheets(file, dialect.sheet, copy.with_suffix(file.suffix), memory), dialect.skip_rows or 0
+    samples = {
+        title: [cells for _, cells, _ in islice(_rows(sheet, {}), top, top + header.SAMPLE_ROWS)]
+        for title, sheet in sheets.items()
+    }
+    if not (titles := [title for title in sheets if any(map(any, samples[title]))]):
         return None
-    title = _only({title: rows for title, rows in heads.items() if header.has_columns(rows, wanted)} or heads, file)
-    sheet, head = sheets[title], heads[title]
+    titles = [title for title in titles if header.row_with_columns(samples[title], needs.columns) is not None] or titles
+    if len(titles) > 1:
+        raise InputError(f"{file} has several sheets that could be meant: {listed(titles)}. Choose one with --sheet.")
+    sheet, sample = sheets[titles[0]], samples[titles[0]]
     if needs.is_ragged:
-        top += (blank := next(at for at, row in enumerate(head) if any(row)))
-        outline = lists.outline(
-            head[blank:], lambda: islice(_rows(sheet), top, None), file, is_told=dialect.skip_rows is not None
+        n_blank = next(at for at, row in enumerate(sample) if any(row))
+        top, sample = top + n_blank, sample[n_blank:]
+    structure = delimited.sniff_rows(sample, lambda: islice(_rows(sheet, {}), top, None), file, dialect, needs)
+    first = top + structure.skipped + (0 if needs.is_ragged else 1)
+    merged = _merged_cells(sheet, first)
+    if not needs.is_ragged:
+        structure = replace(structure, merged=frozenset(structure.columns[at] for row in merged.values() for at in row))
+    return delimited.write_regular(islice(_rows(sheet, merged), first, None), structure, f"{file}, row", copy)
+
+
+def check_size(content: Path, file: DataFile, memory: int, max_bytes: int = MAX_BYTES) -> None:
+    """Refuse a workbook that is too large to load. A sheet is loaded whole, as a full rectangle."""
+    remedy, n_cells = "Save the sheet as CSV, which has no such limit.", 0
+    if not zipfile.is_zipfile(content):  # An .xls sheet is small by its format.
+        return
+    with zipfile.ZipFile(content) as archive:
+        if (unpacked := sum(member.file_size for member in archive.infolist())) > max_bytes:
+            raise InputError(f"{file} unpacks to {size(unpacked)}; the limit is {size(max_bytes)}. {remedy}")
+        for member in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+            with archive.open(member) as sheet:
+                if not (corner := re.search(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', sheet.read(4096))):
+                    continue
+            width = sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(reversed(corner[1])))
+            if width * int(corner[2]) > MAX_CELLS:
+                raise InputError(
+                    f"{file} has a sheet that reaches to cell {(corner[1] + corner[2]).decode()}; "
+                    f"the limit is {MAX_CELLS:,} cells. Delete any stray cells. {remedy}"
+                )
+            n_cells += width * int(corner[2])
+    if (needed := max(n_cells * _BYTES_PER_CELL, unpacked)) > memory:
+        raise InputError(
+            f"{file} needs about {size(needed)} of memory; there is room for {size(memory)}. "
+            "Raise --memory-limit, or save the sheet as CSV."
         )
-        shape, first = delimited.Shape(",", None, outline), top + outline.skipped
-    else:
-        at, shape = delimited.with_header(head, ",", needs, wanted)
-        first = top + at + 1
-        merged = {shape.columns[column] for row, spans in _merged(sheet).items() if row >= first for column, _ in spans}
-        shape = replace(shape, merged=frozenset(merged))
-    rows = ((number, row, True) for number, row in islice(enumerate(_unmerged(sheet, first), 1), first, None))
-    return delimited.write_regular(rows, shape, f"{file}, row", copy)
 
 
-def _sheets(file: DataFile, sheet: str | None, copy: Path, memory: int) -> dict[str, "CalamineSheet"]:
-    """The one that is named, or all that are visible."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
+def _load_sheets(file: DataFile, sheet: str | None, copy: Path, memory: int) -> dict[str, CalamineSheet]:
+    """Load the sheet of that name or number, or else all that are visible."""
     try:
-        _check_size(path := file.unpacked(copy), file, memory)
+        check_size(path := file.unpacked(copy), file, memory)
         with path.open("rb") as content, CalamineWorkbook.from_filelike(content) as workbook:
-            shown = [each.name for each in workbook.sheets_metadata if "Hidden" not in str(each.visible)]
-            titles = [_named(sheet, workbook.sheet_names, file)] if sheet else shown
-            has_merges = file.suffix != ".ods"
-            return {title: workbook.get_sheet_by_name(title, load_merged_cells=has_merges) for title in titles}
+            titles = [each.name for each in workbook.sheets_metadata if "Hidden" not in str(each.visible)]
+            if sheet:
+                titles = [_find_title(sheet, workbook.sheet_names, file)]
+            return {each: workbook.get_sheet_by_name(each, load_merged_cells=file.suffix != ".ods") for each in titles}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{file} is not a readable workbook ({error}). Save it again as .xlsx, with no password."
         ) from None
 
 
-def _rows(sheet: "CalamineSheet") -> Iterator[list[str]]:
-    """From cell A1, one at a time."""
-    if sheet.start:
-        margin = [""] * sheet.start[1]
-        for row in sheet.iter_rows():
-            yield margin + [cell if type(cell) is str else _text(cell) for cell in row]
+def _find_title(sheet: str, titles: Sequence[str], file: DataFile) -> str:
+    by_number = {str(number): title for number, title in enumerate(titles, 1)}
+    if title := (by_number | {fold(title): title for title in titles}).get(fold(sheet)):
+        return title
+    raise InputError(f"--sheet: {file} has no sheet {sheet!r}. Its sheets are: {listed(titles)}.")
 
 
-def _merged(sheet: "CalamineSheet") -> dict[int, list[tuple[int, int]]]:
-    """By the row where they start, the cells that are merged downwards: each one's column and last row."""
-    from python_calamine import MergedCellsNotSupported
-
-    found = defaultdict(list)
+def _merged_cells(sheet: CalamineSheet, first: int) -> dict[int, list[int]]:
+    """For each row below `first`, give the columns in which its cell is merged with the one above."""
+    merged, (last_row, last_column) = defaultdict(list), sheet.end or (0, 0)
     with suppress(MergedCellsNotSupported):
         for (top, column), (bottom, _) in sheet.merged_cell_ranges:
-            if bottom > top and sheet.end and column <= sheet.end[1]:
-                found[top].append((column, bottom))
-    return found
+            if top >= first and column <= last_column:
+                for row in range(top + 1, min(bottom, last_row) + 1):
+                    merged[row].append(column)
+    return merged
 
 
-def _unmerged(sheet: "CalamineSheet", first: int) -> Iterator[list[str]]:
-    """From the row `first` on, a merged cell's value is in each of its rows."""
-    starts, open_cells = _merged(sheet), dict[int, tuple[int, str]]()
-    for number, row in enumerate(_rows(sheet)):
-        if number >= first and number in starts:
-            open_cells |= {column: (bottom, row[column]) for column, bottom in starts[number]}
-        for column, (bottom, value) in open_cells.items():
-            if number <= bottom:
-                row[column] = value
-        yield row
+def _rows(sheet: CalamineSheet, merged: Mapping[int, Sequence[int]]) -> Iterator[Row]:
+    """Give the rows as text, from cell A1 on. Each of the `merged` cells repeats the one above it."""
+    if sheet.start:
+        margin, above = [""] * sheet.start[1], list[str]()
+        for at, row in enumerate(sheet.iter_rows()):
+            cells = margin + [cell if type(cell) is str else _as_text(cell) for cell in row]
+            for column in merged.get(at, ()):
+                cells[column] = above[column]
+            yield at + 1, cells, True
+            above = cells
 
 
-def _text(cell: object) -> str:
-    match cell:
-        case bool():
-            return str(cell).lower()
-        case float() if cell.is_integer():
-            # With an exponent, a number that may have lost digits can be told from one that has not.
-            return str(int(cell)) if abs(cell) < EXACT_WHOLE else f"{cell:.16e}"
-        case datetime.datetime():
-            return cell.isoformat(" ")
-        case _:
-            return str(cell)
-
-
-def _named(sheet: str, titles: Sequence[str], path: DataFile) -> str:
-    numbered = {str(number): title for number, title in enumerate(titles, 1)}
-    if title := (numbered | {fold(title): title for title in titles}).get(fold(sheet)):
-        return title
-    raise InputError(f"--sheet: {path} has no sheet {sheet!r}. Its sheets are: {listed(titles)}.")
-
-
-def _only(sheets: dict[str, list[list[str]]], path: DataFile) -> str:
-    if len(sheets) > 1:
-        raise InputError(f"{path} has several sheets that could be meant: {listed(sheets)}. Choose one with --sheet.")
-    return next(iter(sheets))
-
-
-def _check_size(content: Path, path: DataFile, memory: int) -> None:
-    """A sheet is loaded whole, as a full rectangle, so its size is checked first."""
-    remedy = "Save the sheet as CSV, which has no such limit."
-    if not zipfile.is_zipfile(content):  # An .xls sheet is small by its format.
-        return
-    with zipfile.ZipFile(content) as archive:
-        if (unpacked := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
-            raise InputError(f"{path} unpacks to {size(unpacked)}; the limit is {size(MAX_BYTES)}. {remedy}")
-        cells = 0
-        for member in (name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)):
-            with archive.open(member) as sheet:
-                corner = re.search(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', sheet.read(4096))
-            width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(corner[1]))) if corner else 0
-            cells += width * int(corner[2]) if corner else 0
-            if corner and width * int(corner[2]) > MAX_CELLS:
-                raise InputError(
-                    f"{path} has a sheet that reaches to cell {(corner[1] + corner[2]).decode()}; "
-                    f"the limit is {MAX_CELLS:,} cells. Delete any stray cells. {remedy}"
-                )
-    if (needed := max(cells * _BYTES_PER_CELL, unpacked)) > memory:
-        raise InputError(
-            f"{path} needs about {size(needed)} of memory; there is room for {size(memory)}. "
-            "Raise --memory-limit, or save the sheet as CSV."
-        )
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        # With an exponent, a number that may have lost digits can be told from one that has not.
+        return str(int(cell)) if abs(cell) < EXACT_WHOLE else f"{cell:.16e}"
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)

@@ -1,4 +1,4 @@
-"""What every column goes through first: bytes become text, and what `--null` names becomes missing."""
+"""Cleans every column before it is used: bytes become text, and what `--null` names becomes missing."""
 
 import re
 from collections.abc import Sequence
@@ -8,12 +8,10 @@ from pipeline.values import is_number
 
 # Many writers of Parquet do not mark text as such. Bytes that are no text keep their escapes, and so stay distinct.
 _DECODED = "coalesce(try(decode($x)), CAST($x AS VARCHAR))"
-# Tools that save for spreadsheets, ours among them, put an apostrophe before text that would open as a formula.
-_UNGUARDED = r"CASE WHEN starts_with($x, '''') THEN regexp_replace($x, '^''(\s*[-+=@])', '\1') ELSE $x END"
 
 
 def cleaned(value: Sql, kind: str, nulls: Sequence[str] | None) -> tuple[Sql, str]:
-    """The value, and its type."""
+    """Give an expression for the cleaned value, and its type."""
     if kind in ("BLOB[]", "VARCHAR[]"):
         cell, _ = cleaned(sql("cell"), kind[:-2], nulls)
         each = sql("list_transform($x, lambda cell: $cell)", x=value, cell=cell)
@@ -29,5 +27,6 @@ def cleaned(value: Sql, kind: str, nulls: Sequence[str] | None) -> tuple[Sql, st
     return value, kind
 
 
-def unguarded(cell: Sql) -> Sql:
-    return sql(_UNGUARDED, x=cell)
+def without_formula_escape(cell: Sql) -> Sql:
+    """Remove the apostrophe that tools, ours among them, put before text that a spreadsheet would open as a formula."""
+    return sql(r"CASE WHEN starts_with($x, '''') THEN regexp_replace($x, '^''(\s*[-+=@])', '\1') ELSE $x END", x=cell)

@@ -3,7 +3,7 @@ WITH lines AS (
     SELECT
         file_index,
         CASE
-            WHEN $is_copy OR NOT regexp_matches(line, '["\x00\x{feff}]') THEN string_split(line, $delimiter)
+            WHEN $is_rewritten OR NOT regexp_matches(line, '["\x00\x{feff}]') THEN string_split(line, $delimiter)
             ELSE error('not a regular file')
         END AS cells
     FROM read_csv(
@@ -13,5 +13,5 @@ WITH lines AS (
     )
     WHERE trim(line, $delimiter || ' ' || chr(9) || chr(26)) <> ''
 )
-SELECT $wanted
+SELECT $columns
 FROM lines
