@@ -42,6 +42,7 @@ _NUMBER = (
 _LOOKS_LIKE_A_DATE = r"(?i)\s*([a-z]+,? +)?\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}([T, ].*)?"
 
 # Given a cell of text and a type of timestamp, it makes an expression for the cell's date, or null.
+# Incremental runs store that expression, and read the whole source again if its text changes.
 _Parser = Callable[[Sql, Sql], Sql]
 
 
@@ -69,7 +70,7 @@ def parse(
         with blaming("--date-format"):
             fit = _fit(engine, table, column, partial(_in_format, date_format))
     else:
-        fit = _fit(engine, table, column, _iso_or_number if is_required else _iso)
+        fit = _fit(engine, table, column, partial(_iso_or_number, may_be_number=is_required))
         if fit.n_unparsed:
             fit = _best_order(engine, table, column, fit)
     if not fit.n_unparsed:
@@ -127,8 +128,9 @@ def _iso(cell: Sql, kind: Sql) -> Sql:
     return sql(_ISO, x=cell, kind=kind)
 
 
-def _iso_or_number(cell: Sql, kind: Sql) -> Sql:
-    return sql("coalesce($iso, CAST($number AS $kind))", iso=_iso(cell, kind), number=sql(_NUMBER, x=cell), kind=kind)
+def _iso_or_number(cell: Sql, kind: Sql, *, may_be_number: bool) -> Sql:
+    number = sql(_NUMBER, x=cell) if may_be_number else None
+    return sql("coalesce($iso, CAST($number AS $kind))", iso=_iso(cell, kind), number=number, kind=kind)
 
 
 def _in_order(formats: Sequence[str], cell: Sql, kind: Sql) -> Sql:
