@@ -11,31 +11,35 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
-
-_POINTS_PER_READ = 262_144
+Flags = NDArray[np.bool]
 
 
 @dataclass(frozen=True)
-class Spooled:
-    """As much of an array as k-means needs. It is not mapped, since mapped pages count as the process's own."""
+class DiskMatrix:
+    """A matrix in a file, with as much of an array's interface as k-means needs. Slices must take every feature.
+
+    It is not memory-mapped, since mapped pages count as the process's own.
+    """
 
     path: Path
     shape: tuple[int, int]
     # The points that each feature has room for in the file.
     stride: int
-    # Applied to a feature's values, given its number, as they are read.
+    # This is applied to a feature's values, given its number, as they are read.
     convert: Callable[[int, Floats], Floats] = lambda feature, values: values
+    # `take` reads at most so long a run of points at once.
+    points_per_read: int = 262_144
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Floats]:
-        return self._features(0, self.shape[1])
+        return self._read(0, self.shape[1])
 
     def __getitem__(self, key: tuple[slice, slice]) -> Floats:
         start, stop, _ = key[1].indices(self.shape[1])
         block = np.empty((len(self), stop - start))
-        for feature, values in enumerate(self._features(start, stop)):
+        for feature, values in enumerate(self._read(start, stop)):
             block[feature] = values
         return block
 
@@ -46,17 +50,18 @@ class Spooled:
                 file.write(values.data)
 
     def take(self, points: Indices | list[int], axis: int) -> Floats:
-        wanted, found = np.asarray(points), np.empty((len(self), len(points)))
-        reads = wanted // _POINTS_PER_READ
+        indices, taken = np.asarray(points), np.empty((len(self), len(points)))
+        reads = indices // self.points_per_read
         for read in np.unique(reads):
-            here = wanted[places := np.flatnonzero(reads == read)]
+            places = np.flatnonzero(reads == read)
+            here = indices[places]
             start = int(here.min())
-            for feature, values in enumerate(self._features(start, int(here.max()) + 1)):
-                found[feature, places] = values.take(here - start)
-        return found
+            for feature, values in enumerate(self._read(start, int(here.max()) + 1)):
+                taken[feature, places] = values.take(here - start)
+        return taken
 
-    def _features(self, start: int, stop: int) -> Iterator[Floats]:
-        """One at a time, since thousands of them over a long run of points would not fit in memory."""
+    def _read(self, start: int, stop: int) -> Iterator[Floats]:
+        """Reads a run of points one feature at a time, since thousands of features would not fit in memory."""
         with self.path.open("rb") as file:
             for feature in range(len(self)):
                 file.seek(8 * (feature * self.stride + start))
@@ -64,29 +69,31 @@ class Spooled:
                 yield self.convert(feature, values)
 
 
-Matrix = Floats | Spooled
+Matrix = Floats | DiskMatrix
 
 
 def empty(features: int, points: int, folder: Path | None, name: str = "features") -> Matrix:
-    """In memory, unless there is a folder to put it in."""
+    """Allocates a matrix: in memory, unless there is a folder to put it in."""
     if folder is None:
         return np.empty((features, points))
     (path := folder / f"{name}.f64").touch()
     os.truncate(path, 8 * features * points)
-    return Spooled(path, (features, points), stride=points)
+    return DiskMatrix(path, (features, points), stride=points)
 
 
-def first(matrix: Matrix, points: int) -> Matrix:
-    return replace(matrix, shape=(len(matrix), points)) if isinstance(matrix, Spooled) else matrix[:, :points]
+def truncate(matrix: Matrix, points: int) -> Matrix:
+    """Keeps only the first so many points, without copying."""
+    return replace(matrix, shape=(len(matrix), points)) if isinstance(matrix, DiskMatrix) else matrix[:, :points]
 
 
-def by_point(matrix: Matrix, points: Indices) -> Floats:
-    """These points, with a row for each."""
-    return matrix.take(points, axis=1).T if isinstance(matrix, Spooled) else matrix.T[points]
+def point_rows(matrix: Matrix, points: Indices) -> Floats:
+    """Returns these points transposed, with a row for each."""
+    return matrix.take(points, axis=1).T if isinstance(matrix, DiskMatrix) else matrix.T[points]
 
 
-def converted(matrix: Matrix, convert: Callable[[int, Floats], Floats]) -> Matrix:
-    if isinstance(matrix, Spooled):
+def map_features(matrix: Matrix, convert: Callable[[int, Floats], Floats]) -> Matrix:
+    """Applies a function to each feature's number and values: at once in memory, and at each read on disk."""
+    if isinstance(matrix, DiskMatrix):
         return replace(matrix, convert=convert)
     result = np.empty(matrix.shape)
     for feature, values in enumerate(matrix):

@@ -1,4 +1,4 @@
-"""Sharing whole-array work between threads. NumPy, Arrow and Polars let others run while they work."""
+"""Shares whole-array work between threads. NumPy, Arrow and Polars let others run while they work."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,7 @@ Result = TypeVar("Result")
 
 
 def mapped(work: Callable[[Part], Result], parts: Iterable[Part], threads: int) -> Iterator[Result]:
-    """The results in order. Only a few parts are taken ahead, so that a long stream is never held whole."""
+    """Yields each part's result, in order. Only a few parts are taken ahead, so a long stream is never held whole."""
     if threads < 2:
         yield from map(work, parts)
         return

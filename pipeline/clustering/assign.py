@@ -1,12 +1,14 @@
-"""`assign`: the stored clusters' labels, for new rows."""
+"""The work of `assign`: gives new rows the labels of the stored clusters."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.clustering import drift, neighbours, output, products, schema, space
+from pipeline.clustering import drift, output, schema
+from pipeline.clustering.kernels import exact, products
+from pipeline.clustering.kernels.centroids import nearest_centroid
+from pipeline.clustering.kernels.neighbours import neighbour_search, suits_kd_tree
 from pipeline.clustering.model import PRECOMPUTED, ClusteringModel
-from pipeline.clustering.nearest import nearest
 from pipeline.clustering.stored import load_centroids, load_model, load_points
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
@@ -23,71 +25,85 @@ from pipeline.text import counted
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredClustering:
+    """What `assign` needs of an earlier run."""
+
     model: ClusteringModel
-    # In order of cluster: scaled, and in original units.
+    # These are scaled, and in order of cluster.
     centroids: Floats
-    originals: Floats
-    sizes: list[int]
-    usual: drift.Usual
-    # A tree's distinct points or the medoids, scaled, and their labels from 0. After k-means, none.
-    examples: tuple[Floats, Indices] | None
+    # Each feature's mean over all the rows, in original units.
+    means: list[float]
+    baseline: drift.DriftBaseline
+    # The medoids or a tree's points, with their labels. A new row takes the nearest one's. k-means has none.
+    exemplars: tuple[Floats, Indices] | None
 
 
 def assign(workspace: Workspace, source: Source, id_column: str | None, missing: str | None) -> Outcome:
     with workspace.reading(source.schema) as catalog:
-        stored = loaded(workspace.engine, catalog)
-    model, is_mixed = stored.model, stored.model.distance_name == "gower"
-    means = np.average(stored.originals, axis=1, weights=stored.sizes).tolist()
+        stored = load_clustering(workspace.engine, catalog)
+    model = stored.model
     column_of = {f"{column}={level}": column for column, levels in model.levels.items() for level in levels}
-    features = list(dict.fromkeys(column_of.get(each, each) for each in model.features))
-    columns = FeatureColumns(id_column, features, missing, None, means, (), model.asymmetric, model.levels, is_mixed)
-    is_binary = model.distance_name in BINARY_DISTANCES
-    rows = read_features(workspace, source, columns, is_binary=is_binary, may_spool=not stored.examples)
+    columns = FeatureColumns(
+        id=id_column,
+        features=list(dict.fromkeys(column_of.get(each, each) for each in model.features)),
+        missing=missing,
+        means=stored.means,
+        asymmetric=model.asymmetric,
+        levels=model.levels,
+        is_binary=model.distance_name in BINARY_DISTANCES,
+        is_mixed=model.distance_name == "gower",
+    )
+    features = read_features(workspace, source, columns, may_use_disk=model.method == "kmeans")
     with workspace.progress.step("assign") as step, products.single_threaded():
-        points = model.scale(rows.values)
-        if not stored.examples:
-            labels = nearest(points, stored.centroids)[0]
-        elif is_mixed or model.method == "kmedoids":
-            labels = stored.examples[1][space.closest(points, stored.examples[0], model.distance)[0]]
-        else:
-            index = neighbours.indexer(stored.examples[0], model.distance)(stored.examples[0])
-            labels = stored.examples[1][index(points[:, :], 1, np.inf)[1][:, 0]]
-        stage(workspace, source.schema, stored, rows.ids, points, labels)
+        points = model.scale(features.values)
+        labels = _nearest_labels(stored, points)
+        stage_assignments(workspace, source.schema, stored, features.ids, points, labels)
         step.detail = counted(len(labels), "row")
-    return rows.outcome
+    return features.outcome
 
 
-def loaded(engine: DuckDB, stored: Catalog) -> Stored:
+def load_clustering(engine: DuckDB, stored: Catalog) -> StoredClustering:
     model = load_model(engine, stored)
     if model.distance_name == PRECOMPUTED:
         raise InputError(
             "These clusters are from --precomputed distances, and `assign` needs coordinates. Cluster the features."
         )
-    centroids, originals = (load_centroids(engine, stored, model.features, each) for each in ("scaled_value", "value"))
-    if centroids is None or originals is None or not stored.has("clusters"):
+    centroids, unscaled = (load_centroids(engine, stored, model.features, each) for each in ("scaled_value", "value"))
+    if centroids is None or unscaled is None or not stored.has("clusters"):
         raise InputError("The stored centroids are missing. Run `basketry cluster` again.")
-    query = sql("SELECT size FROM $table ORDER BY cluster", table=stored["clusters"])
-    examples = None if model.method == "kmeans" else _examples(engine, stored, model)
-    sizes = [size for (size,) in engine.rows(query)]
-    return Stored(model, centroids, originals, sizes, drift.usual(engine, stored, model), examples)
+    exemplars = None if model.method == "kmeans" else _load_exemplars(engine, stored, model)
+    sizes = [size for (size,) in engine.rows(sql("SELECT size FROM $table ORDER BY cluster", table=stored["clusters"]))]
+    means = np.average(unscaled, axis=1, weights=sizes).tolist()
+    return StoredClustering(model, centroids, means, drift.load_baseline(engine, stored, model), exemplars)
 
 
-def stage(workspace: Workspace, analysis: str, stored: Stored, ids: Ids, points: Matrix, labels: Indices) -> None:
-    whole = output.filled(points, stored.usual.points) if stored.model.distance_name == "gower" else points
-    squares = space.own(whole, stored.centroids, labels)
+def stage_assignments(
+    workspace: Workspace, analysis: str, stored: StoredClustering, ids: Ids, points: Matrix, labels: Indices
+) -> None:
+    """Stages the labels, with each row's distance to its centroid, and warns if the rows have drifted."""
+    complete = output.filled(points, stored.baseline.points) if stored.model.distance_name == "gower" else points
+    squares = exact.squares_to_centroids(complete, stored.centroids, labels)
     output.stage_labels(workspace, analysis, schema.ASSIGNMENTS, ids, labels + 1, squares)
-    if notice := drift.notice(stored.usual, points, squares):
-        workspace.progress.notice(notice)
+    if warning := drift.warning(stored.baseline, points, squares):
+        workspace.progress.notice(warning)
 
 
-def _examples(engine: DuckDB, stored: Catalog, model: ClusteringModel) -> tuple[Floats, Indices]:
-    is_medoid = model.method == "kmedoids"
-    test = sql("id IN (SELECT medoid FROM $clusters)" if is_medoid else "true", clusters=stored["clusters"])
-    points = model.scale(load_points(engine, stored, test=test)[1])[:, :]
-    query = "SELECT cluster - 1 FROM $points JOIN $labels USING (id) WHERE $test ORDER BY position"
-    labels = (
-        engine.frame(sql(query, points=stored["points"], labels=stored["labels"], test=test)).to_series().to_numpy()
-    )
-    firsts = np.arange(len(labels)) if is_medoid else space.distinct(points)[0]
-    return points.take(firsts, axis=1), labels[firsts]
+def _nearest_labels(stored: StoredClustering, points: Matrix) -> Indices:
+    if not stored.exemplars:
+        return nearest_centroid(points, stored.centroids)[0]
+    model, (exemplars, labels) = stored.model, stored.exemplars
+    if model.method == "kmedoids" or model.distance_name == "gower":
+        return labels[exact.nearest(points, exemplars, model.distance)[0]]
+    search = neighbour_search(exemplars, model.distance, suits_kd_tree(exemplars, model.distance))
+    return labels[search(points[:, :], 1, np.inf)[1][:, 0]]
+
+
+def _load_exemplars(engine: DuckDB, stored: Catalog, model: ClusteringModel) -> tuple[Floats, Indices]:
+    """Returns the medoids, or a tree's distinct points, scaled, with their labels from 0."""
+    is_medoids = model.method == "kmedoids"
+    condition = sql("id IN (SELECT medoid FROM $clusters)" if is_medoids else "true", clusters=stored["clusters"])
+    points = model.scale(load_points(engine, stored, condition)[1])[:, :]
+    query = "SELECT cluster - 1 FROM $points JOIN $labels USING (id) WHERE $condition ORDER BY position"
+    labels = engine.frame(sql(query, points=stored["points"], labels=stored["labels"], condition=condition))
+    rows = np.arange(len(labels)) if is_medoids else exact.unique_points(points)[0]
+    return points.take(rows, axis=1), labels.to_series().to_numpy()[rows]

@@ -1,4 +1,4 @@
-"""What a clustering knows of its features and settings, which is all that it takes to place a new row."""
+"""The settings of a clustering and the scaling of its features, which together make any new row into a point."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,13 +11,13 @@ from pipeline.clustering import scaling
 from pipeline.clustering.distances import DISTANCES, Distance, gower
 from pipeline.matrix import Floats, Matrix
 
-# In place of a distance's name. There are no features then.
+# This stands in place of a distance's name when the source holds distances. There are no features then.
 PRECOMPUTED = "precomputed"
 
 
 @dataclass(frozen=True)
-class Feature:
-    """A row of the table `scaling`."""
+class FeatureScaling:
+    """How one feature is scaled. It is a row of the table `scaling`."""
 
     feature: str
     method: str
@@ -27,20 +27,24 @@ class Feature:
     lowest: float | None = None
     highest: float | None = None
 
-    def scaled(self, column: str) -> pl.Expr:
-        value = pl.col(column) if self.lowest is None else pl.col(column).clip(self.lowest, self.highest)
-        return scaling.scaled(value, self.method, self.center, self.scale)
+    def apply(self, values: Floats) -> Floats:
+        column = pl.col("x") if self.lowest is None else pl.col("x").clip(self.lowest, self.highest)
+        scaled = scaling.scaled(column, self.method, self.center, self.scale)
+        return pl.DataFrame({"x": values}).select(scaled).to_series().to_numpy()
 
 
 @dataclass(frozen=True)
 class ClusteringModel:
+    """How rows are scaled, measured and clustered."""
+
     method: str
     distance_name: str
     seed: int
-    # In the order of a matrix's rows.
-    scaling: Sequence[Feature]
+    # These are in the order of a matrix's rows.
+    scaling: Sequence[FeatureScaling]
     # Each category's values, which are the features column=value.
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # The binary features that Gower's distance leaves out where both rows have 0.
     asymmetric: Sequence[str] = ()
 
     @property
@@ -60,19 +64,18 @@ class ClusteringModel:
         return all(each.method == "none" for each in self.scaling)
 
     def scale(self, values: Matrix) -> Matrix:
-        def scaled(at: int, column: Floats) -> Floats:
-            return pl.DataFrame({"x": column}).select(self.scaling[at].scaled("x")).to_series().to_numpy()
+        """Makes features in original units into points."""
+        if self.is_unscaled:
+            return values
+        return matrix.map_features(values, lambda at, feature: self.scaling[at].apply(feature))
 
-        return values if self.is_unscaled else matrix.converted(values, scaled)
 
-
-def described(names: Sequence[str], values: Matrix, methods: Sequence[str]) -> list[Feature]:
-    """Each feature, with the centre and the scale that its method finds in the values that it has."""
-    found = []
+def fit_scaling(names: Sequence[str], values: Matrix, methods: Sequence[str]) -> list[FeatureScaling]:
+    """Finds each feature's centre and scale by its method, from the values that are not missing."""
+    features = []
     for name, column, method in zip(names, values, methods, strict=True):
         center, scale = scaling.parameters("x", method)
-        known = pl.LazyFrame({"x": pl.Series(column, nan_to_null=True)})
-        found.append(
-            Feature(name, method, *known.select(center=center, scale=scale).collect(engine="in-memory").row(0))
-        )
-    return found
+        frame = pl.LazyFrame({"x": pl.Series(column, nan_to_null=True)})
+        parameters = frame.select(center=center, scale=scale).collect(engine="in-memory").row(0)
+        features.append(FeatureScaling(name, method, *parameters))
+    return features

@@ -1,4 +1,4 @@
-"""From labels to the tables that users read."""
+"""Stages the tables of a clustering."""
 
 import dataclasses
 import itertools
@@ -11,9 +11,13 @@ import polars as pl
 import pyarrow
 
 from pipeline import matrix
-from pipeline.clustering import numbering, schema, scores, space
-from pipeline.clustering.fit import Fitted
-from pipeline.clustering.model import ClusteringModel
+from pipeline.clustering import numbering, schema, scores
+from pipeline.clustering.dataset import Dataset
+from pipeline.clustering.fit import ClusteringResult
+from pipeline.clustering.kernels.blocks import BLOCK_SIZE, slices
+from pipeline.clustering.kernels.centroids import cluster_means
+from pipeline.clustering.model import PRECOMPUTED, ClusteringModel
+from pipeline.clustering.scores import SumsOfSquares
 from pipeline.clustering.stored import load_centroids
 from pipeline.ids import Ids
 from pipeline.matrix import Floats, Indices, Matrix
@@ -21,190 +25,180 @@ from pipeline.results import audits
 from pipeline.results.schema import Table
 from pipeline.results.workspace import Workspace
 
-# k-means keeps this many rows in `points`, for charts. A tree keeps them all.
-SAMPLED_POINTS = 100_000
+# Without a tree, `points` keeps at most this many rows, for charts. With one, it keeps them all.
+MAX_STORED_POINTS = 100_000
 _ROWS_FOR_A_THREAD = 8_192
-_KINDS = {"INTEGER": pl.Int32, "BIGINT": pl.Int64, "DOUBLE": pl.Float64, "BOOLEAN": pl.Boolean, "VARCHAR": pl.String}
-
-
-def stage_labels(
-    workspace: Workspace, analysis: str, table: Table, ids: Ids, clusters: Indices, squares: Floats | None
-) -> None:
-    frames = (
-        pl.DataFrame(
-            {"id": block, "cluster": clusters[at], "distance": None if squares is None else np.sqrt(squares[at])}
-        )
-        for at, block in ids
-    )
-    _stage_frames(workspace, analysis, table, frames)
-
-
-def stage_settings(workspace: Workspace, analysis: str, model: ClusteringModel) -> None:
-    features = [dataclasses.astuple(each) for each in model.scaling]
-    stage_rows(workspace, analysis, schema.SCALING, features)
-    settings = {"method": model.method, "distance": model.distance_name, "seed": model.seed, "features": model.features}
-    settings["kinds"] = json.dumps({"levels": model.levels, "asymmetric": model.asymmetric})
-    _stage(workspace, analysis, schema.SETTINGS, pl.DataFrame([settings], schema_overrides={"features": pl.List(str)}))
+_DTYPES = {"INTEGER": pl.Int32, "BIGINT": pl.Int64, "DOUBLE": pl.Float64, "BOOLEAN": pl.Boolean, "VARCHAR": pl.String}
 
 
 def stage_model(
-    workspace: Workspace,
-    analysis: str,
-    model: ClusteringModel,
-    ids: Ids,
-    values: Matrix,
-    fitted: Fitted,
-    most: int = SAMPLED_POINTS,
+    workspace: Workspace, analysis: str, dataset: Dataset, result: ClusteringResult, max_points: int = MAX_STORED_POINTS
 ) -> None:
+    """Stages what `cut` and `assign` build on: the settings, the scaling, the points, and any tree."""
+    model, values, tree = dataset.model, dataset.values, result.tree
     stage_settings(workspace, analysis, model)
-    count, tree = values.shape[1], fitted.tree
-    if tree or count <= most:
-        rows = np.arange(count)
+    if tree or dataset.count <= max_points:
+        rows = np.arange(dataset.count)
     else:
-        rows = np.sort(np.random.default_rng(model.seed).choice(count, most, replace=False))
-        rows = np.union1d(rows, fitted.medoids[fitted.chosen].rows) if fitted.medoids else rows
-    kept = ids.take(rows)
+        rows = np.sort(np.random.default_rng(model.seed).choice(dataset.count, max_points, replace=False))
+        if result.medoids:
+            rows = np.union1d(rows, result.medoids[result.chosen].rows)
+    ids = dataset.ids.take(rows)
 
     def points(part: slice) -> pl.DataFrame:
-        cells = pl.Series(matrix.by_point(values, rows[part]).ravel(), nan_to_null=model.distance_name == "gower")
+        cells = pl.Series(matrix.point_rows(values, rows[part]).ravel(), nan_to_null=model.distance_name == "gower")
         features = cells.reshape((len(rows[part]), len(values))).arr.to_list()
-        return pl.DataFrame({"id": kept[part], "position": rows[part], "features": features})
+        return pl.DataFrame({"id": ids[part], "position": rows[part], "features": features})
 
-    step = max(1, min(_ROWS_FOR_A_THREAD, space.BLOCK // len(values)))
-    _stage_frames(workspace, analysis, schema.POINTS, map(points, space.slices(len(rows), step)))
+    step = max(1, min(_ROWS_FOR_A_THREAD, BLOCK_SIZE // len(values)))
+    _stage_stream(workspace, analysis, schema.POINTS, map(points, slices(len(rows), step)))
     if tree:
         merges = {"step": rows[1:], "left_node": tree.left, "right_node": tree.right, "height": tree.heights}
         _stage(workspace, analysis, schema.MERGES, pl.DataFrame(merges | {"size": tree.sizes}))
 
 
+def stage_settings(workspace: Workspace, analysis: str, model: ClusteringModel) -> None:
+    """Stages the two tables from which `load_model` makes the model again."""
+    stage_rows(workspace, analysis, schema.SCALING, [dataclasses.astuple(each) for each in model.scaling])
+    settings = {"method": model.method, "distance": model.distance_name, "seed": model.seed, "features": model.features}
+    settings["kinds"] = json.dumps({"levels": model.levels, "asymmetric": model.asymmetric})
+    _stage(workspace, analysis, schema.SETTINGS, pl.DataFrame([settings], schema_overrides={"features": pl.List(str)}))
+
+
 def stage_clusters(
-    workspace: Workspace,
-    analysis: str,
-    model: ClusteringModel,
-    ids: Ids,
-    values: Matrix,
-    points: Matrix,
-    fitted: Fitted,
-    *,
-    numbers: Indices | None = None,
-    stabilities: Sequence[float] = (),
-) -> list[str]:
-    """Score each labeling, and store the chosen one, by these numbers from 0 if any. Returns remarks."""
-    count, points = points.shape[1], filled(points) if model.distance_name == "gower" else points
+    workspace: Workspace, analysis: str, dataset: Dataset, result: ClusteringResult, numbers: Indices | None = None
+) -> None:
+    """Stages the scores of every k, and the labels, clusters and centroids of the chosen one, and audits them.
+
+    `numbers` gives each label's cluster number, from 0, where the caller has settled those.
+    """
     with workspace.progress.step("tables"):
-        variances = np.array([pl.Series(feature - feature[0]).var(ddof=0) for feature in points], float)
+        sums: list[Sequence[float | None]]
+        if dataset.model.distance_name == PRECOMPUTED:
+            _stage_members(workspace, analysis, dataset.ids, result, numbering.by_size(result.labels), None)
+            stage_rows(workspace, analysis, schema.CENTROIDS, [])
+            sums, checks = [(None, None, None, None) for _ in result.labelings], ["one_label_per_row"]
+        else:
+            sums = _stage_with_coordinates(workspace, analysis, dataset, result, numbers)
+            checks = ["one_label_per_row", "sums_of_squares_add_up"]
         rows = []
-        for at, labels in enumerate(fitted.labelings):
-            spread = scores.spread(points, labels)
-            wss, bss, stability = spread.wss.sum(), spread.bss.sum(), stabilities[at] if stabilities else None
+        for at, labels in enumerate(result.labelings):
+            loss = result.medoids[at].loss if result.medoids else None
+            stability = result.stabilities[at] if result.stabilities else None
             rows.append(
-                (len(spread.sizes), wss, bss, variances.sum() * count, 2 * wss, *_judged(fitted, at), stability)
+                (int(labels.max()) + 1, *sums[at], result.silhouettes[at], at == result.chosen, loss, stability)
             )
-            if at == fitted.chosen:
-                originals = _originals(model, values, labels, spread)
-                numbers = _numbers(workspace, analysis, model, originals, labels) if numbers is None else numbers
-                _stage_members(workspace, analysis, ids, fitted, numbers, spread)
-                _stage_centroids(workspace, analysis, model, numbers, originals, spread, np.sqrt(variances))
         stage_rows(workspace, analysis, schema.SCORES, rows)
-        _audit(workspace, analysis, count, "one_label_per_row", "sums_of_squares_add_up")
-    if count > scores.SILHOUETTE_EXACT:
-        return [f"The silhouette is of a sample of {scores.SILHOUETTE_SAMPLE:,} rows, drawn with seed {model.seed}."]
-    return []
+        staged = workspace.staged_only(analysis)
+        tables = {each: staged[each] for each in ("labels", "clusters", "centroids", "scores")}
+        for audit in checks:
+            audits.run(workspace, audit, rows=dataset.count, **tables)
 
 
-def stage_without_coordinates(workspace: Workspace, analysis: str, ids: Ids, fitted: Fitted) -> list[str]:
-    labels = fitted.labelings[fitted.chosen]
-    with workspace.progress.step("tables"):
-        _stage_members(workspace, analysis, ids, fitted, numbering.by_size(labels), None)
-        rows = [(each.max() + 1, *[None] * 4, *_judged(fitted, at), None) for at, each in enumerate(fitted.labelings)]
-        stage_rows(workspace, analysis, schema.SCORES, rows)
-        stage_rows(workspace, analysis, schema.CENTROIDS, [])
-        _audit(workspace, analysis, len(labels), "one_label_per_row")
-    return ["Centroids, sums of squares and `assign` need coordinates, which a table of distances does not have."]
+def stage_labels(
+    workspace: Workspace, analysis: str, table: Table, ids: Ids, clusters: Indices, squares: Floats | None
+) -> None:
+    """Stages `labels` or `assignments`. `squares` are the rows' squared distances to their centroids."""
+
+    def labels(part: slice, block: pl.Series) -> pl.DataFrame:
+        distances = None if squares is None else np.sqrt(squares[part])
+        return pl.DataFrame({"id": block, "cluster": clusters[part], "distance": distances})
+
+    _stage_stream(workspace, analysis, table, itertools.starmap(labels, ids))
 
 
 def stage_rows(workspace: Workspace, analysis: str, table: Table, rows: Sequence[Sequence[Any]]) -> None:
-    kinds = {name: _KINDS[column.kind] for name, column in table.columns.items()}
-    _stage(workspace, analysis, table, pl.DataFrame(rows, kinds, orient="row"))
+    """Stages a small table from tuples, whose values are in the order of its declared columns."""
+    dtypes = {name: _DTYPES[column.kind] for name, column in table.columns.items()}
+    _stage(workspace, analysis, table, pl.DataFrame(rows, dtypes, orient="row"))
 
 
-def filled(points: Matrix, like: Floats | None = None) -> Floats:
-    """With a feature's mean, here or in `like`, in place of each missing value."""
+def filled(points: Matrix, reference: Floats | None = None) -> Floats:
+    """Replaces each missing value by its feature's mean, among the reference points or else among these."""
     values = points[:, :]
-    return np.where(np.isnan(values), np.nanmean(values if like is None else like, axis=1, keepdims=True), values)
+    means = np.nanmean(values if reference is None else reference, axis=1, keepdims=True)
+    return np.where(np.isnan(values), means, values)
 
 
-def _judged(fitted: Fitted, at: int) -> tuple[float | None, bool, float | None]:
-    return fitted.silhouettes[at], at == fitted.chosen, fitted.medoids[at].loss if fitted.medoids else None
+def _stage_with_coordinates(
+    workspace: Workspace, analysis: str, dataset: Dataset, result: ClusteringResult, numbers: Indices | None
+) -> list[Sequence[float | None]]:
+    """Stages the chosen labels, clusters and centroids. Returns each k's WSS, BSS, TSS and within-cluster variation."""
+    points = filled(dataset.points) if dataset.model.distance_name == "gower" else dataset.points
+    variances = np.array([pl.Series(feature - feature[0]).var(ddof=0) for feature in points], float)
+    totals: list[Sequence[float | None]] = []
+    for at, labels in enumerate(result.labelings):
+        sums = scores.sums_of_squares(points, labels)
+        totals.append((sums.wss.sum(), sums.bss.sum(), variances.sum() * dataset.count, 2 * sums.wss.sum()))
+        if at == result.chosen:
+            unscaled = _unscaled_centroids(dataset, labels, sums)
+            if numbers is None:
+                numbers = _cluster_numbers(workspace, analysis, dataset.model, unscaled, labels)
+            _stage_members(workspace, analysis, dataset.ids, result, numbers, sums)
+            centroids = _centroid_table(dataset.model.features, numbers, unscaled, sums, np.sqrt(variances))
+            _stage(workspace, analysis, schema.CENTROIDS, centroids)
+    return totals
 
 
-def _audit(workspace: Workspace, analysis: str, count: int, *names: str) -> None:
-    staged = workspace.staged_only(analysis)
-    for audit in names:
-        audits.run(
-            workspace,
-            audit,
-            rows=count,
-            **{each: staged[each] for each in ("labels", "clusters", "centroids", "scores")},
-        )
+def _unscaled_centroids(dataset: Dataset, labels: Indices, sums: SumsOfSquares) -> Floats:
+    """Returns each cluster's mean of the values that it has, in original units, or the overall mean if it has none."""
+    k = len(sums.sizes)
+    if dataset.model.distance_name != "gower":
+        return sums.centroids if dataset.model.is_unscaled else cluster_means(dataset.values, labels, k)
+    values = dataset.values[:, :]
+    means = cluster_means(np.nan_to_num(values), labels, k)
+    known_shares = cluster_means((~np.isnan(values)).astype(float), labels, k)
+    return filled(means / np.where(known_shares > 1e-12, known_shares, np.nan), values)
 
 
-def _originals(model: ClusteringModel, values: Matrix, labels: Indices, spread: scores.Spread) -> Floats:
-    """Each cluster's mean of the values that it has, or the overall mean if it has none."""
-    k = len(spread.sizes)
-    if model.distance_name != "gower":
-        return spread.centroids if model.is_unscaled else space.means(values, labels, k)
-    is_known = ~np.isnan(values[:, :])
-    sums, shares = (space.means(each, labels, k) for each in (np.nan_to_num(values[:, :]), is_known.astype(float)))
-    return filled(sums / np.where(shares > 1e-12, shares, np.nan), values[:, :])
+def _cluster_numbers(
+    workspace: Workspace, analysis: str, model: ClusteringModel, unscaled: Floats, labels: Indices
+) -> Indices:
+    """Numbers the clusters as the stored run did, if that had the same features and k, or else by size."""
+    with workspace.reading(analysis) as stored:
+        previous = load_centroids(workspace.engine, stored, model.features, "value")
+    if previous is None or previous.shape != unscaled.shape or unscaled.shape[1] > numbering.MAX_MATCHED_CLUSTERS:
+        return numbering.by_size(labels)
+    return numbering.by_previous(model.scale(unscaled)[:, :], model.scale(previous)[:, :])
 
 
 def _stage_members(
-    workspace: Workspace, analysis: str, ids: Ids, fitted: Fitted, numbers: Indices, spread: scores.Spread | None
+    workspace: Workspace,
+    analysis: str,
+    ids: Ids,
+    result: ClusteringResult,
+    numbers: Indices,
+    sums: SumsOfSquares | None,
 ) -> None:
-    labels, numbers = fitted.labelings[fitted.chosen], (numbers + 1).astype(np.int32)
-    stage_labels(workspace, analysis, schema.LABELS, ids, numbers[labels], spread.squares if spread else None)
+    """Stages `labels` and `clusters`."""
+    numbers = (numbers + 1).astype(np.int32)
+    stage_labels(workspace, analysis, schema.LABELS, ids, numbers[result.labels], sums.squares if sums else None)
     clusters = {
         "cluster": numbers,
-        "size": np.bincount(labels),
-        "wss": spread.wss if spread else None,
-        "bss": spread.bss if spread else None,
-        "medoid": ids.take(fitted.medoids[fitted.chosen].rows) if fitted.medoids else None,
+        "size": np.bincount(result.labels),
+        "wss": sums.wss if sums else None,
+        "bss": sums.bss if sums else None,
+        "medoid": ids.take(result.medoids[result.chosen].rows) if result.medoids else None,
     }
     _stage(workspace, analysis, schema.CLUSTERS, pl.DataFrame(clusters).sort("cluster"))
 
 
-def _stage_centroids(
-    workspace: Workspace,
-    analysis: str,
-    model: ClusteringModel,
-    numbers: Indices,
-    originals: Floats,
-    spread: scores.Spread,
-    deviations: Floats,
-) -> None:
-    offsets = spread.centroids - np.average(spread.centroids, axis=1, weights=spread.sizes, keepdims=True)
+def _centroid_table(
+    features: list[str], numbers: Indices, unscaled: Floats, sums: SumsOfSquares, deviations: Floats
+) -> pl.DataFrame:
+    offsets = sums.centroids - np.average(sums.centroids, axis=1, weights=sums.sizes, keepdims=True)
     centroids = {
-        "cluster": (numbers + 1).repeat(len(model.features)),
-        "feature": model.features * len(numbers),
-        "value": originals.T.ravel(),
-        "scaled_value": spread.centroids.T.ravel(),
+        "cluster": (numbers + 1).repeat(len(features)),
+        "feature": features * len(numbers),
+        "value": unscaled.T.ravel(),
+        "scaled_value": sums.centroids.T.ravel(),
         "contrast": (offsets / np.where(deviations > 0, deviations, np.inf)[:, None]).T.ravel(),
     }
-    _stage(workspace, analysis, schema.CENTROIDS, pl.DataFrame(centroids).sort("cluster", maintain_order=True))
+    return pl.DataFrame(centroids).sort("cluster", maintain_order=True)
 
 
-def _numbers(
-    workspace: Workspace, analysis: str, model: ClusteringModel, originals: Floats, labels: Indices
-) -> Indices:
-    with workspace.reading(analysis) as stored:
-        previous = load_centroids(workspace.engine, stored, model.features, "value")
-    if previous is None or previous.shape != originals.shape or originals.shape[1] > numbering.MOST_TO_MATCH:
-        return numbering.by_size(labels)
-    return numbering.by_previous(model.scale(originals)[:, :], model.scale(previous)[:, :])
-
-
-def _stage_frames(workspace: Workspace, analysis: str, table: Table, frames: Iterable[pl.DataFrame]) -> None:
+def _stage_stream(workspace: Workspace, analysis: str, table: Table, frames: Iterable[pl.DataFrame]) -> None:
+    """Stages a large table a frame at a time, without holding it whole."""
     batches = (batch for frame in frames for batch in frame.to_arrow().to_batches())
     first = next(batches)
     stream = pyarrow.RecordBatchReader.from_batches(first.schema, itertools.chain([first], batches))

@@ -6,28 +6,29 @@ frame.select(zscore("spend"), minmax("age"), log("visits"))
 import polars as pl
 
 Column = str | pl.Expr
-# The error of a long sum, as a share of its size. Large values that lie close together, such as times, still differ.
-_ROUNDING, _MOST_ROUNDING = 1e-14, 1e-7
+# Rounding may leave a long sum wrong by this share of its size. The allowance is capped, so that large values that lie
+# close together, such as times, still differ.
+_ROUNDING, _MAX_ROUNDING = 1e-14, 1e-7
 
 
 def zscore(column: Column) -> pl.Expr:
-    """The distance from the mean, in sample standard deviations. A constant column becomes 0."""
+    """Gives each value's distance from the mean, in sample standard deviations. A constant column becomes 0."""
     return scaled(column, "zscore", *parameters(column, "zscore"))
 
 
 def minmax(column: Column) -> pl.Expr:
-    """From 0 at the column's minimum to 1 at its maximum. A constant column becomes 0."""
+    """Scales the column to 0 at its minimum and 1 at its maximum. A constant column becomes 0."""
     return scaled(column, "minmax", *parameters(column, "minmax"))
 
 
 def log(column: Column) -> pl.Expr:
-    """The z-score of sign(x) ln(1 + |x|), for features as skewed as spending."""
+    """Gives the z-score of sign(x) ln(1 + |x|), for features as skewed as spending."""
     return scaled(column, "log", *parameters(column, "log"))
 
 
 def parameters(column: Column, method: str) -> tuple[pl.Expr, pl.Expr]:
-    """The centre and the scale that a method finds in a column. The scale of a constant column is exactly 0."""
-    values = _transformed(column, method)
+    """Returns the centre and the scale that a method finds in a column. The scale of a constant column is exactly 0."""
+    values = _transform(column, method)
     if method in ("none", "root"):
         return pl.lit(0.0), pl.lit(1.0)
     if method == "minmax":
@@ -38,18 +39,18 @@ def parameters(column: Column, method: str) -> tuple[pl.Expr, pl.Expr]:
 
 
 def varies(column: Column) -> pl.Expr:
-    """Whether the column's values differ by more than arithmetic's rounding, as 0.3 and 0.1 + 0.2 do."""
-    values = _transformed(column, "none")
-    return values.max() - values.min() > (values.abs().max() * _ROUNDING).clip(upper_bound=_MOST_ROUNDING)
+    """Says whether the column's values differ by more than arithmetic's rounding, as 0.3 and 0.1 + 0.2 do."""
+    values = _transform(column, "none")
+    return values.max() - values.min() > (values.abs().max() * _ROUNDING).clip(upper_bound=_MAX_ROUNDING)
 
 
 def scaled(column: Column, method: str, center: pl.Expr | float, scale: pl.Expr | float) -> pl.Expr:
-    """A column under parameters that were found before, perhaps in other rows."""
+    """Scales a column by a centre and a scale that were found before, perhaps in other rows."""
     divisor = pl.when(pl.lit(0.0) != scale).then(scale).otherwise(float("inf"))
-    return (_transformed(column, method) - center) / divisor + 0.0  # Adding 0 turns -0.0 into 0.0.
+    return (_transform(column, method) - center) / divisor + 0.0  # Adding 0 turns -0.0 into 0.0.
 
 
-def _transformed(column: Column, method: str) -> pl.Expr:
+def _transform(column: Column, method: str) -> pl.Expr:
     values = (pl.col(column) if isinstance(column, str) else column).cast(pl.Float64)
     if method == "root":
         return values.sqrt()

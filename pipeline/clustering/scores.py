@@ -1,85 +1,85 @@
-"""How good a clustering is."""
+"""Measures how good a clustering is, by its sums of squares and its silhouette."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.clustering import space
-from pipeline.clustering.distances import squared_euclidean
-from pipeline.clustering.rows import Pairs
+from pipeline.clustering.kernels import exact
+from pipeline.clustering.kernels.blocks import blocks
+from pipeline.clustering.kernels.centroids import cluster_means
+from pipeline.clustering.kernels.pairwise import Pairwise
 from pipeline.matrix import Floats, Indices, Matrix
 
-# The silhouette needs all pairs, so beyond the first figure it comes from a sample of the second.
+# The silhouette needs all pairs, so with more rows than the first figure it comes from a sample of the second.
 SILHOUETTE_EXACT, SILHOUETTE_SAMPLE = 5_000, 2_000
 # The sample is measured against itself, and against at least this many members of each cluster.
-_LEAST_MEMBERS = 20
+_MIN_MEMBERS = 20
 
 
 @dataclass(frozen=True)
-class Spread:
-    """Sums of squares, in the scaled space."""
+class SumsOfSquares:
+    """Each cluster's centroid, size, and sums of squares within and between, in the scaled space."""
 
     centroids: Floats
     sizes: Indices
-    # For each point, its squared distance to its centroid.
-    squares: Floats
-    # For each cluster.
     wss: Floats
     bss: Floats
+    # For each point, its squared distance to its centroid.
+    squares: Floats
 
 
-def spread(points: Matrix, labels: Indices) -> Spread:
+def sums_of_squares(points: Matrix, labels: Indices) -> SumsOfSquares:
     sizes = np.bincount(labels)
-    centroids = space.means(points, labels, len(sizes))
-    squares = space.own(points, centroids, labels)
-    centre = space.means(centroids, np.zeros(len(sizes), np.intp), 1, sizes.astype(float))
-    bss = sizes * space.between(centre, centroids, squared_euclidean)[0]
-    return Spread(centroids, sizes, squares, np.bincount(labels, squares).astype(float), bss)
+    centroids = cluster_means(points, labels, len(sizes))
+    squares = exact.squares_to_centroids(points, centroids, labels)
+    grand_mean = cluster_means(centroids, np.zeros(len(sizes), np.intp), 1, sizes.astype(float))
+    wss, bss = np.bincount(labels, squares).astype(float), sizes * exact.cdist(grand_mean, centroids)[0]
+    return SumsOfSquares(centroids, sizes, wss, bss, squares)
 
 
 def silhouettes(
-    pairs: Pairs,
+    pairwise: Pairwise,
     labelings: Sequence[Indices],
     seed: int,
-    exact: int = SILHOUETTE_EXACT,
-    sample: int = SILHOUETTE_SAMPLE,
+    max_exact_rows: int = SILHOUETTE_EXACT,
+    sample_size: int = SILHOUETTE_SAMPLE,
 ) -> list[float | None]:
-    """The mean silhouette of each labeling, or None where it has one cluster. They share one sweep of distances."""
-    count, random = pairs.count, np.random.default_rng(seed)
-    is_sampled = count > exact
-    judged = np.sort(random.choice(count, sample, replace=False)) if is_sampled else np.arange(count)
-    seen = [_references(labels, judged, random) for labels in labelings]
-    every = np.unique(np.concatenate(seen))
-    to_every, totals = pairs.among(every), np.zeros(len(labelings))
-    for part in space.blocks(len(judged), len(every)):
-        measured = to_every(every.searchsorted(judged[part]))
-        for at, (labels, references) in enumerate(zip(labelings, seen, strict=True)):
-            to_references = measured.take(every.searchsorted(references), axis=1)
-            totals[at] += _widths(to_references, labels[judged[part]], labels[references]).sum()
-    means = (totals / len(judged)).tolist()
+    """Returns each labeling's mean silhouette, or None if it has one cluster. Distances are measured once for all."""
+    count, random = pairwise.count, np.random.default_rng(seed)
+    sample = np.sort(random.choice(count, sample_size, replace=False)) if count > max_exact_rows else np.arange(count)
+    references = [_reference_rows(labels, sample, random) for labels in labelings]
+    union = np.unique(np.concatenate(references))
+    measure, totals = pairwise.submatrix(union), np.zeros(len(labelings))
+    for part in blocks(len(sample), len(union)):
+        distances = measure(union.searchsorted(sample[part]))
+        for at, (labels, rows) in enumerate(zip(labelings, references, strict=True)):
+            to_references = distances.take(union.searchsorted(rows), axis=1)
+            totals[at] += _silhouette_widths(to_references, labels[sample[part]], labels[rows]).sum()
+    means = (totals / len(sample)).tolist()
     return [mean if labels.max() else None for mean, labels in zip(means, labelings, strict=True)]
 
 
-def _references(labels: Indices, judged: Indices, random: np.random.Generator) -> Indices:
-    """The judged rows, and more from any cluster that they would show too little of, in order of cluster."""
+def _reference_rows(labels: Indices, sample: Indices, random: np.random.Generator) -> Indices:
+    """Returns the sample, and more rows of any cluster that it has too few of, in order of cluster."""
     sizes = np.bincount(labels)
-    is_scarce = np.bincount(labels[judged], minlength=len(sizes)) < np.minimum(sizes, _LEAST_MEMBERS)
-    spare = random.permutation(np.flatnonzero(is_scarce[labels]))
-    spare = spare[labels[spare].argsort(kind="stable")]
-    rank = np.arange(len(spare)) - labels[spare].searchsorted(labels[spare])
-    rows = np.union1d(judged, spare[rank < _LEAST_MEMBERS])
+    is_scarce = np.bincount(labels[sample], minlength=len(sizes)) < np.minimum(sizes, _MIN_MEMBERS)
+    extra = random.permutation(np.flatnonzero(is_scarce[labels]))
+    extra = extra[labels[extra].argsort(kind="stable")]
+    rank = np.arange(len(extra)) - labels[extra].searchsorted(labels[extra])
+    rows = np.union1d(sample, extra[rank < _MIN_MEMBERS])
     ordered: Indices = rows[labels[rows].argsort(kind="stable")]
     return ordered
 
 
-def _widths(measured: Floats, own: Indices, labels: Indices) -> Floats:
-    sizes, rows = np.bincount(labels), np.arange(len(own))
+def _silhouette_widths(distances: Floats, row_labels: Indices, column_labels: Indices) -> Floats:
+    """Returns the silhouette width of each row of the distances, whose columns are in order of cluster."""
+    sizes, rows = np.bincount(column_labels), np.arange(len(row_labels))
     if len(sizes) == 1:
-        return np.zeros(len(own))
-    sums = np.add.reduceat(measured, sizes.cumsum() - sizes, axis=1)
-    within = sums[rows, own] / np.maximum(sizes[own] - 1, 1)
-    sums[rows, own] = np.inf
-    beside = (sums / sizes).min(axis=1)
-    larger = np.maximum(within, beside)
-    return np.where(sizes[own] > 1, (beside - within) / np.where(larger > 0, larger, 1), 0.0)
+        return np.zeros(len(rows))
+    sums = np.add.reduceat(distances, sizes.cumsum() - sizes, axis=1)
+    within = sums[rows, row_labels] / np.maximum(sizes[row_labels] - 1, 1)
+    sums[rows, row_labels] = np.inf
+    nearest_other = (sums / sizes).min(axis=1)
+    larger = np.maximum(within, nearest_other)
+    return np.where(sizes[row_labels] > 1, (nearest_other - within) / np.where(larger > 0, larger, 1), 0.0)

@@ -1,13 +1,15 @@
 """Average linkage where most similarities are 0, and only the others are given."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ids = NDArray[np.int64]
+from pipeline.matrix import Floats, Indices
 
 
-def clusters(a: Ids, b: Ids, similarity: NDArray[np.float64], least: float) -> tuple[Ids, Ids]:
-    """Each point, and its cluster's lowest, once no two clusters have a mean similarity of `least` or more.
+def clusters(a: Indices, b: Indices, similarity: Floats, threshold: float) -> tuple[Indices, Indices]:
+    """Merges clusters until no two have a mean similarity of `threshold` or more.
+
+    `similarity[i]` is that of the points `a[i]` and `b[i]`. Returns the points, and each one's cluster,
+    which is named by its lowest point.
 
     Each round merges all the clusters that are each other's best. A merge never makes a mean higher than the two that
     it replaces, so this gives what merging one at a time would, and a cluster with no good link can be left out.
@@ -20,7 +22,7 @@ def clusters(a: Ids, b: Ids, similarity: NDArray[np.float64], least: float) -> t
         a, b, totals = keys // count, keys % count, np.bincount(at, totals).astype(float)
         sizes = np.bincount(labels, minlength=count)
         means = totals / (sizes[a] * sizes[b])
-        good = np.flatnonzero(means >= least)
+        good = np.flatnonzero(means >= threshold)
         # Ties go in a scrambled order. In the order of the points, they would allow only one merge in a round.
         good = good[np.lexsort((keys[good] * 2_654_435_761 % 2**32, -means[good]))]
         places, best = np.arange(len(good)), np.full(count, len(good))

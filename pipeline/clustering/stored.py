@@ -1,11 +1,11 @@
-"""A stored clustering, read back, so that `cut`, `assign` and the report need no source."""
+"""Reads a stored clustering back, so that `cut`, `assign` and the report need no source."""
 
 import json
 from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.clustering.model import ClusteringModel, Feature
+from pipeline.clustering.model import ClusteringModel, FeatureScaling
 from pipeline.clustering.tree import Tree
 from pipeline.engines.duck import DuckDB
 from pipeline.ids import Ids
@@ -17,7 +17,7 @@ from pipeline.text import fold
 
 def load_model(engine: DuckDB, stored: Catalog) -> ClusteringModel:
     rows = engine.frame(sql("FROM $table", table=stored.require("scaling", "cluster"))).to_dicts()
-    features = {row["feature"]: Feature(**row) for row in rows}
+    features = {row["feature"]: FeatureScaling(**row) for row in rows}
     (settings,) = engine.frame(sql("FROM $table", table=stored.require("_clustering", "cluster"))).to_dicts()
     # An earlier release may have stored no list, and then has the features in their order.
     scaling = [features[each] for each in settings.get("features") or features]
@@ -25,14 +25,10 @@ def load_model(engine: DuckDB, stored: Catalog) -> ClusteringModel:
     return ClusteringModel(settings["method"], settings["distance"], settings["seed"], scaling, **kinds)
 
 
-def load_points(engine: DuckDB, stored: Catalog, most: int | None = None, test: Value = True) -> tuple[Ids, Floats]:
-    """The stored points' ids, and their features in original units. With `most`, a sample of so many."""
-    table = stored.require("points", "cluster")
-    if most:
-        # The sample is drawn without the features, which may be too wide to sort.
-        drawn = "position IN (SELECT position FROM $table WHERE $test ORDER BY hash(position) LIMIT $most)"
-        test = sql(drawn, table=table, test=test, most=most)
-    rows = engine.frame(sql("SELECT id, features FROM $table WHERE $test ORDER BY position", table=table, test=test))
+def load_points(engine: DuckDB, stored: Catalog, condition: Value = True) -> tuple[Ids, Floats]:
+    """Returns the ids of the stored points that meet the condition, and their features in original units."""
+    query = "SELECT id, features FROM $points WHERE $condition ORDER BY position"
+    rows = engine.frame(sql(query, points=stored.require("points", "cluster"), condition=condition))
     values = rows["features"].explode().to_numpy().reshape(len(rows), -1)
     return Ids(blocks=[rows["id"]]), np.ascontiguousarray(values.T)
 
@@ -43,11 +39,11 @@ def load_tree(engine: DuckDB, stored: Catalog) -> Tree:
 
 
 def load_centroids(engine: DuckDB, stored: Catalog, features: Sequence[str], column: str) -> Floats | None:
-    """The stored centroids in order of cluster, if there are any, and they have just these features."""
+    """Returns a column of `centroids` as a matrix, in order of cluster, if it is stored for just these features."""
     if not stored.has("centroids"):
         return None
     rows = engine.frame(sql("FROM $table ORDER BY cluster", table=stored["centroids"]))
     parts = rows.partition_by("feature", as_dict=True)
     by_feature = {fold(feature): part[column].to_numpy() for (feature,), part in parts.items()}
-    wanted = list(map(fold, features))
-    return np.array([by_feature[feature] for feature in wanted]) if by_feature.keys() == set(wanted) else None
+    keys = list(map(fold, features))
+    return np.array([by_feature[feature] for feature in keys]) if by_feature.keys() == set(keys) else None

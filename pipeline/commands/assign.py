@@ -1,4 +1,4 @@
-"""`assign`"""
+"""The command `assign`."""
 
 from __future__ import annotations
 
@@ -44,17 +44,18 @@ class AssignOptions(RowOptions):
 def work(workspace: Workspace, options: AssignOptions) -> Outcome:
     from pipeline.clustering.assign import assign
     from pipeline.sales.model import Request
-    from pipeline.segmenting import assigning, settings
+    from pipeline.segmenting import settings
+    from pipeline.segmenting.assign import assign_customers
 
     with workspace.reading(options.name) as stored:
         earlier = None if options.id else settings.load(workspace.engine, stored)
     if earlier:
         # The loaded sales have their lookup tables' columns already.
         has_lookups = options.lookup is not None or options.uses_loaded_sales
-        given = options if has_lookups else replace(options, lookup=earlier.lookups)
+        source = source_of(options if has_lookups else replace(options, lookup=earlier.lookups))
         as_of = datetime.date.fromisoformat(str(options.as_of)) if options.as_of else None
-        roles = assigning.roles_as_before(earlier, as_of, names(options.trust))
-        return assigning.assign(Request(workspace, workspace.engine, source_of(given), roles), earlier)
+        roles = earlier.roles(as_of, names(options.trust))
+        return assign_customers(Request(workspace, workspace.engine, source, roles), earlier)
     if options.as_of or options.trust:
         raise InputError(
             "--as-of and --trust are for sales lines, after `segment`. Leave them out for rows of features."

@@ -1,4 +1,4 @@
-"""`cluster`"""
+"""The command `cluster`."""
 
 from __future__ import annotations
 
@@ -10,23 +10,17 @@ from pipeline.commands import cut
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.options import fields
-from pipeline.options.fields import (
-    COLUMN,
-    SWITCH,
-    choice,
-    option,
-    whole,
-)
+from pipeline.options.fields import COLUMN, SWITCH, choice, option, whole
 from pipeline.options.rows import EUCLIDEAN_METHODS, CutOptions, FeatureOptions, ks
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
-from pipeline.segmenting.schema import OF_SEGMENTS
+from pipeline.segmenting.schema import SEGMENT_TABLES
 from pipeline.sources.source import source_of
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
 
-_OF_FEATURES = ("id", "features", "scale", "distance", "missing", "categorical", "asymmetric")
+_FEATURE_OPTIONS = ("id", "features", "scale", "distance", "missing", "categorical", "asymmetric")
 
 
 @dataclass(frozen=True)
@@ -54,7 +48,7 @@ class ClusterOptions(CutOptions, FeatureOptions):
         others = "use --method kmedoids, single, complete or average"
         if self.precomputed and self.method in EUCLIDEAN_METHODS:
             raise InputError(f"--method {self.method} needs coordinates. With --precomputed, {others}.")
-        for each in _OF_FEATURES:
+        for each in _FEATURE_OPTIONS:
             if self.precomputed and fields.is_given(self, each):
                 raise InputError(f"--precomputed reads distances, so {fields.flag(each)} has no use. Leave it out.")
         if self.method in EUCLIDEAN_METHODS and self.distance != "euclidean":
@@ -75,23 +69,28 @@ class ClusterOptions(CutOptions, FeatureOptions):
 
 def work(workspace: Workspace, options: ClusterOptions) -> Outcome:
     from pipeline.clustering.fit import ClusteringPlan
-    from pipeline.clustering.kmeans import Starts
-    from pipeline.clustering.run import cluster, of_distances
-    from pipeline.segmenting import carrying, settings
-    from pipeline.sources.shapes.features import measured_of
+    from pipeline.clustering.model import PRECOMPUTED
+    from pipeline.clustering.partitioning.kmeans import KMeansSettings
+    from pipeline.clustering.run import cluster
+    from pipeline.segmenting import carry_over, settings
+    from pipeline.sources.shapes.features import feature_columns
 
     with workspace.reading(options.name) as stored:
         segments = settings.load(workspace.engine, stored)
     if segments:
         remedy = "To drop them, first run `basketry segment` with --afresh."
-        carrying.replace(workspace, segments, "`cluster` writes the same tables", remedy)
-    starts = Starts(options.init, options.restarts, options.max_iterations)
+        carry_over.announce_replacement(workspace, segments, "`cluster` writes the same tables", remedy)
     plan = ClusteringPlan(
-        options.method, options.distance, ks(options.k), options.height, options.seed, starts, options.min_size
+        method=options.method,
+        distance=PRECOMPUTED if options.precomputed else options.distance,
+        scale=options.scale,
+        ks=ks(options.k),
+        height=options.height,
+        min_size=options.min_size,
+        seed=options.seed,
+        kmeans=KMeansSettings(options.init, options.restarts, options.max_iterations),
     )
-    if options.precomputed:
-        return of_distances(workspace, source_of(options), plan)
-    return cluster(workspace, source_of(options), measured_of(options, options.init_labels), options.scale, plan)
+    return cluster(workspace, source_of(options), feature_columns(options, options.init_labels), plan)
 
 
 COMMAND = Command(
@@ -99,5 +98,5 @@ COMMAND = Command(
     work,
     summaries.cluster,
     writes=(*cut.COMMAND.writes, schema.POINTS, schema.MERGES),
-    outdates=(schema.MERGES, schema.ASSIGNMENTS, *OF_SEGMENTS),
+    outdates=(schema.MERGES, schema.ASSIGNMENTS, *SEGMENT_TABLES),
 )

@@ -1,4 +1,4 @@
-"""`cut`"""
+"""The command `cut`."""
 
 from __future__ import annotations
 
@@ -18,9 +18,8 @@ def work(workspace: Workspace, options: CutOptions) -> Outcome:
     from pipeline.clustering.fit import ClusteringPlan
     from pipeline.clustering.run import cut
 
-    return cut(
-        workspace, options.name, ClusteringPlan(ks=ks(options.k), height=options.height, min_size=options.min_size)
-    )
+    plan = ClusteringPlan(ks=ks(options.k), height=options.height, min_size=options.min_size)
+    return cut(workspace, options.name, plan)
 
 
 COMMAND = Command(

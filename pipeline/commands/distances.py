@@ -1,4 +1,4 @@
-"""`distances`"""
+"""The command `distances`."""
 
 from __future__ import annotations
 
@@ -29,10 +29,10 @@ class DistancesOptions(FeatureOptions):
 
 
 def work(workspace: Workspace, options: DistancesOptions) -> Outcome:
-    from pipeline.clustering.pairs import distances
-    from pipeline.sources.shapes.features import measured_of
+    from pipeline.clustering.distance_table import distances
+    from pipeline.sources.shapes.features import feature_columns
 
-    return distances(workspace, source_of(options), measured_of(options), options.scale, options.distance)
+    return distances(workspace, source_of(options), feature_columns(options), options.scale, options.distance)
 
 
 COMMAND = Command(DistancesOptions, work, summaries.distances, writes=(schema.DISTANCES,))

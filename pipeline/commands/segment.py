@@ -1,4 +1,4 @@
-"""`segment`"""
+"""The command `segment`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from pipeline.options.rows import K_RANGE, SIZE, K, ks
 from pipeline.reporting.terminal import segments
 from pipeline.results.runs import Outcome
 from pipeline.sales.schema import CUSTOMERS
-from pipeline.segmenting.schema import OF_SEGMENTS
+from pipeline.segmenting.schema import SEGMENT_TABLES
 from pipeline.sources.source import Dialect, located
 
 if TYPE_CHECKING:
@@ -34,7 +34,9 @@ class SegmentOptions(CustomersOptions):
     k: K = option(None, K_RANGE, "The number of segments, or a range to choose from. [default: as stored, or 3..8]")
     min_size: int | str = option("2%", SIZE, "The fewest customers that a segment may have.")
     profile: Any = option(None, TABLE, "A table of customers, such as their ages, to set the segments against.")
-    names: Any = option(None, TABLE, "Your own names: a table with the columns cluster and name. Later runs keep them.")
+    names: Any = option(
+        None, TABLE, "Your lookups names: a table with the columns cluster and name. Later runs keep them."
+    )
     afresh: bool = option(False, SWITCH, "Find and name new segments, in place of carrying the stored ones over.")
     seed: int = option(0, whole(0), "The seed of the starts and samples.")
 
@@ -49,7 +51,7 @@ def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
     )
     with engines.chosen(workspace, options) as engine:
         request = request_of_customers(workspace, engine, options, options.mix)
-        wanted = SegmentCriteria(
+        criteria = SegmentCriteria(
             ks=ks(options.k) or None,
             min_size=options.min_size,
             seed=options.seed,
@@ -58,24 +60,24 @@ def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
             is_afresh=options.afresh,
             lookups=_lookups(request, options),
         )
-        return segment(request, wanted)
+        return segment(request, criteria)
 
 
 def _lookups(request: Request, options: SegmentOptions) -> list[str]:
-    """The lookup tables that other lines like these would need, apart from any frames."""
+    """Lists the lookup tables that `assign` will need for other lines like these. Frames cannot be stored."""
     from pipeline.sales.loaded import description
 
-    own = [each.text for each in request.source.lookups if each.source.frame is None]
+    lookups = [each.text for each in request.source.lookups if each.source.frame is None]
     if not options.uses_loaded_sales:
-        return own
+        return lookups
     with request.workspace.reading(options.name) as catalog:
-        return [*description.find(request.engine.local, catalog).description.options.get("lookup", ()), *own]
+        return [*description.find(request.engine.local, catalog).description.options.get("lookup", ()), *lookups]
 
 
 COMMAND = Command(
     SegmentOptions,
     work,
     segments.summary,
-    writes=(*OF_SEGMENTS, CUSTOMERS, *cut.COMMAND.writes, schema.POINTS),
+    writes=(*SEGMENT_TABLES, CUSTOMERS, *cut.COMMAND.writes, schema.POINTS),
     outdates=(schema.MERGES, schema.ASSIGNMENTS),
 )

@@ -1,4 +1,4 @@
-"""Names and descriptions in a shop's words, and whether a name that was given earlier is still true."""
+"""Names and describes segments in a shop's words, and checks whether an earlier name is still true."""
 
 import itertools
 import math
@@ -7,198 +7,208 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from pipeline.segmenting.figures import Trait, Typical
+from pipeline.segmenting.summaries import CategoryShare, SegmentSummary
 from pipeline.text import counted, money
 
 # A category names a segment if it is so many times as much of its spending as of everyone's, and so much more of it.
-_FAVOURED, _NOTICEABLE = 1.2, 0.005
+_MIN_RATIO, _MIN_DIFFERENCE = 1.2, 0.005
 # It is then true for as long as it is so many times as much.
-_STILL_FAVOURED = 1.05
+_MIN_RATIO_TO_KEEP = 1.05
 _EVERYTHING = "A bit of everything"
 _DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
-# What tells two segments of one name apart. The figures are in names that release 0.3.0 gave.
-_QUALIFIER = re.compile(
+# This ending tells two segments of one name apart. Those with figures are in names that release 0.3.0 gave.
+_QUALIFIER_PATTERN = re.compile(
     r", (?:segment \d+|(?P<word>(?:\w+er|\w+est|middle) (?:spend|absence))|about (?P<money>-?[\d,.]+) each"
     r"|last seen (?:within a day|(?P<count>\d+) (?P<unit>day|week|month|year)s? ago))$"
 )
 
 
-class Claim(NamedTuple):
-    """A word is harder to earn than to keep, so that one night's noise cannot make it false."""
+class _NamingRule(NamedTuple):
+    """Says when a word is given, and when it is still true. The first is stricter, so noise cannot undo a name."""
 
-    is_earned: Callable[[Typical], bool]
-    is_true: Callable[[Typical], bool]
+    is_earned: Callable[[SegmentSummary], bool]
+    is_true: Callable[[SegmentSummary], bool]
+
+
+class _Qualifier(NamedTuple):
+    """A measure that tells segments of one name apart, with the adjectives for two or three, from the lowest."""
+
+    noun: str
+    rank: Callable[[SegmentSummary], float]
+    adjectives: dict[int, tuple[str, ...]]
+
+    def narrowest_step(self, namesakes: Sequence[SegmentSummary]) -> float:
+        return min(higher - lower for lower, higher in itertools.pairwise(sorted(map(self.rank, namesakes))))
+
+    def words(self, namesakes: Sequence[SegmentSummary]) -> dict[int, str]:
+        """Returns the words for each segment by its number, or none if the segments are too many."""
+        pairs = zip(sorted(namesakes, key=self.rank), self.adjectives.get(len(namesakes), ()), strict=False)
+        return {each.cluster: f"{adjective} {self.noun}" for each, adjective in pairs}
 
 
 # A name is a state and then a kind: of each, the first that is earned.
-_STATES: dict[str, Claim] = {
-    "lapsed ": Claim(
-        lambda it: it.recency >= (90 if it.recency_rank >= 0.45 else 180),
-        lambda it: it.recency >= 60,
+_STATES: dict[str, _NamingRule] = {
+    "lapsed ": _NamingRule(
+        lambda seg: seg.recency >= (90 if seg.recency_rank >= 0.45 else 180),
+        lambda seg: seg.recency >= 60,
     ),
-    "fading ": Claim(
-        lambda it: it.recency >= (21 if it.recency_rank >= (0.45 if it.frequency_rank >= 0.65 else 0.55) else 90),
-        lambda it: (14 if it.recency_rank >= 0.35 else 60) <= it.recency < 270,
+    "fading ": _NamingRule(
+        lambda seg: seg.recency >= (21 if seg.recency_rank >= (0.45 if seg.frequency_rank >= 0.65 else 0.55) else 90),
+        lambda seg: (14 if seg.recency_rank >= 0.35 else 60) <= seg.recency < 270,
     ),
-    "recent ": Claim(
-        lambda it: it.recency <= 30 and it.recency_rank <= 0.45 and "buyers" in _first_earned(_KINDS, it),
-        lambda it: it.recency <= 45 and it.recency_rank <= 0.55,
+    "recent ": _NamingRule(
+        lambda seg: seg.recency <= 30 and seg.recency_rank <= 0.45 and "buyers" in _first_earned(_KINDS, seg),
+        lambda seg: seg.recency <= 45 and seg.recency_rank <= 0.55,
     ),
-    "": Claim(lambda it: True, lambda it: it.recency < 135),
+    "": _NamingRule(lambda seg: True, lambda seg: seg.recency < 135),
 }
-_KINDS: dict[str, Claim] = {
-    "best customers": Claim(
-        lambda it: it.monetary_rank >= 0.8 and it.frequency_rank >= 0.7 and it.frequency >= 3,
-        lambda it: it.monetary_rank >= 0.7 and it.frequency_rank >= 0.6,
+_KINDS: dict[str, _NamingRule] = {
+    "best customers": _NamingRule(
+        lambda seg: seg.monetary_rank >= 0.8 and seg.frequency_rank >= 0.7 and seg.frequency >= 3,
+        lambda seg: seg.monetary_rank >= 0.7 and seg.frequency_rank >= 0.6,
     ),
-    "regulars": Claim(
-        lambda it: it.frequency >= 4 and it.frequency_rank >= (0.65 if it.frequency < 10 else 0.5),
-        lambda it: it.frequency >= 3 and it.frequency_rank >= (0.5 if it.frequency < 8 else 0.4),
+    "regulars": _NamingRule(
+        lambda seg: seg.frequency >= 4 and seg.frequency_rank >= (0.65 if seg.frequency < 10 else 0.5),
+        lambda seg: seg.frequency >= 3 and seg.frequency_rank >= (0.5 if seg.frequency < 8 else 0.4),
     ),
-    "big spenders": Claim(
-        lambda it: it.monetary_rank >= 0.65 and _spends(it, 1.1),
-        lambda it: it.monetary_rank >= 0.55 and _spends(it, 1),
+    "big spenders": _NamingRule(
+        lambda seg: seg.monetary_rank >= 0.65 and _spends_over(seg, 1.1),
+        lambda seg: seg.monetary_rank >= 0.55 and _spends_over(seg, 1),
     ),
-    "one-time buyers": Claim(lambda it: it.one_time_share >= 2 / 3, lambda it: it.one_time_share > 0.5),
-    "occasional buyers": Claim(
-        lambda it: it.frequency <= 10,
-        lambda it: it.frequency <= 15 and (it.frequency <= 4 or it.frequency_rank <= 0.75),
+    "one-time buyers": _NamingRule(lambda seg: seg.one_time_share >= 2 / 3, lambda seg: seg.one_time_share > 0.5),
+    "occasional buyers": _NamingRule(
+        lambda seg: seg.frequency <= 10,
+        lambda seg: seg.frequency <= 15 and (seg.frequency <= 4 or seg.frequency_rank <= 0.75),
     ),
-    "light buyers": Claim(lambda it: it.monetary_rank <= 0.4, lambda it: it.monetary_rank <= 0.5),
-    "ordinary buyers": Claim(lambda it: True, lambda it: it.monetary_rank >= 0.25),
+    "light buyers": _NamingRule(lambda seg: seg.monetary_rank <= 0.4, lambda seg: seg.monetary_rank <= 0.5),
+    "ordinary buyers": _NamingRule(lambda seg: True, lambda seg: seg.monetary_rank >= 0.25),
 }
-# For a measure: the words for the segments of one name, from the lowest, by how many they are.
-_QUALIFIERS = {
-    "monetary_rank": {2: ("lower spend", "higher spend"), 3: ("lowest spend", "middle spend", "highest spend")},
-    "recency_rank": {
-        2: ("shorter absence", "longer absence"),
-        3: ("shortest absence", "middle absence", "longest absence"),
-    },
-}
+# Segments of one name are told apart by one of these, if their ranks differ by so much.
+_MIN_RANK_STEP = 0.1
+_QUALIFIERS = (
+    _Qualifier("spend", lambda seg: seg.monetary_rank, {2: ("lower", "higher"), 3: ("lowest", "middle", "highest")}),
+    _Qualifier(
+        "absence", lambda seg: seg.recency_rank, {2: ("shorter", "longer"), 3: ("shortest", "middle", "longest")}
+    ),
+)
 
 
-def names(segments: Sequence[Typical], *, is_by_mix: bool) -> dict[int, str]:
-    """By the segment's number. They all differ, and hold no figure that tomorrow would make stale."""
-    found = {each.cluster: _by_mix(each) if is_by_mix else _by_value(each) for each in segments}
-    for name in [name for name, count in Counter(found.values()).items() if count > 1]:
-        alike = [each for each in segments if found[each.cluster] == name]
-        measure = max(_QUALIFIERS, key=lambda measure: _narrowest_step(alike, measure))
-        words = _qualifiers(alike, measure) if _narrowest_step(alike, measure) >= 0.1 else {}
-        for each in alike:
-            found[each.cluster] = f"{name}, {words.get(each.cluster, f'segment {each.cluster}')}"
-    return found
+def names(segments: Sequence[SegmentSummary], *, is_by_mix: bool) -> dict[int, str]:
+    """Names each segment, by its number. The names all differ, and hold no figure that tomorrow would make stale."""
+    by_cluster = {each.cluster: _name_by_mix(each) if is_by_mix else _name_by_value(each) for each in segments}
+    for name in [name for name, count in Counter(by_cluster.values()).items() if count > 1]:
+        namesakes = [each for each in segments if by_cluster[each.cluster] == name]
+        qualifier = max(_QUALIFIERS, key=lambda each: each.narrowest_step(namesakes))
+        words = qualifier.words(namesakes) if qualifier.narrowest_step(namesakes) >= _MIN_RANK_STEP else {}
+        for each in namesakes:
+            by_cluster[each.cluster] = f"{name}, {words.get(each.cluster, f'segment {each.cluster}')}"
+    return by_cluster
 
 
-def description(segment: Typical, *, is_by_mix: bool) -> str:
+def description(segment: SegmentSummary, *, is_by_mix: bool) -> str:
+    """Describes the segment's median customer, and with --mix what they favour."""
     times = {1: "once", 2: "twice"}.get(segment.frequency, f"{segment.frequency:,} times")
     habit = f"came {times} and spent {money(segment.monetary)}{' in all' if segment.frequency > 1 else ''}"
     if not is_by_mix:
         return f"Typically last bought {_ago(segment.recency)}, {habit}."
-    if not segment.traits:
+    if not segment.categories:
         return f"Spend nothing in any category. Typically {habit}."
-    if most := _favoured(segment.traits):
-        spending = [f"Spend {_compared(most[0], 'all customers: ')}", *map(_compared, most[1:])]
+    if favoured := _over_indexed(segment.categories):
+        spending = [f"Spend {_share_text(favoured[0], 'all customers: ')}", *map(_share_text, favoured[1:])]
     else:
-        lack = (f"but only {_compared(each, 'all customers: ')}" for each in _shunned(segment.traits))
+        lack = (f"but only {_share_text(each, 'all customers: ')}" for each in _under_indexed(segment.categories))
         spending = ["Spend much as all customers do", *lack]
     return f"{', '.join(spending)}. Typically {habit}."
 
 
-def untrue(given: Mapping[int, str], segments: Sequence[Typical], *, is_by_mix: bool) -> list[int]:
-    """The segments whose figures contradict the names that `names` once gave them."""
-    stems = {cluster: _QUALIFIER.sub("", name) for cluster, name in given.items()}
+def misnamed(stored_names: Mapping[int, str], segments: Sequence[SegmentSummary], *, is_by_mix: bool) -> list[int]:
+    """Lists the segments whose figures contradict the names that `names` once gave them."""
+    stems = {cluster: _QUALIFIER_PATTERN.sub("", name) for cluster, name in stored_names.items()}
     is_true = _is_true_by_mix if is_by_mix else _is_true_by_value
-    found = []
+    clusters = []
     for each in segments:
-        alike = [other for other in segments if stems[other.cluster] == stems[each.cluster]]
-        if not (is_true(stems[each.cluster], each) and _is_qualifier_true(given[each.cluster], each, alike)):
-            found.append(each.cluster)
-    return found
+        namesakes = [other for other in segments if stems[other.cluster] == stems[each.cluster]]
+        if not (is_true(stems[each.cluster], each) and _is_qualifier_true(stored_names[each.cluster], each, namesakes)):
+            clusters.append(each.cluster)
+    return clusters
 
 
-def _by_value(segment: Typical) -> str:
+def _name_by_value(segment: SegmentSummary) -> str:
     return (_first_earned(_STATES, segment) + _first_earned(_KINDS, segment)).capitalize()
 
 
-def _is_true_by_value(name: str, segment: Typical) -> bool:
+def _is_true_by_value(name: str, segment: SegmentSummary) -> bool:
     state = next(each for each in _STATES if name.lower().startswith(each))
     kind = _KINDS.get(name.lower().removeprefix(state))
     return _STATES[state].is_true(segment) and (not kind or kind.is_true(segment))
 
 
-def _first_earned(claims: dict[str, Claim], segment: Typical) -> str:
-    return next(word for word, claim in claims.items() if claim.is_earned(segment))
+def _first_earned(rules: dict[str, _NamingRule], segment: SegmentSummary) -> str:
+    return next(word for word, rule in rules.items() if rule.is_earned(segment))
 
 
-def _spends(segment: Typical, times: float) -> bool:
-    """Whether both its middle customer and its average one spend over so many times the mean of all customers."""
+def _spends_over(segment: SegmentSummary, times: float) -> bool:
+    """Says whether both its median and its mean spending are over so many times the mean of all customers."""
     return min(segment.monetary, segment.revenue / segment.customers) > times * max(segment.overall_mean, 0)
 
 
-def _by_mix(segment: Typical) -> str:
-    if not (most := _favoured(segment.traits)):
-        return _EVERYTHING + "".join(f", little {each.value}" for each in _shunned(segment.traits))
-    leading = [each for each in most[:2] if 3 * each.excess >= most[0].excess]
-    return ("Mostly " if most[0].share >= 0.55 else "More ") + " and ".join(each.value for each in leading)
+def _name_by_mix(segment: SegmentSummary) -> str:
+    if not (favoured := _over_indexed(segment.categories)):
+        return _EVERYTHING + "".join(f", little {each.value}" for each in _under_indexed(segment.categories))
+    leading = [each for each in favoured[:2] if 3 * each.excess >= favoured[0].excess]
+    return ("Mostly " if favoured[0].share >= 0.55 else "More ") + " and ".join(each.value for each in leading)
 
 
-def _is_true_by_mix(name: str, segment: Typical) -> bool:
-    traits = {each.value: each for each in segment.traits}
+def _is_true_by_mix(name: str, segment: SegmentSummary) -> bool:
+    categories = {each.value: each for each in segment.categories}
     if name.startswith(_EVERYTHING):
-        little = traits.get(name.partition(", little ")[2])
-        has_a_taste = any(each.share >= max(1.5 * each.overall, each.overall + 0.02) for each in segment.traits)
-        return not has_a_taste and (not little or little.overall >= _STILL_FAVOURED * little.share)
+        little = categories.get(name.partition(", little ")[2])
+        has_a_taste = any(each.share >= max(1.5 * each.overall, each.overall + 0.02) for each in segment.categories)
+        return not has_a_taste and (not little or little.overall >= _MIN_RATIO_TO_KEEP * little.share)
     word, _, rest = name.partition(" ")
     # A category's own name may hold " and ".
     readings = [[rest], *([rest[: at.start()], rest[at.end() :]] for at in re.finditer(" and ", rest))]
     return any(
-        all(each in traits and traits[each].share >= _STILL_FAVOURED * traits[each].overall for each in reading)
-        and (word == "More" or sum(traits[each].share for each in reading) > 0.5)
+        all(
+            each in categories and categories[each].share >= _MIN_RATIO_TO_KEEP * categories[each].overall
+            for each in reading
+        )
+        and (word == "More" or sum(categories[each].share for each in reading) > 0.5)
         for reading in readings
     )
 
 
-def _favoured(traits: Sequence[Trait]) -> list[Trait]:
-    found = [each for each in traits if _is_well_above(each.share, each.overall, len(traits))]
-    return sorted(found, key=lambda each: (-each.excess, each.value))[:3]
+def _over_indexed(categories: Sequence[CategoryShare]) -> list[CategoryShare]:
+    """Returns up to three categories on which the segment spends well above the usual share, from the furthest."""
+    above = [each for each in categories if _is_well_above(each.share, each.overall, len(categories))]
+    return sorted(above, key=lambda each: (-each.excess, each.value))[:3]
 
 
-def _shunned(traits: Sequence[Trait]) -> list[Trait]:
-    found = [each for each in traits if _is_well_above(each.overall, each.share, len(traits))]
-    return sorted(found, key=lambda each: (each.excess, each.value))[:1]
+def _under_indexed(categories: Sequence[CategoryShare]) -> list[CategoryShare]:
+    """Returns the one category on which the segment spends furthest below the usual share, if any is well below."""
+    below = [each for each in categories if _is_well_above(each.overall, each.share, len(categories))]
+    return sorted(below, key=lambda each: (each.excess, each.value))[:1]
 
 
 def _is_well_above(share: float, other: float, categories: int) -> bool:
-    """Among very many categories, a gap as large as an average one's whole share is noticeable too."""
-    return share >= max(other * _FAVOURED, other + min(_NOTICEABLE, 1 / categories))
+    # Among very many categories, a gap as large as an average one's whole share is noticeable too.
+    return share >= max(other * _MIN_RATIO, other + min(_MIN_DIFFERENCE, 1 / categories))
 
 
-def _narrowest_step(alike: Sequence[Typical], measure: str) -> float:
-    ranks = sorted(getattr(each, measure) for each in alike)
-    return float(min(higher - lower for lower, higher in itertools.pairwise(ranks)))
-
-
-def _qualifiers(alike: Sequence[Typical], measure: str) -> dict[int, str]:
-    ranked = sorted(alike, key=lambda each: getattr(each, measure))
-    words = _QUALIFIERS[measure].get(len(alike), ())
-    return {each.cluster: word for each, word in zip(ranked, words, strict=False)}
-
-
-def _is_qualifier_true(name: str, segment: Typical, alike: Sequence[Typical]) -> bool:
-    if not (found := _QUALIFIER.search(name)):
+def _is_qualifier_true(name: str, segment: SegmentSummary, namesakes: Sequence[SegmentSummary]) -> bool:
+    if not (ending := _QUALIFIER_PATTERN.search(name)):
         return True
-    if found["money"]:
-        return math.isclose(float(found["money"].replace(",", "")), segment.monetary, rel_tol=0.2)
-    if found["unit"]:
-        return math.isclose(int(found["count"]) * _DAYS[found["unit"]], segment.recency, rel_tol=0.34, abs_tol=3)
-    return not found["word"] or any(
-        _qualifiers(alike, measure).get(segment.cluster, found["word"]) == found["word"] for measure in _QUALIFIERS
-    )
+    if ending["money"]:
+        return math.isclose(float(ending["money"].replace(",", "")), segment.monetary, rel_tol=0.2)
+    if ending["unit"]:
+        return math.isclose(int(ending["count"]) * _DAYS[ending["unit"]], segment.recency, rel_tol=0.34, abs_tol=3)
+    word = ending["word"]
+    return not word or any(each.words(namesakes).get(segment.cluster, word) == word for each in _QUALIFIERS)
 
 
-def _compared(trait: Trait, label: str = "") -> str:
-    digits = 2 if max(trait.share, trait.overall) < 0.01 else 1
-    return f"{trait.share:.{digits}%} on {trait.value} ({label}{trait.overall:.{digits}%})"
+def _share_text(category: CategoryShare, label: str = "") -> str:
+    digits = 2 if max(category.share, category.overall) < 0.01 else 1
+    return f"{category.share:.{digits}%} on {category.value} ({label}{category.overall:.{digits}%})"
 
 
 def _ago(days: int) -> str:

@@ -1,51 +1,53 @@
-"""The customers among whom segments are sought, along the main directions in which they differ."""
+"""Draws the customers among whom segments are sought, and reduces them to their principal components."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.clustering import space
+from pipeline.clustering.kernels.blocks import blocks
 from pipeline.matrix import Floats, Indices
-from pipeline.segmenting.measuring import Measured
+from pipeline.segmenting.features import CustomerDataset
 
-# Of hundreds of categories, most differ between customers by chance. The search looks along so many main directions.
-DIRECTIONS = 16
+# Of hundreds of categories, most differ between customers by chance. The search keeps only so many components.
+PRINCIPAL_COMPONENTS = 16
 
 
 @dataclass(frozen=True)
 class Sample:
-    # Their places among all customers, and their principal components.
+    # The sampled customers' places among all customers.
     rows: Indices
+    # Their principal components: as they are, and jittered for the search for gaps.
     points: Floats
-    middle: Floats
+    jittered: Floats
+    mean: Floats
     axes: Floats
-    # The same customers, as gaps are looked for among them.
-    smoothed: Floats
 
-    def projected(self, points: Floats) -> Floats:
-        return self.axes.T @ (points - self.middle)
+    def transform(self, points: Floats) -> Floats:
+        """Projects scaled features onto the principal components."""
+        return self.axes.T @ (points - self.mean)
 
-    def restored(self, points: Floats) -> Floats:
-        """From the main directions back to the features."""
-        return self.axes @ points + self.middle
+    def inverse_transform(self, points: Floats) -> Floats:
+        return self.axes @ points + self.mean
 
 
-def drawn(measured: Measured, most: int, seed: int, including: Indices | None = None) -> Sample:
-    """With many categories even a sample is large, so it is read a block at a time."""
-    points, count = measured.points, measured.points.shape[1]
-    rows = np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False))
-    rows = rows if including is None else np.union1d(rows, including)
+def draw_sample(dataset: CustomerDataset, size: int, seed: int, including: Indices | None = None) -> Sample:
+    """Draws up to so many customers at random, adds those to include, and finds their principal components."""
+    points = dataset.points
+    rows = np.sort(np.random.default_rng(seed).choice(dataset.count, min(dataset.count, size), replace=False))
+    if including is not None:
+        rows = np.union1d(rows, including)
 
-    def blocks() -> Iterator[Floats]:
-        return (points.take(rows[part], axis=1) for part in space.blocks(len(rows), len(points)))
+    def read_blocks() -> Iterator[Floats]:
+        """With many categories even a sample is large, so it is read a block at a time."""
+        return (points.take(rows[part], axis=1) for part in blocks(len(rows), len(points)))
 
-    middle = np.sum([block.sum(axis=1, keepdims=True) for block in blocks()], axis=0) / len(rows)
+    mean = np.sum([block.sum(axis=1, keepdims=True) for block in read_blocks()], axis=0) / len(rows)
     scatter = np.zeros((len(points), len(points)))
-    for block in blocks():
-        block -= middle
+    for block in read_blocks():
+        block -= mean
         scatter += block @ block.T
-    axes = np.linalg.eigh(scatter)[1][:, -DIRECTIONS:].copy()
-    main = np.hstack([axes.T @ (block - middle) for block in blocks()])
-    smoothed = main if measured.smoothed is None else axes.T @ (measured.smoothed[:, rows] - middle)
-    return Sample(rows, main, middle, axes, smoothed)
+    axes = np.linalg.eigh(scatter)[1][:, -PRINCIPAL_COMPONENTS:].copy()
+    components = np.hstack([axes.T @ (block - mean) for block in read_blocks()])
+    jittered = components if dataset.jittered is None else axes.T @ (dataset.jittered[:, rows] - mean)
+    return Sample(rows, components, jittered, mean, axes)

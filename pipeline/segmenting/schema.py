@@ -51,4 +51,4 @@ PROFILES = Table(
     },
 )
 SETTINGS = Table("_segmenting", "What assign and the next run of segment need. Its columns may change.", ())
-OF_SEGMENTS = (SEGMENTS, MEMBERS, PROFILES, SETTINGS)
+SEGMENT_TABLES = (SEGMENTS, MEMBERS, PROFILES, SETTINGS)

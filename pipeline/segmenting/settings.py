@@ -1,7 +1,8 @@
 """What a run of `segment` leaves for `assign`, and for the next run."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -10,13 +11,17 @@ from pipeline.engines.duck import DuckDB
 from pipeline.results.catalog import Catalog
 from pipeline.results.database import HISTORY
 from pipeline.results.workspace import Workspace
+from pipeline.sales.roles import Roles
+from pipeline.sales.window import Window
 from pipeline.segmenting.schema import SEGMENTS, SETTINGS
 from pipeline.statements import name, sql
 
 
 @dataclass(frozen=True)
 class Settings:
-    # The source's columns, as `Sales` has them, and the lookup tables that are files or tables.
+    """The fields are stored as JSON under these names, which older databases have too, so they must not change."""
+
+    # The source's columns, from `columns_of`, and the lookup tables that are files or tables.
     columns: dict[str, Any]
     lookups: list[str]
     window: str | None
@@ -48,13 +53,39 @@ class Settings:
         column: str | None = self.columns["category"]
         return column
 
+    @property
+    def overall_shares(self) -> dict[str, float]:
+        return dict(zip(self.features, self.overall, strict=True))
+
+    def roles(self, as_of: date | None, trust: Sequence[str]) -> Roles:
+        """Returns the roles with which `assign` reads other sales lines, as `segment` read its own."""
+        # The lines may be of customers who have all been away, so their last day need not be the shop's.
+        roles = Roles(**self.columns, window=Window(self.window, as_of, reached=date.fromisoformat(self.as_of)))
+        return replace(roles, trust=[*roles.trust, *trust])
+
+
+def columns_of(roles: Roles) -> dict[str, Any]:
+    """Picks the roles to store. `Settings.roles` gives them back to `Roles` under the same names."""
+    return {
+        "basket": roles.basket,
+        "customer": roles.customer,
+        "date": roles.date,
+        "store": roles.store,
+        "amount": roles.amount,
+        "category": roles.category,
+        "quantity": roles.quantity,
+        "returns": roles.returns,
+        "trust": roles.trust,
+    }
+
 
 def load(engine: DuckDB, stored: Catalog) -> Settings | None:
+    """Reads the settings of the analysis, or returns None if it has no segments."""
     if not stored.has(SETTINGS.name):
         return None
     ((text,),) = engine.rows(sql("FROM $settings", settings=stored[SETTINGS.name]), is_shown=False)
-    kept = json.loads(text)
-    return Settings(**kept if "as_of" in kept else _upgraded(engine, stored, kept))
+    fields = json.loads(text)
+    return Settings(**fields if "as_of" in fields else _upgrade(engine, stored, fields))
 
 
 def stage(workspace: Workspace, analysis: str, settings: Settings) -> None:
@@ -62,19 +93,19 @@ def stage(workspace: Workspace, analysis: str, settings: Settings) -> None:
     workspace.stage(analysis, SETTINGS, query, is_shown=False)
 
 
-def _upgraded(engine: DuckDB, stored: Catalog, kept: dict[str, Any]) -> dict[str, Any]:
-    """Release 0.3.0 kept the rest in `segments` and in the history of runs."""
-    query = statements.load("segmenting/last_segmenting", runs=name(stored.catalog, *HISTORY), name=stored.schema)
+def _upgrade(engine: DuckDB, stored: Catalog, fields: dict[str, Any]) -> dict[str, Any]:
+    """Completes the settings of release 0.3.0, which kept the rest in `segments` and in the history of runs."""
+    query = statements.load("segmenting/last_run", runs=name(stored.catalog, *HISTORY), name=stored.schema)
     runs = engine.rows(query, is_shown=False) if HISTORY in stored.entries else []
     parameters, last_day = runs[0] if runs else ("{}", date.min)
     options = json.loads(parameters)
     query = sql("SELECT CAST(cluster AS VARCHAR), name FROM $segments", segments=stored[SEGMENTS.name])
-    shown = engine.rows(query, is_shown=False) if stored.has(SEGMENTS.name) else []
+    names = engine.rows(query, is_shown=False) if stored.has(SEGMENTS.name) else []
     as_of = options.get("as_of") or str(last_day)
-    return kept | {
+    return fields | {
         "window": options.get("window"),
         "min_size": options.get("min_size", "2%"),
-        "automatic": {cluster: each for cluster, each in shown if cluster not in kept["names"]},
+        "automatic": {cluster: each for cluster, each in names if cluster not in fields["names"]},
         "found_on": as_of,
         "as_of": as_of,
     }

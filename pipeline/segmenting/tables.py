@@ -1,59 +1,56 @@
-"""From divided customers to the tables that users read."""
+"""Stages the tables of `segment`."""
 
 from collections.abc import Mapping
 
-from pipeline.clustering import output, products, scores
-from pipeline.clustering.distances import euclidean
-from pipeline.clustering.fit import Fitted
-from pipeline.clustering.rows import Points
+from pipeline.clustering import output, scores
+from pipeline.clustering.fit import ClusteringResult
+from pipeline.clustering.kernels import products
 from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.segmenting import naming, schema
-from pipeline.segmenting.choosing import Division
-from pipeline.segmenting.figures import Figures
-from pipeline.segmenting.measuring import Measured
-from pipeline.segmenting.sampling import DIRECTIONS
+from pipeline.segmenting.features import CustomerDataset
+from pipeline.segmenting.sampling import PRINCIPAL_COMPONENTS
+from pipeline.segmenting.selection import Segmentation
+from pipeline.segmenting.summaries import SegmentStatistics
 from pipeline.statements import load, sql, stacked
 from pipeline.text import counted
 
 # `points` is for charts. With many categories it has fewer customers, so that it holds no more values than this.
-_STORED_VALUES = 2_000_000
+_MAX_STORED_VALUES = 2_000_000
 
 
-def stage_clusters(workspace: Workspace, analysis: str, measured: Measured, division: Division) -> None:
-    scored = division.scored
-    labelings = [each.labels for each in scored]
-    silhouettes = [each.separation for each in scored]
-    if len(measured.points) > DIRECTIONS:
+def stage_clusters(workspace: Workspace, analysis: str, dataset: CustomerDataset, segmentation: Segmentation) -> None:
+    """Stages the tables that `cluster` writes too."""
+    scored, features = segmentation.scored, len(dataset.points)
+    labelings, silhouettes = [each.labels for each in scored], [each.silhouette for each in scored]
+    # The search saw only the principal components, and the stored silhouette is of all the features.
+    if features > PRINCIPAL_COMPONENTS:
         with products.single_threaded():
-            silhouettes = scores.silhouettes(Points(measured.points, euclidean), labelings, measured.model.seed)
-    fitted = Fitted(labelings, silhouettes, given=[each.k for each in scored].index(division.chosen.k))
-    rows = measured.model, measured.ids, measured.values
-    output.stage_model(
-        workspace, analysis, *rows, fitted, min(output.SAMPLED_POINTS, _STORED_VALUES // len(measured.points))
-    )
-    stabilities = [each.stability for each in scored]
-    output.stage_clusters(
-        workspace, analysis, *rows, measured.points, fitted, numbers=division.numbers, stabilities=stabilities
-    )
+            silhouettes = scores.silhouettes(dataset.pairwise, labelings, dataset.model.seed)
+    chosen = [each.k for each in scored].index(segmentation.chosen.k)
+    result = ClusteringResult(labelings, silhouettes, chosen, stabilities=[each.stability for each in scored])
+    max_points = min(output.MAX_STORED_POINTS, _MAX_STORED_VALUES // features)
+    output.stage_model(workspace, analysis, dataset, result, max_points)
+    output.stage_clusters(workspace, analysis, dataset, result, segmentation.numbers)
 
 
-def stage_profiles(workspace: Workspace, analysis: str, figures: Figures, traits: WorkingTable | None) -> list[str]:
-    """Returns remarks."""
-    parts, remarks = [], []
-    if figures.profiles:
-        parts.append(sql("FROM $profiles", profiles=figures.profiles))
+def stage_profiles(
+    workspace: Workspace, analysis: str, statistics: SegmentStatistics, traits: WorkingTable | None
+) -> list[str]:
+    """Stages `profiles`, from --mix and --profile. Returns a remark on how many customers the latter covers."""
+    parts, remarks, members = [], [], statistics.members
+    if statistics.profiles:
+        parts.append(sql("FROM $profiles", profiles=statistics.profiles))
     if traits:
         query = "SELECT count(DISTINCT id), min(customer) FROM $traits LEFT JOIN $members ON id = customer"
-        covered, example = workspace.engine.row(sql(query, traits=traits, members=figures.members))
+        covered, example = workspace.engine.row(sql(query, traits=traits, members=members))
         if not covered:
             raise InputError(
                 f"--profile has none of the customers: it has such as {example!r}. Put theirs in its first column."
             )
-        remarks.append(f"The profiles cover {covered:,} of {counted(figures.members.rows, 'customer')}.")
-        rows = load("segmenting/profiles", traits=sql("FROM $traits", traits=traits), labels=figures.members)
-        parts.append(sql("FROM ($rows)", rows=rows))
+        remarks.append(f"The profiles cover {covered:,} of {counted(members.rows, 'customer')}.")
+        parts.append(sql("FROM ($rows)", rows=load("segmenting/profiles", traits=traits, members=members)))
     if parts:
         workspace.stage(analysis, schema.PROFILES, stacked(parts))
     else:
@@ -62,22 +59,26 @@ def stage_profiles(workspace: Workspace, analysis: str, figures: Figures, traits
 
 
 def stage_segments(
-    workspace: Workspace, analysis: str, figures: Figures, names: Mapping[int, str], stabilities: Mapping[int, float]
+    workspace: Workspace,
+    analysis: str,
+    statistics: SegmentStatistics,
+    names: Mapping[int, str],
+    stabilities: Mapping[int, float],
 ) -> None:
-    """A segment that has carried over keeps its row, even with no customers."""
-    money = sum(each.revenue for each in figures.segments)
-    rows: dict[int, tuple[object, ...]] = {
-        cluster: (cluster, name, "No customer is in it now.", 0, 0.0, 0.0, 0.0, *[None] * 4)
-        for cluster, name in sorted(names.items())
-    }
-    for each in figures.segments:
-        description = naming.description(each, is_by_mix=bool(figures.profiles))
-        rows[each.cluster] = (
-            *(each.cluster, names[each.cluster], description, each.customers, each.customers / figures.members.rows),
-            *(each.revenue, each.revenue / money if money else None, stabilities[each.cluster]),
-            *(each.recency, each.frequency, each.monetary),
-        )
-    output.stage_rows(workspace, analysis, schema.SEGMENTS, list(rows.values()))
-    members = "SELECT id AS customer, cluster, name AS segment FROM $members JOIN $segments USING (cluster) ORDER BY id"
+    """Stages `segments` and `members`. A segment that has carried over keeps its row, even with no customers."""
+    summaries = {each.cluster: each for each in statistics.summaries}
+    revenue = sum(each.revenue for each in statistics.summaries)
+    rows: list[tuple[object, ...]] = []
+    for cluster, name in sorted(names.items()):
+        if each := summaries.get(cluster):
+            description = naming.description(each, is_by_mix=bool(statistics.profiles))
+            size = each.customers, each.customers / statistics.members.rows
+            money = each.revenue, each.revenue / revenue if revenue else None
+            medians = each.recency, each.frequency, each.monetary
+            rows.append((cluster, name, description, *size, *money, stabilities[cluster], *medians))
+        else:
+            rows.append((cluster, name, "No customer is in it now.", 0, 0.0, 0.0, 0.0, None, None, None, None))
+    output.stage_rows(workspace, analysis, schema.SEGMENTS, rows)
+    query = "SELECT id AS customer, cluster, name AS segment FROM $members JOIN $segments USING (cluster) ORDER BY id"
     segments = workspace.staged_only(analysis)["segments"]
-    workspace.stage(analysis, schema.MEMBERS, sql(members, members=figures.members, segments=segments))
+    workspace.stage(analysis, schema.MEMBERS, sql(query, members=statistics.members, segments=segments))

@@ -6,10 +6,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import pipeline
-from pipeline import InputError, matrix
-from pipeline.clustering import distances, scaling, space
-from pipeline.clustering.scores import spread
-from pipeline.sources.shapes import features
+from pipeline import InputError
+from pipeline.clustering import distances, scaling
+from pipeline.clustering.scores import sums_of_squares
 from tests.helpers import write
 
 METHODS = ["kmeans", "kmedoids", "single", "complete", "average", "centroid", "ward"]
@@ -101,7 +100,7 @@ def variation(points, labels):
 
 def test_within_cluster_variation():
     points = pl.DataFrame({"x": [1, 0, 6, 5, 1], "y": [3, 4, 2, 2, 6], "g": [0, 0, 0, 1, 1]})
-    found = spread(points.drop("g").to_numpy().astype(float).T, points["g"].to_numpy())
+    found = sums_of_squares(points.drop("g").to_numpy().astype(float).T, points["g"].to_numpy())
     assert found.wss.sum() == pytest.approx(38.667, abs=1e-3)
     assert variation(points.drop("g").to_numpy(), points["g"].to_numpy()) == pytest.approx(77.333, abs=1e-3)
 
@@ -205,19 +204,18 @@ def test_a_few_far_rows_get_their_cluster_despite_sampling(seed):
 
 
 @pytest.mark.parametrize("missing", ["drop", "mean"])
-def test_rows_too_many_for_memory_give_the_same_result(monkeypatch, missing):
-    rows = blobs(12_000)
+def test_rows_too_many_for_memory_give_the_same_result(missing):
+    """The rows are more than one block, and more than one read, of the scratch file."""
+    rows = blobs(270_000)
     rows[::97, 1] = np.nan
-    options = {"k": "3..4", "missing": missing, "scale": "minmax"}
-    monkeypatch.setattr(space, "BLOCK", 20_000)
+    options = {"k": "2..3", "missing": missing, "scale": "minmax"}
     expected = cluster(rows, **options)
-    monkeypatch.setattr(features, "_COPIES", 10**9)
-    monkeypatch.setattr(features, "_COPIES_IN_A_TREE", 10**9)
-    monkeypatch.setattr(matrix, "_POINTS_PER_READ", 1_000)
+    options["memory_limit"] = "200MB"
     result = cluster(rows, **options)
     for table in ("labels", "centroids", "scores", "points", "scaling"):
         assert_frame_equal(getattr(result, table), getattr(expected, table), check_exact=True)
-    assert_frame_equal(result.assign(frame(rows), missing=missing).assignments, result.labels)
+    assigned = result.assign(frame(rows), missing=missing, memory_limit="200MB")
+    assert_frame_equal(assigned.assignments, result.labels)
     with pytest.raises(InputError, match="of memory; there is room for"):
         cluster(rows, **options, method="ward")
 

@@ -7,12 +7,16 @@ from hypothesis import strategies as st
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist, squareform
 
-from pipeline.clustering import linkage, scores, space, tree
+from pipeline.clustering import scores
 from pipeline.clustering.distances import DISTANCES, euclidean
 from pipeline.clustering.fit import ClusteringPlan, fit
-from pipeline.clustering.linkage import centroid
-from pipeline.clustering.lloyd import lloyd
-from pipeline.clustering.rows import Given, Points
+from pipeline.clustering.kernels.blocks import triangle_blocks
+from pipeline.clustering.kernels.centroids import cluster_means
+from pipeline.clustering.kernels.pairwise import Points, Precomputed
+from pipeline.clustering.linkage import build_tree
+from pipeline.clustering.linkage.centroid import centroid_linkage
+from pipeline.clustering.partitioning.lloyd import lloyd
+from pipeline.progress import Progress
 
 METRICS = {"euclidean": "euclidean", "manhattan": "cityblock", "matching": "hamming", "jaccard": "jaccard"}
 CASES = [(method, "euclidean") for method in ("single", "complete", "average", "centroid", "ward")]
@@ -29,7 +33,7 @@ def cloud(seed, most, fewest=2):
 
 
 def build(points, method, distance):
-    return linkage.build(np.ascontiguousarray(points.T), method, DISTANCES[distance], 10**9)
+    return build_tree(Points(np.ascontiguousarray(points.T), DISTANCES[distance]), method, 10**9)
 
 
 def matrix(built):
@@ -84,7 +88,7 @@ def test_single_linkage_with_many_ties(distance, seed):
 def test_cuts_by_height_are_scipy_s(seed, method, share):
     built = build(cloud(seed, 100), method, "euclidean")
     limit = np.quantile(built.heights, share)
-    ours, theirs = tree.cut(built, tree.clusters_at(built, limit)), hierarchy.fcluster(matrix(built), limit, "distance")
+    ours, theirs = built.cut(built.clusters_at(limit)), hierarchy.fcluster(matrix(built), limit, "distance")
     assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
 
 
@@ -107,7 +111,7 @@ def test_lloyd_settles_among_ties_and_repeats(seed, k):
     rng = np.random.default_rng(seed)
     points = np.append(np.arange(k), rng.integers(0, k + 1, 30))[None].astype(float)
     labels = rng.permutation(np.arange(points.size) % k)
-    fit = lloyd(points, space.means(points, labels, k), 200, labels=labels)
+    fit = lloyd(points, cluster_means(points, labels, k), 200, labels=labels)
     gaps = np.sort(np.abs(points - fit.centroids.T), axis=0)
     assert fit.has_converged and len(set(fit.labels)) == k
     assert (np.abs(points - fit.centroids[0, fit.labels]) == gaps[0]).all() and (gaps[0] < gaps[1]).all()
@@ -125,7 +129,7 @@ def silhouette(points, labels, metric):
 @given(SEEDS, st.sampled_from(["euclidean", "manhattan"]))
 def test_silhouette(seed, distance):
     points = cloud(seed, 80)
-    labels = tree.cut(build(points, "single", distance), min(4, len(points)))
+    labels = build(points, "single", distance).cut(min(4, len(points)))
     found = scores.silhouettes(Points(points.T.copy(), DISTANCES[distance]), [labels], 0)
     assert found == pytest.approx([silhouette(points, labels, METRICS[distance])])
 
@@ -133,29 +137,26 @@ def test_silhouette(seed, distance):
 def test_a_sampled_silhouette_is_close_and_sees_a_tiny_cluster():
     points = np.vstack([np.random.default_rng(0).normal(size=(1500, 2)), [[9, 9]]])
     labels = (np.arange(1501) == 1500).astype(int)
-    assert scores.silhouettes(Points(points.T.copy(), euclidean), [labels], 0, exact=100, sample=300) == pytest.approx(
-        [silhouette(points, labels, "euclidean")], abs=0.02
-    )
+    found = scores.silhouettes(Points(points.T.copy(), euclidean), [labels], 0, max_exact_rows=100, sample_size=300)
+    assert found == pytest.approx([silhouette(points, labels, "euclidean")], abs=0.02)
 
 
 @pytest.mark.parametrize("distance", METRICS)
-def test_distances_in_blocks_are_scipy_s(distance, monkeypatch):
+def test_distances_in_blocks_are_scipy_s(distance):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(40, 7)) if distance in ("euclidean", "manhattan") else (rng.random((40, 7)) < 0.3) * 1.0
-    monkeypatch.setattr(space, "BLOCK", 100)
     rows = Points(points.T.copy(), DISTANCES[distance])
-    found = np.concatenate([row[at:] for band in space.bands(len(points)) for at, row in enumerate(rows.after(band))])
+    parts = triangle_blocks(len(points), block_size=100)
+    found = np.concatenate([row[at:] for part in parts for at, row in enumerate(rows.upper_block(part))])
     np.testing.assert_allclose(found, pdist(points, METRICS[distance]))
-    np.testing.assert_allclose(rows.among(np.arange(40))(np.arange(40)), squareform(found), rtol=1e-12)
+    np.testing.assert_allclose(rows.submatrix(np.arange(40))(np.arange(40)), squareform(found), rtol=1e-12)
 
 
 @given(st.integers(0, 10_000))
 def test_centroid_linkage_with_a_tree_for_the_older_clusters(seed):
     points = cloud(seed, 400)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(centroid, "_WORTH_A_TREE", 50)
-        built = build(points, "centroid", "euclidean")
-    np.testing.assert_allclose(built.heights, hierarchy.linkage(points, "centroid")[:, 2], rtol=1e-9)
+    merges = centroid_linkage(points.T.copy(), np.ones(len(points)), use_kd_tree=True, min_values_for_kd_tree=50)
+    np.testing.assert_allclose(merges.heights, hierarchy.linkage(points, "centroid")[:, 2], rtol=1e-9)
 
 
 @given(st.integers(0, 10_000), st.sampled_from(["single", "complete", "average"]))
@@ -163,8 +164,8 @@ def test_given_distances_cluster_as_their_points_do(seed, method):
     points, plan = cloud(seed, 40, fewest=5), ClusteringPlan(method, "manhattan", ks=range(2, 5))
     condensed = pdist(points, "cityblock")
     given, measured = (
-        fit(Given(squareform(condensed)), plan),
-        fit(Points(points.T.copy(), DISTANCES["manhattan"]), plan),
+        fit(each, plan, 10**9, Progress(quiet=True))
+        for each in (Precomputed(squareform(condensed)), Points(points.T.copy(), DISTANCES["manhattan"]))
     )
     np.testing.assert_allclose(given.tree.heights, hierarchy.linkage(condensed, method)[:, 2])
     assert given.silhouettes == pytest.approx(measured.silhouettes)

@@ -1,6 +1,7 @@
 """Gower's distance, k-medoids, categories, given distances, and what a clustering says of itself."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -13,9 +14,11 @@ from scipy.spatial.distance import cdist, squareform
 
 import pipeline
 from pipeline import InputError
-from pipeline.clustering import medoids
 from pipeline.clustering.distances import euclidean, manhattan
-from pipeline.clustering.rows import Points
+from pipeline.clustering.fit import ClusteringPlan, fit
+from pipeline.clustering.kernels.pairwise import Points
+from pipeline.clustering.partitioning.medoids import kmedoids
+from pipeline.progress import Progress
 from tests.clustering.test_clustering import blobs, frame
 from tests.helpers import write
 
@@ -95,7 +98,7 @@ def test_r_s_daisy_and_pam(public, file, is_asymmetric, k, first, mean, loss, si
 def test_no_swap_improves_the_medoids(seed, k, distance):
     random = np.random.default_rng(seed)
     points = random.integers(0, 9, (random.choice([30, 1100]), 3)).astype(float)
-    (found,) = medoids.medoids(Points(points.T.copy(), distance[0]), range(k, k + 1), 2, seed, 10**4)
+    (found,) = kmedoids(Points(points.T.copy(), distance[0]), range(k, k + 1), 2, seed, 10**4)
     square = cdist(points, points, distance[1])
     assert found.loss == pytest.approx(square[found.rows].min(axis=0).sum()) and len(set(found.labels)) == k
     for leaving in range(k):
@@ -103,13 +106,19 @@ def test_no_swap_improves_the_medoids(seed, k, distance):
         assert np.minimum(square, others).sum(axis=1).min() >= found.loss * (1 - 1e-6)
 
 
-def test_too_many_rows_for_all_pairs_are_sampled_and_it_says_so(monkeypatch):
-    source = frame(blobs(3000))
-    whole = pipeline.cluster(source, k=3, method="kmedoids")
-    monkeypatch.setattr(medoids, "MOST_ROWS", 300)
-    sampled = pipeline.cluster(source, k=3, method="kmedoids")
-    assert "samples" in repr(sampled) and "samples" not in repr(whole) and len(sampled.labels) == 3000
-    assert 1 <= sampled.scores["loss"].item() / whole.scores["loss"].item() < 1.01
+def test_medoids_of_small_samples_are_nearly_as_good():
+    points, plan = Points(blobs(3000).T.copy(), euclidean), ClusteringPlan("kmedoids", ks=range(3, 4))
+    whole, sampled = (
+        fit(points, each, 10**9, Progress(quiet=True)) for each in (plan, replace(plan, max_pam_rows=300))
+    )
+    assert sampled.is_from_samples and not whole.is_from_samples and len(sampled.labels) == 3000
+    assert 1 <= sampled.medoids[0].loss / whole.medoids[0].loss < 1.01
+
+
+def test_too_many_rows_for_all_pairs_are_sampled_and_it_says_so():
+    options = {"k": 3, "method": "kmedoids", "restarts": 1, "memory_limit": "200MB"}
+    whole, sampled = (pipeline.cluster(frame(blobs(rows)), **options) for rows in (300, 3500))
+    assert "samples" in repr(sampled) and "samples" not in repr(whole) and len(sampled.labels) == 3500
 
 
 @pytest.mark.parametrize("method", ["kmeans", "ward"])

@@ -1,4 +1,4 @@
-"""Matrix products only propose. On points that defeat their arithmetic, the results must still be the true ones."""
+"""Matrix products only estimate. On points that defeat their arithmetic, the results must still be the true ones."""
 
 import numpy as np
 import pytest
@@ -8,10 +8,13 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
-from pipeline.clustering import neighbours, products, rows, space
-from pipeline.clustering.distances import DISTANCES, euclidean, squared_euclidean
-from pipeline.clustering.nearest import two_nearest
-from pipeline.clustering.sweep import Sweep
+from pipeline.clustering.distances import DISTANCES, euclidean
+from pipeline.clustering.kernels import exact, products
+from pipeline.clustering.kernels.ball_search import BallIndex
+from pipeline.clustering.kernels.centroids import two_nearest
+from pipeline.clustering.kernels.neighbours import ball_search, suits_kd_tree
+from pipeline.clustering.kernels.pairwise import Points
+from pipeline.clustering.linkage import build_tree
 from tests.clustering.test_clustering_properties import METRICS, SEEDS, build, matrix
 
 KINDS = ["blobs", "noise", "large and close", "tight and far apart", "an outlier", "huge", "tiny", "mixed scales"]
@@ -41,23 +44,23 @@ def awkward(kind, seed, count, features=24):
 @given(SEEDS, st.sampled_from([1, 2, 7, 40]))
 def test_nearest_centroids_are_the_expression_s(kind, seed, k):
     points = awkward(kind, seed, 300).T.copy()
-    exact = space.between(points[:, -k:], points, squared_euclidean)
+    truth = exact.cdist(points[:, -k:], points)
     labels, best, second = two_nearest(points, points[:, -k:])
-    assert labels.tolist() == exact.argmin(axis=0).tolist()
-    np.testing.assert_allclose([best, second], np.sort(np.vstack([exact, exact[0] + np.inf]), axis=0)[:2], rtol=1e-7)
-    np.testing.assert_allclose(products.squares(points[:, -k:], products.lifted(points)), exact, rtol=1e-10)
+    assert labels.tolist() == truth.argmin(axis=0).tolist()
+    np.testing.assert_allclose([best, second], np.sort(np.vstack([truth, truth[0] + np.inf]), axis=0)[:2], rtol=1e-7)
+    np.testing.assert_allclose(products.accurate_squares(points[:, -k:], products.augment(points)), truth, rtol=1e-10)
 
 
 @pytest.mark.parametrize("kind", KINDS + TIED)
-@pytest.mark.parametrize(("k", "has_spans", "share"), [(1, False, 0.3), (2, True, None), (12, False, None)])
-def test_sweeps_find_what_measuring_every_pair_does(kind, k, has_spans, share):
+@pytest.mark.parametrize(("k", "has_divisors", "share"), [(1, False, 0.3), (2, True, None), (12, False, None)])
+def test_a_ball_index_finds_what_measuring_every_pair_does(kind, k, has_divisors, share):
     points = awkward(kind, k, 1800).T.copy()
-    spans = 0.5 / np.random.default_rng(0).choice([1, 2, 500] if has_spans else [1], 1800)
-    exact = space.between(points[:, -600:], points[:, :1500], squared_euclidean) / (spans[-600:, None] + spans[:1500])
-    expected = exact.argsort(axis=1, stable=True)[:, :k]
-    least = np.take_along_axis(exact, expected, 1)
+    divisors = 0.5 / np.random.default_rng(0).choice([1, 2, 500] if has_divisors else [1], 1800)
+    truth = exact.cdist(points[:, -600:], points[:, :1500]) / (divisors[-600:, None] + divisors[:1500])
+    expected = truth.argsort(axis=1, stable=True)[:, :k]
+    least = np.take_along_axis(truth, expected, 1)
     within = np.quantile(least[300:], share, method="lower") if share else np.inf
-    ranks, found = Sweep(points[:, :1500], spans[:1500]).nearest(points[:, -600:], k, within, spans[-600:])
+    ranks, found = BallIndex(points[:, :1500], divisors[:1500]).nearest(points[:, -600:], k, within, divisors[-600:])
     is_within = least <= within
     assert found[is_within].tolist() == expected[is_within].tolist()
     assert ranks[is_within].tolist() == least[is_within].tolist()
@@ -66,12 +69,10 @@ def test_sweeps_find_what_measuring_every_pair_does(kind, k, has_spans, share):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("method", ["single", "complete", "average", "centroid", "ward"])
-def test_wide_trees_are_scipy_s(kind, method, monkeypatch):
-    monkeypatch.setattr(neighbours, "_FEW", 100)
-    monkeypatch.setattr(neighbours, "_PER_CORNER", 10**6)
-    monkeypatch.setattr(rows, "_LITTLE", 0)
+def test_wide_trees_are_scipy_s(kind, method):
     points = awkward(kind, 0, 700)
-    expected, found = hierarchy.linkage(points, method), matrix(build(points, method, "euclidean"))
+    pairwise = Points(points.T.copy(), euclidean, min_values_for_products=0)
+    expected, found = hierarchy.linkage(points, method), matrix(build_tree(pairwise, method, 10**9, use_kd_tree=False))
     # Centroids of values near a million keep fewer digits of a gap near a thousandth.
     is_rounded = kind == "tight and far apart" and method in ("centroid", "ward")
     np.testing.assert_allclose(found, expected, rtol=1e-5 if is_rounded else 1e-9)
@@ -81,7 +82,7 @@ def test_wide_trees_are_scipy_s(kind, method, monkeypatch):
 def test_binary_neighbours_and_trees(distance):
     points = (np.random.default_rng(0).random((1500, 30)) < 0.12).astype(float)
     assert not points.any(axis=1).all()
-    index = neighbours.indexer(points.T, DISTANCES[distance])(points[:1000].T)
+    index = ball_search(points[:1000].T, DISTANCES[distance])
     gaps = cdist(points[1000:], points[:1000], METRICS[distance])
     assert index(points[1000:].T, 1, np.inf)[1][:, 0].tolist() == gaps.argmin(axis=1).tolist()
     expected = hierarchy.linkage(points, "single", METRICS[distance])
@@ -92,9 +93,9 @@ def test_binary_neighbours_and_trees(distance):
 
 def test_many_features_that_are_related_still_get_a_k_d_tree():
     rng = np.random.default_rng(0)
-    assert neighbours.suits_a_tree(rng.normal(size=(30, 2)) @ rng.normal(size=(2, 5000)))
-    assert not neighbours.suits_a_tree(wide := rng.normal(size=(30, 5000)))
-    assert neighbours.indexer(wide, euclidean)(wide)(wide[:, :3], 1, np.inf)[1].tolist() == [[0], [1], [2]]
+    assert suits_kd_tree(rng.normal(size=(30, 2)) @ rng.normal(size=(2, 5000)), euclidean)
+    assert not suits_kd_tree(wide := rng.normal(size=(30, 5000)), euclidean)
+    assert ball_search(wide, euclidean)(wide[:, :3], 1, np.inf)[1].tolist() == [[0], [1], [2]]
 
 
 def test_a_program_gets_its_blas_threads_back():

@@ -10,8 +10,8 @@ from scipy import stats
 
 import pipeline
 from pipeline import InputError
-from pipeline.segmenting import choosing, naming
-from pipeline.segmenting.figures import Trait, Typical
+from pipeline.segmenting import naming, validation
+from pipeline.segmenting.summaries import CategoryShare, SegmentSummary
 from tests.segmenting.shops import COLUMNS, MIX, alike, by_taste, by_worth
 
 # What a reader takes each word to mean, of a segment's customers and of all customers.
@@ -66,28 +66,30 @@ def test_a_name_is_true_on_the_night_that_it_is_given():
     def segment(cluster):
         recency, frequency, monetary, mean = np.exp(random.uniform(0, [6.5, 4, 5, 5])).round().tolist()
         shares = random.dirichlet([random.choice([0.3, 30])] * 4)
-        traits = [Trait(value, share, 0.25) for value, share in zip(["a", "b", "a and b", "c, d"], shares, strict=True)]
+        traits = [
+            CategoryShare(value, share, 0.25)
+            for value, share in zip(["a", "b", "a and b", "c, d"], shares, strict=True)
+        ]
         ranks = random.random(4).tolist()
-        return Typical(cluster, 10, 12 * monetary, recency, frequency, monetary, *ranks, mean, traits)
+        return SegmentSummary(cluster, 10, 12 * monetary, recency, frequency, monetary, *ranks, mean, traits)
 
     for _ in range(300):
         segments = [segment(cluster) for cluster in range(1, 9)]
         for is_by_mix in (False, True):
             given = naming.names(segments, is_by_mix=is_by_mix)
-            assert len(set(given.values())) == 8 and not naming.untrue(given, segments, is_by_mix=is_by_mix)
+            assert len(set(given.values())) == 8 and not naming.misnamed(given, segments, is_by_mix=is_by_mix)
 
 
 @pytest.mark.parametrize(
-    ("stabilities", "is_apart", "verdict"),
+    ("stabilities", "has_gaps", "verdict"),
     [
         ([0.9, 0.9, 0.9], [False, False, True], "Segment 3 is real: .* Segments 1 and 2 are stable, but with no gap"),
         ([1, 1, 0.6], [False] * 3, "no real segments .* Segments 1 and 2 are stable, .* Segment 3 is not stable"),
         ([1, 0.7, 1], [True] * 3, r"Segments 1 and 3 are real: [^.]*\. Segment 2 is not stable"),
     ],
 )
-def test_the_verdict_tells_of_each_segment(stabilities, is_apart, verdict):
-    chosen = choosing.Candidate(np.eye(3), np.arange(3), 0.5, np.array(stabilities), is_apart)
-    assert re.search(verdict, choosing.verdict(choosing.Division(chosen, np.arange(3), np.eye(3), [chosen])))
+def test_the_verdict_tells_of_each_segment(stabilities, has_gaps, verdict):
+    assert re.search(verdict, validation.verdict(dict(enumerate(stabilities, 1)), dict(enumerate(has_gaps, 1))))
 
 
 def shown_traits(result):
@@ -126,6 +128,6 @@ def test_a_profile_cannot_have_the_column_of_the_mix():
 
 
 def test_a_taste_that_is_spread_over_many_small_categories_is_named():
-    traits = [Trait(f"k{at}", 0.0015 if at < 400 else 0.00025, 0.0005) for at in range(2000)]
-    segment = Typical(1, 10, 100, 1, 1, 10, 1, 0.5, 0.5, 0.5, 10, traits)
+    traits = [CategoryShare(f"k{at}", 0.0015 if at < 400 else 0.00025, 0.0005) for at in range(2000)]
+    segment = SegmentSummary(1, 10, 100, 1, 1, 10, 1, 0.5, 0.5, 0.5, 10, traits)
     assert naming.description(segment, is_by_mix=True).startswith("Spend 0.15% on k0 (all customers: 0.05%)")

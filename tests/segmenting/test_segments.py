@@ -3,15 +3,19 @@
 import re
 from datetime import date
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import pipeline
 from pipeline import InputError
-from pipeline.segmenting import choosing
+from pipeline.clustering.model import ClusteringModel
+from pipeline.ids import Ids
+from pipeline.segmenting.features import CustomerDataset
+from pipeline.segmenting.selection import find_segments
 from tests.helpers import write
-from tests.segmenting.shops import COLUMNS, LAST, MIX, by_taste, by_worth, kinds_of
+from tests.segmenting.shops import COLUMNS, LAST, MIX, alike, by_taste, by_worth, kinds_of
 
 
 @pytest.fixture(scope="module")
@@ -126,8 +130,16 @@ def test_a_lookup_gives_the_mix_and_the_segments_give_groups(basketry, tastes):
     assert {"segments", "members", "profiles"}.isdisjoint(pipeline.sql("SHOW TABLES")["name"])
 
 
-def test_many_customers_are_segmented_from_a_sample(monkeypatch, tastes):
-    monkeypatch.setattr(choosing, "SAMPLE", 200)
-    result = pipeline.segment(tastes[0], k="3..5", **MIX)
-    assert kinds_of(result.labels, tastes[0])[1] > 0.99 and "found among 200 customers" in repr(result)
-    assert_frame_equal(result.assign(tastes[0]).assignments, result.labels)
+def test_a_small_sample_finds_the_planted_tastes(tastes):
+    sales, result = tastes
+    shares = np.array(result.points["features"].to_list()).T.copy()
+    dataset = CustomerDataset(ClusteringModel("kmeans", "euclidean", 0, ()), Ids(), shares, np.sqrt(shares))
+    segmentation = find_segments(dataset, range(3, 6), min_size=8, seed=0, sample_size=200)
+    assert kinds_of(result.points.select("id", cluster=segmentation.clusters), sales)[1] > 0.99
+
+
+def test_many_customers_are_segmented_from_a_sample():
+    sales = alike(0, customers=24_000)
+    result = pipeline.segment(sales, k=3, **COLUMNS)
+    assert "found among 20,000 customers" in repr(result) and len(result.labels) == sales["c"].n_unique()
+    assert_frame_equal(result.assign(sales).assignments, result.labels)

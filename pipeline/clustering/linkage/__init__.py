@@ -1,47 +1,60 @@
-"""The five linkages. Each takes distinct points, and gives its merges as a point from either side, and a height."""
+"""Agglomerative clustering. Each linkage's module gives the merges, and `build_tree` makes them into a tree."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from pipeline.clustering import space, tree
-from pipeline.clustering.distances import DISTANCES, Distance
-from pipeline.clustering.linkage import centroid, single, ward
-from pipeline.clustering.linkage.all_pairs import all_pairs
-from pipeline.clustering.rows import Given, Points
-from pipeline.clustering.tree import Merges, Tree
+from pipeline.clustering.distances import DISTANCES
+from pipeline.clustering.kernels.exact import unique_points
+from pipeline.clustering.kernels.neighbours import suits_kd_tree
+from pipeline.clustering.kernels.pairwise import Pairwise, Points, Precomputed
+from pipeline.clustering.linkage.centroid import centroid_linkage
+from pipeline.clustering.linkage.nn_chain import nn_chain
+from pipeline.clustering.linkage.single import single_linkage
+from pipeline.clustering.linkage.ward import ward_linkage
+from pipeline.clustering.tree import Merges, Tree, from_merges
 from pipeline.matrix import Floats
+
+# Gower's distance is not among these. It need not obey the triangle inequality, so no index can find its neighbours.
+_METRICS = tuple(DISTANCES.values())
 
 
 # Polars' own chunks of a cross join are too large for the cache.
 @pl.Config(streaming_chunk_size=32_768, apply_on_context_enter=True)
-def build(points: Floats, method: str, distance: Distance, memory: int) -> Tree:
-    # Repeated rows merge first, at height 0, and then count as one point of greater weight. The points are put in
-    # order of their values, so that ties are settled in the same way whatever the order of the rows.
-    firsts, sets = space.distinct(points)
-    repeats = np.flatnonzero(firsts[sets] != np.arange(len(sets)))
-    left, right, heights = firsts[sets[repeats]], repeats, np.zeros(len(repeats))
+def build_tree(pairwise: Pairwise, method: str, memory: int, use_kd_tree: bool | None = None) -> Tree:
+    """Builds the tree of all the rows. Unless `use_kd_tree` says so, the points decide how neighbours are found."""
+    if isinstance(pairwise, Points):
+        # Repeated rows merge first, at height 0, and then count as one point of greater weight. The points are put in
+        # order of their values, so that ties are settled in the same way whatever the order of the rows.
+        points = pairwise.points[:, :]
+        firsts, groups = unique_points(points)
+        # The points are held about four times over, which leaves less room for their distances.
+        pairwise, memory = replace(pairwise, points=points.take(firsts, axis=1)), memory - 4 * points.nbytes
+    else:
+        firsts = groups = np.arange(pairwise.count)
+    repeats = np.flatnonzero(firsts[groups] != np.arange(len(groups)))
+    left, right, heights = firsts[groups[repeats]], repeats, np.zeros(len(repeats))
     if len(firsts) > 1:
-        merges = _merges(points.take(firsts, axis=1), np.bincount(sets).astype(float), method, distance, memory)
+        merges = _merge_distinct(pairwise, np.bincount(groups).astype(float), method, memory, use_kd_tree)
+        # Centroid linkage has inversions, so its merges stay in the order in which they were made.
         order = np.arange(len(merges.heights)) if method == "centroid" else merges.heights.argsort(kind="stable")
         left, right = np.append(left, firsts[merges.left[order]]), np.append(right, firsts[merges.right[order]])
         heights = np.append(heights, merges.heights[order])
-    return tree.from_merges(Merges(left, right, heights), len(sets))
+    return from_merges(Merges(left, right, heights), len(groups))
 
 
-def from_distances(given: Given, method: str, memory: int) -> Tree:
-    if given.count < 2:
-        return tree.from_merges(Merges(np.zeros(0, int), np.zeros(0, int), np.zeros(0)), given.count)
-    merges = all_pairs(given, np.ones(given.count), method, memory)
-    order = merges.heights.argsort(kind="stable")
-    return tree.from_merges(Merges(merges.left[order], merges.right[order], merges.heights[order]), given.count)
-
-
-def _merges(points: Floats, sizes: Floats, method: str, distance: Distance, memory: int) -> Merges:
-    # Gower's distance need not obey the triangle inequality, so no index can find its neighbours.
-    if method in ("complete", "average") or distance not in DISTANCES.values():
-        return all_pairs(Points(points, distance), sizes, method, memory)
+def _merge_distinct(pairwise: Pairwise, sizes: Floats, method: str, memory: int, use_kd_tree: bool | None) -> Merges:
+    if isinstance(pairwise, Precomputed) or method in ("complete", "average") or pairwise.distance not in _METRICS:
+        return nn_chain(pairwise, sizes, method, memory)
+    points = pairwise.points[:, :]
+    if method != "single":
+        # Centroids are weighted means. Near the origin they keep more of their digits, and distances are the same.
+        points = points - np.median(points, axis=1, keepdims=True)
+    if use_kd_tree is None:
+        use_kd_tree = suits_kd_tree(points, pairwise.distance)
     if method == "single":
-        return single.single(points, distance)
-    # Centroids are weighted means. Near the origin they keep more of their digits, and distances are the same.
-    centred = points - np.median(points, axis=1, keepdims=True)
-    return ward.ward(centred, sizes) if method == "ward" else centroid.centroid(centred, sizes)
+        return single_linkage(points, pairwise.distance, use_kd_tree)
+    if method == "ward":
+        return ward_linkage(points, sizes, use_kd_tree)
+    return centroid_linkage(points, sizes, use_kd_tree)

@@ -1,8 +1,8 @@
 """Centroid linkage in linear memory.
 
 A merge can bring a third cluster nearer, so merges must go one at a time, nearest pair first. A heap holds each
-cluster's nearest neighbour as it was when last asked. Of any two clusters, the younger has seen the older, so the
-nearest pair is never missed; an entry whose neighbour has since merged is asked again when it comes up.
+cluster's nearest neighbour as it was when last sought. Of any two clusters, the younger's search included the older, so
+the nearest pair is never missed. An entry whose neighbour has since merged is sought again when it comes up.
 """
 
 import heapq
@@ -11,132 +11,145 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.clustering import products, space
 from pipeline.clustering.distances import euclidean
-from pipeline.clustering.neighbours import indexer, suits_a_tree
+from pipeline.clustering.kernels import exact, products
+from pipeline.clustering.kernels.neighbours import neighbour_search
 from pipeline.clustering.tree import Merges
 from pipeline.matrix import Floats, Indices
 
-# How many neighbours each of the first clusters remembers.
-_KNOWN = 6
+# So many neighbours of each point are found at the start.
+_NEIGHBOURS = 6
 # A product with so many values takes as long as a search of a k-d tree.
-_WORTH_A_TREE = 150_000
+_MIN_VALUES_FOR_KD_TREE = 150_000
 
 
-def centroid(points: Floats, weights: Floats) -> Merges:
+def centroid_linkage(
+    points: Floats, sizes: Floats, use_kd_tree: bool, min_values_for_kd_tree: int = _MIN_VALUES_FOR_KD_TREE
+) -> Merges:
+    """Merges the clusters with the nearest centroids until one is left. `sizes` says how many rows each point is."""
     count = points.shape[1]
-    clusters = _Clusters(points, weights)
-    heap = [clusters.nearest(each) for each in range(count)]
+    clusters = _CentroidIndex(points, sizes, use_kd_tree, min_values_for_kd_tree)
+    heap = [clusters.heap_entry(each) for each in range(count)]
     heapq.heapify(heap)
     pairs: list[tuple[int, int]] = []
     while len(pairs) < count - 1:
         _, a, b = heapq.heappop(heap)
-        if clusters.is_alive[a] and clusters.is_alive[b]:
+        if clusters.is_active[a] and clusters.is_active[b]:
             pairs.append((a, b))
             a = clusters.merge(a, b)
-        if clusters.is_alive[a] and len(pairs) < count - 1:
-            heapq.heappush(heap, clusters.nearest(a))
+        if clusters.is_active[a] and len(pairs) < count - 1:
+            heapq.heappush(heap, clusters.heap_entry(a))
     left, right = np.array(pairs).T
     centres, member = np.ascontiguousarray(clusters.centres.T), np.array(clusters.member)
-    return Merges(member[left], member[right], space.paired(centres, left, centres, right, euclidean))
+    return Merges(member[left], member[right], exact.paired(centres, left, centres, right, euclidean))
 
 
-class _Clusters:
-    """Every cluster there has been. A k-d tree cannot grow, so it holds the older ones, if it pays at all, and a matrix
-    product proposes among the rest."""
+class _CentroidIndex:
+    """Every cluster there has been, with a search for the nearest of those that are still active.
 
-    def __init__(self, points: Floats, weights: Floats) -> None:
-        width, count = points.shape
-        self.centres = np.concatenate([points.T, np.zeros((count - 1, width))])
-        self.sizes, self.member, self.is_alive = weights.tolist(), list(range(count)), bytearray([True]) * count
-        self._gaps, self._known = indexer(points, euclidean)(points)(points, _KNOWN, np.inf)
-        self._suits_a_tree = suits_a_tree(points)
+    A k-d tree cannot grow, so it holds the older clusters, if it pays at all, and a buffer holds the rest.
+    """
+
+    def __init__(self, points: Floats, sizes: Floats, use_kd_tree: bool, min_values_for_kd_tree: int) -> None:
+        features, count = points.shape
+        self.centres = np.concatenate([points.T, np.zeros((count - 1, features))])
+        self.sizes, self.member, self.is_active = sizes.tolist(), list(range(count)), bytearray([True]) * count
+        search = neighbour_search(points, euclidean, use_kd_tree)
+        self._neighbour_distances, self._neighbours = search(points, _NEIGHBOURS, np.inf)
+        del search
+        self._min_values_for_kd_tree = min_values_for_kd_tree if use_kd_tree else math.inf
         self._tree: Any = None
-        self._arrange()
+        self._rebuild()
 
     def merge(self, a: int, b: int) -> int:
+        """Replaces two clusters by a new one, and returns its number."""
         new, size = len(self.sizes), self.sizes[a] + self.sizes[b]
         self.centres[new] = self.centres[a] + (self.centres[b] - self.centres[a]) * (self.sizes[b] / size)
         self.sizes.append(size)
         self.member.append(self.member[a])
-        self.is_alive.append(True)
+        self.is_active.append(True)
         for each in (a, b):
-            self.is_alive[each] = False
-            self._loose.remove(each)
-        self._loose.add(new, self.centres[new])
-        if self._loose.is_full:
-            self._arrange()
+            self.is_active[each] = False
+            self._buffer.remove(each)
+        self._buffer.add(new, self.centres[new])
+        if self._buffer.is_full:
+            self._rebuild()
         return new
 
-    def nearest(self, of: int) -> tuple[float, int, int]:
-        """The gap, the cluster, and its nearest neighbour among those that it has seen."""
-        for at, other in enumerate(self._known[of].tolist() if of < len(self._known) else ()):
-            if other != of and self.is_alive[other]:
-                return float(self._gaps[of, at]), of, other
-        centre, gap, other = self.centres[of], math.inf, of
-        if len(near := self._loose.near(of, centre)):
+    def heap_entry(self, cluster: int) -> tuple[float, int, int]:
+        """Finds a cluster's nearest active neighbour, and returns their distance and both their numbers."""
+        if cluster < len(self._neighbours):
+            for at, other in enumerate(self._neighbours[cluster].tolist()):
+                if other != cluster and self.is_active[other]:
+                    return float(self._neighbour_distances[cluster, at]), cluster, other
+        centre, distance, other = self.centres[cluster], math.inf, cluster
+        if len(near := self._buffer.candidates(cluster, centre)):
             other = int(near[np.linalg.norm(self.centres[near] - centre, axis=1).argmin() if len(near) > 1 else 0])
-            gap = math.dist(centre.tolist(), self.centres[other].tolist())
-        gap, other = self._in_tree(of, gap, other) if self._tree else (gap, other)
-        return gap, of, other
+            distance = math.dist(centre.tolist(), self.centres[other].tolist())
+        if self._tree and (nearer := self._search_tree(cluster, distance)):
+            distance, other = nearer
+        return distance, cluster, other
 
-    def _in_tree(self, of: int, gap: float, other: int) -> tuple[float, int]:
-        """The nearest in the tree, unless this other is nearer."""
-        k = _KNOWN
+    def _search_tree(self, cluster: int, limit: float) -> tuple[float, int] | None:
+        """Returns the distance and number of the nearest active cluster in the tree, if one is within the limit."""
+        k = _NEIGHBOURS
         while True:
-            gaps, places = self._tree.query(self.centres[of], k, distance_upper_bound=gap)
-            for found, at in zip(gaps.tolist(), places.tolist(), strict=True):
-                if found == math.inf:
-                    return gap, other
-                if (each := self._held[at]) != of and self.is_alive[each]:
-                    return found, each
+            distances, places = self._tree.query(self.centres[cluster], k, distance_upper_bound=limit)
+            for distance, at in zip(distances.tolist(), places.tolist(), strict=True):
+                if distance == math.inf:
+                    return None
+                if (other := self._in_tree[at]) != cluster and self.is_active[other]:
+                    return distance, other
             k *= 4
 
-    def _arrange(self) -> None:
-        alive = np.flatnonzero(np.frombuffer(bytes(self.is_alive), bool))
-        centres, self._tree = self.centres.take(alive, axis=0), None
-        if self._suits_a_tree and centres.size + 2 * len(alive) > _WORTH_A_TREE:
+    def _rebuild(self) -> None:
+        """Puts all the active clusters in a new tree or, if they are too few for one, in a new buffer."""
+        active = np.flatnonzero(np.frombuffer(bytes(self.is_active), bool))
+        centres, room, self._tree = self.centres.take(active, axis=0), len(active) // 16 + 1, None
+        if centres.size + 2 * len(active) > self._min_values_for_kd_tree:
             from scipy.spatial import cKDTree
 
             self._tree = cKDTree(centres, leafsize=24, balanced_tree=False, compact_nodes=False)
-            self._held = alive.tolist()
-            self._loose = _Loose(alive[:0], centres[:0], room=len(alive) // 16 + 1)
+            self._in_tree = active.tolist()
+            self._buffer = _CentroidBuffer(active[:0], centres[:0], room)
         else:
-            self._loose = _Loose(alive, centres, room=len(alive) // 16 + 1)
+            self._buffer = _CentroidBuffer(active, centres, room)
 
 
-class _Loose:
-    """Clusters in a matrix, as `products` lifts them, about the origin. One that has gone is infinitely far."""
+class _CentroidBuffer:
+    """Centroids that one product searches: each is a column, with its squared length last. That of a removed one is
+    infinite."""
 
-    def __init__(self, held: Indices, centres: Floats, room: int) -> None:
-        lifted = products.lifted(centres.T, np.zeros((1, 1)))
-        self._held, self._count, self._unit = np.pad(held, (0, room)), len(held), lifted.unit()
-        self._places = dict(zip(held.tolist(), range(len(held)), strict=True))
-        self._rows = np.pad(lifted.rows[:-1], ((0, 0), (0, room)))
+    def __init__(self, clusters: Indices, centres: Floats, room: int) -> None:
+        augmented = products.augment(centres.T, np.zeros((1, 1)))
+        self._clusters, self._count, self._roundoff = np.pad(clusters, (0, room)), len(clusters), augmented.roundoff()
+        self._places = dict(zip(clusters.tolist(), range(len(clusters)), strict=True))
+        self._rows = np.pad(augmented.rows[:-1], ((0, 0), (0, room)))
         self._query = np.ones(len(self._rows))
 
     @property
     def is_full(self) -> bool:
-        return self._count == len(self._held)
+        return self._count == len(self._clusters)
 
     def add(self, cluster: int, centre: Floats) -> None:
         self._places[cluster] = at = self._count
-        self._held[at], self._rows[:-1, at], self._rows[-1, at] = cluster, centre, centre @ centre
+        self._clusters[at], self._rows[:-1, at], self._rows[-1, at] = cluster, centre, centre @ centre
         self._count += 1
 
     def remove(self, cluster: int) -> None:
         if cluster in self._places:
             self._rows[-1, self._places.pop(cluster)] = np.inf
 
-    def near(self, of: int, centre: Floats) -> Indices:
-        """Those that could be the nearest to this one."""
-        if len(self._places) <= (of in self._places):
-            return self._held[:0]
+    def candidates(self, cluster: int, centre: Floats) -> Indices:
+        """Returns the other clusters that could be the nearest to this one, given the product's rounding error."""
+        is_buffered = cluster in self._places
+        if len(self._places) == (1 if is_buffered else 0):
+            return self._clusters[:0]
         np.multiply(centre, -2, out=self._query[:-1])
-        # Each is the square, less the squared length of the centre.
+        # Each score is the squared distance, less the squared length of the centre.
         scores, length = self._query @ self._rows[:, : self._count], float(centre @ centre)
-        if of in self._places:
-            scores[self._places[of]] = np.inf
+        if is_buffered:
+            scores[self._places[cluster]] = np.inf
         least = float(scores[scores.argmin()])
-        limit = least + 2 * self._unit * (3 * length + 2 * abs(least + length))
-        return self._held[(scores <= limit).nonzero()[0]]
+        limit = least + 2 * self._roundoff * (3 * length + 2 * abs(least + length))
+        return self._clusters[(scores <= limit).nonzero()[0]]

@@ -1,4 +1,4 @@
-"""A table of rows to cluster: features as a matrix of finite numbers, and their ids."""
+"""Reads a table of rows to cluster: their features as a matrix of checked numbers, and their ids."""
 
 import re
 import shlex
@@ -8,13 +8,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pipeline import matrix, values
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.ids import Ids
-from pipeline.matrix import Floats, Indices, Matrix
+from pipeline.matrix import Flags, Floats, Indices, Matrix
 from pipeline.options import fields
 from pipeline.options.rows import FeatureOptions
 from pipeline.results.runs import Outcome
@@ -22,7 +21,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sources.checks import totals
 from pipeline.sources.columns import Needs, Table
 from pipeline.sources.reader import read
-from pipeline.sources.shapes.ids import checked, row_names
+from pipeline.sources.shapes.ids import checked, row_name_column
 from pipeline.sources.source import Source
 from pipeline.sources.values import categories
 from pipeline.sources.values.features import as_features
@@ -30,117 +29,142 @@ from pipeline.statements import Sql, name, sql
 from pipeline.text import counted, size
 
 # The square of anything larger is not a double.
-_LARGEST = 1e150
-_ID = re.compile(
+_MAX_VALUE = 1e150
+_ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|key)\W*(no|nr|number)?\W*|index|#|row\W*(no|number)?|customer\W*(no|number|#)\W*)|.*[a-z](ID|Id)"
 )
-# At its peak, clustering holds so many copies of the features, and so many bytes beside each row. With the features
-# in a file, it holds only the last.
-_COPIES, _BYTES_PER_ROW, _BYTES_PER_SPOOLED_ROW = 3, 200, 60
-_COPIES_IN_A_TREE = 8
+# At its peak, clustering holds so many copies of the features: with k-means, and with any other method.
+_KMEANS_COPIES, _OTHER_COPIES = 3, 8
+# It also holds so many bytes beside each row, or the smaller number alone if the features are in a file.
+_BYTES_PER_ROW, _BYTES_PER_ROW_ON_DISK = 200, 60
 _VALUES_PER_BATCH = 1_000_000
 
 
 @dataclass(frozen=True)
 class FeatureColumns:
-    """What the columns of a table to cluster are."""
+    """Says which columns of a table to cluster play which part, and how their values are to be read."""
 
     id: str | None = None
-    # With none, every other named column.
+    # If this is empty, every other named column is a feature.
     features: Sequence[str] = ()
-    # error, drop or mean. With None, it is an error unless the features are mixed.
+    # error, drop or mean. None means error or, for mixed features, keep: a missing value then stays, as NaN.
     missing: str | None = None
     # A column of labels to start from.
     labels: str | None = None
-    # What `mean` fills in, where it is not to come from these rows.
-    means: Sequence[float] | None = None
     # The columns that become a feature for each of their values, and those that must be 0 or 1.
     categorical: Sequence[str] = ()
     asymmetric: Sequence[str] = ()
-    # The values of each category, where they are not to come from these rows.
+    # For `assign`, the stored clustering gives the means that fill gaps, and the values of each category.
+    means: Sequence[float] | None = None
     levels: Mapping[str, Sequence[str]] | None = None
-    # For Gower's distance: any text is a category, and a missing value may stay, as NaN.
+    # For a binary distance, every feature must be 0 or 1.
+    is_binary: bool = False
+    # For Gower's distance, any column of text is a category.
     is_mixed: bool = False
 
 
-def measured_of(options: FeatureOptions, labels: str | None = None) -> FeatureColumns:
+def feature_columns(options: FeatureOptions, labels: str | None = None) -> FeatureColumns:
     features, categorical, asymmetric = map(fields.names, (options.features, options.categorical, options.asymmetric))
-    return FeatureColumns(options.id, features, options.missing, labels, None, categorical, asymmetric)
+    return FeatureColumns(options.id, features, options.missing, labels, categorical, asymmetric)
 
 
 @dataclass(frozen=True)
 class Features:
+    """The rows as they were read, with their values in original units."""
+
     names: list[str]
     ids: Ids
-    # In original units.
     values: Matrix
     # The user's labels, as numbers from 0.
     labels: Indices | None
     outcome: Outcome
+    # Each category's values, and the asymmetric columns, as the source spells them.
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     asymmetric: Sequence[str] = ()
 
 
-def read_features(
-    workspace: Workspace, source: Source, columns: FeatureColumns, *, is_binary: bool, may_spool: bool
-) -> Features:
-    if (is_binary or columns.asymmetric) and columns.missing == "mean":
+def read_features(workspace: Workspace, source: Source, columns: FeatureColumns, *, may_use_disk: bool) -> Features:
+    """Reads and checks the rows. With `may_use_disk`, features that do not fit in memory go to a scratch file."""
+    if (columns.is_binary or columns.asymmetric) and columns.missing == "mean":
         raise InputError("--missing mean would make a binary feature neither 0 nor 1. Use --missing drop.")
     columns = replace(columns, missing=columns.missing or ("keep" if columns.is_mixed else "error"))
-    engine, wanted = workspace.engine, columns.features
-    keys = {flag: each for flag, each in (("--id", columns.id), ("--init-labels", columns.labels)) if each}
-    named = [*keys.items(), *(("The stored clustering" if columns.means else "--features", each) for each in wanted)]
-    named += [(f"--{kind}", each) for kind in ("categorical", "asymmetric") for each in getattr(columns, kind)]
-    identifiers = list(keys.values())
-    key, captions = identifiers[: bool(columns.id)], [*columns.categorical, *(columns.levels or ())]
-    needs = Needs(named, key, identifiers=identifiers, captions=captions, wants_first=True, wants_the_rest=not wanted)
+    engine, needs = workspace.engine, _needs(columns)
     with read(workspace, source, needs) as table:
-        if not columns.id and (own := row_names(engine, table, needs.columns)):
-            columns, keys = replace(columns, id=own), {"--id": own} | keys
-        chosen = list(map(table.find, wanted)) or _not_ids(engine, table, table.others(identifiers))
+        columns = replace(columns, id=columns.id or row_name_column(engine, table, needs.columns))
+        chosen = list(map(table.find, columns.features)) or _without_ids(engine, table, table.others(needs.identifiers))
         chosen = list(dict.fromkeys([*chosen, *map(table.find, [*columns.categorical, *columns.asymmetric])]))
         if not chosen:
             raise InputError("The source has no named column to use as a feature. Name some with --features.")
-        picks, levels = _picks(engine, table, chosen, columns, source)
+        expressions, levels = _feature_expressions(engine, table, chosen, columns, source)
+        names = list(expressions)
         (count,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
-        room = room_for(engine, len(picks), count, may_spool)
-        names = {flag: checked(engine, table, flag, each, is_unique=flag == "--id") for flag, each in keys.items()}
+        target = allocate(engine, len(names), count, _KMEANS_COPIES if may_use_disk else _OTHER_COPIES, may_use_disk)
+        keys = {
+            flag: checked(engine, table, flag, column, is_unique=flag == "--id")
+            for flag, column in _key_columns(columns).items()
+        }
         if table.has_text and not columns.id and not levels:
-            totals.check_last_row(engine, table, list(picks.values()))
-        measures = {f"f{at}": each for at, each in enumerate(picks.values())}
+            totals.check_last_row(engine, table, list(expressions.values()))
+        selected = {f"f{at}": each for at, each in enumerate(expressions.values())}
+        # Where gaps are kept, finding the means still refuses a column that has no values at all.
         if columns.missing in ("mean", "keep") and not columns.means:
-            columns = replace(columns, means=_means(engine, table.select(measures), list(picks)))
+            columns = replace(columns, means=_means(engine, table.select(selected), names))
         asymmetric = [str(table.find(each)) for each in columns.asymmetric]
-        must_be_binary = np.array([is_binary or each in asymmetric for each in picks])
-        found = _filled(engine, table.select(measures | names), room, list(picks), columns, must_be_binary)
-    return replace(found, levels=levels, asymmetric=asymmetric)
+        is_binary = np.array([columns.is_binary or each in asymmetric for each in names])
+        features = _fill_matrix(engine, table.select(selected | keys), target, names, columns, is_binary)
+    return replace(features, levels=levels, asymmetric=asymmetric)
 
 
-def _picks(
+def _key_columns(columns: FeatureColumns) -> dict[str, str]:
+    """Returns the columns that are read beside the features, by their options."""
+    return {flag: each for flag, each in (("--id", columns.id), ("--init-labels", columns.labels)) if each}
+
+
+def _needs(columns: FeatureColumns) -> Needs:
+    """Tells the reader which columns to load, each with the option to blame if it is absent."""
+    keys = _key_columns(columns)
+    named = [
+        *keys.items(),
+        *(("The stored clustering" if columns.means else "--features", each) for each in columns.features),
+        *(("--categorical", each) for each in columns.categorical),
+        *(("--asymmetric", each) for each in columns.asymmetric),
+    ]
+    return Needs(
+        named,
+        [columns.id] if columns.id else [],
+        identifiers=list(keys.values()),
+        captions=[*columns.categorical, *(columns.levels or ())],
+        wants_first=True,
+        wants_the_rest=not columns.features,
+    )
+
+
+def _feature_expressions(
     engine: DuckDB, table: Table, chosen: Sequence[str], columns: FeatureColumns, source: Source
 ) -> tuple[dict[str, Sql], dict[str, Sequence[str]]]:
-    """Each feature's name and value, and each category's values."""
-    known = {table.find(column): levels for column, levels in (columns.levels or {}).items()}
-    named = {*known, *map(table.find, columns.categorical)}
+    """Returns each feature's SQL by its name, with categories one-hot encoded, and each category's values."""
+    stored_levels = {table.find(column): levels for column, levels in (columns.levels or {}).items()}
+    categorical = {*stored_levels, *map(table.find, columns.categorical)}
     if columns.is_mixed and columns.levels is None:
-        named |= {each for each in chosen if categories.is_text(engine, table, each)}
-    numeric, is_strict = [each for each in chosen if each not in named], columns.missing in ("error", "keep")
-    found = as_features(
+        categorical |= {each for each in chosen if categories.is_text(engine, table, each)}
+    numeric, is_strict = [each for each in chosen if each not in categorical], columns.missing in ("error", "keep")
+    casts = as_features(
         engine, table, numeric, source.notation.decimal, is_strict=is_strict, is_default=not columns.features
     )
-    numbers, picks, levels = dict(zip(numeric, found, strict=True)), dict[str, Sql](), dict[str, Sequence[str]]()
+    numbers, expressions, levels = dict(zip(numeric, casts, strict=True)), dict[str, Sql](), dict[str, Sequence[str]]()
     for each in chosen:
-        if each in named:
-            levels[str(each)], flags = categories.one_hot(engine, table, each, known.get(each), source.notation.nulls)
-            picks |= {f"{each}={level}": flag for level, flag in zip(levels[each], flags, strict=True)}
+        if each in categorical:
+            known = stored_levels.get(each)
+            levels[str(each)], flags = categories.one_hot(engine, table, each, known, source.notation.nulls)
+            expressions |= {f"{each}={level}": flag for level, flag in zip(levels[each], flags, strict=True)}
         else:
-            picks[str(each)] = numbers[each]
-    return picks, levels
+            expressions[str(each)] = numbers[each]
+    return expressions, levels
 
 
-def _not_ids(engine: DuckDB, table: Table, columns: list[str]) -> list[str]:
-    """A column that is called like an id, and has another value in every row, measures nothing."""
-    for each in [each for each in columns if _ID.fullmatch(each)]:
+def _without_ids(engine: DuckDB, table: Table, columns: list[str]) -> list[str]:
+    """Leaves out any column that is called like an id and differs in every row, since it measures nothing."""
+    for each in [each for each in columns if _ID_NAME.fullmatch(each)]:
         query = r"SELECT count(DISTINCT $x) = count(*) AND NOT bool_or(contains($x, '.')) FROM $table"
         key = values.as_key(name(each), table.types[each])
         if len(columns) > 1 and engine.row(sql(query, x=key, table=name(table.name)))[0]:
@@ -156,67 +180,81 @@ def _not_ids(engine: DuckDB, table: Table, columns: list[str]) -> list[str]:
     return columns
 
 
-def room_for(engine: DuckDB, width: int, count: int, may_spool: bool) -> Matrix:
-    needed = count * ((_COPIES if may_spool else _COPIES_IN_A_TREE) * 8 * width + _BYTES_PER_ROW)
-    is_spooled = may_spool and needed > engine.spare_memory
-    if (needed := count * _BYTES_PER_SPOOLED_ROW if is_spooled else needed) > engine.spare_memory:
+def allocate(engine: DuckDB, features: int, count: int, copies: int, may_use_disk: bool) -> Matrix:
+    """Allocates the matrix in memory if so many copies of it fit there, or else on disk, or else refuses the job."""
+    needed = count * (copies * 8 * features + _BYTES_PER_ROW)
+    is_on_disk = may_use_disk and needed > engine.spare_memory
+    if is_on_disk:
+        needed = count * _BYTES_PER_ROW_ON_DISK
+    if needed > engine.spare_memory:
         raise InputError(
-            f"{count:,} rows of {counted(width, 'feature')} need {size(needed)} of memory; there is room for "
+            f"{count:,} rows of {counted(features, 'feature')} need {size(needed)} of memory; there is room for "
             f"{size(engine.spare_memory)}. Raise --memory-limit, or cluster some of the rows and `assign` the rest."
         )
     engine.make_room(needed)
-    return matrix.empty(width, count, engine.scratch if is_spooled else None)
+    return matrix.empty(features, count, engine.scratch if is_on_disk else None)
 
 
-def _filled(
-    engine: DuckDB, query: Sql, room: Matrix, chosen: list[str], columns: FeatureColumns, is_binary: NDArray[np.bool]
+def _fill_matrix(
+    engine: DuckDB, query: Sql, target: Matrix, names: list[str], columns: FeatureColumns, is_binary: Flags
 ) -> Features:
-    """Put the rows into the matrix, as `--missing` says. After the features, the query has the ids and the labels."""
-    ids, labels = Ids(engine.scratch if isinstance(room, matrix.Spooled) else None), list[pl.Series]()
+    """Puts the query's rows into the matrix, as `--missing` says. After the features, the query has the key columns."""
+    ids, labels = Ids(engine.scratch if isinstance(target, matrix.DiskMatrix) else None), list[pl.Series]()
     seen, stored, gaps = 0, 0, 0
-    with closing(_blocks(engine, query, len(chosen))) as blocks:
+    with closing(_read_blocks(engine, query, len(names))) as blocks:
         for block, others in blocks:
             first, seen = seen, seen + block.shape[1]
-            rows = pl.DataFrame(others if columns.id else [*others, pl.Series("--id", np.arange(first + 1, seen + 1))])
+            keys = pl.DataFrame(others if columns.id else [*others, pl.Series("--id", np.arange(first + 1, seen + 1))])
             # A missing value makes both comparisons false.
-            if is_binary.any() or not (block.min() >= -_LARGEST and block.max() <= _LARGEST):
+            if is_binary.any() or not (block.min() >= -_MAX_VALUE and block.max() <= _MAX_VALUE):
                 is_gap = ~np.isfinite(block)
-                is_bad = np.where(is_binary[:, None], (block != 0) & (block != 1), np.abs(block) > _LARGEST) & ~is_gap
-                if columns.missing in ("error", "keep"):
-                    is_bad |= is_gap if columns.missing == "error" else np.isinf(block) | is_gap.all(axis=0)
-                if is_bad.any():
-                    row, at = np.argwhere(is_bad.T)[0].tolist()
-                    raise _refusal(chosen[at], first + row, str(rows["--id"][row]), block[at, row], is_binary[at])
+                if (is_refused := _refused_cells(block, is_gap, is_binary, columns.missing)).any():
+                    row, at = np.argwhere(is_refused.T)[0].tolist()
+                    raise _refusal(names[at], first + row, str(keys["--id"][row]), block[at, row], is_binary[at])
                 if is_gap.any() and columns.missing == "drop":
                     is_kept = np.asarray(~is_gap.any(axis=0))
-                    block, rows = block.compress(is_kept, axis=1), rows.filter(is_kept)
+                    block, keys = block.compress(is_kept, axis=1), keys.filter(is_kept)
                 elif is_gap.any() and columns.missing == "mean":
                     block, gaps = np.where(is_gap, np.array(columns.means)[:, None], block), gaps + int(is_gap.sum())
-            room[:, stored : stored + block.shape[1]] = block
+            target[:, stored : stored + block.shape[1]] = block
             stored += block.shape[1]
-            ids.add(rows["--id"])
-            labels += [rows["--init-labels"]] if columns.labels else []
+            ids.add(keys["--id"])
+            if columns.labels:
+                labels.append(keys["--init-labels"])
     if not stored:
         raise InputError("Every row lacks some value, so --missing drop leaves none. Use fewer --features.")
-    remarks = [f"{counted(seen - stored, 'row')} dropped for a missing value."] * (seen > stored)
-    remarks += [f"{counted(gaps, 'missing value')} filled with the feature's mean."] * (gaps > 0)
-    given = pl.concat(labels).rank("dense").to_numpy().astype(np.intp) - 1 if labels else None
-    return Features(chosen, ids, matrix.first(room, stored), given, Outcome(seen, seen - stored, remarks=remarks))
+    remarks = []
+    if seen > stored:
+        remarks.append(f"{counted(seen - stored, 'row')} dropped for a missing value.")
+    if gaps:
+        remarks.append(f"{counted(gaps, 'missing value')} filled with the feature's mean.")
+    numbers = pl.concat(labels).rank("dense").to_numpy().astype(np.intp) - 1 if labels else None
+    return Features(names, ids, matrix.truncate(target, stored), numbers, Outcome(seen, seen - stored, remarks=remarks))
 
 
-def _means(engine: DuckDB, query: Sql, chosen: Sequence[str]) -> list[float]:
-    sums, counts = np.zeros(len(chosen)), np.zeros(len(chosen))
-    for block, _ in _blocks(engine, query, len(chosen)):
+def _refused_cells(block: Floats, is_gap: Flags, is_binary: Flags, missing: str | None) -> Flags:
+    """Marks the values that are too large or should be binary, and the gaps that `--missing` does not allow."""
+    is_refused: Flags = np.where(is_binary[:, None], (block != 0) & (block != 1), np.abs(block) > _MAX_VALUE) & ~is_gap
+    if missing == "error":
+        is_refused |= is_gap
+    elif missing == "keep":
+        is_refused |= np.isinf(block) | is_gap.all(axis=0)
+    return is_refused
+
+
+def _means(engine: DuckDB, query: Sql, names: Sequence[str]) -> list[float]:
+    sums, counts = np.zeros(len(names)), np.zeros(len(names))
+    for block, _ in _read_blocks(engine, query, len(names)):
         is_present = np.isfinite(block)
         sums += block.sum(axis=1, where=is_present)
         counts += is_present.sum(axis=1)
     if not counts.all():
-        raise InputError(f"Column {chosen[int(counts.argmin())]} has no values at all. Leave it out with --features.")
+        raise InputError(f"Column {names[int(counts.argmin())]} has no values at all. Leave it out with --features.")
     return list(sums / counts)
 
 
-def _blocks(engine: DuckDB, query: Sql, width: int) -> Generator[tuple[Floats, list[pl.Series]], None, None]:
-    """The first so many columns as a matrix, in which a null is NaN, and the others as they are."""
+def _read_blocks(engine: DuckDB, query: Sql, width: int) -> Generator[tuple[Floats, list[pl.Series]], None, None]:
+    """Yields each batch's first `width` columns as a matrix, in which a null is NaN, and the others as they are."""
     for batch in engine.batches(query, max(2048, _VALUES_PER_BATCH // width)):
         rows = pl.DataFrame(batch)  # Arrow's own way to NumPy loads pandas.
         yield rows[:, :width].to_numpy(order="fortran").T, rows.get_columns()[width:]
