@@ -10,9 +10,9 @@ from typing import NamedTuple
 from pipeline.segmenting.summaries import CategoryShare, SegmentSummary
 from pipeline.text import counted, money
 
-# A category names a segment if it is so many times as much of its spending as of everyone's, and so much more of it.
+# A category names a segment if its share there is this many times its overall share, and higher by this much.
 _MIN_RATIO, _MIN_DIFFERENCE = 1.2, 0.005
-# It is then true for as long as it is so many times as much.
+# The name stays true for as long as the ratio is at least this.
 _MIN_RATIO_TO_KEEP = 1.05
 _EVERYTHING = "A bit of everything"
 _DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
@@ -46,7 +46,7 @@ class _Qualifier(NamedTuple):
         return {each.cluster: f"{adjective} {self.noun}" for each, adjective in pairs}
 
 
-# A name is a state and then a kind: of each, the first that is earned.
+# A name by value is a state and then a kind, as in "Lapsed regulars". Of each, the first that is earned is taken.
 _STATES: dict[str, _NamingRule] = {
     "lapsed ": _NamingRule(
         lambda seg: seg.recency >= (90 if seg.recency_rank >= 0.45 else 180),
@@ -168,12 +168,9 @@ def _is_true_by_mix(name: str, segment: SegmentSummary) -> bool:
     word, _, rest = name.partition(" ")
     # A category's own name may hold " and ".
     readings = [[rest], *([rest[: at.start()], rest[at.end() :]] for at in re.finditer(" and ", rest))]
+    favoured = {each.value for each in segment.categories if each.share >= _MIN_RATIO_TO_KEEP * each.overall}
     return any(
-        all(
-            each in categories and categories[each].share >= _MIN_RATIO_TO_KEEP * categories[each].overall
-            for each in reading
-        )
-        and (word == "More" or sum(categories[each].share for each in reading) > 0.5)
+        favoured.issuperset(reading) and (word == "More" or sum(categories[each].share for each in reading) > 0.5)
         for reading in readings
     )
 

@@ -30,7 +30,7 @@ _MIN_MOVED_SHARE, _MIN_GAIN = 0.05, 0.2
 
 
 @dataclass(frozen=True)
-class Partition:
+class ScoredPartition:
     """One way to divide the customers, with its scores."""
 
     # The centres and the silhouette are in the sample's principal components. One segment alone has no silhouette.
@@ -54,13 +54,13 @@ class Partition:
 class Segmentation:
     """The chosen partition of all the customers, with its segments numbered."""
 
-    chosen: Partition
+    chosen: ScoredPartition
     # Each label's segment, from 0. One that has carried over may have no customers, and so no label.
     numbers: Indices
     # The scaled centres, with a column for each segment in order of number.
     centres: Floats
     # The partitions that have a label for every customer, and so can be listed in `scores`.
-    scored: list[Partition]
+    scored: list[ScoredPartition]
 
     @property
     def clusters(self) -> Indices:
@@ -127,18 +127,18 @@ def _is_outdone(points: Floats, centres: Floats, min_size: int, seed: int) -> bo
     return bool(moved > _MIN_MOVED_SHARE and gain > _MIN_GAIN * min(sums.wss.sum(), sums.bss.sum()))
 
 
-def _score(sample: Sample, fits: Sequence[Floats], labelings: Sequence[Indices], seed: int) -> list[Partition]:
+def _score(sample: Sample, fits: Sequence[Floats], labelings: Sequence[Indices], seed: int) -> list[ScoredPartition]:
     """Scores each set of centres, with its labels of the sample."""
     silhouettes = scores.silhouettes(Points(sample.points, euclidean), labelings, seed) if labelings else []
     partitions = []
     for centres, labels, silhouette in zip(fits, labelings, silhouettes, strict=True):
         stabilities = validation.bootstrap_stabilities(sample.points, labels, seed)
         has_gaps = validation.density_gaps(sample.jittered, centres, labels)
-        partitions.append(Partition(centres, labels, silhouette, stabilities, has_gaps))
+        partitions.append(ScoredPartition(centres, labels, silhouette, stabilities, has_gaps))
     return partitions
 
 
-def _best_partition(partitions: Sequence[Partition]) -> Partition:
+def _best_partition(partitions: Sequence[ScoredPartition]) -> ScoredPartition:
     """Prefers stable partitions, then those with gaps, and then the largest k whose silhouette is nearly the best."""
     stable = [each for each in partitions if each.stabilities.min() >= validation.MIN_STABILITY]
     stable = stable or [max(partitions, key=lambda each: each.stability)]

@@ -208,7 +208,8 @@ def test_rows_too_many_for_memory_give_the_same_result(missing):
     """The rows are more than one block, and more than one read, of the scratch file."""
     rows = blobs(270_000)
     rows[::97, 1] = np.nan
-    options = {"k": "2..3", "missing": missing, "scale": "minmax"}
+    # The low limit leaves DuckDB one thread. With more it cuts other batches, whose sums round the means differently.
+    options = {"k": "2..3", "missing": missing, "scale": "minmax", "threads": 1}
     expected = cluster(rows, **options)
     options["memory_limit"] = "200MB"
     result = cluster(rows, **options)

@@ -63,8 +63,7 @@ def nearest(points: Matrix, others: Floats, distance: Distance) -> tuple[Indices
 
 
 def unique_points(points: Floats) -> tuple[Indices, Indices]:
-    """Groups equal points, in ascending order of their values. Returns each group's first point, and each point's
-    group, as `np.unique` does with `return_index` and `return_inverse`."""
+    """Groups equal points, in ascending order of value. Returns each group's first point, and each point's group."""
     frame = _frame(points + 0.0, "a")  # Adding 0 turns -0.0 into 0.0.
     by_value = pl.arg_sort_by(frame.columns, maintain_order=True)
     order = frame.select(by_value).to_series().to_numpy().astype(np.intp)
@@ -79,7 +78,7 @@ def unique_points(points: Floats) -> tuple[Indices, Indices]:
 
 
 def _query_blocks(count: int, features: int) -> Iterator[slice]:
-    """Narrow blocks stay in the cache. Wide ones are larger, since a query takes longer to start for each feature."""
+    # Narrow blocks stay in the cache. Wide ones are larger, since a query takes longer to start for each feature.
     return blocks(count, max(features, min(4 * features, 100)))
 
 

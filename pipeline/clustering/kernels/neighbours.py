@@ -55,9 +55,9 @@ def kd_tree_search(points: Floats, distance: Distance) -> NeighbourSearch:
 def ball_search(points: Floats, distance: Distance) -> NeighbourSearch:
     """Indexes the points in a ball cover, for Euclidean or a binary distance."""
 
-    def divisors(of: Floats) -> Floats | None:
+    def divisors(side: Floats) -> Floats | None:
         # Between binary points, the square counts the features that differ. Over their ones, it ranks as Jaccard does.
-        return of.sum(axis=0) + 1e-100 if distance == jaccard else None
+        return side.sum(axis=0) + 1e-100 if distance == jaccard else None
 
     index = BallIndex(points, divisors(points))
 

@@ -28,9 +28,9 @@ class Points:
         return int(self.points.shape[1])
 
     def submatrix(self, rows: Indices) -> Callable[[Indices], Floats]:
-        """Returns a function that gives any lines of the distance matrix among these rows."""
+        """Returns a function that measures some of these rows, given by their places among them, to all of them."""
         subset = products.augment(self.points.take(rows, axis=1))
-        return lambda lines: self._cdist(subset.points.take(lines, axis=1), subset)
+        return lambda places: self._cdist(subset.points.take(places, axis=1), subset)
 
     def upper_block(self, part: slice) -> Floats:
         """Returns the distances from each row of the slice to every row after the slice's first."""
@@ -71,7 +71,7 @@ class Precomputed:
         return len(self.distances)
 
     def submatrix(self, rows: Indices) -> Callable[[Indices], Floats]:
-        return lambda lines: self.distances[np.ix_(rows[lines], rows)]
+        return lambda places: self.distances[np.ix_(rows[places], rows)]
 
     def upper_block(self, part: slice) -> Floats:
         return self.distances[part, part.start + 1 :]

@@ -117,8 +117,10 @@ class _CentroidIndex:
 
 
 class _CentroidBuffer:
-    """Centroids that one product searches: each is a column, with its squared length last. That of a removed one is
-    infinite."""
+    """Holds centroids as the columns of a matrix, so that one product searches them all.
+
+    The last row has their squared lengths. A centroid is removed by making its length infinite.
+    """
 
     def __init__(self, clusters: Indices, centres: Floats, room: int) -> None:
         augmented = products.augment(centres.T, np.zeros((1, 1)))

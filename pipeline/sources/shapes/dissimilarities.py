@@ -25,6 +25,7 @@ def read_distances(workspace: Workspace, source: Source) -> tuple[list[str], Flo
         first, *others = table.types
         key = checked(engine, table, "--precomputed", first, is_unique=False)
         rows = engine.frame(table.select({"name": key})).to_series()
+        # A header that names none of the rows is a square's if it is as long. Two by two would be a table of pairs.
         is_square = not set(map(fold, others)).isdisjoint(map(fold, rows.unique())) or len(others) == len(rows) != 2
         if not is_square and len(others) != 2:
             raise InputError(
