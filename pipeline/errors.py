@@ -19,21 +19,23 @@ class InputError(BasketryError, ValueError):
 
 
 def lacking(what: str, extra: str) -> InputError:
+    """Make the error for a feature whose optional dependencies are not installed."""
     return InputError(f'{what} needs an extra. In the clone, run: pip install ".[{extra}]"')
 
 
 class StatementError(BasketryError):
     """An engine refused a statement. Whoever ran it knows whether the user's input is the cause."""
 
-    # The step that it was part of.
+    # The title of the step that ran the statement.
     step = ""
 
-    def __init__(self, message: str, *, is_of_the_machine: bool = False) -> None:
+    def __init__(self, message: str, *, is_transient: bool = False) -> None:
         super().__init__(message)
-        self.is_of_the_machine = is_of_the_machine
+        # Whether the cause was a disk, a network or a cluster, so that another try may succeed.
+        self.is_transient = is_transient
 
-    def unclaimed(self) -> BasketryError:
-        """For one that was no fault of the user's."""
+    def as_internal_error(self) -> BasketryError:
+        """Make the error to show when no caller has blamed the user's input."""
         remedy = "This is a fault in basketry: please report it, with the command."
         failed = f"The step {self.step!r} failed" if self.step else "A statement failed"
-        return BasketryError(f"{failed}: {self} {'Run it again.' if self.is_of_the_machine else remedy}")
+        return BasketryError(f"{failed}: {self} {'Run it again.' if self.is_transient else remedy}")

@@ -13,7 +13,7 @@ from pipeline.text import printable
 
 @dataclass
 class Step:
-    """A piece of work. Whoever does it says in `detail` what came of it."""
+    """A timed piece of work. The code that does it sets `detail` to a short account of the result."""
 
     title: str
     detail: str = ""
@@ -31,6 +31,8 @@ class Step:
 
 @dataclass
 class Progress:
+    """Reports steps, notices and SQL on standard error, with passwords removed."""
+
     quiet: bool = False
     show_sql: bool = False
     # The command line logs its steps to a pipe. A Python function shows them on a terminal only.
@@ -39,6 +41,7 @@ class Progress:
 
     @contextmanager
     def step(self, title: str) -> Iterator[Step]:
+        """Time the block, and show its title: beside a spinner on a terminal, or else in the log when it ends."""
         step = Step(title)
         is_live = not self.quiet and sys.stderr.isatty()
         with _spinner(step) if is_live else nullcontext():
@@ -52,11 +55,11 @@ class Progress:
 
             Console(stderr=True).print("[green]✓[/]", step.__rich__())
         elif self.logs and not self.quiet:
-            _log(f"{title}: {step.detail or 'done'} ({step.seconds:.2f} s)")
+            _write(f"{title}: {step.detail or 'done'} ({step.seconds:.2f} s)")
 
     @contextmanager
     def hushed(self) -> Iterator[None]:
-        """For work within a step that has steps of its own."""
+        """Hide the steps within the block, which are parts of a larger step."""
         before, self.quiet = self.quiet, True
         try:
             yield
@@ -64,34 +67,35 @@ class Progress:
             self.quiet = before
 
     @contextmanager
-    def part(self, heading: str) -> Iterator[None]:
-        """One of a job's steps. Its heading is logged, and goes before any error from it."""
-        if heading and not self.quiet:
-            _log(heading, is_stamped=not sys.stderr.isatty())
+    def job_step(self, heading: str) -> Iterator[None]:
+        """Log the heading of one of a job's steps, and put it before any error that the block raises."""
+        if not self.quiet:
+            _write(heading, is_stamped=not sys.stderr.isatty())
         try:
             yield
         except BasketryError as error:
-            error.args = (f"{heading}: {error}" if heading else str(error),)
+            error.args = (f"{heading}: {error}",)
             raise
 
     def tick(self, step: Step, detail: str) -> None:
-        """News from within a step, such as one pass of many."""
+        """Update the detail of a step that is still running, as after one pass of many."""
         step.detail = detail
         if self.logs and not self.quiet and not sys.stderr.isatty():
-            _log(f"{step.title}: {detail} ({step.seconds:.2f} s)")
+            _write(f"{step.title}: {detail} ({step.seconds:.2f} s)")
 
-    def say(self, text: str) -> None:
-        """A line of the log."""
+    def log(self, text: str) -> None:
+        """Write a line to the log."""
         if not self.quiet and (self.logs or sys.stderr.isatty()):
-            _log(text, is_stamped=not sys.stderr.isatty())
+            _write(text, is_stamped=not sys.stderr.isatty())
 
     def notice(self, text: str) -> None:
-        """Something that the user should know about the result. `--quiet` does not hide it."""
+        """Tell the user something about the result, once. `--quiet` does not hide it."""
         if (text := redacted(text)) not in self.notices:
             self.notices.append(text)
-            _log(f"note: {text}", is_stamped=self.logs and not sys.stderr.isatty())
+            _write(f"note: {text}", is_stamped=self.logs and not sys.stderr.isatty())
 
     def statement(self, text: str) -> None:
+        """Print a statement, if `--show-sql` was given."""
         if self.show_sql:
             print(printable(redacted(text), keep="\n") + ";\n", file=sys.stderr)
 
@@ -102,6 +106,6 @@ def _spinner(step: Step) -> AbstractContextManager[object]:
     return Console(stderr=True).status(step)  # type: ignore[arg-type]
 
 
-def _log(line: str, *, is_stamped: bool = True) -> None:
+def _write(line: str, *, is_stamped: bool = True) -> None:
     stamp = time.strftime("%Y-%m-%d %H:%M:%S ") if is_stamped else ""
     print(stamp + printable(redacted(line)), file=sys.stderr, flush=True)

@@ -1,1 +1,1 @@
-"""Running commands. `functions` is what Python programs call; it and the command line both go through `runner`."""
+"""Running commands. Python programs call `functions`, which uses `runner` and `job_runner` as the command line does."""

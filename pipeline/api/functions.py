@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 from pipeline.api import runner
 from pipeline.api.loaded import LoadedSales
 from pipeline.api.result import Result
-from pipeline.commands import COMMANDS, touches, written
+from pipeline.commands import COMMANDS, tables_by_command, tables_written
 from pipeline.commands.affinities import AffinitiesOptions
 from pipeline.commands.assign import AssignOptions
 from pipeline.commands.cluster import ClusterOptions
@@ -26,12 +26,12 @@ from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
 from pipeline.commands.rules import RulesOptions
 from pipeline.commands.segment import SegmentOptions
-from pipeline.commands.sql import SqlOptions
+from pipeline.commands.sql import SqlOptions, script_of
 from pipeline.options.common import DEFAULT_DB, Options
 from pipeline.options.jobs import RunOptions
 from pipeline.options.rows import CutOptions
 from pipeline.progress import Progress
-from pipeline.querying.answers import Frames
+from pipeline.querying import scripts
 from pipeline.results.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -40,41 +40,45 @@ if TYPE_CHECKING:
     from pipeline.recommending.recommender import Recommender
 
 P = ParamSpec("P")
-O = TypeVar("O", bound=Options)  # noqa: E741
+OptionsT = TypeVar("OptionsT", bound=Options)
 R = TypeVar("R")
 
 
-def _command(options: Callable[P, O]) -> Callable[[Callable[[O], R]], Callable[P, R]]:
-    def decorate(function: Callable[[O], R]) -> Callable[P, R]:
-        def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            return function(options(*args, **kwargs))
+def _command(options_class: Callable[P, OptionsT]) -> Callable[[Callable[[OptionsT], R]], Callable[P, R]]:
+    """Turn a function of an options object into one with the parameters, the name and the help of those options."""
 
-        call.__name__ = call.__qualname__ = options.command  # type: ignore[attr-defined]
+    def decorate(function: Callable[[OptionsT], R]) -> Callable[P, R]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            return function(_with_default_db(options_class(*args, **kwargs)))
+
+        call.__name__ = call.__qualname__ = options_class.command  # type: ignore[attr-defined]
         returns = inspect.signature(function).return_annotation
-        call.__signature__ = inspect.signature(options).replace(return_annotation=returns)  # type: ignore[attr-defined]
-        helps = (f"{field.name}: {field.metadata['help']}" for field in dataclasses.fields(options))  # type: ignore[arg-type]
-        call.__doc__ = "\n".join([options.__doc__ or "", "", *helps])
+        call.__signature__ = inspect.signature(options_class).replace(return_annotation=returns)  # type: ignore[attr-defined]
+        helps = (f"{field.name}: {field.metadata['help']}" for field in dataclasses.fields(options_class))  # type: ignore[arg-type]
+        call.__doc__ = "\n".join([options_class.__doc__ or "", "", *helps])
         return call
 
     return decorate
 
 
-def _analyse(options: Options) -> Result:
-    return Result.of(_located(options))
-
-
-def _located(options: O) -> O:
-    """Without `db`, nothing is left on disk, unless the command has nothing to work on but a database."""
+def _with_default_db(options: OptionsT) -> OptionsT:
+    """Fill in `db` if the command has nothing to work on but a database. Otherwise nothing is left on disk."""
+    if options.db or isinstance(options, RunOptions):  # A job file names its own.
+        return options
     needs_database = options.needs_database or COMMANDS[options.command].builds_on
-    return dataclasses.replace(options, db=DEFAULT_DB) if needs_database and not options.db else options
+    return dataclasses.replace(options, db=DEFAULT_DB) if needs_database else options
 
 
-def named(command: str) -> Callable[..., object]:
-    """Any command's function. Those below are spelt out for type checkers, or return something else than a result."""
-    function: Callable[..., object] = globals().get(command) or _command(COMMANDS[command].options)(_analyse)
-    return function
+def _analyse(options: Options) -> Result:
+    return Result.of(options)
 
 
+def lookup(name: str) -> object:
+    """Return a public name of this module, or make the function of a command that is not spelt out below."""
+    return globals().get(name) or _command(COMMANDS[name].options)(_analyse)
+
+
+# Type checkers know only the functions that are spelt out.
 rules = _command(RulesOptions)(_analyse)
 affinities = _command(AffinitiesOptions)(_analyse)
 compare = _command(CompareOptions)(_analyse)
@@ -91,46 +95,47 @@ distances = _command(DistancesOptions)(_analyse)
 
 @_command(LoadOptions)
 def load(options: LoadOptions) -> LoadedSales:
-    return LoadedSales.of(_located(options))
+    return LoadedSales.of(options)
 
 
 @_command(SqlOptions)
 def sql(options: SqlOptions) -> "pl.DataFrame":
-    frames = Frames()
-    runner.execute(_located(options), Progress(), start=lambda workspace, _: frames.take_from(workspace))
-    return frames.last
+    with runner.session([options], Progress()) as workspace:
+        return scripts.last_frame(workspace, script_of(options))
 
 
 @_command(ReportOptions)
 def report(options: ReportOptions) -> Path:
-    runner.execute(_located(options), Progress())
+    with runner.session([options], Progress()) as workspace:
+        runner.run_command(workspace, options)
     return Path(options.output)
 
 
 @_command(ExportOptions)
 def export(options: ExportOptions) -> None:
-    runner.execute(_located(options), Progress())[0].close()
+    with runner.session([options], Progress()) as workspace:
+        runner.run_command(workspace, options)
+    workspace.close()
 
 
 @_command(RunOptions)
 def run(options: RunOptions) -> Result:
-    steps = list[Options]()
-    workspace, runs = runner.execute(options, Progress(), start=lambda _, given: steps.extend(given))
-    last = max((at for at, step in enumerate(steps) if written(step)), default=-1)
-    wanted = steps[last].command, steps[last].name
-    done = next(
-        (
-            each
-            for each in reversed(runs)
-            if (each.options.command, each.options.name) == wanted and (last < 0 or written(each.options))
-        ),
-        None,
-    )
-    return Result(workspace, steps[last], done)
+    from pipeline.api.job_runner import run_job  # Jobs load sqlglot, which most commands do without.
+    from pipeline.jobs.reading import read_job
+
+    job = read_job(options)
+    workspace, runs = run_job(job, Progress())
+    # The result is that of the last step that stores tables or, if none does, of the last step.
+    step = next(filter(tables_written, reversed(job.steps)), job.steps[-1])
+    candidates = [each for each in runs if tables_written(each.options)] if tables_written(step) else runs
+    matches = [each for each in candidates if (each.options.command, each.options.name) == (step.command, step.name)]
+    return Result(workspace, step, matches[-1] if matches else None)
 
 
 def recommender(db: str | os.PathLike[str] = DEFAULT_DB, name: str = "main") -> "Recommender":
-    """What `affinities` stored in a database, loaded once. Call it with a basket's items."""
+    """Load what `affinities` stored in a database, and return a function from a basket's items to suggestions."""
     options = Options(db=db, name=name)
-    with closing(Workspace(Path(db).expanduser().resolve(), Progress(), touches(), writes=False)) as workspace:
+    with closing(
+        Workspace(Path(db).expanduser().resolve(), Progress(), tables_by_command(), writes=False)
+    ) as workspace:
         return Result(workspace, options, None).recommender()

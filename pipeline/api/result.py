@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
 
 from pipeline.api import runner
-from pipeline.commands import COMMANDS, written
+from pipeline.commands import COMMANDS, tables_written
 from pipeline.commands.assign import AssignOptions
 from pipeline.commands.compare import CompareOptions
 from pipeline.commands.export import ExportOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
-from pipeline.commands.sql import SqlOptions
+from pipeline.commands.sql import SqlOptions, script_of
+from pipeline.engines import failures
 from pipeline.errors import InputError
 from pipeline.options.common import Options
-from pipeline.options.fields import is_given
 from pipeline.options.rows import CutOptions
 from pipeline.progress import Progress
-from pipeline.querying import answers
+from pipeline.querying import scripts
 from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal import text
 from pipeline.results.database import key
@@ -41,11 +41,13 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 
 
-def _method(kind: Callable[P, Options]) -> Callable[Concatenate[Result, P], Result]:
-    def method(self: Result, /, *args: P.args, **kwargs: P.kwargs) -> Result:
-        return self._then(kind(*args, **kwargs))
+def _method(options_class: Callable[P, Options]) -> Callable[Concatenate[Result, P], Result]:
+    """Make the method of `Result` that runs a command on its tables."""
 
-    method.__doc__ = kind.__doc__
+    def method(self: Result, /, *args: P.args, **kwargs: P.kwargs) -> Result:
+        return self._run_next(options_class(*args, **kwargs))
+
+    method.__doc__ = options_class.__doc__
     return method
 
 
@@ -61,12 +63,12 @@ class Result:
     compare = _method(CompareOptions)
 
     def __init__(self, workspace: Workspace, options: Options, run: Run | None) -> None:
-        """With no run, it has the stored tables of a job that was not needed."""
+        """Wrap a finished run. With no run, the result shows the stored tables of a job that was not needed."""
         self._workspace = workspace
-        with runner.explained(None):
-            self._summary: Summary = runner.summary(workspace, run) if run else [runner.UNCHANGED]
-            workspace.settle()
-        self._options = Options(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Options)})
+        with failures.system_errors(None):
+            self._summary: Summary = runner.summarise(workspace, run) if run else [runner.UNCHANGED]
+            workspace.pin_versions()
+        self._options = Options(**options.common_options)
         self._command = options.command if run else ""
         #: False if `if_changed` found nothing to do.
         self.has_run = bool(run)
@@ -79,45 +81,42 @@ class Result:
 
     @classmethod
     def of(cls, options: Options, parent: Result | None = None) -> Self:
-        def start(workspace: Workspace, _: object) -> None:
+        """Run a command, and return its result. It builds on the tables of `parent`, if there is one."""
+        with runner.session([options], Progress()) as workspace:
             if parent and options.db:
                 parent._check_current(workspace.versions(), options)
             elif parent:
                 with parent._workspace.lock:
                     workspace.inherit(parent._workspace)
-
-        workspace, (run,) = runner.execute(options, Progress(), start=start)
+            run = runner.run_command(workspace, options)
         return cls(workspace, options, run)
 
     def sql(self, query: str, **frames: object) -> pl.DataFrame:
         """Ask the tables a question. Each of `frames` is a further table, under its keyword."""
-        workspace, rows = self._workspace, answers.Frames()
-        with workspace.lock, runner.explained(None), ExitStack() as stack:
+        with self._engine_in_use(), ExitStack() as stack:
             for table, frame in frames.items():
-                stack.enter_context(answers.lending(workspace, table, frame))
-            rows.take_from(workspace)
-            COMMANDS["sql"].work(workspace, SqlOptions(query, name=self._options.name))
-        return rows.last
+                stack.enter_context(scripts.temporary_table(self._workspace, table, frame))
+            return scripts.last_frame(self._workspace, script_of(SqlOptions(query, name=self._options.name)))
 
     def report(self, output: str | os.PathLike[str] = "report.html") -> Path:
         """Write the HTML report, and return its path."""
-        with self._workspace.lock, runner.explained(None):
-            runner.perform(self._workspace, self._own(ReportOptions(output=output)))
+        with self._engine_in_use():
+            runner.run_command(self._workspace, self._own(ReportOptions(output=output)))
             self._workspace.publish()
             self._workspace.finish()
         return Path(output)
 
     def export(self, to: str | os.PathLike[str], **options: Any) -> None:
         """Copy the tables to PostgreSQL, a folder or S3, as `pipeline.export` does."""
-        with self._workspace.lock, runner.explained(None):
-            runner.perform(self._workspace, self._own(ExportOptions(to=to, **options)))
+        with self._engine_in_use():
+            runner.run_command(self._workspace, self._own(ExportOptions(to=to, **options)))
 
     def recommender(self) -> Recommender:
-        """What `affinities` learnt, in memory. Call it with a basket's items."""
+        """Load what `affinities` learnt, and return a function from a basket's items to suggestions."""
         from pipeline.recommending.recommender import Recommender
 
-        with runner.explained(None), self._workspace.reading(self._options.name) as stored:
-            return Recommender(self._workspace.engine, stored)
+        with self._engine_in_use(), self._workspace.reading(self._options.name) as catalog:
+            return Recommender(self._workspace.engine, catalog)
 
     @property
     def plot(self) -> Plots:
@@ -127,12 +126,13 @@ class Result:
         return Plots(self._workspace, self._options.name)
 
     def __getattr__(self, table: str) -> pl.DataFrame:
+        """Fetch one of the tables as a frame, and keep it for the next time."""
         if table == "runs" or any(table == each.name for command in COMMANDS.values() for each in command.writes):
-            with runner.explained(None), self._workspace.reading(self._options.name) as visible:
-                if visible.has(table) or table in visible.replaced:
+            with self._engine_in_use(), self._workspace.reading(self._options.name) as catalog:
+                if catalog.has(table) or table in catalog.replaced:
                     order = sql("ORDER BY rule_id") if table == "rules" else sql("")
                     frame = self._workspace.engine.frame(
-                        sql("FROM $table $order", table=visible.require(table, ""), order=order)
+                        sql("FROM $table $order", table=catalog.require(table, ""), order=order)
                     )
                     setattr(self, table, frame)
                     return frame
@@ -149,29 +149,37 @@ class Result:
 
         return summary_html(self._summary)
 
-    def _then(self, options: Options) -> Result:
+    def _run_next(self, options: Options) -> Result:
+        """Run a command that builds on this result, and return a new result."""
         if options.db or options.name != Options.name:
             raise InputError("A result's methods use its own db and name. For others, call the function in `pipeline`.")
         options = self._own(options)
         if isinstance(options, RecommendOptions) and self._command in ("rules", "affinities"):
             options = dataclasses.replace(options, using=options.using or self._command)
-        if written(options):
+        if tables_written(options):
             return Result.of(options, self)
-        with self._workspace.lock, runner.explained(None):
+        with self._engine_in_use():
             self._workspace.progress.notices.clear()
-            return Result(self._workspace, options, runner.perform(self._workspace, options))
+            return Result(self._workspace, options, runner.run_command(self._workspace, options))
 
-    def _check_current(self, present: Versions, options: Options) -> None:
+    def _check_current(self, current: Versions, options: Options) -> None:
         """Refuse to build on this result's tables if a later run has replaced them in the database."""
         bases = [key(options.name, table.name) for table in COMMANDS[options.command].builds_on]
         if options.uses_loaded_sales:
-            bases += [at for at in present if at[1] == SALES_LINES.name]
-        for at in bases:
-            if (own := (self._workspace.settled or {}).get(at)) and at in present and present[at] != own:
-                remedy = "Use what that call returned" if present[at][2] == "load" else "Give each a name="
-                raise InputError(f"A later `{present[at][2]}` has replaced this result in {options.db}. {remedy}.")
+            bases += [(schema, table) for schema, table in current if table == SALES_LINES.name]
+        pinned = self._workspace.pinned_versions or {}
+        for base in bases:
+            if base in pinned and base in current and current[base] != pinned[base]:
+                command = current[base].command
+                remedy = "Use what that call returned" if command == "load" else "Give each a name="
+                raise InputError(f"A later `{command}` has replaced this result in {options.db}. {remedy}.")
 
     def _own(self, options: Options) -> Options:
-        """The options, with this result's own where they have none."""
-        unset = [field.name for field in dataclasses.fields(Options) if not is_given(options, field.name)]
-        return dataclasses.replace(options, **{each: getattr(self._options, each) for each in unset})
+        """Fill in the options of every command that were not given, such as `db`, from this result's."""
+        return dataclasses.replace(options, **self._options.common_options | options.common_options)
+
+    @contextmanager
+    def _engine_in_use(self) -> Iterator[None]:
+        """Keep other threads off the engine within the block, and explain what the system refuses."""
+        with self._workspace.lock, failures.system_errors(None):
+            yield

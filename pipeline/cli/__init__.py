@@ -14,7 +14,7 @@ from pipeline.cli import help
 from pipeline.commands import COMMANDS
 from pipeline.errors import BasketryError
 from pipeline.options.common import DEFAULT_DB, Options
-from pipeline.options.fields import SWITCH, flag
+from pipeline.options.fields import SWITCH, flag, kind_of
 from pipeline.options.jobs import RunOptions
 from pipeline.secrets import redacted
 from pipeline.text import printable
@@ -31,8 +31,8 @@ def main() -> None:
     try:
         sys.exit(basketry(prog_name="basketry", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show(said := io.StringIO())
-        print(printable(redacted(said.getvalue()), keep="\n"), end="", file=sys.stderr)  # It may repeat an argument.
+        error.show(message := io.StringIO())
+        print(printable(redacted(message.getvalue()), keep="\n"), end="", file=sys.stderr)  # It may repeat an argument.
         sys.exit(error.exit_code)
     except click.Abort:
         sys.exit("Aborted!")
@@ -41,46 +41,51 @@ def main() -> None:
         sys.exit(error.exit_status)
 
 
-class _Commands(click.Group):
-    """Only the command that is called has its parameters built."""
+class _LazyGroup(click.Group):
+    """A group that builds the parameters of only the command that is called."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(kinds())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _command(kinds()[cmd_name]) if cmd_name in kinds() else None
+        return _click_command(kinds()[cmd_name]) if cmd_name in kinds() else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         help.write_commands(formatter, kinds().values())
 
 
 def kinds() -> dict[str, type[Options]]:
-    """Each command's class of options."""
+    """Return each command's class of options, by the command's name."""
     return {name: command.options for name, command in COMMANDS.items()} | {RunOptions.command: RunOptions}
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__)
 def basketry() -> None:
     """Market-basket analysis and clustering, from a sales table to a database that you can query."""
 
 
-def _command(kind: type[Options]) -> click.Command:
+def _click_command(options_class: type[Options]) -> click.Command:
     def run(**given: Any) -> None:
         values = {key: value for key, value in given.items() if value is not None and value != ()}
-        options = kind(**values if kind is RunOptions else {"db": DEFAULT_DB, **values})
-        from pipeline.cli import running
+        if options_class is not RunOptions:  # A job file names its own.
+            values.setdefault("db", DEFAULT_DB)
+        options = options_class(**values)
+        from pipeline.cli import running  # It loads DuckDB, which --help and a wrong call do without.
 
-        running.run(options)
+        if isinstance(options, RunOptions):
+            running.run_job(options)
+        else:
+            running.run_command(options)
 
-    parameters = [_parameter(field) for fields in help.sections(kind).values() for field in fields]
-    command = help.Command(kind.command, callback=run, params=parameters, help=kind.__doc__)
-    command.kind = kind
+    parameters = [_click_parameter(field) for fields in help.sections(options_class).values() for field in fields]
+    command = help.SectionedCommand(options_class.command, callback=run, params=parameters, help=options_class.__doc__)
+    command.options_class = options_class
     return command
 
 
-def _parameter(field: dataclasses.Field[Any]) -> click.Parameter:
-    kind = field.metadata["kind"]
+def _click_parameter(field: dataclasses.Field[Any]) -> click.Parameter:
+    kind = kind_of(field)
     if not field.kw_only:
         return click.Argument([field.name], nargs=-1 if kind.repeats else 1, required=False)
     if kind is SWITCH:

@@ -1,6 +1,7 @@
 """How `--help` is laid out: commands by topic, each with an example, and a command's own options first."""
 
 import dataclasses
+import inspect
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
@@ -8,53 +9,63 @@ from typing import Any
 import click
 
 from pipeline.options.common import Options, SourceOptions
-from pipeline.options.fields import flag
+from pipeline.options.fields import flag, kind_of
 from pipeline.options.sales import ROLES
 
-_FIRST = (*ROLES, "id", "features")
+_COLUMN_OPTIONS = (*ROLES, "id", "features")
 OWN, READING, SHARED = "Options", "Reading the source", "Options of every command"
 
 
-def example(kind: type[Options]) -> str:
-    return f"basketry {kind.command} {kind.example}".strip()
+def example(options_class: type[Options]) -> str:
+    return f"basketry {options_class.command} {options_class.example}".strip()
 
 
-def sections(kind: type[Options]) -> dict[str, list[dataclasses.Field[Any]]]:
-    order = [key for base in kind.__mro__ for key in vars(base).get("__annotations__", {})]
-    declared = sorted(dataclasses.fields(kind), key=lambda it: [*_FIRST, *order].index(it.name))
-    shared, reading = ({field.name for field in dataclasses.fields(base)} for base in (Options, SourceOptions))
-    titles = dict.fromkeys(reading if issubclass(kind, SourceOptions) else (), READING) | dict.fromkeys(shared, SHARED)
-    return {title: [it for it in declared if titles.get(it.name, OWN) == title] for title in (OWN, READING, SHARED)}
+def sections(options_class: type[Options]) -> dict[str, list[dataclasses.Field[Any]]]:
+    """Group a command's options under their headings. Columns come first, and then a subclass's before its bases'."""
+    order = [*_COLUMN_OPTIONS, *(key for base in options_class.__mro__ for key in inspect.get_annotations(base))]
+    headings = {}
+    if issubclass(options_class, SourceOptions):
+        headings = {field.name: READING for field in dataclasses.fields(SourceOptions)}
+    headings |= {field.name: SHARED for field in dataclasses.fields(Options)}
+    groups: dict[str, list[dataclasses.Field[Any]]] = {OWN: [], READING: [], SHARED: []}
+    for field in sorted(dataclasses.fields(options_class), key=lambda field: order.index(field.name)):
+        groups[headings.get(field.name, OWN)].append(field)
+    return groups
 
 
 def form(field: dataclasses.Field[Any]) -> str:
-    return f"{flag(field.name)} {field.metadata['kind'].metavar}".strip() if field.kw_only else field.name.upper()
+    """Write an option as it is typed, such as `--top N`."""
+    return f"{flag(field.name)} {kind_of(field).metavar}".strip() if field.kw_only else field.name.upper()
 
 
 def meaning(field: dataclasses.Field[Any]) -> str:
+    """Return an option's help, with its default."""
     has_default = field.default is not None and field.default is not False
-    return str(field.metadata["help"]) + f" [default: {field.default}]" * has_default
+    text: str = field.metadata["help"]
+    return f"{text} [default: {field.default}]" if has_default else text
 
 
-def write_commands(formatter: click.HelpFormatter, kinds: Iterable[type[Options]]) -> None:
-    for topic, members in groupby(kinds, key=lambda kind: kind.topic):
+def write_commands(formatter: click.HelpFormatter, options_classes: Iterable[type[Options]]) -> None:
+    for topic, members in groupby(options_classes, key=lambda options_class: options_class.topic):
         with formatter.section(topic):
-            for kind in members:
-                formatter.write_dl([(kind.command.ljust(10), kind.__doc__ or "")])
-                formatter.write(f"{'':16}{example(kind)}\n")  # Unwrapped, so that it can be copied.
+            for options_class in members:
+                formatter.write_dl([(options_class.command.ljust(10), options_class.__doc__ or "")])
+                formatter.write(f"{'':16}{example(options_class)}\n")  # Unwrapped, so that it can be copied.
     formatter.write_paragraph()
     formatter.write_text(
         "The examples use the columns of the sample, data/sales.csv. For more: basketry COMMAND --help"
     )
 
 
-class Command(click.Command):
-    kind: type[Options]
+class SectionedCommand(click.Command):
+    """A command whose help has an example, and its options under headings."""
+
+    options_class: type[Options]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Example"):
-            formatter.write(f"  {example(self.kind)}\n")
-        for title, fields in sections(self.kind).items():
+            formatter.write(f"  {example(self.options_class)}\n")
+        for title, fields in sections(self.options_class).items():
             if fields:
                 with formatter.section(title):
                     formatter.write_dl([(form(field), meaning(field)) for field in fields])

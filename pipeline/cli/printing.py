@@ -1,4 +1,4 @@
-"""Summaries and query results on standard output."""
+"""Printing summaries and a query's rows on standard output."""
 
 import json
 import math
@@ -16,35 +16,36 @@ from pipeline.reporting.grid import Grid, Summary
 from pipeline.reporting.terminal import text
 from pipeline.text import counted, printable
 
-_BATCH = 50_000
-_FIGURES = (int, float, Decimal)
+_BATCH_ROWS = 50_000
+_NUMBER_TYPES = (int, float, Decimal)
 
 
-def summary(parts: Summary) -> None:
+def print_summary(parts: Summary) -> None:
     print(text.text(parts, shutil.get_terminal_size().columns if sys.stdout.isatty() else None))
 
 
-def rows(relation: duckdb.DuckDBPyRelation, style: str, out: TextIO, scratch: Path) -> None:
-    """`out` is standard output, or a file that will be copied to it."""
-    if style == "csv":
-        _csv(relation, out, scratch / "answer.csv")
-    elif style == "json":
-        _json(relation, out)
+def print_rows(relation: duckdb.DuckDBPyRelation, format: str, scratch: Path, out: TextIO | None = None) -> None:
+    """Print a query's rows as a table, CSV or JSON, to standard output or to a file that will be copied there."""
+    out = out or sys.stdout
+    if format == "csv":
+        _print_csv(relation, out, scratch / "answer.csv")
+    elif format == "json":
+        _print_json(relation, out)
     elif relation.columns == ["explain_key", "explain_value"]:
         print(*(printable(plan, keep="\n") for _, plan in relation.fetchall()), sep="\n", file=out)
     else:
-        _table(relation, out)
+        _print_table(relation, out)
 
 
-def _csv(relation: duckdb.DuckDBPyRelation, out: TextIO, path: Path) -> None:
+def _print_csv(relation: duckdb.DuckDBPyRelation, out: TextIO, path: Path) -> None:
     relation.write_csv(str(path), header=True)
     out.flush()
     with path.open("rb") as file:
-        shown = (printable(line.decode(), keep="\n").encode() for line in file) if sys.stdout.isatty() else file
-        out.buffer.writelines(shown)
+        lines = (printable(line.decode(), keep="\n").encode() for line in file) if sys.stdout.isatty() else file
+        out.buffer.writelines(lines)
 
 
-def _json(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
+def _print_json(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
     columns = relation.project("*").columns if len(set(relation.columns)) < len(relation.columns) else relation.columns
     opening = "["
     for batch in _batches(relation):
@@ -55,6 +56,7 @@ def _json(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
 
 
 def _jsonable(value: Any) -> Any:
+    """Convert a value to one that JSON holds without loss."""
     match value:
         case float() if not math.isfinite(value):
             return json.dumps(value)  # JSON has no such numbers, so they are the strings "Infinity" and "NaN".
@@ -70,11 +72,15 @@ def _jsonable(value: Any) -> Any:
             return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def _table(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
+def _print_table(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
     total = 0
     for batch in _batches(relation):
-        words = [at for at in range(len(relation.columns)) if not any(type(row[at]) in _FIGURES for row in batch)]
-        grid = Grid("", relation.columns, [[_cell(value) for value in row] for row in batch], words)
+        text_columns = [
+            index
+            for index in range(len(relation.columns))
+            if not any(type(row[index]) in _NUMBER_TYPES for row in batch)
+        ]
+        grid = Grid("", relation.columns, [[_format_cell(value) for value in row] for row in batch], text_columns)
         print(*text.lines(grid, has_header=not total), sep="\n", file=out)
         total += len(batch)
     if not total:
@@ -82,7 +88,7 @@ def _table(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
     print(f"({counted(total, 'row')})", file=out)
 
 
-def _cell(value: Any) -> str:
+def _format_cell(value: Any) -> str:
     match value:
         case None:
             return "NULL"
@@ -91,12 +97,12 @@ def _cell(value: Any) -> str:
         case float():
             return f"{value:.2f}" if 1e4 <= abs(value) < 1e15 else f"{value:.6g}"
         case list():
-            return "[" + ", ".join(map(_cell, value)) + "]"
+            return "[" + ", ".join(map(_format_cell, value)) + "]"
         case _:
             return str(value)
 
 
 def _batches(relation: duckdb.DuckDBPyRelation) -> Iterator[list[tuple[Any, ...]]]:
-    every = relation.iter_rows()
-    while batch := list(islice(every, _BATCH)):
+    rows = relation.iter_rows()
+    while batch := list(islice(rows, _BATCH_ROWS)):
         yield batch

@@ -1,4 +1,4 @@
-"""Running a command, or a job's steps, and printing what came of them."""
+"""Running a command or a job from the command line, and printing the results."""
 
 import os
 import shutil
@@ -21,35 +21,50 @@ from pipeline.results.runs import Run
 from pipeline.results.workspace import Workspace
 
 
-def run(options: Options) -> None:
-    """Summaries, and a job's rows, wait for publishing, so that a job that fails has printed no results."""
-    said: list[Summary | TextIO] = []
+def run_command(options: Options) -> None:
+    """Run one command. Its summary is printed only once its tables are published."""
+    _limit_polars_threads([options])
+    with runner.session([options], Progress(logs=True), printing.print_rows) as workspace:
+        summary = _summary_to_print(workspace, runner.run_command(workspace, options))
+    workspace.close()
+    if summary:
+        printing.print_summary(summary)
 
-    def held_back(folder: Path) -> TextIO:
-        file = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=folder))  # noqa: SIM115
-        said.append(file)
-        return file
 
-    def start(workspace: Workspace, steps: Sequence[Options]) -> None:
-        if threads := [step.threads for step in steps if step.threads]:
-            os.environ["POLARS_MAX_THREADS"] = str(min(threads))  # Polars reads this once, when it is first imported.
+def run_job(options: RunOptions) -> None:
+    """Run a job. Summaries and rows are printed only at the end, so that a job that fails has printed no results."""
+    from pipeline.api import job_runner  # Jobs load sqlglot, which most commands do without.
+    from pipeline.jobs.reading import read_job
 
-        def deliver(rows: DuckDBPyRelation, style: str) -> None:
-            scratch = workspace.engine.scratch
-            printing.rows(rows, style, held_back(scratch) if isinstance(options, RunOptions) else sys.stdout, scratch)
+    pending: list[Summary | TextIO] = []
 
-        workspace.deliver = deliver
+    def buffer_rows(rows: DuckDBPyRelation, format: str, scratch: Path) -> None:
+        file = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=scratch))  # noqa: SIM115
+        pending.append(file)
+        printing.print_rows(rows, format, scratch, file)
 
-    def after(workspace: Workspace, finished: Run, heading: str) -> None:
-        is_wanted = not finished.options.quiet or finished.outcome.answer is not None
-        if is_wanted and (summary := runner.summary(workspace, finished)):
-            said.append([f"== {heading}", *summary, ""] if heading else summary)
+    def buffer_summary(workspace: Workspace, run: Run, heading: str) -> None:
+        if summary := _summary_to_print(workspace, run):
+            pending.append([f"== {heading}", *summary, ""])
 
+    job = read_job(options)
+    _limit_polars_threads(job.steps)
     with ExitStack() as stack:
-        runner.execute(options, Progress(logs=True), start=start, after=after)[0].close()
-        for each in said:
-            if isinstance(each, list):
-                printing.summary(each)
+        workspace, _ = job_runner.run_job(job, Progress(logs=True), buffer_rows, buffer_summary)
+        workspace.close()
+        for output in pending:
+            if isinstance(output, list):
+                printing.print_summary(output)
             else:
-                each.seek(0)
-                shutil.copyfileobj(each, sys.stdout)
+                output.seek(0)
+                shutil.copyfileobj(output, sys.stdout)
+
+
+def _summary_to_print(workspace: Workspace, run: Run) -> Summary:
+    """Summarise the run. `--quiet` hides a summary, unless that is the only place where its rows are shown."""
+    return [] if run.options.quiet and run.outcome.answer is None else runner.summarise(workspace, run)
+
+
+def _limit_polars_threads(steps: Sequence[Options]) -> None:
+    if threads := [step.threads for step in steps if step.threads]:
+        os.environ["POLARS_MAX_THREADS"] = str(min(threads))  # Polars reads this once, when it is first imported.

@@ -27,10 +27,11 @@ _MODULES = (
 COMMANDS: dict[str, Command[Any]] = {each: importlib.import_module(f"{__name__}.{each}").COMMAND for each in _MODULES}
 
 
-def written(options: Options) -> list[str]:
-    return COMMANDS[options.command].written(options)
+def tables_written(options: Options) -> list[str]:
+    """List the tables that this call may write. With none, it leaves the database alone."""
+    return [table.name for table in COMMANDS[options.command].writes] if options.is_stored else []
 
 
-def touches() -> dict[str, list[str]]:
-    """For each command, the tables that it writes or removes."""
+def tables_by_command() -> dict[str, list[str]]:
+    """List, for each command, the tables that it writes or removes."""
     return {name: [table.name for table in (*each.writes, *each.outdates)] for name, each in COMMANDS.items()}

@@ -1,4 +1,4 @@
-"""`export`"""
+"""The `export` command."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from pipeline import store
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.options.common import Options
-from pipeline.options.fields import FILE, Kind, Names, choice, names, option, text
+from pipeline.options.fields import Kind, Names, Resource, choice, names, option, path, text
 from pipeline.results.runs import Outcome
 from pipeline.sources.source import located
 
 if TYPE_CHECKING:
-    from pipeline.exporting.run import ExportRequest
+    from pipeline.exporting.run import Destination
     from pipeline.results.workspace import Workspace
 
 
@@ -29,7 +29,7 @@ class ExportOptions(Options):
 
     to: str | os.PathLike[str] | None = option(
         None,
-        Kind("PLACE", "a folder or an address", FILE.convert),
+        path("PLACE", "a folder or an address", Resource.DESTINATION),
         "A postgresql:// URL, a folder or an s3:// address.",
     )
     schema: str | None = option(
@@ -44,6 +44,11 @@ class ExportOptions(Options):
     )
     format: str = option("parquet", choice("parquet", "csv"), "The kind of files.")
 
+    @property
+    def named_tables(self) -> list[tuple[str, str]]:
+        # rule_items is not stored. An export makes it from the rules.
+        return [("", table) for table in names(self.tables) if table != "rule_items"]
+
     def check_together(self) -> None:
         if not self.to:
             raise InputError("Say where the tables go, with --to: a postgresql:// URL, a folder or an s3:// address.")
@@ -53,14 +58,16 @@ class ExportOptions(Options):
             raise InputError("--format is for files. Leave it out for PostgreSQL.")
 
 
-def _wanted(options: ExportOptions) -> ExportRequest:
-    from pipeline.exporting.run import ExportRequest
+def _destination(workspace: Workspace, options: ExportOptions) -> Destination:
+    from pipeline.exporting.folder import Folder
+    from pipeline.exporting.server import ServerSchema
 
-    place, own = located(options.to), "basketry" if options.name == "main" else f"basketry_{options.name.lower()}"
-    folder = "/".join(filter(None, [store.absolute(place.paths[0]).rstrip("/"), options.schema])) if place.paths else ""
-    return ExportRequest(
-        options.name, names(options.tables), place.postgres, folder, options.schema or own, options.format
-    )
+    place = located(options.to)
+    if place.postgres:
+        default = "basketry" if options.name == "main" else f"basketry_{options.name.lower()}"
+        return ServerSchema(workspace.engine, place.postgres, options.schema or default)
+    folder = "/".join(filter(None, [store.absolute(place.paths[0]).rstrip("/"), options.schema]))
+    return Folder(workspace.engine, folder, options.format)
 
 
 def work(workspace: Workspace, options: ExportOptions) -> Outcome:
@@ -68,13 +75,14 @@ def work(workspace: Workspace, options: ExportOptions) -> Outcome:
     from pipeline.exporting.run import export
 
     declared = {table.name: table for command in COMMANDS.values() for table in command.writes}
-    return Outcome(remarks=export(workspace, _wanted(options), declared))
+    destination = _destination(workspace, options)
+    return Outcome(remarks=export(workspace, options.name, names(options.tables), destination, declared))
 
 
-def is_delivered(workspace: Workspace, options: ExportOptions) -> bool:
-    from pipeline.exporting.run import is_there
+def is_exported(workspace: Workspace, options: ExportOptions) -> bool:
+    from pipeline.exporting.run import is_up_to_date
 
-    return is_there(workspace, _wanted(options))
+    return is_up_to_date(workspace, options.name, names(options.tables), _destination(workspace, options))
 
 
-COMMAND = Command(ExportOptions, work, lambda finished: [], is_delivered=is_delivered)
+COMMAND = Command(ExportOptions, work, lambda finished: [], is_exported=is_exported)

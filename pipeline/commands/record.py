@@ -15,23 +15,19 @@ from pipeline.results.schema import Table
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
 
-Given = TypeVar("Given", bound=Options)
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 @dataclass(frozen=True)
-class Command(Generic[Given]):
-    options: type[Given]
-    # It stages its tables in the workspace. It imports what it needs, so that no other command waits for that.
-    work: Callable[[Workspace, Given], Outcome]
+class Command(Generic[OptionsT]):
+    options: type[OptionsT]
+    # Stages the command's tables in the workspace. It imports what it needs, so that no other command waits for that.
+    work: Callable[[Workspace, OptionsT], Outcome]
     summary: Callable[[Finished], Summary]
     writes: Sequence[Table] = ()
-    # The tables that its new result makes stale, and that go unless it has written them again.
+    # The tables that a new result makes stale. They are removed unless the command has written them again.
     outdates: Sequence[Table] = ()
-    # The stored tables of which it needs one.
+    # The command needs at least one of these tables to be stored already.
     builds_on: Sequence[Table] = ()
-    # For a command that sends published results elsewhere: whether they are there. In a job it runs last.
-    is_delivered: Callable[[Workspace, Given], bool] | None = None
-
-    def written(self, options: Given) -> list[str]:
-        """The tables that this call may write. With none, it leaves the database alone."""
-        return [table.name for table in self.writes if options.is_stored]
+    # Set for a command that copies published results elsewhere, which a job runs last. Tells whether they are there.
+    is_exported: Callable[[Workspace, OptionsT], bool] | None = None

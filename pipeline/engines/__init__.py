@@ -26,7 +26,7 @@ class WorkingTable(Sql):
 class Engine(Protocol):
     """The operations that reading and mining need. Every query arrives in DuckDB's dialect.
 
-    What grows with the sales is on the engine, and all else in `local`. A query on the engine may name tables of both.
+    Tables that grow with the sales are on the engine, and all others in `local`. A query may name tables of both.
     """
 
     progress: Progress
@@ -49,7 +49,7 @@ class Engine(Protocol):
         """Give the query a name."""
 
     def spread(self, table: WorkingTable) -> WorkingTable:
-        """Say that each of a finished table's rows will be much work, so that all cores should share even a few."""
+        """Let all cores share the rows of a finished table, however few they are, since each will be much work."""
 
     def rows(self, query: Sql) -> list[tuple[Any, ...]]:
         """Fetch a small result."""
@@ -58,16 +58,16 @@ class Engine(Protocol):
         """Fetch a result of one row."""
 
     def columns(self, query: Sql) -> dict[str, str]:
-        """The names of a query's columns, and their types as DuckDB calls them, without running it."""
+        """Return the names of a query's columns, and their types as DuckDB calls them, without running it."""
 
     def fetched(self, query: Sql) -> Sql:
-        """A query for `local` that gives the same rows. It is good until the next one is asked for."""
+        """Make the rows available to `local`, and return a query for them there. It is valid until the next call."""
 
     def drop(self, *tables: str) -> None:
         """Free working tables."""
 
     def counting_in_arrays(self) -> AbstractContextManager[int]:
-        """Within this, a GROUP BY whose keys fit the given number of bits counts in an array, with no hashing."""
+        """Yield a number of bits. Within the block, a GROUP BY whose keys fit them uses an array, and no hashing."""
 
 
 def create_in_parts(engine: Engine, name: str, parts: Iterable[Sql]) -> WorkingTable:

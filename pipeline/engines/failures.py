@@ -1,4 +1,4 @@
-"""An engine's exceptions, as errors whose types say what went wrong. No other code looks into a message."""
+"""Translating DuckDB's and the system's exceptions into our errors. No other code looks into DuckDB's messages."""
 
 import errno
 import json
@@ -13,8 +13,8 @@ import duckdb
 from pipeline.errors import BasketryError, InputError, StatementError
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_WHILE_WRITING = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
-_IN_STREAMS = {"Out of Memory": duckdb.OutOfMemoryException, "IO": duckdb.IOException}
+_WRITE_ERRORS = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
+_STREAM_ERRORS = {"Out of Memory": duckdb.OutOfMemoryException, "IO": duckdb.IOException}
 
 
 class UnknownNameError(StatementError):
@@ -30,7 +30,8 @@ class OpenHereError(LockedError):
 
 
 @contextmanager
-def explained(scratch: Path) -> Iterator[None]:
+def duckdb_errors(scratch: Path) -> Iterator[None]:
+    """Translate the exceptions that DuckDB raises within the block."""
     try:
         yield
     except duckdb.InterruptException:
@@ -41,15 +42,36 @@ def explained(scratch: Path) -> Iterator[None]:
             raise KeyboardInterrupt from None
         raise
     except UnicodeDecodeError as error:  # DuckDB's message quotes bytes that are no text.
-        raise StatementError(_gist(_fields(error.object.decode(errors="replace"))["exception_message"])) from None
+        raise StatementError(
+            _shorten(_parse_record(error.object.decode(errors="replace"))["exception_message"])
+        ) from None
     except OSError as error:  # What fails in the middle of a stream comes through Arrow, with its type in its record.
-        if not (kind := _fields(str(error)).get("exception_type")):
+        if not (kind := _parse_record(str(error)).get("exception_type")):
             raise
         if kind.upper() == "INTERRUPT":
             raise KeyboardInterrupt from None
-        raise _typed(_IN_STREAMS.get(kind, duckdb.Error)(str(error)), scratch) from None
+        raise _translate(_STREAM_ERRORS.get(kind, duckdb.Error)(str(error)), scratch) from None
     except duckdb.Error as error:
-        raise _typed(error, scratch) from None  # DuckDB's own message may quote a statement, and so a password.
+        raise _translate(error, scratch) from None  # DuckDB's own message may quote a statement, and so a password.
+
+
+@contextmanager
+def system_errors(db: Path | None) -> Iterator[None]:
+    """Translate what the system refuses, and any failed statement that no caller has blamed on the user's input."""
+    try:
+        yield
+    except StatementError as error:
+        raise error.as_internal_error() from error
+    except MemoryError:
+        raise _no_memory() from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        if error.errno in _NO_SPACE:
+            raise _no_space(Path(error.filename or db or ".").absolute()) from None
+        is_wrong_path = isinstance(error, PermissionError | FileNotFoundError | IsADirectoryError)
+        problem = f"{error.filename or 'A file'}: {error.strerror or error}. Check the path and its permissions."
+        raise (InputError if is_wrong_path else BasketryError)(problem) from None
 
 
 @contextmanager
@@ -62,54 +84,50 @@ def blaming(culprit: str, remedy: str = "") -> Iterator[None]:
 
 
 def tidying() -> AbstractContextManager[None]:
-    """For clean-up after a failure, which must not hide that failure behind its own."""
+    """Ignore failed statements within the block, so that clean-up cannot hide the failure that led to it."""
     return suppress(duckdb.Error, StatementError)
 
 
-def is_no_space(error: OSError) -> bool:
-    return error.errno in _NO_SPACE
-
-
-def no_space(scratch: Path) -> BasketryError:
+def _no_space(scratch: Path) -> BasketryError:
     return BasketryError(f"There is no room to write in {scratch.parent}. Free some space there, or use another disk.")
 
 
-def no_memory() -> BasketryError:
+def _no_memory() -> BasketryError:
     return BasketryError(
         "The work ran out of memory, or of disk to spill to. Raise --memory-limit, lower --threads, or free some space."
     )
 
 
-def _typed(error: duckdb.Error, scratch: Path) -> BasketryError:
-    fields = _fields(str(error))
-    code, gist = int(fields.get("errno") or 0), _gist(fields["exception_message"])
-    if isinstance(error, _WHILE_WRITING):  # These have the system's words for the cause, but not always its number.
-        code = code or next((each for each in _NO_SPACE if os.strerror(each) in gist), 0)
+def _translate(error: duckdb.Error, scratch: Path) -> BasketryError:
+    record = _parse_record(str(error))
+    code, message = int(record.get("errno") or 0), _shorten(record["exception_message"])
+    if isinstance(error, _WRITE_ERRORS):  # These have the system's words for the cause, but not always its number.
+        code = code or next((each for each in _NO_SPACE if os.strerror(each) in message), 0)
     if code in _NO_SPACE:
-        return no_space(scratch)
+        return _no_space(scratch)
     if isinstance(error, duckdb.OutOfMemoryException):
-        return no_memory()
+        return _no_memory()
     if isinstance(error, duckdb.ResourceInUseException):
-        return OpenHereError(gist)
+        return OpenHereError(message)
     if code == errno.EAGAIN:
-        return LockedError(gist)
+        return LockedError(message)
     if isinstance(error, duckdb.CatalogException):
-        return UnknownNameError(gist)
-    return StatementError(gist, is_of_the_machine=isinstance(error, (duckdb.IOException, duckdb.FatalException)))
+        return UnknownNameError(message)
+    return StatementError(message, is_transient=isinstance(error, (duckdb.IOException, duckdb.FatalException)))
 
 
-def _fields(message: str) -> dict[str, str]:
-    """With `errors_as_json`, an error is a record. One that another caused holds that one's record in its message."""
+def _parse_record(message: str) -> dict[str, str]:
+    """Parse the JSON record that `errors_as_json` puts in a message. The nested record of its cause takes priority."""
     if (start := message.find('{"exception_type"')) < 0:
         return {"exception_message": re.sub(r"^[\w ]+ Error: ", "", message)}
     try:
         record: dict[str, str] = json.JSONDecoder().raw_decode(message, start)[0]
     except ValueError:
         return {"exception_message": message}
-    return record | _fields(record["exception_message"])
+    return record | _parse_record(record["exception_message"])
 
 
-def _gist(message: str) -> str:
-    """One line, without DuckDB's lists of signatures and settings."""
+def _shorten(message: str) -> str:
+    """Cut a message to one line, without DuckDB's lists of signatures and settings."""
     message = " ".join(re.split(r"\n\s*(?:LINE \d+|Candidate functions|Possible fix)", message)[0].split())
     return message if message.endswith((".", "?", "!")) else message + "."

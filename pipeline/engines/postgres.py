@@ -1,4 +1,4 @@
-"""A transaction on a PostgreSQL server, and its failures in words."""
+"""Running a transaction on a PostgreSQL server, and explaining its failures."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _URL = re.compile(
     (?: \? (?P<parameters>.*) )?""",
     re.VERBOSE,
 )
-_ENCODING = (
+_ENCODING_ADVICE = (
     "In a password, characters such as @ / & = % and spaces must be percent-encoded: @ is %40. "
     "Better, put the password in ~/.pgpass."
 )
@@ -43,29 +43,31 @@ class LockTimeoutError(BasketryError):
 
 @contextmanager
 def transaction(url: str, zone: str, task: str, *, writes: bool = False) -> Iterator[Cursor]:
-    """It commits if the block ends well. The driver's exceptions are not chained, lest one should quote the URL."""
+    """Yield a cursor in a new transaction, and commit if the block ends well. `task` is what errors say was tried.
+
+    The driver's exceptions are not chained, lest one should quote the URL.
+    """
     try:
         from adbc_driver_postgresql import dbapi
     except ImportError:
         raise lacking("PostgreSQL", "postgres") from None
-    place = described(url)
+    place = display_url(url)
     try:
         connection = dbapi.connect(url)
     except dbapi.Error as error:
         if re.search(r"\bURI\b|percent-encoded", str(error)):  # libpq quotes the piece that it could not parse.
             raise InputError(
-                f"Cannot connect, as part of the URL is not valid. Check its parameters. {_ENCODING}"
+                f"Cannot connect, as part of the URL is not valid. Check its parameters. {_ENCODING_ADVICE}"
             ) from None
-        failure = f"Cannot connect to {place}: {_gist(error)}"
+        failure = f"Cannot connect to {place}: {_shorten(error)}"
         if not _is_listening(url):
             raise BasketryError(f"{failure} Check that the server is up, and its host and port.") from None
         remedy = "Check the user, password and database, in the URL, the PG* variables or ~/.pgpass."
         raise InputError(f"{failure} {remedy}") from None
     cursor = connection.cursor()
     try:
-        for statement in sql(
-            _SETTINGS, zone=zone, mode=sql("READ COMMITTED" if writes else "REPEATABLE READ, READ ONLY")
-        ).split(";"):
+        mode = sql("READ COMMITTED" if writes else "REPEATABLE READ, READ ONLY")
+        for statement in sql(_SETTINGS, zone=zone, mode=mode).split(";"):
             run(cursor, Sql(statement))
         yield cursor
         connection.commit()
@@ -74,36 +76,38 @@ def transaction(url: str, zone: str, task: str, *, writes: bool = False) -> Iter
             cursor.close()
             connection.rollback()
         except dbapi.Error:
-            lost = f"The connection to {place} was lost: {_gist(error)} Nothing was changed; run again."
+            lost = f"The connection to {place} was lost: {_shorten(error)} Nothing was changed; run again."
             raise BasketryError(lost) from None
         if getattr(error, "sqlstate", None) == _LOCK_NOT_AVAILABLE:
-            raise LockTimeoutError(f"PostgreSQL waited too long to {task}: {_gist(error)} Run again.") from None
-        raise InputError(f"PostgreSQL refused to {task}: {_gist(error)}") from None
+            raise LockTimeoutError(f"PostgreSQL waited too long to {task}: {_shorten(error)} Run again.") from None
+        raise InputError(f"PostgreSQL refused to {task}: {_shorten(error)}") from None
     finally:
         for each in (cursor, connection):
             with suppress(dbapi.Error):
                 each.close()
 
 
-def described(url: str) -> str:
-    """The URL for a message: without its password, and without its parameters, where a mistyped one may be."""
-    parts = _parts(url)
+def display_url(url: str) -> str:
+    """Write the URL for a message: without its password, and without its parameters, where a mistyped one may be."""
+    parts = _parse_url(url)
     user = f"{parts['user']}@" if parts["user"] else ""
     return f"postgresql://{user}{parts['servers']}{parts['database']}"
 
 
-def _parts(url: str) -> dict[str, str]:
-    if not (found := _URL.fullmatch(url)):
-        raise InputError(f"The URL is not valid. {_ENCODING} Write the rest as postgresql://user@host:port/database.")
-    return found.groupdict("")
+def _parse_url(url: str) -> dict[str, str]:
+    if not (match := _URL.fullmatch(url)):
+        raise InputError(
+            f"The URL is not valid. {_ENCODING_ADVICE} Write the rest as postgresql://user@host:port/database."
+        )
+    return match.groupdict("")
 
 
 def _is_listening(url: str) -> bool:
-    """The driver has one error for a server that is down and for one that said no."""
-    parts = _parts(url)
-    found = re.match(r"\[?((?<=\[)[^]]*|[^:,]*)\]?:?(\d*)", parts["servers"])
-    assert found
-    given = {"host": unquote(found[1]), "port": found[2], **dict(parse_qsl(parts["parameters"]))}
+    """Test whether the server is up, since the driver has one error for one that is down and one that said no."""
+    parts = _parse_url(url)
+    match = re.match(r"\[?((?<=\[)[^]]*|[^:,]*)\]?:?(\d*)", parts["servers"])
+    assert match
+    given = {"host": unquote(match[1]), "port": match[2], **dict(parse_qsl(parts["parameters"]))}
     host, port = (given[each] or os.environ.get(f"PG{each.upper()}", "") for each in ("host", "port"))
     if not host or host.startswith("/"):
         folders = [host] if host else ["/var/run/postgresql", "/tmp"]
@@ -118,7 +122,7 @@ def run(cursor: Cursor, statement: Sql) -> Cursor:
     return cursor
 
 
-def _gist(error: Exception) -> str:
+def _shorten(error: Exception) -> str:
     text = re.split(r"\n(?:LINE \d+|Query was)|SQLSTATE", str(error))[0]
     text = re.split(r"\[libpq\]|Failed to \w[\w ]*:|(?:ERROR|FATAL): ", text)[-1]
     return " ".join(text.split()).rstrip(" .") + "."

@@ -17,7 +17,8 @@ from pipeline.statements import Sql, aliased, cast, name, render, sql
 # A table of no more rows is sent whole to every worker that joins it, so that the other side needs no shuffle.
 _BROADCAST_ROWS = 500_000
 _TYPES = {"string": "VARCHAR", "int": "INTEGER", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMP WITH TIME ZONE"}
-_KNOWN = {
+# By a pattern in the text of a failure.
+_ADVICE = {
     r"CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND|Checkpoint block \S+ not found": (
         "Spark lost workers, and with them a working table. Nothing was stored. Run again or, to outlast any such "
         "loss, set spark.checkpoint.dir to a folder that all workers share."
@@ -30,6 +31,8 @@ _KNOWN = {
 
 
 class Spark:
+    """An `Engine` on a Spark session. It uploads the local working tables that its queries name."""
+
     memory = None
 
     def __init__(self, session: Any, local: DuckDB, checkpoint: Callable[[Any], Any]) -> None:
@@ -39,6 +42,7 @@ class Spark:
         self.progress = local.progress
         self._prefix = f"basketry_{uuid.uuid4().hex[:8]}_"
         self._numbers = itertools.count()
+        # For each working table, its name on the cluster.
         self._names: dict[str, str] = {}
         # For each table, the parts that are stored on the cluster, and their rows.
         self._parts: dict[str, list[tuple[Any, int]]] = {}
@@ -46,12 +50,12 @@ class Spark:
         self._states: dict[str, object] = {}
 
     def create(self, table: str, query: Sql) -> WorkingTable:
-        part = self._stored(query)
+        part = self._materialise(query)
         self.drop(table)
-        return self._add(table, part)
+        return self._add_part(table, part)
 
     def append(self, table: WorkingTable, query: Sql) -> WorkingTable:
-        return self._add(table, self._stored(query))
+        return self._add_part(table, self._materialise(query))
 
     def view(self, view: str, query: Sql) -> WorkingTable:
         with explained():
@@ -66,21 +70,21 @@ class Spark:
         self._states[view] = self.local.states.get(view)
 
     def named(self, frame: Any) -> Sql:
-        """A name of its own for a DataFrame."""
+        """Register a DataFrame under a new name, and return that."""
         self.register(view := f"frame_{next(self._numbers)}", frame)
         return name(view)
 
     def columns(self, query: Sql) -> dict[str, str]:
         with explained():
-            found = self._frame(query, is_shown=False).dtypes
+            types = self._frame(query, is_shown=False).dtypes
         return {
-            each: "VARCHAR[]" if kind.startswith("array") else _TYPES.get(kind, kind.upper()) for each, kind in found
+            each: "VARCHAR[]" if kind.startswith("array") else _TYPES.get(kind, kind.upper()) for each, kind in types
         }
 
     def rows(self, query: Sql) -> list[tuple[Any, ...]]:
         with explained():
-            found = self._frame(query).collect()
-        return [tuple(each.asDict() if hasattr(each, "asDict") else each for each in row) for row in found]
+            rows = self._frame(query).collect()
+        return [tuple(each.asDict() if hasattr(each, "asDict") else each for each in row) for row in rows]
 
     def row(self, query: Sql) -> tuple[Any, ...]:
         (row,) = self.rows(query)
@@ -94,7 +98,7 @@ class Spark:
 
     @contextmanager
     def setting(self, setting: str, value: str) -> Iterator[None]:
-        """The session may be the user's own, so it is left as it was found."""
+        """Change a setting within the block. The session may be the user's own, so it is left as it was found."""
         with explained():
             before = self.session.conf.get(setting)
             self.session.conf.set(setting, value)
@@ -119,36 +123,36 @@ class Spark:
     def _frame(self, query: Sql, *, is_shown: bool = True) -> Any:
         from pipeline.engines.spark_dialect import translate  # Commands that only name this class need no sqlglot.
 
-        text = translate(render(query), self._on_cluster)
+        text = translate(render(query), self._cluster_name)
         if is_shown:
             self.progress.statement(text)
         return self.session.sql(text)
 
-    def _on_cluster(self, table: str) -> str | None:
-        """A working table's name there. One that was last made in the local DuckDB is sent first."""
-        if (state := self.local.states.get(table)) and (
-            state is not self._states.get(table) or table not in self._names
-        ):
+    def _cluster_name(self, table: str) -> str | None:
+        """Return a working table's name on the cluster. One that was last made locally is uploaded first."""
+        state = self.local.states.get(table)
+        if state and (state is not self._states.get(table) or table not in self._names):
             from pyspark.sql.pandas.types import from_arrow_schema
 
             types = self.local.columns(sql("FROM $table", table=working(table)))
-            picks = [aliased(_signed(name(each), kind), each) for each, kind in types.items()]
-            with failures.explained(self.local.scratch):
+            selection = [aliased(_cast_for_spark(name(each), kind), each) for each, kind in types.items()]
+            with failures.duckdb_errors(self.local.scratch):
                 rows = self.local.relation(
-                    sql("SELECT $picks FROM $table", picks=picks, table=working(table))
+                    sql("SELECT $picks FROM $table", picks=selection, table=working(table))
                 ).to_arrow_table()
             frame = self.session.createDataFrame(rows, from_arrow_schema(rows.schema, prefer_timestamp_ntz=True))
             self.drop(table)
-            self._add(table, (frame, len(rows)))
+            self._add_part(table, (frame, len(rows)))
         return self._names.get(table)
 
-    def _stored(self, query: Sql) -> tuple[Any, int]:
-        """A checkpoint cuts the lineage, which would otherwise double with every level."""
+    def _materialise(self, query: Sql) -> tuple[Any, int]:
+        """Checkpoint the query's rows, and count them. That cuts the lineage, which would double with every level."""
         with explained():
             frame = self._checkpoint(self._frame(query))
             return frame, frame.count()
 
-    def _add(self, table: str, part: tuple[Any, int]) -> WorkingTable:
+    def _add_part(self, table: str, part: tuple[Any, int]) -> WorkingTable:
+        """Add a frame, with its number of rows, to a table, and register the union of the table's parts."""
         (parts := self._parts.setdefault(table, [])).append(part)
         whole, total = parts[0][0], sum(rows for _, rows in parts)
         for frame, _ in parts[1:]:
@@ -159,8 +163,8 @@ class Spark:
         return WorkingTable(table, total)
 
 
-def _signed(value: Sql, kind: str) -> Sql:
-    """As a type that Spark has."""
+def _cast_for_spark(value: Sql, kind: str) -> Sql:
+    """Cast a value of this DuckDB type to a type that Spark has."""
     if kind in ("UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT"):
         return cast(value, "DECIMAL(20, 0)" if kind == "UBIGINT" else "BIGINT")
     if kind in ("TIMESTAMP_NS", "TIMESTAMP_MS", "TIMESTAMP_S"):
@@ -170,6 +174,7 @@ def _signed(value: Sql, kind: str) -> Sql:
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Translate the exceptions that Spark raises within the block."""
     from py4j.protocol import Py4JError
     from pyspark.errors import AnalysisException, PySparkException
 
@@ -178,11 +183,11 @@ def explained() -> Iterator[None]:
     except (PySparkException, Py4JError) as error:
         # Java's exceptions cross to Python as a trace, in which each cause is its class and then its message.
         lines = str(error).strip().splitlines() or [type(error).__name__]
-        causes = [found.groups() for line in lines if (found := re.match(r"(?:Caused by)?: ([\w.$]+):? ?(.*)", line))]
+        causes = [match.groups() for line in lines if (match := re.match(r"(?:Caused by)?: ([\w.$]+):? ?(.*)", line))]
         if any(kind.endswith("OutOfMemoryError") for kind, _ in causes):
             raise BasketryError("Spark ran out of memory. Raise --memory-limit, or the cluster's own.") from None
-        for mark, words in _KNOWN.items():
-            if re.search(mark, str(error)):
-                raise BasketryError(words) from None
-        gist = (causes[-1][1] if causes else lines[0]).split(" SQLSTATE")[0]
-        raise StatementError(f"Spark: {gist}", is_of_the_machine=not isinstance(error, AnalysisException)) from None
+        for pattern, advice in _ADVICE.items():
+            if re.search(pattern, str(error)):
+                raise BasketryError(advice) from None
+        message = (causes[-1][1] if causes else lines[0]).split(" SQLSTATE")[0]
+        raise StatementError(f"Spark: {message}", is_transient=not isinstance(error, AnalysisException)) from None

@@ -1,4 +1,4 @@
-"""DuckDB's SQL as Spark's. sqlglot does most of it, and these rewrites bridge what it leaves as it found it."""
+"""Translating DuckDB's SQL to Spark's. sqlglot does most of it, and the rewrites here do what it leaves undone."""
 
 import re
 from collections.abc import Callable
@@ -11,21 +11,22 @@ _TYPES = {"UBIGINT": "BIGINT", "UINT": "INT", "INT128": "DECIMAL(38, 0)", "TIMES
 
 
 def translate(text: str, name_of: Callable[[str], str | None]) -> str:
-    """`name_of` gives each working table's name on the cluster."""
+    """Translate a query. `name_of` gives each working table's name on the cluster."""
     tree = sqlglot.parse_one(text, dialect="duckdb")
-    local = {cte.alias for cte in tree.find_all(exp.CTE)}
+    cte_names = {cte.alias for cte in tree.find_all(exp.CTE)}
     for table in tree.find_all(exp.Table):
-        if table.name not in local and (there := name_of(table.name)):
+        if table.name not in cte_names and (cluster_name := name_of(table.name)):
             table.set("alias", table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name)))
-            table.set("this", exp.to_identifier(there))
+            table.set("this", exp.to_identifier(cluster_name))
             table.set("db", None)
     for node in reversed(list(tree.walk())):  # Inner nodes first, so that an outer rewrite takes their results along.
-        if (new := _rewritten(node)) is not None:
+        if (new := _rewrite(node)) is not None:
             node.replace(new)
     return tree.sql("spark", pretty=True, comments=False)
 
 
-def _rewritten(node: exp.Expr) -> exp.Expr | None:
+def _rewrite(node: exp.Expr) -> exp.Expr | None:
+    """Return the node that Spark needs in place of this one. With None, it stays, perhaps changed in place."""
     match node:
         case exp.Anonymous() if node.name.lower() in _FUNCTIONS:
             return _FUNCTIONS[node.name.lower()](*node.expressions)
@@ -59,8 +60,8 @@ def _call(function: str, *arguments: exp.Expr | str | int) -> exp.Expr:
     return exp.Anonymous(this=function, expressions=[exp.convert(each, copy=True) for each in arguments])
 
 
-def _normalised(text: exp.Expr) -> exp.Expr:
-    """Spark has no such function, but it ships ICU."""
+def _nfc_normalize(text: exp.Expr) -> exp.Expr:
+    """Normalise text to NFC. Spark has no such function, but it ships ICU."""
     composed = _call("JAVA_METHOD", "com.ibm.icu.text.Normalizer", "compose", text, exp.false())
     return exp.case().when(text.is_(exp.null()).not_(), composed)
 
@@ -68,6 +69,6 @@ def _normalised(text: exp.Expr) -> exp.Expr:
 _FUNCTIONS: dict[str, Callable[..., exp.Expr]] = {
     "list_position": lambda items, item: exp.cast(_call("ARRAY_POSITION", items, item), "INT"),
     "strlen": lambda text: _call("OCTET_LENGTH", text),
-    "nfc_normalize": _normalised,
+    "nfc_normalize": _nfc_normalize,
     "error": lambda message: _call("RAISE_ERROR", message),
 }

@@ -1,4 +1,4 @@
-"""Arrow batches that wait outside the database, and the way between them and NumPy with no copy."""
+"""Keeping Arrow batches outside the database, and converting between Arrow and NumPy without a copy."""
 
 import uuid
 from collections.abc import Callable, Iterator
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 @dataclass
 class Spool:
-    """Batches in order: in memory while there is room, and then in files."""
+    """A list of batches, which are kept in memory while there is room, and then in files."""
 
     scratch: Path
+    # The bytes that may still be kept in memory.
     room: int
     _parts: list[pa.RecordBatch | Path] = field(default_factory=list)
 
@@ -30,7 +31,7 @@ class Spool:
             file.write_batch(batch)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        """A file is mapped only while its batch is in use, so a pass over many holds few."""
+        """Yield the batches in order. A file is mapped only while its batch is in use, so a pass holds few."""
         for part in self._parts:
             yield pa.ipc.open_file(pa.memory_map(str(part))).get_batch(0) if isinstance(part, Path) else part
 
@@ -39,23 +40,23 @@ class Spool:
 class Stream:
     """Batches that DuckDB can scan any number of times."""
 
-    # It gives at least one.
+    # Starts a pass over the batches, of which there must be at least one.
     batches: Callable[[], Iterator[pa.RecordBatch]]
-    # DuckDB keeps only the text of what stops a scan, so a Ctrl-C or a lost file is noted here.
-    stops: list[BaseException] = field(default_factory=list)
+    # DuckDB keeps only the text of what errors a scan, so a Ctrl-C or a lost file is noted here.
+    errors: list[BaseException] = field(default_factory=list)
 
     @cached_property
     def schema(self) -> pa.Schema:
         return next(self.batches()).schema
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return pa.RecordBatchReader.from_batches(self.schema, self._watched()).__arrow_c_stream__()
+        return pa.RecordBatchReader.from_batches(self.schema, self._note_errors()).__arrow_c_stream__()
 
-    def _watched(self) -> Iterator[pa.RecordBatch]:
+    def _note_errors(self) -> Iterator[pa.RecordBatch]:
         try:
             yield from self.batches()
-        except (KeyboardInterrupt, MemoryError, OSError) as stop:
-            self.stops.append(stop)
+        except (KeyboardInterrupt, MemoryError, OSError) as error:
+            self.errors.append(error)
             raise
 
 
@@ -66,5 +67,5 @@ def to_arrow(values: NDArray[Any]) -> pa.Array:
 
 
 def to_numpy(values: pa.Array) -> NDArray[Any]:
-    """For numbers with no nulls."""
+    """View an array of numbers, which must have no nulls, as a NumPy array."""
     return np.from_dlpack(values)

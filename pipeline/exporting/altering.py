@@ -19,7 +19,7 @@ from pipeline.engines.postgres import run
 from pipeline.errors import BasketryError, InputError
 from pipeline.exporting import ownership
 from pipeline.exporting.ownership import ServerTable
-from pipeline.results.database import patience
+from pipeline.results.database import wait_seconds
 from pipeline.results.schema import Table
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import listed
@@ -34,6 +34,8 @@ _PAUSE_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Alteration:
+    """The changes that one table needs before it can take the new rows."""
+
     table: ServerTable
     declared: Table | None
     # By column, the server's types.
@@ -41,11 +43,13 @@ class Alteration:
     retyped: Mapping[str, str]
 
 
-def needed(cursor: Cursor, table: ServerTable, declared: Table | None, wanted: Mapping[str, str]) -> Alteration | None:
-    """`wanted` has the server's types of the columns that will be written."""
+def plan_alteration(
+    cursor: Cursor, table: ServerTable, declared: Table | None, columns: Mapping[str, str]
+) -> Alteration | None:
+    """Work out how the table must change to take columns of these server types, or return None if it need not."""
     present = ownership.columns(cursor, table.target)
-    added = {column: kind for column, kind in wanted.items() if column not in present}
-    retyped = {column: kind for column, kind in wanted.items() if column in present and present[column].kind != kind}
+    added = {column: kind for column, kind in columns.items() if column not in present}
+    retyped = {column: kind for column, kind in columns.items() if column in present and present[column].kind != kind}
     for column, kind in retyped.items():
         query = load("exporting/server_dependents", table=str(table.target), column=column)
         if dependents := [each for (each,) in run(cursor, query).fetchall()]:
@@ -63,9 +67,9 @@ def apply(engine: DuckDB, url: str, alteration: Alteration) -> None:
     def extend(cursor: Cursor) -> None:
         if table.lacks_replica_identity:
             run(cursor, sql("ALTER TABLE $table REPLICA IDENTITY FULL", table=table.target))
-        _add(cursor, table, alteration.added, alteration.declared)
+        _add_columns(cursor, table, alteration.added, alteration.declared)
 
-    _under_lock(engine, url, table, extend)
+    _alter_table(engine, url, table, extend)
     for column, kind in alteration.retyped.items():
         _retype(engine, url, table, column, kind)
 
@@ -76,28 +80,31 @@ def _retype(engine: DuckDB, url: str, table: ServerTable, column: str, kind: str
 
     def add_spare(cursor: Cursor) -> None:
         run(cursor, sql("ALTER TABLE $table DROP COLUMN IF EXISTS $spare", **values))
-        _add(cursor, table, {_SPARE: kind}, None)
+        _add_columns(cursor, table, {_SPARE: kind}, None)
 
     def swap(cursor: Cursor) -> None:
         run(cursor, sql("ALTER TABLE $table DROP COLUMN $x", **values))
         run(cursor, sql("ALTER TABLE $table RENAME COLUMN $spare TO $x", **values))
 
-    _under_lock(engine, url, table, add_spare)
+    _alter_table(engine, url, table, add_spare)
     with _transaction(engine, url) as cursor:
         run(cursor, sql("UPDATE $table SET $spare = CAST($x AS $kind)", **values))
     _wait_for_snapshots(engine, url, table)
-    _under_lock(engine, url, table, swap)
+    _alter_table(engine, url, table, swap)
 
 
-def _add(cursor: Cursor, table: ServerTable, columns: Mapping[str, str], declared: Table | None) -> None:
+def _add_columns(cursor: Cursor, table: ServerTable, columns: Mapping[str, str], declared: Table | None) -> None:
     for column, kind in columns.items():
         statement = "ALTER TABLE $table ADD COLUMN IF NOT EXISTS $x $kind"
         run(cursor, sql(statement, table=table.target, x=name(column), kind=Sql(kind)))
     ownership.mark_columns(cursor, table.target, columns, declared)
 
 
-def _under_lock(engine: DuckDB, url: str, table: ServerTable, change: Callable[[Cursor], None]) -> None:
-    """New readers queue behind a request for the lock, so each request is soon withdrawn. Later ones last longer."""
+def _alter_table(engine: DuckDB, url: str, table: ServerTable, change: Callable[[Cursor], None]) -> None:
+    """Make a change that needs the table's exclusive lock, trying until it gets that.
+
+    New readers queue behind a request for the lock, so each request is soon withdrawn. Later ones last longer.
+    """
     for attempt in _attempts(engine, table):
         with suppress(postgres.LockTimeoutError), _transaction(engine, url) as cursor:
             run(cursor, sql("SET LOCAL lock_timeout = $ms", ms=round(attempt * _PAUSE_SECONDS * 1000)))
@@ -106,7 +113,7 @@ def _under_lock(engine: DuckDB, url: str, table: ServerTable, change: Callable[[
 
 
 def _wait_for_snapshots(engine: DuckDB, url: str, table: ServerTable) -> None:
-    """Until the snapshots that are open now have been closed."""
+    """Wait until the snapshots that are open now have been closed."""
     with _transaction(engine, url) as cursor:
         older = _snapshots(cursor)
         for _ in _attempts(engine, table):
@@ -115,13 +122,18 @@ def _wait_for_snapshots(engine: DuckDB, url: str, table: ServerTable) -> None:
 
 
 def _snapshots(cursor: Cursor) -> set[str]:
+    """Return the ids of other sessions' transactions that hold a snapshot of this database."""
     run(cursor, sql("SELECT pg_stat_clear_snapshot()::text")).fetchall()  # The server caches its list of sessions.
-    return {each for (each,) in run(cursor, load("exporting/server_snapshots")).fetchall()}
+    query = """
+        SELECT virtualxid FROM pg_catalog.pg_locks JOIN pg_catalog.pg_stat_activity USING (pid)
+        WHERE virtualxid = virtualtransaction AND backend_xmin IS NOT NULL
+            AND datname = current_database() AND usesysid IS NOT NULL AND pid <> pg_backend_pid()"""
+    return {each for (each,) in run(cursor, sql(query)).fetchall()}
 
 
 def _attempts(engine: DuckDB, table: ServerTable) -> Iterator[int]:
-    """1, 2, 3 and so on, with pauses between, until it is time to give up."""
-    deadline = time.monotonic() + patience()
+    """Yield 1, 2, 3 and so on, with pauses between, and fail when it is time to give up."""
+    deadline = time.monotonic() + wait_seconds()
     for attempt in itertools.count(1):
         yield attempt
         if time.monotonic() > deadline:
@@ -129,7 +141,7 @@ def _attempts(engine: DuckDB, table: ServerTable) -> Iterator[int]:
                 f"The columns of {table} must change, but another session's transaction is still open. "
                 "The old results are still there. End that transaction, or raise BASKETRY_WAIT, and export again."
             )
-        engine.progress.notice(f"Waiting up to {patience():g} s for readers, to change the columns of {table}.")
+        engine.progress.notice(f"Waiting up to {wait_seconds():g} s for readers, to change the columns of {table}.")
         time.sleep(_PAUSE_SECONDS)
 
 

@@ -1,11 +1,11 @@
-"""The type in which each column goes to PostgreSQL. Types are by DuckDB's names, unless they are the server's."""
+"""Choosing the type in which each column goes to PostgreSQL. Types have DuckDB's names, unless marked otherwise."""
 
 from collections.abc import Mapping
 from importlib import metadata
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.exporting.flat import Flat
+from pipeline.exporting.flat import FlatTable
 from pipeline.statements import Sql, name, sql
 from pipeline.values import is_integer, is_number
 
@@ -19,23 +19,24 @@ _BY_SERVER_TYPE = {theirs: ours for ours, theirs in _SERVER_TYPES.items()} | {"n
 
 
 def on_server(kind: str) -> str:
+    """Return PostgreSQL's name for a DuckDB type."""
     return _SERVER_TYPES.get(kind.partition("(")[0], "text")
 
 
-def chosen(engine: DuckDB, table: Flat, present: Mapping[str, str]) -> dict[str, str]:
-    """By column. `present` has the server's types of the columns that are there already."""
-    kinds = {column: _sendable(kind) for column, kind in engine.columns(table.query).items()}
-    for column, kind in kinds.items():
+def choose(engine: DuckDB, table: FlatTable, present: Mapping[str, str]) -> dict[str, str]:
+    """Choose the type of each column. `present` has the server's types of the columns that are there already."""
+    types = {column: _sendable_type(kind) for column, kind in engine.columns(table.query).items()}
+    for column, kind in types.items():
         if column in present and present[column] != on_server(kind):
-            kinds[column] = _reconciled(engine, table, column, kind, _BY_SERVER_TYPE.get(present[column], "VARCHAR"))
-        if _is_temporal(kinds[column]):
-            _check_finite(engine, table, column, kinds[column])
-    if any(kind.startswith("DECIMAL") for kind in kinds.values()):
+            types[column] = _reconcile(engine, table, column, kind, _BY_SERVER_TYPE.get(present[column], "VARCHAR"))
+        if _is_temporal(types[column]):
+            _check_finite(engine, table, column, types[column])
+    if any(kind.startswith("DECIMAL") for kind in types.values()):
         _check_driver()
-    return kinds
+    return types
 
 
-def _sendable(kind: str) -> str:
+def _sendable_type(kind: str) -> str:
     if kind.partition("(")[0] in _SERVER_TYPES:
         return kind
     if is_integer(kind):
@@ -43,8 +44,8 @@ def _sendable(kind: str) -> str:
     return "TIMESTAMP" if kind.startswith("TIMESTAMP") else "VARCHAR"
 
 
-def _reconciled(engine: DuckDB, table: Flat, column: str, new: str, old: str) -> str:
-    """The old type, if it holds the new values exactly. Otherwise one that the old values can be cast to."""
+def _reconcile(engine: DuckDB, table: FlatTable, column: str, new: str, old: str) -> str:
+    """Keep the old type if it holds the new values exactly. Otherwise choose one that the old values can be cast to."""
     is_alike = (is_number(new) and is_number(old)) or (_is_temporal(new) and _is_temporal(old))
     if old == "VARCHAR" or not (is_alike or new == "VARCHAR"):
         return "VARCHAR"
@@ -52,8 +53,8 @@ def _reconciled(engine: DuckDB, table: Flat, column: str, new: str, old: str) ->
     return new if _has_row(engine, table, sql(changed, x=name(column), old=Sql(old), new=Sql(new))) else old
 
 
-def _check_finite(engine: DuckDB, table: Flat, column: str, kind: str) -> None:
-    """The driver would write infinity as a day far in the future."""
+def _check_finite(engine: DuckDB, table: FlatTable, column: str, kind: str) -> None:
+    """Refuse infinite dates and times, which the driver would write as days far in the future."""
     if _has_row(engine, table, sql("isinf(CAST($x AS $kind))", x=name(column), kind=Sql(kind))):
         raise InputError(
             f"{table.name}.{column} holds an infinite date or time, which cannot be sent to PostgreSQL. "
@@ -62,7 +63,7 @@ def _check_finite(engine: DuckDB, table: Flat, column: str, kind: str) -> None:
 
 
 def _check_driver() -> None:
-    """An upgrade of basketry without its extra leaves the old driver in place."""
+    """Refuse a driver that spoils decimals. An upgrade of basketry without its extra leaves one in place."""
     version = metadata.version("adbc-driver-postgresql")
     if tuple(map(int, version.split(".")[:2])) < (1, 12):
         raise InputError(
@@ -71,7 +72,7 @@ def _check_driver() -> None:
         )
 
 
-def _has_row(engine: DuckDB, table: Flat, condition: Sql) -> bool:
+def _has_row(engine: DuckDB, table: FlatTable, condition: Sql) -> bool:
     return bool(engine.rows(sql("SELECT 1 FROM (\n$rows\n) WHERE $test LIMIT 1", rows=table.query, test=condition)))
 
 

@@ -11,10 +11,11 @@ from pipeline.errors import InputError
 from pipeline.mining.output import rule_key
 from pipeline.mining.schema import group_columns
 from pipeline.results.catalog import Catalog
-from pipeline.results.database import key
+from pipeline.results.database import fold_case
 from pipeline.results.schema import RUNS, Column, Table
+from pipeline.results.versions import Version
 from pipeline.results.workspace import Workspace
-from pipeline.statements import Sql, aliased, cast, load, name, sql
+from pipeline.statements import Sql, aliased, cast, name, sql
 from pipeline.text import listed, suggestion
 from pipeline.values import is_nested
 
@@ -28,88 +29,109 @@ RULE_ITEMS = Table(
         "item": Column("VARCHAR", "The item."),
     },
 )
-# These repeat the source, and are as large.
+# These are exported only if they are named, since they repeat the source and are as large.
 _ON_REQUEST = ("sales_lines", "transactions", "points")
+_RULE_ITEMS_QUERY = """
+    SELECT rule_key, 'antecedent' AS side, unnest(antecedent) AS item FROM ($rules)
+    UNION ALL
+    SELECT rule_key, 'consequent' AS side, unnest(consequent) AS item FROM ($rules)"""
 
 
 @dataclass(frozen=True)
-class Flat:
+class FlatTable:
     name: str
     query: Sql
+    # False for a table or view of the user's own.
     is_ours: bool
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportPlan:
+    """The tables that one export writes, and the state of the analysis that they come from."""
+
     analysis: str
-    tables: Sequence[Flat]
+    tables: Sequence[FlatTable]
     # What basketry's own tables and their columns mean, by name.
     declared: Mapping[str, Table]
-    # Whether the tables were not chosen by name.
+    # False if the tables were chosen with --tables.
     is_whole: bool
     # The analysis's last run, and text that differs whenever a run has changed its tables.
     run_id: int
     stamp: str
 
 
-def planned(
-    workspace: Workspace, stored: Catalog, wanted: Sequence[str], there: Collection[str], declared: Mapping[str, Table]
-) -> Export:
-    """With none `wanted`: the usual tables, and any others that are `there` from an earlier export."""
-    schema = key(stored.schema, "")[0]
-    versions = {at[1]: run for at, run in workspace.versions().items() if at[0] == schema}
+def plan_export(
+    workspace: Workspace,
+    catalog: Catalog,
+    requested: Sequence[str],
+    exported_before: Collection[str],
+    declared: Mapping[str, Table],
+) -> ExportPlan:
+    """Plan to export the requested tables or, with none, the usual ones and any that were exported before."""
+    analysis = fold_case(catalog.schema)
+    versions = {table: version for (schema, table), version in workspace.versions().items() if schema == analysis}
     if not versions:
-        raise stored.unknown()
-    last = max(run[0] for run in versions.values())
-    present = {at[1]: entry for at, entry in sorted(stored.entries.items()) if at[0] == schema and at[1][0] != "_"}
-    usual = [each for each, entry in present.items() if each in there or (entry.is_ours and each not in _ON_REQUEST)]
-    names = [key("", each)[1] for each in wanted] or usual
-    users = {each for each, entry in present.items() if not entry.is_ours}
-    queries = {each: sql("FROM $table", table=stored[each]) for each in present}
-    if stored.has("rules"):
+        raise catalog.unknown_analysis()
+    last_run_id = max(version.run_id for version in versions.values())
+    entries = {table: entry for table, entry in sorted(catalog.schema_entries.items()) if not table.startswith("_")}
+    names = list(map(fold_case, requested)) or [
+        table
+        for table, entry in entries.items()
+        if table in exported_before or (entry.is_ours and table not in _ON_REQUEST)
+    ]
+    users_tables = {table for table, entry in entries.items() if not entry.is_ours}
+    queries = {table: sql("FROM $table", table=catalog[table]) for table in entries}
+    if catalog.has("rules"):
         queries["rules"] = _with_rule_key(workspace, queries["rules"])
-        queries[RULE_ITEMS.name] = load("exporting/rule_items", rules=sql("($rules)", rules=queries["rules"]))
+        queries[RULE_ITEMS.name] = sql(_RULE_ITEMS_QUERY, rules=queries["rules"])
         versions[RULE_ITEMS.name] = versions["rules"]
         if "rules" in names:
             names.append(RULE_ITEMS.name)
-    for each in (each for each in names if each not in queries):
-        raise InputError(
-            f"--tables: there is no table {each!r}.{suggestion(each, queries)} There are: {listed(queries)}."
-        )
+    if unknown := [table for table in names if table not in queries]:
+        hint = f"{suggestion(unknown[0], queries)} There are: {listed(queries)}."
+        raise InputError(f"--tables: there is no table {unknown[0]!r}.{hint}")
     tables = []
-    for each in dict.fromkeys(names):
-        is_ours = each not in users
-        run_id = versions[each][0] if is_ours and each in versions else last
-        with reading(workspace.engine, each, is_ours=is_ours):
-            query = _flattened(workspace, queries[each], None if is_ours and each == RUNS.name else run_id)
-        tables.append(Flat(each, query, is_ours))
-    known = {**declared, RUNS.name: RUNS, RULE_ITEMS.name: RULE_ITEMS}
-    stamp = hashlib.sha256(repr(sorted(versions.items())).encode()).hexdigest()[:16]
-    return Export(stored.schema, tables, {each: known[each] for each in known.keys() - users}, not wanted, last, stamp)
+    for table in dict.fromkeys(names):
+        is_ours = table not in users_tables
+        run_id = versions[table].run_id if is_ours and table in versions else last_run_id
+        with read_errors(workspace.engine, table, is_ours=is_ours):
+            query = _flatten(workspace, queries[table], None if is_ours and table == RUNS.name else run_id)
+        tables.append(FlatTable(table, query, is_ours))
+    declared = {**declared, RUNS.name: RUNS, RULE_ITEMS.name: RULE_ITEMS}
+    ours = {table: declared[table] for table in declared.keys() - users_tables}
+    return ExportPlan(catalog.schema, tables, ours, not requested, last_run_id, _stamp(versions))
 
 
 @contextmanager
-def reading(engine: DuckDB, table: str, *, is_ours: bool) -> Iterator[None]:
-    """A failure to read a table or view of the user's own is theirs to mend."""
+def read_errors(engine: DuckDB, table: str, *, is_ours: bool) -> Iterator[None]:
+    """Translate a failure to read a table. If the table or view is the user's own, tell them to mend it."""
     blame = failures.blaming(f"{table} cannot be exported", "Mend it, or leave it out with --tables.")
-    with nullcontext() if is_ours else blame, failures.explained(engine.scratch):
+    with nullcontext() if is_ours else blame, failures.duckdb_errors(engine.scratch):
         yield
 
 
+def _stamp(versions: Mapping[str, Version]) -> str:
+    """Hash the versions of the tables. Earlier exports hold this hash, so the hashed text must keep its form."""
+    pairs = sorted((table, tuple(version)) for table, version in versions.items())
+    return hashlib.sha256(repr(pairs).encode()).hexdigest()[:16]
+
+
 def _with_rule_key(workspace: Workspace, rules: Sql) -> Sql:
-    """Rules that were mined before release 0.3.0 have no such column."""
+    """Add the column rule_key if the rules lack it, as those mined before release 0.3.0 do."""
     columns = workspace.engine.columns(rules)
     if "rule_key" in columns:
         return rules
     return sql("SELECT *, $key AS rule_key FROM ($rules)", key=rule_key(group_columns(columns)), rules=rules)
 
 
-def _flattened(workspace: Workspace, query: Sql, run_id: int | None) -> Sql:
-    picks = []
+def _flatten(workspace: Workspace, query: Sql, run_id: int | None) -> Sql:
+    """Turn lists and other nested values into text, and add `run_id` as a column unless it is None."""
+    selection = []
     for column, kind in workspace.engine.columns(query).items():
         value = name(column)
         if is_nested(kind):
             value = sql("array_to_string($x, ', ')", x=value) if kind.endswith("]") else cast(value, "VARCHAR")
-        picks.append(aliased(value, f"by_{column}" if run_id and column.lower() == "run_id" else column))
-    picks += [aliased(cast(run_id, "BIGINT"), "run_id")] if run_id else []
-    return sql("SELECT $picks FROM (\n$query\n)", picks=picks, query=query)
+        selection.append(aliased(value, f"by_{column}" if run_id and column.lower() == "run_id" else column))
+    if run_id:
+        selection.append(aliased(cast(run_id, "BIGINT"), "run_id"))
+    return sql("SELECT $selection FROM (\n$query\n)", selection=selection, query=query)

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.engines.postgres import run
 from pipeline.errors import InputError
-from pipeline.exporting.flat import Export
+from pipeline.exporting.flat import ExportPlan
 from pipeline.results.schema import Table
 from pipeline.statements import Sql, load, name, sql
 
 if TYPE_CHECKING:
     from adbc_driver_manager.dbapi import Cursor
 
-# It has the table's own name, so that a renamed copy is the user's.
+# The end of our tables' comments. It has the table's own name, so that a renamed copy is the user's.
 _MARK = "Exported by basketry as {table}, from the analysis {analysis}, in the state {state}."
-_MARKED = re.compile(r"(?s)Exported by basketry as (.*), from the analysis (\S+), in the state (\w+)\.$")
-# For a column that its table does not declare, such as a --by column.
+_MARK_PATTERN = re.compile(r"(?s)Exported by basketry as (.*), from the analysis (\S+), in the state (\w+)\.$")
+# The comment of a column that its table does not declare, such as a --by column.
 _COLUMN_MARK = "Exported by basketry."
 
 
@@ -53,35 +53,44 @@ class ServerTable:
 
 
 def tables(cursor: Cursor, schema: str) -> dict[str, ServerTable | None]:
-    """None for what is not ours."""
-    found: dict[str, ServerTable | None] = {}
-    for table, is_table, comment, lacks in run(cursor, load("exporting/server_tables", schema=schema)).fetchall():
-        mark = _MARKED.search(comment)
+    """List everything in the schema, by name, with None for what no export wrote."""
+    present: dict[str, ServerTable | None] = {}
+    for table, is_table, comment, lacks_identity in run(
+        cursor, load("exporting/server_tables", schema=schema)
+    ).fetchall():
+        mark = _MARK_PATTERN.search(comment)
         if is_table and mark and mark[1] == table:
-            found[table] = ServerTable(schema, table, mark[2], mark[3], lacks)
+            present[table] = ServerTable(schema, table, mark[2], mark[3], lacks_identity)
         else:
-            found[table] = None
-    return found
+            present[table] = None
+    return present
 
 
 def columns(cursor: Cursor, target: Sql) -> dict[str, ServerColumn]:
-    rows = run(cursor, load("exporting/server_columns", table=str(target))).fetchall()
+    """Describe a table's columns, in order."""
+    query = """
+        SELECT attname::text, format_type(atttypid, NULL), coalesce(col_description(attrelid, attnum), ''),
+            attgenerated <> ''
+        FROM pg_catalog.pg_attribute WHERE attrelid = $table::regclass AND attnum > 0 AND NOT attisdropped
+        ORDER BY attnum"""
+    rows = run(cursor, sql(query, table=str(target))).fetchall()
     return {column: ServerColumn(*facts) for column, *facts in rows}
 
 
-def state(export: Export, rows: int) -> str:
-    """Differs if the results have changed, or if someone has removed rows from the table."""
-    return f"{export.stamp}_{rows}"
+def state(plan: ExportPlan, rows: int) -> str:
+    """Make text that differs if the results have changed, or if someone has removed rows from the table."""
+    return f"{plan.stamp}_{rows}"
 
 
-def mark_table(cursor: Cursor, schema: str, table: str, export: Export, rows: int) -> None:
-    mark = _MARK.format(table=table, analysis=export.analysis, state=state(export, rows))
-    text = f"{export.declared[table].comment} {mark}" if table in export.declared else mark
+def mark_table(cursor: Cursor, schema: str, table: str, plan: ExportPlan, rows: int) -> None:
+    """Write the comment by which later exports know the table as ours."""
+    mark = _MARK.format(table=table, analysis=plan.analysis, state=state(plan, rows))
+    text = f"{plan.declared[table].comment} {mark}" if table in plan.declared else mark
     run(cursor, sql("COMMENT ON TABLE $table IS $text", table=name(schema, table), text=text))
 
 
 def mark_columns(cursor: Cursor, target: Sql, written: Collection[str], declared: Table | None) -> None:
-    """A comment that the user gave a column stays."""
+    """Comment on the columns that were written. A comment that the user gave a column stays."""
     for column, (_, comment, _) in columns(cursor, target).items():
         if declared and column in declared.columns:
             text = comment or declared.columns[column].meaning
@@ -91,24 +100,28 @@ def mark_columns(cursor: Cursor, target: Sql, written: Collection[str], declared
             run(cursor, sql("COMMENT ON COLUMN $table.$x IS $text", table=target, x=name(column), text=text))
 
 
-def to_replace(cursor: Cursor, schema: str, export: Export) -> dict[str, ServerTable]:
-    """The tables whose rows this export replaces or removes. Refuses a schema that is not this analysis's to change."""
-    found, names = tables(cursor, schema), [table.name for table in export.tables]
-    for each in (each for each in names if each in found and not found[each]):
+def tables_to_replace(cursor: Cursor, schema: str, plan: ExportPlan) -> dict[str, ServerTable]:
+    """Return the tables whose rows this export replaces or removes. Refuse a schema that is not this analysis's."""
+    present, names = tables(cursor, schema), [table.name for table in plan.tables]
+    if foreign := [each for each in names if each in present and not present[each]]:
         raise InputError(
-            f"PostgreSQL already has {schema}.{each}, which basketry did not write and will not replace. "
+            f"PostgreSQL already has {schema}.{foreign[0]}, which basketry did not write and will not replace. "
             "Name another --schema."
         )
-    ours = {each: table for each, table in found.items() if table and table.is_of(export.analysis)}
+    ours = {each: table for each, table in present.items() if table and table.is_of(plan.analysis)}
     # Release 0.3.0 let analyses share a schema. Each of those keeps its own tables there.
-    for other in (table for each, table in found.items() if table and each not in ours and (each in names or not ours)):
-        raise InputError(f"The schema {schema} holds the analysis {other.analysis}. Give this one its own --schema.")
-    return {each: table for each, table in ours.items() if export.is_whole or each in names}
+    for each, table in present.items():
+        if table and each not in ours and (each in names or not ours):
+            raise InputError(
+                f"The schema {schema} holds the analysis {table.analysis}. Give this one its own --schema."
+            )
+    return {each: table for each, table in ours.items() if plan.is_whole or each in names}
 
 
 def check_rows_are_ours(cursor: Cursor, table: ServerTable, written: Collection[str], declared: Table | None) -> None:
     """Refuse if replacing the table's rows would change or lose any of the user's data."""
-    for cause, remedy in run(cursor, load("exporting/server_side_effects", table=str(table.target))).fetchall():
+    if side_effects := run(cursor, load("exporting/server_side_effects", table=str(table.target))).fetchall():
+        cause, remedy = side_effects[0]
         raise InputError(
             f"An export replaces every row of {table}, and {cause} would carry that to rows of yours. "
             f"Nothing was changed. {remedy}"
@@ -123,7 +136,7 @@ def check_rows_are_ours(cursor: Cursor, table: ServerTable, written: Collection[
 
 
 def _users_columns(present: dict[str, ServerColumn], written: Collection[str], declared: Table | None) -> list[str]:
-    """A table is made with run_id as its last column. Of any after that, ours are declared or marked."""
+    """List the columns that the user added: those after run_id, our last, that are neither declared nor marked."""
     order = list(present)
     ours = {each for each in order if _COLUMN_MARK in present[each].comment}
     if "run_id" not in ours:  # Release 0.3.0 marked no column.

@@ -1,4 +1,4 @@
-"""Removing old exports from a folder. Each starts by recording the files that it will write, and only those ever go."""
+"""Removing old exports from a folder. Each first lists the files that it will write, and only those are removed."""
 
 import json
 import math
@@ -10,55 +10,62 @@ from typing import NamedTuple
 from pipeline import store
 from pipeline.errors import BasketryError
 
-RUN = re.compile(r"run-\d+-[0-9a-f]{8}")
-_RECORD = re.compile(rf"\.({RUN.pattern})\.json")
+SUBFOLDER = re.compile(r"run-\d+-[0-9a-f]{8}")
+_LIST_FILE = re.compile(rf"\.({SUBFOLDER.pattern})\.json")
 
 
-class Written(NamedTuple):
-    """The record of one export."""
+class FileList(NamedTuple):
+    """The files of one export. It is stored as JSON, under the names of these fields."""
 
+    # The name of its subfolder.
     folder: str
     # In nanoseconds since 1970.
     started: int
     files: Sequence[str]
 
 
-def record_path(folder: str, run: str) -> str:
-    """It is beside the export's own folder, so that a reader of that finds only tables."""
-    return f"{folder}/.{run}.json"
+def list_path(folder: str, subfolder: str) -> str:
+    """Return the path of an export's list. It is beside the subfolder, so that a reader of that finds only tables."""
+    return f"{folder}/.{subfolder}.json"
 
 
-def unrecorded(folder: str, previous: str | None, files: Sequence[str]) -> list[Written]:
-    """Records for the exports of release 0.3.0, which kept none, if the previous one is such. `files` are its own."""
-    if not previous or store.look(record_path(folder, previous)).is_file:
+def missing_lists(folder: str, previous: str | None, files: Sequence[str]) -> list[FileList]:
+    """Make lists for the exports of release 0.3.0, which kept none, if the previous export is one of those.
+
+    `files` are those of the previous export.
+    """
+    if not previous or store.look(list_path(folder, previous)).is_file:
         return []
     names = {each.base_name for each in store.inside(folder)}
-    runs = [each for each in names if RUN.fullmatch(each) and f".{each}.json" not in names]
-    return [Written(each, 1 if each == previous else 0, files) for each in runs]
+    subfolders = [each for each in names if SUBFOLDER.fullmatch(each) and f".{each}.json" not in names]
+    return [FileList(each, 1 if each == previous else 0, files) for each in subfolders]
 
 
 def remove_old(folder: str, latest: str, previous: str | None) -> None:
-    """The previous export stays, for readers that have begun. What cannot go now goes with the next."""
+    """Remove all exports but the latest two, since readers may have begun the previous one. Errors are ignored."""
     with suppress(OSError, BasketryError, ValueError):
-        runs = [found[1] for each in store.inside(folder) if (found := _RECORD.fullmatch(each.base_name))]
-        records = {run: Written(**json.loads(store.content(record_path(folder, run)))) for run in runs}
+        subfolders = [match[1] for each in store.inside(folder) if (match := _LIST_FILE.fullmatch(each.base_name))]
+        lists = {
+            subfolder: FileList(**json.loads(store.content(list_path(folder, subfolder)))) for subfolder in subfolders
+        }
         # Nothing makes exports to S3 take turns, so one that started after the previous one may still be writing.
         newest = math.inf
         if store.is_remote(folder):
-            newest = records[previous].started if previous in records else 0
-        for run, record in records.items():
-            if run not in (latest, previous) and record.started < newest:
-                remove(folder, record)
+            newest = lists[previous].started if previous in lists else 0
+        for subfolder, file_list in lists.items():
+            if subfolder not in (latest, previous) and file_list.started < newest:
+                remove(folder, file_list)
 
 
-def remove(folder: str, record: Written) -> None:
+def remove(folder: str, file_list: FileList) -> None:
+    """Remove an export's files and its list, and its subfolder if that holds nothing else."""
     with suppress(OSError, BasketryError):
-        system, key = store.located(place := f"{folder}/{record.folder}")
+        system, key = store.located(place := f"{folder}/{file_list.folder}")
         present = {each.base_name for each in store.inside(place)}
-        if present <= set(record.files):
+        if present <= set(file_list.files):
             with suppress(FileNotFoundError):
                 system.delete_dir(key)
         else:
-            for file in present & set(record.files):
+            for file in present & set(file_list.files):
                 system.delete_file(f"{key}/{file}")
-        system.delete_file(store.located(record_path(folder, record.folder))[1])
+        system.delete_file(store.located(list_path(folder, file_list.folder))[1])

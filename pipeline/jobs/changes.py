@@ -4,104 +4,97 @@ import dataclasses
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from pipeline.commands import written
-from pipeline.jobs import watching
+from pipeline.commands import tables_written
+from pipeline.jobs import depfile, untracked
 from pipeline.jobs.reading import Job
 from pipeline.results import fingerprints
 from pipeline.results.database import key
+from pipeline.results.versions import Versions
 from pipeline.results.workspace import Workspace
 from pipeline.secrets import redacted
 from pipeline.text import counted
 from pipeline.version import __version__
 
 # No result depends on these.
-_INCIDENTAL = ("quiet", "show_sql", "threads", "memory_limit", "db")
+_INCIDENTAL_OPTIONS = ("quiet", "show_sql", "threads", "memory_limit", "db")
 
 
-def why_run(workspace: Workspace, job: Job) -> str | None:
-    """None if running the job would change nothing."""
-    if job.deps and not job.deps.with_suffix(".stamp").exists():
-        return f"there is no {job.deps.with_suffix('.stamp')}"
-    with workspace.reading("main") as stored:
-        if not (then := fingerprints.stored(workspace, fingerprints.JOBS, str(job.path))):
+def reason_to_run(workspace: Workspace, job: Job) -> str | None:
+    """Say why the job must run, or return None if running it would change nothing."""
+    if job.depfile and not (stamp := depfile.stamp_path(job.depfile)).exists():
+        return f"there is no {stamp}"
+    with workspace.reading("main") as catalog:
+        if not (last := fingerprints.read(workspace, fingerprints.JOBS, str(job.path))):
             return f"{job.db.name} has no record of this job"
-        ours = {at for at, entry in stored.entries.items() if entry.is_ours}
-        present = {at: list(run) for at, run in workspace.versions().items() if at in ours}
-        differences = _differences(then, job, present, _timezones(workspace, job))
-        return next(differences, None) or watching.why_always(workspace, job)
+        ours = {table_key for table_key, entry in catalog.entries.items() if entry.is_ours}
+        versions = {table_key: version for table_key, version in workspace.versions().items() if table_key in ours}
+        differences = _differences(last, job, versions, _timezones(workspace, job))
+        return next(differences, None) or untracked.reason_to_run(workspace, job)
 
 
-def record(workspace: Workspace, job: Job) -> None:
+def stage_fingerprint(workspace: Workspace, job: Job) -> None:
     """Stage the fingerprint of a job whose steps have finished. Its inputs are as they were at its start."""
     versions = workspace.versions()
-    own = {key(step.name, table) for step in job.steps for table in written(step)} & workspace.staged.keys()
+    staged = {key(step.name, table) for step in job.steps for table in tables_written(step)} & workspace.staged.keys()
     fingerprint = {
         "version": __version__,
-        "options": _options(job),
+        "options": _hash_options(job),
         "timezones": _timezones(workspace, job),
         "inputs": job.inputs,
-        "outputs": {str(target): _state(draft) for target, draft in workspace.drafts.items()},
-        "tables": [[*at, *versions[at]] for at in sorted(own)],
+        "outputs": {str(target): _size_and_time(draft) for target, draft in workspace.outputs.drafts.items()},
+        "tables": [[*table_key, *versions[table_key]] for table_key in sorted(staged)],
     }
     fingerprints.stage(workspace, fingerprints.JOBS, str(job.path), fingerprint)
 
 
-def _differences(
-    then: fingerprints.Fingerprint, job: Job, tables: dict[tuple[str, str], list[Any]], timezones: list[str]
-) -> Iterator[str]:
-    if then["version"] != __version__:
-        yield f"basketry {then['version']} ran it last"
-    changes = [f"{file} is gone" for file in then["inputs"] if file not in job.inputs]
+def _differences(last: fingerprints.Fingerprint, job: Job, versions: Versions, timezones: list[str]) -> Iterator[str]:
+    """Describe each way in which the job differs from the fingerprint of its last run."""
+    if last["version"] != __version__:
+        yield f"basketry {last['version']} ran it last"
+    changes = [f"{file} is gone" for file in last["inputs"] if file not in job.inputs]
     for file, stamp in job.inputs.items():
-        if then["inputs"].get(file) != stamp:
-            changes.append(f"{file} {'has changed' if file in then['inputs'] else 'is new'}")
+        if last["inputs"].get(file) != stamp:
+            changes.append(f"{file} {'has changed' if file in last['inputs'] else 'is new'}")
     if changes:
         others = len(changes) - 1
         yield f"{changes[-1]}, with {counted(others, 'other change')}" if others else changes[-1]
-    if then["options"] != _options(job):
+    if last["options"] != _hash_options(job):
         yield "its options are not those of its last run"
-    if then.get("timezones") != timezones:
+    if last.get("timezones") != timezones:
         yield "the machine's time zone is not known to be that of its last run"
-    for output, state in then["outputs"].items():
-        if (now := _state(Path(output))) != state:
+    for output, state in last["outputs"].items():
+        if (now := _size_and_time(Path(output))) != state:
             yield f"{output} is {'not as the job wrote it' if now else 'gone'}"
-    for schema, table, *run in then["tables"]:
-        if tables.get((schema, table)) != run:
-            yield f"its table {schema}.{table} has been {'replaced' if (schema, table) in tables else 'dropped'}"
+    for schema, table, *version in last["tables"]:
+        if versions.get((schema, table)) != tuple(version):
+            yield f"its table {schema}.{table} has been {'replaced' if (schema, table) in versions else 'dropped'}"
 
 
-def _options(job: Job) -> str:
-    steps = [
-        (
-            step.command,
-            [
-                redacted(repr(getattr(step, each.name)))
-                for each in dataclasses.fields(step)
-                if each.name not in _INCIDENTAL
-            ],
-        )
-        for step in job.steps
-    ]
+def _hash_options(job: Job) -> str:
+    """Hash the options of all the steps. Stored fingerprints hold this hash, so the hashed text must keep its form."""
+    steps = []
+    for step in job.steps:
+        keys = [field.name for field in dataclasses.fields(step) if field.name not in _INCIDENTAL_OPTIONS]
+        steps.append((step.command, [redacted(repr(getattr(step, key))) for key in keys]))
     return hashlib.sha256(repr(steps).encode()).hexdigest()
 
 
 def _timezones(workspace: Workspace, job: Job) -> list[str]:
-    """Each step's own, or else the machine's."""
+    """List the time zone of each step: its own, or else the machine's."""
     workspace.engine.use_timezone(None)
     return [step.timezone or workspace.engine.timezone for step in job.steps]
 
 
-def _state(file: Path) -> list[int] | None:
-    """What a rename leaves as it was."""
+def _size_and_time(file: Path) -> list[int] | None:
+    """Return a file's size and time of writing, which a rename leaves as they were, or None if it is missing."""
     return [file.stat().st_size, file.stat().st_mtime_ns] if file.exists() else None
 
 
-def unfinished_mark(job: Job) -> Path:
-    """A file that stays beside the database while a job that requires new data has published, but not yet exported.
+def unfinished_marker(job: Job) -> Path:
+    """Return the path of the file that marks a `require_new` job as published, but not yet exported.
 
-    The database cannot tell this, since it is written before the exports.
+    The database cannot hold this fact, since it is written before the exports.
     """
     db, job_id = job.db.resolve(), hashlib.sha256(bytes(job.path)).hexdigest()[:8]
     return db.with_name(f".{db.name}.{job_id}.unfinished")

@@ -1,4 +1,4 @@
-"""A job file, checked whole before any of it runs."""
+"""Reading a job file, and checking all of it before any step runs."""
 
 import dataclasses
 import glob
@@ -12,84 +12,69 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.commands import COMMANDS
+from pipeline.commands.sql import SqlOptions
+from pipeline.engines import failures
 from pipeline.errors import BasketryError, InputError
-from pipeline.options.common import DEFAULT_DB, Options
-from pipeline.options.fields import is_given
+from pipeline.jobs import dependencies
+from pipeline.options.common import DEFAULT_DB, Options, SourceOptions
+from pipeline.options.fields import Resource, kind_of
 from pipeline.options.jobs import RunOptions
 from pipeline.sources.conditions import references, user_sql
 from pipeline.sources.files import listing, paths
-from pipeline.sources.source import as_list, is_address, located, lookups_of, split_lookup
+from pipeline.sources.source import as_list, is_address, located, split_lookup
 from pipeline.text import listed, suggestion
-
-# A key at the top of the file applies to every step that does not set it.
-_SHARED = [field.name for field in dataclasses.fields(Options)]
-_INPUTS = ("source", "hierarchy", "file", "profile", "names")
 
 
 @dataclass(frozen=True)
 class Job:
+    """A checked job file. The paths in its steps are absolute."""
+
     path: Path
     db: Path
     steps: list[Options]
-    deps: Path | None
+    # The dependency file to write for make.
+    depfile: Path | None
+    # Whether it is to run only if something has changed.
     is_conditional: bool
-    # Each file's stamp, taken before any work, so that a change during the run counts.
+    # Each input file's stamp. They are taken before any work, so that a change during the run counts.
     inputs: dict[str, str]
 
 
+@failures.system_errors(None)
 def read_job(options: RunOptions) -> Job:
+    """Read and check the job file. The options of every command that `run` was given override the file's."""
     path = Path(str(options.job)).absolute()
-    with _within(str(options.job)):
-        shared = _parse(path)
-        steps = shared.pop("step", None)
-        shared = _keys(shared, [*_SHARED, "step"], "the top of a job")
-        if not isinstance(steps, list) or not steps or not all(isinstance(step, dict) for step in steps):
-            raise InputError("it has no steps. Start each with a line that says [[step]].")
-        shared["db"] = _beside(path.parent, Options(**{"db": DEFAULT_DB, **shared}).db)
-        given = {key: getattr(options, key) for key in _SHARED if is_given(options, key)}
-        checked, patterns = list[Options](), list[str]()
+    with _prefix_errors(str(options.job)):
+        defaults, step_tables = _split_file(path)
+        steps, patterns = list[Options](), [str(path)]
+        for number, table in enumerate(step_tables, 1):
+            with _prefix_errors(f"step {number}"):
+                step = _parse_step(path.parent, table, defaults, options.common_options)
+                steps.append(_resolve_sql(path.parent, step))
+                patterns += dependencies.input_paths(step)
+        outputs = [output for step in steps for output in dependencies.output_paths(step)]
         for number, step in enumerate(steps, 1):
-            with _within(f"step {number}"):
-                as_written = _step(path, step, shared, given)
-                checked.append(_placed(as_written, path.parent))
-                patterns += inputs(as_written)
-        for number, each in enumerate(checked, 1):
-            with _within(f"step {number}"):
-                _check_inputs(each, [output for step in checked for output in _outputs(step)])
-    db = Path(str(checked[0].db))
-    patterns += [each for step in checked for text in texts(step) for each in references.named_in(text).files]
-    stamps: dict[str, str] = {}
-    for pattern in [str(path), *(each for each in patterns if Path(each) != db)]:
-        with suppress(BasketryError):  # The step that reads it will say what is wrong.
-            stamps |= {str(file): listing.lasting(file, listing.stamp(file)) for file in listing.watched(pattern)}
-    deps = Path(options.deps) if options.deps else None
-    return Job(path, db, checked, deps, options.if_changed or bool(deps), stamps)
+            with _prefix_errors(f"step {number}"):
+                _check_inputs(step, outputs)
+    for step in steps:
+        patterns += [file for text in dependencies.sql_texts(step).values() for file in references.named_in(text).files]
+    db, depfile = Path(str(steps[0].db)), Path(options.deps) if options.deps else None
+    stamps = _file_stamps([pattern for pattern in patterns if Path(pattern) != db])
+    return Job(path, db, steps, depfile, options.if_changed or bool(depfile), stamps)
 
 
-def texts(step: Options) -> list[str]:
-    """The SQL in a step's options."""
-    return [text for key in ("query", "where", "amount") if (text := getattr(step, key, None))]
+def _split_file(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Return the keys at the top of the file, which are defaults for every step, and each step's own keys."""
+    document = _read_toml(path)
+    steps = document.pop("step", None)
+    defaults = _check_keys(document, [*_option_names(Options), "step"], "the top of a job")
+    if not isinstance(steps, list) or not steps or not all(isinstance(step, dict) for step in steps):
+        raise InputError("it has no steps. Start each with a line that says [[step]].")
+    db = Options(**{"db": DEFAULT_DB, **defaults}).db
+    return defaults | {"db": _resolve_path(path.parent, str(db))}, steps
 
 
-def inputs(step: Options) -> list[str]:
-    """The files, folders and globs that a step's options name."""
-    sources = [*(located(getattr(step, key, None)) for key in _INPUTS), *(each.source for each in lookups_of(step))]
-    if getattr(step, "is_on_spark", False):
-        sources[0] = sources[0].for_spark()
-    return [each for source in sources for each in source.paths]
-
-
-def _placed(step: Options, folder: Path) -> Options:
-    """The step, with the files that its SQL names found from the job's folder."""
-    if file := getattr(step, "file", None):
-        step = dataclasses.replace(step, file=None, query=user_sql.read(file))  # type: ignore[call-arg]
-    keys = ("where", "amount") if located(getattr(step, "source", None)).postgres else ("query", "where", "amount")
-    texts = {key: text for key in keys if "'" in (text := getattr(step, key, None) or "") or '"' in text}
-    placed: dict[str, Any] = {key: references.placed(text, partial(_beside, folder)) for key, text in texts.items()}
-    return dataclasses.replace(step, **placed)
-
-
-def _parse(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -102,38 +87,45 @@ def _parse(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _step(path: Path, step: dict[str, Any], shared: dict[str, Any], given: dict[str, Any]) -> Options:
-    command = step.get("command")
+def _parse_step(folder: Path, table: dict[str, Any], defaults: dict[str, Any], overrides: dict[str, Any]) -> Options:
+    """Make one [[step]] into its command's options, with their paths resolved from the job's folder."""
+    command = table.get("command")
     if not isinstance(command, str) or command not in COMMANDS:
-        misspelt = "".join(f" Did you mean 'command' for {key!r}?" for key in step if suggestion(key, ["command"]))
+        misspelt = "".join(f" Did you mean 'command' for {key!r}?" for key in table if suggestion(key, ["command"]))
         hint = suggestion(str(command), COMMANDS) if command else misspelt
         raise InputError(f"command must be one of {listed(COMMANDS)}; got {command!r}.{hint}")
-    if "db" in step:
+    if "db" in table:
         raise InputError(
             "a job has one database, so that it can publish all or nothing. Move db to the top of the file."
         )
-    kind: type[Options] = COMMANDS[command].options
-    values = _keys(step, ["command", *(field.name for field in dataclasses.fields(kind))], command)
+    options_class: type[Options] = COMMANDS[command].options
+    values = _check_keys(table, ["command", *_option_names(options_class)], command)
     del values["command"]
-    if output := getattr(kind, "output", None):  # Its default is beside the job too.
-        values.setdefault("output", output)
-    for key in values.keys() & {*_INPUTS, "output", "to"}:
-        if not all(isinstance(each, str) and each for each in as_list(values[key])) or not values[key]:
-            raise InputError(f"{key} must be a path in quotes; got {values[key]!r}.")
-        placed = [_beside(path.parent, each) for each in as_list(values[key])]
-        values[key] = placed if isinstance(values[key], list) else placed[0]
-    if "lookup" in values:
-        values["lookup"] = [_lookup_beside(path.parent, each) for each in as_list(values["lookup"])]
-    options = kind(**{**shared, **values, **given})
-    if text := getattr(options, "where", None):  # An amount may be a column's name, which only its source can show.
-        user_sql.expression("where", text)
-    if command != "sql" and not located(values.get("source")).postgres and (text := getattr(options, "query", None)):
-        user_sql.query(text)
-    return options
+    for field in dataclasses.fields(options_class):
+        # A default path, such as the report's, is beside the job too.
+        if (value := values.get(field.name, field.default)) is None:
+            continue
+        match kind_of(field).refers_to:
+            case Resource.INPUT | Resource.OUTPUT | Resource.DESTINATION:
+                values[field.name] = _resolve_paths(folder, field.name, value)
+            case Resource.LOOKUP:
+                values[field.name] = [_resolve_lookup(folder, each) for each in as_list(value)]
+    step = options_class(**defaults | values | overrides)
+    # The SQL of an amount is not checked here. It may be a column's name, which only its source can show.
+    if isinstance(step, SourceOptions):
+        if step.where:
+            user_sql.expression("where", step.where)
+        if step.query and not located(step.source).postgres:
+            user_sql.query(step.query)
+    return step
 
 
-def _keys(table: dict[str, Any], known: list[str], owner: str) -> dict[str, Any]:
-    """A key may be spelt with hyphens, as its option is."""
+def _option_names(options_class: type[Options]) -> list[str]:
+    return [field.name for field in dataclasses.fields(options_class)]
+
+
+def _check_keys(table: dict[str, Any], known: list[str], owner: str) -> dict[str, Any]:
+    """Refuse unknown keys, and return the table with underscores in place of the hyphens in its keys."""
     values = {key.replace("-", "_"): value for key, value in table.items()}
     if len(values) < len(table):
         raise InputError("a key is given twice, once with - and once with _. Keep one.")
@@ -145,31 +137,52 @@ def _keys(table: dict[str, Any], known: list[str], owner: str) -> dict[str, Any]
     return values
 
 
-def _beside(folder: Path, given: object) -> str:
-    if is_address(str(given)):
-        return str(given)
-    path = Path(str(given)).expanduser()
+def _resolve_paths(folder: Path, key: str, value: object) -> str | list[str]:
+    if not value or not all(isinstance(each, str) and each for each in as_list(value)):
+        raise InputError(f"{key} must be a path in quotes; got {value!r}.")
+    resolved = [_resolve_path(folder, each) for each in as_list(value)]
+    return resolved if isinstance(value, list) else resolved[0]
+
+
+def _resolve_path(folder: Path, text: str) -> str:
+    """Make a path or a glob absolute, starting from the job's folder. An address stays as it is."""
+    if is_address(text):
+        return text
+    path = Path(text).expanduser()
     is_glob = glob.has_magic(str(path)) and not (folder / path).exists()
     return os.path.normpath(Path(glob.escape(str(folder)) if is_glob else folder) / path)
 
 
-def _lookup_beside(folder: Path, given: object) -> str:
-    """A name that is no file's stays as it is, for it may be a table's."""
-    if not isinstance(given, str) or not given:
-        raise InputError(f"lookup must be a file or a table, in quotes; got {given!r}.")
-    place, keys = split_lookup(given)
+def _resolve_lookup(folder: Path, lookup: object) -> str:
+    """Make the path of a lookup absolute. A name that is no file's stays as it is, for it may be a table's."""
+    if not isinstance(lookup, str) or not lookup:
+        raise InputError(f"lookup must be a file or a table, in quotes; got {lookup!r}.")
+    place, keys = split_lookup(lookup)
     is_file = (folder / place).exists() or glob.has_magic(place) or os.sep in place
-    return f"{_beside(folder, place)}{':' * bool(keys)}{keys}" if is_file and not is_address(given) else given
+    if not is_file or is_address(lookup):
+        return lookup
+    path = _resolve_path(folder, place)
+    return f"{path}:{keys}" if keys else path
 
 
-def _outputs(step: Options) -> list[str]:
-    """An export stands for one of its files."""
-    exported = [f"{folder}/latest/rules.csv" for folder in located(getattr(step, "to", None)).paths]
-    return [*filter(None, [getattr(step, "output", None)]), *exported]
+def _resolve_sql(folder: Path, step: Options) -> Options:
+    """Return the step with its SQL read from any file, and with absolute paths for the files that the SQL names."""
+    if isinstance(step, SqlOptions) and step.file:
+        step = dataclasses.replace(step, file=None, query=user_sql.read(step.file))
+    texts = dependencies.sql_texts(step)
+    if dependencies.source(step).postgres:
+        texts.pop("query", None)  # The server runs it, so it names no files.
+    resolved: dict[str, Any] = {
+        option: references.placed(text, partial(_resolve_path, folder))
+        for option, text in texts.items()
+        if "'" in text or '"' in text
+    }
+    return dataclasses.replace(step, **resolved)
 
 
 def _check_inputs(step: Options, outputs: list[str]) -> None:
-    for pattern in inputs(step):
+    """Refuse an input that is missing, or that would take in one of the job's own outputs."""
+    for pattern in dependencies.input_paths(step):
         for output in outputs:
             if paths.takes_in(pattern, output):
                 raise InputError(
@@ -180,8 +193,16 @@ def _check_inputs(step: Options, outputs: list[str]) -> None:
             paths.reach([pattern], may_be_a_table=True)
 
 
+def _file_stamps(patterns: list[str]) -> dict[str, str]:
+    stamps: dict[str, str] = {}
+    for pattern in patterns:
+        with suppress(BasketryError):  # The step that reads it will say what is wrong.
+            stamps |= {str(file): listing.lasting(file, listing.stamp(file)) for file in listing.watched(pattern)}
+    return stamps
+
+
 @contextmanager
-def _within(place: str) -> Iterator[None]:
+def _prefix_errors(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -1,5 +1,6 @@
 """The options that commands share: where results live, how much of the machine to use, and how to read a source."""
 
+import dataclasses
 import io
 import os
 import re
@@ -9,20 +10,7 @@ from typing import Any, ClassVar
 
 from pipeline.errors import InputError
 from pipeline.options import fields
-from pipeline.options.fields import (
-    FILE,
-    MARKS,
-    SOURCE,
-    SQL,
-    SWITCH,
-    Kind,
-    Names,
-    choice,
-    option,
-    or_none,
-    text,
-    whole,
-)
+from pipeline.options.fields import SOURCE, SQL, SWITCH, Kind, Names, choice, option, or_none, text, whole
 
 DEFAULT_DB = "basketry.duckdb"
 RESERVED_NAMES = ("temp", "system", "memory", "information_schema", "pg_catalog")
@@ -37,7 +25,7 @@ def _is_zone(name: str) -> bool:
 
 
 def _delimiter(value: object) -> str:
-    """A word for those that are hard to see."""
+    """Check a delimiter of cells, and replace a space or a tab with its name, which is easier to see."""
     word = {" ": "space", "\t": "tab"}.get(str(value), str(value))
     if word not in DELIMITER_WORDS and (len(word) != 1 or word in '"\r\n\0'):
         raise ValueError(value)
@@ -58,12 +46,16 @@ ITEM_DELIMITER = Kind("TEXT", "some text, tab, space or newline", _item_delimite
 
 @dataclass(frozen=True)
 class Options:
+    """The options of every command. Each is checked and normalised when the object is made."""
+
     command: ClassVar[str]
     # For `--help`: the heading that it stands under, and the arguments of an example.
     topic: ClassVar[str] = "Other"
     example: ClassVar[str] = ""
 
-    db: str | os.PathLike[str] | None = option(None, FILE, f"The results database. [default: {DEFAULT_DB}]")
+    db: str | os.PathLike[str] | None = option(
+        None, fields.UNTRACKED_FILE, f"The results database. [default: {DEFAULT_DB}]"
+    )
     name: str = option(
         "main",
         text("NAME", "a letter, then letters, digits, _ or -", re.compile(r"[^\W\d_][\w-]*").fullmatch),
@@ -95,17 +87,29 @@ class Options:
         self.check_together()
 
     @property
+    def common_options(self) -> dict[str, Any]:
+        """The values that were given for the options of every command, which are this class's own fields."""
+        keys = [field.name for field in dataclasses.fields(Options)]
+        return {key: getattr(self, key) for key in keys if fields.is_given(self, key)}
+
+    @property
+    def named_tables(self) -> list[tuple[str, str]]:
+        """The schema and name of each stored table that an option asks to read. A bare name's schema is empty."""
+        return []
+
+    @property
     def is_stored(self) -> bool:
         """Whether this call's results go into tables."""
         return True
 
     @property
     def needs_database(self) -> bool:
-        """Whether it has nothing to work on but stored tables."""
+        """Whether this call has nothing to work on but stored tables."""
         return True
 
     @property
     def uses_loaded_sales(self) -> bool:
+        """Whether this call reads the sales that `load` stored."""
         return False
 
     def check_together(self) -> None:
@@ -114,6 +118,8 @@ class Options:
 
 @dataclass(frozen=True)
 class SourceOptions(Options):
+    """The options of a command that reads rows from files, a frame or a database."""
+
     source: Any = option(
         None, SOURCE, "Files, folders or tables, here or at s3://, or a postgresql:// URL.", positional=True
     )
@@ -135,7 +141,9 @@ class SourceOptions(Options):
         "How dates are written, such as %d/%m/%Y. [default: found from the column]",
     )
     null: Names = option(
-        None, MARKS, "What stands for a missing value. Repeat for several. [default: NA, NULL and the like, in keys]"
+        None,
+        fields.NULL_MARKERS,
+        "What stands for a missing value. Repeat for several. [default: NA, NULL and the like, in keys]",
     )
     skip_rows: int | None = option(None, whole(0), "Rows to pass over at the top of each file.")
     sheet: str | None = option(None, text("NAME"), "The workbook's sheet, by name or by number from 1.")
@@ -146,7 +154,12 @@ class SourceOptions(Options):
             raise InputError("Give --table or --query, not both.")
 
     @property
+    def named_tables(self) -> list[tuple[str, str]]:
+        return [split_table_name(self.table)] if self.table else []
+
+    @property
     def is_dataframe(self) -> bool:
+        """Whether the source is a Spark DataFrame."""
         return type(self.source).__module__.startswith("pyspark.")
 
     @property
@@ -158,7 +171,13 @@ class SourceOptions(Options):
         return self.source is not None or bool(self.table or self.query)
 
 
+def split_table_name(table: str) -> tuple[str, str]:
+    """Split a name such as `shop."Sales"` into its schema, which may be empty, and its table."""
+    schema, _, table = table.replace('"', "").rpartition(".")
+    return schema, table
+
+
 def catalog_name(db: Path) -> str:
-    """The name under which a DuckDB client opens this file."""
+    """Return the name under which a DuckDB client opens this file."""
     stem = db.name.lstrip(".").split(".")[0]
     return f"{stem}_db" if stem.lower() in ("", "main", *RESERVED_NAMES) or stem.startswith("_") else stem

@@ -8,6 +8,7 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Any
 
 import click
@@ -18,18 +19,46 @@ from pipeline.secrets import redacted
 Names = str | Sequence[str] | None
 
 
+class Resource(Enum):
+    """What an option's value refers to. A job tells from this what each of its steps reads and writes."""
+
+    # Files, folders or globs that are read.
+    INPUT = auto()
+    # Files or stored tables that are read, each with any columns to join on.
+    LOOKUP = auto()
+    # SQL, which may name files and tables.
+    SQL = auto()
+    # A file that is written.
+    OUTPUT = auto()
+    # A folder or a server that tables are exported to.
+    DESTINATION = auto()
+
+
 @dataclasses.dataclass(frozen=True)
 class Kind:
-    """What values an option takes. `convert` raises `ValueError` or `click.BadParameter` on any other."""
+    """The values that an option accepts. `convert` raises `ValueError` or `click.BadParameter` on any other."""
 
     metavar: str
     expects: str
     convert: Callable[[Any], Any]
     repeats: bool = False
+    refers_to: Resource | None = None
 
 
 def option(default: Any, kind: Kind, help: str, *, positional: bool = False) -> Any:
+    """Declare a field of an options class."""
     return dataclasses.field(default=default, kw_only=not positional, metadata={"kind": kind, "help": help})
+
+
+def kind_of(field: dataclasses.Field[Any]) -> Kind:
+    kind: Kind = field.metadata["kind"]
+    return kind
+
+
+def references(options: Any, resource: Resource) -> dict[str, Any]:
+    """Return the value of each option that refers to such a resource and is not None, by the option's name."""
+    keys = [field.name for field in dataclasses.fields(options) if kind_of(field).refers_to is resource]
+    return {key: value for key in keys if (value := getattr(options, key)) is not None}
 
 
 def flag(field_name: str) -> str:
@@ -39,7 +68,7 @@ def flag(field_name: str) -> str:
 def check(options: Any) -> None:
     """Replace each value of a frozen options object with its checked form."""
     for field in dataclasses.fields(options):
-        kind, value = field.metadata["kind"], getattr(options, field.name)
+        kind, value = kind_of(field), getattr(options, field.name)
         try:
             object.__setattr__(options, field.name, field.default if value is None else kind.convert(value))
         except (ValueError, TypeError, LookupError, click.BadParameter):
@@ -53,37 +82,41 @@ def is_given(options: Any, key: str) -> bool:
 
 
 def as_command(options: Any, **changes: Any) -> str:
-    """The command line that runs with these options, so changed. FILE stands for a frame."""
+    """Write the command line that runs with these options and changes. The word FILE stands in for a frame."""
     words = ["basketry", options.command]
     for field in dataclasses.fields(options):
-        value, kind = changes.get(field.name, getattr(options, field.name)), field.metadata["kind"]
+        value, kind = changes.get(field.name, getattr(options, field.name)), kind_of(field)
         if value is None or not (field.name in changes or is_given(options, field.name)):
             continue
-        members = value if isinstance(value, list | tuple) else [value]
+        members = _as_sequence(value)
         texts = [str(each) if isinstance(each, str | float | int | os.PathLike) else "FILE" for each in members]
         if kind.metavar == COLUMNS.metavar:
             texts = [written_names(texts)]
         for each in texts:
-            words += [flag(field.name)] * bool(field.kw_only) + [redacted(each)] * (kind is not SWITCH)
+            if field.kw_only:
+                words.append(flag(field.name))
+            if kind is not SWITCH:
+                words.append(redacted(each))
     return shlex.join(words)
 
 
 def names(value: Names) -> tuple[str, ...]:
-    """Several names, from a sequence or from `A,B`. A name that holds a comma goes in double quotes."""
+    """Parse a sequence of names, or text such as `A,B`. A name that holds a comma goes in double quotes."""
     parts = next(csv.reader([value], skipinitialspace=True)) if isinstance(value, str) else value or ()
     return tuple(dict.fromkeys(_text(part).strip() for part in parts))
 
 
 def written_names(given: Sequence[str]) -> str:
-    """The text from which `names` gets these."""
+    """Join names into the text that `names` parses."""
     return ",".join(f'"{each}"' if "," in each else each for each in given)
 
 
 def byte_count(value: str) -> int:
-    found = re.fullmatch(r"(\d+\.?\d*) *([MGT])(I?)B?", value.strip().upper())
-    if not found:
+    """Parse a size such as 2GB or 1.5GiB."""
+    match = re.fullmatch(r"(\d+\.?\d*) *([MGT])(I?)B?", value.strip().upper())
+    if not match:
         raise ValueError(value)
-    return int(float(found[1]) * (1024 if found[3] else 1000) ** (" KMGT".index(found[2])))
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** (" KMGT".index(match[2])))
 
 
 def whole(least: int, most: int | None = None) -> Kind:
@@ -95,7 +128,7 @@ def whole(least: int, most: int | None = None) -> Kind:
 
 def number(expects: str, **limits: Any) -> Kind:
     checker = click.FloatRange(**limits)
-    return Kind("X", expects, lambda value: _such_that(math.isfinite, checker(str(value))))
+    return Kind("X", expects, lambda value: _require(math.isfinite, checker(str(value))))
 
 
 def choice(*values: str) -> Kind:
@@ -103,7 +136,7 @@ def choice(*values: str) -> Kind:
 
 
 def text(metavar: str, expects: str = "some text", test: Callable[[str], object] = bool) -> Kind:
-    return Kind(metavar, expects, lambda value: _such_that(test, _text(value)))
+    return Kind(metavar, expects, lambda value: _require(test, _text(value)))
 
 
 def _text(value: object) -> str:
@@ -113,24 +146,36 @@ def _text(value: object) -> str:
 
 
 def _items(value: Names) -> tuple[str, ...]:
-    """In the normal form that stored items have."""
+    """Parse item names, and give them the Unicode normal form that stored items have."""
     return tuple(unicodedata.normalize("NFC", item) for item in names(value))
 
 
-def _marks(value: Names) -> tuple[str, ...]:
-    """Any of them may be empty, which says that nothing else is one."""
-    given = value if isinstance(value, list | tuple) else [value]
-    return tuple(_text(each).strip() if each != "" else "" for each in given)
+def _null_markers(value: Names) -> tuple[str, ...]:
+    """Parse the texts that stand for a missing value. An empty one says that only an empty cell is missing."""
+    return tuple(_text(each).strip() if each != "" else "" for each in _as_sequence(value))
 
 
-def _such_that(test: Callable[[Any], object], value: Any) -> Any:
+def _as_sequence(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def path(metavar: str, expects: str, refers_to: Resource | None = None) -> Kind:
+    """Make the kind for a path or an address, which is given as text or as a path object."""
+
+    def convert(value: object) -> str:
+        return _text(os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+    return Kind(metavar, expects, convert, refers_to=refers_to)
+
+
+def _require(test: Callable[[Any], object], value: Any) -> Any:
     if not test(value):
         raise ValueError(value)
     return value
 
 
 class _Absent(str):
-    """Empty, and so false, but written as `none`."""
+    """The type of `ABSENT`: an empty string, and so false, that prints as `none`."""
 
     def __str__(self) -> str:
         return "none"
@@ -141,7 +186,7 @@ ABSENT = _Absent()
 
 
 def or_none(kind: Kind) -> Kind:
-    """The kind, for an option that may also be `none`, so as not to be found or taken from the last load."""
+    """Let a kind accept `none` too, which stops the value from being detected or taken from the last load."""
 
     def convert(value: Any) -> Any:
         return ABSENT if isinstance(value, _Absent) or value == "none" else kind.convert(value)
@@ -149,14 +194,25 @@ def or_none(kind: Kind) -> Kind:
     return dataclasses.replace(kind, convert=convert)
 
 
-SWITCH = Kind("", "true or false", lambda value: _such_that(lambda _: isinstance(value, bool), value))
+SWITCH = Kind("", "true or false", lambda value: _require(lambda _: isinstance(value, bool), value))
 COLUMN = text("COL", "a column name")
 COLUMNS = Kind("COL[,COL]", "column names, with commas between", names)
-ITEMS = Kind("ITEM", "item names", lambda value: _items(value if isinstance(value, list | tuple) else [value]), True)
+ITEMS = Kind("ITEM", "item names", lambda value: _items(_as_sequence(value)), repeats=True)
 ITEM_LIST = Kind("ITEM[,ITEM]", "item names, with commas between", _items)
-MARKS = Kind("TEXT", "text", _marks, repeats=True)
-SQL = text("SQL", "SQL text")
-FILE = Kind("FILE", "a file name", lambda value: _text(value.__fspath__() if hasattr(value, "__fspath__") else value))
-TABLE = Kind("FILE", "a file or a frame", lambda value: value)
-LOOKUPS = Kind("TABLE[:COLS[=SOURCE_COLS]]", "a file, a table or a frame", lambda value: value, repeats=True)
-SOURCE = Kind("SOURCE", "a source", lambda value: value, repeats=True)
+NULL_MARKERS = Kind("TEXT", "text", _null_markers, repeats=True)
+SQL = Kind("SQL", "SQL text", _text, refers_to=Resource.SQL)
+# A file that no job tracks, such as the database.
+UNTRACKED_FILE = path("FILE", "a file name")
+INPUT_FILE = path("FILE", "a file name", Resource.INPUT)
+OUTPUT_FILE = path("FILE", "a file name", Resource.OUTPUT)
+FILE = OUTPUT_FILE
+# These may be frames, so they are checked only when they are read.
+TABLE = Kind("FILE", "a file or a frame", lambda value: value, refers_to=Resource.INPUT)
+SOURCE = Kind("SOURCE", "a source", lambda value: value, repeats=True, refers_to=Resource.INPUT)
+LOOKUPS = Kind(
+    "TABLE[:COLS[=SOURCE_COLS]]",
+    "a file, a table or a frame",
+    lambda value: value,
+    repeats=True,
+    refers_to=Resource.LOOKUP,
+)

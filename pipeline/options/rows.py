@@ -1,4 +1,4 @@
-"""The options that the commands which measure rows share."""
+"""The options that the clustering commands share."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ K = int | str | range | None
 
 
 def ks(k: K) -> range:
-    """The numbers of clusters that `4`, `2..10` or a Python range asks for."""
+    """Return the numbers of clusters that `4`, `2..10` or a Python range asks for."""
     if k is None or isinstance(k, range):
         return k or range(0)
     low, dots, high = str(k).partition("..")
@@ -25,17 +25,17 @@ def ks(k: K) -> range:
 
 
 def _checked_k(k: K) -> int | str:
-    wanted = ks(k)
-    if not wanted or wanted.step != 1 or wanted[0] < 1 or len(wanted) > MOST_KS:
+    counts = ks(k)
+    if not counts or counts.step != 1 or counts[0] < 1 or len(counts) > MOST_KS:
         raise ValueError(k)
-    return wanted[0] if len(wanted) == 1 else f"{wanted[0]}..{wanted[-1]}"
+    return counts[0] if len(counts) == 1 else f"{counts[0]}..{counts[-1]}"
 
 
 K_RANGE = Kind("K|A..B", f"a whole number from 1, or a range such as 2..10 of at most {MOST_KS}", _checked_k)
 
 
 def fewest(size: int | str | None, rows: int) -> int:
-    """The rows that `--min-size` asks for, of so many."""
+    """Convert `--min-size`, which may be a percentage of `rows`, to a number of rows."""
     return math.ceil(Fraction(size[:-1]) * rows / 100) if isinstance(size, str) else size or 1
 
 
@@ -68,6 +68,8 @@ class CutOptions(Options):
 
 @dataclass(frozen=True)
 class RowOptions(SourceOptions):
+    """The options of a command that takes each row of its source as a point."""
+
     id: str | None = option(None, COLUMN, "The column that names each row. [default: rows are numbered from 1]")
     missing: str | None = option(
         None,
@@ -78,6 +80,8 @@ class RowOptions(SourceOptions):
 
 @dataclass(frozen=True)
 class FeatureOptions(RowOptions):
+    """The options that choose the features of the points, and how their distances are measured."""
+
     features: Names = option(None, COLUMNS, "The columns to measure. [default: every other named column]")
     scale: str = option("zscore", choice("zscore", "minmax", "log", "none"), "How to make features comparable.")
     distance: str = option(
@@ -87,6 +91,7 @@ class FeatureOptions(RowOptions):
     asymmetric: Names = option(None, COLUMNS, "With gower, yes-or-no columns where two noes are no likeness.")
 
     def check_features(self) -> None:
+        """Refuse options for features that do not go together."""
         if self.asymmetric and self.distance != "gower":
             raise InputError("--asymmetric is for --distance gower. If every feature is so, use --distance jaccard.")
         if {each.casefold() for each in self.asymmetric or ()} & {each.casefold() for each in self.categorical or ()}:

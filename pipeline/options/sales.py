@@ -7,25 +7,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pipeline.errors import InputError
-from pipeline.options.common import ITEM_DELIMITER, SourceOptions
-from pipeline.options.fields import (
-    COLUMN,
-    COLUMNS,
-    ITEMS,
-    LOOKUPS,
-    SQL,
-    SWITCH,
-    Kind,
-    Names,
-    choice,
-    flag,
-    is_given,
-    names,
-    option,
-    or_none,
-    text,
-    whole,
-)
+from pipeline.options import fields
+from pipeline.options.common import ITEM_DELIMITER, Options, SourceOptions
+from pipeline.options.fields import COLUMN, COLUMNS, SWITCH, Kind, Names, choice, flag, option, or_none, text, whole
 
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
@@ -33,9 +17,9 @@ DEFAULT_COUNT = 10
 
 
 def _length(value: object) -> str:
-    if not (found := re.fullmatch(r"([1-9]\d{0,5}) *(day|week|month|year)s?", str(value).strip().lower())):
+    if not (match := re.fullmatch(r"([1-9]\d{0,5}) *(day|week|month|year)s?", str(value).strip().lower())):
         raise ValueError(value)
-    return f"{found[1]} {found[2]}s"
+    return f"{match[1]} {match[2]}s"
 
 
 LENGTH = Kind("LENGTH", 'a number of days, weeks, months or years, such as "12 months"', _length)
@@ -43,20 +27,20 @@ DATE = Kind("DATE", "a date such as 2024-12-31", lambda value: str(datetime.date
 
 
 def _trusted(value: Names) -> tuple[str, ...]:
-    return tuple(map(choice("basket", "item", "amount").convert, names(value)))
+    return tuple(map(choice("basket", "item", "amount").convert, fields.names(value)))
 
 
 TRUSTED = Kind("basket|item|amount", "basket, item or amount", _trusted, repeats=True)
 
 
 def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
-    """Those of `min_support` and `min_count` that apply. Their defaults depend on the other options."""
+    """Return whichever of `min_support` and `min_count` apply to these options, with the defaults filled in."""
     count, top = given.get("min_count"), given.get("top")
-    found = {
+    minimums = {
         "min_support": given.get("min_support") or (None if count or top else DEFAULT_SUPPORT),
         "min_count": count or (DEFAULT_COUNT if top or given.get("by") else None),
     }
-    return {option: value for option, value in found.items() if value}
+    return {option: value for option, value in minimums.items() if value}
 
 
 ROLES = ("basket", "item", "label", "category", "customer", "date", "store", "quantity", "amount")
@@ -64,6 +48,8 @@ ROLES = ("basket", "item", "label", "category", "customer", "date", "store", "qu
 
 @dataclass(frozen=True)
 class SalesOptions(SourceOptions):
+    """The options that say which columns of a sales table play which roles."""
+
     # The roles that the command cannot run without.
     needed_roles: ClassVar[tuple[str, ...]] = ()
 
@@ -81,9 +67,11 @@ class SalesOptions(SourceOptions):
     quantity: str | None = option(
         None, or_none(COLUMN), "The column that is 0 or less on a return. [default: the one called quantity or qty]"
     )
-    amount: str | None = option(None, or_none(SQL), 'A line\'s money, such as "Quantity * UnitPrice".')
+    amount: str | None = option(None, or_none(fields.SQL), 'A line\'s money, such as "Quantity * UnitPrice".')
     lookup: Any = option(
-        None, LOOKUPS, "A file, or a table of --db, whose columns join the sales, such as products. Repeat for several."
+        None,
+        fields.LOOKUPS,
+        "A file, or a table of --db, whose columns join the sales, such as products. Repeat for several.",
     )
     returns: str | None = option(
         None,
@@ -117,6 +105,11 @@ class SalesOptions(SourceOptions):
 
 @dataclass(frozen=True)
 class EngineOptions(SalesOptions):
+    """The options of a command that can run on Spark."""
+
+    # The options that Spark cannot honour.
+    not_on_spark: ClassVar[tuple[str, ...]] = ("query",)
+
     engine: str = option("duckdb", choice("duckdb", "spark"), "Where the sales lines are worked on.")
     spark: str | None = option(None, text("URL"), "A Spark master, or a Spark Connect address. [default: local[*]]")
 
@@ -132,16 +125,17 @@ class EngineOptions(SalesOptions):
         super().check_together()
         if not self.is_on_spark:
             return
-        for each in (
-            each for each in ("layout", "query", "item_delimiter") if hasattr(self, each) and is_given(self, each)
-        ):
-            raise InputError(f"{flag(each)} does not work with --engine spark. Leave out one or the other.")
+        for key in self.not_on_spark:
+            if fields.is_given(self, key):
+                raise InputError(f"{flag(key)} does not work with --engine spark. Leave out one or the other.")
         if not (self.basket and (self.item or self.needed_roles)) or (self.source is None) == (self.table is None):
             raise InputError("--engine spark needs a line's columns, such as --basket, and files or a catalog --table.")
 
 
 @dataclass(frozen=True)
 class DatedOptions(SalesOptions):
+    """The options that choose a period of the sales."""
+
     window: str | None = option(None, or_none(LENGTH), 'Keep only so long a time up to --as-of, such as "12 months".')
     as_of: str | datetime.date | None = option(
         None, or_none(DATE), "Keep the lines up to this day. [default: the last date]"
@@ -152,6 +146,10 @@ class DatedOptions(SalesOptions):
         super().check_together()
         if self.has_source and (self.window or self.as_of) and not self.date:
             raise InputError(f"--{'window' if self.window else 'as-of'} needs --date, the column with a line's date.")
+
+
+def requires_new_data(options: Options) -> bool:
+    return isinstance(options, DatedOptions) and options.require_new
 
 
 @dataclass(frozen=True)
@@ -165,6 +163,8 @@ class ItemOptions(SalesOptions):
 
 @dataclass(frozen=True)
 class BasketOptions(ItemOptions):
+    """The options of a command that reads baskets in any layout."""
+
     layout: str = option(
         "long",
         choice("long", "list", "onehot", "attributes"),
@@ -193,8 +193,12 @@ class LoadingOptions(BasketOptions, DatedOptions):
 
 @dataclass(frozen=True)
 class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
+    """The options that `rules` and `affinities` share."""
+
+    not_on_spark: ClassVar[tuple[str, ...]] = ("layout", "query", "item_delimiter")
+
     by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
-    exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")
+    exclude: Names = option(None, fields.ITEMS, "Leave out this item, such as postage. Repeat for several.")
     bands: int = option(4, whole(0, 100), "With --layout attributes, cut numbers into this many bands; 0 for none.")
     incremental: bool = option(False, SWITCH, "Keep the baskets in --db, and read only what has changed since.")
 
@@ -210,6 +214,8 @@ class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
 
 @dataclass(frozen=True)
 class SuggestingOptions(ItemOptions, DatedOptions):
-    exclude: Names = option(None, ITEMS, "Leave out this item, such as postage. Repeat for several.")
+    """The options that `offers` and `evaluate` share."""
+
+    exclude: Names = option(None, fields.ITEMS, "Leave out this item, such as postage. Repeat for several.")
     top: int = option(5, whole(1, 100), "How many to suggest.")
     repeats: bool = option(False, SWITCH, "Also offer what a customer has bought before.")

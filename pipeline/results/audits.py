@@ -6,9 +6,10 @@ from pipeline.statements import Value, load, sql
 
 
 def run(workspace: Workspace, audit: str, **inputs: Value) -> None:
+    """Run the named audit on these tables, and fail the run if it finds any row."""
     query = sql("SELECT * FROM (\n$audit\n) AS bad LIMIT 1", audit=load(f"audits/{audit}", **inputs))
-    for row in workspace.engine.rows(query):
+    if bad_rows := workspace.engine.rows(query):
         raise BasketryError(
-            f"The result failed the audit {audit}, at {row}, so nothing was stored. "
+            f"The result failed the audit {audit}, at {bad_rows[0]}, so nothing was stored. "
             "This is a fault in basketry: please report it, with the command."
         )

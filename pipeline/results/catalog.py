@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pipeline.engines import failures
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.results.database import BOOKS, STAGED, STORED, Entries, add_schema, key
-from pipeline.results.versions import Touches
+from pipeline.results.database import BOOKS, STAGED, STORED, Entries, Entry, TableKey, add_schema, fold_case, key
+from pipeline.results.versions import TablesByCommand
 from pipeline.statements import Sql, name, sql
 from pipeline.text import listed, suggestion
 
@@ -20,20 +20,28 @@ REPLACED = (
 
 @dataclass(frozen=True)
 class Catalog:
+    """The tables of a database, as one analysis sees them."""
+
+    # The name under which the database is attached.
     catalog: str
     # The analysis that unqualified names mean.
     schema: str
     entries: Entries
     search_path: str
-    # This analysis's tables that a later run has replaced, where it is a Python result that is looking.
+    # For a Python result, the tables of its analysis that a later run has replaced.
     replaced: Set[str] = frozenset()
-    touches: Touches = field(default_factory=dict)
+    touches: TablesByCommand = field(default_factory=dict)
 
     @property
     def analyses(self) -> list[str]:
         return sorted(
             {entry.schema for entry in self.entries.values() if entry.is_ours and entry.table != "runs"} - {BOOKS}
         )
+
+    @property
+    def schema_entries(self) -> dict[str, Entry]:
+        """The tables and views of this analysis's schema, the user's own too, by their folded names."""
+        return {table: entry for (schema, table), entry in self.entries.items() if schema == fold_case(self.schema)}
 
     def has(self, table: str) -> bool:
         """Whether this analysis has a result table of that name."""
@@ -44,42 +52,48 @@ class Catalog:
         return name(self.catalog, self.schema, table)
 
     def require(self, table: str, command: str) -> Sql:
+        """Return the qualified name of a result table, or fail with the advice to run `command` first."""
         if table in self.replaced:
             raise InputError(REPLACED.format(table))
         if not self.has(table):
             others = sorted(entry.schema for entry in self.entries.values() if entry.is_ours and entry.table == table)
-            if others and not any(key(each, "") == key(self.schema, "") for each in ("main", *self.analyses)):
-                raise self.unknown()
+            if others and fold_case(self.schema) not in map(fold_case, ("main", *self.analyses)):
+                raise self.unknown_analysis()
             hint = f", or choose an analysis with --name: {listed(others)}" if others else ""
             raise InputError(
                 f"The analysis {self.schema!r} has no {table} table. Run `basketry {command}` first{hint}."
             )
         return self[table]
 
-    def unknown(self) -> InputError:
-        """For a `--name` that names nothing."""
+    def unknown_analysis(self) -> InputError:
+        """Make the error for a `--name` that names no analysis."""
         choice = f"Its analyses are: {listed(self.analyses)}." if self.analyses else "It has none yet."
         return InputError(
             f"--name: the database has no analysis {self.schema!r}.{suggestion(self.schema, self.analyses)} {choice}"
         )
 
 
-def overlay(
-    engine: DuckDB, catalog: str, entries: Entries, staged: Entries, hidden: Mapping[tuple[str, str], str]
-) -> None:
+def overlay(engine: DuckDB, catalog: str, entries: Entries, staged: Entries, hidden: Mapping[TableKey, str]) -> None:
     """Fill an empty catalog with a view of each entry: the staged one if there is one, or else the stored one.
 
-    To read a hidden one fails with its message. Without a view, its name would find the stored table.
+    The view of a `hidden` entry raises that entry's message when it is read. It cannot simply be left out, since its
+    name would then find the stored table.
     """
     for schema in {entry.schema for entry in entries.values()}:
         add_schema(engine, catalog, schema)
-    for at, entry in entries.items():
-        view, table = (name(each, entry.schema, entry.table) for each in (catalog, STAGED if at in staged else STORED))
-        if entry.gone:
-            stored = name(STORED, entry.schema, entry.table)
-            table = sql("(FROM $stored WHERE NOT $gone UNION ALL FROM $new)", stored=stored, gone=entry.gone, new=table)
+    for table_key, entry in entries.items():
+        view, table = (
+            name(each, entry.schema, entry.table) for each in (catalog, STAGED if table_key in staged else STORED)
+        )
+        if entry.delete_where:
+            patched = "(FROM $stored WHERE NOT $is_deleted UNION ALL FROM $new)"
+            table = sql(
+                patched, stored=name(STORED, entry.schema, entry.table), is_deleted=entry.delete_where, new=table
+            )
         with failures.tidying():  # A user's broken view is no concern of this run.
-            test = sql("error($text)", text=hidden[at].format(entry.table)) if at in hidden else sql("true")
+            test = (
+                sql("error($text)", text=hidden[table_key].format(entry.table)) if table_key in hidden else sql("true")
+            )
             engine.quietly(
                 sql("CREATE VIEW $view AS SELECT * FROM $table WHERE $test", view=view, table=table, test=test)
             )
@@ -92,4 +106,5 @@ def overlay(
 
 
 def search_path(schemas: Iterable[tuple[str, str]]) -> str:
+    """Write DuckDB's `search_path` setting from pairs of a catalog and a schema."""
     return ",".join(name(catalog, schema) for catalog, schema in dict.fromkeys(schemas))

@@ -19,24 +19,29 @@ FORMAT_VERSION = 1
 BOOKS = "_basketry"
 # A table is ours if its comment ends with this. The mark goes when a user replaces the table with their own.
 MARK = " Written by basketry."
+# The table with a row for each run.
 HISTORY = (BOOKS, "runs")
 # The names under which the results file, and a run's finished tables, are attached.
 STORED, STAGED = "_stored", "_staged"
 # Held while a thread has a file open for writing. DuckDB would refuse this program's other threads, not have them wait.
-WRITING = threading.RLock()
+WRITE_LOCK = threading.RLock()
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A table or a view in a database."""
+
     schema: str
     table: str
+    # Whether basketry wrote it.
     is_ours: bool
-    view_sql: Sql | None
-    # For one that this run has staged.
+    # The statement that creates it, if it is a view.
+    view_sql: Sql | None = None
+    # Its declaration, if this run has staged it.
     declared: Table | None = None
-    # For a table of which only the new rows are staged: the condition on which stored rows go.
-    gone: Sql | None = None
-    # For a view: whether it reads such a table.
+    # Set for a patch, which is a table of which only the new rows are staged. The stored rows that meet it are deleted.
+    delete_where: Sql | None = None
+    # Whether it is a view that reads a patched table.
     is_over_a_patch: bool = False
 
     @property
@@ -44,18 +49,27 @@ class Entry:
         return sql("VIEW") if self.view_sql else sql("TABLE")
 
 
-Entries = dict[tuple[str, str], Entry]
+# A schema and a table, as `key` gives them.
+TableKey = tuple[str, str]
+Entries = dict[TableKey, Entry]
 
 
-def key(schema: str, table: str) -> tuple[str, str]:
-    """DuckDB matches names without regard to case, but only that of ASCII letters."""
-    return schema.encode().lower().decode(), table.encode().lower().decode()
+def key(schema: str, table: str) -> TableKey:
+    return fold_case(schema), fold_case(table)
+
+
+def fold_case(identifier: str) -> str:
+    """Give a name the form in which DuckDB compares it, which ignores the case of ASCII letters only."""
+    return identifier.encode().lower().decode()
 
 
 def entries(engine: DuckDB, catalog: str) -> Entries:
-    """The tables and views of an attached database."""
+    """List the tables and views of an attached database."""
     rows = engine.rows(load("results/entries", catalog=catalog, mark=MARK), is_shown=False)
-    return {key(*row[:2]): Entry(row[0], row[1], row[2], row[3] and Sql(row[3])) for row in rows}
+    return {
+        key(schema, table): Entry(schema, table, is_ours, Sql(view_sql) if view_sql else None)
+        for schema, table, is_ours, view_sql in rows
+    }
 
 
 def add_schema(engine: DuckDB, catalog: str, schema: str) -> None:
@@ -88,10 +102,10 @@ def attach(engine: DuckDB, path: Path, catalog: str, mode: Sql) -> None:
 @contextmanager
 def reading(engine: DuckDB, path: Path, catalog: str) -> Iterator[None]:
     """Attach the file read-only, waiting a while for any program that is writing to it."""
-    deadline = time.monotonic() + patience()
+    deadline = time.monotonic() + wait_seconds()
     while True:
         try:
-            with WRITING:
+            with WRITE_LOCK:
                 attach(engine, path, catalog, sql("READ_ONLY"))
             break
         except OpenHereError as error:
@@ -99,7 +113,7 @@ def reading(engine: DuckDB, path: Path, catalog: str) -> Iterator[None]:
         except LockedError as error:
             if time.monotonic() > deadline:
                 raise still_locked(path) from error
-            engine.progress.notice(f"Another program has {path} open for writing. Waiting up to {patience():g} s.")
+            engine.progress.notice(f"Another program has {path} open for writing. Waiting up to {wait_seconds():g} s.")
             time.sleep(0.2)
     try:
         yield
@@ -107,8 +121,8 @@ def reading(engine: DuckDB, path: Path, catalog: str) -> Iterator[None]:
         engine.detach(catalog)
 
 
-def patience() -> float:
-    """The seconds to wait for another program to let go of a database."""
+def wait_seconds() -> float:
+    """Return how long to wait for another program to let go of a database."""
     try:
         return float(os.environ.get("BASKETRY_WAIT", 30))
     except ValueError:
@@ -116,16 +130,17 @@ def patience() -> float:
 
 
 def still_locked(path: Path) -> BasketryError:
+    """Make the error for a file that another program held for longer than `wait_seconds`."""
     return BasketryError(
         f"Another program still has {path} open for writing, so it was left alone. "
         "Close that program, or have it open the file read-only, and run again."
     )
 
 
-def checked_entries(engine: DuckDB, catalog: str, path: Path, targets: Iterable[tuple[str, str]] = ()) -> Entries:
-    """The entries of a results file, if its format is known, and none of the targets is somebody else's table."""
-    found = entries(engine, catalog)
-    if key(BOOKS, "format") in found:
+def checked_entries(engine: DuckDB, catalog: str, path: Path, targets: Iterable[TableKey] = ()) -> Entries:
+    """List the entries of a results file. Refuse it if its format is too new, or if a target is not our table."""
+    stored = entries(engine, catalog)
+    if key(BOOKS, "format") in stored:
         query = sql("SELECT max(version) FROM $table", table=name(catalog, BOOKS, "format"))
         ((version,),) = engine.rows(query, is_shown=False)
         if (version or 0) > FORMAT_VERSION:
@@ -134,9 +149,9 @@ def checked_entries(engine: DuckDB, catalog: str, path: Path, targets: Iterable[
                 "Upgrade basketry, or name another --db."
             )
     for schema, table in targets:
-        if (entry := found.get(key(schema, table))) and not entry.is_ours:
+        if (entry := stored.get(key(schema, table))) and not entry.is_ours:
             raise InputError(
                 f"{path} already has {entry.schema}.{entry.table}, which basketry did not write and will not replace. "
                 "Put this analysis in a schema of its own with --name, or use another --db."
             )
-    return found
+    return stored

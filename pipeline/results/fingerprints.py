@@ -17,11 +17,12 @@ DELIVERIES = Table(
 Fingerprint = dict[str, Any]
 
 
-def stored(workspace: Workspace, table: Table, owner: str) -> Fingerprint | None:
-    with workspace.reading("main") as visible:
-        if key(BOOKS, table.name) not in visible.entries:
+def read(workspace: Workspace, table: Table, owner: str) -> Fingerprint | None:
+    """Return the last fingerprint of this owner, which is a job or a step, or None if it has none."""
+    with workspace.reading("main") as catalog:
+        if key(BOOKS, table.name) not in catalog.entries:
             return None
-        values = {"table": name(visible.catalog, BOOKS, table.name), "key": name(*table.key), "owner": owner}
+        values = {"table": name(catalog.catalog, BOOKS, table.name), "key": name(*table.key), "owner": owner}
         rows = workspace.engine.rows(
             sql("SELECT fingerprint FROM $table WHERE $key = $owner", **values), is_shown=False
         )
@@ -29,11 +30,11 @@ def stored(workspace: Workspace, table: Table, owner: str) -> Fingerprint | None
 
 
 def stage(workspace: Workspace, table: Table, owner: str, fingerprint: Fingerprint) -> None:
-    """It replaces that owner's last."""
+    """Stage this owner's fingerprint in place of its last, and keep those of the other owners."""
     values = {"key": name(*table.key), "owner": owner}
     rows = sql("SELECT $owner AS $key, $text AS fingerprint", text=json.dumps(fingerprint), **values)
-    with workspace.reading("main") as visible:
-        if key(BOOKS, table.name) in visible.entries:
-            others = name(visible.catalog, BOOKS, table.name)
+    with workspace.reading("main") as catalog:
+        if key(BOOKS, table.name) in catalog.entries:
+            others = name(catalog.catalog, BOOKS, table.name)
             rows = sql("$row UNION ALL FROM $others WHERE $key <> $owner", row=rows, others=others, **values)
         workspace.stage(BOOKS, table, rows, is_shown=False)

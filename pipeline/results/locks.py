@@ -12,9 +12,9 @@ _SCRATCH_PREFIX = ".basketry-scratch-"
 
 
 @contextmanager
-def turn(db: Path, on_wait: Callable[[], None]) -> Iterator[None]:
-    """Be the only run that is writing to this database. Runs queue, so each builds on the results of the last."""
-    lock = _lock(path := db.with_name(f".{db.name}.lock"))
+def exclusive(file: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Be the only run that is writing to this file. Runs queue, so each builds on the results of the last."""
+    lock = _lock(path := file.with_name(f".{file.name}.lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -28,7 +28,7 @@ def turn(db: Path, on_wait: Callable[[], None]) -> Iterator[None]:
         lock.release()
 
 
-class Scratch:
+class ScratchFolder:
     """A private folder for one run. Making one clears away those of runs that died."""
 
     def __init__(self, parent: Path) -> None:
@@ -49,11 +49,11 @@ class Scratch:
         self._lock.release()
 
     def remove_unless_spilled(self) -> None:
-        """Tables that spilled need the folder for as long as they live. DuckDB makes it again if it must."""
+        """Remove the folder, unless tables that spilled still need it. DuckDB makes it again if it must."""
         if not any(self.path.glob("duckdb_temp*")):
             self.remove()
 
 
 def _lock(path: Path) -> FileLock:
-    """Any user's run may take it next, and any thread may let it go."""
+    """Make a lock that any user's run may take next, and that any thread may release."""
     return FileLock(path, mode=0o666, thread_local=False)

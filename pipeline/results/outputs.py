@@ -5,16 +5,18 @@ import shutil
 from pathlib import Path
 
 from pipeline.errors import InputError
-from pipeline.results.locks import Scratch
+from pipeline.results.locks import ScratchFolder
 
 
 class Outputs:
+    """The drafts of a run's output files, each in a scratch folder beside its target."""
+
     def __init__(self, db: Path | None) -> None:
         self._db = db
-        self._drafts: list[tuple[Scratch, Path, Path]] = []
+        self._drafts: list[tuple[ScratchFolder, Path, Path]] = []
 
     def draft(self, target: str | os.PathLike[str]) -> Path:
-        """Where to write the file for now."""
+        """Return the path at which to write the file until `place` is called."""
         if Path(target).parts[:1] == ("s3:",):
             raise InputError("--output is a file on this machine. To put tables at an s3:// address, use `export`.")
         path = Path(target).expanduser().resolve()
@@ -24,16 +26,17 @@ class Outputs:
             )
         if not path.parent.is_dir():
             raise InputError(f"--output: there is no folder {path.parent}. Make it first.")
-        folder = Scratch(path.parent)
+        folder = ScratchFolder(path.parent)
         self._drafts.append((folder, folder.path / f"draft{Path(target).suffix}", path))
         return self._drafts[-1][1]
 
     @property
     def drafts(self) -> dict[Path, Path]:
-        """By their targets."""
+        """Each draft's path, by its target's."""
         return {path: draft for _, draft, path in self._drafts}
 
     def place(self) -> None:
+        """Rename each draft over its target."""
         for _, draft, path in self._drafts:
             if path.exists():
                 shutil.copymode(path, draft)

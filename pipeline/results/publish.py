@@ -26,17 +26,19 @@ _ROW_GROUP_SIZE = 32_768
 
 
 def publish(engine: DuckDB, db: Path, write: Write) -> None:
-    deadline = time.monotonic() + database.patience()
-    is_evicting = False
-    while not (_create(engine, db, write) or _in_place(engine, db, write)):
-        if is_evicting and time.monotonic() > deadline:
+    """Call `write` in one transaction on the file: on a new one, in place, or on a copy, whichever is possible."""
+    deadline = time.monotonic() + database.wait_seconds()
+    is_retry = False
+    while not (_create(engine, db, write) or _write_in_place(engine, db, write)):
+        if is_retry and time.monotonic() > deadline:
             raise database.still_locked(db)
-        if _beside_readers(engine, db, write):
+        if _write_through_copy(engine, db, write):
             return
-        is_evicting = True
+        is_retry = True
 
 
 def _create(engine: DuckDB, db: Path, write: Write) -> bool:
+    """Publish into a new file. Return False if the file exists."""
     if db.exists():
         return False
     draft = engine.scratch / "new.duckdb"
@@ -47,39 +49,44 @@ def _create(engine: DuckDB, db: Path, write: Write) -> bool:
     if db.exists():
         draft.unlink()
         return False
-    _log_of(db).unlink(missing_ok=True)  # The log of a deleted database must not be replayed into this one.
+    _wal_path(db).unlink(missing_ok=True)  # The log of a deleted database must not be replayed into this one.
     _replace(draft, db)
     return True
 
 
-def _in_place(engine: DuckDB, db: Path, write: Write) -> bool:
+def _write_in_place(engine: DuckDB, db: Path, write: Write) -> bool:
+    """Publish into the file itself. Return False if another connection holds it."""
     try:
-        with database.WRITING:
+        with database.WRITE_LOCK:
             _transact(engine, db, sql("READ_WRITE"), write)
     except LockedError:
         return False
     return True
 
 
-def _beside_readers(engine: DuckDB, db: Path, write: Write) -> bool:
-    """Publish through a copy, or return False having left the readers on a copy and freed the file."""
+def _write_through_copy(engine: DuckDB, db: Path, write: Write) -> bool:
+    """Publish into a copy, and rename that over the file.
+
+    Return False if the copy had to go in unchanged. That leaves the readers on the old file, and the new one free.
+    """
     draft = engine.scratch / "copy.duckdb"
     # Our own read lock keeps writers out until the rename. Closing any handle on a file drops a process's locks on
     # it, so `original` stays open as long.
     with database.reading(engine, db, "_held"), db.open("rb") as original:
         with draft.open("wb") as copy:
             shutil.copyfileobj(original, copy, 1 << 22)
-        # A log holds work that a crashed writer left. A file and its log cannot be renamed as one, so then the copy
-        # goes in unchanged, still matching the log, and the next attempt publishes into it in place.
-        has_log = _log_of(db).exists() and _log_of(db).stat().st_size > 0
-        if not has_log:
+        # A write-ahead log holds work that a crashed writer left. A file and its log cannot be renamed as one, so then
+        # the copy goes in unchanged, still matching the log, and the next attempt publishes into it in place.
+        has_wal = _wal_path(db).exists() and _wal_path(db).stat().st_size > 0
+        if not has_wal:
             _transact(engine, draft, sql("READ_WRITE"), write)
-        _copy_access(db, draft)
+        _copy_permissions(db, draft)
         _replace(draft, db)
-    return not has_log
+    return not has_wal
 
 
 def _transact(engine: DuckDB, path: Path, mode: Sql, write: Write) -> None:
+    """Attach the file, call `write` in a transaction, and checkpoint."""
     database.attach(engine, path, STORED, sql("$mode, ROW_GROUP_SIZE $rows", mode=mode, rows=_ROW_GROUP_SIZE))
     try:
         # Otherwise the commit would also fold the log into the file, and a failure of one would look like the other's.
@@ -97,12 +104,12 @@ def _transact(engine: DuckDB, path: Path, mode: Sql, write: Write) -> None:
         except BasketryError as error:
             if path.parent == engine.scratch:
                 raise
-            engine.progress.notice(f"The results are stored, but partly in {_log_of(path)}; keep that file. {error}")
+            engine.progress.notice(f"The results are stored, but partly in {_wal_path(path)}; keep that file. {error}")
     finally:
         engine.detach(STORED)
 
 
-def _copy_access(source: Path, target: Path) -> None:
+def _copy_permissions(source: Path, target: Path) -> None:
     status = source.stat()
     for owner in (-1, status.st_uid):
         with suppress(PermissionError):
@@ -112,6 +119,7 @@ def _copy_access(source: Path, target: Path) -> None:
 
 
 def _replace(draft: Path, db: Path) -> None:
+    """Rename the draft over the file, so that even a power cut leaves one or the other whole."""
     _sync(draft)
     draft.replace(db)
     _sync(db.parent)
@@ -125,5 +133,5 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def _log_of(db: Path) -> Path:
+def _wal_path(db: Path) -> Path:
     return db.with_name(db.name + ".wal")

@@ -9,6 +9,8 @@ SOURCE_COLUMN = "From the source: a group column, part of the basket key, or a c
 
 
 class Column(NamedTuple):
+    """A column of a result table: its SQL type, and what it means."""
+
     kind: str
     # Any SQL client shows this as its comment.
     meaning: str
@@ -16,6 +18,8 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
+    """The declaration of a result table."""
+
     name: str
     comment: str
     # With any group columns, these tell one row from another. No reader may rely on the order of the rows.
@@ -24,10 +28,11 @@ class Table:
     columns: Mapping[str, Column] = field(default_factory=dict, hash=False)
 
     def beside(self, groups: Iterable[str]) -> list[str]:
-        """What this table calls the columns of `--by`. One with the name of a column of its own gets `by_` in front."""
+        """Name the `--by` columns as this table has them. One that clashes with its own columns gets `by_` in front."""
         return [f"by_{each}" if each.casefold() in self.columns else each for each in groups]
 
     def groups_among(self, columns: Iterable[str]) -> list[str]:
+        """Pick out the `--by` columns, which are those that this table does not declare."""
         return [each for each in columns if each not in self.columns]
 
 

@@ -1,25 +1,39 @@
 """Which run each stored table is from, so that nothing takes one run's tables for another's."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from pipeline.engines.duck import DuckDB
-from pipeline.results.database import key
-from pipeline.statements import Sql, load
+from pipeline.results.database import TableKey, key
+from pipeline.statements import Sql, sql
 
+
+class Version(NamedTuple):
+    """The last run that wrote or removed a table."""
+
+    run_id: int
+    started_at: str
+    command: str
+
+
+Versions = dict[TableKey, Version]
 # For each command, the tables that it writes or removes.
-Touches = Mapping[str, Sequence[str]]
-# By schema and table: the number, start and command of the last run that wrote or removed it.
-Versions = dict[tuple[str, str], tuple[int, str, str]]
+TablesByCommand = Mapping[str, Sequence[str]]
 
 
-def of_tables(engine: DuckDB, runs: Sql, touches: Touches) -> Versions:
+def of_tables(engine: DuckDB, runs: Sql, tables_by_command: TablesByCommand) -> Versions:
+    """Find the version of each table from the history, which is the table `runs`."""
+    last_runs = """
+        SELECT name, run_id, CAST(started_at AS VARCHAR), command FROM $runs
+        QUALIFY run_id = max(run_id) OVER (PARTITION BY name, command)
+        ORDER BY run_id"""
     return {
-        key(schema, table): (run_id, started_at, command)
-        for schema, run_id, started_at, command in engine.rows(load("results/last_runs", runs=runs), is_shown=False)
-        for table in touches.get(command, ())
+        key(schema, table): Version(run_id, started_at, command)
+        for schema, run_id, started_at, command in engine.rows(sql(last_runs, runs=runs), is_shown=False)
+        for table in tables_by_command.get(command, ())
     }
 
 
-def replaced(then: Versions, now: Versions, schema: str) -> set[tuple[str, str]]:
-    """An analysis's tables that have changed since."""
-    return {at for at in then if at[0] == key(schema, "")[0] and at in now and now[at] != then[at]}
+def changed(before: Versions, now: Versions) -> set[TableKey]:
+    """Return the tables that another run has written or removed since `before`."""
+    return {table for table in before if table in now and now[table] != before[table]}

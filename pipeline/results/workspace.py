@@ -16,51 +16,75 @@ from duckdb import DuckDBPyRelation
 
 from pipeline.engines import failures
 from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
 from pipeline.options.common import catalog_name
 from pipeline.progress import Progress
-from pipeline.results import database, runs, versions, writing
+from pipeline.results import database, history, versions, writing
 from pipeline.results.catalog import REPLACED, Catalog, overlay, search_path
-from pipeline.results.database import BOOKS, HISTORY, STAGED, STORED, Entries, Entry, key
-from pipeline.results.locks import Scratch
+from pipeline.results.database import BOOKS, HISTORY, STAGED, STORED, Entries, Entry, TableKey, fold_case, key
+from pipeline.results.locks import ScratchFolder
 from pipeline.results.outputs import Outputs
 from pipeline.results.publish import publish
+from pipeline.results.runs import LastRun, Run
 from pipeline.results.schema import RUNS, Table
-from pipeline.results.versions import Touches, Versions
+from pipeline.results.versions import TablesByCommand, Versions
 from pipeline.statements import Sql, aliased, headed, load, name, sql
 
 _RUNS = name(STAGED, *HISTORY)
+_STALE = "The table {} was built on an earlier run's results."
+# Takes a query's rows, the format that was asked for, and a scratch folder.
+RowPrinter = Callable[[DuckDBPyRelation, str, Path], None]
+
+
+def discard_rows(rows: DuckDBPyRelation, format: str, scratch: Path) -> None:
+    """Run a query whose rows nobody will see, so that any error in it is still raised."""
+    rows.materialize()
 
 
 class Workspace:
-    def __init__(self, db: Path | None, progress: Progress, touches: Touches, *, writes: bool) -> None:
-        self._touches = touches
-        self._is_to_publish = writes
+    """The engine that a run works in, and the tables and files that it has staged for publishing."""
+
+    def __init__(
+        self,
+        db: Path | None,
+        progress: Progress,
+        tables_by_command: TablesByCommand,
+        *,
+        writes: bool,
+        print_rows: RowPrinter = discard_rows,
+    ) -> None:
         self.db = db
         self.progress = progress
+        self.print_rows = print_rows
+        self._tables_by_command = tables_by_command
+        self._must_publish = writes
         # Beside the database there is room for its data, and a rename into place cannot cross disks.
-        self._scratch = Scratch(db.parent if db and writes else Path(tempfile.gettempdir()))
-        self._outputs = Outputs(db)
+        self._scratch = ScratchFolder(db.parent if db and writes else Path(tempfile.gettempdir()))
+        self.outputs = Outputs(db)
         weakref.finalize(self, self._scratch.remove)
-        weakref.finalize(self, self._outputs.discard)
+        weakref.finalize(self, self.outputs.discard)
         self.engine = DuckDB(self._scratch.path, progress)
         self.engine.attach_memory(STAGED)
         self.staged: Entries = {}
-        self._outdated: set[tuple[str, str]] = set()
+        # The stored tables that publishing will drop.
+        self._stale: set[TableKey] = set()
+        # What the file held when the run began.
         self._stored: Entries = {}
-        self._visible: Catalog | None = None
-        self.settled: Versions | None = None
+        self._open_catalog: Catalog | None = None
+        self.pinned_versions: Versions | None = None
         # Whoever uses the engine from Python holds this, as a result may be shared between threads.
         self.lock = threading.RLock()
-        # Takes the rows of a query, and the format that was asked for.
-        self.deliver: Callable[[DuckDBPyRelation, str], object] = lambda rows, _: rows.materialize()
-        self.delivers_exports = False
 
     @property
     def has_tables(self) -> bool:
         return bool(self.staged or (self.db and self.db.exists()))
 
-    def prepare(self, targets: Iterable[tuple[str, str]]) -> None:
-        """Refuse, before any work, a database that could not take these tables."""
+    def missing_database(self) -> InputError:
+        """Make the error for a command that needs tables, when there are none."""
+        return InputError(f"There is no database {self.db}. Run `basketry rules` first, or name one with --db.")
+
+    def prepare(self, targets: Iterable[TableKey]) -> None:
+        """Refuse, before any work, a database that could not take these tables. Stage a copy of its history."""
         if self.db and self.db.exists():
             with database.reading(self.engine, self.db, STORED):
                 self._stored = database.checked_entries(self.engine, STORED, self.db, targets)
@@ -68,59 +92,64 @@ class Workspace:
                     self.stage(BOOKS, RUNS, sql("FROM $runs", runs=name(STORED, *HISTORY)), is_shown=False)
 
     def stage(self, schema: str, table: Table, query: Sql, *, is_shown: bool = True) -> int:
-        """Finish a result table, with the types that it declares, and count its rows."""
-        given = self.engine.columns(query) if table.columns else {}
+        """Stage a result table, with the types that it declares, and return its number of rows."""
+        types = self.engine.columns(query) if table.columns else {}
         casts = [
             aliased(sql("CAST($x AS $kind)", x=name(each), kind=Sql(column.kind)), each)
             for each, column in table.columns.items()
-            if given.get(each, column.kind) != column.kind
+            if types.get(each, column.kind) != column.kind
         ]
         if casts:
             query = sql("SELECT * REPLACE ($casts) FROM (\n$query\n)", casts=casts, query=query)
         database.add_schema(self.engine, STAGED, schema)
         statement = headed(sql("CREATE OR REPLACE TABLE $table AS", table=name(STAGED, schema, table.name)), query)
         ((rows,),) = self.engine.rows(statement, is_shown=is_shown)
-        self.staged[key(schema, table.name)] = Entry(schema, table.name, True, None, table)
+        self.staged[key(schema, table.name)] = Entry(schema, table.name, is_ours=True, declared=table)
         return int(rows)
 
     def stage_all(self, schema: str, tables: Mapping[Table, Sql]) -> None:
         for table, query in tables.items():
             self.stage(schema, table, query)
 
-    def stage_patch(self, schema: str, table: Table, added: Sql, gone: Sql) -> None:
-        """Change a large table in place: remove the rows that meet the condition, and add the query's."""
-        at, staged = key(schema, table.name), name(STAGED, schema, table.name)
-        if not (earlier := self.staged.get(at)):
+    def stage_patch(self, schema: str, table: Table, added: Sql, delete_where: Sql) -> None:
+        """Stage a change to a large table: delete the rows that meet the condition, and add the query's."""
+        table_key, staged = key(schema, table.name), name(STAGED, schema, table.name)
+        if not (earlier := self.staged.get(table_key)):
             self.stage(schema, table, added)
-            self.staged[at] = replace(self.staged[at], gone=sql("($gone)", gone=gone))
+            self.staged[table_key] = replace(self.staged[table_key], delete_where=sql("($x)", x=delete_where))
             return
-        self.engine.execute(sql("DELETE FROM $staged WHERE $gone", staged=staged, gone=gone))
+        self.engine.execute(sql("DELETE FROM $staged WHERE $condition", staged=staged, condition=delete_where))
         self.engine.execute(headed(sql("INSERT INTO $staged", staged=staged), added))
-        self.staged[at] = replace(earlier, gone=earlier.gone and sql("($a OR $b)", a=earlier.gone, b=gone))
+        # A table that was staged whole stays whole. Either way it gets a new entry, which `mark_stale` goes by.
+        either = sql("($a OR $b)", a=earlier.delete_where, b=delete_where) if earlier.delete_where else None
+        self.staged[table_key] = replace(earlier, delete_where=either)
 
     def stage_view(
         self, schema: str, view: Table, query: Sql, *, is_shown: bool = True, is_over_a_patch: bool = False
     ) -> None:
-        """Finish a result that is computed when read. The query names tables as a client of the file would."""
+        """Stage a result that is computed when read. The query names tables as a client of the file would."""
         statement = headed(sql("CREATE OR REPLACE VIEW $view AS", view=name(schema, view.name)), query)
         if is_shown:
             self.progress.statement(statement)
-        self._stage_view(Entry(schema, view.name, True, statement, view, is_over_a_patch=is_over_a_patch))
+        self._stage_view(
+            Entry(schema, view.name, is_ours=True, view_sql=statement, declared=view, is_over_a_patch=is_over_a_patch)
+        )
 
-    def outdate(self, schema: str, tables: Iterable[str], since: Entries) -> None:
+    def mark_stale(self, schema: str, tables: Iterable[str], since: Entries) -> None:
         """Have publishing remove these results, apart from any that were staged again after `since` was taken."""
-        for at in (key(schema, table) for table in tables):
-            self._outdated.add(at)
-            if at in since and self.staged.get(at) is since[at]:
-                database.drop(self.engine, STAGED, self.staged.pop(at))
+        for table_key in (key(schema, table) for table in tables):
+            self._stale.add(table_key)
+            if table_key in since and self.staged.get(table_key) is since[table_key]:
+                database.drop(self.engine, STAGED, self.staged.pop(table_key))
 
     def next_run_id(self) -> int:
-        """The number that the run at work will have."""
+        """Return the number that the current run will have."""
         query = sql("SELECT coalesce(max(run_id), 0) + 1 FROM $runs", runs=_RUNS)
         return int(self.engine.rows(query, is_shown=False)[0][0]) if HISTORY in self.staged else 1
 
-    def record(self, run: runs.Run) -> None:
-        row = runs.record(run, self.next_run_id())
+    def stage_run(self, run: Run) -> None:
+        """Add the run to the staged history, and stage the view `runs` wherever the user has no table of that name."""
+        row = history.row(run, self.next_run_id())
         if HISTORY in self.staged:
             # By name, since an earlier release's history has fewer columns.
             row = sql("FROM $runs UNION ALL BY NAME ($row)", runs=_RUNS, row=row)
@@ -131,17 +160,14 @@ class Workspace:
                 self.stage_view(schema, RUNS, sql("SELECT * FROM $runs", runs=name(*HISTORY)), is_shown=False)
 
     def output(self, target: str | os.PathLike[str]) -> Path:
-        """Where to write a file that takes the target's place once the whole run has succeeded."""
-        return self._outputs.draft(target)
+        """Return where to write a file that takes the target's place once the whole run has succeeded."""
+        return self.outputs.draft(target)
 
-    @property
-    def drafts(self) -> dict[Path, Path]:
-        return self._outputs.drafts
-
-    def last_run(self, analysis: str, command: str) -> runs.LastRun | None:
+    def last_run(self, analysis: str, command: str) -> LastRun | None:
+        """Look up this command's last run for this analysis, in the staged history."""
         query = load("results/last_run", runs=_RUNS, name=analysis, command=command)
-        found = self.engine.rows(query, is_shown=False) if HISTORY in self.staged else []
-        return runs.LastRun(*found[0]) if found else None
+        rows = self.engine.rows(query, is_shown=False) if HISTORY in self.staged else []
+        return LastRun(*rows[0]) if rows else None
 
     def inherit(self, earlier: Workspace) -> None:
         """Start from a copy of another workspace's tables, which leaves that one as it is."""
@@ -155,79 +181,77 @@ class Workspace:
                 self.stage(entry.schema, entry.declared, copy, is_shown=False)
 
     def versions(self) -> Versions:
-        """Which run wrote each table, as of this workspace's own last run."""
+        """Tell which run wrote each table, as of this workspace's own last run."""
         if HISTORY in self.staged:
-            return versions.of_tables(self.engine, _RUNS, self._touches)
+            return self._versions_in(STAGED)
         with self.reading("main") as stored:
-            return (
-                versions.of_tables(self.engine, name(stored.catalog, *HISTORY), self._touches)
-                if HISTORY in stored.entries
-                else {}
-            )
+            return self._versions_in(stored.catalog) if HISTORY in stored.entries else {}
 
-    def settle(self) -> None:
-        """From now on, keep out of sight the stored tables that later runs replace."""
-        self.settled = self.versions() if self.settled is None else self.settled
+    def pin_versions(self) -> None:
+        """From now on, hide the stored tables that later runs replace."""
+        if self.pinned_versions is None:
+            self.pinned_versions = self.versions()
 
     def staged_only(self, schema: str) -> Catalog:
+        """Return a catalog of the staged tables alone."""
         return Catalog(STAGED, schema, self.staged, search_path([(STAGED, schema)]))
 
     @contextmanager
     def reading(self, schema: str) -> Iterator[Catalog]:
-        """The database as it would be if the staged tables were published now, under the name that clients give it.
+        """Open the database as it would be if the staged tables were published now, under the name that clients use.
 
-        Within another reading, it is that one.
+        A nested call gives the catalog that is open already.
         """
-        with self.lock, nullcontext(self._visible) if self._visible else self._overlaid(schema) as visible:
-            outer, self._visible = self._visible, visible
+        with self.lock, nullcontext(self._open_catalog) if self._open_catalog else self._open(schema) as catalog:
+            outer, self._open_catalog = self._open_catalog, catalog
             try:
-                yield visible
+                yield catalog
             finally:
-                self._visible = outer
+                self._open_catalog = outer
 
     @contextmanager
-    def _overlaid(self, schema: str) -> Iterator[Catalog]:
+    def _open(self, schema: str) -> Iterator[Catalog]:
+        """Attach the file, and if any of its tables must be replaced or hidden, a catalog of views over it."""
         catalog = catalog_name(self.db) if self.db else "_results"
         file = self.db if self.db and self.db.exists() else None
-        is_overlaid = bool(self.staged or self.settled or not file)
+        is_overlaid = bool(self.staged or self.pinned_versions or not file)
         with ExitStack() as stack:
-            entries: Entries = {}
             stored: Entries = {}
-            replaced: set[tuple[str, str]] = set()
+            replaced: set[TableKey] = set()
             if file:
-                holder = STORED if is_overlaid else catalog
-                stack.enter_context(database.reading(self.engine, file, holder))
-                stored = database.checked_entries(self.engine, holder, file)
-                entries = {at: entry for at, entry in stored.items() if not (entry.is_ours and at in self._outdated)}
-                if self.settled and HISTORY in stored:
-                    present = versions.of_tables(self.engine, name(holder, *HISTORY), self._touches)
-                    replaced = versions.replaced(self.settled, present, schema) & stored.keys() - self.staged.keys()
+                alias = STORED if is_overlaid else catalog
+                stack.enter_context(database.reading(self.engine, file, alias))
+                stored = database.checked_entries(self.engine, alias, file)
+                if self.pinned_versions and HISTORY in stored:
+                    changed = versions.changed(self.pinned_versions, self._versions_in(alias))
+                    replaced = {each for each in changed if each[0] == fold_case(schema) and each in stored}
+                    replaced -= self.staged.keys()
+            entries = {each: entry for each, entry in stored.items() if not (entry.is_ours and each in self._stale)}
             entries |= self.staged
             if is_overlaid:
                 self.engine.attach_memory(catalog)
                 stack.callback(self.engine.detach, catalog)
-                gone = dict.fromkeys(
-                    stored.keys() - entries.keys(), "The table {} was built on an earlier run's results."
-                )
-                hidden = gone | dict.fromkeys(replaced, REPLACED)
+                hidden = dict.fromkeys(stored.keys() - entries.keys(), _STALE) | dict.fromkeys(replaced, REPLACED)
                 overlay(self.engine, catalog, stored | entries, self.staged, hidden)
-            path = [(catalog, schema)] if any(at[0] == key(schema, "")[0] for at in entries) else []
-            # The file comes last for the sake of the user's macros.
-            path += [(catalog, "main"), *([(STORED, "main")] if file and is_overlaid else [])]
-            yield Catalog(catalog, schema, entries, search_path(path), {at[1] for at in replaced}, self._touches)
+            path = [(catalog, schema)] if any(each == fold_case(schema) for each, _ in entries) else []
+            path.append((catalog, "main"))
+            if file and is_overlaid:
+                path.append((STORED, "main"))  # The user's macros are only in the file.
+            replaced_names = {table for _, table in replaced}
+            yield Catalog(catalog, schema, entries, search_path(path), replaced_names, self._tables_by_command)
 
     def publish(self) -> None:
         """Put the staged tables in the database, once, and then the output files in place."""
-        if self.db and self._is_to_publish and self.staged.keys() - {HISTORY}:
-            self._is_to_publish = False
+        if self.db and self._must_publish and self.staged.keys() - {HISTORY}:
+            self._must_publish = False
             with self.progress.step("publish") as step:
-                publish(self.engine, self.db, partial(writing.write, self.engine, self.db, self.staged, self._outdated))
+                publish(self.engine, self.db, partial(writing.write, self.engine, self.db, self.staged, self._stale))
                 step.detail = self.db.name
-            # Only the file has these whole.
-            for at in [at for at, entry in self.staged.items() if entry.gone or entry.is_over_a_patch]:
-                database.drop(self.engine, STAGED, self.staged.pop(at))
-                self._outdated.discard(at)
-        self._outputs.place()
+            for table_key, entry in list(self.staged.items()):
+                if entry.delete_where or entry.is_over_a_patch:  # Only the file has these whole.
+                    database.drop(self.engine, STAGED, self.staged.pop(table_key))
+                    self._stale.discard(table_key)
+        self.outputs.place()
 
     def finish(self) -> None:
         """Free all but the staged tables."""
@@ -235,10 +259,14 @@ class Workspace:
         self._scratch.remove_unless_spilled()
 
     def close(self) -> None:
+        """Free everything, the staged tables too."""
         with failures.tidying():
             self.engine.connection.close()
-        self._outputs.discard()
+        self.outputs.discard()
         self._scratch.remove()
+
+    def _versions_in(self, catalog: str) -> Versions:
+        return versions.of_tables(self.engine, name(catalog, *HISTORY), self._tables_by_command)
 
     def _stage_view(self, entry: Entry) -> None:
         database.add_schema(self.engine, STAGED, entry.schema)

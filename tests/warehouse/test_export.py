@@ -12,7 +12,8 @@ from adbc_driver_postgresql import dbapi
 
 import pipeline
 from pipeline import BasketryError, InputError, store
-from pipeline.exporting import files, server
+from pipeline.exporting import folder as folder_export
+from pipeline.exporting import server
 from tests.helpers import ROOT, SALES, write
 from tests.servers import PASSWORD, administer
 from tests.warehouse.relay import relayed
@@ -61,7 +62,7 @@ def test_flat_tables_in_a_folder(basketry):
 def test_a_reader_never_sees_half_an_export(place, request, monkeypatch):
     folder = request.getfixturevalue("bucket") if place == "s3" else "out"
     get = folder.get if place == "s3" else lambda name: Path(folder, name).read_bytes()
-    put, seen = files._put, []
+    put, seen = folder_export._put, []
 
     def runs():
         tables = json.loads(get("latest.json"))["tables"]
@@ -74,7 +75,7 @@ def test_a_reader_never_sees_half_an_export(place, request, monkeypatch):
         put(draft, path)
 
     mine(ODD).export(folder)
-    monkeypatch.setattr(files, "_put", watched)
+    monkeypatch.setattr(folder_export, "_put", watched)
     with pytest.raises(KeyboardInterrupt):
         mine(ODD).export(folder)
     pipeline.export(to=folder)
@@ -114,23 +115,23 @@ def test_only_files_that_an_export_wrote_are_removed():
 def test_what_a_killed_export_left_goes_with_the_next(monkeypatch):
     result = mine(ODD)
     with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
-        killed.setattr(files, "_link", lambda *_: 1 / 0)
+        killed.setattr(folder_export, "_link", lambda *_: 1 / 0)
         result.export("out")
     result.export("out")
     assert list(Path("out").glob("run-*")) == [Path("out", Path("out/latest").readlink())]
 
 
 def test_two_exports_to_s3_at_once_leave_each_other_whole(bucket, monkeypatch):
-    first, second, put = mine(ODD), pipeline.rules([ODD], layout="list"), files._put
+    first, second, put = mine(ODD), pipeline.rules([ODD], layout="list"), folder_export._put
     first.export(bucket)
 
     def overtaken(draft, path):
         put(draft, path)
         if path.endswith("items.parquet"):
-            monkeypatch.setattr(files, "_put", put)
+            monkeypatch.setattr(folder_export, "_put", put)
             second.export(bucket)
 
-    monkeypatch.setattr(files, "_put", overtaken)
+    monkeypatch.setattr(folder_export, "_put", overtaken)
     first.export(bucket)
     assert all(map(bucket.get, json.loads(bucket.get("latest.json"))["tables"].values()))
 
