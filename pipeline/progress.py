@@ -54,8 +54,8 @@ class Progress:
             from rich.console import Console
 
             Console(stderr=True).print("[green]✓[/]", step.__rich__())
-        elif self.logs and not self.quiet:
-            _write(f"{title}: {step.detail or 'done'} ({step.seconds:.2f} s)")
+        else:
+            self.log(f"{title}: {step.detail or 'done'} ({step.seconds:.2f} s)")
 
     @contextmanager
     def hushed(self) -> Iterator[None]:
@@ -80,8 +80,8 @@ class Progress:
     def tick(self, step: Step, detail: str) -> None:
         """Update the detail of a step that is still running, as after one pass of many."""
         step.detail = detail
-        if self.logs and not self.quiet and not sys.stderr.isatty():
-            _write(f"{step.title}: {detail} ({step.seconds:.2f} s)")
+        if not sys.stderr.isatty():  # On a terminal, the spinner shows it.
+            self.log(f"{step.title}: {detail} ({step.seconds:.2f} s)")
 
     def log(self, text: str) -> None:
         """Write a line to the log."""
@@ -106,6 +106,6 @@ def _spinner(step: Step) -> AbstractContextManager[object]:
     return Console(stderr=True).status(step)  # type: ignore[arg-type]
 
 
-def _write(line: str, *, is_stamped: bool = True) -> None:
+def _write(line: str, *, is_stamped: bool) -> None:
     stamp = time.strftime("%Y-%m-%d %H:%M:%S ") if is_stamped else ""
     print(stamp + printable(redacted(line)), file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""What in a PostgreSQL schema basketry wrote, as its comments tell, and the refusal to change anything else."""
+"""Telling from their comments which PostgreSQL tables basketry wrote, and refusing to change anything else."""
 
 from __future__ import annotations
 
@@ -55,9 +55,8 @@ class ServerTable:
 def tables(cursor: Cursor, schema: str) -> dict[str, ServerTable | None]:
     """List everything in the schema, by name, with None for what no export wrote."""
     present: dict[str, ServerTable | None] = {}
-    for table, is_table, comment, lacks_identity in run(
-        cursor, load("exporting/server_tables", schema=schema)
-    ).fetchall():
+    rows = run(cursor, load("exporting/server_tables", schema=schema)).fetchall()
+    for table, is_table, comment, lacks_identity in rows:
         mark = _MARK_PATTERN.search(comment)
         if is_table and mark and mark[1] == table:
             present[table] = ServerTable(schema, table, mark[2], mark[3], lacks_identity)

@@ -38,6 +38,7 @@ def missing_lists(folder: str, previous: str | None, files: Sequence[str]) -> li
         return []
     names = {each.base_name for each in store.inside(folder)}
     subfolders = [each for each in names if SUBFOLDER.fullmatch(each) and f".{each}.json" not in names]
+    # Their times are unknown, and need only put the previous one after the others.
     return [FileList(each, 1 if each == previous else 0, files) for each in subfolders]
 
 
@@ -45,15 +46,13 @@ def remove_old(folder: str, latest: str, previous: str | None) -> None:
     """Remove all exports but the latest two, since readers may have begun the previous one. Errors are ignored."""
     with suppress(OSError, BasketryError, ValueError):
         subfolders = [match[1] for each in store.inside(folder) if (match := _LIST_FILE.fullmatch(each.base_name))]
-        lists = {
-            subfolder: FileList(**json.loads(store.content(list_path(folder, subfolder)))) for subfolder in subfolders
-        }
+        lists = {each: FileList(**json.loads(store.content(list_path(folder, each)))) for each in subfolders}
         # Nothing makes exports to S3 take turns, so one that started after the previous one may still be writing.
-        newest = math.inf
+        cutoff = math.inf
         if store.is_remote(folder):
-            newest = lists[previous].started if previous in lists else 0
+            cutoff = lists[previous].started if previous in lists else 0
         for subfolder, file_list in lists.items():
-            if subfolder not in (latest, previous) and file_list.started < newest:
+            if subfolder not in (latest, previous) and file_list.started < cutoff:
                 remove(folder, file_list)
 
 

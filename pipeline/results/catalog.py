@@ -82,26 +82,20 @@ def overlay(engine: DuckDB, catalog: str, entries: Entries, staged: Entries, hid
     for schema in {entry.schema for entry in entries.values()}:
         add_schema(engine, catalog, schema)
     for table_key, entry in entries.items():
-        view, table = (
-            name(each, entry.schema, entry.table) for each in (catalog, STAGED if table_key in staged else STORED)
-        )
+        path = (entry.schema, entry.table)
+        rows = name(STAGED if table_key in staged else STORED, *path)
         if entry.delete_where:
             patched = "(FROM $stored WHERE NOT $is_deleted UNION ALL FROM $new)"
-            table = sql(
-                patched, stored=name(STORED, entry.schema, entry.table), is_deleted=entry.delete_where, new=table
-            )
+            rows = sql(patched, stored=name(STORED, *path), is_deleted=entry.delete_where, new=rows)
+        test = sql("error($text)", text=hidden[table_key].format(entry.table)) if table_key in hidden else sql("true")
+        statement = "CREATE VIEW $view AS SELECT * FROM $rows WHERE $test"
         with failures.tidying():  # A user's broken view is no concern of this run.
-            test = (
-                sql("error($text)", text=hidden[table_key].format(entry.table)) if table_key in hidden else sql("true")
-            )
-            engine.quietly(
-                sql("CREATE VIEW $view AS SELECT * FROM $table WHERE $test", view=view, table=table, test=test)
-            )
+            engine.quietly(sql(statement, view=name(catalog, *path), rows=rows, test=test))
     # A user's view over result tables must show this run's rows, not the stored ones.
     for entry in entries.values():
         if entry.view_sql and (entry.is_over_a_patch or not entry.is_ours):
-            path = search_path([(catalog, entry.schema), (catalog, "main"), (STORED, "main")])
-            with failures.tidying(), engine.setting("search_path", path):
+            schemas = search_path([(catalog, entry.schema), (catalog, "main"), (STORED, "main")])
+            with failures.tidying(), engine.setting("search_path", schemas):
                 engine.quietly(Sql(re.sub("^CREATE VIEW", "CREATE OR REPLACE VIEW", entry.view_sql)))
 
 

@@ -32,8 +32,3 @@ def of_tables(engine: DuckDB, runs: Sql, tables_by_command: TablesByCommand) -> 
         for schema, run_id, started_at, command in engine.rows(sql(last_runs, runs=runs), is_shown=False)
         for table in tables_by_command.get(command, ())
     }
-
-
-def changed(before: Versions, now: Versions) -> set[TableKey]:
-    """Return the tables that another run has written or removed since `before`."""
-    return {table for table in before if table in now and now[table] != before[table]}

@@ -223,9 +223,10 @@ class Workspace:
                 stack.enter_context(database.reading(self.engine, file, alias))
                 stored = database.checked_entries(self.engine, alias, file)
                 if self.pinned_versions and HISTORY in stored:
-                    changed = versions.changed(self.pinned_versions, self._versions_in(alias))
-                    replaced = {each for each in changed if each[0] == fold_case(schema) and each in stored}
-                    replaced -= self.staged.keys()
+                    pinned, current = self.pinned_versions, self._versions_in(alias)
+                    unstaged = {each for each in stored if each[0] == fold_case(schema)} - self.staged.keys()
+                    comparable = unstaged & pinned.keys() & current.keys()
+                    replaced = {each for each in comparable if pinned[each] != current[each]}
             entries = {each: entry for each, entry in stored.items() if not (entry.is_ours and each in self._stale)}
             entries |= self.staged
             if is_overlaid:

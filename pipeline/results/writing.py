@@ -14,12 +14,9 @@ from pipeline.statements import Sql, joined, name, sql
 def write(engine: DuckDB, db: Path, staged: Entries, stale: Set[TableKey]) -> None:
     """Drop the stale tables, and copy the staged ones into the attached file, with their comments."""
     stored = database.checked_entries(engine, STORED, db, staged)
-    for table_key in stale | staged.keys() - {HISTORY}:
-        if (
-            table_key in stored
-            and stored[table_key].is_ours
-            and not (table_key in staged and staged[table_key].delete_where)
-        ):
+    patches = {table_key for table_key, entry in staged.items() if entry.delete_where}
+    for table_key in (stale | (staged.keys() - {HISTORY})) - patches:
+        if table_key in stored and stored[table_key].is_ours:
             database.drop(engine, STORED, stored[table_key])
     database.add_schema(engine, STORED, BOOKS)
     marker = "CREATE OR REPLACE TABLE $format AS SELECT $version AS version"
