@@ -1,4 +1,4 @@
-"""What `load` returns."""
+"""The result of `load` in Python, whose methods run the other commands on the loaded sales."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ P = ParamSpec("P")
 
 
 def _method(kind: Callable[P, SalesOptions]) -> Callable[Concatenate[LoadedSales, P], Result]:
+    """Make a method that takes the options of this kind, and runs their command on the loaded sales."""
+
     def method(self: LoadedSales, /, *args: P.args, **kwargs: P.kwargs) -> Result:
         options = kind(*args, **kwargs)
         if options.db or options.has_source:

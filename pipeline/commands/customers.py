@@ -1,4 +1,4 @@
-"""`customers`"""
+"""The `customers` command."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class CustomersOptions(DatedOptions, EngineOptions):
 def request_of_customers(
     workspace: Workspace, engine: Engine, options: CustomersOptions, mix: str | None = None
 ) -> Request:
-    """Refunds lower what a customer has spent, so returns stay unless they are asked to go. Items play no part."""
+    """Request the sales with no items, and by default with their returns, since refunds lower what was spent."""
     from pipeline.sales.model import request_of
 
     request = request_of(workspace, engine, options)

@@ -1,14 +1,17 @@
-"""`load`"""
+"""The `load` command, and the step that gives any command what it takes from the last load."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
+from pipeline.commands.affinities import AffinitiesOptions
 from pipeline.commands.recommend import RecommendOptions, mined_item
 from pipeline.commands.record import Command
+from pipeline.commands.segment import SegmentOptions
 from pipeline.errors import InputError
 from pipeline.options.common import Options
+from pipeline.options.fields import Names
 from pipeline.options.sales import LoadingOptions, SalesOptions
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
@@ -42,29 +45,37 @@ class LoadOptions(LoadingOptions):
 
 
 def completed(workspace: Workspace, options: Options) -> tuple[Options, int | None]:
-    """Any command's options, with what they take from the last load, and the run_id of the load that it uses."""
+    """Fill in any command's options from the last load. Also give the run_id of the load that it uses, if any."""
     if not (options.uses_loaded_sales or isinstance(options, LoadOptions)):
         return options, None
     from pipeline.sales.loaded import description
-    from pipeline.sales.loaded.options import with_roles
-    from pipeline.sales.loaded.repeating import repeated
+    from pipeline.sales.loaded.options import fill_from_load
+    from pipeline.sales.loaded.repeating import restore_options
 
     with workspace.reading(options.name) as catalog:
         if isinstance(options, LoadOptions):
-            return repeated(options, description.own(workspace.engine, catalog)), workspace.next_run_id()
+            return restore_options(options, description.own(workspace.engine, catalog)), workspace.next_run_id()
         sales = description.find(workspace.engine, catalog).description
     if isinstance(options, RecommendOptions) and options.item is None:
         options = replace(options, item=mined_item(workspace, options))
-    filled = with_roles(options, sales, workspace.progress) if isinstance(options, SalesOptions) else options
-    return filled, sales.load_id
+    if isinstance(options, SalesOptions):
+        options = fill_from_load(options, _category_options(options), sales, workspace.progress)
+    return options, sales.load_id
+
+
+def _category_options(options: SalesOptions) -> dict[str, Names]:
+    """Give the command's own options whose column serves as the category."""
+    if isinstance(options, AffinitiesOptions):
+        return {"across": options.across, "within": options.within}
+    return {"mix": options.mix} if isinstance(options, SegmentOptions) else {}
 
 
 def work(workspace: Workspace, options: LoadOptions, tuning: Blocks | None = None) -> Outcome:
     from pipeline.sales.blocks import Blocks
-    from pipeline.sales.loaded.storing import store
+    from pipeline.sales.loaded.storing import store_sales
     from pipeline.sales.model import request_of
 
-    return store(request_of(workspace, workspace.engine, options), options, tuning or Blocks())
+    return store_sales(request_of(workspace, workspace.engine, options), options, tuning or Blocks())
 
 
 _TABLES = (SALES_LINES, SALES_ITEMS, *STORE, *LOAD)

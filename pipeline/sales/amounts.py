@@ -1,4 +1,4 @@
-"""`--amount`: each line's money, checked, and with a minus sign on every refund."""
+"""Applies `--amount`: checks each line's money, and gives every refund a minus sign."""
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
@@ -8,22 +8,27 @@ from pipeline.statements import Sql, name, sql
 from pipeline.text import counted
 from pipeline.values import is_number
 
+# The column that the reader derives from --amount.
 COLUMN = "amount (from --amount)"
-# As a delivery notes that `signed` has changed some amounts.
-NEW_SIGNS = ("the amount of a refund", "with no sign")
+# The entry of `Delivery.readings` which says that `signed_amount` has changed some amounts.
+UNSIGNED_REFUNDS = ("the amount of a refund", "with no sign")
+# An amount this large is no sum of money.
+_MAX_AMOUNT = 1e18
 
 
-def given(table: Table) -> Sql:
-    """The amount as the source has it, or null."""
+def source_amount(table: Table) -> Sql:
+    """Give SQL for the amount as the source has it, with null in place of NaN."""
     if not is_number(kind := table.types[COLUMN]):
         raise InputError(f"--amount gives {kind}, not a number. Cast it, as in CAST(price AS DOUBLE).")
     return sql("CASE WHEN NOT isnan($x) THEN $x END", x=name(COLUMN))
 
 
 def check(engine: Engine, table: Table, is_left_out: Sql) -> None:
+    """Refuse an absurdly large amount, and tell the user of missing ones."""
     query = "SELECT count(*) - count($amount), max(abs(CAST($amount AS DOUBLE))) FROM $table WHERE NOT $is_left_out"
-    missing, largest = engine.row(sql(query, amount=given(table), table=name(table.name), is_left_out=is_left_out))
-    if (largest or 0) >= 1e18:
+    amount = source_amount(table)
+    missing, largest = engine.row(sql(query, amount=amount, table=name(table.name), is_left_out=is_left_out))
+    if (largest or 0) >= _MAX_AMOUNT:
         raise InputError(
             f"--amount gives {largest:g} on some line, which is no sum of money. Leave it out with --where."
         )
@@ -32,8 +37,8 @@ def check(engine: Engine, table: Table, is_left_out: Sql) -> None:
 
 
 def check_has_refunds(engine: Engine, table: Table) -> None:
-    """Where a query has kept returns without their quantity, only a minus sign can tell them from purchases."""
-    query = sql("SELECT 1 FROM $table WHERE $amount < 0 LIMIT 1", table=name(table.name), amount=given(table))
+    """Refuse sales with no negative amount, where a query has kept returns but dropped the quantity that tells them."""
+    query = sql("SELECT 1 FROM $table WHERE $amount < 0 LIMIT 1", table=name(table.name), amount=source_amount(table))
     if not engine.rows(query):
         raise InputError(
             f"The sales have returns, but --query leaves out {table.hidden_quantity} and no amount is negative, so "
@@ -42,10 +47,10 @@ def check_has_refunds(engine: Engine, table: Table) -> None:
         )
 
 
-def signed(engine: Engine, table: Table, quantity: str, key: Sql) -> Sql:
-    """The amount, made negative on a refund that lacks its sign, and 0 on a cancelled line."""
+def signed_amount(engine: Engine, table: Table, quantity: str, key: Sql) -> Sql:
+    """Give SQL for the amount, made negative on a refund that lacks its sign, and 0 on a cancelled line."""
     values = {
-        "amount": given(table),
+        "amount": source_amount(table),
         "table": name(table.name),
         "is_return": returns.is_return(table.rows, quantity),
         "is_cancelled": returns.is_cancelled(table.rows, quantity),
@@ -54,7 +59,7 @@ def signed(engine: Engine, table: Table, quantity: str, key: Sql) -> Sql:
     query = "SELECT count(*) FILTER ($amount < 0), count(*) FILTER ($amount > 0) FROM $table WHERE $is_return"
     negative, positive = engine.row(sql(query, **values))
     if not positive:
-        return given(table)
+        return source_amount(table)
     has_signs = sql("false")
     if negative:
         # On a receipt whose refunds have their sign, a positive one takes back a discount, and is right as it is.

@@ -1,4 +1,4 @@
-"""`--bands`: numeric attributes, cut into ranges that are common enough to be items."""
+"""Applies `--bands`: cuts each numeric attribute into ranges that are common enough to be items."""
 
 import re
 from collections.abc import Sequence
@@ -8,69 +8,74 @@ from typing import NamedTuple
 from pipeline.engines import Engine
 from pipeline.sources.columns import Table
 from pipeline.sources.values import numbers
-from pipeline.statements import Sql, joined, load, name, sql
+from pipeline.statements import Sql, cast, joined, load, name, sql
 from pipeline.text import fold
 from pipeline.values import is_number
 
-# A column with no more different values than this keeps each of them.
-_FEW = 20
+# A column with no more different values than this keeps each of them, and is not cut.
+_FEW_VALUES = 20
 
 
 class Band(NamedTuple):
+    """A range of a numeric attribute, with the item that stands for it, such as `age=18..25`."""
+
     attribute: str
     item: str
     lowest: float
     highest: float
 
 
-def cut(engine: Engine, table: Table, columns: Sequence[str], parts: int, decimal: str | None) -> list[Band]:
-    """Each numeric column's bands, in ascending order. Codes such as 007 are no numbers."""
+def cut_into_bands(engine: Engine, table: Table, columns: Sequence[str], count: int, decimal: str | None) -> list[Band]:
+    """Cut each numeric column into about `count` equally common bands, in ascending order. 007 is no number."""
     columns = [each for each in columns if table.types[each] == "VARCHAR" or is_number(table.types[each])]
-    counts = [sql("approx_count_distinct($x)", x=name(each)) for each in columns]
-    guesses = engine.row(sql("SELECT $counts FROM $table", counts=counts, table=name(table.name))) if columns else ()
-    varied = [each for each, guess in zip(columns, guesses, strict=True) if guess > _FEW / 2]
-    found = []
-    for column, number in _numbers(engine, table, varied, decimal, must=False).items():
-        edges = engine.rows(load("sales/bands", table=name(table.name), x=number, parts=parts, few=_FEW))
-        for lowest, highest in edges:
-            span = _spelt(lowest) if lowest == highest else f"{_spelt(lowest)}..{_spelt(highest)}"
-            found.append(Band(column, f"{column}={span}", lowest, highest))
-    return found
+    if not columns:
+        return []
+    distinct = [sql("approx_count_distinct($x)", x=name(each)) for each in columns]
+    estimates = engine.row(sql("SELECT $distinct FROM $table", distinct=distinct, table=name(table.name)))
+    varied = [each for each, estimate in zip(columns, estimates, strict=True) if estimate > _FEW_VALUES / 2]
+    bands = []
+    for column, number in _as_doubles(engine, table, varied, decimal, refuses_text=False).items():
+        query = load("sales/bands", table=name(table.name), x=number, count=count, few_values=_FEW_VALUES)
+        for lowest, highest in engine.rows(query):
+            span = _format(lowest) if lowest == highest else f"{_format(lowest)}..{_format(highest)}"
+            bands.append(Band(column, f"{column}={span}", lowest, highest))
+    return bands
 
 
-def items(engine: Engine, table: Table, bands: Sequence[Band], decimal: str | None) -> dict[str, Sql]:
-    """For each of the table's columns that has bands: a row's band, or null where it has no number."""
-    own = {attribute: list(each) for attribute, each in groupby(bands, lambda band: fold(band.attribute))}
-    columns = [each for each in table.types if fold(each) in own]
-    found = {}
-    for column, x in _numbers(engine, table, columns, decimal, must=True).items():
-        *lower, last = own[fold(column)]
+def band_items(engine: Engine, table: Table, bands: Sequence[Band], decimal: str | None) -> dict[str, Sql]:
+    """For each column that has bands, give SQL for the item of a row's band. It is null if the row has no number."""
+    bands_of = {attribute: list(each) for attribute, each in groupby(bands, lambda band: fold(band.attribute))}
+    columns = [each for each in table.types if fold(each) in bands_of]
+    items = {}
+    for column, x in _as_doubles(engine, table, columns, decimal, refuses_text=True).items():
+        *lower, last = bands_of[fold(column)]
         cases = [sql("WHEN $x <= $edge THEN $item", x=x, edge=each.highest, item=each.item) for each in lower]
         template = "CASE WHEN $x IS NULL OR isnan($x) THEN NULL $cases ELSE $last END"
-        found[column] = sql(template, x=x, cases=joined(" ", cases), last=last.item)
-    return found
+        items[column] = sql(template, x=x, cases=joined(" ", cases), last=last.item)
+    return items
 
 
 def in_band(item: str, bands: Sequence[Band]) -> str:
-    """An item such as tenure=5, as its band. Any other stays as it is."""
+    """Replace an item such as `tenure=5` by that of its band. Any other item stays as it is."""
     attribute, _, value = item.rpartition("=")
-    own = [each for each in bands if each.attribute == attribute]
-    if not own or not re.fullmatch(r"-?\d*\.?\d+", value):
+    candidates = [each for each in bands if each.attribute == attribute]
+    if not candidates or not re.fullmatch(r"-?\d*\.?\d+", value):
         return item
-    return next((each for each in own if float(value) <= each.highest), own[-1]).item
+    return next((each for each in candidates if float(value) <= each.highest), candidates[-1]).item
 
 
-def _numbers(
-    engine: Engine, table: Table, columns: Sequence[str], decimal: str | None, *, must: bool
+def _as_doubles(
+    engine: Engine, table: Table, columns: Sequence[str], decimal: str | None, *, refuses_text: bool
 ) -> dict[str, Sql]:
-    spellings = [numbers.spelling(engine, table.name, each) for each in columns if not is_number(table.types[each])]
-    numeric = [each for each in spellings if must or (each.is_numeric and not each.could_be_codes)]
+    """Give SQL for each column as a double. One that holds words or codes is left out, unless `refuses_text`."""
+    texts = [numbers.spelling(engine, table.name, each) for each in columns if not is_number(table.types[each])]
+    numeric_texts = [each for each in texts if refuses_text or (each.is_numeric and not each.could_be_codes)]
     values = {each: name(each) for each in columns if is_number(table.types[each])}
-    values |= numbers.as_numbers(engine, table, numeric, decimal)
-    # A 32-bit 0.1 is 0.1 only by way of its text.
-    values |= {each: sql("CAST($x AS VARCHAR)", x=name(each)) for each in values if table.types[each] == "FLOAT"}
-    return {each: sql("CAST($x AS DOUBLE)", x=x) for each, x in values.items()}
+    values |= numbers.as_numbers(engine, table, numeric_texts, decimal)
+    # A 32-bit 0.1 becomes the double 0.1 only by way of its text.
+    values |= {each: cast(name(each), "VARCHAR") for each in values if table.types[each] == "FLOAT"}
+    return {column: cast(value, "DOUBLE") for column, value in values.items()}
 
 
-def _spelt(value: float) -> str:
+def _format(value: float) -> str:
     return repr(value).removesuffix(".0")

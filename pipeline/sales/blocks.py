@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Blocks:
-    """No result depends on these."""
+    """Thresholds that choose between methods. They change how fast a run is, and never its results."""
 
-    # Up to this, SQL gathers the baskets in less time than Arrow and NumPy take to load.
+    # SQL gathers up to this many lines into baskets, since it takes less time than importing Arrow and NumPy.
     lines_in_sql: int = 3_000_000
-    # Few enough to stay in the cache.
+    # Arrow and NumPy take this many lines at a time, which is few enough to stay in the cache.
     lines_in_a_block: int = 250_000
-    # Stored totals are corrected, and not made afresh, if no more than this share of the lines changes.
+    # Stored totals are corrected, and not recomputed, if no more than this share of the lines changes.
     changed_share: float = 0.1

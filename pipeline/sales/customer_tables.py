@@ -1,81 +1,69 @@
-"""The user's own tables about customers: their traits, for `--profile`, and names for their segments, for `--names`."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Reads the user's own tables for `segment`: customers' traits for `--profile`, and segments' names for `--names`."""
 
 from pipeline import values
 from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
-from pipeline.sales import bands
+from pipeline.sales.bands import band_items, cut_into_bands
+from pipeline.sales.reading import open_option_table
 from pipeline.sales.roles import Roles
-from pipeline.sources.columns import Needs, Table
-from pipeline.sources.reader import read
+from pipeline.sources.columns import Needs
 from pipeline.sources.shapes.ids import checked
 from pipeline.sources.source import Source
-from pipeline.statements import name, sql, stacked
+from pipeline.statements import name, render, sql, stacked
 from pipeline.text import fold, listed
 
+_EVERY_COLUMN = Needs(wants_first=True, wants_the_rest=True, is_all_names=True)
 # A column with more values than this, such as a name, describes no segment.
-_MOST_VALUES, _BANDS = 100, 4
+_MAX_VALUES = 100
+# A numeric trait, such as age, is cut into this many bands.
+_BANDS = 4
 
 
 def names(workspace: Workspace, source: Source) -> dict[str, str]:
-    """By the segment's number, as text."""
-    with _reading(workspace, source, "--names") as table:
-        folded = {fold(each): each for each in table.types}
-        if len(folded) < 2:
+    """Read `--names`, as a map from each segment's number, in text, to its name."""
+    with open_option_table(workspace, "--names", source, _EVERY_COLUMN) as table:
+        columns = {fold(each): each for each in table.types}
+        if len(columns) < 2:
             raise InputError("it needs two columns: cluster, with a segment's number, and name.")
-        columns = (folded.get(wanted, each) for wanted, each in zip(("cluster", "name"), table.types, strict=False))
+        first, second, *_ = table.types
         picks = {
-            str(at): checked(workspace.engine, table, "each row", each, is_unique=True)
-            for at, each in enumerate(columns)
+            alias: checked(workspace.engine, table, "each row", columns.get(alias, default), is_unique=True)
+            for alias, default in (("cluster", first), ("name", second))
         }
         return dict(workspace.engine.rows(table.select(picks)))
 
 
 def traits(workspace: Workspace, source: Source, roles: Roles) -> WorkingTable:
-    """(customer, attribute, value, weight). The key is the column named as in the sales, or else the first."""
+    """Read `--profile`, with one row per customer and trait: (customer, attribute, value, weight).
+
+    Its customers are in the column that is named as in the sales, or else in the first.
+    """
     engine, decimal = workspace.engine, source.notation.decimal
-    with _reading(workspace, source, "--profile") as table:
+    with open_option_table(workspace, "--profile", source, _EVERY_COLUMN) as table:
         key = next((each for each in table.types if fold(each) == fold(roles.customer or "")), next(iter(table.types)))
-        who, columns = checked(engine, table, "its customers", key, is_unique=True), table.others([key])
+        customer = checked(engine, table, "its customers", key, is_unique=True)
+        columns = table.others([key])
         if roles.category in columns:
             raise InputError(
                 f"its column {roles.category} has the name of --mix. Rename one, so `profiles` can hold both."
             )
-        banded = bands.items(engine, table, bands.cut(engine, table, columns, _BANDS, decimal), decimal)
+        bands = cut_into_bands(engine, table, columns, _BANDS, decimal)
         cells = {each: values.as_present_key(name(each), table.types[each], ("NA", "N/A", "NULL")) for each in columns}
-        cells |= {each: sql("substr($band, $start)", band=band, start=len(each) + 2) for each, band in banded.items()}
-        counts = (
-            engine.row(
-                table.select(
-                    {"rows": sql("0")}
-                    | {f"n{at}": sql("count(DISTINCT $x)", x=x) for at, x in enumerate(cells.values())}
-                )
-            )[1:]
-            if cells
-            else ()
-        )
-        if varied := [each for each, count in zip(cells, counts, strict=True) if count > _MOST_VALUES]:
+        for column, item in band_items(engine, table, bands, decimal).items():
+            cells[column] = sql("substr($item, $start)", item=item, start=len(f"{column}=") + 1)
+        distinct = {f"n{at}": sql("count(DISTINCT $cell)", cell=cell) for at, cell in enumerate(cells.values())}
+        counts = engine.row(table.select(distinct)) if cells else ()
+        if too_varied := [each for each, count in zip(cells, counts, strict=True) if count > _MAX_VALUES]:
             engine.progress.notice(
-                f"Left out of the profiles, for having over {_MOST_VALUES} values: {listed(varied)}."
+                f"Left out of the profiles, for having over {_MAX_VALUES} values: {listed(too_varied)}."
             )
-        if len(varied) == len(cells):
+        if len(too_varied) == len(cells):
             raise InputError(f"it has no column to describe customers by, beside {key}.")
-        picks = (
-            {"customer": who, "attribute": sql("$text", text=each), "value": cells[each]}
-            for each in cells
-            if each not in varied
+        unpivoted = stacked(
+            table.select({"customer": customer, "attribute": render(column), "value": cell})
+            for column, cell in cells.items()
+            if column not in too_varied
         )
-        query = "SELECT *, 1 AS weight FROM ($cells) WHERE value IS NOT NULL"
-        return engine.create("traits", sql(query, cells=stacked(map(table.select, picks))))
-
-
-@contextmanager
-def _reading(workspace: Workspace, source: Source, option: str) -> Iterator[Table]:
-    try:
-        with read(workspace, source, Needs(wants_first=True, wants_the_rest=True, is_all_names=True)) as table:
-            yield table
-    except InputError as error:
-        raise InputError(f"{option}: {error}") from error
+        query = sql("SELECT *, 1 AS weight FROM ($cells) WHERE value IS NOT NULL", cells=unpivoted)
+        return engine.create("traits", query)

@@ -1,8 +1,7 @@
-"""Each customer's history: their visits, their purchases, and what those add up to.
+"""Works out each customer's history: their visits, and what those add up to.
 
-A purchase is a line that is neither a return nor a refund. A visit is a customer's basket that holds a purchase.
-Where a basket's purchases span days, the last of them is its date. Returns and refunds lower what was spent, and
-are no visit.
+Where a basket's purchases span days, the last of them is the visit's date. Returns and refunds lower what was spent,
+and are no visit.
 """
 
 from dataclasses import dataclass, replace
@@ -20,51 +19,60 @@ from pipeline.text import counted
 
 @dataclass(frozen=True)
 class Visits:
-    # (customer, basket_key, is_purchase, day, amount). A row that is no purchase has a basket's returns and refunds.
+    # One row per visit: (customer, basket_key, is_purchase, day, amount). Rows that are no purchase hold a basket's
+    # returns and refunds.
     table: WorkingTable
     outcome: Outcome
 
 
-def visits(engine: Engine, lines: Lines, basket_days: WorkingTable) -> Visits:
-    count, returned, nameless, keyless, undated = engine.row(load("sales/customers/purchase_counts", days=basket_days))
-    if count == returned + nameless + keyless + undated:
+def find_visits(engine: Engine, lines: Lines, basket_days: WorkingTable) -> Visits:
+    """Make `Sales.basket_days` into visits, check the baskets, and count the lines that cannot be used."""
+    counts = engine.row(load("sales/customers/line_counts", basket_days=basket_days))
+    total, returned, anonymous, keyless, undated = counts
+    if total == returned + anonymous + keyless + undated:
         raise InputError("No line has a customer, a basket key and a date. Check --customer, --basket and --date.")
-    outcome, table = lines.outcome(count, nameless + keyless + undated, 0, returned), basket_days
-    baskets, needs_a_closer_look = engine.row(load("sales/basket_signs", days=basket_days))
-    if needs_a_closer_look:  # Otherwise each basket's purchases are on one row already.
+    outcome, table = lines.outcome(total, anonymous + keyless + undated, 0, returned), basket_days
+    baskets, is_suspect = engine.row(load("sales/customers/suspect_baskets", basket_days=basket_days))
+    if is_suspect:  # Otherwise each basket's purchases are on one row already.
         baskets = lines.check_baskets(by_customer=True)
-        table = engine.view("visits", load("sales/customers/visits", days=basket_days))
-    for lacking, skipped in {"customer": nameless, "basket key": keyless, "date": undated}.items():
+        query = """SELECT customer, basket_key, is_purchase, max(day) AS day, sum(amount) AS amount
+            FROM $basket_days WHERE day IS NOT NULL GROUP BY customer, basket_key, is_purchase"""
+        table = engine.view("visits", sql(query, basket_days=basket_days))
+    for role, skipped in {"customer": anonymous, "basket key": keyless, "date": undated}.items():
         if skipped:
-            outcome = outcome.with_remarks(f"{counted(skipped, 'line')} skipped for having no {lacking}.")
+            outcome = outcome.with_remarks(f"{counted(skipped, 'line')} skipped for having no {role}.")
     return Visits(table, replace(outcome, baskets=baskets))
 
 
-def summed(engine: Engine, visited: Visits, period: Period) -> tuple[WorkingTable, Outcome]:
-    """(customer, recency, frequency, monetary), in the local engine."""
-    as_of, outcome = str(period.as_of), visited.outcome
-    spending = engine.local.create("spending", engine.fetched(load("sales/customers/spending", baskets=visited.table)))
-    kept = engine.local.create("customers", load("sales/customers/customers", spending=spending, as_of=as_of))
-    if not kept.rows:
+def summed(engine: Engine, visits: Visits, period: Period) -> tuple[WorkingTable, Outcome]:
+    """Sum the visits to one row per customer, in the local engine: (customer, recency, frequency, monetary)."""
+    as_of = str(period.as_of)
+    spending = engine.local.create("spending", engine.fetched(load("sales/customers/spending", visits=visits.table)))
+    query = """SELECT
+            customer, CAST($as_of AS DATE) - last_day AS recency, frequency, CAST(monetary AS DOUBLE) AS monetary
+        FROM $spending WHERE frequency > 0"""
+    customers = engine.local.create("customers", sql(query, spending=spending, as_of=as_of))
+    if not customers.rows:
         raise InputError(f"No customer has bought anything up to {as_of}. Check --amount and --as-of.")
-    remarks = list(outcome.remarks)
+    remarks = list(visits.outcome.remarks)
     remarks.insert(len(period.remarks()), f"Recency is in days before {as_of}.")
-    if dropped := spending.rows - kept.rows:
+    if dropped := spending.rows - customers.rows:
         remarks.append(f"{counted(dropped, 'customer')} left out for having nothing but returns and refunds.")
-    return kept, replace(outcome, remarks=remarks)
+    return customers, replace(visits.outcome, remarks=remarks)
 
 
 def spent_by_category(engine: Engine, lines: Lines) -> WorkingTable:
-    """(customer, category, amount), in the local engine."""
-    query = load("sales/customers/spent_by_category", lines=lines.view, text=lines.category)
+    """Sum each customer's spending on each category, in the local engine: (customer, category, amount)."""
+    query = load("sales/customers/spent_by_category", lines=lines.view, category=lines.category)
     return engine.local.create("spent", engine.fetched(query))
 
 
 def unattributed(engine: Engine, lines: Lines) -> int:
-    """How many lines of baskets are in no customer's history, for having no customer or no date."""
+    """Count the lines of baskets that are in no customer's history, for having no customer or no date."""
     query = "SELECT count(basket_key) FROM $lines WHERE customer IS NULL OR day IS NULL"
     return int(engine.row(sql(query, lines=lines.view))[0])
 
 
 def stage(workspace: Workspace, analysis: str, customers: WorkingTable) -> None:
+    """Stage the summed customers as the result table `customers`."""
     workspace.stage(analysis, CUSTOMERS, sql("SELECT * FROM $customers ORDER BY customer", customers=customers))

@@ -1,81 +1,75 @@
-"""A basket's key, of one column or several, as one value that lines are grouped by."""
+"""Writes the SQL for a basket's key: one value that lines are grouped by, which is a struct if it has several columns.
+
+With `--by`, a key and a spelling are each wrapped in a further struct, {group_key, value}.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline import values
 from pipeline.sources.columns import Table
-from pipeline.statements import Sql, aliased, all_of, cast, name, sql
+from pipeline.statements import Sql, aliased, cast, name, sql
 from pipeline.text import fold
 
 
 @dataclass(frozen=True)
 class Keys:
-    """The columns that name a basket and its group, as the source spells them."""
+    """The columns that name a basket and its group, as the source calls them."""
 
     keys: Sequence[str]
     by: Sequence[str]
 
     @property
     def basket(self) -> list[Sql]:
-        """The columns of `transactions` that a basket's key becomes."""
-        return as_columns(name("basket_key", "value") if self.by else name("basket_key"), self.keys, self.by)
+        """The columns of `transactions` that a basket's key becomes: `basket`, and each column of a composite key."""
+        key = self.value("basket_key")
+        whole = aliased(key_as_text(key, len(self.keys)), "basket")
+        if len(self.keys) < 2:
+            return [whole]
+        parts = [
+            aliased(cast(part(key, at), "VARCHAR"), column)
+            for at, column in enumerate(self.keys)
+            if fold(column) not in map(fold, self.by)
+        ]
+        return parts if "basket" in map(fold, self.keys) else [whole, *parts]
 
-    def group(self, of: str) -> Sql:
-        """The group that a key or a spelling carries."""
-        return sql("$of.group_key", of=name(of)) if self.by else sql("0")
+    def group(self, column: str) -> Sql:
+        """Give the group that the column `basket_key` or `spelling` carries, or 0 if there are no groups."""
+        return sql("$column.group_key", column=name(column)) if self.by else sql("0")
+
+    def value(self, column: str) -> Sql:
+        """Give the column `basket_key` or `spelling` without its group."""
+        return name(column, "value") if self.by else name(column)
 
 
-def basket_key(
-    table: Table, columns: Sequence[str], places: Sequence[str], null_words: Sequence[str], others: Sequence[Sql] = ()
-) -> Sql:
-    """Null when any of the columns is missing. `others` are further parts, which may be missing.
+def tidy_key(table: Table, column: str, null_words: Sequence[str]) -> Sql:
+    """Give a column as a key: tidy text, or null where it is missing.
 
-    `places` are the columns of groups and stores, where NA is a country and no missing value.
+    Integers stay as they are, so that they become text once for each basket, and not once for each line.
     """
-    parts = [part_of(table, each, () if each in places else null_words) for each in columns]
-    if len(parts) + len(others) < 2:
-        return parts[0] if parts else sql("row_number() OVER ()")
-    is_whole = all_of(sql("$part IS NOT NULL", part=each) for each in parts)
-    return sql("CASE WHEN $is_whole THEN $key END", is_whole=is_whole, key=struct([*parts, *others]))
-
-
-def part_of(table: Table, column: str, null_words: Sequence[str]) -> Sql:
-    """Integers are grouped as they are, and become text once for each basket, not once for each line."""
     kind = table.types[column]
     if values.is_integer(kind) or column in table.tidied:
         return name(column)
     return values.as_present_key(name(column), kind, null_words)
 
 
-def group_parts(table: Table, by: Sequence[str]) -> list[Sql]:
-    return [name(each) if each in table.tidied else values.as_group(name(each), table.type_of(each)) for each in by]
+def tidy_group(table: Table, column: str) -> Sql:
+    """Give a column of `--by` or `--store` as a value that lines can be grouped by."""
+    return name(column) if column in table.tidied else values.as_group(name(column), table.type_of(column))
 
 
 def struct(parts: Sequence[Sql]) -> Sql:
-    return sql("{$fields}", fields=[sql("'part$at': $part", at=at, part=each) for at, each in enumerate(parts)])
+    """Pack several values into one, with the fields part0, part1 and so on."""
+    return sql("{$all}", all=[sql("$field: $value", field=f"part{at}", value=each) for at, each in enumerate(parts)])
 
 
 def part(struct: Sql, at: int) -> Sql:
-    """One column of a composite key or of a group."""
-    return sql("$struct.part$at", struct=struct, at=at)
+    """Unpack one column of a composite key or of a group."""
+    return sql("$struct.$field", struct=struct, field=name(f"part{at}"))
 
 
-def shown(key: Sql, columns: int, *, has_others: bool = False) -> Sql:
-    """A key of so many columns as text, with | between them."""
-    if columns < 2 and not has_others:
+def key_as_text(key: Sql, columns: int, *, has_extra_parts: bool = False) -> Sql:
+    """Write a key of so many columns as text, with | between them. Any extra parts of its struct are left out."""
+    if columns < 2 and not has_extra_parts:
         return cast(key, "VARCHAR")
     return sql("concat_ws('|', $texts)", texts=[cast(part(key, at), "VARCHAR") for at in range(columns)])
-
-
-def as_columns(key: Sql, columns: Sequence[str], by: Sequence[str]) -> list[Sql]:
-    """The columns of `transactions` that a key becomes."""
-    whole = aliased(shown(key, len(columns)), "basket")
-    if len(columns) < 2:
-        return [whole]
-    kept = [
-        aliased(cast(part(key, at), "VARCHAR"), each)
-        for at, each in enumerate(columns)
-        if fold(each) not in map(fold, by)
-    ]
-    return kept if "basket" in map(fold, columns) else [whole, *kept]

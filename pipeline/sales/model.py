@@ -1,6 +1,6 @@
 """The sales, as every analysis takes them.
 
-The model is the same whether its lines come from a source, from `load` or from Spark. Each part is built when it is
+The model is the same whether its lines come from a source, from `load` or from Spark. Each table is built when it is
 first asked for, so a command pays only for those that it uses.
 """
 
@@ -15,13 +15,14 @@ from pipeline.engines import Engine, WorkingTable
 from pipeline.options.sales import SalesOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sales import baskets, customers, items, reading
-from pipeline.sales.baskets import Baskets
+from pipeline.sales import customers, items
+from pipeline.sales.baskets import Baskets, encode_lines
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.customers import Visits
 from pipeline.sales.items import Numbering, Spellings
 from pipeline.sales.layout import lists
 from pipeline.sales.lines import Lines
+from pipeline.sales.reading import open_lines
 from pipeline.sales.roles import Roles, roles_of
 from pipeline.sales.window import Period
 from pipeline.sources import lookups
@@ -42,6 +43,7 @@ class Request:
 
     @property
     def analysis(self) -> str:
+        """The `--name` under which the results are stored."""
         return self.source.schema
 
     @property
@@ -53,32 +55,35 @@ class Request:
         return replace(self, roles=replace(self.roles, **changes))
 
     def found_category(self) -> str | None:
-        """The column of a lookup table that seems to hold each item's category."""
+        """Find the column of a lookup table that seems to hold each item's category."""
         roles = self.roles
         if not (self.source.lookups and roles.item and roles.layout == "long"):
             return None
-        return lookups.category_of(
-            lookups.load_all(self.workspace, self.source, Needs(), Usage()), roles.item, [*roles.by, *roles.label]
-        )
+        tables = lookups.load_all(self.workspace, self.source, Needs(), Usage())
+        return lookups.category_of(tables, roles.item, [*roles.by, *roles.label])
 
     @contextmanager
     def opened(self) -> Iterator["Sales"]:
-        """Ask for the parts within the block. Tables that were built there last after it."""
-        with reading.lines(self.workspace, self.engine, self.source, self.roles) as lines:
+        """Open the sales. Their tables must be asked for within the block, but last after it."""
+        with open_lines(self.workspace, self.engine, self.source, self.roles) as lines:
             yield Sales(self.engine, self.roles, lines)
 
 
 def request_of(workspace: Workspace, engine: Engine, options: SalesOptions) -> Request:
+    """Request the sales that a command's options name."""
     return Request(workspace, engine, source_of(options), roles_of(options))
 
 
-def one_basket(workspace: Workspace, analysis: str, held: Sequence[str]) -> Request:
-    query = sql("SELECT 1 AS basket, unnest([$items]) AS item", items=held)
+def one_basket(workspace: Workspace, analysis: str, basket: Sequence[str]) -> Request:
+    """Request sales that consist of one basket, with these items."""
+    query = sql("SELECT 1 AS basket, unnest([$items]) AS item", items=basket)
     return Request(workspace, workspace.engine, Source(query=query, schema=analysis), Roles(["basket"], "item"))
 
 
 @dataclass(frozen=True)
 class Sales:
+    """Open sales: their lines, and the tables that can be built from those."""
+
     engine: Engine
     roles: Roles
     lines: Lines
@@ -90,59 +95,64 @@ class Sales:
         return self.lines.period
 
     def before(self, day: date) -> "Sales":
-        """The sales of the earlier days. Their parts take the place of any that these sales have built."""
+        """Give the sales of the earlier days. Their working tables replace any that these sales have built."""
         query = sql("SELECT * FROM $lines WHERE day < CAST($day AS DATE)", lines=self.lines.view, day=str(day))
         return Sales(self.engine, self.roles, replace(self.lines, view=self.engine.view("earlier_lines", query)))
 
     @cached_property
     def spellings(self) -> Spellings:
-        return items.spellings_of(self.engine, self.lines)
+        return items.find_spellings(self.engine, self.lines)
 
     @cached_property
     def items(self) -> Numbering:
-        return items.numbered(self.engine.local, self.spellings.table, self.roles.exclude, None)
+        return items.number_items(self.engine.local, self.spellings.table, self.roles.exclude, None)
 
     def baskets(self, hierarchy: Sql | None = None, blocks: Blocks | None = None) -> Baskets:
-        """With a hierarchy, (item, item_group), a basket also holds its items' groups."""
+        """Gather the lines into baskets. With a hierarchy, (item, item_group), they also hold their items' groups."""
         engine, roles, lines = self.engine, self.roles, self.lines
-        check = partial(lines.check_baskets, by_customer=False) if lines.needs_checking else None
-        if check and (roles.customer or roles.store or roles.amount):  # Gathering the baskets shows only their days.
-            check()
-            check = None
+        deferred_check = None
+        if lines.needs_checking and (roles.customer or roles.store or roles.amount):
+            lines.check_baskets(by_customer=False)
+        elif lines.needs_checking:  # Only the days are to be checked, and gathering shows whether any are suspect.
+            deferred_check = partial(lines.check_baskets, by_customer=False)
         with engine.progress.step("baskets") as step:
-            spelt = self.spellings
-            numbering = items.numbered(engine.local, spelt.table, roles.exclude, hierarchy) if hierarchy else self.items
-            table = lists.of_baskets(engine, lines.view, numbering.codes, spelt.lines, blocks or Blocks(), check)
-            figures = {"line": spelt.lines, "basket": table.rows, "item": numbering.names.rows}
-            step.detail = ", ".join(counted(count, noun) for noun, count in figures.items())
-        paid = None
+            spellings = self.spellings
+            if hierarchy:
+                numbering = items.number_items(engine.local, spellings.table, roles.exclude, hierarchy)
+            else:
+                numbering = self.items
+            codes = numbering.codes
+            table = lists.gather_baskets(engine, lines.view, codes, spellings.lines, blocks or Blocks(), deferred_check)
+            counts = {"line": spellings.lines, "basket": table.rows, "item": numbering.names.rows}
+            step.detail = ", ".join(counted(count, noun) for noun, count in counts.items())
+        basket_lines = None
         if roles.amount or roles.customer:
-            paid = engine.create(
-                "basket_lines", baskets.coded_lines(engine, lines.view, table, lines.view, numbering.codes, roles)
-            )
+            query = encode_lines(engine, lines.view, table, lines.view, codes, roles)
+            basket_lines = engine.create("basket_lines", query)
         return Baskets(
             roles=roles,
             keys=lines.keys,
             numbering=numbering,
             table=lambda: table,
-            lines=paid,
-            categories=items.categories(engine.local, spelt.table, numbering) if roles.category else None,
+            lines=basket_lines,
+            categories=items.find_categories(engine.local, spellings.table, numbering) if roles.category else None,
             bands=lines.bands,
-            outcome=replace(spelt.outcome, baskets=table.rows),
+            outcome=replace(spellings.outcome, baskets=table.rows),
         )
 
     @cached_property
     def basket_days(self) -> WorkingTable:
-        """(basket_key, customer, store, day, is_return, is_purchase, lines, amount), mostly one row to a basket."""
+        """The lines, summed to mostly one row per basket, with its customer, store, day and money."""
         with self.engine.progress.step("purchases") as step:
             store = sql("store," if self.roles.store else "")
-            made = self.engine.create("basket_days", load("sales/basket_days", lines=self.lines.view, store=store))
-            step.detail = counted(made.rows, "row")
-        return made
+            query = load("sales/customers/basket_days", lines=self.lines.view, store=store)
+            table = self.engine.create("basket_days", query)
+            step.detail = counted(table.rows, "row")
+        return table
 
     @cached_property
     def visits(self) -> Visits:
-        return customers.visits(self.engine, self.lines, self.basket_days)
+        return customers.find_visits(self.engine, self.lines, self.basket_days)
 
     @cached_property
     def purchase_lines(self) -> WorkingTable:
@@ -153,16 +163,18 @@ class Sales:
     @cached_property
     def purchases(self) -> WorkingTable:
         """A view of (customer, item_id, day), with a row for each visit on which the item was bought."""
-        return self.engine.view("visit_items", load("sales/customers/purchases", purchase_lines=self.purchase_lines))
+        query = """SELECT customer, item_id, max(day) AS day FROM $purchase_lines
+            WHERE customer IS NOT NULL AND day IS NOT NULL GROUP BY customer, item_id, basket_key"""
+        return self.engine.view("visit_items", sql(query, purchase_lines=self.purchase_lines))
 
     def purchases_since(self, day: date) -> Sql:
-        """A query for the purchase lines from that day on, with `item` as text. It needs no numbering of the items."""
-        values = {"lines": self.lines.view, "item": self.lines.item, "dictionary": self.lines.dictionary}
+        """Give a query for the purchase lines from that day on, with `item` as text, so that none need be numbered."""
+        values = {"lines": self.lines.view, "item": self.lines.item, "dictionary_join": self.lines.dictionary_join}
         return load("sales/recent_purchases", first=str(day), excluded=self.roles.exclude, **values)
 
     def checked_outcome(self) -> Outcome:
-        """Check the baskets, and count them and the lines, for work that asks for no part that does."""
+        """Check the baskets, and count them and the lines. It is for work that builds neither baskets nor visits."""
         count = self.lines.check_baskets(by_customer=True)
         query = "SELECT count(*), count(*) - count(basket_key) - $returned, 0, $returned FROM $lines"
-        figures = self.engine.row(sql(query, returned=self.lines.returned, lines=self.lines.view))
+        figures = self.engine.row(sql(query, returned=self.lines.count_left_out, lines=self.lines.view))
         return replace(self.lines.outcome(*figures), baskets=count)

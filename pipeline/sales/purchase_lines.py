@@ -1,11 +1,12 @@
-"""Which sales lines are purchases, and which basket each is in."""
+"""Decides which of a source's lines are purchases and which basket each is in, and checks those baskets."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pipeline import values
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sales import amounts, keys, window
+from pipeline.sales import amounts, keys
 from pipeline.sales.roles import Roles
 from pipeline.sales.window import Period
 from pipeline.sources import returns
@@ -13,115 +14,108 @@ from pipeline.sources.checks import baskets as basket_checks
 from pipeline.sources.columns import Table
 from pipeline.sources.shapes.days import DAY
 from pipeline.sources.source import Source
-from pipeline.sources.values import numbers
 from pipeline.statements import Sql, all_of, cast, name, sql
 
 
-def wants_quantity(roles: Roles) -> bool:
-    """Where returns are kept, the quantity matters only for the sign of their money."""
-    is_used = roles.keeps_all or roles.returns != "keep" or bool(roles.amount)
-    return is_used and roles.layout == "long" and roles.quantity != ""
+@dataclass(frozen=True)
+class LineExpressions:
+    """SQL expressions over a source's table, which say what each of its rows is."""
+
+    table: Table
+    source: Source
+    roles: Roles
+    # The column that tells returns, if there is one.
+    quantity: str | None
+
+    @property
+    def is_return(self) -> Sql | None:
+        """Whether a line is a return. None if the sales cannot tell."""
+        return returns.is_return(self.table.rows, self.quantity) if self.quantity else None
+
+    @property
+    def is_left_out(self) -> Sql | None:
+        """Whether a line is a return that must be left out of its basket. None if no line is."""
+        return None if self.roles.returns == "keep" or self.roles.is_for_load else self.is_return
+
+    @property
+    def is_purchase(self) -> Sql:
+        """Whether a line is neither a return nor a refund. One that cost nothing is a purchase."""
+        tests = [sql("NOT $is_return", is_return=self.is_return)] if self.quantity else []
+        if self.roles.amount:
+            tests.append(sql("coalesce($amount >= 0, true)", amount=amounts.source_amount(self.table)))
+        return all_of(tests)
+
+    def basket_key(self, *extra_parts: Sql) -> Sql:
+        """Give a line's basket key, which is null if any of its columns is missing. `extra_parts` may be missing."""
+        # In a column of groups or stores, NA is a country and no missing value.
+        places = [self.table.find(each) for each in (*self.roles.by, self.roles.store) if each]
+        columns = map(self.table.find, self.roles.basket)
+        parts = [keys.tidy_key(self.table, each, () if each in places else self._null_words) for each in columns]
+        if len(parts) + len(extra_parts) < 2:
+            return parts[0] if parts else sql("row_number() OVER ()")
+        is_whole = all_of(sql("$part IS NOT NULL", part=each) for each in parts)
+        return sql("CASE WHEN $is_whole THEN $key END", is_whole=is_whole, key=keys.struct([*parts, *extra_parts]))
+
+    def basket_attributes(self) -> dict[str, Sql]:
+        """Give those of `customer`, `day` and `store` that the sales have. A basket should have one value of each."""
+        table, roles, attributes = self.table, self.roles, {}
+        if roles.customer:
+            attributes["customer"] = keys.tidy_key(table, table.find(roles.customer), self._null_words)
+        if roles.date:
+            attributes["day"] = name(DAY)
+        if roles.store:
+            attributes["store"] = keys.tidy_group(table, table.find(roles.store))
+        return attributes
+
+    @property
+    def _null_words(self) -> Sequence[str]:
+        """The words that stand for a missing key, unless `--null` has named others."""
+        return values.NULL_WORDS if self.source.notation.nulls is None else ()
 
 
-def quantity_column(engine: Engine, table: Table, roles: Roles) -> str | None:
-    """The column that tells returns."""
-    if not wants_quantity(roles):
+def find_quantity(engine: Engine, table: Table, roles: Roles) -> str | None:
+    """Find the column that tells returns, if the run has a use for one."""
+    if not roles.uses_quantity:
         return None
     taken = filter(None, (*roles.basket, *roles.by, roles.item, roles.customer, *table.looked_up))
     columns = [roles.quantity] if roles.quantity else returns.candidates(table.types, taken)
     if roles.returns == "drop" and not columns and not table.returns_left_out:
         raise InputError("--returns drop needs the column that is negative on a return. Name it with --quantity.")
-    has_money = sql("$amount > 0", amount=amounts.given(table)) if roles.returns == "keep" and roles.amount else None
-    return returns.quantity(engine, table.rows, columns, among=has_money)
+    is_positive = None
+    if roles.returns == "keep" and roles.amount:
+        is_positive = sql("$amount > 0", amount=amounts.source_amount(table))
+    return returns.quantity(engine, table.rows, columns, among=is_positive)
 
 
-def is_left_out(table: Table, roles: Roles, quantity: str | None) -> Sql | None:
-    is_kept = roles.returns == "keep" or roles.keeps_all
-    return returns.is_return(table.rows, quantity) if quantity and not is_kept else None
-
-
-def is_purchase(table: Table, roles: Roles, quantity: str | None) -> Sql:
-    """Whether a line is neither a return nor a refund. One that cost nothing is a purchase."""
-    tests = [sql("NOT $is_return", is_return=returns.is_return(table.rows, quantity))] if quantity else []
-    if roles.amount:
-        tests.append(sql("coalesce($amount >= 0, true)", amount=amounts.given(table)))
-    return all_of(tests)
-
-
-def quantities(engine: Engine, table: Table, source: Source, roles: Roles, quantity: str | None) -> dict[str, Sql]:
-    """For `load`: the columns `is_return` and, if there is one, `quantity`."""
-    if table.hidden_quantity and not roles.returns:
-        raise InputError(
-            f"The sales have returns, but --query leaves out {table.hidden_quantity}, so they could not be told from "
-            "purchases later. Select it too, or say what they are with --returns drop or --returns keep."
-        )
-    if not quantity:
-        return {}
-    number = name(column := table.find(quantity))
-    if table.types[column] == "VARCHAR":
-        spelling = numbers.spelling(engine, table.name, column)
-        marks = numbers.decimal_marks(engine, table, [spelling], source.notation.decimal, text_is_missing=True)
-        number = numbers.converted(spelling, marks[column])
-        if source.delivery and not spelling.is_whole:
-            source.delivery.readings.add((column, marks[column]))
-    return {"is_return": returns.is_return(table.rows, column), "quantity": sql("TRY_CAST($x AS DOUBLE)", x=number)}
-
-
-def null_words(source: Source) -> Sequence[str]:
-    return values.NULL_WORDS if source.notation.nulls is None else ()
-
-
-def basket_key(table: Table, source: Source, roles: Roles, *also: Sql) -> Sql:
-    places = [table.find(each) for each in (*roles.by, roles.store) if each]
-    return keys.basket_key(table, [table.find(each) for each in roles.basket], places, null_words(source), also)
-
-
-def checked_baskets(
-    engine: Engine,
-    table: Table,
-    source: Source,
-    roles: Roles,
-    quantity: str | None,
-    period: Period | None,
-    *,
-    by_customer: bool,
-) -> int:
+def check_baskets(engine: Engine, line: LineExpressions, period: Period | None, *, by_customer: bool) -> int:
     """Refuse a key or an amount that is not what its option says, and count the baskets.
 
     Work that is `by_customer` takes each customer's lines apart, so its key need not tell customers apart.
     """
-    nothing, customer = cast(None, "INTEGER"), None
-    if roles.customer:
-        customer = keys.part_of(table, table.find(roles.customer), null_words(source))
-    picks = {
-        "day": name(DAY) if roles.date else cast(None, "DATE"),
-        "customer": customer or nothing,
-        "store": keys.group_parts(table, [table.find(roles.store)])[0] if roles.store else nothing,
-        "amount": amounts.given(table) if roles.amount else nothing,
-        "item": name(roles.item) if roles.item else nothing,
-    }
-    is_checked = is_purchase(table, roles, quantity)
-    if period and period.window:
-        is_checked = all_of([is_checked, window.is_within(period)])
+    table, roles, null = line.table, line.roles, cast(None, "INTEGER")
+    picks = {"day": cast(None, "DATE"), "customer": null, "store": null} | line.basket_attributes()
+    picks["amount"] = amounts.source_amount(table) if roles.amount else null
+    picks["item"] = name(roles.item) if roles.item else null
+    is_checked = all_of([line.is_purchase, period.condition]) if period and period.window else line.is_purchase
+    groups = [keys.tidy_group(table, each) for each in roles.by]
 
-    def keyed(*also: Sql) -> basket_checks.Baskets:
-        also = (*keys.group_parts(table, roles.by), *also)
+    def baskets_by(*extra_parts: Sql) -> basket_checks.Baskets:
         # Lines are left out by a null key, since DuckDB groups twice as fast where no WHERE has thinned them.
-        key = sql(
-            "CASE WHEN $is_checked THEN $key END", is_checked=is_checked, key=basket_key(table, source, roles, *also)
-        )
+        key = sql("CASE WHEN $is_checked THEN $key END", is_checked=is_checked, key=line.basket_key(*extra_parts))
         rows = table.select({"basket_key": key, **picks})
-        shown = keys.shown(name("basket_key"), len(roles.basket), has_others=bool(also))
+        key_text = keys.key_as_text(name("basket_key"), len(roles.basket), has_extra_parts=bool(extra_parts))
         return basket_checks.Baskets(
-            rows, shown, roles.basket, roles.date, roles.customer, roles.store, roles.amount, table.every
+            rows, key_text, roles.basket, roles.date, roles.customer, roles.store, roles.amount, table.every
         )
 
-    counts = basket_checks.count(engine, baskets := keyed())
-    if customer and counts.with_two_customers and not counts.spanning_days and by_customer:
+    baskets = baskets_by(*groups)
+    counts = basket_checks.count(engine, baskets)
+    if by_customer and roles.customer and counts.with_two_customers and not counts.spanning_days:
         # Where a customer's day is the basket, the date alone names it.
-        counts = basket_checks.count(engine, baskets := keyed(customer))
+        baskets = baskets_by(*groups, picks["customer"])
+        counts = basket_checks.count(engine, baskets)
     if "basket" not in roles.trust:
-        basket_checks.check_key(engine, baskets, counts, is_partial=source.is_partial)
+        basket_checks.check_key(engine, baskets, counts, is_partial=line.source.is_partial)
     if roles.amount and "amount" not in roles.trust:
         basket_checks.check_amounts(engine, baskets, counts)
     return counts.baskets

@@ -1,4 +1,4 @@
-"""What each column of the sales means, and which lines count."""
+"""Settles from a command's options what each column of the sales means, and which lines count."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from pipeline.sources.source import character
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns, by the names that the source gives them. All but the basket's key may be left out."""
+    """The column that has each role, by the source's name for it, and the settings that choose among the lines."""
 
     basket: Sequence[str] = ()
     item: str | None = None
@@ -37,15 +37,27 @@ class Roles:
     exclude: Sequence[str] = ()
     # For the attributes layout: how many bands to cut a numeric column into, or the bands of an earlier run.
     bands: int | Sequence[Band] = 0
-    # The options, of basket, item and amount, whose columns are taken as they are, though they look wrong.
+    # Those of "basket", "item" and "amount" whose columns are taken as they are, though they look wrong.
     trust: Sequence[str] = ()
 
-    # For `load`: returns stay in their baskets, and the lines have their quantity, their store and the kept columns.
-    keeps_all: bool = False
+    # `load` stores every line: returns stay in their baskets, and the lines have their quantity and the `keep` columns.
+    is_for_load: bool = False
     keep: Sequence[str] = ()
+
+    @property
+    def uses_quantity(self) -> bool:
+        """Whether the run needs any quantity. Where returns are kept, it matters only for the sign of their money."""
+        is_needed = self.is_for_load or self.returns != "keep" or bool(self.amount)
+        return is_needed and self.layout == "long" and self.quantity != ""
+
+    @property
+    def can_check_baskets(self) -> bool:
+        """Whether any column could show that a basket's key is reused, or that its total is repeated on its lines."""
+        return bool(self.date or self.customer or self.store or self.amount)
 
 
 def roles_of(options: SalesOptions) -> Roles:
+    """Take the roles from a command's options. A setting that the command does not offer has its default."""
     return Roles(
         basket=names(options.basket),
         item=options.item or None,
@@ -68,10 +80,9 @@ def roles_of(options: SalesOptions) -> Roles:
 
 
 def _window_of(options: SalesOptions) -> Window:
-    """Work on baskets does not depend on the day that the sales end on. Work on customers counts back from it."""
     if not isinstance(options, DatedOptions):
         return Window(needs_last_day=False)
+    # Work on customers counts back from the day that the sales end on. Work on baskets needs it only for these options.
     needs_last_day = bool(not isinstance(options, BasketOptions) or options.window or options.require_new)
-    return Window(
-        options.window or None, date.fromisoformat(str(options.as_of)) if options.as_of else None, needs_last_day
-    )
+    as_of = date.fromisoformat(str(options.as_of)) if options.as_of else None
+    return Window(options.window or None, as_of, needs_last_day)

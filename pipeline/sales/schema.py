@@ -1,4 +1,4 @@
-"""The tables of `load` and `customers`."""
+"""Declares the tables that `load` and `customers` write."""
 
 from typing import NamedTuple
 
@@ -50,17 +50,19 @@ SALES_ITEMS = Table(
 )
 
 
-class Load(NamedTuple):
-    """What `load` keeps beside its lines."""
+class LoadTables(NamedTuple):
+    """The hidden tables that `load` keeps beside its `Store`."""
 
-    # One row, with `loaded.description.Description` as JSON.
+    # One row, with `loaded.description.LoadDescription` as JSON.
     description: Table
-    # A row for each code of a spelling, a customer or a store, with what it stands for and its lookup tables' columns.
-    item_facts: Table
-    customer_facts: Table
-    store_facts: Table
+    # One row per code of a spelling, a customer or a store, with what it stands for and its lookup tables' columns.
+    item_dimension: Table
+    customer_dimension: Table
+    store_dimension: Table
     # The figures of `sales_items`, exact, for the next load to correct.
     item_totals: Table
 
 
-STORE, LOAD = Store(*storage("sales", Store._fields)), Load(*storage("sales", Load._fields))
+STORE = Store(*storage("sales", Store._fields))
+LOAD = LoadTables(*storage("sales", LoadTables._fields))
+DIMENSIONS = {"item": LOAD.item_dimension, "customer": LOAD.customer_dimension, "store": LOAD.store_dimension}

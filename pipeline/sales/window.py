@@ -1,4 +1,4 @@
-"""The days that `--window` and `--as-of` keep."""
+"""Works out which days `--window` and `--as-of` keep, and on which day the sales end."""
 
 import calendar
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +16,8 @@ from pipeline.text import counted, listed
 
 @dataclass(frozen=True)
 class Window:
+    """The days that the user has asked for. It is false if they have set no limit."""
+
     # Such as "12 months".
     length: str | None = None
     as_of: date | None = None
@@ -30,11 +32,11 @@ class Window:
 
 @dataclass(frozen=True)
 class Period:
-    """A window, laid on a source."""
+    """The days that a window comes to in one source, from `first` to `as_of`."""
 
     window: Window
-    # The source's rows on each day. None stands for no date.
-    rows: Mapping[date | None, int]
+    # How many rows the source has on each day, in the window or not. None stands for no date.
+    rows_by_day: Mapping[date | None, int]
     # The source's last date, apart from any that look mistyped.
     latest: date | None
     first: date = date.min
@@ -46,75 +48,82 @@ class Period:
 
     @property
     def days(self) -> list[date]:
-        """The days of the window that have any lines, in order."""
-        return sorted(day for day in self.rows if day and self.holds(day))
+        """The days of the period that have any lines, in order."""
+        return sorted(day for day in self.rows_by_day if day and self.includes(day))
 
-    def holds(self, day: date | None) -> bool:
+    @property
+    def condition(self) -> Sql:
+        """SQL for whether a row of a dated table is in the period."""
+        test = "$day BETWEEN CAST($first AS DATE) AND CAST($last AS DATE)"
+        return sql(test, day=name(DAY), first=str(self.first), last=str(self.as_of))
+
+    def includes(self, day: date | None) -> bool:
         return not self.window or (day is not None and self.first <= day <= self.as_of)
 
     def remarks(self) -> list[str]:
+        """Tell the user which days count, and how many lines that leaves out."""
         if not self.window:
             return []
-        outside = sum(rows for day, rows in self.rows.items() if day and not self.holds(day))
-        start, undated = f"from {self.first}" if self.window.length else "up", self.rows.get(None, 0)
-        left_out = [f"{counted(outside, 'line')} of other days"] * bool(outside)
-        left_out += [f"{counted(undated, 'line')} with no date"] * bool(undated)
-        kept = f"Only the days {start} to {self.as_of} count."
-        return [f"{kept} Left out: {' and '.join(left_out)}." if left_out else kept]
+        left_out = []
+        if outside := sum(rows for day, rows in self.rows_by_day.items() if day and not self.includes(day)):
+            left_out.append(f"{counted(outside, 'line')} of other days")
+        if undated := self.rows_by_day.get(None):
+            left_out.append(f"{counted(undated, 'line')} with no date")
+        start = f"from {self.first}" if self.window.length else "up"
+        remark = f"Only the days {start} to {self.as_of} count."
+        return [f"{remark} Left out: {' and '.join(left_out)}." if left_out else remark]
 
 
-def period_of(engine: Engine, table: Table, window: Window, key: Sequence[str]) -> Period:
-    """The window, laid on a dated table. The columns of `key` name a row's basket in a message."""
-    values = {"day": name(DAY), "rows": name(table.name)}
+def find_period(engine: Engine, table: Table, window: Window, key: Sequence[str]) -> Period:
+    """Work out the window's days in a dated table. The columns of `key` name a row's basket in a message."""
+    names = {"day": name(DAY), "rows": name(table.name)}
 
     def baskets_since(day: date) -> list[str]:
         parts = [cast(name(each), "VARCHAR") for each in key] or [sql("''")]
         query = "SELECT DISTINCT concat_ws('|', $parts) FROM $rows WHERE $day >= CAST($first AS DATE) ORDER BY 1"
-        return [each for (each,) in engine.rows(sql(query, parts=parts, first=str(day), **values)) if each]
+        return [each for (each,) in engine.rows(sql(query, parts=parts, first=str(day), **names)) if each]
 
-    rows = dict(engine.rows(sql("SELECT $day, count(*) FROM $rows GROUP BY $day", **values)))
-    return period(window, rows, baskets_since)
+    rows_by_day = dict(engine.rows(sql("SELECT $day, count(*) FROM $rows GROUP BY $day", **names)))
+    return period_from_counts(window, rows_by_day, baskets_since)
 
 
-def within(engine: Engine, table: Table, period: Period) -> Table:
-    """A dated table's rows that are in the window."""
+def filter_rows(engine: Engine, table: Table, period: Period) -> Table:
+    """Keep the rows of a dated table that are in the period."""
     if not period.window:
         return table
-    kept = sql("SELECT * FROM $rows WHERE $test", rows=name(table.name), test=is_within(period))
-    return replace(table, name=str(engine.view("rows_in_window", kept)))
+    query = sql("SELECT * FROM $rows WHERE $condition", rows=name(table.name), condition=period.condition)
+    return replace(table, name=str(engine.view("rows_in_window", query)))
 
 
-def is_within(period: Period) -> Sql:
-    test = "$day BETWEEN CAST($first AS DATE) AND CAST($last AS DATE)"
-    return sql(test, day=name(DAY), first=str(period.first), last=str(period.as_of))
-
-
-def period(
-    window: Window, rows: Mapping[date | None, int], baskets_since: Callable[[date], list[str]] = lambda day: []
+def period_from_counts(
+    window: Window, rows_by_day: Mapping[date | None, int], baskets_since: Callable[[date], list[str]] = lambda day: []
 ) -> Period:
-    """The window, laid on so many rows of each day."""
-    days = {day: count for day, count in rows.items() if day}
+    """Work out the window's days from each day's number of rows, and refuse a period that is empty or in doubt.
+
+    A stray is a date so far after the others that it looks mistyped. `baskets_since` names baskets for that message.
+    """
+    days = {day: count for day, count in rows_by_day.items() if day}
     latest, stray = max(days, default=None), first_stray(days)
     if stray:
         latest = max(day for day in days if day < stray or day <= (window.as_of or date.min))
         if window.needs_last_day and not window.as_of:
-            raise _far_off({day: days[day] for day in days if day >= stray}, latest, baskets_since(stray))
-    found = Period(window, rows, latest)
+            raise _stray_dates_error({day: days[day] for day in days if day >= stray}, latest, baskets_since(stray))
+    period = Period(window, rows_by_day, latest)
     if not window:
-        return found
-    if not found.latest:
+        return period
+    if not latest:
         raise InputError("No line has a date. Check --date.")
     if window.length:
-        found = replace(found, first=first_day(found.as_of, window.length))
-    if not any(map(found.holds, rows)):
+        period = replace(period, first=first_day(period.as_of, window.length))
+    if not period.days:
         raise InputError(
-            f"No line is in the days that count, which end on {found.as_of}. The source's dates run from "
-            f"{min(filter(None, rows))} to {found.latest}. Check --as-of{' and --window' * bool(window.length)}."
+            f"No line is in the days that count, which end on {period.as_of}. The source's dates run from "
+            f"{min(days)} to {latest}. Check {'--as-of and --window' if window.length else '--as-of'}."
         )
-    return found
+    return period
 
 
-def _far_off(strays: Mapping[date, int], latest: date, baskets: list[str]) -> InputError:
+def _stray_dates_error(strays: Mapping[date, int], latest: date, baskets: list[str]) -> InputError:
     days, lines = sorted(strays), sum(strays.values())
     which = f", in the basket{'s' if len(baskets) > 1 else ''} {listed(baskets, 5)}" if baskets else ""
     return InputError(
@@ -125,7 +134,7 @@ def _far_off(strays: Mapping[date, int], latest: date, baskets: list[str]) -> In
 
 
 def first_day(last: date, length: str) -> date:
-    """The first of the days that make up so long a time, ending on `last`."""
+    """Find the first day of a time such as "12 months" that ends on `last`."""
     count, unit = length.split()
     if unit in ("days", "weeks"):
         return date.fromordinal(max(1, last.toordinal() - int(count) * (7 if unit == "weeks" else 1) + 1))

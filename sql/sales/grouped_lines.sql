@@ -2,7 +2,7 @@
 SELECT
     CASE WHEN basket_key IS NOT NULL THEN {'group_key': group_key, 'value': basket_key} END AS basket_key,
     {'group_key': group_key, 'value': spelling} AS spelling,
-    $others
+    $other_columns
 FROM (
 $lines
 ) AS ungrouped

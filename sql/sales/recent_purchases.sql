@@ -3,7 +3,7 @@ SELECT *
 FROM (
     SELECT lines.*, $item AS item
     FROM $lines AS lines
-    $dictionary
+    $dictionary_join
     WHERE day >= CAST($first AS DATE) AND basket_key IS NOT NULL AND is_purchase
 )
 WHERE item IS NOT NULL AND item NOT IN (SELECT unnest(CAST([$excluded] AS VARCHAR[])))

@@ -273,7 +273,7 @@ def test_a_window_that_reaches_before_the_loaded_days_is_pointed_out():
     ]
 
 
-@pytest.mark.parametrize("table", ["_sales_pieces", "_sales_item_facts", "_sales_split", "_sales_item_totals"])
+@pytest.mark.parametrize("table", ["_sales_pieces", "_sales_item_dimension", "_sales_split", "_sales_item_totals"])
 def test_a_load_mends_what_was_deleted(basketry, table):
     deliver(1), basketry("load", "sales", *ROLES)
     with duckdb.connect(DB) as connection:

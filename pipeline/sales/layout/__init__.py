@@ -1,1 +1,1 @@
-"""Gathering lines into lists, one for each basket: by SQL on any engine, or by whole-array calls for large inputs."""
+"""Gathers lines into lists, one row per basket or piece: by SQL on any engine, or by Arrow and NumPy when large."""

@@ -1,4 +1,8 @@
-"""What `lists` does, by whole-array calls, a block at a time. Nothing is counted here."""
+"""Gathers lines into lists with Arrow and NumPy, a block of lines at a time.
+
+The results wait in scratch files, which DuckDB scans in place. A basket whose lines lie in several blocks comes out as
+several pieces, for `lists.py` to merge.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,159 +20,173 @@ from pipeline.statements import Sql, sql
 from pipeline.threads import mapped
 
 Numbers = NDArray[np.integer[Any]]
+_Transform = Callable[[pa.RecordBatch], pa.RecordBatch]
 
-# More would wait for the one thread that reads, and each holds a block.
+# More threads would only wait for the one that reads, and each holds a block.
 MOST_THREADS = 8
-# Looking for repeated keys may take a third of the memory.
+# Looking for repeated keys holds 24 bytes for each piece, and may take a third of the memory.
 _BYTES_PER_PIECE = 3 * 24
 
 
-def pieces(engine: DuckDB, lines: Sql, block: int) -> WorkingTable:
-    """(basket_key, item_ids) for each basket of each block, and `is_split` if it may have another row too.
+def gather_sets(engine: DuckDB, lines: Sql, block_size: int) -> WorkingTable:
+    """Gather (basket_key, item_id) into pieces, (basket_key, item_ids, is_split), whose items are a sorted set.
 
-    Any further column of the lines, such as their day, is kept, and a basket has a row for each of its values.
+    Any column between those two, such as the day, is kept, and a basket has a piece for each of its values.
     """
-    return _marked(engine, "pieces", lines, block, _pieces)
+    return _gather(engine, "pieces", lines, block_size, _block_to_sets)
 
 
-def listed(engine: DuckDB, lines: Sql, lists: Mapping[str, str], block: int) -> WorkingTable:
-    """Likewise, with each of the columns in `lists` as a list of that new name. These keep every line, in its order."""
-    return _marked(engine, "marked_pieces", lines, block, partial(_listed, lists))
+def gather_lists(engine: DuckDB, lines: Sql, list_names: Mapping[str, str], block_size: int) -> WorkingTable:
+    """Gather lines into pieces with `is_split`, where each column in `list_names` is a list of its new name.
+
+    The lists keep every line, in its order.
+    """
+    return _gather(engine, "marked_pieces", lines, block_size, partial(_block_to_lists, list_names))
 
 
-def _marked(
-    engine: DuckDB, name: str, lines: Sql, block: int, work: Callable[[pa.RecordBatch], pa.RecordBatch]
-) -> WorkingTable:
-    spool, edges = new_spool(engine), [0]
-    for batch in mapped(work, engine.batches(lines, block), min(engine.threads, MOST_THREADS)):
-        spool.add(batch)
-        edges.append(edges[-1] + len(batch))
-    is_split = np.zeros(edges[-1], bool)
+def recode(engine: DuckDB, pieces: Sql, codes: WorkingTable, block_size: int) -> WorkingTable | None:
+    """Turn (basket_key, spellings) into (basket_key, item_ids), or give None if there are no pieces."""
+    pairs = engine.arrays(sql("SELECT spelling, item_id FROM $codes ORDER BY spelling", codes=codes))
+    spellings = pairs["spelling"]
+    # With a hierarchy, a spelling stands for several items. Each has a column of the spelling's row, padded with 0.
+    columns = np.arange(len(spellings)) - np.searchsorted(spellings, spellings)
+    # The extra last row is all 0, and any higher spelling is clipped to it.
+    items_of_spelling = np.zeros((spellings[-1] + 2, columns.max() + 1), np.int32)
+    items_of_spelling[spellings, columns] = pairs["item_id"]
 
-    def marked() -> Iterator[pa.RecordBatch]:
-        for batch, marks in zip(spool, np.split(is_split, edges[1:-1]), strict=True):
-            yield batch.append_column("is_split", to_arrow(marks))
+    def recode_block(block: pa.RecordBatch) -> pa.RecordBatch:
+        lists = block["spellings"]
+        items = items_of_spelling.take(to_numpy(lists.flatten()), axis=0, mode="clip").ravel()
+        lengths = np.diff(to_numpy(lists.offsets)) * items_of_spelling.shape[1]
+        item_ids = _sorted_sets(np.arange(len(lists)), lengths, items)
+        return pa.record_batch({"basket_key": block["basket_key"], "item_ids": item_ids})
 
-    view = engine.view_of(name, Stream(marked))
-    for places in _repeated(engine, view, len(is_split)):
-        is_split[places] = True
+    spool, sizes = _transform_blocks(engine, pieces, block_size, recode_block)
+    return WorkingTable(engine.view_of("recoded", Stream(spool.__iter__)), sum(sizes)) if any(sizes) else None
+
+
+def new_spool(engine: DuckDB) -> Spool:
+    """Make a spool that keeps little in memory, since files that were just written are about as quick to read."""
+    return Spool(engine.scratch, min(engine.spare_memory // 16, 50_000_000))
+
+
+def _transform_blocks(engine: DuckDB, query: Sql, block_size: int, transform: _Transform) -> tuple[Spool, list[int]]:
+    """Transform each block of a query's rows, on several threads. Give the results, and how many rows each has."""
+    spool, sizes = new_spool(engine), []
+    for block in mapped(transform, engine.batches(query, block_size), min(engine.threads, MOST_THREADS)):
+        spool.add(block)
+        sizes.append(len(block))
+    return spool, sizes
+
+
+def _gather(engine: DuckDB, view_name: str, lines: Sql, block_size: int, to_pieces: _Transform) -> WorkingTable:
+    """Make each block of lines into pieces, and mark with `is_split` those whose basket may have another."""
+    spool, sizes = _transform_blocks(engine, lines, block_size, to_pieces)
+    is_split = np.zeros(sum(sizes), bool)
+
+    def marked_blocks() -> Iterator[pa.RecordBatch]:
+        for block, marks in zip(spool, np.split(is_split, np.cumsum(sizes)[:-1]), strict=True):
+            yield block.append_column("is_split", to_arrow(marks))
+
+    # The marks are filled in after the view exists, since DuckDB hashes the keys through it.
+    view = engine.view_of(view_name, Stream(marked_blocks))
+    for positions in _find_repeated_keys(engine, view, len(is_split)):
+        is_split[positions] = True
     return WorkingTable(view, len(is_split))
 
 
-def _repeated(engine: DuckDB, pieces: WorkingTable, count: int) -> Iterator[Numbers]:
-    """The places of all the pieces that share their key with another, and by chance of a few more."""
-    room, passes = count.bit_length(), math.ceil(count * _BYTES_PER_PIECE / engine.spare_memory)
+def _find_repeated_keys(engine: DuckDB, pieces: WorkingTable, count: int) -> Iterator[Numbers]:
+    """Yield the positions of all the pieces that share their key with another, and by chance of a few more.
+
+    Each piece becomes one integer, with its key's hash in the high bits and its position in the low. Sorting those
+    puts equal hashes side by side. Where memory is short, each of several passes takes a share of the hashes.
+    """
+    position_bits, passes = count.bit_length(), math.ceil(count * _BYTES_PER_PIECE / engine.spare_memory)
     for share in range(passes):
-        found, start = [], 0
+        chunks, start = [], 0
         for batch in engine.batches(sql("SELECT hash(basket_key) FROM $pieces", pieces=pieces), 1_000_000):
-            hashes = to_numpy(batch[0]) >> room
-            packed = hashes << room | np.arange(start, start := start + len(batch), dtype=np.uint64)
-            found.append(packed[hashes % passes == share] if passes > 1 else packed)
-        packed = np.concatenate(found)
-        del found
+            hashes = to_numpy(batch[0]) >> position_bits
+            packed = hashes << position_bits | np.arange(start, start + len(batch), dtype=np.uint64)
+            chunks.append(packed[hashes % passes == share] if passes > 1 else packed)
+            start += len(batch)
+        packed = np.concatenate(chunks)
+        del chunks
         packed.sort()
-        alike = np.flatnonzero(packed[1:] ^ packed[:-1] < 2**room)
-        yield packed[np.concatenate([alike, alike + 1])] & (2**room - 1)
+        equals_next = np.flatnonzero(packed[1:] ^ packed[:-1] < 2**position_bits)
+        yield packed[np.concatenate([equals_next, equals_next + 1])] & (2**position_bits - 1)
 
 
-def recoded(engine: DuckDB, pieces: Sql, codes: WorkingTable, block: int) -> WorkingTable | None:
-    """(basket_key, item_ids), from (basket_key, spellings), `block` rows at a time. None if there are none."""
-    given = engine.arrays(sql("SELECT spelling, item_id FROM $codes ORDER BY spelling", codes=codes))
-    spellings = given["spelling"]
-    tiers = np.arange(len(spellings)) - np.searchsorted(spellings, spellings)
-    # A row for each spelling, padded with 0. Any that has no item takes the last.
-    meanings = np.zeros((spellings[-1] + 2, tiers.max() + 1), np.int32)
-    meanings[spellings, tiers] = given["item_id"]
-
-    def recode(batch: pa.RecordBatch) -> pa.RecordBatch:
-        lists = batch["spellings"]
-        items = meanings.take(to_numpy(lists.flatten()), axis=0, mode="clip").ravel()
-        lengths = np.diff(to_numpy(lists.offsets)) * meanings.shape[1]
-        ids = _sorted_lists(np.arange(len(lists)), lengths, items)
-        return pa.record_batch({"basket_key": batch["basket_key"], "item_ids": ids})
-
-    spool, rows = new_spool(engine), 0
-    for each in mapped(recode, engine.batches(pieces, block), min(engine.threads, MOST_THREADS)):
-        spool.add(each)
-        rows += len(each)
-    return WorkingTable(engine.view_of("recoded", Stream(spool.__iter__)), rows) if rows else None
-
-
-def _pieces(lines: pa.RecordBatch) -> pa.RecordBatch:
-    """A row for each value of all but the last column, with that one's numbers as a sorted set."""
+def _block_to_sets(lines: pa.RecordBatch) -> pa.RecordBatch:
+    """Group a block by all but its last column, whose numbers become the sorted set `item_ids`."""
     keys, items = lines.select(range(lines.num_columns - 1)), to_numpy(lines.columns[-1])
-    runs, lengths = _runs(keys)
-    baskets = _numbered(runs.to_struct_array())
-    lists = _sorted_lists(baskets, lengths, items)
-    a_run = np.empty(len(lists), np.int32)
-    a_run[baskets] = np.arange(len(baskets))
-    return runs.take(to_arrow(a_run)).append_column("item_ids", lists)
+    runs, lengths = _run_length_encode(keys)
+    piece_of_run = _dictionary_encode(runs.to_struct_array())
+    item_ids = _sorted_sets(piece_of_run, lengths, items)
+    run_of_piece = np.empty(len(item_ids), np.int32)  # Any one of a piece's runs has its key.
+    run_of_piece[piece_of_run] = np.arange(len(piece_of_run))
+    return runs.take(to_arrow(run_of_piece)).append_column("item_ids", item_ids)
 
 
-def _listed(lists: Mapping[str, str], lines: pa.RecordBatch) -> pa.RecordBatch:
-    runs, lengths = _runs(lines.drop_columns(list(lists)))
-    values, starts = lines.select(list(lists)), np.cumsum(lengths) - lengths
+def _block_to_lists(list_names: Mapping[str, str], lines: pa.RecordBatch) -> pa.RecordBatch:
+    """Make each run of a block's lines that agree in all but the listed columns into one row, with those as lists."""
+    runs, lengths = _run_length_encode(lines.drop_columns(list(list_names)))
+    values, starts = lines.select(list(list_names)), np.cumsum(lengths) - lengths
     # Lines of several tills may alternate, and a return may stand among purchases, so runs are sorted and joined.
-    places = _numbered(runs["basket_key"]) * 2
+    sort_keys = _dictionary_encode(runs["basket_key"]) * 2
     if "is_return" in runs.schema.names:
-        places = places + to_numpy(runs["is_return"].cast(pa.uint8()))
-    if (np.diff(places) < 0).any():
-        order = np.argsort(places, kind="stable")
+        sort_keys = sort_keys + to_numpy(runs["is_return"].cast(pa.uint8()))
+    if (np.diff(sort_keys) < 0).any():
+        order = np.argsort(sort_keys, kind="stable")
         lengths, old_starts = lengths[order], starts[order]
         starts = np.cumsum(lengths) - lengths
         values = values.take(to_arrow(np.repeat(old_starts - starts, lengths) + np.arange(len(lines))))
-        runs, joined = _runs(runs.take(to_arrow(order)))
-        starts = starts[np.cumsum(joined) - joined]
-    edges = to_arrow(np.append(starts, len(lines)).astype(np.int32))
-    for column, called in lists.items():
-        runs = runs.append_column(called, pa.ListArray.from_arrays(edges, values[column]))
+        runs, runs_joined = _run_length_encode(runs.take(to_arrow(order)))
+        starts = starts[np.cumsum(runs_joined) - runs_joined]
+    offsets = to_arrow(np.append(starts, len(lines)).astype(np.int32))
+    for column, plural in list_names.items():
+        runs = runs.append_column(plural, pa.ListArray.from_arrays(offsets, values[column]))
     return runs
 
 
-def _runs(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Numbers]:
-    """A row for each run of equal rows, and the lengths of the runs."""
+def _run_length_encode(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Numbers]:
+    """Give one row for each run of equal rows, and the lengths of the runs."""
     import pyarrow.compute as pc
 
     is_end = np.zeros(len(rows) + 1, bool)
-    for each in _plain_columns(rows.columns):
+    for each in _flatten_structs(rows.columns):
         is_end[to_numpy(pc.run_end_encode(each).run_ends)] = True
     ends = np.flatnonzero(is_end)
     return rows.take(to_arrow(ends - 1)), np.diff(ends, prepend=0)
 
 
-def _plain_columns(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
-    """Each struct as its fields, since older Arrows find no runs in a struct."""
+def _flatten_structs(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
+    """Yield the columns with each struct as its fields, since older Arrows find no runs in a struct."""
     for each in columns:
-        yield from _plain_columns(each.flatten()) if pa.types.is_struct(each.type) else [each]
+        yield from _flatten_structs(each.flatten()) if pa.types.is_struct(each.type) else [each]
 
 
-def _sorted_lists(baskets: Numbers, lengths: Numbers, items: Numbers) -> pa.ListArray:
-    """Each run of items, of those lengths, goes to its basket's list, which has no repeat and no 0."""
-    count, room = int(baskets.max()) + 1, int(items.max()).bit_length()
-    # With its basket in the high bits, one sort puts every line in place. Narrow numbers sort twice as fast.
-    kind: type[np.unsignedinteger[Any]] = np.uint32 if count << room < 2**32 else np.uint64
-    packed = np.repeat(baskets.astype(kind) << room, lengths)
+def _sorted_sets(piece_of_run: Numbers, lengths: Numbers, items: Numbers) -> pa.ListArray:
+    """Give each piece the sorted list of its items, with no repeat and no 0. The items come in runs of `lengths`."""
+    count, item_bits = int(piece_of_run.max()) + 1, int(items.max()).bit_length()
+    # With its piece in the high bits, one sort puts every line in place. Narrow numbers sort twice as fast.
+    kind: type[np.unsignedinteger[Any]] = np.uint32 if count << item_bits < 2**32 else np.uint64
+    packed = np.repeat(piece_of_run.astype(kind) << item_bits, lengths)
     packed |= items.astype(kind)
     packed.sort()
-    ids = (packed & (2**room - 1)).astype(np.int32)
-    edges = np.cumsum(np.bincount(baskets + 1, lengths), dtype=np.int32)
+    ids = (packed & (2**item_bits - 1)).astype(np.int32)
+    offsets = np.cumsum(np.bincount(piece_of_run + 1, lengths), dtype=np.int32)
     is_dropped = ids == 0
     is_dropped[1:] |= packed[1:] == packed[:-1]
     if len(dropped := np.flatnonzero(is_dropped)):
-        ids, edges = ids[~is_dropped], (edges - np.searchsorted(dropped, edges)).astype(np.int32)
-    return pa.ListArray.from_arrays(to_arrow(edges), to_arrow(ids))
+        ids, offsets = ids[~is_dropped], (offsets - np.searchsorted(dropped, offsets)).astype(np.int32)
+    return pa.ListArray.from_arrays(to_arrow(offsets), to_arrow(ids))
 
 
-def _numbered(keys: pa.Array) -> Numbers:
-    """From 0, with the same number for equal keys."""
+def _dictionary_encode(keys: pa.Array) -> Numbers:
+    """Number the keys from 0, with the same number for equal keys. They may be structs."""
     if pa.types.is_struct(keys.type):
-        first, *others = map(_numbered, keys.flatten())
-        for part in others:
-            first = _numbered(to_arrow(first.astype(np.int64) * len(keys) + part))
-        return first
+        codes, *other_fields = map(_dictionary_encode, keys.flatten())
+        for field in other_fields:
+            codes = _dictionary_encode(to_arrow(codes.astype(np.int64) * len(keys) + field))
+        return codes
     return to_numpy(keys.dictionary_encode(null_encoding="encode").indices)
-
-
-def new_spool(engine: DuckDB) -> Spool:
-    """Files that were just written are about as quick to read."""
-    return Spool(engine.scratch, min(engine.spare_memory // 16, 50_000_000))

@@ -1,142 +1,146 @@
-"""The loaded lines as one query, with whichever of their columns are wanted."""
+"""Names the columns of the loaded sales, and writes the query that gives any of them with a row for each line."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from pipeline.sales import keys
-from pipeline.sales.loaded.description import Description, Extra, Level
-from pipeline.sales.schema import LOAD, SALES_LINES, STORE
-from pipeline.sources.values.numbers import Spelling, beyond_doubt
-from pipeline.statements import Sql, aliased, cast, joined, load, name, sql
+from pipeline.sales.loaded import number_styles
+from pipeline.sales.loaded.description import ExtraColumn, Grain, LoadDescription
+from pipeline.sales.schema import DIMENSIONS, SALES_LINES, STORE
+from pipeline.statements import Sql, aliased, cast, load, name, sql
 from pipeline.text import fold
 
 
-class Column(NamedTuple):
-    level: Level
-    # Over `pieces`, or over the table of facts that its level is called after. For a line, it is a list.
+class StoredColumn(NamedTuple):
+    """Where a column of the loaded sales is kept."""
+
+    grain: Grain
+    # SQL over `pieces`, or over the dimension that is named after the grain. At the grain of a line, it gives a list.
     value: Sql
     is_text: bool = False
 
 
-SPELLING, KEY = Column("line", name("pieces", "spellings")), Column("piece", name("pieces", "basket_key"))
-_OF_ROLES = {
-    "item": Column("item", name("item", "item")),
-    "label": Column("item", name("item", "label")),
-    "category": Column("item", name("item", "category")),
-    "customer": Column("customer", name("customer", "value")),
-    "date": Column("piece", name("pieces", "day")),
-    "store": Column("store", name("store", "value")),
-    "quantity": Column("line", name("pieces", "quantities")),
-    "amount": Column("line", name("pieces", "amounts")),
+SPELLINGS = StoredColumn("line", name("pieces", "spellings"))
+BASKET_KEY = StoredColumn("piece", name("pieces", "basket_key"))
+_ROLE_COLUMNS = {
+    "item": StoredColumn("item", name("item", "item")),
+    "label": StoredColumn("item", name("item", "label")),
+    "category": StoredColumn("item", name("item", "category")),
+    "customer": StoredColumn("customer", name("customer", "value")),
+    "date": StoredColumn("piece", name("pieces", "day")),
+    "store": StoredColumn("store", name("store", "value")),
+    "quantity": StoredColumn("line", name("pieces", "quantities")),
+    "amount": StoredColumn("line", name("pieces", "amounts")),
 }
 
 
-def of_roles(sales: Description) -> dict[str, Column]:
-    """The roles that the sales have, under their own names, and `is_return`."""
-    parts = len(sales.roles["basket"])
-    basket = Column("piece", keys.shown(KEY.value, parts)) if parts > 1 else KEY
-    is_return = Column("piece", name("pieces", "is_return") if "quantity" in sales.roles else sql("false"))
-    return {"basket": basket, **{it: _OF_ROLES[it] for it in _OF_ROLES if it in sales.roles}, "is_return": is_return}
-
-
-def for_commands(sales: Description) -> dict[str, Column]:
-    """Every column that an option can name. A role's is also there under the name that the source gave it.
-
-    The date is not, since the source's column may have had the time of day too. Nor is an amount whose refunds were
-    given their sign.
-    """
-    roles, parts = of_roles(sales), sales.roles["basket"]
-    found = _with_extras(roles | {f"loaded_{each}": roles[each] for each in clashes(sales)}, sales)
-    changed, in_source = ("date", "amount") if sales.has_new_signs else ("date",), set(map(fold, sales.source_columns))
-    aliases = {
-        called[0]: roles[role] for role, called in sales.roles.items() if len(called) == 1 and role not in changed
+def role_columns(sales: LoadDescription) -> dict[str, StoredColumn]:
+    """Give a column for each role that the sales have, under the role's name, and `is_return`."""
+    key_length = len(sales.roles["basket"])
+    basket = keys.key_as_text(BASKET_KEY.value, key_length) if key_length > 1 else BASKET_KEY.value
+    return {
+        "basket": StoredColumn("piece", basket),
+        **{role: column for role, column in _ROLE_COLUMNS.items() if role in sales.roles},
+        "is_return": StoredColumn("piece", name("pieces", "is_return") if "quantity" in sales.roles else sql("false")),
     }
-    if len(parts) > 1:
-        aliases = {each: Column("piece", keys.part(KEY.value, at)) for at, each in enumerate(parts)} | aliases
-    for called, column in aliases.items():
-        alias = f"source_{called}" if fold(called) in clashes(sales) else called
-        if fold(called) in in_source and fold(alias) not in map(fold, found):
-            found[alias] = column
-    return found
 
 
-def clashes(sales: Description) -> list[str]:
-    """The roles whose name the source, or a lookup table, gives to some other column."""
+def ambiguous_roles(sales: LoadDescription) -> list[str]:
+    """List the roles whose name the source, or a lookup table, gives to some other column."""
     in_source = set(map(fold, sales.source_columns))
-    return [role for role, called in sales.roles.items() if role in in_source and [*map(fold, called)] != [role]]
+    return [role for role in sales.roles if role in in_source and not sales.role_is(role, [role])]
 
 
-def _for_users(sales: Description) -> dict[str, Column]:
-    """The columns of `sales_lines`."""
-    roles, found = of_roles(sales), {}
-    for called, declared in SALES_LINES.columns.items():
-        column = roles.get(called) or Column("piece", sql("CAST(NULL AS $kind)", kind=Sql(declared.kind)))
-        is_key = called in ("basket", "customer")
-        found[called] = column._replace(value=cast(column.value, "VARCHAR")) if is_key else column
-    return _with_extras(found, sales)
+def nameable_columns(sales: LoadDescription) -> dict[str, StoredColumn]:
+    """Give every column that a command's option can name: the roles, the extra columns, and the source's names.
+
+    A role also goes by the source's name for it, if it is stored unchanged. The date is not, since the source may have
+    had the time of day too. Nor is an amount whose refunds were given their sign.
+    """
+    roles, ambiguous = role_columns(sales), ambiguous_roles(sales)
+    columns = roles | {f"loaded_{role}": roles[role] for role in ambiguous}
+    columns |= {alias: _locate(extra) for alias, extra in _name_extras(sales, columns).items()}
+    originals = {}
+    if len(key := sales.roles["basket"]) > 1:
+        originals = {each: StoredColumn("piece", keys.part(BASKET_KEY.value, at)) for at, each in enumerate(key)}
+    altered = ("date", "amount") if sales.has_new_signs else ("date",)
+    for role, source_columns in sales.roles.items():
+        if len(source_columns) == 1 and role not in altered:
+            originals[source_columns[0]] = roles[role]
+    in_source = set(map(fold, sales.source_columns))
+    for original, column in originals.items():
+        alias = f"source_{original}" if fold(original) in ambiguous else original
+        if fold(original) in in_source and fold(alias) not in map(fold, columns):
+            columns[alias] = column
+    return columns
 
 
-def sales_lines(
-    sales: Description, table: Callable[[str], Sql], spellings: Mapping[Extra, Spelling], decimal: str | None
-) -> Sql:
-    """The view. A column of text is stored as it was typed, and is shown as numbers if its spelling says that it is."""
-    found, of_column, casts = _for_users(sales), {_of_extra(each): spellings[each] for each in spellings}, []
-    for called, column in found.items():
-        if column in of_column and (number := beyond_doubt(replace(of_column[column], column=called), decimal)):
-            casts.append(aliased(number, called))
-    lines = query(found, table)
+def sales_lines(sales: LoadDescription, schema: str, decimal: str | None) -> Sql:
+    """Give the query of the view `sales_lines`. An extra column of text is shown as numbers if all its cells are."""
+    roles, columns = role_columns(sales), {}
+    for role, declared in SALES_LINES.columns.items():
+        column = roles.get(role) or StoredColumn("piece", sql("CAST(NULL AS $kind)", kind=Sql(declared.kind)))
+        is_shown_as_text = role in ("basket", "customer")
+        columns[role] = column._replace(value=cast(column.value, "VARCHAR")) if is_shown_as_text else column
+    casts = []
+    for alias, extra in _name_extras(sales, columns).items():
+        columns[alias] = _locate(extra)
+        if extra.is_text and (number := number_styles.as_number(alias, sales.styles[extra.name], decimal)):
+            casts.append(aliased(number, alias))
+    lines = select_lines(columns, partial(name, schema))
     return sql("SELECT * REPLACE ($casts) FROM (\n$lines\n) AS typed", casts=casts, lines=lines) if casts else lines
 
 
-def query(columns: Mapping[str, Column], table: Callable[[str], Sql], among: Sql | None = None) -> Sql:
-    """`table` gives a stored table by its name, and `among` is a condition on the pieces.
+def select_lines(columns: Mapping[str, StoredColumn], qualify: Callable[[str], Sql], where: Sql | None = None) -> Sql:
+    """Give a query for these columns of each line. It unnests only the lists, and joins only the dimensions, they need.
 
-    Only the lists that are wanted are unnested, and only the facts that are wanted are joined.
+    `qualify` gives the full name of a stored table, and `where` is a condition on the pieces.
     """
-    inner, outer = [aliased(sql("unnest($list)", list=SPELLING.value), "spelling")], []
-    for at, (called, column) in enumerate(columns.items()):
-        if column == SPELLING or column.level == "item":
-            outer.append(aliased(name("lines", "spelling") if column == SPELLING else column.value, called))
-            continue
-        inner.append(aliased(sql("unnest($x)" if column.level == "line" else "$x", x=column.value), f"column_{at}"))
-        outer.append(aliased(name("lines", f"column_{at}"), called))
+    # The inner query unnests the pieces. Only then is there a spelling to join the item dimension on.
+    inner, outer = [aliased(sql("unnest($list)", list=SPELLINGS.value), "spelling")], []
+    for at, (alias, column) in enumerate(columns.items()):
+        if column == SPELLINGS:
+            outer.append(aliased(name("lines", "spelling"), alias))
+        elif column.grain == "item":
+            outer.append(aliased(column.value, alias))
+        else:
+            value = sql("unnest($list)", list=column.value) if column.grain == "line" else column.value
+            inner.append(aliased(value, f"column_{at}"))
+            outer.append(aliased(name("lines", f"column_{at}"), alias))
 
-    def joins(codes: Mapping[str, Sql]) -> Sql:
-        template = "LEFT JOIN $facts AS $level ON $level.code = $code"
-        wanted = (level for level in codes if any(each.level == level for each in columns.values()))
-        facts = {level: table(getattr(LOAD, f"{level}_facts").name) for level in wanted}
-        return joined(" ", (sql(template, facts=facts[it], level=name(it), code=codes[it]) for it in facts))
+    def join(grain: Grain, code: Sql) -> Sql:
+        if all(each.grain != grain for each in columns.values()):
+            return sql("")
+        template = "LEFT JOIN $dimension AS $grain ON $grain.code = $code"
+        return sql(template, dimension=qualify(DIMENSIONS[grain].name), grain=name(grain), code=code)
 
     return load(
         "sales/loaded/lines",
-        columns=outer,
-        of_pieces=inner,
-        pieces=table(STORE.pieces.name),
-        piece_facts=joins({each: name("pieces", each) for each in ("customer", "store")}),
-        item_facts=joins({"item": name("lines", "spelling")}),
-        among=among or True,
+        outer_columns=outer,
+        inner_columns=inner,
+        pieces=qualify(STORE.pieces.name),
+        customer_join=join("customer", name("pieces", "customer")),
+        store_join=join("store", name("pieces", "store")),
+        item_join=join("item", name("lines", "spelling")),
+        condition=where or True,
     )
 
 
-def _with_extras(columns: Mapping[str, Column], sales: Description) -> dict[str, Column]:
-    """One whose name is taken, as by a role, gets `source_` in front."""
-    found = dict(columns)
-    for each in sales.extras:
-        if _is_the_role(each.name, sales) and fold(each.name) in found:
+def _name_extras(sales: LoadDescription, taken: Collection[str]) -> dict[str, ExtraColumn]:
+    """Give each extra column a free name, by putting `source_` in front. One that only repeats its role is left out."""
+    extras: dict[str, ExtraColumn] = {}
+    for extra in sales.extras:
+        alias, folded = extra.name, fold(extra.name)
+        # A date's column may hold more than the day.
+        if folded in taken and folded != "date" and sales.role_is(folded, [folded]):
             continue
-        found[_free(each.name, found)] = _of_extra(each)
-    return found
+        while fold(alias) in map(fold, (*taken, *extras)):
+            alias = f"source_{alias}"
+        extras[alias] = extra
+    return extras
 
 
-def _of_extra(extra: Extra) -> Column:
-    return Column(extra.level, name("pieces" if extra.level == "line" else extra.level, extra.stored_as), extra.is_text)
-
-
-def _is_the_role(column: str, sales: Description) -> bool:
-    """Whether the role of this name is just this column. A date's column may hold more than the day."""
-    return fold(column) != "date" and [fold(column)] == [*map(fold, sales.roles.get(fold(column), ()))]
-
-
-def _free(called: str, taken: Iterable[str]) -> str:
-    return _free(f"source_{called}", taken) if fold(called) in map(fold, taken) else called
+def _locate(extra: ExtraColumn) -> StoredColumn:
+    table = "pieces" if extra.grain == "line" else extra.grain
+    return StoredColumn(extra.grain, name(table, extra.stored_as), extra.is_text)

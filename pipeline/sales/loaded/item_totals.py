@@ -1,14 +1,15 @@
-"""`sales_items`: each item's baskets, money and days, made afresh or corrected by the baskets that changed."""
+"""Makes `sales_items`: each item's baskets, money and days, recomputed or else corrected by the touched baskets."""
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.layout import lists
 from pipeline.sales.schema import LOAD
-from pipeline.sales.stored.update import Update
+from pipeline.sales.stored.manifest import count_lines
+from pipeline.sales.stored.update import StoreUpdate
 from pipeline.statements import Sql, cast, joined, load, name, sql
 
-# A whole name that is one of these is no product's. "Delivery van, red" is one.
+# Matches the whole name of something that is no product. "Delivery van, red" does not match.
 _FEE = (
     r"(dotcom |standard |express |next day )?(postage( (and|&) pack(ag)?ing)?|p ?& ?p|carriage"
     r"|freight|shipping|delivery)( (and|&) handling)?( (fee|charge|cost)s?)?"
@@ -16,47 +17,53 @@ _FEE = (
 )
 
 
-def totals(engine: DuckDB, update: Update, blocks: Blocks) -> WorkingTable:
-    """(item, baskets, amount, first_day, last_day)"""
-    stored, columns, catalog = update.pieces, update.plan.memo.types, update.catalog
+def total_items(engine: DuckDB, update: StoreUpdate, blocks: Blocks) -> WorkingTable:
+    """Create (item, baskets, amount, first_day, last_day), by adding up queries that each give some of those."""
+    pieces, touched, columns = update.pieces, update.small_change, update.manifest.types
     is_sold = sql("NOT is_return" if "is_return" in columns else "true")
+    all_pieces = sql("(SELECT *, 1 AS change, true AS is_stored FROM $pieces)", pieces=pieces.table)
 
-    def figures(pieces: Sql, sign: Sql, is_there: Sql, *, has_amounts: bool = "amount" in columns) -> Sql:
-        day = name("day") if "day" in columns else cast(None, "DATE")
-        values = {"amount": sql("unnest(amounts)" if has_amounts else "NULL"), "day": day, "is_there": is_there}
+    def amounts_and_days(rows: Sql, *, with_amounts: bool = True) -> Sql:
         return load(
-            "sales/loaded/item_figures", pieces=pieces, spellings=stored.spellings, sign=sign, is_sold=is_sold, **values
+            "sales/loaded/item_amounts_and_days",
+            pieces=rows,
+            spellings=pieces.spellings,
+            amount=sql("unnest(amounts)" if with_amounts and "amount" in columns else "NULL"),
+            day=name("day") if "day" in columns else cast(None, "DATE"),
+            is_sold=is_sold,
         )
 
-    if update.is_slight and stored.touched and catalog.has(LOAD.item_totals.name):
-        change = sql("(CAST(is_now AS INTEGER) - CAST(was AS INTEGER))")
-        terms = [
-            figures(stored.touched, change, sql("is_now")),
-            load("sales/loaded/changed_baskets", pieces=stored.touched, spellings=stored.spellings, is_sold=is_sold),
-        ]
+    if touched and update.catalog.has(LOAD.item_totals.name):
+        old = update.catalog[LOAD.item_totals.name]
+        baskets = load("sales/loaded/item_basket_changes", touched=touched, spellings=pieces.spellings, is_sold=is_sold)
+        terms = [amounts_and_days(touched), baskets]
         if update.plan.removed:  # A first or last day may have gone, which only a look at all the lines can tell.
-            terms.append(figures(stored.table, sql("1"), sql("true"), has_amounts=False))
-        old = "SELECT item, baskets, amount FROM $old" if update.plan.removed else "SELECT * FROM $old"
-        terms.append(sql(old, old=catalog[LOAD.item_totals.name]))
+            terms.append(amounts_and_days(all_pieces, with_amounts=False))
+            terms.append(sql("SELECT item, baskets, amount FROM $old", old=old))
+        else:
+            terms.append(sql("SELECT * FROM $old", old=old))
     else:
-        terms = [figures(stored.table, sql("1"), sql("true")), _baskets(engine, update, is_sold, blocks)]
-    parts = joined(" UNION ALL BY NAME ", (sql("(\n$term\n)", term=each) for each in terms))
-    return engine.create("item_totals", load("sales/loaded/item_totals", terms=parts, spellings=stored.spellings))
+        terms = [amounts_and_days(all_pieces), _count_baskets(engine, update, is_sold, blocks)]
+    union = joined(" UNION ALL BY NAME ", (sql("(\n$term\n)", term=each) for each in terms))
+    return engine.create("item_totals", load("sales/loaded/item_totals", terms=union, spellings=pieces.spellings))
 
 
-def described(update: Update, item_totals: WorkingTable, item_facts: WorkingTable) -> Sql:
-    """The rows of `sales_items`."""
-    amount = sql("amount" if "amount" in update.plan.memo.types else "NULL")
-    tables = {"totals": item_totals, "facts": item_facts, "spellings": update.pieces.spellings}
+def sales_items(update: StoreUpdate, item_totals: WorkingTable, item_dimension: WorkingTable) -> Sql:
+    """Give the query for `sales_items`: the totals, with each item's label and category."""
+    amount = sql("amount" if "amount" in update.manifest.types else "NULL")
+    tables = {"totals": item_totals, "dimension": item_dimension, "spellings": update.pieces.spellings}
     return load("sales/loaded/sales_items", amount=amount, fee=_FEE, **tables)
 
 
-def _baskets(engine: DuckDB, update: Update, is_sold: Sql, blocks: Blocks) -> Sql:
-    """A query for (item, baskets), from all the lines."""
-    stored = update.pieces
-    query = "SELECT spelling, item, CAST(dense_rank() OVER (ORDER BY item) AS INTEGER) AS item_id FROM $all"
-    codes = engine.create("codes", sql(query, all=stored.spellings))
+def _count_baskets(engine: DuckDB, update: StoreUpdate, is_sold: Sql, blocks: Blocks) -> Sql:
+    """Give a query for (item, baskets), from all the lines."""
+    pieces = update.pieces
+    query = "SELECT spelling, item, CAST(dense_rank() OVER (ORDER BY item) AS INTEGER) AS item_id FROM $spellings"
+    codes = engine.create("codes", sql(query, spellings=pieces.spellings))
     query = "SELECT basket_key, spellings FROM $pieces WHERE $is_sold AND basket_key IS NOT NULL"
-    sold = engine.view("sold_pieces", sql(query, pieces=stored.table, is_sold=is_sold))
-    baskets = lists.recoded(engine, sold, stored.split, codes, update.plan.memo.totals().lines, blocks)
-    return load("sales/loaded/item_baskets", baskets=baskets, codes=codes)
+    sold = engine.view("sold_pieces", sql(query, pieces=pieces.table, is_sold=is_sold))
+    baskets = lists.baskets_from_pieces(engine, sold, pieces.split, codes, count_lines(update.manifest.stored), blocks)
+    query = """SELECT item, baskets
+        FROM (SELECT item_id, count(*) AS baskets FROM (SELECT unnest(item_ids) AS item_id FROM $baskets) GROUP BY ALL)
+        JOIN (SELECT DISTINCT item_id, item FROM $codes) USING (item_id)"""
+    return sql(query, baskets=baskets, codes=codes)

@@ -1,101 +1,139 @@
-"""The options of a command that names no source: what it takes from the load, and what the load cannot give it."""
+"""Completes the options of a command that names no source from the load's, and refuses what the load cannot give."""
 
 import dataclasses
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from pipeline.errors import InputError
-from pipeline.options.fields import ABSENT, flag, is_given
-from pipeline.options.sales import ROLES, DatedOptions, SalesOptions
+from pipeline.options.fields import ABSENT, Names, flag
+from pipeline.options.sales import BasketOptions, DatedOptions, MiningOptions, SalesOptions
 from pipeline.progress import Progress
 from pipeline.sales.loaded import columns
-from pipeline.sales.loaded.description import Description
+from pipeline.sales.loaded.description import LoadDescription
 from pipeline.sources.conditions import user_sql
 from pipeline.text import fold, listed
 
-Given = TypeVar("Given", bound=SalesOptions)
+OptionsT = TypeVar("OptionsT", bound=SalesOptions)
 
-# A command takes these from the load, unless it is given its own.
-_INHERITED = ("returns", "as_of", "timezone", "decimal", "date_format")
-# These had their effect when the source was read.
-_SETTLED = ("delimiter", "null", "skip_rows", "sheet", "layout")
-# These name a column that then serves as the category.
-_CATEGORIES = ("across", "within", "mix")
+# Matches SQL that takes an hour, a minute or a second from `date`, or that compares it with a time.
 _TIME_OF_DAY = re.compile(r"""(?i)\b(hour|minute|second)\W+(from\W+)?date\b|\bdate\b[^']{1,12}'[^']*\d:\d\d""")
 
 
-def with_roles(options: Given, sales: Description, progress: Progress) -> Given:
-    """The options that would give the same result from the load's source. A role's name stands for its columns."""
-    _check_columns(options, sales)
-    changes: dict[str, Any] = {}
-    for option in (each for each in (*ROLES, *_CATEGORIES) if hasattr(options, each)):
-        given = _as_list(options, option)
-        role = option if getattr(options, option) is None or _is_as_loaded(options, option, sales) else ",".join(given)
-        # As anything but the date, `date` means the day, which no column of the source need be.
-        found = None if role == "date" != option else sales.roles.get(role)
-        if found and (option in ("basket", "label") or len(found) == 1):
-            changes[option] = tuple(found) if option in ("basket", "label") else found[0]
+def fill_from_load(
+    options: OptionsT, category_options: Mapping[str, Names], sales: LoadDescription, progress: Progress
+) -> OptionsT:
+    """Give the options that would get the same result from the load's source.
+
+    `category_options` are the command's further options that name a column of categories, such as `mix`, by name.
+    """
+    column_options = {**_role_options(options), **category_options}
+    _check_columns(options, column_options, sales)
+    changes = _source_columns(column_options, sales) | _inherited_settings(options, sales)
     if options.label is None and [changes.get("item")] != sales.roles.get("item"):
         changes.pop("label", None)  # A product's name would pass for that of its whole category.
-    for option in (each for each in _INHERITED if hasattr(options, each) and not is_given(options, each)):
-        changes[option] = None if option == "as_of" and options.date is ABSENT else sales.options.get(option)
     filled = dataclasses.replace(options, **changes)
-    _check_roles(filled, sales)
+    _check_roles(filled)
+    _check_dialect(filled, sales)
     if isinstance(filled, DatedOptions) and filled.date:
         _check_days(filled, sales, progress)
     return filled
 
 
-def _as_list(options: SalesOptions, option: str) -> list[str]:
-    """The option's columns, folded."""
-    given = getattr(options, option, None) or ()
-    return [fold(each) for each in ([given] if isinstance(given, str) else given)]
+def _role_options(options: SalesOptions) -> dict[str, Names]:
+    return {
+        "basket": options.basket,
+        "item": options.item,
+        "label": options.label,
+        "category": options.category,
+        "customer": options.customer,
+        "date": options.date,
+        "store": options.store,
+        "quantity": options.quantity,
+        "amount": options.amount,
+    }
 
 
-def _is_as_loaded(options: SalesOptions, option: str, sales: Description) -> bool:
-    """Whether the role has been given just as `load` was given it."""
-    return option in sales.roles and _as_list(options, option) == [*map(fold, sales.roles[option])]
+def _source_columns(column_options: Mapping[str, Names], sales: LoadDescription) -> dict[str, Any]:
+    """Give the source's columns for each option that is not given, or that names a role, as `--item category` does."""
+    changes: dict[str, Any] = {}
+    for option, value in column_options.items():
+        role = option if value is None or sales.role_is(option, _folded(value)) else ",".join(_folded(value))
+        if role == "date" and option != "date":  # Then it means the day, which no column of the source need be.
+            continue
+        source_columns = sales.roles.get(role, ())
+        if source_columns and option in ("basket", "label"):
+            changes[option] = tuple(source_columns)
+        elif len(source_columns) == 1:
+            changes[option] = source_columns[0]
+    return changes
 
 
-def _mentioned(options: SalesOptions, sales: Description) -> Iterator[tuple[str, str]]:
-    """Each column that the options name, folded, with its option."""
-    for option in (*ROLES, *_CATEGORIES, "by", "where"):
-        given = [] if _is_as_loaded(options, option, sales) else _as_list(options, option)
-        if given and option in ("where", "amount") and user_sql.is_expression(text := getattr(options, option)):
-            given = sorted({*given, *user_sql.study([text]).mentioned})
-        yield from ((option, each) for each in given)
+def _inherited_settings(options: SalesOptions, sales: LoadDescription) -> dict[str, Any]:
+    """Give the settings that a command takes from the load unless it has its own."""
+    settings = {
+        "returns": options.returns or sales.options.get("returns"),
+        "timezone": options.timezone or sales.options.get("timezone"),
+        "decimal": options.decimal or sales.options.get("decimal"),
+        "date_format": options.date_format or sales.options.get("date_format"),
+    }
+    if isinstance(options, DatedOptions) and options.as_of is None and options.date is not ABSENT:
+        settings["as_of"] = sales.options.get("as_of")
+    return settings
 
 
-def _check_columns(options: SalesOptions, sales: Description) -> None:
+def _folded(value: Names) -> list[str]:
+    """Give an option's column, or columns, as folded names."""
+    if not value:
+        return []
+    return [fold(value)] if isinstance(value, str) else list(map(fold, value))
+
+
+def _mentioned_columns(
+    options: SalesOptions, column_options: Mapping[str, Names], sales: LoadDescription
+) -> Iterator[tuple[str, str]]:
+    """Yield (option, folded name) for each column that is mentioned, except in a role that is given as to `load`."""
+    by = options.by if isinstance(options, MiningOptions) else None
+    for option, value in {**column_options, "by": by, "where": options.where}.items():
+        mentioned = _folded(value)
+        if not mentioned or sales.role_is(option, mentioned):
+            continue
+        if option in ("where", "amount") and user_sql.is_expression(str(value)):
+            mentioned = sorted({*mentioned, *user_sql.study([str(value)]).mentioned})
+        yield from ((option, each) for each in mentioned)
+
+
+def _check_columns(options: SalesOptions, column_options: Mapping[str, Names], sales: LoadDescription) -> None:
     """Refuse a name that means one thing in the source and another here, or that was not loaded."""
-    offered, clashes = set(map(fold, columns.for_commands(sales))), columns.clashes(sales)
+    nameable, ambiguous = set(map(fold, columns.nameable_columns(sales))), columns.ambiguous_roles(sales)
     in_source = {fold(each): each for each in sales.source_columns}
-    for option, each in _mentioned(options, sales):
-        if each in clashes:
-            keep = "" if f"source_{each}" in offered else f", after `basketry load --keep {in_source[each]}`"
+    for option, column in _mentioned_columns(options, column_options, sales):
+        if column in ambiguous:
+            keep = "" if f"source_{column}" in nameable else f", after `basketry load --keep {in_source[column]}`"
             raise InputError(
-                f"{flag(option)}: {each} could mean the load's --{each}, or the source's own column of that name. "
-                f"Write loaded_{each} for the first, or source_{each} for the second{keep}."
+                f"{flag(option)}: {column} could mean the load's --{column}, or the source's own column of that name. "
+                f"Write loaded_{column} for the first, or source_{column} for the second{keep}."
             )
-        if each in in_source and each not in offered:
-            role = next(
-                (role for role in ("date", "amount") if [*map(fold, sales.roles.get(role, ()))] == [each]), None
-            )
-            other = {"date": " For its day, write date.", "amount": " With refunds given their sign, it is amount."}
+        if column in in_source and column not in nameable:
+            hint = ""
+            if sales.role_is("date", [column]):
+                hint = " For its day, write date."
+            elif sales.role_is("amount", [column]):
+                hint = " With refunds given their sign, it is amount."
             raise InputError(
-                f"{flag(option)}: the column {in_source[each]} was not loaded as it is.{other.get(role or '', '')} "
+                f"{flag(option)}: the column {in_source[column]} was not loaded as it is.{hint} "
                 f"To store it, add it to --keep in `basketry load`."
             )
     if _TIME_OF_DAY.search(options.where or "") and "date" in sales.roles:
-        called = sales.roles["date"][0]
+        column = sales.roles["date"][0]
         raise InputError(
-            f"--where: date is the day, with no time. For the time, add {called} to --keep in `basketry load`, and "
-            f"write {'source_date' if fold(called) == 'date' else called}."
+            f"--where: date is the day, with no time. For the time, add {column} to --keep in `basketry load`, and "
+            f"write {'source_date' if fold(column) == 'date' else column}."
         )
 
 
-def _check_roles(options: SalesOptions, sales: Description) -> None:
+def _check_roles(options: SalesOptions) -> None:
+    """Refuse a command that needs a role which it has neither been given nor taken from the load."""
     lacking = [each for each in options.lacking_roles if each != "--basket"]
     if isinstance(options, DatedOptions) and (options.window or options.as_of) and not options.date:
         lacking.append("--date")
@@ -106,13 +144,21 @@ def _check_roles(options: SalesOptions, sales: Description) -> None:
             f"{options.command} needs {listed(dict.fromkeys(lacking))}, which the loaded sales lack. "
             f"Name the column, as in: basketry load {lacking[0]} COLUMN"
         )
-    for each in (each for each in _SETTLED if hasattr(options, each) and is_given(options, each)):
-        own = getattr(options, each)
-        if each == "layout" or (list(own) if isinstance(own, tuple) else own) != sales.options.get(each):
-            raise InputError(f"{flag(each)} says how a source is written. Give it to `load`, or name a source.")
 
 
-def _check_days(options: DatedOptions, sales: Description, progress: Progress) -> None:
+def _check_dialect(options: SalesOptions, sales: LoadDescription) -> None:
+    """Refuse `--layout`, and any option on how a file is written unless the load had the same."""
+    null = list(options.null) if options.null else None
+    dialect = {"delimiter": options.delimiter, "null": null, "skip_rows": options.skip_rows, "sheet": options.sheet}
+    refused = [option for option, value in dialect.items() if value not in (None, sales.options.get(option))]
+    if isinstance(options, BasketOptions) and options.layout != "long":
+        refused.append("layout")
+    if refused:
+        raise InputError(f"{flag(refused[0])} says how a source is written. Give it to `load`, or name a source.")
+
+
+def _check_days(options: DatedOptions, sales: LoadDescription, progress: Progress) -> None:
+    """Refuse days after those that were loaded, and point out a load's window or time zone that may surprise."""
     last_day = sales.options.get("as_of")
     if last_day and (not options.as_of or str(options.as_of) > last_day):
         raise InputError(f"--as-of: the sales were loaded only up to {last_day}. Run `basketry load --as-of none`.")

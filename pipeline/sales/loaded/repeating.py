@@ -1,102 +1,114 @@
-"""Loading again: the options that a load remembers, and how the next one takes them up."""
+"""Saves a load's options, and restores them so that `load` can be run again with none.
+
+Both work on all the declared fields of the options, so that a new option is repeated with no change here.
+"""
 
 import dataclasses
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from pipeline import store
 from pipeline.errors import InputError
 from pipeline.options.common import Options
 from pipeline.options.fields import ABSENT, flag, is_given
-from pipeline.options.sales import ROLES, SalesOptions
-from pipeline.sales.loaded.description import Description
+from pipeline.options.sales import ROLES, LoadingOptions
+from pipeline.sales.loaded.description import LoadDescription
 from pipeline.secrets import redacted
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.formats.loading import FILENAME
 from pipeline.sources.source import located, lookups_of
 from pipeline.text import listed
 
-Given = TypeVar("Given", bound=SalesOptions)
+OptionsT = TypeVar("OptionsT", bound=LoadingOptions)
 
-_FOUND = ("quantity", "category")
-# Beside the remembered options: the folder that the source's paths start from, if they had to stay as typed.
-_FOLDER = "folder"
-# These say how one run behaves, and nothing of the sales.
-_OF_ONE_RUN = {"require_new", *(field.name for field in dataclasses.fields(Options))}
+# These say how one run behaves, and nothing of the sales, so they are not saved.
+_PER_RUN = {"require_new", *(field.name for field in dataclasses.fields(Options))} - {"timezone"}
+# These are detected when they are not given, so their `none` must be saved too.
+_DETECTED = ("quantity", "category")
 
 
-def repeated(options: Given, earlier: Description | None) -> Given:
-    """With no source, or the same one and no roles, the last load's options fill in those that are not given."""
-    if not (earlier or options.has_source):
+class SavedOptions(NamedTuple):
+    """A load's options, as `LoadDescription` keeps them."""
+
+    values: dict[str, Any]
+    unsaved: list[str]
+    folder: str | None
+
+
+def save_options(options: LoadingOptions) -> SavedOptions:
+    """Put the given options in a form that works from any folder. A frame, or anything with a password, is left out."""
+    names = [each.name for each in dataclasses.fields(options) if each.name not in _PER_RUN]
+    given = {each: getattr(options, each) for each in names if is_given(options, each)}
+    source, tables, folder = located(options.source), lookups_of(options), None
+    uses_filename = any(FILENAME in str(given[each]).lower() for each in given.keys() - {"source", "lookup"})
+    if source.postgres:
+        given["source"] = _without_password(source.postgres)
+    elif uses_filename and any(each != store.absolute(each) for each in source.paths):
+        given["source"], folder = list(source.paths), os.getcwd()  # The column holds the paths as they were typed.
+    elif "source" in given:
+        given["source"] = list(map(store.absolute, source.paths))  # A frame has no paths.
+    if tables:
+        given["lookup"] = [each.text for each in tables] if all(each.source.frame is None for each in tables) else []
+    for option in given.keys() & ({"where", "amount"} if source.postgres else {"query", "where", "amount"}):
+        given[option] = _with_absolute_paths(given[option])
+    values, unsaved = {}, []
+    for option, value in given.items():
+        if value == [] or redacted(str(value)) != str(value):
+            unsaved.append(option)
+        elif value is not ABSENT:
+            values[option] = value
+        elif option in _DETECTED:
+            values[option] = "none"
+    return SavedOptions(values, unsaved, folder)
+
+
+def restore_options(options: OptionsT, previous: LoadDescription | None) -> OptionsT:
+    """If this load repeats the previous one, fill in the options that are not given from that one's."""
+    if not (previous or options.has_source):
         raise InputError(
             "No sales are loaded yet. Name a source and its columns, as in: "
             "basketry load sales.csv --basket basket --item product"
         )
-    if not earlier or not _is_a_repeat(options, earlier):
+    if not previous or not _is_repeat(options, previous):
         return options
-    if lacking := [each for each in earlier.forgotten if not is_given(options, each)]:
-        called = listed("the source" if each == "source" else flag(each) for each in lacking)
+    if lacking := [each for each in previous.unsaved_options if not is_given(options, each)]:
+        subject = listed("the source" if each == "source" else flag(each) for each in lacking)
         raise InputError(
-            f"The last load could not store {called}, for being a frame or holding a password. Give it again."
+            f"The last load could not store {subject}, for being a frame or holding a password. Give it again."
         )
-    taken = {key: value for key, value in earlier.options.items() if key == _FOLDER or not is_given(options, key)}
-    if (folder := taken.pop(_FOLDER, None)) and options.source is None and folder != os.getcwd():
+    if previous.folder and options.source is None and previous.folder != os.getcwd():
         raise InputError(
-            f"The sales use {FILENAME}, which holds paths as they were typed in {folder}. Run `load` there."
+            f"The sales use {FILENAME}, which holds paths as they were typed in {previous.folder}. Run `load` there."
         )
-    if options.item is not None and options.item != earlier.options.get("item"):
-        taken.pop("label", None)  # It named the other items.
-    return dataclasses.replace(options, **taken)
+    restored = {option: value for option, value in previous.options.items() if not is_given(options, option)}
+    if options.item is not None and options.item != previous.options.get("item"):
+        restored.pop("label", None)  # It named the other items.
+    return dataclasses.replace(options, **restored)
 
 
-def remembered(options: SalesOptions) -> tuple[dict[str, Any], list[str]]:
-    """A load's options as they can be given again from any folder, with no password, and those that cannot be."""
-    given = {key: value for key, value in vars(options).items() if key not in _OF_ONE_RUN and is_given(options, key)}
-    source, tables = located(options.source), lookups_of(options)
-    uses_filename = any(
-        FILENAME in str(value).lower() for key, value in given.items() if key not in ("source", "lookup")
-    )
-    if source.postgres:
-        given["source"] = _without_password(source.postgres)
-    elif uses_filename and any(each != store.absolute(each) for each in source.paths):
-        given |= {"source": list(source.paths), _FOLDER: os.getcwd()}
-    elif "source" in given:
-        given["source"] = [*map(store.absolute, source.paths)]
-    if tables:
-        given["lookup"] = [each.text for each in tables] if all(each.source.frame is None for each in tables) else []
-    for key in given.keys() & ({"where", "amount"} if source.postgres else {"query", "where", "amount"}):
-        given[key] = _placed(given[key])
-    # Only an option that is otherwise found by itself needs its `none` remembered.
-    given = {key: "none" if it is ABSENT else it for key, it in given.items() if it is not ABSENT or key in _FOUND}
-    forgotten = [key for key, value in given.items() if value == [] or redacted(str(value)) != str(value)]
-    return {key: value for key, value in given.items() if key not in forgotten} | _zone(options), forgotten
+def source_location(saved: Mapping[str, Any]) -> list[object]:
+    """Pick from saved options those that say where the sales are: the source, the table and the query."""
+    return [saved.get("source"), saved.get("table"), saved.get("query")]
 
 
-def _is_a_repeat(options: SalesOptions, earlier: Description) -> bool:
+def _is_repeat(options: LoadingOptions, previous: LoadDescription) -> bool:
+    """Say whether the load names no source, or names the previous one's with no roles."""
     if options.source is None and not options.table:
         # A query of the table `source` is of the last load's files. Any other reads the database.
-        is_of_files = "source" in earlier.options and "source" in user_sql.words(options.query or "")
+        is_of_files = "source" in previous.options and "source" in user_sql.words(options.query or "")
         if not options.query or is_of_files:
             return True
-    own, then = (source_in(each) for each in (remembered(options)[0], earlier.options))
-    is_same = own[0] == then[0] and all(mine in (None, theirs) for mine, theirs in zip(own, then, strict=True))
-    return is_same and not any(is_given(options, each) for each in (*ROLES, "layout"))
+    source, table, query = source_location(save_options(options).values)
+    old_source, old_table, old_query = source_location(previous.options)
+    is_same_source = source == old_source and table in (None, old_table) and query in (None, old_query)
+    return is_same_source and not any(is_given(options, each) for each in (*ROLES, "layout"))
 
 
-def _zone(options: Options) -> dict[str, str]:
-    return {"timezone": options.timezone} if options.timezone else {}
-
-
-def source_in(options: Mapping[str, Any]) -> list[object]:
-    """Of remembered options, those that say where the sales are."""
-    return [options.get(each) for each in ("source", "table", "query")]
-
-
-def _placed(text: str) -> str:
-    """The SQL, with an absolute path for each file that it names."""
+def _with_absolute_paths(text: str) -> str:
+    """Rewrite SQL with an absolute path for each file that it names."""
     if not re.search(r"(?i)\b(from|join)\b.*['\"]", text, re.DOTALL):
         return text
     from pipeline.sources.conditions import references  # It loads sqlglot.
@@ -105,10 +117,11 @@ def _placed(text: str) -> str:
 
 
 def _without_password(url: str) -> str:
-    """libpq then looks in ~/.pgpass and PGPASSWORD. The other parameters stay, since they may ask for encryption."""
-    address, _, parameters = url.partition("?")
-    kept = [
-        each for each in parameters.split("&") if each and "password" not in unquote(each.partition("=")[0]).lower()
-    ]
+    """Take the password out of a PostgreSQL URL, so that libpq looks in ~/.pgpass and PGPASSWORD.
+
+    The other parameters stay, since they may ask for encryption.
+    """
+    address, _, query = url.partition("?")
+    kept = [each for each in query.split("&") if each and "password" not in unquote(each.partition("=")[0]).lower()]
     address = re.sub(r"^(postgresql://[^:@/]*):[^@/]*@", r"\1@", address)
     return f"{address}?{'&'.join(kept)}" if kept else address

@@ -1,133 +1,152 @@
-"""`load`: bring the stored lines up to date, and describe them for the other commands and for users' SQL."""
+"""Does the work of `load`: updates the stored lines, and describes them for the other commands and for users' SQL."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.options.fields import names
 from pipeline.options.sales import LoadingOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sales.amounts import NEW_SIGNS
+from pipeline.sales.amounts import UNSIGNED_REFUNDS
 from pipeline.sales.blocks import Blocks
-from pipeline.sales.loaded import columns, description, facts, item_totals, spellings
-from pipeline.sales.loaded.description import Description, Extra
-from pipeline.sales.loaded.repeating import remembered, source_in
+from pipeline.sales.lines import KEPT_PREFIX
+from pipeline.sales.loaded import columns, description, item_totals
+from pipeline.sales.loaded.description import ExtraColumn, Grain, LoadDescription
+from pipeline.sales.loaded.dimensions import DimensionPlan, build_dimensions, plan_dimensions
+from pipeline.sales.loaded.number_styles import find_styles
+from pipeline.sales.loaded.repeating import save_options, source_location
 from pipeline.sales.model import Request
 from pipeline.sales.roles import Roles
-from pipeline.sales.schema import LOAD, SALES_ITEMS, SALES_LINES, STORE
-from pipeline.sales.stored.memo import Memo
-from pipeline.sales.stored.update import Update, updated
-from pipeline.sources import returns
-from pipeline.statements import Hint, load, name, sql
+from pipeline.sales.schema import DIMENSIONS, LOAD, SALES_ITEMS, SALES_LINES, STORE
+from pipeline.sales.stored.manifest import Manifest, count_lines
+from pipeline.sales.stored.update import StoreUpdate, updated
+from pipeline.sources import lookups, returns
+from pipeline.statements import Hint, load, sql
 from pipeline.text import counted
 
 
-def store(request: Request, options: LoadingOptions, blocks: Blocks) -> Outcome:
+def store_sales(request: Request, options: LoadingOptions, blocks: Blocks) -> Outcome:
+    """Stage the store, its dimensions and its description, with `sales_items` and the view `sales_lines`."""
     workspace, engine, schema = request.workspace, request.engine.local, request.analysis
-    roles = replace(request.roles, keeps_all=True, keep=names(options.keep))
-    plan = facts.planned(workspace, request.source, roles, finds_category=options.category is None)
-    with updated(workspace, STORE, plan.source, plan.read, blocks) as update, workspace.progress.step("items") as step:
-        found, earlier = facts.of_update(engine, update, plan), description.own(engine, update.catalog)
-        extras = [*_kept(update.plan.memo), *found.extras]
-        written = spellings.of_extras(engine, update, found, extras, earlier)
-        sales = _described(workspace, update, plan, extras, spellings.as_noted(written), options, earlier)
+    roles = replace(request.roles, is_for_load=True, keep=names(options.keep))
+    plan = plan_dimensions(workspace, request.source, roles, finds_category=options.category is None)
+    with (
+        updated(workspace, STORE, plan.line_source, plan.line_roles, blocks) as update,
+        workspace.progress.step("items") as step,
+    ):
+        dimensions, looked_up = build_dimensions(engine, update, plan)
+        previous = description.own(engine, update.catalog)
+        sales = _describe(workspace, options, update, plan, dimensions, looked_up, previous)
         if not sales.baskets and roles.returns != "keep":
             raise returns.only_returns(request.source)
-        if earlier and source_in(earlier.options) != source_in(sales.options) and not update.outcome.rows_reused:
+        has_other_source = previous and source_location(previous.options) != source_location(sales.options)
+        if has_other_source and not update.outcome.rows_reused:
             engine.progress.notice(
                 "These sales replace those that were loaded from another source. To have both, load them together, as "
                 "one folder or several files."
             )
-        workspace.stage(schema, LOAD.description, sql("SELECT $json AS json", json=sales.as_json()), is_shown=False)
-        for level, table in found.tables.items():
-            workspace.stage(schema, getattr(LOAD, f"{level}_facts"), sql("FROM $facts", facts=table))
-        totals = item_totals.totals(engine, update, blocks)
+        workspace.stage(schema, LOAD.description, sql("SELECT $json AS json", json=sales.to_json()), is_shown=False)
+        for grain, dimension in dimensions.items():
+            workspace.stage(schema, DIMENSIONS[grain], sql("FROM $dimension", dimension=dimension))
+        totals = item_totals.total_items(engine, update, blocks)
         workspace.stage(schema, LOAD.item_totals, sql("FROM $totals", totals=totals))
-        items = workspace.stage(schema, SALES_ITEMS, item_totals.described(update, totals, found.tables["item"]))
-        step.detail = counted(items, "item")
-    view = columns.sales_lines(sales, partial(name, schema), written, options.decimal)
-    workspace.stage_view(schema, SALES_LINES, view, is_over_a_patch=True)
-    return _outcome(update, sales, found_category=None if roles.category else plan.roles.category)
+        item_count = workspace.stage(schema, SALES_ITEMS, item_totals.sales_items(update, totals, dimensions["item"]))
+        step.detail = counted(item_count, "item")
+    workspace.stage_view(schema, SALES_LINES, columns.sales_lines(sales, schema, options.decimal), is_over_a_patch=True)
+    return _outcome(update, sales, detected_category=None if roles.category else plan.roles.category)
 
 
-def _described(
+def _describe(
     workspace: Workspace,
-    update: Update,
-    plan: facts.Plan,
-    extras: list[Extra],
-    styles: dict[str, list[str]],
     options: LoadingOptions,
-    earlier: Description | None,
-) -> Description:
-    engine, memo, run_id = workspace.engine, update.plan.memo, workspace.next_run_id()
-    (kept, forgotten), (baskets, returned) = remembered(options), _counts(engine, update, earlier)
-    sales = Description(
-        roles=_roles(plan.roles, memo),
+    update: StoreUpdate,
+    plan: DimensionPlan,
+    dimensions: Mapping[Grain, WorkingTable],
+    looked_up: Sequence[ExtraColumn],
+    previous: LoadDescription | None,
+) -> LoadDescription:
+    engine, manifest, run_id = workspace.engine, update.manifest, workspace.next_run_id()
+    extras, saved = [*_kept_columns(manifest), *looked_up], save_options(options)
+    basket_count, return_count = _count_baskets_and_returns(engine, update, previous)
+    sales = LoadDescription(
+        roles=_source_columns_by_role(plan.roles, manifest),
         extras=extras,
-        styles=styles,
-        source_columns=list(dict.fromkeys([*memo.source_columns, *memo.keys, *(each.name for each in extras)])),
-        has_new_signs=[*NEW_SIGNS] in [list(each) for each in memo.readings],
-        options=kept,
-        forgotten=forgotten,
+        styles=find_styles(engine, extras, dimensions, update.pieces.table, update.small_change, previous),
+        source_columns=list(dict.fromkeys([*manifest.source_columns, *manifest.keys, *(each.name for each in extras)])),
+        has_new_signs=UNSIGNED_REFUNDS in map(tuple, manifest.readings),
+        options=saved.values,
+        unsaved_options=saved.unsaved,
+        folder=saved.folder,
         timezone=engine.timezone,
         first_day=str(update.plan.period.first) if plan.roles.window.length else None,
-        lines=memo.totals().lines,
-        baskets=baskets,
-        returns=returned,
-        returns_left_out=sum(memo.hidden.values()),
-        lookups=facts.checksum(engine, plan),
+        lines=count_lines(manifest.stored),
+        baskets=basket_count,
+        returns=return_count,
+        returns_left_out=sum(manifest.returns_left_out.values()),
+        lookups=lookups.checksum(engine, [each.table for each in plan.lookups]),
         load_id=run_id,
         changed_by=run_id,
     )
-    return replace(sales, changed_by=earlier.changed_by) if earlier and _is_as_before(update, sales, earlier) else sales
+    if previous and _is_unchanged(update, sales, previous):
+        return replace(sales, changed_by=previous.changed_by)
+    return sales
 
 
-def _counts(engine: DuckDB, update: Update, earlier: Description | None) -> tuple[int, int]:
-    """How many baskets hold something that is no return, and how many lines are returns."""
-    stored, is_return = update.pieces, sql("is_return" if "is_return" in update.plan.memo.types else "false")
-    if not (earlier and stored.touched and update.is_slight):
-        query = load("sales/loaded/basket_counts", pieces=stored.table, split=stored.split, is_return=is_return).hinted(
-            Hint.JOINS_AS_WRITTEN
-        )
-        baskets, returned = engine.row(query)
-        return baskets, returned
-    baskets, returned = engine.row(load("sales/loaded/changed_counts", pieces=stored.touched, is_return=is_return))
-    return earlier.baskets + baskets, earlier.returns + returned
+def _count_baskets_and_returns(
+    engine: DuckDB, update: StoreUpdate, previous: LoadDescription | None
+) -> tuple[int, int]:
+    """Count the baskets that hold something that is no return, and the lines that are returns."""
+    is_return = sql("is_return" if "is_return" in update.manifest.types else "false")
+    if previous and update.small_change:
+        query = load("sales/loaded/basket_count_changes", touched=update.small_change, is_return=is_return)
+        more_baskets, more_returns = engine.row(query)
+        return previous.baskets + more_baskets, previous.returns + more_returns
+    query = load(
+        "sales/loaded/basket_counts", pieces=update.pieces.table, split=update.pieces.split, is_return=is_return
+    )
+    basket_count, return_count = engine.row(query.hinted(Hint.JOINS_AS_WRITTEN))
+    return basket_count, return_count
 
 
-def _roles(roles: Roles, memo: Memo) -> dict[str, list[str]]:
-    """A layout other than `long` has items, though no one column need hold them."""
+def _source_columns_by_role(roles: Roles, manifest: Manifest) -> dict[str, list[str]]:
+    """Give `LoadDescription.roles`. A layout other than `long` has items, though no one column need hold them."""
     item = roles.item or ("item" if roles.layout != "long" else None)
     single = {"item": item, "category": roles.category, "customer": roles.customer, "date": roles.date}
-    single |= {"store": roles.store, "quantity": memo.source_names.get("quantity"), "amount": roles.amount}
-    found = {role: [called] for role, called in single.items() if called}
-    return {"basket": list(memo.keys), **found, **({"label": list(roles.label)} if roles.label else {})}
+    single |= {"store": roles.store, "quantity": manifest.source_names.get("quantity"), "amount": roles.amount}
+    by_role = {"basket": list(manifest.keys)} | {role: [column] for role, column in single.items() if column}
+    if roles.label:
+        by_role["label"] = list(roles.label)
+    return by_role
 
 
-def _kept(memo: Memo) -> list[Extra]:
+def _kept_columns(manifest: Manifest) -> list[ExtraColumn]:
     return [
-        Extra(memo.source_names[each], "line", each, memo.has_text and kind == "VARCHAR")
-        for each, kind in memo.types.items()
-        if each.startswith("kept_")
+        ExtraColumn(manifest.source_names[column], "line", column, manifest.has_text and kind == "VARCHAR")
+        for column, kind in manifest.types.items()
+        if column.startswith(KEPT_PREFIX)
     ]
 
 
-def _is_as_before(update: Update, now: Description, earlier: Description) -> bool:
-    """Whether every command would give what it gave from the last load."""
-    inherited = [[each.options.get(option) for option in ("returns", "as_of")] for each in (now, earlier)]
-    is_alike = (now.roles, now.lookups, inherited[0]) == (earlier.roles, earlier.lookups, inherited[1])
-    return is_alike and not (update.plan.added or update.plan.removed)
+def _is_unchanged(update: StoreUpdate, sales: LoadDescription, previous: LoadDescription) -> bool:
+    """Say whether every command would give what it gave from the previous load."""
+    return (
+        not (update.plan.added or update.plan.removed)
+        and (sales.roles, sales.lookups) == (previous.roles, previous.lookups)
+        and all(sales.options.get(each) == previous.options.get(each) for each in ("returns", "as_of"))
+    )
 
 
-def _outcome(update: Update, sales: Description, found_category: str | None) -> Outcome:
-    days, outcome = update.plan.period.days, update.outcome
-    remarks = [f"The sales run from {days[0]} to {days[-1]}."] if days else []
+def _outcome(update: StoreUpdate, sales: LoadDescription, detected_category: str | None) -> Outcome:
+    """Add to the update's record the baskets, and remarks on the days, the returns and the category."""
+    outcome, remarks = update.outcome, []
+    if days := update.plan.period.days:
+        remarks.append(f"The sales run from {days[0]} to {days[-1]}.")
     if sales.returns:
-        remarks.append(
-            f"{counted(sales.returns, 'line')} marked is_return, for a {sales.roles['quantity'][0]} of 0 or less."
-        )
-    if found_category:
-        remarks.append(f"An item's category is its {found_category}. For another column, give --category.")
+        quantity = sales.roles["quantity"][0]
+        remarks.append(f"{counted(sales.returns, 'line')} marked is_return, for a {quantity} of 0 or less.")
+    if detected_category:
+        remarks.append(f"An item's category is its {detected_category}. For another column, give --category.")
     without_item = outcome.rows_without_item if "item" in sales.roles else 0
     return replace(outcome, baskets=sales.baskets, rows_without_item=without_item, remarks=[*remarks, *outcome.remarks])

@@ -1,4 +1,4 @@
-"""The baskets of stored lines, and which of them have changed since the last run."""
+"""Gives a store to `--incremental` mining: its baskets, and which of them have changed since the last run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -6,117 +6,138 @@ from functools import cache
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
+from pipeline.results.catalog import Catalog
 from pipeline.results.schema import Table
 from pipeline.sales import items
-from pipeline.sales.baskets import Baskets, coded_lines
+from pipeline.sales.baskets import Baskets, encode_lines
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.items import Numbering
 from pipeline.sales.keys import Keys
 from pipeline.sales.layout import lists
 from pipeline.sales.roles import Roles
-from pipeline.sales.stored import pieces
+from pipeline.sales.stored.manifest import count_lines
 from pipeline.sales.stored.schema import Numbers, Store
-from pipeline.sales.stored.update import Update
+from pipeline.sales.stored.update import StoreUpdate
 from pipeline.statements import Sql, load, name, sql
 
 
 @dataclass(frozen=True)
-class Changes:
-    # (basket, sign, group_key, size, item_id, amount), for the baskets that gained or lost lines. Each is there as it
-    # was, with a sign of -1, and as it is.
+class BasketChanges:
+    """What is needed to correct the last run's counts."""
+
+    # One row per item of a touched basket: (basket, sign, group_key, size, item_id, amount). Each basket is there as it
+    # was, with a sign of -1, and as it is, with 1.
     lines: WorkingTable
-    # (old_id, item_id), for every item of the last run.
+    # One row per item of the last run: (old_id, item_id).
     renumbering: WorkingTable
 
 
 @dataclass(frozen=True)
 class StoredBaskets:
+    """The baskets of an updated store, with ways to read only its newer partitions."""
+
     baskets: Baskets
-    update: Update
-    # None if the last run's counts cannot be corrected, or are quicker to make afresh.
-    changes: Changes | None
-    # For the next run: the rows of `Numbers`.
+    update: StoreUpdate
+    # None if the last run's counts cannot be corrected, or are quicker to recompute.
+    changes: BasketChanges | None
+    # The rows to store in the tables of `Numbers`, for the next run.
     to_keep: Mapping[Table, Sql]
 
     @property
     def last_slice(self) -> int:
-        """Later lines get a higher number than this."""
-        return self.update.plan.memo.last_number
+        """The highest partition id so far. Lines that are stored later get a higher one."""
+        return self.update.manifest.last_id
 
-    def lines_after(self, number: int) -> int:
-        """How many lines have come after that slice. With 0, it is all of them."""
-        return self.update.plan.memo.lines_after(number)
+    def lines_after(self, partition_id: int) -> int:
+        """Count the lines that were stored after that partition. With 0, it is all of them."""
+        return count_lines(each for each in self.update.manifest.partitions if each.id > partition_id)
 
-    def pieces_after(self, number: int) -> Sql:
-        """(basket_key, spellings): all the pieces of the baskets that have gained one after that slice."""
-        stored = self.update.pieces
-        return load("sales/stored/recent_pieces", pieces=stored.table, split=stored.split, base=number)
+    def pieces_after(self, partition_id: int) -> Sql:
+        """Give (basket_key, spellings) for all the pieces of the baskets that have gained one after that partition."""
+        pieces = self.update.pieces
+        return load("sales/stored/recent_pieces", pieces=pieces.table, split=pieces.split, after=partition_id)
 
     def lines_of(self, engine: DuckDB, item_ids: Sql) -> Sql:
-        """As `Baskets.lines` with no customers, for the items that the query gives."""
-        roles, stored = replace(self.baskets.roles, customer=None), self.update.pieces.table
+        """Give the rows of `Baskets.lines`, with no customers, for the items that the query gives."""
         query = "(SELECT * FROM $codes WHERE item_id IN ($item_ids))"
-        return _coded_lines(engine, stored, sql(query, codes=self.baskets.numbering.codes, item_ids=item_ids), roles)
+        codes = sql(query, codes=self.baskets.numbering.codes, item_ids=item_ids)
+        return _basket_lines(engine, self.update.pieces.table, codes, replace(self.baskets.roles, customer=None))
 
 
 def of_update(
-    engine: DuckDB, update: Update, numbers: Numbers, roles: Roles, hierarchy: WorkingTable | None, blocks: Blocks
+    engine: DuckDB, update: StoreUpdate, numbers: Numbers, roles: Roles, hierarchy: WorkingTable | None, blocks: Blocks
 ) -> StoredBaskets:
-    stored, memo = update.pieces, update.plan.memo
-    keys = Keys(memo.keys, memo.by)
-    numbering = items.numbered(engine, stored.spellings, roles.exclude, hierarchy, fewest_lines=0)
-    (count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=stored.spellings))
-    paid = None
+    """Number the items of an updated store, and describe its baskets and their changes."""
+    pieces, keys = update.pieces, Keys(update.manifest.keys, update.manifest.by)
+    # An item that has just lost its last line needs a number too, so that its old counts can be subtracted.
+    numbering = items.number_items(engine, pieces.spellings, roles.exclude, hierarchy, min_lines=0)
+    codes = numbering.codes
+    (line_count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=pieces.spellings))
+    basket_lines = None
     if roles.amount or roles.customer:
-        paid = engine.view("basket_lines", _coded_lines(engine, stored.table, numbering.codes, roles))
+        basket_lines = engine.view("basket_lines", _basket_lines(engine, pieces.table, codes, roles))
     baskets = Baskets(
         roles=roles,
         keys=keys,
         numbering=numbering,
-        table=cache(lambda: lists.recoded(engine, stored.table, stored.split, numbering.codes, count, blocks)),
-        lines=paid,
-        categories=items.categories(engine, stored.spellings, numbering) if roles.category else None,
+        table=cache(lambda: lists.baskets_from_pieces(engine, pieces.table, pieces.split, codes, line_count, blocks)),
+        lines=basket_lines,
+        categories=items.find_categories(engine, pieces.spellings, numbering) if roles.category else None,
         bands=(),
         outcome=update.outcome,
     )
-    # What counts depend on besides the lines: --exclude, and which groups of --hierarchy are related.
-    related = hierarchy and engine.row(load("sales/stored/related_groups", hierarchy=hierarchy))
-    grouping = str((sorted(roles.exclude), related))
-    names = "SELECT item_id, group_key, item, $grouping AS grouped_by FROM $names WHERE lines > 0"
-    to_keep = {
-        numbers.codes: load("sales/stored/item_codes", spellings=stored.spellings, codes=numbering.codes),
-        numbers.names: sql(names, grouping=grouping, names=numbering.names),
-    }
-    renumbering = _renumbering(engine, update, numbers, numbering, grouping, has_hierarchy=bool(hierarchy))
-    if not (renumbering and stored.touched):
-        return StoredBaskets(baskets, update, None, to_keep)
-    touched = pieces.as_lines(stored.touched, has_amounts=bool(roles.amount))
-    query = load("sales/stored/changed_lines", lines=touched, codes=numbering.codes, group=keys.group("basket_key"))
-    return StoredBaskets(baskets, update, Changes(engine.create("changed_lines", query), renumbering), to_keep)
+    grouping, changes = _describe_grouping(engine, roles, hierarchy), None
+    if update.small_change and _has_grouping(engine, update.catalog, numbers, grouping):
+        query = "SELECT old.item_id AS old_id, new.item_id FROM $old AS old JOIN $new AS new USING (group_key, item)"
+        old_codes, old_names = update.catalog[numbers.codes.name], update.catalog[numbers.names.name]
+        renumbering = engine.create("renumbering", sql(query, old=old_names, new=numbering.names))
+        regrouped = load("sales/stored/regrouped", old_codes=old_codes, renumbering=renumbering, codes=codes)
+        if not (hierarchy and engine.rows(regrouped)):
+            lines = _unnest_lines(update.small_change, roles)
+            query = load("sales/stored/changed_lines", lines=lines, codes=codes, group=keys.group("basket_key"))
+            changes = BasketChanges(engine.create("changed_lines", query), renumbering)
+    return StoredBaskets(baskets, update, changes, _numbers_to_keep(numbers, numbering, pieces.spellings, grouping))
 
 
 def as_view(schema: str, store: Store, numbers: Numbers) -> Sql:
-    """(basket_key, item_ids), from the stored tables as a client of the database names them."""
+    """Give (basket_key, item_ids) for a stored view, from the tables as a client of the database names them."""
     tables = {"pieces": store.pieces, "split": store.split, "codes": numbers.codes}
     query = load("sales/stored/stored_baskets", **{each: name(schema, table.name) for each, table in tables.items()})
     return sql("(\n$baskets\n) AS baskets", baskets=query)
 
 
-def _coded_lines(engine: DuckDB, stored: Sql, codes: Sql, roles: Roles) -> Sql:
-    lines = sql("($lines)", lines=pieces.as_lines(stored, has_amounts=bool(roles.amount)))
-    return coded_lines(engine, lines, stored, stored, codes, roles)
+def _basket_lines(engine: DuckDB, pieces: Sql, codes: Sql, roles: Roles) -> Sql:
+    return encode_lines(engine, _unnest_lines(pieces, roles), pieces, pieces, codes, roles)
 
 
-def _renumbering(
-    engine: DuckDB, update: Update, numbers: Numbers, numbering: Numbering, grouping: str, *, has_hierarchy: bool
-) -> WorkingTable | None:
-    """`Changes.renumbering`, or None if much has changed, or a stored line now stands for other items."""
-    catalog = update.catalog
-    if not (update.is_slight and all(catalog.has(each.name) for each in numbers)):
-        return None
-    old_codes, old_names = (catalog[each.name] for each in numbers)
-    if engine.rows(sql("SELECT grouped_by FROM $names LIMIT 1", names=old_names)) != [(grouping,)]:
-        return None
-    renumbering = engine.create("renumbering", load("sales/stored/renumbering", old=old_names, names=numbering.names))
-    query = load("sales/stored/regrouped", known=old_codes, renumbering=renumbering, codes=numbering.codes)
-    return None if has_hierarchy and engine.rows(query) else renumbering
+def _unnest_lines(pieces: Sql, roles: Roles) -> Sql:
+    """Give a row for each line of the pieces, with `spelling` and `amount`."""
+    amount = sql("CAST(unnest(amounts) AS DECIMAL(28, 8))" if roles.amount else "0")
+    query = "(SELECT *, unnest(spellings) AS spelling, $amount AS amount FROM $pieces)"
+    return sql(query, amount=amount, pieces=pieces)
+
+
+def _describe_grouping(engine: DuckDB, roles: Roles, hierarchy: WorkingTable | None) -> str:
+    """Sum up what counts depend on besides the lines: `--exclude`, and which product groups lie above one another."""
+    query = """SELECT sum(hash(hash(one, other))) FROM (
+        SELECT DISTINCT a.item_group AS one, b.item_group AS other FROM $groups AS a JOIN $groups AS b USING (item)
+    )"""
+    return str((sorted(roles.exclude), engine.row(sql(query, groups=hierarchy)) if hierarchy else None))
+
+
+def _has_grouping(engine: DuckDB, catalog: Catalog, numbers: Numbers, grouping: str) -> bool:
+    """Say whether the last run's numbering is still there, and was made with this grouping."""
+    query = sql("SELECT grouped_by FROM $names LIMIT 1", names=catalog[numbers.names.name])
+    return all(catalog.has(each.name) for each in numbers) and engine.rows(query) == [(grouping,)]
+
+
+def _numbers_to_keep(numbers: Numbers, numbering: Numbering, spellings: Sql, grouping: str) -> dict[Table, Sql]:
+    codes = """SELECT spelling, coalesce(item_ids, []) AS item_ids
+        FROM $spellings
+        LEFT JOIN (SELECT spelling, list(item_id) AS item_ids FROM $codes GROUP BY spelling) AS codes USING (spelling)
+        WHERE lines > 0"""
+    names = "SELECT item_id, group_key, item, $grouping AS grouped_by FROM $names WHERE lines > 0"
+    return {
+        numbers.codes: sql(codes, spellings=spellings, codes=numbering.codes),
+        numbers.names: sql(names, grouping=grouping, names=numbering.names),
+    }

@@ -1,130 +1,164 @@
-"""The stored lines, as they are once this run's slices have come and gone."""
+"""Works out what a store becomes when a delta is applied to it. Nothing is written here."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.sales.stored.coding import Added
-from pipeline.sales.stored.memo import Slice
+from pipeline.sales.stored.encoding import NewPieces
+from pipeline.sales.stored.manifest import PartitionPlan
 from pipeline.statements import Hint, Sql, joined, load, name, sql, stacked
 
-# The columns of a piece that are stored as codes, and the table of `schema.Store` that has each one's values.
-CODED = {"customer": "customers", "store": "stores"}
+
+@dataclass(frozen=True)
+class OldStore:
+    """The tables of a `Store`, as the last run left them."""
+
+    pieces: Sql
+    split: Sql
+    spellings: Sql
+    # By column, for those of `customer` and `store` that the pieces have.
+    dictionaries: Mapping[str, Sql]
+
+    @property
+    def decoded_pieces(self) -> Sql:
+        """The pieces, with customers and stores as values."""
+        query = _translate(sql("SELECT * FROM $pieces", pieces=self.pieces), self.dictionaries, "code", "value")
+        return sql("($query)", query=query)
+
+
+@dataclass(frozen=True)
+class Delta:
+    """What a run adds to the store and removes from it, and what it had to read to find that out."""
+
+    plan: PartitionPlan
+    # None on a first run, or if the stored lines are of no more use.
+    old: OldStore | None
+    # None if no partition is added.
+    new: NewPieces | None
+    parts_read: tuple[str, ...] = ()
+    # The reason for reading even the parts that had not changed, if there was one.
+    why_all_read: str | None = None
+    # By id, each partition that stays but has a piece of a touched basket, with how many of the new baskets it shares.
+    overlaps: Mapping[int, int] = field(default_factory=dict)
+
+    @property
+    def new_pieces(self) -> Sql:
+        """A query for the added pieces. If there are none, it still has their columns."""
+        if self.new:
+            return sql("SELECT * FROM $new", new=self.new.table)
+        assert self.old
+        return sql("SELECT * FROM $old WHERE false", old=self.old.decoded_pieces)
+
+    @property
+    def is_removed(self) -> Sql:
+        """SQL for whether a stored piece is removed."""
+        return _in_partitions(each.id for each in self.plan.removed)
 
 
 @dataclass(frozen=True)
 class Pieces:
-    """As `schema.Store` has them, but with customers and stores as values.
+    """The tables of a `Store`, as they will be once the delta has been applied."""
 
-    The spellings that have just lost their last line are still there.
-    """
-
+    # The pieces themselves, with customers and stores as values.
     table: WorkingTable
     split: WorkingTable
+    # The spellings that have just lost their last line are still here, with `lines` 0.
     spellings: WorkingTable
-    # The pieces of the baskets that changed, with `was` and `is_now`. None on a first run.
+    # The touched pieces, with `was_stored`, `is_stored`, and their difference as `change`. None with no old store.
     touched: WorkingTable | None = None
 
 
-def first(engine: DuckDB, added: Added) -> Pieces:
-    split = engine.create("split", load("sales/stored/split", pieces=added.shared, is_now=True))
-    return Pieces(added.pieces, split, added.spellings)
-
-
-def have_signs(
-    engine: DuckDB, stored: Mapping[str, Sql], added: Added, removed: Sequence[Slice], columns: Collection[str]
-) -> bool:
-    """False if the checks would find nothing in the baskets of the new pieces. `columns` are those that are stored."""
-    pieces, shared = added.pieces, added.shared
-    if stored:
-        values = {"stored": sql("($all)", all=_decoded(stored)), "added": _new(stored, added), "gone": gone(removed)}
-        touched = load("sales/stored/touched", near=sql("NOT $gone", gone=gone(removed)), **values)
-        pieces = engine.create("changed_baskets", sql("SELECT * FROM ($touched) WHERE is_now", touched=touched))
-        shared = sql("($split)", split=load("sales/stored/split", pieces=pieces, is_now=True))
-    facts = [name(each) for each in ("day", *CODED) if each in columns]
-    differ = joined(" OR ", (sql("min($x) < max($x)", x=each) for each in facts)) or sql("false")
-    # A piece of one line shows nothing, so it counts as a repeat if its basket has others.
-    repeats = (
-        "2 * count(*) FILTER (len(amounts) > 1 AND coalesce(amounts[1] = amounts[-1], true)) "
-        "+ 2 * (SELECT count(*) FROM $shared) > count(*) FILTER (len(amounts) > 1)"
+def apply_delta(engine: DuckDB, delta: Delta) -> Pieces:
+    """Work out the new store's pieces, split baskets and spellings. Of the old pieces, only the touched are read."""
+    old, new = delta.old, delta.new
+    if not old:
+        assert new
+        return Pieces(new.table, engine.create("split", _split_baskets(new.maybe_split)), new.spellings)
+    query = "FROM $old WHERE NOT $is_removed UNION ALL $new"
+    pieces = sql(query, old=old.decoded_pieces, is_removed=delta.is_removed, new=delta.new_pieces)
+    touched = engine.create("touched_pieces", _touched_pieces(delta, old, _in_partitions(delta.overlaps)))
+    touched_split = _split_baskets(sql("(FROM $touched WHERE is_stored)", touched=touched))
+    other_split = sql("FROM $split ANTI JOIN $touched USING (basket_key)", split=old.split, touched=touched)
+    added = new.spellings if new else sql("(FROM $known LIMIT 0)", known=old.spellings)
+    spellings = load("sales/stored/spellings", known=old.spellings, added=added, touched=touched)
+    return Pieces(
+        table=engine.view("all_pieces", pieces),
+        split=engine.create("split", stacked([touched_split, other_split])),
+        spellings=engine.create("spellings", spellings),
+        touched=touched,
     )
-    repeat = sql(repeats, shared=shared) if "amount" in columns else sql("count(*) < 0")
-    query = load("sales/stored/signs", pieces=pieces, shared=shared, differ=differ, repeat=repeat)
-    return bool(engine.row(query)[0])
 
 
-def near_slices(
-    engine: DuckDB, stored: Mapping[str, Sql], added: Added | None, removed: Sequence[Slice]
-) -> dict[int, int]:
-    values = {"added": _new(stored, added), "gone": gone(removed)}
-    query = load("sales/stored/near_slices", pieces=stored["pieces"], split=stored["split"], **values)
-    return dict(engine.rows(query)) if added or removed else {}
+def find_overlaps(engine: DuckDB, delta: Delta) -> dict[int, int]:
+    """Work out `Delta.overlaps`."""
+    if not (delta.old and (delta.new or delta.plan.removed)):
+        return {}
+    tables = {"old": delta.old.pieces, "split": delta.old.split, "new": delta.new_pieces}
+    return dict(engine.rows(load("sales/stored/overlaps", is_removed=delta.is_removed, **tables)))
 
 
-def changed(
-    engine: DuckDB, stored: Mapping[str, Sql], added: Added | None, removed: Sequence[Slice], near: Iterable[int]
-) -> Pieces:
-    values = {"stored": sql("($all)", all=_decoded(stored)), "added": _new(stored, added), "gone": gone(removed)}
-    whole = engine.view("all_pieces", sql("FROM $stored WHERE NOT $gone UNION ALL $added", **values))
-    touched = engine.create("touched_pieces", load("sales/stored/touched", near=_among(near), **values))
-    others = sql("FROM $split ANTI JOIN $touched USING (basket_key)", split=stored["split"], touched=touched)
-    split = stacked([load("sales/stored/split", pieces=touched, is_now=sql("is_now")), others])
-    new = added.spellings if added else sql("(FROM $all LIMIT 0)", all=stored["spellings"])
-    spellings = load("sales/stored/spellings", known=stored["spellings"], added=new, touched=touched)
-    return Pieces(whole, engine.create("split", split), engine.create("spellings", spellings), touched)
+def has_suspect_baskets(engine: DuckDB, delta: Delta) -> bool:
+    """Say whether the full check of the baskets could refuse any that has a new piece. This reads no source."""
+    assert delta.new
+    pieces, maybe_split, columns = delta.new.table, delta.new.maybe_split, delta.plan.manifest.types
+    if delta.old:
+        touched = _touched_pieces(delta, delta.old, sql("NOT $is_removed", is_removed=delta.is_removed))
+        pieces = engine.create("changed_baskets", sql("SELECT * FROM ($touched) WHERE is_stored", touched=touched))
+        maybe_split = sql("($split)", split=_split_baskets(pieces))
+    attributes = [name(each) for each in ("day", "customer", "store") if each in columns]
+    differ = joined(" OR ", (sql("min($x) < max($x)", x=each) for each in attributes)) or sql("false")
+    reused_key = """SELECT 1 FROM $pieces WHERE basket_key IN (SELECT basket_key FROM $maybe_split)
+        GROUP BY basket_key HAVING $differ LIMIT 1"""
+    if engine.rows(sql(reused_key, pieces=pieces, maybe_split=maybe_split, differ=differ)):
+        return True
+    query = load("sales/stored/repeats_totals", pieces=pieces, maybe_split=maybe_split)
+    return "amount" in columns and bool(engine.row(query)[0])
 
 
-def dictionaries(
-    engine: DuckDB, stored: Mapping[str, Sql], added: Added | None, removed: Sequence[Slice], columns: Collection[str]
-) -> dict[str, WorkingTable]:
-    """(code, value), for each coded column that the pieces have. One whose last line has gone is forgotten."""
-    new, made = sql("($new)", new=_new(stored, added)), {}
-    for column in (each for each in CODED if each in columns):
-        values = {"column": name(column), "added": new}
-        known = stored.get(CODED[column]) or sql(
-            "(SELECT 0 AS code, $column AS value FROM $added WHERE false)", **values
-        )
-        test = "code IN (SELECT $column FROM $pieces WHERE NOT $gone) OR value IN (SELECT $column FROM $added)"
-        is_used = sql(test, pieces=stored["pieces"], gone=gone(removed), **values) if stored and removed else True
-        query = load("sales/stored/dictionary", known=known, is_still_used=is_used, **values)
-        made[column] = engine.create(f"coded_{CODED[column]}", query)
-    return made
+def update_dictionary(engine: DuckDB, delta: Delta, column: str) -> WorkingTable:
+    """Create the new (code, value) for `customer` or `store`. A value whose last line has gone is forgotten."""
+    names = {"column": name(column), "new": sql("($new)", new=delta.new_pieces)}
+    known, is_still_used = sql("(SELECT 0 AS code, $column AS value FROM $new WHERE false)", **names), sql("true")
+    if delta.old:
+        known = delta.old.dictionaries[column]
+    if delta.old and delta.plan.removed:
+        test = "code IN (SELECT $column FROM $old WHERE NOT $is_removed) OR value IN (SELECT $column FROM $new)"
+        is_still_used = sql(test, old=delta.old.pieces, is_removed=delta.is_removed, **names)
+    query = load("sales/stored/dictionary", known=known, is_still_used=is_still_used, **names)
+    return engine.create(f"{column}_dictionary", query)
 
 
-def encoded(stored: Mapping[str, Sql], added: Added | None, codes: Mapping[str, WorkingTable]) -> Sql:
-    """The new pieces, as they are stored."""
-    return _translated(_new(stored, added), codes, given="value", wanted="code")
+def encode_new_pieces(delta: Delta, dictionaries: Mapping[str, Sql]) -> Sql:
+    """Give a query for the added pieces as they are stored, with customers and stores as codes."""
+    return _translate(delta.new_pieces, dictionaries, "value", "code")
 
 
-def as_lines(pieces: Sql, *, has_amounts: bool) -> Sql:
-    """A row for each line, with `spelling` and `amount`."""
-    amount = sql("CAST(unnest(amounts) AS DECIMAL(28, 8))" if has_amounts else "0")
-    return sql("SELECT *, unnest(spellings) AS spelling, $amount AS amount FROM $pieces", amount=amount, pieces=pieces)
-
-
-def gone(removed: Sequence[Slice]) -> Sql:
-    return _among(each.number for each in removed)
-
-
-def _decoded(stored: Mapping[str, Sql]) -> Sql:
-    codes = {column: stored[table] for column, table in CODED.items() if table in stored}
-    return _translated(sql("SELECT * FROM $pieces", pieces=stored["pieces"]), codes, given="code", wanted="value")
-
-
-def _translated(pieces: Sql, codes: Mapping[str, Sql], *, given: str, wanted: str) -> Sql:
-    for column, table in codes.items():
-        names = {"column": name(column), "given": name(given), "wanted": name(wanted)}
-        pieces = load("sales/stored/translated", pieces=pieces, dictionary=table, **names).hinted(Hint.JOINS_AS_WRITTEN)
+def _translate(
+    pieces: Sql, dictionaries: Mapping[str, Sql], old: Literal["code", "value"], new: Literal["code", "value"]
+) -> Sql:
+    """Change each dictionary's column of a query for pieces from codes to values, or from values to codes."""
+    query = """SELECT pieces.* REPLACE (dictionary.$new AS $column)
+        FROM ($pieces) AS pieces LEFT JOIN $dictionary AS dictionary ON dictionary.$old = pieces.$column"""
+    for column, dictionary in dictionaries.items():
+        names = {"column": name(column), "old": name(old), "new": name(new)}
+        # The pieces must stream past the smaller table.
+        pieces = sql(query, pieces=pieces, dictionary=dictionary, **names).hinted(Hint.JOINS_AS_WRITTEN)
     return pieces
 
 
-def _new(stored: Mapping[str, Sql], added: Added | None) -> Sql:
-    if added:
-        return sql("SELECT * FROM $added", added=added.pieces)
-    return sql("SELECT * FROM ($stored) WHERE false", stored=_decoded(stored))
+def _touched_pieces(delta: Delta, old: OldStore, may_overlap: Sql) -> Sql:
+    """Give the query for `Pieces.touched`. It looks for those that stay only among the pieces that `may_overlap`."""
+    tables = {"old": old.decoded_pieces, "new": delta.new_pieces}
+    return load("sales/stored/touched_pieces", is_removed=delta.is_removed, may_overlap=may_overlap, **tables)
 
 
-def _among(slices: Iterable[int]) -> Sql:
-    numbers = sorted(slices)
-    return sql("slice IN ($numbers)" if numbers else "false", numbers=numbers)
+def _split_baskets(pieces: Sql) -> Sql:
+    query = "SELECT basket_key FROM $pieces WHERE basket_key IS NOT NULL GROUP BY basket_key HAVING count(*) > 1"
+    return sql(query, pieces=pieces)
+
+
+def _in_partitions(ids: Iterable[int]) -> Sql:
+    in_order = sorted(ids)
+    return sql("partition_id IN ($ids)" if in_order else "false", ids=in_order)

@@ -1,4 +1,4 @@
-"""The new lines, from reading as little of the source as is sound."""
+"""Finds a run's delta, by reading as little of the source as still gives what a full reading would."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
@@ -6,164 +6,162 @@ from dataclasses import dataclass, replace
 
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
-from pipeline.sales import reading
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.lines import Lines
+from pipeline.sales.reading import open_lines
 from pipeline.sales.roles import Roles
-from pipeline.sales.stored import coding, pieces, soundness
-from pipeline.sales.stored.coding import Added
-from pipeline.sales.stored.memo import Memo, Plan, Slice, planned
+from pipeline.sales.stored import invalidation, pieces
+from pipeline.sales.stored.encoding import LineEncoder
+from pipeline.sales.stored.manifest import Manifest, Partition, PartitionPlan, count_lines, plan_partitions
+from pipeline.sales.stored.pieces import Delta, OldStore
 from pipeline.sources.delivery import Delivery, NothingNewError
 from pipeline.sources.source import Source
-from pipeline.statements import Sql, sql
 from pipeline.text import counted
 
-# New lines are read again beside so many of the old batches that share their baskets, for the reader's checks.
-_WITNESSES = 3
+# New lines are read again beside up to so many old extracts that share their baskets, for the reader's checks.
+_MAX_OVERLAPPING_EXTRACTS = 3
+# Where the only possible check is for copied files, they are read only if they share more than this of the new baskets.
+_SUSPECT_OVERLAP = 0.25
+
+
+class _ReadMoreError(Exception):
+    """The reading must start again, with these `extracts` too or, for the reason `why_all`, with every part."""
+
+    def __init__(self, extracts: Set[str] = frozenset(), why_all: str | None = None) -> None:
+        self.extracts, self.why_all = extracts, why_all
 
 
 @dataclass(frozen=True)
-class Arrival:
-    plan: Plan
-    added: Added | None
-    # The stored tables, or none if their lines are of no more use.
-    stored: Mapping[str, Sql]
-    # The parts that were read, and why all were, if that was not for having changed.
-    read: Sequence[str] = ()
-    why_all: str | None = None
-    # For each slice that stays, and has a piece of a basket that changes: how many of the new baskets it has.
-    near: Mapping[int, int] | None = None
+class DeltaReader:
+    """Compares a source with what the last run stored."""
 
-
-class _AgainError(Exception):
-    """More must be read: these batches too or, for this reason, everything."""
-
-    def __init__(self, also: Set[str] = frozenset(), why_all: str | None = None) -> None:
-        self.also, self.why_all = also, why_all
-
-
-@dataclass(frozen=True)
-class Reader:
     workspace: Workspace
     source: Source
     roles: Roles
     blocks: Blocks
-    memo: Memo
-    # The stored tables, by their names in `schema.Store`. With none, there was no earlier run.
-    stored: Mapping[str, Sql]
+    # What the last run left. If nothing of it can be used, the manifest is empty and there is no store.
+    manifest: Manifest
+    old: OldStore | None
 
-    def arrival(self) -> Arrival:
-        engine, also, witnesses = self.workspace.engine, set[str](), set[str]()
-        why_all = soundness.why_parts_depend(engine, self.source, self.roles)
-        why_all = why_all or soundness.why_types_may_change(self.memo)
+    def read(self) -> Delta:
+        """Read the parts that have changed, and start again with more of them whenever those prove too few."""
+        engine = self.workspace.engine
+        why_all = invalidation.why_parts_are_dependent(engine, self.source, self.roles)
+        why_all = why_all or invalidation.why_types_may_change(self.manifest)
+        missing, overlapping = set[str](), set[str]()
         while True:
             try:
-                arrival = self._attempt(also | witnesses, why_all)
-            except _AgainError as again:
-                also, why_all = also | again.also, again.why_all
+                delta = self._attempt(missing | overlapping, why_all)
+            except _ReadMoreError as more:
+                missing, why_all = missing | more.extracts, more.why_all
                 continue
-            if arrival.stored:
-                near = pieces.near_slices(engine, arrival.stored, arrival.added, arrival.plan.removed)
-                arrival = replace(arrival, near=near)
-            if witnesses or not (witnesses := self._witnesses(arrival)):
-                return arrival
+            delta = replace(delta, overlaps=pieces.find_overlaps(engine, delta))
+            if overlapping:  # They have now been read beside the new lines, and the checks have passed.
+                return delta
+            overlapping = self._overlapping_extracts(delta)
+            if not overlapping:
+                return delta
 
-    def _attempt(self, also: Set[str], why_all: str | None) -> Arrival:
-        def choose(stamps: Mapping[str, str]) -> Set[str]:
+    def _attempt(self, extracts: Set[str], why_all: str | None) -> Delta:
+        """Read the changed parts and those of `extracts`, or every part if there is a reason `why_all`."""
+
+        def choose_parts(stamps: Mapping[str, str]) -> Set[str]:
             nonlocal why_all
-            if self.stored and delivery.lookups != self.memo.lookups:
+            if self.old and delivery.lookups != self.manifest.lookups:
                 why_all = why_all or "a --lookup table has changed"
-            return set(stamps) if why_all else self.memo.to_read(stamps, also)
+            return set(stamps) if why_all else self.manifest.parts_to_read(stamps, extracts)
 
-        delivery = Delivery(choose, self.roles.date)
+        delivery = Delivery(choose_parts, self.roles.date)
         try:
-            return replace(self._read(delivery), read=delivery.read, why_all=why_all)
+            delta = self._read_delivery(delivery)
         except InputError as error:
             if not delivery.is_partial:
                 raise
             # Some lines may be ambiguous or useless alone. The whole source has the last word.
-            raise _AgainError(why_all=f"what has changed could not be used alone: {str(error).rstrip('.')}") from None
+            reason = f"what has changed could not be used alone: {str(error).rstrip('.')}"
+            raise _ReadMoreError(why_all=reason) from None
+        return replace(delta, parts_read=tuple(delivery.read), why_all_read=why_all)
 
-    def _read(self, delivery: Delivery) -> Arrival:
+    def _read_delivery(self, delivery: Delivery) -> Delta:
         source = replace(self.source, delivery=delivery)
         try:
-            with reading.lines(self.workspace, self.workspace.engine, source, self.roles) as lines:
-                return self._of_lines(lines, delivery)
-        except NothingNewError:
-            return Arrival(self._plan(self.memo, delivery, {}, [], {}), None, self.stored)
+            with open_lines(self.workspace, self.workspace.engine, source, self.roles) as lines:
+                return self._delta_from_lines(lines, delivery)
+        except NothingNewError:  # Parts may still have gone, or the window have moved.
+            return Delta(self._plan(self.manifest, delivery, {}, [], {}), self.old, None)
 
-    def _of_lines(self, lines: Lines, delivery: Delivery) -> Arrival:
-        engine, memo, stored = self.workspace.engine, self.memo, self.stored
-        types = engine.columns(sql("FROM $lines", lines=lines.view))
-        kept = coding.stored_types(types, self.roles)
+    def _delta_from_lines(self, lines: Lines, delivery: Delivery) -> Delta:
+        """Check the lines, compare their partitions with the manifest, and encode the new ones."""
+        engine, manifest, old = self.workspace.engine, self.manifest, self.old
+        encoder = LineEncoder(engine, lines, delivery.read, self.roles.is_for_load)
         if not delivery.is_partial:
-            if kept != memo.types:
-                memo, stored = Memo(memo.settings, types=kept), {}
-            memo = _as_read(memo, lines, delivery)
-        elif why := soundness.why_read_otherwise(memo, delivery, kept):
-            raise _AgainError(why_all=why)
-        # The new pieces show whether the checks could find anything, which saves a pass over a whole source.
-        shows_signs = not memo.has_signs and (self.roles.keeps_all or not self.roles.store)
-        is_checked_later = shows_signs and not delivery.is_partial
-        if lines.needs_checking and not is_checked_later:
+            if encoder.stored_types != manifest.types:  # New pieces could not join the old.
+                manifest, old = Manifest(manifest.settings, types=encoder.stored_types), None
+            manifest = _note_full_reading(manifest, lines, delivery)
+        elif reason := invalidation.why_inference_differs(manifest, delivery, encoder.stored_types):
+            raise _ReadMoreError(why_all=reason)
+        # If the pieces have every column that is checked, they show whether the check could find anything. That saves
+        # a pass over a whole source.
+        has_checked_columns = self.roles.is_for_load or not self.roles.store
+        defers_check = has_checked_columns and not manifest.has_suspect_baskets and not delivery.is_partial
+        if lines.needs_checking and not defers_check:
             lines.check_baskets(by_customer=False)
-        batches = delivery.read if "part" in types else delivery.read[:1] or [""]
-        batch_of = {part: part if "part" in types else batches[0] for part in delivery.read}
         with self.workspace.progress.step("checksums") as step:
-            found = coding.slices(engine, lines, list(types), batches)
-            step.detail = counted(sum(each.lines for each in found), "line")
-        plan = self._plan(memo, delivery, batch_of, found, {batches[0]: lines.returns_left_out})
+            partitions = encoder.checksum_partitions()
+            step.detail = counted(count_lines(partitions), "line")
+        extract_of = {part: encoder.extract_of(part) for part in delivery.read}
+        plan = self._plan(manifest, delivery, extract_of, partitions, {encoder.extracts[0]: lines.returns_left_out})
         if not plan.added:
-            return Arrival(plan, None, stored)
+            return Delta(plan, old, None)
         with self.workspace.progress.step("new lines") as step:
-            sliced = coding.sliced(
-                engine, lines, list(types), batches, found, plan.added, keeps_all=self.roles.keeps_all
-            )
-            added = coding.coded(engine, lines, sliced, kept, stored.get("spellings"), self.blocks)
-            step.detail = counted(sliced.rows, "line")
-        if lines.needs_checking and is_checked_later and pieces.have_signs(engine, stored, added, plan.removed, kept):
+            new_lines = encoder.select_lines(plan.added, partitions)
+            new = encoder.encode(new_lines, old.spellings if old else None, self.blocks)
+            step.detail = counted(new_lines.rows, "line")
+        if lines.needs_checking and defers_check and pieces.has_suspect_baskets(engine, Delta(plan, old, new)):
             lines.check_baskets(by_customer=False)
-            plan = replace(plan, memo=replace(plan.memo, has_signs=True))
-        return Arrival(plan, added, stored)
+            plan = replace(plan, manifest=replace(plan.manifest, has_suspect_baskets=True))
+        return Delta(plan, old, new)
 
     def _plan(
         self,
-        memo: Memo,
+        manifest: Manifest,
         delivery: Delivery,
-        batch_of: Mapping[str, str],
-        found: Sequence[Slice],
-        hidden: Mapping[str, int],
-    ) -> Plan:
-        unread = {part: memo.parts[part] for part in delivery.stamps.keys() - batch_of.keys()}
-        parts = unread | {part: [delivery.stamps[part], batch] for part, batch in batch_of.items()}
-        batches = {batch for _, batch in unread.values()}
-        hidden = {**{batch: count for batch, count in memo.hidden.items() if batch in batches}, **hidden}
-        plan = planned(replace(memo, parts=parts, hidden=hidden), batches, found, self.roles.window)
-        if plan.lacking:
-            raise _AgainError(plan.lacking)
-        if not plan.memo.slices:
+        extract_of: Mapping[str, str],
+        partitions: Sequence[Partition],
+        returns_left_out: Mapping[str, int],
+    ) -> PartitionPlan:
+        """Plan the partitions. The last three arguments describe what was read, and the manifest all else."""
+        unread_parts = {part: manifest.parts[part] for part in delivery.stamps.keys() - extract_of.keys()}
+        read_parts = {part: [delivery.stamps[part], extract] for part, extract in extract_of.items()}
+        unread = {extract for _, extract in unread_parts.values()}
+        left_out = {extract: count for extract, count in manifest.returns_left_out.items() if extract in unread}
+        manifest = replace(manifest, parts=unread_parts | read_parts, returns_left_out={**left_out, **returns_left_out})
+        plan = plan_partitions(manifest, unread, partitions, self.roles.window)
+        if plan.missing_extracts:
+            raise _ReadMoreError(plan.missing_extracts)
+        if not plan.manifest.partitions:
             raise InputError("No line is left.")
         return plan
 
-    def _witnesses(self, arrival: Arrival) -> set[str]:
-        """Unread parts that may be copies of the new lines, or may use their basket keys for other baskets."""
-        if not (arrival.added and arrival.near):
+    def _overlapping_extracts(self, delta: Delta) -> set[str]:
+        """Choose unread extracts that may be copies of the new lines, or may use their keys for other baskets."""
+        if not (delta.new and delta.parts_read):
             return set()
-        read, shared = {arrival.plan.memo.parts[part][1] for part in arrival.read}, Counter[str]()
-        for each in arrival.plan.memo.slices if read else ():
-            if each.batch not in read and arrival.near.get(each.number):
-                shared[each.batch] += arrival.near[each.number]
-        is_checked = any(
-            (self.roles.amount, self.roles.date, self.roles.customer, self.roles.store, self.roles.keeps_all)
-        )
-        is_suspect = is_checked or shared.total() * 4 > arrival.added.pieces.rows
-        return {batch for batch, _ in shared.most_common(_WITNESSES * bool(is_suspect))}
+        manifest, shared_baskets = delta.plan.manifest, Counter[str]()
+        read = {manifest.parts[part][1] for part in delta.parts_read}
+        for each in manifest.partitions:
+            if each.extract not in read and (count := delta.overlaps.get(each.id)):
+                shared_baskets[each.extract] += count
+        is_checked = self.roles.can_check_baskets or self.roles.is_for_load
+        if is_checked or shared_baskets.total() > _SUSPECT_OVERLAP * delta.new.table.rows:
+            return {extract for extract, _ in shared_baskets.most_common(_MAX_OVERLAPPING_EXTRACTS)}
+        return set()
 
 
-def _as_read(memo: Memo, lines: Lines, delivery: Delivery) -> Memo:
-    """With what a reading of the whole source has shown."""
+def _note_full_reading(manifest: Manifest, lines: Lines, delivery: Delivery) -> Manifest:
+    """Record in the manifest what only a reading of the whole source can show."""
     return replace(
-        memo,
+        manifest,
         keys=lines.keys.keys,
         by=lines.keys.by,
         source_names=lines.source_names,

@@ -1,4 +1,4 @@
-"""The tables that keep lines from one run to the next."""
+"""Declares the tables that keep lines from one run to the next."""
 
 from typing import NamedTuple
 
@@ -6,33 +6,39 @@ from pipeline.results.schema import Table
 
 
 class Store(NamedTuple):
-    # One row, with `memo.Memo` as JSON.
+    """The tables of one store. Each is named after its field, and must keep that name to replace what 0.3.0 stored."""
+
+    # One row, with the `Manifest` as JSON.
     memo: Table
-    # A row for each piece of a basket: its lines of one slice that agree in all but their item and their figures.
-    # (slice, basket_key, spellings) and, as the sales have them, `day`, `customer`, `store`, `is_return`, and lists
-    # beside `spellings`: `amounts`, `quantities` and the kept columns. Only the slices that change are written.
+    # One row per piece: a basket's lines of one partition that agree in all but their item and their figures. It has
+    # (partition_id, basket_key, spellings) and, if the sales have them, `day`, `customer`, `store`, `is_return`, and
+    # lists in step with `spellings`: `amounts`, `quantities` and the kept columns. A run writes only its delta.
     pieces: Table
-    # (basket_key), for the baskets that have several pieces.
+    # One row per split basket: (basket_key).
     split: Table
-    # (spelling, group_key, item, tidy_label, tidy_category, lines). A spelling keeps its number from run to run.
+    # The dictionary of spellings: (spelling, group_key, item, tidy_label, tidy_category, lines).
     spellings: Table
-    # (code, value). The pieces hold these codes.
+    # The dictionaries of customers and of stores: (code, value).
     customers: Table
     stores: Table
 
+    @property
+    def dictionaries(self) -> dict[str, Table]:
+        """The dictionary of each encoded column of the pieces, other than the spellings."""
+        return {"customer": self.customers, "store": self.stores}
+
 
 class Numbers(NamedTuple):
-    """How the last run numbered the items. Each run numbers them afresh, from the commonest."""
+    """The tables that record how the last run numbered the items. Each run numbers them afresh, from the commonest."""
 
-    # (spelling, item_ids)
+    # One row per spelling: (spelling, item_ids).
     codes: Table
-    # (item_id, group_key, item, grouped_by)
+    # One row per item: (item_id, group_key, item, grouped_by).
     names: Table
 
 
-def storage(owner: str, parts: tuple[str, ...]) -> list[Table]:
-    """`owner` is `sales`, for the loaded sales, or the command that keeps lines for itself."""
+def storage(owner: str, table_names: tuple[str, ...]) -> list[Table]:
+    """Declare hidden tables of these names. `owner` is `sales` for `load`, or else the command that keeps them."""
     keeper = "load" if owner == "sales" else f"{owner} --incremental"
-    return [
-        Table(f"_{owner}_{each}", f"Kept by {keeper} for later runs. Its columns may change.", ()) for each in parts
-    ]
+    comment = f"Kept by {keeper} for later runs. Its columns may change."
+    return [Table(f"_{owner}_{each}", comment, ()) for each in table_names]

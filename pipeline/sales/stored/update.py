@@ -1,4 +1,4 @@
-"""Bringing stored lines up to date with their source, by reading only what has changed."""
+"""Brings a store up to date with its source, and stages the tables that the next run needs."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -14,130 +14,143 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales import items
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.roles import Roles
-from pipeline.sales.stored import pieces, soundness
-from pipeline.sales.stored.memo import Memo, Plan
-from pipeline.sales.stored.pieces import Pieces
-from pipeline.sales.stored.reading import Arrival, Reader
+from pipeline.sales.stored.invalidation import current_settings
+from pipeline.sales.stored.manifest import Manifest, PartitionPlan, count_lines
+from pipeline.sales.stored.pieces import Delta, OldStore, Pieces, apply_delta, encode_new_pieces, update_dictionary
+from pipeline.sales.stored.reading import DeltaReader
 from pipeline.sales.stored.schema import Store
 from pipeline.sources import returns
 from pipeline.sources.source import Source
-from pipeline.statements import Sql, sql
+from pipeline.statements import sql
 from pipeline.text import counted
 
 
 @dataclass(frozen=True)
-class Update:
-    """The stored lines, as they will be once the run is published."""
+class StoreUpdate:
+    """The store as it will be once the run is published, and how it has changed."""
 
-    plan: Plan
+    plan: PartitionPlan
     pieces: Pieces
-    # (code, value) for `customer` and for `store`, if the pieces have them.
+    # By column, (code, value) for those of `customer` and `store` that the pieces have.
     dictionaries: Mapping[str, WorkingTable]
     outcome: Outcome
     # The results database as the last run left it.
     catalog: Catalog
-    # Whether so few lines came and went that totals are quicker to correct than to make afresh. False on a first run.
-    is_slight: bool
+    # The touched pieces, if so few lines came and went that totals are quicker to correct than to recompute.
+    small_change: WorkingTable | None
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.plan.manifest
 
 
 @contextmanager
-def updated(workspace: Workspace, store: Store, source: Source, roles: Roles, blocks: Blocks) -> Iterator[Update]:
-    """The stored tables can be read until the block ends. What the next run needs is then staged."""
-    engine, who = workspace.engine, "load" if roles.keeps_all else "--incremental"
+def updated(workspace: Workspace, store: Store, source: Source, roles: Roles, blocks: Blocks) -> Iterator[StoreUpdate]:
+    """Update a store from its source. Its tables can be read until the block ends, and the changes are then staged."""
+    engine, subject = workspace.engine, "load" if roles.is_for_load else "--incremental"
     with workspace.reading(source.schema) as catalog:
-        memo, recalled, why_afresh = _recalled(engine, catalog, store, soundness.settings(engine, source, roles))
-        arrival = Reader(workspace, source, roles, blocks, memo, recalled).arrival()
-        plan, stored, added = arrival.plan, arrival.stored, arrival.added
+        settings = current_settings(engine, source, roles)
+        try:
+            manifest, old = _open_store(engine, catalog, store, settings)
+            why_afresh = None
+        except _UnusableStoreError as reason:
+            manifest, old, why_afresh = Manifest(settings), None, str(reason)
+        delta = DeltaReader(workspace, source, roles, blocks, manifest, old).read()
+        plan = delta.plan
         if why_afresh:
-            engine.progress.notice(f"{who} starts afresh, since {why_afresh}.")
-        if why_all := _why_all(arrival, roles):
-            engine.progress.notice(f"{who} reads the whole source, since {why_all}.")
-        _check_some_are_left(plan, source)
-        if stored:
-            lines = pieces.changed(engine, stored, added, plan.removed, arrival.near or ())
-        else:
-            assert added
-            lines = pieces.first(engine, added)
-        codes = pieces.dictionaries(engine, stored, added, plan.removed, plan.memo.types)
-        outcome = _outcome(engine, arrival, lines, source, is_all_read=bool(why_all))
-        changed = sum(each.lines for each in (*plan.added, *plan.removed))
-        is_slight = bool(stored) and changed <= blocks.changed_share * plan.memo.lines_after(0)
-        yield (update := Update(plan, lines, codes, outcome, catalog, is_slight))
+            engine.progress.notice(f"{subject} starts afresh, since {why_afresh}.")
+        if why_all_read := _why_all_read(delta, roles):
+            engine.progress.notice(f"{subject} reads the whole source, since {why_all_read}.")
+        _check_some_are_in_baskets(plan.manifest, source)
+        pieces = apply_delta(engine, delta)
+        encoded_columns = [each for each in store.dictionaries if each in plan.manifest.types]
+        dictionaries = {each: update_dictionary(engine, delta, each) for each in encoded_columns}
+        outcome = _outcome(engine, delta, pieces, source, is_all_read=bool(why_all_read))
+        is_small = count_lines([*plan.added, *plan.removed]) <= blocks.changed_share * count_lines(plan.manifest.stored)
+        update = StoreUpdate(plan, pieces, dictionaries, outcome, catalog, pieces.touched if is_small else None)
+        yield update
         with workspace.progress.step("keep"):
-            _stage(workspace, source.schema, store, arrival, update)
+            _stage(workspace, source.schema, store, delta, update)
 
 
-def _recalled(
+class _UnusableStoreError(Exception):
+    """What the last run stored cannot be built on. The message says why."""
+
+
+def _open_store(
     engine: DuckDB, catalog: Catalog, store: Store, settings: dict[str, Any]
-) -> tuple[Memo, dict[str, Sql], str | None]:
-    """What the last run kept, if it is whole and was read as the source is to be read now. If not, also why."""
-    stored = {each: catalog[table.name] for each, table in store._asdict().items() if catalog.has(table.name)}
-    if "memo" not in stored:
-        return Memo(settings), {}, None
-    noted = [json.loads(text) for (text,) in engine.rows(sql("FROM $memo", memo=stored["memo"]))]
-    unused = {table for column, table in pieces.CODED.items() if noted and column not in noted[0].get("types", ())}
-    if noted and (changed := [each for each in settings if noted[0]["settings"].get(each) != settings[each]]):
-        why = f"{changed[-1]} is not as in the last run"
-    elif (
-        len(noted) != 1
-        or {*Store._fields} - unused - stored.keys()
-        or engine.row(sql("SELECT count(*) FROM $pieces", pieces=stored["pieces"])) != (noted[0]["pieces"],)
-    ):
-        why = "some of what the last run kept has been deleted"
-    else:
-        return Memo.of_json(noted[0]), stored, None
-    return Memo(settings), {}, why
+) -> tuple[Manifest, OldStore | None]:
+    """Open what the last run stored, if anything. It must be whole, and have been read with the same settings."""
+    if not catalog.has(store.memo.name):
+        return Manifest(settings), None
+    damaged = _UnusableStoreError("some of what the last run kept has been deleted")
+    rows = [json.loads(text) for (text,) in engine.rows(sql("FROM $manifest", manifest=catalog[store.memo.name]))]
+    # The settings are compared first, since another release's manifest may have other keys.
+    if rows and (changed := [each for each in settings if rows[0]["settings"].get(each) != settings[each]]):
+        raise _UnusableStoreError(f"{changed[-1]} is not as in the last run")
+    if len(rows) != 1:
+        raise damaged
+    manifest = Manifest.from_dict(rows[0])
+    dictionaries = {column: table.name for column, table in store.dictionaries.items() if column in manifest.types}
+    pieces, split, spellings = store.pieces.name, store.split.name, store.spellings.name
+    if not all(map(catalog.has, (pieces, split, spellings, *dictionaries.values()))):
+        raise damaged
+    if engine.row(sql("SELECT count(*) FROM $pieces", pieces=catalog[pieces])) != (manifest.piece_count,):
+        raise damaged
+    tables = {column: catalog[table] for column, table in dictionaries.items()}
+    return manifest, OldStore(catalog[pieces], catalog[split], catalog[spellings], tables)
 
 
-def _why_all(arrival: Arrival, roles: Roles) -> str | None:
-    """Why nothing that was stored could be used. A first `load` reads everything anyway."""
-    if roles.keeps_all and not arrival.stored:
+def _why_all_read(delta: Delta, roles: Roles) -> str | None:
+    """Give the user the reason why no stored line could be used. A first `load` needs none."""
+    if roles.is_for_load and not delta.old:
         return None
-    if not arrival.why_all and arrival.plan.removed and len(arrival.plan.memo.parts) < 2 and not roles.date:
+    if not delta.why_all_read and delta.plan.removed and len(delta.plan.manifest.parts) < 2 and not roles.date:
         return "it has changed, and has no --date by which to tell where"
-    return arrival.why_all
+    return delta.why_all_read
 
 
-def _check_some_are_left(plan: Plan, source: Source) -> None:
-    held = plan.memo.totals()
-    if held.lines == held.returned:
+def _check_some_are_in_baskets(manifest: Manifest, source: Source) -> None:
+    stored = manifest.stored
+    lines, returned = count_lines(stored), sum(each.returned for each in stored)
+    if lines == returned:
         raise returns.only_returns(source)
-    items.check_keys(*held)
+    items.check_some_have_keys(lines, returned, sum(each.keyless for each in stored))
 
 
-def _outcome(engine: DuckDB, arrival: Arrival, lines: Pieces, source: Source, *, is_all_read: bool) -> Outcome:
-    plan, parts, hidden = arrival.plan, len(arrival.plan.memo.parts), sum(arrival.plan.memo.hidden.values())
-    held, (new, removed) = plan.memo.totals(), (sum(it.lines for it in each) for each in (plan.added, plan.removed))
-    query = sql("SELECT coalesce(sum(lines), 0) FROM $spellings WHERE item IS NULL", spellings=lines.spellings)
-    noun = "day" if source.postgres else "file" if source.is_elsewhere else "part"
-    read = f"Read {len(arrival.read):,} of {counted(parts, noun)}. " if parts > 1 else ""
-    said = f"{read}Added {counted(new, 'line')}, reused {held.lines - new:,} and removed {removed:,}."
+def _outcome(engine: DuckDB, delta: Delta, pieces: Pieces, source: Source, *, is_all_read: bool) -> Outcome:
+    """Make the run's record of the source's rows, with a remark on how many were read, added and removed."""
+    plan, manifest = delta.plan, delta.plan.manifest
+    stored, returns_left_out = manifest.stored, sum(manifest.returns_left_out.values())
+    added, removed = count_lines(plan.added), count_lines(plan.removed)
+    remark = f"Added {counted(added, 'line')}, reused {count_lines(stored) - added:,} and removed {removed:,}."
+    if len(manifest.parts) > 1:
+        noun = "day" if source.postgres else "file" if source.is_elsewhere else "part"
+        remark = f"Read {len(delta.parts_read):,} of {counted(len(manifest.parts), noun)}. {remark}"
+    query = sql("SELECT coalesce(sum(lines), 0) FROM $spellings WHERE item IS NULL", spellings=pieces.spellings)
     return Outcome(
-        rows_read=sum(plan.period.rows.values()) + hidden,
-        rows_skipped=held.keyless,
+        rows_read=sum(plan.period.rows_by_day.values()) + returns_left_out,
+        rows_skipped=sum(each.keyless for each in stored),
         rows_without_item=engine.row(query)[0],
-        rows_returned=held.returned + hidden,
-        rows_reused=0 if is_all_read else plan.reused,
+        rows_returned=sum(each.returned for each in stored) + returns_left_out,
+        rows_reused=0 if is_all_read else plan.reused_rows,
         last_day=plan.period.latest,
-        remarks=[*plan.period.remarks(), said],
+        remarks=[*plan.period.remarks(), remark],
     )
 
 
-def _stage(workspace: Workspace, schema: str, store: Store, arrival: Arrival, update: Update) -> None:
-    lines, new = update.pieces, pieces.encoded(arrival.stored, arrival.added, update.dictionaries)
-    count = arrival.added.pieces.rows if arrival.added else 0
-    if arrival.stored:
-        query = "SELECT count(*) FROM $pieces WHERE NOT $gone"
-        count += workspace.engine.row(
-            sql(query, pieces=arrival.stored["pieces"], gone=pieces.gone(update.plan.removed))
-        )[0]
-    noted = sql("SELECT $text AS memo", text=replace(update.plan.memo, pieces=count).as_json())
-    workspace.stage(schema, store.memo, noted, is_shown=False)
-    workspace.stage(schema, store.split, sql("FROM $split", split=lines.split))
-    workspace.stage(schema, store.spellings, sql("FROM $spellings WHERE lines > 0", spellings=lines.spellings))
-    if arrival.stored:
-        workspace.stage_patch(schema, store.pieces, new, pieces.gone(update.plan.removed))
+def _stage(workspace: Workspace, schema: str, store: Store, delta: Delta, update: StoreUpdate) -> None:
+    """Stage the store's tables. The pieces are patched in place, and the small tables are replaced."""
+    new_pieces, piece_count = encode_new_pieces(delta, update.dictionaries), delta.new.table.rows if delta.new else 0
+    if delta.old:
+        query = sql("SELECT count(*) FROM $old WHERE NOT $gone", old=delta.old.pieces, gone=delta.is_removed)
+        piece_count += workspace.engine.row(query)[0]
+        workspace.stage_patch(schema, store.pieces, new_pieces, delta.is_removed)
     else:
-        workspace.stage(schema, store.pieces, new)
-    for column, table in update.dictionaries.items():
-        workspace.stage(schema, getattr(store, pieces.CODED[column]), sql("FROM $table", table=table))
+        workspace.stage(schema, store.pieces, new_pieces)
+    manifest = replace(update.manifest, piece_count=piece_count)
+    workspace.stage(schema, store.memo, sql("SELECT $json AS memo", json=manifest.to_json()), is_shown=False)
+    workspace.stage(schema, store.split, sql("FROM $split", split=update.pieces.split))
+    workspace.stage(schema, store.spellings, sql("FROM $all WHERE lines > 0", all=update.pieces.spellings))
+    for column, dictionary in update.dictionaries.items():
+        workspace.stage(schema, store.dictionaries[column], sql("FROM $dictionary", dictionary=dictionary))

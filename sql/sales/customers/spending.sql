@@ -5,6 +5,6 @@ SELECT
     max(day) FILTER (is_purchase) AS last_day,
     count(*) FILTER (is_purchase) AS frequency,
     sum(amount) AS monetary
-FROM $baskets AS baskets
+FROM $visits AS visits
 WHERE customer IS NOT NULL AND basket_key IS NOT NULL AND day IS NOT NULL
-GROUP BY baskets.customer
+GROUP BY visits.customer

@@ -5,8 +5,8 @@ WITH summed AS (
     WHERE customer IS NOT NULL AND basket_key IS NOT NULL AND day IS NOT NULL
     GROUP BY customer, category
 )
-SELECT CAST(customer AS VARCHAR) AS customer, $text AS category, sum(amount) AS amount
+SELECT CAST(customer AS VARCHAR) AS customer, $category AS category, sum(amount) AS amount
 FROM summed
-WHERE $text IS NOT NULL
-GROUP BY summed.customer, $text
+WHERE $category IS NOT NULL
+GROUP BY summed.customer, $category
 HAVING sum(amount) > 0

@@ -2,7 +2,7 @@
 WITH labelled AS (
     SELECT group_key, item, tidy_label AS label, sum(lines) AS labelled_lines
     FROM $spellings
-    WHERE item IS NOT NULL AND lines >= $fewest
+    WHERE item IS NOT NULL AND lines >= $min_lines
     GROUP BY group_key, item, tidy_label
 ),
 ranked AS (

@@ -20,4 +20,4 @@ SELECT
     keyless,
     returned
 FROM counted
-$dictionary
+$dictionary_join

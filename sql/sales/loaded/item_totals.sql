@@ -1,4 +1,4 @@
--- One row per item that some line has, with its terms added up.
+-- One row per item that some line has, with the sum of its baskets and money, and its first and last days, over several queries.
 SELECT
     item,
     CAST(coalesce(sum(baskets), 0) AS BIGINT) AS baskets,

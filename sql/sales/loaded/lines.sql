@@ -1,9 +1,10 @@
 -- One row per loaded line. It is also the stored view sales_lines, so it keeps to SQL that DuckDB 1.0 knows.
-SELECT $columns
+SELECT $outer_columns
 FROM (
-    SELECT $of_pieces
+    SELECT $inner_columns
     FROM $pieces AS pieces
-    $piece_facts
-    WHERE $among
+    $customer_join
+    $store_join
+    WHERE $condition
 ) AS lines
-$item_facts
+$item_join

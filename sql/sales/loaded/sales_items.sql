@@ -1,19 +1,19 @@
 -- One row per item, with the label and the category that most of its lines have.
-WITH spelt AS (
+WITH counted AS (
     SELECT
-        facts.item,
+        dimension.item,
         label,
         category,
-        sum(lines) OVER (PARTITION BY facts.item, label) AS label_lines,
-        sum(lines) OVER (PARTITION BY facts.item, category) AS category_lines
-    FROM $facts AS facts JOIN $spellings ON spelling = code
+        sum(lines) OVER (PARTITION BY dimension.item, label) AS label_lines,
+        sum(lines) OVER (PARTITION BY dimension.item, category) AS category_lines
+    FROM $dimension AS dimension JOIN $spellings ON spelling = code
 ),
-named AS (
+commonest AS (
     SELECT
         item,
         arg_min(label, (-label_lines, label)) AS label,
         arg_min(category, (-category_lines, category)) AS category
-    FROM spelt
+    FROM counted
     GROUP BY item
 )
 SELECT
@@ -25,5 +25,5 @@ SELECT
     first_day,
     last_day,
     regexp_full_match(lower(coalesce(label, item)), $fee) AS is_fee
-FROM $totals JOIN named USING (item)
+FROM $totals JOIN commonest USING (item)
 ORDER BY item

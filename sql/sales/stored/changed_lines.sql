@@ -1,12 +1,12 @@
--- One row per item of a basket that changed: once as it was, under a negative number, and once as it is.
+-- One row per item of a touched basket: once as the basket was, with a sign of -1, and once as it is, with 1.
 -- The item 0 stands for all lines that have none.
-WITH sides AS (
-    SELECT basket_key, spelling, amount, unnest(list_filter([-was::INTEGER, is_now::INTEGER], lambda x: x <> 0)) AS sign
-    FROM ($lines)
+WITH signed AS (
+    SELECT basket_key, spelling, amount, unnest(list_filter([-was_stored::INTEGER, is_stored::INTEGER], lambda x: x <> 0)) AS sign
+    FROM $lines
 ),
 summed AS (
     SELECT basket_key, sign, coalesce(item_id, 0) AS item_id, coalesce(sum(amount), 0) AS amount
-    FROM sides LEFT JOIN $codes USING (spelling)
+    FROM signed LEFT JOIN $codes USING (spelling)
     GROUP BY ALL
 ),
 baskets AS (

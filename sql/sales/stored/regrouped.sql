@@ -1,10 +1,10 @@
--- One row, if a stored spelling stands for other items now than it did.
-WITH were AS (
+-- One row, if a stored spelling stands for other items now than it did, as when the hierarchy has moved its item.
+WITH old_items AS (
     SELECT spelling, item_id
-    FROM (SELECT spelling, unnest(item_ids) AS old_id FROM $known) LEFT JOIN $renumbering USING (old_id)
+    FROM (SELECT spelling, unnest(item_ids) AS old_id FROM $old_codes) LEFT JOIN $renumbering USING (old_id)
 ),
-are AS (
-    SELECT spelling, item_id FROM $codes SEMI JOIN $known USING (spelling)
+new_items AS (
+    SELECT spelling, item_id FROM $codes SEMI JOIN $old_codes USING (spelling)
 )
-(SELECT * FROM were EXCEPT SELECT * FROM are) UNION ALL (SELECT * FROM are EXCEPT SELECT * FROM were)
+(SELECT * FROM old_items EXCEPT SELECT * FROM new_items) UNION ALL (SELECT * FROM new_items EXCEPT SELECT * FROM old_items)
 LIMIT 1

@@ -1,4 +1,4 @@
--- One row, if any of these functions is an aggregate, or a macro of the user's own.
+-- One row, if any of these functions may look at other rows: an aggregate, the user's own, or a macro with a query.
 SELECT function_name
 FROM duckdb_functions()
 WHERE lower(function_name) IN ($names)

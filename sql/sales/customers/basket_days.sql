@@ -1,4 +1,4 @@
--- One row per basket and kind of line, with its day, its store and its customer. One that has several has a row for each.
+-- One row per basket, or several if its lines differ in their customer, store or day, or in being purchases or returns.
 -- Decimals add up exactly, so a basket that was refunded in full is 0.
 SELECT
     basket_key,

@@ -1,4 +1,4 @@
--- One row per part and day, with a checksum that does not depend on the order of its lines.
+-- One row per partition, with a checksum that does not depend on the order of its lines.
 -- A hash of several values is weakly mixed, so it is hashed again before it is summed.
 SELECT
     $part AS part,

@@ -1,0 +1,62 @@
+"""Finds how the extra columns of text are written, so that `sales_lines` can show numbers as numbers.
+
+A style is a way of writing a cell, such as "whole", "comma" or "text", as `sources/values/numbers.py` names them.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from pipeline.engines.duck import DuckDB
+from pipeline.sales.loaded.description import ExtraColumn, Grain, LoadDescription
+from pipeline.sources.values import numbers
+from pipeline.statements import Sql, name, sql
+
+# Listed among a column's styles if some number has to be cleaned first, as of a currency sign.
+_ADORNED = "adorned"
+# Matches a cell that can only be words.
+_WORDS = "[A-Za-z]{9}|[A-Za-z]{3} [A-Za-z]"
+
+
+def find_styles(
+    engine: DuckDB,
+    extras: Sequence[ExtraColumn],
+    dimensions: Mapping[Grain, Sql],
+    pieces: Sql,
+    small_change: Sql | None,
+    previous: LoadDescription | None,
+) -> dict[str, list[str]]:
+    """Find the styles of each extra column of text.
+
+    After a small change, only the touched pieces are looked at, and their styles are added to the previous load's.
+    """
+    styles = {}
+    for extra in extras:
+        if not extra.is_text:
+            continue
+        column, known = name(extra.stored_as), list[str]()
+        if extra.grain == "line":
+            if previous and small_change:
+                known += previous.styles.get(extra.name, ())
+            cells = sql(
+                "SELECT unnest($column) AS cell FROM $rows", column=column, rows=small_change if known else pieces
+            )
+        else:
+            cells = sql("SELECT $column AS cell FROM $dimension", column=column, dimension=dimensions[extra.grain])
+        styles[extra.name] = sorted({*known, *_styles_of(engine, cells)})
+    return styles
+
+
+def as_number(column: str, styles: Sequence[str], decimal: str | None) -> Sql | None:
+    """Give SQL that reads a column of these styles as numbers, or None if it may hold anything else."""
+    without_examples = {style: "" for style in styles if style != _ADORNED}
+    return numbers.beyond_doubt(numbers.Spelling(column, without_examples, _ADORNED in styles), decimal)
+
+
+def _styles_of(engine: DuckDB, cells: Sql) -> list[str]:
+    distinct = engine.create("cells", sql("SELECT DISTINCT cell FROM ($cells)", cells=cells))
+    # Most columns are plain words, which is far quicker to see than how numbers are written.
+    if engine.rows(
+        sql("SELECT 1 FROM $cells WHERE regexp_matches(cell, $words) LIMIT 1", cells=distinct, words=_WORDS)
+    ):
+        return ["text"]
+    notation = numbers.spelling(engine, distinct, "cell")
+    return [*notation.styles, _ADORNED] if notation.is_adorned else list(notation.styles)
