@@ -68,8 +68,8 @@ def part(struct: Sql, at: int) -> Sql:
     return sql("$struct.$field", struct=struct, field=name(f"part{at}"))
 
 
-def key_as_text(key: Sql, columns: int, *, has_extra_parts: bool = False) -> Sql:
-    """Write a key of so many columns as text, with | between them. Any extra parts of its struct are left out."""
-    if columns < 2 and not has_extra_parts:
+def key_as_text(key: Sql, columns: int, *, has_extra_fields: bool = False) -> Sql:
+    """Write a key of so many columns as text, with | between them. Any extra fields of its struct are left out."""
+    if columns < 2 and not has_extra_fields:
         return cast(key, "VARCHAR")
     return sql("concat_ws('|', $texts)", texts=[cast(part(key, at), "VARCHAR") for at in range(columns)])

@@ -45,16 +45,16 @@ class LineExpressions:
             tests.append(sql("coalesce($amount >= 0, true)", amount=amounts.source_amount(self.table)))
         return all_of(tests)
 
-    def basket_key(self, *extra_parts: Sql) -> Sql:
-        """Give a line's basket key, which is null if any of its columns is missing. `extra_parts` may be missing."""
+    def basket_key(self, *extra_fields: Sql) -> Sql:
+        """Give a line's basket key, which is null if any of its columns is missing. `extra_fields` may be missing."""
         # In a column of groups or stores, NA is a country and no missing value.
         places = [self.table.find(each) for each in (*self.roles.by, self.roles.store) if each]
         columns = map(self.table.find, self.roles.basket)
         parts = [keys.tidy_key(self.table, each, () if each in places else self._null_words) for each in columns]
-        if len(parts) + len(extra_parts) < 2:
+        if len(parts) + len(extra_fields) < 2:
             return parts[0] if parts else sql("row_number() OVER ()")
         is_whole = all_of(sql("$part IS NOT NULL", part=each) for each in parts)
-        return sql("CASE WHEN $is_whole THEN $key END", is_whole=is_whole, key=keys.struct([*parts, *extra_parts]))
+        return sql("CASE WHEN $is_whole THEN $key END", is_whole=is_whole, key=keys.struct([*parts, *extra_fields]))
 
     def basket_attributes(self) -> dict[str, Sql]:
         """Give those of `customer`, `day` and `store` that the sales have. A basket should have one value of each."""
@@ -99,11 +99,11 @@ def check_baskets(engine: Engine, line: LineExpressions, period: Period | None, 
     is_checked = all_of([line.is_purchase, period.condition]) if period and period.window else line.is_purchase
     groups = [keys.tidy_group(table, each) for each in roles.by]
 
-    def baskets_by(*extra_parts: Sql) -> basket_checks.Baskets:
+    def baskets_by(*extra_fields: Sql) -> basket_checks.Baskets:
         # Lines are left out by a null key, since DuckDB groups twice as fast where no WHERE has thinned them.
-        key = sql("CASE WHEN $is_checked THEN $key END", is_checked=is_checked, key=line.basket_key(*extra_parts))
+        key = sql("CASE WHEN $is_checked THEN $key END", is_checked=is_checked, key=line.basket_key(*extra_fields))
         rows = table.select({"basket_key": key, **picks})
-        key_text = keys.key_as_text(name("basket_key"), len(roles.basket), has_extra_parts=bool(extra_parts))
+        key_text = keys.key_as_text(name("basket_key"), len(roles.basket), has_extra_fields=bool(extra_fields))
         return basket_checks.Baskets(
             rows, key_text, roles.basket, roles.date, roles.customer, roles.store, roles.amount, table.every
         )

@@ -1,6 +1,6 @@
-"""The sales that `load` stores, as a star schema: a store's pieces are the facts, with a dimension table for each code.
+"""The sales that `load` stores, as a star schema: a line store's pieces are the facts, and its codes have dimensions.
 
-`storing.py` is the command: it updates the store, and has `dimensions.py`, `item_totals.py` and `description.py`
+`storing.py` is the command: it updates the line store, and has `dimensions.py`, `item_totals.py` and `description.py`
 describe it. `repeating.py` lets the next load run with no options.
 
 For a command that names no source, `options.py` fills in its roles, and `reading.py` gives it the lines. `columns.py`

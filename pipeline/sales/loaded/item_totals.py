@@ -19,15 +19,15 @@ _FEE = (
 
 def total_items(engine: DuckDB, update: StoreUpdate, blocks: Blocks) -> WorkingTable:
     """Create (item, baskets, amount, first_day, last_day), by adding up queries that each give some of those."""
-    pieces, touched, columns = update.pieces, update.small_change, update.manifest.types
+    spellings, touched, columns = update.pieces.spellings, update.small_change, update.manifest.types
     is_sold = sql("NOT is_return" if "is_return" in columns else "true")
-    all_pieces = sql("(SELECT *, 1 AS change, true AS is_stored FROM $pieces)", pieces=pieces.table)
+    all_pieces = sql("(SELECT *, 1 AS change, true AS is_stored FROM $pieces)", pieces=update.pieces.table)
 
     def amounts_and_days(rows: Sql, *, with_amounts: bool = True) -> Sql:
         return load(
             "sales/loaded/item_amounts_and_days",
             pieces=rows,
-            spellings=pieces.spellings,
+            spellings=spellings,
             amount=sql("unnest(amounts)" if with_amounts and "amount" in columns else "NULL"),
             day=name("day") if "day" in columns else cast(None, "DATE"),
             is_sold=is_sold,
@@ -35,8 +35,12 @@ def total_items(engine: DuckDB, update: StoreUpdate, blocks: Blocks) -> WorkingT
 
     if touched and update.catalog.has(LOAD.item_totals.name):
         old = update.catalog[LOAD.item_totals.name]
-        baskets = load("sales/loaded/item_basket_changes", touched=touched, spellings=pieces.spellings, is_sold=is_sold)
-        terms = [amounts_and_days(touched), baskets]
+        basket_changes = """SELECT item,
+                count(DISTINCT basket_key) FILTER (is_stored)
+                - count(DISTINCT basket_key) FILTER (was_stored) AS baskets
+            FROM (SELECT basket_key, was_stored, is_stored, unnest(spellings) AS spelling FROM $touched WHERE $is_sold)
+            JOIN $spellings USING (spelling) GROUP BY item"""
+        terms = [amounts_and_days(touched), sql(basket_changes, touched=touched, spellings=spellings, is_sold=is_sold)]
         if update.plan.removed:  # A first or last day may have gone, which only a look at all the lines can tell.
             terms.append(amounts_and_days(all_pieces, with_amounts=False))
             terms.append(sql("SELECT item, baskets, amount FROM $old", old=old))
@@ -45,7 +49,7 @@ def total_items(engine: DuckDB, update: StoreUpdate, blocks: Blocks) -> WorkingT
     else:
         terms = [amounts_and_days(all_pieces), _count_baskets(engine, update, is_sold, blocks)]
     union = joined(" UNION ALL BY NAME ", (sql("(\n$term\n)", term=each) for each in terms))
-    return engine.create("item_totals", load("sales/loaded/item_totals", terms=union, spellings=pieces.spellings))
+    return engine.create("item_totals", load("sales/loaded/item_totals", terms=union, spellings=spellings))
 
 
 def sales_items(update: StoreUpdate, item_totals: WorkingTable, item_dimension: WorkingTable) -> Sql:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pipeline.errors import InputError
 from pipeline.options.fields import ABSENT, Names, flag
-from pipeline.options.sales import BasketOptions, DatedOptions, MiningOptions, SalesOptions
+from pipeline.options.sales import ROLES, BasketOptions, DatedOptions, MiningOptions, SalesOptions
 from pipeline.progress import Progress
 from pipeline.sales.loaded import columns
 from pipeline.sales.loaded.description import LoadDescription
@@ -27,7 +27,8 @@ def fill_from_load(
 
     `category_options` are the command's further options that name a column of categories, such as `mix`, by name.
     """
-    column_options = {**_role_options(options), **category_options}
+    column_options: dict[str, Names] = {role: getattr(options, role) for role in ROLES}
+    column_options |= category_options
     _check_columns(options, column_options, sales)
     changes = _source_columns(column_options, sales) | _inherited_settings(options, sales)
     if options.label is None and [changes.get("item")] != sales.roles.get("item"):
@@ -38,20 +39,6 @@ def fill_from_load(
     if isinstance(filled, DatedOptions) and filled.date:
         _check_days(filled, sales, progress)
     return filled
-
-
-def _role_options(options: SalesOptions) -> dict[str, Names]:
-    return {
-        "basket": options.basket,
-        "item": options.item,
-        "label": options.label,
-        "category": options.category,
-        "customer": options.customer,
-        "date": options.date,
-        "store": options.store,
-        "quantity": options.quantity,
-        "amount": options.amount,
-    }
 
 
 def _source_columns(column_options: Mapping[str, Names], sales: LoadDescription) -> dict[str, Any]:

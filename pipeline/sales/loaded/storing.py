@@ -28,7 +28,7 @@ from pipeline.text import counted
 
 
 def store_sales(request: Request, options: LoadingOptions, blocks: Blocks) -> Outcome:
-    """Stage the store, its dimensions and its description, with `sales_items` and the view `sales_lines`."""
+    """Stage the line store, its dimensions and its description, with `sales_items` and the view `sales_lines`."""
     workspace, engine, schema = request.workspace, request.engine.local, request.analysis
     roles = replace(request.roles, is_for_load=True, keep=names(options.keep))
     plan = plan_dimensions(workspace, request.source, roles, finds_category=options.category is None)

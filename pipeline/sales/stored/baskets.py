@@ -1,4 +1,4 @@
-"""Gives a store to `--incremental` mining: its baskets, and which of them have changed since the last run."""
+"""Gives a line store to `--incremental` mining: its baskets, and which of them have changed since the last run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ class BasketChanges:
 
 @dataclass(frozen=True)
 class StoredBaskets:
-    """The baskets of an updated store, with ways to read only its newer partitions."""
+    """The baskets of an updated line store, with ways to read only its newer partitions."""
 
     baskets: Baskets
     update: StoreUpdate
@@ -67,7 +67,7 @@ class StoredBaskets:
 def of_update(
     engine: DuckDB, update: StoreUpdate, numbers: Numbers, roles: Roles, hierarchy: WorkingTable | None, blocks: Blocks
 ) -> StoredBaskets:
-    """Number the items of an updated store, and describe its baskets and their changes."""
+    """Number the items of an updated line store, and describe its baskets and their changes."""
     pieces, keys = update.pieces, Keys(update.manifest.keys, update.manifest.by)
     # An item that has just lost its last line needs a number too, so that its old counts can be subtracted.
     numbering = items.number_items(engine, pieces.spellings, roles.exclude, hierarchy, min_lines=0)

@@ -25,7 +25,7 @@ _FIELD_NAMES = {"nulls": "--null", "category": "the column of categories"}
 
 
 def current_settings(engine: DuckDB, source: Source, roles: Roles) -> dict[str, Any]:
-    """Give all that decides what a row means, by what a message calls it. If any changes, the store is rebuilt.
+    """Give all that decides what a row means, by what a message calls it. If any changes, the line store is rebuilt.
 
     Every declared field of the dialect, the notation and the roles counts, so that a new one cannot be forgotten.
     """

@@ -1,4 +1,4 @@
-"""The manifest of a store, and the plan of which partitions a run adds and removes. Nothing here runs SQL."""
+"""The manifest of a line store, and the plan of which partitions a run adds and removes. Nothing here runs SQL."""
 
 import json
 from collections import Counter, defaultdict
@@ -35,7 +35,7 @@ def count_lines(partitions: Iterable[Partition]) -> int:
 
 @dataclass(frozen=True)
 class Manifest:
-    """What a run records about its source and its store."""
+    """What a run records about its source and its line store."""
 
     # The options, and all else that decides what a row means. Every release's manifest has this key.
     settings: dict[str, Any]
@@ -76,7 +76,7 @@ class Manifest:
 
     @property
     def stored(self) -> list[Partition]:
-        """The partitions that are in the window, and so in the store."""
+        """The partitions that are in the window, and so in the line store."""
         return [each for each in self.partitions if each.id]
 
     def parts_to_read(self, stamps: Mapping[str, str], extracts: Set[str]) -> set[str]:
@@ -100,7 +100,7 @@ class PartitionPlan:
 
 
 def plan_partitions(old: Manifest, unread: Set[str], read: Sequence[Partition], window: Window) -> PartitionPlan:
-    """Plan the new store, from the old partitions of the `unread` extracts and the partitions that were just `read`.
+    """Plan the new line store, from the old partitions of the `unread` extracts and those that were just `read`.
 
     A partition that was read again stays as it is stored if its lines are the same, even if its file was renamed.
     """

@@ -1,4 +1,4 @@
-"""Works out what a store becomes when a delta is applied to it. Nothing is written here."""
+"""Works out what a line store becomes when a delta is applied to it. Nothing is written here."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class OldStore:
 
 @dataclass(frozen=True)
 class Delta:
-    """What a run adds to the store and removes from it, and what it had to read to find that out."""
+    """What a run adds to the line store and removes from it, and what it had to read to find that out."""
 
     plan: PartitionPlan
     # None on a first run, or if the stored lines are of no more use.
@@ -66,12 +66,12 @@ class Pieces:
     split: WorkingTable
     # The spellings that have just lost their last line are still here, with `lines` 0.
     spellings: WorkingTable
-    # The touched pieces, with `was_stored`, `is_stored`, and their difference as `change`. None with no old store.
+    # The touched pieces, with `was_stored`, `is_stored`, and their difference as `change`. None on a first run.
     touched: WorkingTable | None = None
 
 
 def apply_delta(engine: DuckDB, delta: Delta) -> Pieces:
-    """Work out the new store's pieces, split baskets and spellings. Of the old pieces, only the touched are read."""
+    """Work out the resulting pieces, split baskets and spellings. Of the old pieces, only the touched are read."""
     old, new = delta.old, delta.new
     if not old:
         assert new

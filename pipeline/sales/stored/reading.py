@@ -39,7 +39,7 @@ class DeltaReader:
     source: Source
     roles: Roles
     blocks: Blocks
-    # What the last run left. If nothing of it can be used, the manifest is empty and there is no store.
+    # What the last run left. If nothing of it can be used, the manifest is empty and there is no line store.
     manifest: Manifest
     old: OldStore | None
 

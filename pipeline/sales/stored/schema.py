@@ -6,7 +6,7 @@ from pipeline.results.schema import Table
 
 
 class Store(NamedTuple):
-    """The tables of one store. Each is named after its field, and must keep that name to replace what 0.3.0 stored."""
+    """The tables of a line store. Each is named after its field, and keeps that name so as to replace 0.3.0's."""
 
     # One row, with the `Manifest` as JSON.
     memo: Table

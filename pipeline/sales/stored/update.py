@@ -1,4 +1,4 @@
-"""Brings a store up to date with its source, and stages the tables that the next run needs."""
+"""Brings a line store up to date with its source, and stages the tables that the next run needs."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -27,7 +27,7 @@ from pipeline.text import counted
 
 @dataclass(frozen=True)
 class StoreUpdate:
-    """The store as it will be once the run is published, and how it has changed."""
+    """The line store as it will be once the run is published, and how it has changed."""
 
     plan: PartitionPlan
     pieces: Pieces
@@ -46,7 +46,7 @@ class StoreUpdate:
 
 @contextmanager
 def updated(workspace: Workspace, store: Store, source: Source, roles: Roles, blocks: Blocks) -> Iterator[StoreUpdate]:
-    """Update a store from its source. Its tables can be read until the block ends, and the changes are then staged."""
+    """Update a line store from its source. It can be read until the block ends, and the changes are then staged."""
     engine, subject = workspace.engine, "load" if roles.is_for_load else "--incremental"
     with workspace.reading(source.schema) as catalog:
         settings = current_settings(engine, source, roles)
@@ -140,7 +140,7 @@ def _outcome(engine: DuckDB, delta: Delta, pieces: Pieces, source: Source, *, is
 
 
 def _stage(workspace: Workspace, schema: str, store: Store, delta: Delta, update: StoreUpdate) -> None:
-    """Stage the store's tables. The pieces are patched in place, and the small tables are replaced."""
+    """Stage the line store's tables. The pieces are patched in place, and the small tables are replaced."""
     new_pieces, piece_count = encode_new_pieces(delta, update.dictionaries), delta.new.table.rows if delta.new else 0
     if delta.old:
         query = sql("SELECT count(*) FROM $old WHERE NOT $gone", old=delta.old.pieces, gone=delta.is_removed)
