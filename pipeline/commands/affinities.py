@@ -30,6 +30,7 @@ class AffinitiesOptions(MiningOptions):
     command: ClassVar[str] = "affinities"
     topic: ClassVar[str] = "What sells together"
     example: ClassVar[str] = 'sales.csv --basket basket --item product --amount "quantity * price"'
+    long_layout_only: ClassVar[tuple[str, ...]] = ("across", "within", *MiningOptions.long_layout_only)
 
     min_count: int = option(DEFAULT_COUNT, whole(1), "The fewest baskets that a pair must meet in, or be expected to.")
     across: str | None = option(None, COLUMN, "Keep the pairs whose items differ in this column, such as a category.")

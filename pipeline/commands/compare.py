@@ -31,6 +31,10 @@ class CompareOptions(Options):
     )
     max_changes: int = option(20_000_000, whole(1, 10**9), "Refuse a comparison of more rows than this.")
 
+    @property
+    def named_tables(self) -> list[tuple[str, str]]:
+        return [(self.against, RULES.name)] if self.against else []
+
     def check_together(self) -> None:
         if (self.against or "").lower() == self.name.lower():
             raise InputError(f"--against {self.against} is the analysis itself. Name the other with --name.")

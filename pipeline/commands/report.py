@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.options.common import Options
-from pipeline.options.fields import FILE, option
+from pipeline.options.fields import OUTPUT_FILE, option
 from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
@@ -28,7 +28,7 @@ class ReportOptions(Options):
     topic: ClassVar[str] = "Using the results"
     example: ClassVar[str] = "--output report.html"
 
-    output: str | os.PathLike[str] = option("report.html", FILE, "The file to write.")
+    output: str | os.PathLike[str] = option("report.html", OUTPUT_FILE, "The file to write.")
 
     def check_together(self) -> None:
         if Path(self.output).suffix.lower() not in (".html", ".htm"):

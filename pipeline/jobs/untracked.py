@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.commands import COMMANDS, tables_written
-from pipeline.commands.compare import CompareOptions
 from pipeline.commands.load import LoadOptions
 from pipeline.jobs import dependencies
 from pipeline.jobs.reading import Job
@@ -51,8 +50,6 @@ def _reasons(step: Options, db: Path, written: set[tuple[str, str]], macros: set
     bases = [table.name for table in COMMANDS[step.command].builds_on]
     if bases and written.isdisjoint((analysis, table) for table in bases):
         yield f"builds on the table {bases[0]}, which no earlier step writes"
-    if isinstance(step, CompareOptions) and step.against and (step.against.lower(), "rules") not in written:
-        yield "reads the table rules, which no earlier step writes"
     for schema, table in dependencies.input_tables(step):
         if written.isdisjoint([(schema, table)] if schema else [(analysis, table), ("main", table)]):
             yield f"reads the table {table}, which no earlier step writes"

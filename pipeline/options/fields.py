@@ -205,7 +205,6 @@ SQL = Kind("SQL", "SQL text", _text, refers_to=Resource.SQL)
 UNTRACKED_FILE = path("FILE", "a file name")
 INPUT_FILE = path("FILE", "a file name", Resource.INPUT)
 OUTPUT_FILE = path("FILE", "a file name", Resource.OUTPUT)
-FILE = OUTPUT_FILE
 # These may be frames, so they are checked only when they are read.
 TABLE = Kind("FILE", "a file or a frame", lambda value: value, refers_to=Resource.INPUT)
 SOURCE = Kind("SOURCE", "a source", lambda value: value, repeats=True, refers_to=Resource.INPUT)

@@ -165,6 +165,9 @@ class ItemOptions(SalesOptions):
 class BasketOptions(ItemOptions):
     """The options of a command that reads baskets in any layout."""
 
+    # The options that need one item to a row.
+    long_layout_only: ClassVar[tuple[str, ...]] = ("label", "amount", "customer", "category", "quantity", "returns")
+
     layout: str = option(
         "long",
         choice("long", "list", "onehot", "attributes"),
@@ -173,8 +176,8 @@ class BasketOptions(ItemOptions):
 
     def check_together(self) -> None:
         super().check_together()
-        for each in ("label", "amount", "customer", "across", "within", "category", "quantity", "returns"):
-            if getattr(self, each, None) and self.layout != "long":
+        for each in self.long_layout_only:
+            if getattr(self, each) and self.layout != "long":
                 raise InputError(f"--{each} needs one item to a row, which --layout {self.layout} does not have.")
         if self.lookup is not None and self.layout != "long" and not self.basket:
             raise InputError(f"--lookup with --layout {self.layout} needs --basket, the column that names a row.")
