@@ -1,4 +1,4 @@
-"""`evaluate`"""
+"""The command `evaluate`: its options, and the call that does its work."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ class EvaluateOptions(SuggestingOptions):
 
     def check_together(self) -> None:
         super().check_together()
+        # With no source, a customer that is not named may yet come from the loaded sales.
         if self.repeats and not self.customer and (self.has_source or self.customer is not None):
             raise InputError("--repeats is about what a customer buys again. Add --customer.")
 
@@ -43,12 +44,11 @@ def work(workspace: Workspace, options: EvaluateOptions) -> Outcome:
     from pipeline.recommending.evaluation import EvaluationPlan, evaluate
     from pipeline.sales.model import request_of
 
-    trial = EvaluationPlan(
-        options.holdout, options.top, options.repeats, PairCriteria(options.min_count, AffinitiesOptions.max_pairs)
-    )
+    pair_criteria = PairCriteria(options.min_count, AffinitiesOptions.max_pairs)
+    plan = EvaluationPlan(options.holdout, options.top, options.repeats, pair_criteria)
     request = request_of(workspace, workspace.engine, options).with_roles(category=None)
     # Money tells a customer's refunds from their purchases, and plays no part in suggestions for a basket.
-    return evaluate(request if options.customer else request.with_roles(amount=None), trial)
+    return evaluate(request if options.customer else request.with_roles(amount=None), plan)
 
 
 COMMAND = Command(EvaluateOptions, work, suggestions.evaluate, writes=(EVALUATION,))

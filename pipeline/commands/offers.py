@@ -1,4 +1,4 @@
-"""`offers`"""
+"""The command `offers`: its options, and the call that does its work."""
 
 from __future__ import annotations
 
@@ -26,11 +26,11 @@ class OffersOptions(SuggestingOptions):
 
 
 def work(workspace: Workspace, options: OffersOptions) -> Outcome:
-    from pipeline.recommending.offers import offers
+    from pipeline.recommending.offers import stage_offers
     from pipeline.sales.model import request_of
 
     request = request_of(workspace, workspace.engine, options).with_roles(category=None)
-    return offers(request, options.top, repeats=options.repeats)
+    return stage_offers(request, options.top, repeats=options.repeats)
 
 
 COMMAND = Command(OffersOptions, work, suggestions.offers, writes=(OFFERS,))

@@ -1,4 +1,4 @@
-"""`recommend`"""
+"""The command `recommend`: its options, and the choice between going by rules and by the weights of `affinities`."""
 
 from __future__ import annotations
 
@@ -10,14 +10,7 @@ from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.mining.schema import RULES
 from pipeline.options import fields
-from pipeline.options.fields import (
-    ITEM_LIST,
-    ITEMS,
-    Names,
-    choice,
-    option,
-    whole,
-)
+from pipeline.options.fields import ITEM_LIST, ITEMS, Names, choice, option, whole
 from pipeline.options.sales import BasketOptions
 from pipeline.recommending.schema import RECOMMENDATIONS, WEIGHTS
 from pipeline.reporting.terminal import suggestions
@@ -57,30 +50,36 @@ class RecommendOptions(BasketOptions):
 
 
 def _is_by_weights(workspace: Workspace, options: RecommendOptions) -> bool:
+    """Say whether to go by `affinities`: if `--using` says so, or else if it ran later than `rules`."""
     from pipeline.results.database import key
 
-    runs = workspace.versions()
-    rules, weights = (runs.get(key(options.name, each.name), (0,)) for each in (RULES, WEIGHTS))
-    return options.using == "affinities" if options.using else weights > rules
+    if options.using:
+        return options.using == "affinities"
+    versions = workspace.versions()
+    rules_version, weights_version = (versions.get(key(options.name, each.name), (0,)) for each in (RULES, WEIGHTS))
+    return weights_version > rules_version
 
 
 def mined_item(workspace: Workspace, options: RecommendOptions) -> str | None:
-    """The --item of the run that it goes by, if that run used the loaded sales."""
+    """Find the `--item` of the run that `recommend` goes by. It is None unless that run used the loaded sales."""
     last = workspace.last_run(options.name, "affinities" if _is_by_weights(workspace, options) else "rules")
     return json.loads(last.parameters).get("item") if last and last.load_id else None
 
 
 def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
-    from pipeline.recommending import by_rules, by_weights, recommender
     from pipeline.sales.model import request_of
 
-    is_by_weights = _is_by_weights(workspace, options)
+    # Only the weights need SciPy, which is slow to load.
+    if _is_by_weights(workspace, options):
+        from pipeline.recommending.by_weights import recommend_for_baskets, recommend_for_items
+    else:
+        from pipeline.recommending.by_rules import recommend_for_baskets, recommend_for_items
+
     if options.items:
-        for_one = recommender.for_one if is_by_weights else by_rules.for_one
-        return for_one(workspace, options.name, fields.names(options.items), options.top, fields.names(options.exclude))
-    for_baskets = by_weights.for_baskets if is_by_weights else by_rules.for_baskets
-    unused = {"label": (), "category": None, "amount": None}
-    return for_baskets(request_of(workspace, workspace.engine, options).with_roles(**unused), options.top)
+        items, excluded = fields.names(options.items), fields.names(options.exclude)
+        return recommend_for_items(workspace, options.name, items, options.top, excluded)
+    request = request_of(workspace, workspace.engine, options).with_roles(label=(), category=None, amount=None)
+    return recommend_for_baskets(request, options.top)
 
 
 COMMAND = Command(RecommendOptions, work, suggestions.recommend, writes=(RECOMMENDATIONS,), builds_on=(RULES, WEIGHTS))

@@ -1,126 +1,131 @@
-"""`recommend` after `rules`: for each basket, the items that it lacks and that the stored rules point to."""
+"""`recommend` after `rules`: the items that a basket lacks, ranked by the best stored rule that suggests each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.errors import InputError
-from pipeline.mining import output
+from pipeline.mining.output import groups_as, stored_bands
 from pipeline.mining.schema import group_columns
-from pipeline.recommending import groups
+from pipeline.recommending.groups import group_text
+from pipeline.recommending.new_baskets import check_one_basket, read_baskets
 from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Answer, Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sales.bands import Band, in_band
-from pipeline.sales.baskets import Baskets
-from pipeline.sales.items import notice_twins, unknown
+from pipeline.sales.bands import in_band
 from pipeline.sales.model import Request, one_basket
 from pipeline.statements import Hint, Sql, load, name, sql, where
-from pipeline.text import counted, listed
+from pipeline.text import counted
 from pipeline.values import as_text
 
 
 @dataclass(frozen=True)
-class _Rules:
-    """Copies of what is stored, so that the database need not stay open."""
+class _CopiedRules:
+    """Copies of what `rules` stored, so that the database can be closed."""
 
     # (group_text, rule_id, antecedent, consequent, confidence, lift)
     table: WorkingTable
-    # (item, item_group), with no rows unless they were mined with a hierarchy.
+    # (item, item_group), with no rows unless the rules were mined with a hierarchy.
     hierarchy: WorkingTable
     # (item, label)
     labels: WorkingTable
     by: Sequence[str]
-    bands: Sequence[Band]
 
 
-def for_baskets(request: Request, top: int) -> Outcome:
+def recommend_for_baskets(request: Request, top: int) -> Outcome:
+    """Stage `recommendations` for every basket of the source."""
     workspace = request.workspace
     with workspace.reading(request.analysis) as stored:
-        rules = _copied(workspace.engine, stored, output.stored_bands(workspace.engine, stored, "bands"))
-    query, outcome = _suggestions(request.with_roles(by=rules.by, bands=rules.bands), rules, top)
+        bands = stored_bands(workspace.engine, stored, "bands")
+        rules = _copy_rules(workspace.engine, stored)
+    query, outcome = _apply_rules(request.with_roles(by=rules.by, bands=bands), rules, top)
     with workspace.progress.step("recommend") as step:
         step.detail = counted(workspace.stage(request.analysis, RECOMMENDATIONS, query), "recommendation")
     return outcome
 
 
-def for_one(workspace: Workspace, analysis: str, items: Sequence[str], top: int, excluded: Sequence[str]) -> Outcome:
+def recommend_for_items(
+    workspace: Workspace, analysis: str, items: Sequence[str], top: int, excluded: Sequence[str]
+) -> Outcome:
+    """Answer `--items`, with each suggestion's rule in words, and store nothing."""
     engine = workspace.engine
     with workspace.reading(analysis) as stored:
-        bands = output.stored_bands(engine, stored, "bands")
+        bands = stored_bands(engine, stored, "bands")
         items = [in_band(item, bands) for item in items]
-        rules = _copied(engine, stored, bands, items)
-        check_known(engine, items, stored["items"], rules.by)
+        rules = _copy_rules(engine, stored, items)
+        check_one_basket(engine, items, stored["items"], rules.by)
     workspace.progress.quiet = True
-    query, outcome = _suggestions(one_basket(workspace, analysis, items).with_roles(exclude=excluded), rules, top)
-    suggested = engine.create("suggested", query)
+    query, outcome = _apply_rules(one_basket(workspace, analysis, items).with_roles(exclude=excluded), rules, top)
+    suggestions = engine.create("suggestions", query)
     with workspace.reading(analysis) as stored:
-        query = load("recommending/rules/explained", suggested=suggested, rules=stored["rules"])
+        template = "SELECT $suggestions.*, rule FROM $suggestions JOIN $rules USING (rule_id) ORDER BY rank"
+        query = sql(template, suggestions=suggestions, rules=stored["rules"])
         return replace(outcome, answer=Answer(RECOMMENDATIONS.name, list(engine.columns(query)), engine.rows(query)))
 
 
-def check_known(engine: DuckDB, items: Sequence[str], known: Sql, by: Sequence[str]) -> None:
-    """For the items of one basket."""
-    if by:
-        raise InputError(
-            f"This was mined --by {listed(by)}, so --items is not enough. Give a source with those columns."
-        )
-    notices = [f"The analysis knows no item {item!r}.{hint}" for item, hint in unknown(engine, items, known).items()]
-    if len(notices) == len(items):
-        raise InputError(f"--items: {notices[0]}")
-    for notice in notices:
-        engine.progress.notice(notice)
-
-
-def _copied(engine: DuckDB, stored: Catalog, bands: Sequence[Band], basket: Sequence[str] = ()) -> _Rules:
-    """For one basket, only the rules that could apply to it."""
-    types = engine.columns(sql("FROM $rules", rules=stored.require("rules", "rules")))
-    by, has_groups = group_columns(types), stored.has("item_groups")
-    group = groups.text([(name(each), types[each]) for each in by])
-    tidied = sql("[$item FOR written IN [$items]]", item=as_text(sql("written"), "VARCHAR"), items=basket)
-    applies = sql("list_has_all($items, antecedent)", items=tidied) if basket and not has_groups else None
-    query = load("recommending/rules/stored_rules", rules=stored["rules"], group=group, where=where(applies))
-    above = stored["item_groups"] if has_groups else sql("(SELECT '' AS item, '' AS item_group WHERE false)")
-    hierarchy = engine.create("hierarchy", sql("FROM $above", above=above))
+def _copy_rules(engine: DuckDB, stored: Catalog, basket: Sequence[str] = ()) -> _CopiedRules:
+    """Copy the stored rules. Given a basket's items, copy only those that could apply to it."""
+    rules = stored.require("rules", "rules")
+    by = group_columns(engine.columns(sql("FROM $rules", rules=rules)))
+    item_groups, applies = sql("(SELECT '' AS item, '' AS item_group WHERE false)"), None
+    if stored.has("item_groups"):
+        # An antecedent may then name a group above an item of the basket, so every rule could apply.
+        item_groups = stored["item_groups"]
+    elif basket:
+        tidied = as_text(sql("written"), "VARCHAR")
+        applies = sql("list_has_all([$tidied FOR written IN [$basket]], antecedent)", tidied=tidied, basket=basket)
+    query = sql(
+        "SELECT $group AS group_text, rule_id, antecedent, consequent, confidence, lift FROM $rules $where",
+        group=group_text(engine, rules, [name(each) for each in by]),
+        rules=rules,
+        where=where(applies),
+    )
     table = engine.create("stored_rules", query)
-    labels = engine.create("labels", load("recommending/rules/labels", items=stored["items"], rules=table))
-    return _Rules(table, hierarchy, labels, by, bands)
+    # An item has a label in each group. That of the group in which it sells most is taken.
+    query = sql(
+        "SELECT item, first(label ORDER BY count DESC, label) AS label FROM $items "
+        "WHERE label IS NOT NULL AND item IN (SELECT unnest(consequent) FROM $rules) GROUP BY item",
+        items=stored["items"],
+        rules=table,
+    )
+    hierarchy = engine.create("hierarchy", sql("FROM $item_groups", item_groups=item_groups))
+    return _CopiedRules(table, hierarchy, engine.create("labels", query), by)
 
 
-def _suggestions(request: Request, rules: _Rules, top: int) -> tuple[Sql, Outcome]:
-    """A query for the source's suggestions, and what was read."""
-    engine, baskets = request.engine.local, baskets_to_fill(request, rules.hierarchy)
-    keys = baskets.keys
-    tables = {
-        "stored_rules": rules.table,
-        "present_items": groups.present_items(engine, baskets.numbering.names, len(rules.by)),
-    }
-    antecedents = engine.create("antecedents", load("recommending/rules/antecedents", **tables))
+def _apply_rules(request: Request, rules: _CopiedRules, top: int) -> tuple[Sql, Outcome]:
+    """Read the baskets, and write the query for their recommendations. The outcome says what was read."""
+    engine = request.engine.local
+    baskets, new_items = read_baskets(request, rules.hierarchy)
+    query = load("recommending/rules/antecedents", rules=rules.table, new_items=new_items)
+    antecedents = engine.create("antecedents", query)
     if rules.table.rows and not antecedents.rows and baskets.outcome.baskets > 1:
         engine.progress.notice("These baskets have the items of no rule. Check that --item is as it was for `rules`.")
-    prefixes = engine.create("prefixes", load("recommending/rules/prefixes", antecedents=antecedents))
-    tables |= {"antecedents": antecedents, "prefixes": prefixes, "hierarchy": rules.hierarchy, "labels": rules.labels}
-    query = load("recommending/rules/offers", excluded=request.roles.exclude, **tables)
-    offers = engine.create("offers", query)
-    numbered = engine.spread(
-        engine.create("numbered_baskets", load("recommending/rules/numbered_baskets", baskets=baskets.table()))
+    prefix_tree = engine.create("prefix_tree", load("recommending/rules/prefix_tree", antecedents=antecedents))
+    query = load(
+        "recommending/rules/consequents",
+        rules=rules.table,
+        antecedents=antecedents,
+        prefix_tree=prefix_tree,
+        new_items=new_items,
+        labels=rules.labels,
+        hierarchy=rules.hierarchy,
+        excluded=request.roles.exclude,
     )
-    beside = output.groups_as(RECOMMENDATIONS.beside(keys.by), keys.group("basket_key"))
-    tables = {"numbered_baskets": numbered, "prefixes": prefixes, "offers": offers}
-    return (
-        load("recommending/rules/recommendations", top=top, groups=beside, basket=keys.basket, **tables).hinted(
-            Hint.JOINS_AS_WRITTEN
-        ),
-        baskets.outcome,
+    consequents = engine.create("consequents", query)
+    # A number is quicker to group by than a basket's key.
+    query = sql(
+        "SELECT CAST(row_number() OVER (ORDER BY basket_key) AS INTEGER) AS basket_number, basket_key, item_ids "
+        "FROM $baskets",
+        baskets=baskets.table(),
     )
-
-
-def baskets_to_fill(request: Request, hierarchy: Sql | None = None) -> Baskets:
-    """The baskets that get suggestions. An excluded item is never suggested, but still speaks for others."""
-    with request.with_roles(exclude=()).opened() as sales:
-        output.check_names(sales.lines.keys, RECOMMENDATIONS.columns.keys() - {"basket"})
-        baskets = sales.baskets(hierarchy)
-    notice_twins(request.engine, baskets.numbering.names)
-    return baskets
+    query = load(
+        "recommending/rules/recommendations",
+        baskets=engine.spread(engine.create("numbered_baskets", query)),
+        prefix_tree=prefix_tree,
+        consequents=consequents,
+        top=top,
+        groups=groups_as(RECOMMENDATIONS.beside(baskets.keys.by), baskets.keys.group("basket_key")),
+        basket=baskets.keys.basket,
+    )
+    return query.hinted(Hint.JOINS_AS_WRITTEN), baskets.outcome

@@ -1,72 +1,88 @@
-"""`recommend` after `affinities`: for each basket, the items that all its own point to."""
+"""`recommend` after `affinities`: the items that a basket lacks, ranked by the weights from all that it holds."""
 
 from collections.abc import Sequence
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.findings.schema import PAIRS, STORED_PAIR_ITEMS
-from pipeline.mining import output
-from pipeline.recommending import groups, scoring
-from pipeline.recommending.by_rules import baskets_to_fill
-from pipeline.recommending.schema import PAIR_BANDS, RECOMMENDATIONS, WEIGHTS
-from pipeline.recommending.scoring import Cases, Model
-from pipeline.results.catalog import Catalog
-from pipeline.results.runs import Outcome
+from pipeline.findings.schema import STORED_PAIR_ITEMS
+from pipeline.mining.output import groups_as, stored_bands
+from pipeline.recommending.batches import Recipients, suggest, with_names
+from pipeline.recommending.groups import group_text_of_key
+from pipeline.recommending.model import ItemModel, stored_model
+from pipeline.recommending.new_baskets import check_one_basket, read_baskets
+from pipeline.recommending.recommender import Recommender
+from pipeline.recommending.schema import PAIR_BANDS, RECOMMENDATIONS
+from pipeline.results.runs import Answer, Outcome
+from pipeline.results.workspace import Workspace
+from pipeline.sales.baskets import Baskets
 from pipeline.sales.model import Request
-from pipeline.statements import Hint, Sql, load, name, sql
+from pipeline.statements import Hint, load, sql
 from pipeline.text import counted
 
 
-def for_baskets(request: Request, top: int) -> Outcome:
+def recommend_for_baskets(request: Request, top: int) -> Outcome:
+    """Stage `recommendations` for every basket of the source."""
     workspace, engine = request.workspace, request.engine.local
     with workspace.reading(request.analysis) as stored:
-        model, by = copied(engine, stored, request.roles.exclude)
-        bands = output.stored_bands(engine, stored, PAIR_BANDS.name)
-    baskets = baskets_to_fill(request.with_roles(by=by, bands=bands))
-    gathered, keys, numbering, outcome = baskets.table(), baskets.keys, baskets.numbering, baskets.outcome
+        model, by = stored_model(engine, stored, request.roles.exclude)
+        bands = stored_bands(engine, stored, PAIR_BANDS.name)
+    baskets, new_items = read_baskets(request.with_roles(by=by, bands=bands))
+    table = baskets.table()
     with workspace.progress.step("recommend") as step:
-        group = groups.as_text(engine, gathered, keys.group("basket_key"), len(by))
-        query = load("recommending/scoring/basket_cases", baskets=gathered, items=model.items, group=group)
-        table, present = engine.create("cases", query), groups.present_items(engine, numbering.names, len(by))
-        query = load("recommending/scoring/basket_items", cases=table, present=present, items=model.items).hinted(
-            Hint.JOINS_AS_WRITTEN
-        )
-        cases = Cases(table, engine.create("held", query))
-        chosen = scoring.explained(engine, model, cases, scoring.best(engine, model, cases, top))
-        values = {"groups": output.groups_as(RECOMMENDATIONS.beside(by), keys.group("basket_key")), "cases": table}
-        query = load(
-            "recommending/scoring/recommendations",
-            named=scoring.named(engine, model, chosen),
-            basket=keys.basket,
-            **values,
+        recipients = _as_recipients(engine, baskets, table, new_items, model)
+        query = sql(
+            "SELECT $groups $basket, rank, item, NULL AS confidence, NULL AS lift, NULL AS rule_id, label, score, "
+            "because FROM $suggestions JOIN $recipients USING (recipient_id) ORDER BY recipient_id, rank",
+            suggestions=with_names(engine, model, suggest(engine, model, recipients, top)),
+            recipients=recipients.table,
+            groups=groups_as(RECOMMENDATIONS.beside(by), baskets.keys.group("basket_key")),
+            basket=baskets.keys.basket,
         )
         step.detail = counted(workspace.stage(request.analysis, RECOMMENDATIONS, query), "recommendation")
-    tally = (
-        "SELECT count(*) FILTER (group_id IS NULL), count(*) - (SELECT count(DISTINCT case_id) FROM $held) FROM $all"
-    )
-    strangers, unknown = engine.row(sql(tally, held=cases.held, all=table))
-    if strangers:
+    query = sql("SELECT count(*) FILTER (group_id IS NULL) FROM $table", table=recipients.table)
+    (in_unknown_groups,) = engine.row(query)
+    (with_known_items,) = engine.row(sql("SELECT count(DISTINCT recipient_id) FROM $items", items=recipients.items))
+    if in_unknown_groups:
         engine.progress.notice(
-            f"No suggestions for {counted(strangers, 'basket')} of groups that affinities never saw."
+            f"No suggestions for {counted(in_unknown_groups, 'basket')} of groups that affinities never saw."
         )
-    if unknown > strangers:
-        return outcome.with_remarks(
-            f"Only best sellers for {counted(unknown - strangers, 'basket')} with no known item."
-        )
-    return outcome
+    if unscored := recipients.table.rows - with_known_items - in_unknown_groups:
+        return baskets.outcome.with_remarks(f"Only best sellers for {counted(unscored, 'basket')} with no known item.")
+    return baskets.outcome
 
 
-def copied(engine: DuckDB, stored: Catalog, excluded: Sequence[str] = ()) -> tuple[Model, list[str]]:
-    """A copy of what is stored, so that the database need not stay open, and its group columns."""
-    weights = stored.require(WEIGHTS.name, "affinities")
-    by = PAIRS.groups_among(engine.columns(sql("FROM $pairs", pairs=stored.require(PAIRS.name, "affinities"))))
-    by = [each.removeprefix("by_") if each.removeprefix("by_").casefold() in PAIRS.columns else each for each in by]
-    items = stored[STORED_PAIR_ITEMS.name]
-    kinds = engine.columns(sql("FROM $items", items=items))
-    group = groups.text([(name(each), kinds[each]) for each in output.stored_groups(by)])
-    return model_of(engine, items, engine.create("weights", sql("FROM $all", all=weights)), group, excluded), by
+def recommend_for_items(
+    workspace: Workspace, analysis: str, items: Sequence[str], top: int, excluded: Sequence[str]
+) -> Outcome:
+    """Answer `--items`, and store nothing."""
+    engine = workspace.engine
+    with workspace.reading(analysis) as stored:
+        recommender, known_items = Recommender(engine, stored), stored[STORED_PAIR_ITEMS.name]
+        items = [recommender.stored_name(item) for item in items]
+        check_one_basket(engine, items, known_items, recommender.by)
+        query = sql("SELECT item, label FROM $known WHERE item IN ($items)", known=known_items, items=items)
+        labels = dict(engine.rows(query))
+    # The basket's key is 1. No rule is behind a suggestion, so it has no confidence, lift or rule_id.
+    rows = [
+        ("1", rank, each.item, None, None, None, each.label, each.score, each.because)
+        for rank, each in enumerate(recommender(items, top, exclude=excluded), 1)
+    ]
+    return Outcome(len(items), labels=labels, answer=Answer(RECOMMENDATIONS.name, [*RECOMMENDATIONS.columns], rows))
 
 
-def model_of(engine: DuckDB, items: Sql, weights: WorkingTable, group: Sql, excluded: Sequence[str] = ()) -> Model:
-    query = load("recommending/scoring/stored_items", items=items, weights=weights, group=group, excluded=excluded)
-    return Model(engine.create("model_items", query), weights)
+def _as_recipients(
+    engine: DuckDB, baskets: Baskets, table: WorkingTable, new_items: WorkingTable, model: ItemModel
+) -> Recipients:
+    """Number the baskets, and give their groups and items the model's ids. Unknown items are left out."""
+    group = group_text_of_key(engine, table, baskets.keys.group("basket_key"), baskets.keys.by)
+    query = sql(
+        "SELECT CAST(row_number() OVER (ORDER BY basket_key) AS INTEGER) AS recipient_id, basket_key, group_id, "
+        "item_ids FROM $baskets LEFT JOIN (SELECT DISTINCT group_text, group_id FROM $items) ON group_text = $group "
+        "ORDER BY recipient_id",
+        baskets=table,
+        items=model.items,
+        group=group,
+    )
+    recipients = engine.create("recipients", query)
+    query = load("recommending/scoring/basket_items", recipients=recipients, new_items=new_items, items=model.items)
+    return Recipients(recipients, engine.create("recipient_items", query.hinted(Hint.JOINS_AS_WRITTEN)))

@@ -1,125 +1,179 @@
-"""`evaluate`: learn from the earlier days alone, and see how often suggestions come true in the later ones."""
+"""`evaluate`: learn from the earlier days alone, and see how often suggestions come true in the held-out ones."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from pipeline.engines import WorkingTable, create_in_parts
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.findings import affinities
 from pipeline.mining import encoding
 from pipeline.mining.tuning import Tuning
-from pipeline.recommending import by_weights, groups, learning, offers, scoring
+from pipeline.recommending import offers
+from pipeline.recommending.basket_weights import learn_weights
+from pipeline.recommending.batches import Recipients, suggest
+from pipeline.recommending.model import ItemModel, basket_model
 from pipeline.recommending.schema import EVALUATION
-from pipeline.recommending.scoring import Cases
 from pipeline.results.runs import Outcome
 from pipeline.sales import window
 from pipeline.sales.model import Request, Sales
 from pipeline.statements import Hint, Sql, load, name, sql
 
-OURS = "basketry"
+_OUR_METHOD = "basketry"
+# In the baseline "own favourites", a purchase counts half after so many days.
+_FAVOURITES_HALF_LIFE = 60
+# A 95% interval reaches so many standard errors to each side.
+_CRITICAL_Z = 1.96
 
 
 @dataclass(frozen=True)
 class EvaluationPlan:
+    """What to hold out, and which suggestions to try."""
+
     # The length of the held-out days, such as "28 days".
     holdout: str
     top: int
     repeats: bool
-    wanted: affinities.PairCriteria
+    pair_criteria: affinities.PairCriteria
 
 
 @dataclass(frozen=True)
-class _Test:
-    # Those that are judged, with the items that a baseline must not suggest to them.
-    cases: Cases
-    # (case_id, item): what they did have.
-    truth: WorkingTable
-    # (case_id, item_id)
-    ours: WorkingTable
+class _TestSet:
+    """The baskets or customers that every method is tried on."""
+
+    recipients: Recipients
+    # (recipient_id, item): the right answers, which are a basket's hidden item or a customer's held-out purchases.
+    relevant_items: WorkingTable
 
 
-def evaluate(request: Request, trial: EvaluationPlan) -> Outcome:
+def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
+    """Stage `evaluation`: for customers if the sales have them, and otherwise for baskets."""
     workspace, engine = request.workspace, request.engine.local
     with request.opened() as sales:
         outcome, days = sales.checked_outcome(), sales.period.days
-        if not days or (first := window.first_day(last := days[-1], trial.holdout)) <= days[0]:
+        if not days or (first_test_day := window.first_day(days[-1], plan.holdout)) <= days[0]:
             span = f"run from {days[0]} to {days[-1]}" if days else "have no dates"
-            raise InputError(f"The sales {span}, so --holdout {trial.holdout!r} leaves none to learn from. Shorten it.")
-        earlier, eve = sales.before(first), first - timedelta(1)
-        case = name("customer" if sales.roles.customer else "basket_key")
-        values = {"purchases": sales.purchases_since(first), "earlier": earlier.lines.view}
-        later = engine.create("later_items", load("recommending/evaluation/later_items", case=case, **values))
-        if sales.roles.customer:
-            test = _of_customers(engine, earlier, later, trial, eve)
-        else:
-            test = _of_baskets(engine, earlier, later, trial)
-        with workspace.progress.step("baselines"):
-            hits = create_in_parts(engine, "hits", _hits(engine, earlier, test, trial, eve))
-    workspace.stage(request.analysis, EVALUATION, load("recommending/evaluation/evaluation", hits=hits, ours=OURS))
-    return outcome.with_remarks(f"Learnt from {days[0]} to {eve}, and tried on {first} to {last}.")
-
-
-def _of_baskets(engine: DuckDB, earlier: Sales, later: WorkingTable, trial: EvaluationPlan) -> _Test:
-    shown = engine.create("shown_items", load("recommending/evaluation/hidden", later=later))
-    if not shown.rows:
-        raise InputError("No basket of the held-out days has two items. Check --basket, or lengthen --holdout.")
-    known = encoding.with_counts(engine, earlier.baskets())
-    paired = affinities.find_pairs(engine, known, trial.wanted, Tuning())
-    with engine.progress.step("suggestions"):
-        model = by_weights.model_of(engine, known.items, learning.weights(engine, known, paired), groups.text([]))
-        query = "SELECT case_id, 1 AS group_id, count(*) AS size FROM $shown GROUP BY case_id"
-        table = engine.create("cases", sql(query, shown=shown))
-        query = (
-            "SELECT case_id, item_id, 1 AS strength FROM $shown JOIN $items USING (item) WHERE NOT is_hidden ORDER BY 1"
+            raise InputError(f"The sales {span}, so --holdout {plan.holdout!r} leaves none to learn from. Shorten it.")
+        training, last_training_day = sales.before(first_test_day), first_test_day - timedelta(1)
+        # A basket that began before the held-out days has been learnt from, so its later lines are left out.
+        query = sql(
+            "SELECT DISTINCT $key AS recipient_key, item FROM ($purchases) WHERE $key IS NOT NULL "
+            "AND basket_key NOT IN (SELECT basket_key FROM $training WHERE basket_key IS NOT NULL)",
+            key=name("customer" if sales.roles.customer else "basket_key"),
+            purchases=sales.purchases_since(first_test_day),
+            training=training.lines.view,
         )
-        cases = Cases(table, engine.create("held", sql(query, shown=shown, items=model.items)))
-        truth = engine.create("truth", sql("SELECT case_id, item FROM $shown WHERE is_hidden", shown=shown))
-        return _Test(cases, truth, scoring.best(engine, model, cases, trial.top))
+        held_out = engine.create("held_out_items", query)
+        if sales.roles.customer:
+            test_set, suggestions = _suggest_for_customers(engine, training, held_out, plan, last_training_day)
+        else:
+            test_set, suggestions = _suggest_for_baskets(engine, training, held_out, plan)
+        with workspace.progress.step("baselines"):
+            hits = engine.create("hits", _hits(_OUR_METHOD, suggestions, test_set, training))
+            for method, suggestions in _baselines(engine, training, test_set.recipients, plan, last_training_day):
+                hits = engine.append(hits, _hits(method, suggestions, test_set, training))
+    query = load(
+        "recommending/evaluation/evaluation",
+        hits=hits,
+        our_method=_OUR_METHOD,
+        critical_z=_CRITICAL_Z,
+        z_squared=round(_CRITICAL_Z**2, 4),
+    )
+    workspace.stage(request.analysis, EVALUATION, query)
+    return outcome.with_remarks(
+        f"Learnt from {days[0]} to {last_training_day}, and tried on {first_test_day} to {days[-1]}."
+    )
 
 
-def _of_customers(engine: DuckDB, earlier: Sales, later: WorkingTable, trial: EvaluationPlan, eve: date) -> _Test:
-    histories = offers.learnt(engine, earlier, eve)
-    tables = {"later": later, "all": histories.cases.table, "held": histories.cases.held}
-    truth = engine.create("truth", sql("SELECT case_id, item FROM $later JOIN $all ON customer = case_key", **tables))
-    if not truth.rows:
+def _suggest_for_baskets(
+    engine: DuckDB, training: Sales, held_out: WorkingTable, plan: EvaluationPlan
+) -> tuple[_TestSet, WorkingTable]:
+    """Hide one item of each held-out basket, and make suggestions from the rest, as `recommend` would."""
+    lines = engine.create("test_lines", load("recommending/evaluation/test_lines", held_out=held_out))
+    if not lines.rows:
+        raise InputError("No basket of the held-out days has two items. Check --basket, or lengthen --holdout.")
+    encoded = encoding.with_counts(engine, training.baskets())
+    pairs = affinities.find_pairs(engine, encoded, plan.pair_criteria, Tuning())
+    with engine.progress.step("suggestions"):
+        model = basket_model(engine, encoded.items, learn_weights(engine, encoded, pairs))
+        table = engine.create("recipients", sql("SELECT DISTINCT recipient_id, 1 AS group_id FROM $lines", lines=lines))
+        query = sql(
+            "SELECT recipient_id, item_id, 1 AS preference FROM $lines JOIN $items USING (item) "
+            "WHERE NOT is_hidden ORDER BY recipient_id",
+            lines=lines,
+            items=model.items,
+        )
+        baskets = Recipients(table, engine.create("recipient_items", query))
+        query = sql("SELECT recipient_id, item FROM $lines WHERE is_hidden", lines=lines)
+        return _TestSet(baskets, engine.create("relevant_items", query)), suggest(engine, model, baskets, plan.top)
+
+
+def _suggest_for_customers(
+    engine: DuckDB, training: Sales, held_out: WorkingTable, plan: EvaluationPlan, as_of: date
+) -> tuple[_TestSet, WorkingTable]:
+    """Make offers to the customers who bought in both periods, as `offers` would."""
+    model = offers.learn_offers(engine, training, as_of)
+    template = "SELECT recipient_id, item FROM $held_out JOIN $customers ON customer = recipient_key"
+    relevant = engine.create("relevant_items", sql(template, held_out=held_out, customers=model.customers.table))
+    if not relevant.rows:
         raise InputError("No customer bought both before the held-out days and in them. Lengthen --holdout.")
     with engine.progress.step("suggestions"):
-        table = engine.create("cases", sql("FROM $all SEMI JOIN $truth USING (case_id)", truth=truth, **tables))
-        held = engine.create("held", sql("FROM $held SEMI JOIN $truth USING (case_id)", truth=truth, **tables))
-        ours = scoring.best(engine, histories.model, Cases(table, held), trial.top)
-        if trial.repeats:
-            ours = offers.with_repeats(
-                engine, histories, sql("(SELECT *, NULL AS reasons FROM $new)", new=ours), trial.top
-            )
-            held = engine.create("none_held", sql("FROM $held WHERE false", held=held))
-    return _Test(Cases(table, held), truth, ours)
+        template = "FROM $table SEMI JOIN $relevant USING (recipient_id)"
+        customers = Recipients(
+            engine.create("recipients", sql(template, table=model.customers.table, relevant=relevant)),
+            engine.create("recipient_items", sql(template, table=model.customers.items, relevant=relevant)),
+        )
+        suggestions = offers.choose_offers(engine, model, customers, plan.top, repeats=plan.repeats)
+    return _TestSet(customers, relevant), suggestions
 
 
-def _hits(engine: DuckDB, earlier: Sales, test: _Test, trial: EvaluationPlan, eve: date) -> Iterator[Sql]:
-    """A query for each method, to run before the next is taken."""
-    names = earlier.items.names
-
-    def hits(method: str, suggested: WorkingTable) -> Sql:
-        tables = {"suggested": suggested, "cases": test.cases.table, "truth": test.truth, "names": names}
-        return load("recommending/evaluation/hits", method=method, items=names.rows, **tables)
-
-    yield hits(OURS, test.ours)
-    for method, since in (("best sellers", date.min), ("recent best sellers", window.first_day(eve, trial.holdout))):
-        query = load(
-            "recommending/evaluation/best_sellers", names=names, since=str(since), purchase_lines=earlier.purchase_lines
-        ).hinted(Hint.JOINS_AS_WRITTEN)
-        sellers = engine.create("best_sellers", query)
-        yield hits(method, scoring.filled(engine, None, sellers, test.cases, trial.top))
-    if trial.repeats:
+def _baselines(
+    engine: DuckDB, training: Sales, recipients: Recipients, plan: EvaluationPlan, as_of: date
+) -> Iterator[tuple[str, WorkingTable]]:
+    """Give each baseline's name and suggestions. The next one's table replaces them."""
+    audience = recipients
+    if plan.repeats:
+        # A best seller may then be offered to those who have bought it, so their items are not told to the scorer.
+        no_items = engine.create("no_items", sql("FROM $items WHERE false", items=recipients.items))
+        audience = replace(recipients, items=no_items)
+    yield "best sellers", suggest(engine, _best_sellers(engine, training, date.min), audience, plan.top)
+    recent_sellers = _best_sellers(engine, training, window.first_day(as_of, plan.holdout))
+    yield "recent best sellers", suggest(engine, recent_sellers, audience, plan.top)
+    if plan.repeats:
         query = load(
             "recommending/evaluation/favourites",
-            cases=test.cases.table,
-            as_of=str(eve),
-            top=trial.top,
-            purchases=earlier.purchases,
-        ).hinted(Hint.JOINS_AS_WRITTEN)
-        yield hits(
-            "own favourites", scoring.filled(engine, engine.create("favourites", query), sellers, test.cases, trial.top)
+            purchases=training.purchases,
+            customers=recipients.table,
+            as_of=str(as_of),
+            half_life=_FAVOURITES_HALF_LIFE,
+            top=plan.top,
         )
+        favourites = engine.create("favourites", query.hinted(Hint.JOINS_AS_WRITTEN))
+        new_offers = suggest(engine, recent_sellers, recipients, plan.top)
+        yield "own favourites", offers.repeats_first(engine, favourites, new_offers, recipients, plan.top)
+
+
+def _best_sellers(engine: DuckDB, training: Sales, since: date) -> ItemModel:
+    """Make a model with no weights, so that all its suggestions are fallbacks: the best sellers since a day."""
+    query = load(
+        "recommending/evaluation/best_sellers",
+        names=training.items.names,
+        purchase_lines=training.purchase_lines,
+        since=str(since),
+    )
+    no_weights = sql("(SELECT 0 AS item_id, 0 AS suggested, 0 AS weight WHERE false)")
+    return ItemModel(engine.create("best_sellers", query.hinted(Hint.JOINS_AS_WRITTEN)), no_weights)
+
+
+def _hits(method: str, suggestions: WorkingTable, test_set: _TestSet, training: Sales) -> Sql:
+    """Write the query that counts how many of a method's suggestions were right, for each recipient."""
+    return load(
+        "recommending/evaluation/hits",
+        method=method,
+        suggestions=suggestions,
+        recipients=test_set.recipients.table,
+        relevant_items=test_set.relevant_items,
+        names=training.items.names,
+        item_count=training.items.names.rows,
+    )

@@ -1,27 +1,23 @@
-"""Groups are matched as text, since store 7 may be a number in one source and text in another."""
+"""Matching the `--by` groups of new baskets to those that were stored.
+
+Groups are compared as text, since store 7 may be a number in one source and text in another.
+"""
 
 from collections.abc import Sequence
 
-from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.sales import keys
-from pipeline.statements import Sql, leading, load, sql
+from pipeline.statements import Sql, sql
 from pipeline.values import as_key
 
 
-def text(parts: Sequence[tuple[Sql, str]]) -> Sql:
-    """From each column, with its type."""
-    return sql("CAST([$texts] AS VARCHAR[])", texts=[as_key(each, kind) for each, kind in parts])
+def group_text(engine: DuckDB, table: Sql, columns: Sequence[Sql]) -> Sql:
+    """Write the expression for a row's group: a list with the text of each of these columns of the table."""
+    types = engine.columns(sql("SELECT $columns FROM $table", columns=columns, table=table)) if columns else {}
+    texts = [as_key(column, kind) for column, kind in zip(columns, types.values(), strict=True)]
+    return sql("CAST([$texts] AS VARCHAR[])", texts=texts)
 
 
-def as_text(engine: DuckDB, table: WorkingTable, key: Sql, columns: int) -> Sql:
-    """From a group's key in that table."""
-    parts = [keys.part(key, at) for at in range(columns)]
-    kinds = engine.columns(sql("SELECT $parts 0 FROM $table", parts=leading(parts), table=table)).values()
-    return text(list(zip(parts, kinds, strict=False)))
-
-
-def present_items(engine: DuckDB, names: WorkingTable, columns: int) -> WorkingTable:
-    """(item_id, group_text, item)"""
-    group = as_text(engine, names, sql("group_key"), columns)
-    return engine.create("present_items", load("recommending/present_items", item_names=names, group=group))
+def group_text_of_key(engine: DuckDB, table: Sql, group_key: Sql, by: Sequence[str]) -> Sql:
+    """Write the same expression for a table that keeps all the `--by` columns in one struct."""
+    return group_text(engine, table, [keys.part(group_key, at) for at in range(len(by))])

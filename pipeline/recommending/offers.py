@@ -1,8 +1,8 @@
 """`offers`: what each customer is likeliest to buy next.
 
-A new item is offered by how fast other customers are trying it, and by how much likelier it is among those who have
-bought what this customer has. A repeat is offered by the customer's habit, and by how far the item is one that people
-repeat.
+A new item is ranked by how fast other customers are trying it, and by how much likelier it is among those who have
+bought what this customer has. A repeat is ranked by how often the customer has bought it, and by how often people buy
+that item again.
 """
 
 from dataclasses import dataclass, replace
@@ -11,83 +11,179 @@ from datetime import date
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.recommending import scoring
+from pipeline.recommending.batches import Recipients, suggest, with_names
+from pipeline.recommending.model import ITEM_ID_LIMIT, WEIGHT_SCALE, ItemModel
 from pipeline.recommending.schema import OFFERS
-from pipeline.recommending.scoring import ROOM, UNIT, Cases, Model
 from pipeline.results.runs import Outcome
 from pipeline.sales.customers import unattributed
 from pipeline.sales.model import Request, Sales
-from pipeline.statements import Hint, Sql, load
+from pipeline.statements import Hint, Sql, load, sql
 from pipeline.text import counted
 
-# New offers come from so many of the items that are tried most, by way of so many of those that most customers have.
-_CANDIDATES, _KNOWN = 500, 8_000
-_WEIGHTS, _WHOLE = 50, 2**14
+# A purchase counts half after so many days: in a customer's preferences, in an item's trial rate, and in the long-term
+# and short-term counts of purchases. The long-term count ranks repeats, and the ratio of the two is an item's trend.
+_PREFERENCE_HALF_LIFE, _TRIAL_HALF_LIFE, _LONG_HALF_LIFE, _SHORT_HALF_LIFE = 60, 14, 120, 14
+# Each customer's preferences are whole numbers that sum to about this value.
+_PREFERENCE_TOTAL = 2**14
+# A customer's weight is this over the number of their items, so that it is a whole number.
+_CUSTOMER_WEIGHT_SCALE = 1e9
+
+# New offers are chosen among so many items, those with the highest trial rates.
+_CANDIDATES = 500
+# Only so many items, the predictors, have weights: those with the most buyers. Each keeps so many of its largest.
+_PREDICTORS, _WEIGHTS_PER_ITEM = 8_000, 50
+# This share of the customers is added to those who never bought an item, so that its trial rate is always finite.
+_EXTRA_NON_BUYERS = 0.02
+# So many average customers are added to an item's buyers, so that a rare item's luck counts for less.
+_SHRINKAGE_CUSTOMERS = 20
+# A weight rises with a power of the confidence, the share of an item's buyers who bought the candidate too. It falls
+# with a power of the candidate's popularity. Were the two exponents equal, their ratio would be a power of the lift.
+_CONFIDENCE_EXPONENT, _POPULARITY_EXPONENT = 2, 1.6
+
+# An item's share of repeat purchases is smoothed, as if it had so many more repeats in so many more purchases.
+_PRIOR_REPEATS, _PRIOR_PURCHASES = 1, 4
+# An item's trend is smoothed by so many purchases on both sides of the ratio, and damped by this exponent.
+_TREND_PRIOR_PURCHASES, _TREND_EXPONENT = 2, 0.75
 
 
 @dataclass(frozen=True)
-class Histories:
-    # (customer, item_id, first_age, last_age, habit, lately)
-    purchases: WorkingTable
-    # The cases have `customer` too.
-    cases: Cases
-    model: Model
+class OfferModel:
+    """What was learnt from the customers' purchases."""
+
+    # (customer, item_id, days_since_first, days_since_last, long_term_count, short_term_count)
+    customer_items: WorkingTable
+    # Their table has the columns `customer` and `item_count` too.
+    customers: Recipients
+    # It scores the items that are new to a customer. Its items have the column `repeat_factor` too.
+    item_model: ItemModel
 
 
-def offers(request: Request, top: int, *, repeats: bool) -> Outcome:
+def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
+    """Learn from the sales, and stage `offers` for every customer."""
     workspace, engine = request.workspace, request.engine.local
     with request.opened() as sales:
         baskets = sales.lines.check_baskets(by_customer=True)
         outcome, as_of = replace(sales.spellings.outcome, baskets=baskets), sales.period.as_of
-        histories = learnt(engine, sales, as_of)
-        nameless = unattributed(engine, sales.lines)
+        model = learn_offers(engine, sales, as_of)
+        unused_lines = unattributed(engine, sales.lines)
     with workspace.progress.step("offers") as step:
-        chosen = scoring.best(engine, histories.model, histories.cases, top)
-        new = scoring.explained(engine, histories.model, histories.cases, chosen)
-        named = scoring.named(engine, histories.model, with_repeats(engine, histories, new, top) if repeats else new)
-        query = load("recommending/offers/offers", named=named, customers=histories.cases.table)
+        offers = choose_offers(engine, model, model.customers, top, repeats=repeats)
+        query = sql(
+            "SELECT customer, rank, item, label, score, because "
+            "FROM $offers JOIN $customers USING (recipient_id) ORDER BY recipient_id, rank",
+            offers=with_names(engine, model.item_model, offers),
+            customers=model.customers.table,
+        )
         step.detail = counted(workspace.stage(request.analysis, OFFERS, query), "offer")
     outcome = outcome.with_remarks(f"The offers are for the days after {as_of}.")
-    if nameless:
-        return outcome.with_remarks(f"{counted(nameless, 'line')} left out for having no customer or no date.")
+    if unused_lines:
+        return outcome.with_remarks(f"{counted(unused_lines, 'line')} left out for having no customer or no date.")
     return outcome
 
 
-def learnt(engine: DuckDB, sales: Sales, as_of: date) -> Histories:
+def learn_offers(engine: DuckDB, sales: Sales, as_of: date) -> OfferModel:
+    """Sum up each customer's purchases as they stand on a day, and learn which items lead to which."""
     with engine.progress.step("histories") as step:
-        query = load("recommending/offers/purchases", purchases=sales.purchases, as_of=str(as_of)).hinted(
-            Hint.JOINS_AS_WRITTEN
-        )
-        if not (purchases := engine.create("purchases", query)).rows:
-            raise InputError("No line has a customer, a basket key, an item and a date. Check --customer and --date.")
-        customers = engine.create("customers", load("recommending/offers/customers", purchases=purchases))
-        query = load("recommending/offers/history", purchases=purchases, customers=customers, whole=_WHOLE)
-        history = engine.create("history", query)
         query = load(
-            "recommending/offers/items", purchases=purchases, names=sales.items.names, customers=customers.rows
+            "recommending/offers/customer_items",
+            purchases=sales.purchases,
+            as_of=str(as_of),
+            long_half_life=_LONG_HALF_LIFE,
+            short_half_life=_SHORT_HALF_LIFE,
+        )
+        customer_items = engine.create("customer_items", query.hinted(Hint.JOINS_AS_WRITTEN))
+        if not customer_items.rows:
+            raise InputError("No line has a customer, a basket key, an item and a date. Check --customer and --date.")
+        customers = _customers(engine, customer_items)
+        query = load(
+            "recommending/offers/items",
+            customer_items=customer_items,
+            names=sales.items.names,
+            customer_count=customers.table.rows,
+            trial_half_life=_TRIAL_HALF_LIFE,
+            long_half_life=_LONG_HALF_LIFE,
+            extra_non_buyers=_EXTRA_NON_BUYERS,
+            prior_repeats=_PRIOR_REPEATS,
+            prior_purchases=_PRIOR_PURCHASES,
+            trend_prior=_TREND_PRIOR_PURCHASES,
+            trend_exponent=_TREND_EXPONENT,
         )
         items = engine.create("offered_items", query)
-        step.detail = counted(customers.rows, "customer")
+        step.detail = counted(customers.table.rows, "customer")
     with engine.progress.step("weights") as step:
-        sizes = {"candidates": min(_CANDIDATES, items.rows), "known": min(_KNOWN, items.rows)}
-        with engine.counting_in_arrays():
-            met = engine.create(
-                "together",
-                load("recommending/offers/together", history=history, items=items, **sizes).hinted(
-                    Hint.JOINS_AS_WRITTEN
-                ),
-            )
-        tables = {"together": met, "history": history, "items": items}
-        weights = engine.create(
-            "weights", load("recommending/offers/weights", unit=UNIT, room=ROOM, most=_WEIGHTS, **tables)
-        )
+        weights = _learn_weights(engine, customers.items, items)
         step.detail = counted(weights.rows, "weight")
-    return Histories(purchases, Cases(customers, history), Model(items, weights, _WHOLE))
+    return OfferModel(customer_items, customers, ItemModel(items, weights, WEIGHT_SCALE * _PREFERENCE_TOTAL))
 
 
-def with_repeats(engine: DuckDB, histories: Histories, new: Sql, top: int) -> WorkingTable:
-    tables = {"purchases": histories.purchases, "customers": histories.cases.table, "items": histories.model.items}
-    again = engine.create("repeats", load("recommending/offers/repeats", top=top, **tables))
-    return engine.create(
-        "all_offers", load("recommending/offers/with_repeats", repeats=again, new=new, top=top, **tables)
+def choose_offers(engine: DuckDB, model: OfferModel, customers: Recipients, top: int, *, repeats: bool) -> WorkingTable:
+    """Choose the offers for these customers, in the columns that `suggest` gives."""
+    new_offers = suggest(engine, model.item_model, customers, top)
+    if not repeats:
+        return new_offers
+    query = load(
+        "recommending/offers/repeats",
+        customer_items=model.customer_items,
+        customers=customers.table,
+        items=model.item_model.items,
+        top=top,
     )
+    return repeats_first(engine, engine.create("repeats", query), new_offers, customers, top)
+
+
+def repeats_first(engine: DuckDB, repeats: Sql, new_offers: Sql, customers: Recipients, top: int) -> WorkingTable:
+    """Rank new offers after the repeats, in the lists of those who have bought fewer than `top` items."""
+    query = sql(
+        "FROM $repeats UNION ALL SELECT recipient_id, item_id, rank + item_count, score, reason_ids "
+        "FROM $new_offers JOIN $customers USING (recipient_id) WHERE rank + item_count <= $top",
+        repeats=repeats,
+        new_offers=new_offers,
+        customers=customers.table,
+        top=top,
+    )
+    return engine.create("all_offers", query)
+
+
+def _customers(engine: DuckDB, customer_items: WorkingTable) -> Recipients:
+    """Number the customers, and work out their preferences for the items that they have bought."""
+    query = sql(
+        "SELECT CAST(row_number() OVER (ORDER BY customer) AS INTEGER) AS recipient_id, 1 AS group_id, customer, "
+        "count(*) AS item_count, min(days_since_last) AS days_since_visit FROM $customer_items GROUP BY customer",
+        customer_items=customer_items,
+    )
+    customers = engine.create("customers", query)
+    query = load(
+        "recommending/offers/preferences",
+        customer_items=customer_items,
+        customers=customers,
+        half_life=_PREFERENCE_HALF_LIFE,
+        preference_total=_PREFERENCE_TOTAL,
+        customer_weight_scale=_CUSTOMER_WEIGHT_SCALE,
+    )
+    return Recipients(customers, engine.create("preferences", query))
+
+
+def _learn_weights(engine: DuckDB, preferences: WorkingTable, items: WorkingTable) -> WorkingTable:
+    """Learn `ItemModel.weights` from which items the same customers have bought."""
+    query = load(
+        "recommending/offers/shared_buyers",
+        preferences=preferences,
+        items=items,
+        candidates=min(_CANDIDATES, items.rows),
+        predictors=min(_PREDICTORS, items.rows),
+    )
+    with engine.counting_in_arrays():
+        shared_buyers = engine.create("shared_buyers", query.hinted(Hint.JOINS_AS_WRITTEN))
+    query = load(
+        "recommending/offers/weights",
+        shared_buyers=shared_buyers,
+        preferences=preferences,
+        items=items,
+        shrinkage=_SHRINKAGE_CUSTOMERS,
+        confidence_exponent=_CONFIDENCE_EXPONENT,
+        popularity_exponent=_POPULARITY_EXPONENT,
+        weight_scale=WEIGHT_SCALE,
+        per_item=_WEIGHTS_PER_ITEM,
+        id_limit=ITEM_ID_LIMIT,
+    )
+    return engine.create("weights", query)

@@ -34,6 +34,7 @@ NEIGHBOURS = Table(
         "basis": Column("VARCHAR", "bought together or, where too few are, same category or best seller."),
     },
 )
+# It has the rows of `ItemModel.weights`. Earlier releases wrote the same columns, and `recommend` must read those.
 WEIGHTS = Table(
     "_weights", "What recommend adds up after affinities. Its columns may change.", ("item_id", "suggested")
 )

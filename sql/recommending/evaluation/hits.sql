@@ -1,16 +1,16 @@
--- One row per case, with how many suggestions a method made, and how many of them it did have.
-WITH made AS (
-    SELECT case_id, count(*) AS suggestions FROM $suggested GROUP BY case_id
+-- One row per recipient, with how many suggestions a method made them, and how many of those were right.
+WITH suggestion_counts AS (
+    SELECT recipient_id, count(*) AS suggestions FROM $suggestions GROUP BY recipient_id
 ),
-met AS (
-    SELECT case_id, count(*) AS hits
-    FROM $suggested JOIN $names USING (item_id) SEMI JOIN $truth USING (case_id, item)
-    GROUP BY case_id
+hit_counts AS (
+    SELECT recipient_id, count(*) AS hits
+    FROM $suggestions JOIN $names USING (item_id) SEMI JOIN $relevant_items USING (recipient_id, item)
+    GROUP BY recipient_id
 )
 SELECT
     $method AS method,
-    case_id,
+    recipient_id,
     coalesce(suggestions, 0) AS suggestions,
     coalesce(hits, 0) AS hits,
-    (SELECT count(DISTINCT item_id) FROM $suggested SEMI JOIN $cases USING (case_id)) / $items AS coverage
-FROM $cases LEFT JOIN made USING (case_id) LEFT JOIN met USING (case_id)
+    (SELECT count(DISTINCT item_id) FROM $suggestions) / $item_count AS coverage
+FROM $recipients LEFT JOIN suggestion_counts USING (recipient_id) LEFT JOIN hit_counts USING (recipient_id)

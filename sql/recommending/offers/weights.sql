@@ -1,25 +1,32 @@
--- One row per item and candidate that it points to most. The weight is the candidate's trial rate, times about the square
--- of how much likelier the item's customers are to have it. Twenty customers are added to an item's, against luck.
-WITH says AS (
-    SELECT item_id, sum(say) AS say, sum(recent_say) AS recent_say FROM $history GROUP BY item_id
+-- One row per predictor and candidate that it points to most. The weight is the candidate's trial rate, times about the
+-- square of how much likelier the predictor's buyers are to have it. It is stored as a share of the largest of all.
+WITH buyer_weights AS (
+    SELECT item_id, sum(customer_weight) AS buyer_weight, sum(recent_customer_weight) AS recent_buyer_weight
+    FROM $preferences
+    GROUP BY item_id
 ),
 items AS (
-    SELECT * FROM $items JOIN says USING (item_id)
+    SELECT * FROM $items JOIN buyer_weights USING (item_id)
 ),
-weighed AS (
+raw_weights AS (
     SELECT
-        own.item_id,
-        other.item_id AS suggested,
-        (together / (own.say + 20 * (SELECT avg(say) FROM $history))) ** 2 * other.trial / other.recent_say ** 1.6 AS weight
-    FROM $together AS met
-    JOIN items AS own USING (by_owners)
-    JOIN items AS other ON other.place = met.place
-    WHERE together > 0 AND own.item_id <> other.item_id
+        predictor.item_id,
+        candidate.item_id AS suggested,
+        (shared_weight / (predictor.buyer_weight + $shrinkage * (SELECT avg(customer_weight) FROM $preferences)))
+            ** $confidence_exponent
+            * candidate.trial_rate / candidate.recent_buyer_weight ** $popularity_exponent AS raw_weight
+    FROM $shared_buyers
+    JOIN items AS predictor ON predictor.buyers_rank = predictor_rank
+    JOIN items AS candidate ON candidate.fallback_rank = candidate_rank
+    WHERE shared_weight > 0 AND predictor.item_id <> candidate.item_id
 ),
+scaled_weights AS (
+    SELECT item_id, suggested, CAST(raw_weight / (SELECT max(raw_weight) FROM raw_weights) * $weight_scale AS BIGINT) AS weight
+    FROM raw_weights
+),
+-- `max` keeps the largest few of each predictor's packed numbers.
 best AS (
-    SELECT item_id, unnest(max(CAST(weight / (SELECT max(weight) FROM weighed) * $unit AS BIGINT) * $room + suggested, $most)) AS pack
-    FROM weighed
-    GROUP BY item_id
+    SELECT item_id, unnest(max(weight * $id_limit + suggested, $per_item)) AS packed FROM scaled_weights GROUP BY item_id
 )
-SELECT item_id, CAST(pack % $room AS INTEGER) AS suggested, CAST(pack // $room AS INTEGER) AS weight
+SELECT item_id, CAST(packed % $id_limit AS INTEGER) AS suggested, CAST(packed // $id_limit AS INTEGER) AS weight
 FROM best

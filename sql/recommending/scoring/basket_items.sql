@@ -1,7 +1,8 @@
--- One row per case and item of it that `affinities` knows.
--- Joins as written: the lines must stream past the items, and so stay in the order of their cases.
-WITH known AS (
-    SELECT present.item_id AS new_id, items.item_id FROM $present AS present JOIN $items AS items USING (group_text, item)
+-- One row per new basket and item of it that the model knows, by the model's id.
+-- Joins as written: the lines must stream past the items, and so stay in the order of their baskets.
+WITH known_items AS (
+    SELECT new_items.item_id AS new_id, items.item_id
+    FROM $new_items AS new_items JOIN $items AS items USING (group_text, item)
 )
-SELECT case_id, item_id, 1 AS strength
-FROM (SELECT case_id, unnest(item_ids) AS new_id FROM $cases) JOIN known USING (new_id)
+SELECT recipient_id, item_id, 1 AS preference
+FROM (SELECT recipient_id, unnest(item_ids) AS new_id FROM $recipients) JOIN known_items USING (new_id)

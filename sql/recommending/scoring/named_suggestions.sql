@@ -1,7 +1,7 @@
--- One row per suggestion, with names for its numbers.
+-- One row per suggestion, with names in place of item ids. The reasons are looked up in a list of all the names, by id.
 -- Joins as written: otherwise the list of all items may be copied into every row.
 SELECT
-    case_id,
+    recipient_id,
     rank,
     item,
     label,
@@ -11,6 +11,6 @@ SELECT
             SELECT list(item ORDER BY item_id)
             FROM (SELECT unnest(range(1, max(item_id) + 1)) AS item_id FROM $items) LEFT JOIN $items USING (item_id)
         ),
-        reasons
+        reason_ids
     ) AS because
-FROM $explained JOIN $items USING (item_id)
+FROM $suggestions JOIN $items USING (item_id)

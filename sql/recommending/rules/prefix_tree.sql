@@ -1,4 +1,4 @@
--- One row per node of the tree that the antecedents' paths make. A basket is matched by walking down it.
+-- One row per node of the prefix tree that the antecedents' paths make. A basket is matched by walking down it.
 WITH paths AS (
     SELECT DISTINCT path[1:length] AS path
     FROM (SELECT path, generate_subscripts(path, 1) AS length FROM $antecedents) AS lengths

@@ -1,0 +1,86 @@
+"""Running the scorer over a table of baskets or customers, a batch at a time, so that memory stays bounded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from pipeline.engines import WorkingTable, create_in_parts
+from pipeline.engines.duck import DuckDB
+from pipeline.engines.spool import to_arrow
+from pipeline.recommending.model import ItemModel
+from pipeline.recommending.scorer import Scorer
+from pipeline.statements import Hint, Sql, load, sql
+from pipeline.threads import mapped
+
+# A batch has about so many rows, counting its recipients' items and their suggestions. Its sums then stay in the cache.
+_BATCH_SIZE = 4_000
+# A query takes longer than scoring a batch does, so one query fetches many batches.
+_BATCHES_PER_QUERY = 100
+
+
+@dataclass(frozen=True)
+class Recipients:
+    """The baskets, or the customers, that are to get suggestions."""
+
+    # (recipient_id, group_id). The ids are from 1, and may have gaps. The group is null if the model does not know it.
+    table: WorkingTable
+    # (recipient_id, item_id, preference): the items that each has. Fetching is quickest in the order of the recipients.
+    items: WorkingTable
+
+
+def suggest(
+    engine: DuckDB, model: ItemModel, recipients: Recipients, top: int, batch_size: int = _BATCH_SIZE
+) -> WorkingTable:
+    """Choose each recipient's best items, as (recipient_id, item_id, rank, score, reason_ids)."""
+    scorer = Scorer(engine, model)
+    (last_id,) = engine.row(sql("SELECT coalesce(max(recipient_id), 1) FROM $table", table=recipients.table))
+    rows_per_recipient = recipients.items.rows // max(recipients.table.rows, 1) + top
+    per_batch = max(1, batch_size // rows_per_recipient)
+    ids_per_query = per_batch * _BATCHES_PER_QUERY * last_id // max(recipients.table.rows, 1)
+
+    def parts() -> Iterator[Sql]:
+        for first_id in range(1, last_id + 1, ids_per_query):
+            scored = _score_range(engine, scorer, recipients, range(first_id, first_id + ids_per_query), top, per_batch)
+            with engine.borrowing(scored) as rows:
+                yield sql(
+                    "SELECT recipient_id, item_id, rank, nullif(score, 'NaN') AS score, "
+                    "nullif(reason_ids, []) AS reason_ids FROM ($rows)",
+                    rows=rows,
+                )
+
+    return create_in_parts(engine, "suggestions", parts())
+
+
+def with_names(engine: DuckDB, model: ItemModel, suggestions: Sql) -> WorkingTable:
+    """Replace the item ids in suggestions with names, to give (recipient_id, rank, item, label, score, because)."""
+    query = load("recommending/scoring/named_suggestions", suggestions=suggestions, items=model.items)
+    return engine.create("named_suggestions", query.hinted(Hint.JOINS_AS_WRITTEN))
+
+
+def _score_range(
+    engine: DuckDB, scorer: Scorer, recipients: Recipients, ids: range, top: int, per_batch: int
+) -> pa.Table:
+    """Fetch the recipients with these ids, and score them on all threads, `per_batch` at a time."""
+    in_range = sql("recipient_id >= $start AND recipient_id < $stop", start=ids.start, stop=ids.stop)
+    query = "SELECT recipient_id, coalesce(group_id, 0) AS group_id FROM $table WHERE $in_range ORDER BY recipient_id"
+    recipient_ids, group_ids = engine.arrays(sql(query, table=recipients.table, in_range=in_range)).values()
+    query = "SELECT recipient_id, item_id, CAST(preference AS DOUBLE) FROM $items WHERE $in_range"
+    owner_ids, item_ids, values = engine.arrays(sql(query, items=recipients.items, in_range=in_range)).values()
+    cells = np.array([recipient_ids.searchsorted(owner_ids), item_ids], np.int32)
+    preferences = csr_array((values, cells), (len(recipient_ids), scorer.item_columns))
+
+    def score_batch(start: int) -> pa.RecordBatch:
+        batch = slice(start, start + per_batch)
+        best = scorer.suggest(preferences[batch], group_ids[batch], top)
+        reason_ids = pa.LargeListArray.from_arrays(to_arrow(best.reason_starts), to_arrow(best.reason_ids))
+        columns = [
+            *map(to_arrow, [recipient_ids[batch][best.rows], best.item_ids, best.ranks, best.scores]),
+            reason_ids,
+        ]
+        return pa.record_batch(columns, ["recipient_id", "item_id", "rank", "score", "reason_ids"])
+
+    # A range with no recipients still gives one batch, for the sake of its columns.
+    return pa.Table.from_batches(mapped(score_batch, range(0, max(len(recipient_ids), 1), per_batch), engine.threads))

@@ -1,0 +1,148 @@
+"""The one scorer behind `recommend`, `offers`, `evaluate` and `Recommender`.
+
+It takes a user-item matrix, with a row for each recipient and a column for each item id. A cell is stored for each item
+that the recipient has, and holds their preference for it: 1 in a basket, and more for a customer's recent purchases.
+An item's score is that matrix times the item-to-item weights, plus the item's intercept. An item that none of the
+recipient's items has a weight for gets no score, whatever its intercept.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pipeline.engines.duck import DuckDB
+from pipeline.matrix import Floats, Indices
+from pipeline.recommending.model import ItemModel
+from pipeline.statements import sql
+
+# A suggestion has up to so many reasons. The strongest adds at most so many times as much to its score as any other.
+_MAX_REASONS, _MAX_REASON_RATIO = 3, 3
+# SciPy drops a sum that cancels to 0, though that item may still be suggested for its intercept. So this is added to
+# every weight, and the sums are rounded down. A float holds such sums exactly.
+_EPSILON = 2.0**-18
+# This is above any sum of weights, so a row's number and a sum can be sorted as one whole number.
+_SCORE_LIMIT = 2**40
+
+
+class SuggestionArrays(NamedTuple):
+    """Suggestions, as parallel arrays. Those for any one recipient come in the order of their ranks."""
+
+    # The recipient's row in the user-item matrix.
+    rows: Indices
+    item_ids: Indices
+    ranks: Indices
+    # NaN for a fallback: an item that only fills the list.
+    scores: Floats
+    # The items that led to suggestion i are reason_ids[reason_starts[i] : reason_starts[i + 1]].
+    reason_starts: Indices
+    reason_ids: Indices
+
+
+class Scorer:
+    """An `ItemModel` in memory. It never changes, so threads may share it."""
+
+    def __init__(self, engine: DuckDB, model: ItemModel) -> None:
+        query = "SELECT max(item_id), max(group_id) FROM $items"
+        last_item, last_group = engine.row(sql(query, items=model.items))
+        self.item_columns: int = last_item + 1
+        self._score_scale = model.score_scale
+
+        query = "SELECT item_id, group_id FROM $items WHERE fallback_rank IS NOT NULL ORDER BY group_id, fallback_rank"
+        fallbacks = engine.arrays(sql(query, items=model.items))
+        self._fallback_ids = fallbacks["item_id"]
+        self._group_starts = fallbacks["group_id"].searchsorted(np.arange(last_group + 2))
+
+        query = "FROM $weights WHERE suggested IN (SELECT item_id FROM $items WHERE fallback_rank IS NOT NULL)"
+        table = engine.arrays(sql(query, weights=model.weights, items=model.items))
+        # A product takes time for each column, so only the items that some weight points to get one.
+        self._candidate_ids, columns = np.unique(table["suggested"], return_inverse=True)
+        candidates, is_intercept = len(self._candidate_ids), table["item_id"] == 0
+        self._intercepts = np.bincount(columns[is_intercept], table["weight"][is_intercept], candidates)
+        # An item's weight for itself is NaN, so what a recipient already has never gets a score.
+        weights = np.append(table["weight"] + _EPSILON, np.full(candidates, np.nan))
+        cells = np.append(table["item_id"], self._candidate_ids), np.append(columns, np.arange(candidates))
+        self._weights = csr_array((weights, np.array(cells, np.int32)), (self.item_columns, candidates))
+
+    def suggest(self, preferences: csr_array, group_ids: Indices, top: int) -> SuggestionArrays:
+        """Give each recipient the `top` best items that they lack, if there are so many. Group 0 has no items."""
+        top = min(top, self.item_columns)
+        rows, columns, scores = self._best_candidates(preferences, top)
+        explained, reason_ids = self._reasons(preferences, rows, columns)
+        item_ids, ranks = self._candidate_ids[columns], _places_in_rows(rows) + 1
+        if len(rows) < top * len(group_ids):
+            more_rows, more_ids, more_ranks = self._fallbacks(preferences, group_ids, rows, item_ids, top)
+            rows, item_ids = np.append(rows, more_rows), np.append(item_ids, more_ids)
+            ranks, scores = np.append(ranks, more_ranks), np.append(scores, np.full(len(more_rows), np.nan))
+        reason_starts = explained.searchsorted(np.arange(len(rows) + 1))
+        return SuggestionArrays(rows, item_ids, ranks, scores / self._score_scale, reason_starts, reason_ids)
+
+    def _best_candidates(self, preferences: csr_array, top: int) -> tuple[Indices, Indices, Floats]:
+        """Find each row's highest positive scores, among the items that its own items have a weight for."""
+        sums = preferences @ self._weights
+        scores = np.floor(sums.data) + self._intercepts.take(sums.indices)
+        (positive,) = (scores > 0).nonzero()
+        rows, columns, scores = _row_numbers(sums)[positive], sums.indices[positive], scores[positive]
+        best = _top_in_rows(rows, scores, columns, top)
+        return rows[best], columns[best], scores[best]
+
+    def _reasons(self, preferences: csr_array, rows: Indices, columns: Indices) -> tuple[Indices, Indices]:
+        """Find the recipient's items that added most to each suggestion. Returns (suggestion's index, item id)."""
+        if not len(rows):
+            return rows, columns
+        suggestions, cells = _expand_ranges(preferences.indptr[rows], preferences.indptr[rows + 1])
+        item_ids = preferences.indices[cells]
+        contributions = np.floor(self._weights[item_ids, columns[suggestions]]) * preferences.data[cells]
+        (positive,) = (contributions > 0).nonzero()
+        best = positive[_top_in_rows(suggestions[positive], contributions[positive], item_ids[positive], _MAX_REASONS)]
+        suggestions, item_ids, contributions = suggestions[best], item_ids[best], contributions[best]
+        strongest = contributions[suggestions.searchsorted(suggestions)]
+        is_reason = contributions * _MAX_REASON_RATIO >= strongest
+        return suggestions[is_reason], item_ids[is_reason]
+
+    def _fallbacks(
+        self, preferences: csr_array, group_ids: Indices, scored_rows: Indices, scored_ids: Indices, top: int
+    ) -> tuple[Indices, Indices, Indices]:
+        """Fill the lists that are short, with items that are new to them. Returns (row, item id, rank)."""
+        scored_counts = np.bincount(scored_rows, minlength=len(group_ids))
+        # So many of a group's fallbacks are enough, even if the recipient's own items are all among them.
+        enough = np.where(scored_counts < top, np.diff(preferences.indptr) + top, 0)
+        starts = self._group_starts[group_ids]
+        rows, places = _expand_ranges(starts, np.minimum(starts + enough, self._group_starts[group_ids + 1]))
+        item_ids, width = self._fallback_ids[places], self.item_columns
+        taken = np.append(_row_numbers(preferences) * width + preferences.indices, scored_rows * width + scored_ids)
+        is_new = np.isin(rows * width + item_ids, taken, assume_unique=True, invert=True)
+        rows, item_ids = rows[is_new], item_ids[is_new]
+        ranks = scored_counts[rows] + _places_in_rows(rows) + 1
+        fits = ranks <= top
+        return rows[fits], item_ids[fits], ranks[fits]
+
+
+def _top_in_rows(rows: Indices, scores: Floats, ids: Indices, top: int) -> Indices:
+    """Find the indices of each row's `top` scores, from the highest. Ties go to the lower id. `rows` is sorted."""
+    keys = rows * _SCORE_LIMIT - scores.astype(np.int64)
+    counts = np.bincount(rows)
+    ends = counts.cumsum()
+    # A sort of bare numbers is many times quicker than `lexsort`. It finds each row's cutoff, which few scores reach.
+    cutoffs = np.sort(keys)[np.minimum(ends - counts + top, ends) - 1]
+    (best,) = (keys <= cutoffs[rows]).nonzero()
+    best = best[np.lexsort((ids[best], keys[best]))]
+    return best[_places_in_rows(rows[best]) < top]
+
+
+def _places_in_rows(rows: Indices) -> Indices:
+    """Count from 0 within each run of a sorted array: [4, 4, 7] gives [0, 1, 0]."""
+    return np.arange(len(rows)) - rows.searchsorted(rows)
+
+
+def _row_numbers(matrix: csr_array) -> Indices:
+    """Give the row of each stored cell."""
+    lengths: Indices = matrix.indptr[1:] - matrix.indptr[:-1]
+    return np.arange(len(lengths)).repeat(lengths)
+
+
+def _expand_ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """List the members of ranges, each after its range's index: 5:7 and 2:3 give [0, 0, 1] and [5, 6, 2]."""
+    lengths = stops - starts
+    ranges = np.arange(len(starts)).repeat(lengths)
+    return ranges, np.arange(len(ranges)) + (stops - lengths.cumsum())[ranges]
