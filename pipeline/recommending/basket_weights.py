@@ -18,24 +18,26 @@ from pipeline.mining.encoding import EncodedBaskets
 from pipeline.recommending.model import ITEM_ID_LIMIT, WEIGHT_SCALE
 from pipeline.statements import load, sql
 
-# So many of the commonest items are in the regression: 64 MB of matrix, and a second or two.
+# This many of the commonest items are in the regression: 64 MB of matrix, and a second or two.
 _REGRESSED_ITEMS = 4_000
-# Each item keeps so many weights from the regression, and gets so many from its partners.
-_WEIGHTS_PER_ITEM, _PARTNERS_PER_ITEM = 128, 32
+# Each item keeps this many of its largest weights from the regression.
+_WEIGHTS_PER_ITEM = 128
+# An item also gets weights for this many of its best partners, except where both are in the regression.
+_PARTNERS_PER_ITEM = 32
 # A large basket holds many pairs by chance, so it counts for 1 over the square root of its size. That is scaled to a
 # whole number, so that the sums are the same in any order.
 _BASKET_SCALE = 1024
 _BASKET_WEIGHT = sql("CAST(round($scale / sqrt(size)) AS INTEGER)", scale=_BASKET_SCALE)
-# An item's ridge penalty is so many baskets, plus this share of its own. These, and the share of each intercept that is
-# kept, were chosen on the months before those that docs/benchmarks.md reports.
+# An item's ridge penalty is this many baskets, plus this share of its own. These, and the share of each intercept that
+# is kept, were chosen on the months before those that docs/benchmarks.md reports.
 _RIDGE_BASKETS, _RIDGE_SHARE, _INTERCEPT_SHARE = 12, 0.1, 0.6
-# Two items are partners if they meet so many standard deviations more often than chance would have it.
+# Two items are partners if they meet this many standard deviations more often than chance would have it.
 _MIN_Z_SCORE = 3
-# So many baskets are added to an item's own when its partners are scored, so that a rare item's luck counts for less.
+# This many baskets are added to an item's own when its partners are scored, so that a rare item's luck counts for less.
 _SHRINKAGE_BASKETS = 10
 # A partner's weight is this share of its score, since a basket's other items often point the same way.
 _PARTNER_SHARE = 0.5
-# The largest weights are picked for so many items at a time, which bounds the memory that it takes.
+# The largest weights are picked for this many items at a time, which bounds the memory that it takes.
 _ITEMS_PER_BLOCK = 256
 
 _Matrix = NDArray[np.float32]

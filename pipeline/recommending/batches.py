@@ -15,9 +15,9 @@ from pipeline.recommending.scorer import Scorer
 from pipeline.statements import Hint, Sql, load, sql
 from pipeline.threads import mapped
 
-# A batch has about so many rows, counting its recipients' items and their suggestions. Its sums then stay in the cache.
+# A batch has about this many rows, counting its recipients' items and their suggestions. Its sums fit in the cache.
 _BATCH_SIZE = 4_000
-# A query takes longer than scoring a batch does, so one query fetches many batches.
+# Every query has a fixed cost, so one query fetches this many batches.
 _BATCHES_PER_QUERY = 100
 
 
@@ -34,7 +34,10 @@ class Recipients:
 def suggest(
     engine: DuckDB, model: ItemModel, recipients: Recipients, top: int, batch_size: int = _BATCH_SIZE
 ) -> WorkingTable:
-    """Choose each recipient's best items, as (recipient_id, item_id, rank, score, reason_ids)."""
+    """Choose each recipient's best items, as (recipient_id, item_id, rank, score, reason_ids).
+
+    A fallback has no score and no reasons. The table replaces that of any earlier call.
+    """
     scorer = Scorer(engine, model)
     (last_id,) = engine.row(sql("SELECT coalesce(max(recipient_id), 1) FROM $table", table=recipients.table))
     rows_per_recipient = recipients.items.rows // max(recipients.table.rows, 1) + top
@@ -76,11 +79,9 @@ def _score_range(
         batch = slice(start, start + per_batch)
         best = scorer.suggest(preferences[batch], group_ids[batch], top)
         reason_ids = pa.LargeListArray.from_arrays(to_arrow(best.reason_starts), to_arrow(best.reason_ids))
-        columns = [
-            *map(to_arrow, [recipient_ids[batch][best.rows], best.item_ids, best.ranks, best.scores]),
-            reason_ids,
-        ]
-        return pa.record_batch(columns, ["recipient_id", "item_id", "rank", "score", "reason_ids"])
+        columns = recipient_ids[batch][best.rows], best.item_ids, best.ranks, best.scores
+        names = ["recipient_id", "item_id", "rank", "score", "reason_ids"]
+        return pa.record_batch([*map(to_arrow, columns), reason_ids], names)
 
     # A range with no recipients still gives one batch, for the sake of its columns.
     return pa.Table.from_batches(mapped(score_batch, range(0, max(len(recipient_ids), 1), per_batch), engine.threads))

@@ -21,9 +21,9 @@ from pipeline.sales.model import Request, Sales
 from pipeline.statements import Hint, Sql, load, name, sql
 
 _OUR_METHOD = "basketry"
-# In the baseline "own favourites", a purchase counts half after so many days.
+# In the baseline "own favourites", a purchase counts half after this many days.
 _FAVOURITES_HALF_LIFE = 60
-# A 95% interval reaches so many standard errors to each side.
+# A 95% interval reaches this many standard errors to each side.
 _CRITICAL_Z = 1.96
 
 
@@ -131,15 +131,16 @@ def _suggest_for_customers(
 def _baselines(
     engine: DuckDB, training: Sales, recipients: Recipients, plan: EvaluationPlan, as_of: date
 ) -> Iterator[tuple[str, WorkingTable]]:
-    """Give each baseline's name and suggestions. The next one's table replaces them."""
-    audience = recipients
+    """Give each baseline's name and suggestions. Use them before asking for the next, which replaces their table."""
+    best_seller_recipients = recipients
     if plan.repeats:
         # A best seller may then be offered to those who have bought it, so their items are not told to the scorer.
         no_items = engine.create("no_items", sql("FROM $items WHERE false", items=recipients.items))
-        audience = replace(recipients, items=no_items)
-    yield "best sellers", suggest(engine, _best_sellers(engine, training, date.min), audience, plan.top)
+        best_seller_recipients = replace(recipients, items=no_items)
+    all_time_sellers = _best_sellers(engine, training, date.min)
+    yield "best sellers", suggest(engine, all_time_sellers, best_seller_recipients, plan.top)
     recent_sellers = _best_sellers(engine, training, window.first_day(as_of, plan.holdout))
-    yield "recent best sellers", suggest(engine, recent_sellers, audience, plan.top)
+    yield "recent best sellers", suggest(engine, recent_sellers, best_seller_recipients, plan.top)
     if plan.repeats:
         query = load(
             "recommending/evaluation/favourites",

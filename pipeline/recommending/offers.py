@@ -20,30 +20,40 @@ from pipeline.sales.model import Request, Sales
 from pipeline.statements import Hint, Sql, load, sql
 from pipeline.text import counted
 
-# A purchase counts half after so many days: in a customer's preferences, in an item's trial rate, and in the long-term
-# and short-term counts of purchases. The long-term count ranks repeats, and the ratio of the two is an item's trend.
-_PREFERENCE_HALF_LIFE, _TRIAL_HALF_LIFE, _LONG_HALF_LIFE, _SHORT_HALF_LIFE = 60, 14, 120, 14
+# In a customer's preferences, a purchase counts half after this many days.
+_PREFERENCE_HALF_LIFE = 60
 # Each customer's preferences are whole numbers that sum to about this value.
 _PREFERENCE_TOTAL = 2**14
 # A customer's weight is this over the number of their items, so that it is a whole number.
 _CUSTOMER_WEIGHT_SCALE = 1e9
 
-# New offers are chosen among so many items, those with the highest trial rates.
-_CANDIDATES = 500
-# Only so many items, the predictors, have weights: those with the most buyers. Each keeps so many of its largest.
-_PREDICTORS, _WEIGHTS_PER_ITEM = 8_000, 50
+# An item's trial rate is how fast customers are buying it for the first time. Such a purchase counts half after this
+# many days.
+_TRIAL_HALF_LIFE = 14
 # This share of the customers is added to those who never bought an item, so that its trial rate is always finite.
 _EXTRA_NON_BUYERS = 0.02
-# So many average customers are added to an item's buyers, so that a rare item's luck counts for less.
+# New offers are chosen among this many items: those with the highest trial rates.
+_CANDIDATES = 500
+# Only this many items have weights for the candidates: those with the most buyers.
+_PREDICTORS = 8_000
+# Each predictor keeps this many of its largest weights.
+_WEIGHTS_PER_ITEM = 50
+# This many average customers are added to a predictor's buyers, so that a rare item's luck counts for less.
 _SHRINKAGE_CUSTOMERS = 20
-# A weight rises with a power of the confidence, the share of an item's buyers who bought the candidate too. It falls
-# with a power of the candidate's popularity. Were the two exponents equal, their ratio would be a power of the lift.
-_CONFIDENCE_EXPONENT, _POPULARITY_EXPONENT = 2, 1.6
+# A weight rises with this power of the confidence: the share of the predictor's buyers who bought the candidate too.
+_CONFIDENCE_EXPONENT = 2
+# A weight falls with this power of the candidate's popularity. With equal exponents, it would go by lift.
+_POPULARITY_EXPONENT = 1.6
 
-# An item's share of repeat purchases is smoothed, as if it had so many more repeats in so many more purchases.
+# Purchases are counted twice, with these half-lives in days. The long-term count ranks a customer's repeats, and the
+# short-term count against it gives an item's trend.
+_LONG_HALF_LIFE, _SHORT_HALF_LIFE = 120, 14
+# An item's share of repeat purchases is smoothed by adding these to its repeats and to its purchases.
 _PRIOR_REPEATS, _PRIOR_PURCHASES = 1, 4
-# An item's trend is smoothed by so many purchases on both sides of the ratio, and damped by this exponent.
-_TREND_PRIOR_PURCHASES, _TREND_EXPONENT = 2, 0.75
+# An item's trend is a ratio, which is smoothed by adding this many purchases above and below.
+_TREND_PRIOR_PURCHASES = 2
+# The trend is raised to this power, which damps it.
+_TREND_EXPONENT = 0.75
 
 
 @dataclass(frozen=True)

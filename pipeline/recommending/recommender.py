@@ -59,14 +59,16 @@ class Recommender:
         # Ask for enough that `top` are left once the excluded ones are dropped.
         best = self._scorer.suggest(basket, np.array([group_id]), top + len(excluded))
         reasons = [self._items_and_labels[each][0] for each in best.reason_ids.tolist()]
-        rows = zip(best.item_ids.tolist(), best.scores.tolist(), pairwise(best.reason_starts.tolist()), strict=True)
-        return [
-            Suggestion(
-                *self._items_and_labels[item_id], None if math.isnan(score) else score, reasons[start:stop] or None
-            )
-            for item_id, score, (start, stop) in rows
-            if item_id not in excluded
-        ][:top]
+        suggestions = []
+        for item_id, score, (start, stop) in zip(
+            best.item_ids.tolist(), best.scores.tolist(), pairwise(best.reason_starts.tolist()), strict=True
+        ):
+            if item_id not in excluded:
+                item, label = self._items_and_labels[item_id]
+                suggestions.append(
+                    Suggestion(item, label, None if math.isnan(score) else score, reasons[start:stop] or None)
+                )
+        return suggestions[:top]
 
     def stored_name(self, item: object) -> str:
         """Spell an item as `affinities` would have stored it. A numeric attribute becomes its band."""

@@ -16,8 +16,10 @@ from pipeline.matrix import Floats, Indices
 from pipeline.recommending.model import ItemModel
 from pipeline.statements import sql
 
-# A suggestion has up to so many reasons. The strongest adds at most so many times as much to its score as any other.
-_MAX_REASONS, _MAX_REASON_RATIO = 3, 3
+# A suggestion's reasons, which users see as `because`, are up to this many of the recipient's items.
+_MAX_REASONS = 3
+# An item is no reason if the strongest one adds more than this many times as much to the score.
+_MAX_REASON_RATIO = 3
 # SciPy drops a sum that cancels to 0, though that item may still be suggested for its intercept. So this is added to
 # every weight, and the sums are rounded down. A float holds such sums exactly.
 _EPSILON = 2.0**-18
@@ -43,42 +45,48 @@ class Scorer:
     """An `ItemModel` in memory. It never changes, so threads may share it."""
 
     def __init__(self, engine: DuckDB, model: ItemModel) -> None:
-        query = "SELECT max(item_id), max(group_id) FROM $items"
+        query = "SELECT coalesce(max(item_id), 0), coalesce(max(group_id), 1) FROM $items"
         last_item, last_group = engine.row(sql(query, items=model.items))
+        # A user-item matrix must have this many columns.
         self.item_columns: int = last_item + 1
         self._score_scale = model.score_scale
 
         query = "SELECT item_id, group_id FROM $items WHERE fallback_rank IS NOT NULL ORDER BY group_id, fallback_rank"
         fallbacks = engine.arrays(sql(query, items=model.items))
         self._fallback_ids = fallbacks["item_id"]
+        # The fallbacks of group g run from _group_starts[g] up to _group_starts[g + 1].
         self._group_starts = fallbacks["group_id"].searchsorted(np.arange(last_group + 2))
 
         query = "FROM $weights WHERE suggested IN (SELECT item_id FROM $items WHERE fallback_rank IS NOT NULL)"
         table = engine.arrays(sql(query, weights=model.weights, items=model.items))
-        # A product takes time for each column, so only the items that some weight points to get one.
+        # A product takes time for each column, so only the candidates get one: the items that a weight points to.
         self._candidate_ids, columns = np.unique(table["suggested"], return_inverse=True)
         candidates, is_intercept = len(self._candidate_ids), table["item_id"] == 0
         self._intercepts = np.bincount(columns[is_intercept], table["weight"][is_intercept], candidates)
         # An item's weight for itself is NaN, so what a recipient already has never gets a score.
         weights = np.append(table["weight"] + _EPSILON, np.full(candidates, np.nan))
         cells = np.append(table["item_id"], self._candidate_ids), np.append(columns, np.arange(candidates))
+        # All indices are 32-bit, here and in the user-item matrix. Were they mixed, each product would convert these.
         self._weights = csr_array((weights, np.array(cells, np.int32)), (self.item_columns, candidates))
 
     def suggest(self, preferences: csr_array, group_ids: Indices, top: int) -> SuggestionArrays:
-        """Give each recipient the `top` best items that they lack, if there are so many. Group 0 has no items."""
+        """Give each recipient up to `top` items that they lack: those with the best scores, and then fallbacks.
+
+        `group_ids` has each recipient's `--by` group, or 0 for one that the model does not know.
+        """
         top = min(top, self.item_columns)
         rows, columns, scores = self._best_candidates(preferences, top)
-        explained, reason_ids = self._reasons(preferences, rows, columns)
+        suggestion_of_reason, reason_ids = self._reasons(preferences, rows, columns)
         item_ids, ranks = self._candidate_ids[columns], _places_in_rows(rows) + 1
         if len(rows) < top * len(group_ids):
             more_rows, more_ids, more_ranks = self._fallbacks(preferences, group_ids, rows, item_ids, top)
             rows, item_ids = np.append(rows, more_rows), np.append(item_ids, more_ids)
             ranks, scores = np.append(ranks, more_ranks), np.append(scores, np.full(len(more_rows), np.nan))
-        reason_starts = explained.searchsorted(np.arange(len(rows) + 1))
+        reason_starts = suggestion_of_reason.searchsorted(np.arange(len(rows) + 1))
         return SuggestionArrays(rows, item_ids, ranks, scores / self._score_scale, reason_starts, reason_ids)
 
     def _best_candidates(self, preferences: csr_array, top: int) -> tuple[Indices, Indices, Floats]:
-        """Find each row's highest positive scores, among the items that its own items have a weight for."""
+        """Find each row's highest positive scores, as (row, candidate's column, score)."""
         sums = preferences @ self._weights
         scores = np.floor(sums.data) + self._intercepts.take(sums.indices)
         (positive,) = (scores > 0).nonzero()
@@ -105,11 +113,12 @@ class Scorer:
     ) -> tuple[Indices, Indices, Indices]:
         """Fill the lists that are short, with items that are new to them. Returns (row, item id, rank)."""
         scored_counts = np.bincount(scored_rows, minlength=len(group_ids))
-        # So many of a group's fallbacks are enough, even if the recipient's own items are all among them.
+        # This many of a group's fallbacks are enough, even if the recipient's own items are all among them.
         enough = np.where(scored_counts < top, np.diff(preferences.indptr) + top, 0)
         starts = self._group_starts[group_ids]
         rows, places = _expand_ranges(starts, np.minimum(starts + enough, self._group_starts[group_ids + 1]))
         item_ids, width = self._fallback_ids[places], self.item_columns
+        # A row and an item are compared as one number.
         taken = np.append(_row_numbers(preferences) * width + preferences.indices, scored_rows * width + scored_ids)
         is_new = np.isin(rows * width + item_ids, taken, assume_unique=True, invert=True)
         rows, item_ids = rows[is_new], item_ids[is_new]
@@ -125,9 +134,9 @@ def _top_in_rows(rows: Indices, scores: Floats, ids: Indices, top: int) -> Indic
     ends = counts.cumsum()
     # A sort of bare numbers is many times quicker than `lexsort`. It finds each row's cutoff, which few scores reach.
     cutoffs = np.sort(keys)[np.minimum(ends - counts + top, ends) - 1]
-    (best,) = (keys <= cutoffs[rows]).nonzero()
-    best = best[np.lexsort((ids[best], keys[best]))]
-    return best[_places_in_rows(rows[best]) < top]
+    (shortlist,) = (keys <= cutoffs[rows]).nonzero()
+    ranked: Indices = shortlist[np.lexsort((ids[shortlist], keys[shortlist]))]
+    return ranked[_places_in_rows(rows[ranked]) < top]
 
 
 def _places_in_rows(rows: Indices) -> Indices:
@@ -137,8 +146,7 @@ def _places_in_rows(rows: Indices) -> Indices:
 
 def _row_numbers(matrix: csr_array) -> Indices:
     """Give the row of each stored cell."""
-    lengths: Indices = matrix.indptr[1:] - matrix.indptr[:-1]
-    return np.arange(len(lengths)).repeat(lengths)
+    return np.arange(matrix.shape[0]).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
 
 
 def _expand_ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
