@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
+from pipeline.matrix import Indices
 from pipeline.mining.output import stored_bands
 from pipeline.recommending.model import stored_model
 from pipeline.recommending.schema import PAIR_BANDS
@@ -54,28 +55,23 @@ class Recommender:
             raise InputError("Give the items, and those to exclude, as lists, and a top of 1 or more.")
         group_id = self._group_id(group)
         item_ids, excluded = self._known_ids(items, group_id), self._known_ids(exclude, group_id)
-        one_row = np.ones(len(item_ids)), np.array([*item_ids], np.int32), np.array([0, len(item_ids)], np.int32)
+        one_row = np.ones(len(item_ids)), item_ids, np.array([0, len(item_ids)], np.int32)
         basket = csr_array(one_row, (1, self._scorer.item_columns))
-        # Ask for enough that `top` are left once the excluded ones are dropped.
-        best = self._scorer.suggest(basket, np.array([group_id]), top + len(excluded))
+        best = self._scorer.suggest(basket, np.array([group_id]), top, excluded)
         reasons = [self._items_and_labels[each][0] for each in best.reason_ids.tolist()]
-        suggestions = []
-        for item_id, score, (start, stop) in zip(
-            best.item_ids.tolist(), best.scores.tolist(), pairwise(best.reason_starts.tolist()), strict=True
-        ):
-            if item_id not in excluded:
-                item, label = self._items_and_labels[item_id]
-                suggestions.append(
-                    Suggestion(item, label, None if math.isnan(score) else score, reasons[start:stop] or None)
-                )
-        return suggestions[:top]
+        because = [reasons[start:stop] or None for start, stop in pairwise(best.reason_starts.tolist())]
+        return [
+            Suggestion(*self._items_and_labels[item_id], None if math.isnan(score) else score, names)
+            for item_id, score, names in zip(best.item_ids.tolist(), best.scores.tolist(), because, strict=True)
+        ]
 
     def stored_name(self, item: object) -> str:
         """Spell an item as `affinities` would have stored it. A numeric attribute becomes its band."""
         return in_band(_tidy(item), self._bands) if self._bands else _tidy(item)
 
-    def _known_ids(self, items: Iterable[object], group_id: int) -> set[int]:
-        return {item_id for item in items if (item_id := self._item_ids.get((group_id, self.stored_name(item))))}
+    def _known_ids(self, items: Iterable[object], group_id: int) -> Indices:
+        ids = {self._item_ids.get((group_id, self.stored_name(item))) for item in items}
+        return np.array([*ids - {None}], np.int32)
 
     def _group_id(self, group: Sequence[object]) -> int:
         values = [group] if isinstance(group, str | int) else group

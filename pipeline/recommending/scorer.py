@@ -25,6 +25,7 @@ _MAX_REASON_RATIO = 3
 _EPSILON = 2.0**-18
 # This is above any sum of weights, so a row's number and a sum can be sorted as one whole number.
 _SCORE_LIMIT = 2**40
+_NO_IDS = np.zeros(0, np.int32)
 
 
 class SuggestionArrays(NamedTuple):
@@ -69,26 +70,31 @@ class Scorer:
         # All indices are 32-bit, here and in the user-item matrix. Were they mixed, each product would convert these.
         self._weights = csr_array((weights, np.array(cells, np.int32)), (self.item_columns, candidates))
 
-    def suggest(self, preferences: csr_array, group_ids: Indices, top: int) -> SuggestionArrays:
+    def suggest(
+        self, preferences: csr_array, group_ids: Indices, top: int, excluded: Indices = _NO_IDS
+    ) -> SuggestionArrays:
         """Give each recipient up to `top` items that they lack: those with the best scores, and then fallbacks.
 
-        `group_ids` has each recipient's `--by` group, or 0 for one that the model does not know.
+        `group_ids` has each recipient's `--by` group, or 0 for one that the model does not know. `excluded` has
+        the ids of items to leave out this time, besides those that the model never suggests.
         """
         top = min(top, self.item_columns)
-        rows, columns, scores = self._best_candidates(preferences, top)
+        rows, columns, scores = self._best_candidates(preferences, top, excluded)
         suggestion_of_reason, reason_ids = self._reasons(preferences, rows, columns)
         item_ids, ranks = self._candidate_ids[columns], _places_in_rows(rows) + 1
         if len(rows) < top * len(group_ids):
-            more_rows, more_ids, more_ranks = self._fallbacks(preferences, group_ids, rows, item_ids, top)
+            more_rows, more_ids, more_ranks = self._fallbacks(preferences, group_ids, rows, item_ids, top, excluded)
             rows, item_ids = np.append(rows, more_rows), np.append(item_ids, more_ids)
             ranks, scores = np.append(ranks, more_ranks), np.append(scores, np.full(len(more_rows), np.nan))
         reason_starts = suggestion_of_reason.searchsorted(np.arange(len(rows) + 1))
         return SuggestionArrays(rows, item_ids, ranks, scores / self._score_scale, reason_starts, reason_ids)
 
-    def _best_candidates(self, preferences: csr_array, top: int) -> tuple[Indices, Indices, Floats]:
+    def _best_candidates(self, preferences: csr_array, top: int, excluded: Indices) -> tuple[Indices, Indices, Floats]:
         """Find each row's highest positive scores, as (row, candidate's column, score)."""
         sums = preferences @ self._weights
         scores = np.floor(sums.data) + self._intercepts.take(sums.indices)
+        if len(excluded):
+            scores[np.isin(self._candidate_ids.take(sums.indices), excluded, kind="table")] = np.nan
         (positive,) = (scores > 0).nonzero()
         rows, columns, scores = _row_numbers(sums)[positive], sums.indices[positive], scores[positive]
         best = _top_in_rows(rows, scores, columns, top)
@@ -109,19 +115,26 @@ class Scorer:
         return suggestions[is_reason], item_ids[is_reason]
 
     def _fallbacks(
-        self, preferences: csr_array, group_ids: Indices, scored_rows: Indices, scored_ids: Indices, top: int
+        self,
+        preferences: csr_array,
+        group_ids: Indices,
+        scored_rows: Indices,
+        scored_ids: Indices,
+        top: int,
+        excluded: Indices,
     ) -> tuple[Indices, Indices, Indices]:
         """Fill the lists that are short, with items that are new to them. Returns (row, item id, rank)."""
         scored_counts = np.bincount(scored_rows, minlength=len(group_ids))
-        # This many of a group's fallbacks are enough, even if the recipient's own items are all among them.
-        enough = np.where(scored_counts < top, np.diff(preferences.indptr) + top, 0)
+        # This many fallbacks are enough, even if the recipient's own items and the excluded are all among them.
+        enough = np.where(scored_counts < top, np.diff(preferences.indptr) + len(excluded) + top, 0)
         starts = self._group_starts[group_ids]
         rows, places = _expand_ranges(starts, np.minimum(starts + enough, self._group_starts[group_ids + 1]))
         item_ids, width = self._fallback_ids[places], self.item_columns
         # A row and an item are compared as one number.
         taken = np.append(_row_numbers(preferences) * width + preferences.indices, scored_rows * width + scored_ids)
         is_new = np.isin(rows * width + item_ids, taken, assume_unique=True, invert=True)
-        rows, item_ids = rows[is_new], item_ids[is_new]
+        is_allowed = is_new & np.isin(item_ids, excluded, invert=True)
+        rows, item_ids = rows[is_allowed], item_ids[is_allowed]
         ranks = scored_counts[rows] + _places_in_rows(rows) + 1
         fits = ranks <= top
         return rows[fits], item_ids[fits], ranks[fits]
