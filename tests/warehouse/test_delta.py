@@ -16,7 +16,7 @@ from pipeline import InputError
 from pipeline.sources.lakehouse.reading import data_stamp
 from pipeline.sources.source import Source
 from tests.warehouse.test_s3 import counts
-from tests.warehouse.test_tables import commit, found, month, protocol
+from tests.warehouse.test_tables import commit, itemsets, month, protocol
 
 MAPPED = {"delta.columnMapping.mode": "name"}
 NIGHTLY = {"incremental": True, "db": "r.duckdb"}
@@ -72,11 +72,11 @@ def test_what_is_ruled_out_or_known_is_not_opened(configuration):
 
 def test_a_file_is_pruned_by_its_dates_and_kept_when_a_column_is_added():
     write_deltalake("t", month(1).to_arrow())
-    found("t", **NIGHTLY)
+    itemsets("t", **NIGHTLY)
     next(Path("t").glob("*.parquet")).unlink()
     write_deltalake("t", month(3).with_columns(note=1).to_arrow(), mode="append", schema_mode="merge")
-    assert found("t", where="day >= '2024-03-01'") == found(month(3))
-    assert found("t", **NIGHTLY) == found(month(1).vstack(month(3)))
+    assert itemsets("t", where="day >= '2024-03-01'") == itemsets(month(3))
+    assert itemsets("t", **NIGHTLY) == itemsets(month(1).vstack(month(3)))
 
 
 def clone(root):
@@ -88,7 +88,7 @@ def clone(root):
 def test_a_clone_of_a_table_in_another_store_is_refused():
     clone("s3://other/original")
     with pytest.raises(InputError, match="make a deep clone"):
-        found("t")
+        itemsets("t")
 
 
 @pytest.mark.parametrize("scheme", ["file://", ""])
@@ -96,8 +96,8 @@ def test_a_shallow_clone(scheme):
     clone(f"{scheme}{Path('original').absolute()}")
     write_deltalake("t", month(2).filter(store="n").to_arrow(), mode="append")
     rows = month(1).vstack(month(2).filter(store="n"))
-    assert found("t") == found("t", **NIGHTLY) == found(rows)
-    assert found("t", where="store <> 'n'") == found(rows, where="store <> 'n'")
+    assert itemsets("t") == itemsets("t", **NIGHTLY) == itemsets(rows)
+    assert itemsets("t", where="store <> 'n'") == itemsets(rows, where="store <> 'n'")
 
 
 @pytest.mark.parametrize(
@@ -149,22 +149,22 @@ def test_rows_that_differ_from_the_logs_count_are_refused(count, configuration, 
     write_deltalake("t", month(1).to_arrow(), configuration=configuration)
     commit(1, {"add": logged("add")[0] | {"stats": json.dumps({"numRecords": count})}})
     with pytest.raises(InputError, match=f"counts {count} rows in .*, but 30 were read"):
-        found("t", **options)
+        itemsets("t", **options)
 
 
 def test_a_feature_that_the_scan_lacks_is_refused_by_name():
     write_deltalake("t", month(1).to_arrow())
     commit(1, protocol("typeWidening"))
     with pytest.raises(InputError, match="typeWidening"):
-        found("t", **NIGHTLY)
+        itemsets("t", **NIGHTLY)
 
 
 def test_a_folder_with_an_odd_name_and_a_table_with_no_rows():
     write_deltalake("t", month(1).to_arrow())
-    assert found(shutil.copytree("t", "a%20b #?[1]")) == found(month(1))
+    assert itemsets(shutil.copytree("t", "a%20b #?[1]")) == itemsets(month(1))
     DeltaTable("t").delete()
     with pytest.raises(InputError, match="no rows"):
-        found("t")
+        itemsets("t")
 
 
 def test_rows_come_in_the_same_order_each_time():

@@ -1,4 +1,4 @@
-"""A Delta table's current version, through `deltalake`.
+"""Reads a Delta table's current version, through `deltalake`.
 
 Its scan reads the table, or a partition. It cannot be given a file, as pruning by date and `--incremental` need, so
 single files come from the library's Arrow dataset, wherever that gives the same rows.
@@ -21,55 +21,55 @@ from pyarrow import compute, dataset, fs
 
 from pipeline import store
 from pipeline.errors import InputError
-from pipeline.sources.lakehouse.snapshot import Piece, Snapshot
+from pipeline.sources.lakehouse.snapshot import ScanTask, Snapshot
 from pipeline.statements import Sql, all_of, name, sql
 from pipeline.text import listed
 
 ERRORS = (DeltaError, OverflowError, json.JSONDecodeError)
-_ROWS = 2**17
+_BATCH_ROWS = 2**17
 # With more than one stream, the rows would come in another order each time.
-_SESSION = {"datafusion.execution.target_partitions": 1, "datafusion.execution.batch_size": _ROWS}
-# The reader features that the library honours.
-_HONOURED = {"timestampNtz", "columnMapping", "deletionVectors", "v2Checkpoint", "vacuumProtocolCheck", "variantType"}
+_SESSION = {"datafusion.execution.target_partitions": 1, "datafusion.execution.batch_size": _BATCH_ROWS}
+# The reader features that the library supports.
+_SUPPORTED = {"timestampNtz", "columnMapping", "deletionVectors", "v2Checkpoint", "vacuumProtocolCheck", "variantType"}
 _SCHEME = r"[\w+.-]+:/"
 # A path that leads out of the table's folder, as a shallow clone's do.
 _OUTSIDE = re.compile(rf"{_SCHEME}|/|\.\./")
 
 
 @dataclass(frozen=True)
-class _File:
-    """What the log says of a data file."""
+class _AddAction:
+    """What the log says of a data file. The fields are those of its `ScanTask`."""
 
     path: str
     stamp: str
-    # Less those that are deleted. None if the writer did not count them.
+    # How many rows it has, less those that are deleted. None if the writer did not count them.
     rows: int | None
     partition: Mapping[str, object]
     days: Mapping[str, tuple[int, int]]
 
 
 def snapshot(place: str) -> Snapshot:
-    table = _table(place)
-    if unknown := set(table.protocol().reader_features or ()) - _HONOURED:
+    table = _open(place)
+    if unknown := set(table.protocol().reader_features or ()) - _SUPPORTED:
         raise InputError(
             f"{place} uses the Delta feature {listed(sorted(unknown))}, which the deltalake library cannot honour. "
             "Read it on Spark, as a catalog --table, or export its rows to Parquet."
         )
-    schema, files = pyarrow.schema(table.schema().to_arrow()), _files(table)
+    schema, files = pyarrow.schema(table.schema().to_arrow()), _add_actions(table)
     _check_one_store(place, files)
     fields = json.loads(table.schema().to_json())["fields"]
     return Snapshot(
         f"the Delta table {place}, version {table.version()}",
         schema,
         {each["name"]: json.dumps(each, sort_keys=True) for each in fields},
-        _pieces(table, schema, files, _fragments(table, place)),
-        Piece("all its files", "", _rows(files), partial(_scan, table, None)),
+        _tasks(table, schema, files, _fragments(table, place)),
+        ScanTask("all its files", "", _row_range(files), partial(_scan, table, None)),
     )
 
 
 def data_stamp(place: str) -> str:
-    """The last version that added or removed rows. The library does not tell that, so the commits are read."""
-    table = _table(place)
+    """Name the last version that added or removed rows. The library does not tell that, so the commits are read."""
+    table = _open(place)
     for version in range(table.version(), -1, -1):
         if not store.look(commit := f"{place}/_delta_log/{version:020}.json").is_file:
             break
@@ -79,33 +79,33 @@ def data_stamp(place: str) -> str:
     return f"{table.metadata().id} before its oldest commit"
 
 
-def _table(place: str) -> DeltaTable:
-    """At S3, the library reads with a client of its own."""
+def _open(place: str) -> DeltaTable:
+    """Open the table. At S3 the library reads with a client of its own, so it is given our settings."""
     if not store.is_remote(place):
         return DeltaTable(f"file://{quote(place)}")
-    to = store.connection(place)
-    keys = zip(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"), to.keys or (), strict=False)
+    server = store.connection(place)
+    keys = zip(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"), server.keys or (), strict=False)
     options = {
-        "AWS_ENDPOINT_URL": to.url,
-        "AWS_ENDPOINT_URL_S3": to.url,
-        "AWS_REGION": to.region,
-        "AWS_ALLOW_HTTP": str(to.url.startswith("http:")).lower(),
-        "AWS_SKIP_SIGNATURE": str(not to.keys).lower(),
+        "AWS_ENDPOINT_URL": server.url,
+        "AWS_ENDPOINT_URL_S3": server.url,
+        "AWS_REGION": server.region,
+        "AWS_ALLOW_HTTP": str(server.url.startswith("http:")).lower(),
+        "AWS_SKIP_SIGNATURE": str(not server.keys).lower(),
         "AWS_VIRTUAL_HOSTED_STYLE_REQUEST": "false",
         "max_retries": "3",
     }
     return DeltaTable(f"s3://{quote(store.key_of(place))}", storage_options=options | {k: v for k, v in keys if v})
 
 
-def _files(table: DeltaTable) -> list[_File]:
+def _add_actions(table: DeltaTable) -> list[_AddAction]:
     actions = pyarrow.table(table.get_add_actions())
-    lows, highs = _days(actions, "min"), _days(actions, "max")
+    lows, highs = _day_bounds(actions, "min"), _day_bounds(actions, "max")
     files = []
     for at, action in enumerate(actions.drop_columns({"min", "max"} & set(actions.column_names)).to_pylist()):
         count, vector, partition = (action.get(each) for each in ("num_records", "deletion_vector", "partition"))
         spans = {column: (lows[column][at], highs[column][at]) for column in lows.keys() & highs.keys()}
         files.append(
-            _File(
+            _AddAction(
                 action["path"],
                 repr((action["path"], action["size_bytes"], action["modification_time"], vector, partition)),
                 None if count is None else count - (vector["cardinality"] if vector else 0),
@@ -116,18 +116,18 @@ def _files(table: DeltaTable) -> list[_File]:
     return sorted(files, key=lambda file: file.path)
 
 
-def _check_one_store(place: str, files: Sequence[_File]) -> None:
-    """A shallow clone's files are the original's. The library reaches those in the same bucket, or on the same disk."""
-    own = f"s3://{store.key_of(place).partition('/')[0]}/" if store.is_remote(place) else "file:"
-    for path in (each.path for each in files if re.match(_SCHEME, each.path) and not each.path.startswith(own)):
+def _check_one_store(place: str, files: Sequence[_AddAction]) -> None:
+    """Refuse a shallow clone whose files are neither in its own bucket nor, if it is local, on this machine."""
+    root = f"s3://{store.key_of(place).partition('/')[0]}/" if store.is_remote(place) else "file:"
+    for path in (each.path for each in files if re.match(_SCHEME, each.path) and not each.path.startswith(root)):
         raise InputError(
-            f"{place} has a file that is not at {own}, which the deltalake library cannot reach: {path}. "
+            f"{place} has a file that is not at {root}, which the deltalake library cannot reach: {path}. "
             "Read the table that it is a clone of, or make a deep clone."
         )
 
 
-def _days(actions: pyarrow.Table, bound: str) -> dict[str, list[Any]]:
-    """For each column of dates or times, that bound in each file. As a number, it can be past the year 9999."""
+def _day_bounds(actions: pyarrow.Table, bound: str) -> dict[str, list[Any]]:
+    """For each column of dates or times, list each file's min or max. As a count of days, it can be past 9999."""
     fields = actions.schema.field(bound).type if bound in actions.column_names else ()
     return {
         each.name: compute.struct_field(actions[bound], at).cast("date32").cast("int32").to_pylist()
@@ -137,7 +137,7 @@ def _days(actions: pyarrow.Table, bound: str) -> dict[str, list[Any]]:
 
 
 def _fragments(table: DeltaTable, place: str) -> dict[str, dataset.Fragment]:
-    """By their paths. There are none with deletion vectors, mapped columns or a bound past the year 9999."""
+    """Give the Arrow dataset's files by path. It has none with deletion vectors, mapped columns or dates past 9999."""
     system, root = store.located(place)
     # Spark's INT96 times would be read as nanoseconds, which end in 2262.
     options = dataset.ParquetReadOptions(coerce_int96_timestamp_unit="us")
@@ -148,56 +148,58 @@ def _fragments(table: DeltaTable, place: str) -> dict[str, dataset.Fragment]:
     return {each.path: each for each in files.get_fragments()}
 
 
-def _pieces(
-    table: DeltaTable, schema: pyarrow.Schema, files: Sequence[_File], fragments: Mapping[str, dataset.Fragment]
-) -> list[Piece]:
-    """A piece for each file of a partition, if they can all be read alone, and else one for the partition."""
+def _tasks(
+    table: DeltaTable, schema: pyarrow.Schema, files: Sequence[_AddAction], fragments: Mapping[str, dataset.Fragment]
+) -> list[ScanTask]:
+    """Make a task for each file of a partition if they can all be read alone, and else one for the partition."""
     # No equality picks out bytes or a float for sure, so partitions that differ only in those count as one.
-    columns = [each for each in table.metadata().partition_columns if not _is(schema, each, "binary|float|double")]
+    partition_columns = table.metadata().partition_columns
+    columns = [each for each in partition_columns if not _has_type(schema, each, "binary|float|double")]
     partitions = defaultdict(list)
     for file in files:
         partitions[tuple(file.partition[each] for each in columns)].append(file)
-    pieces = []
-    for key, held in partitions.items():
-        alone = [fragments.get(unquote(file.path)) for file in held if _stands_alone(schema, file)]
-        if len(alone) == len(held) and all(alone):
-            pieces += [
-                Piece(file.path, file.stamp, _rows([file]), partial(_read, each, schema), file.partition, file.days)
-                for file, each in zip(held, alone, strict=True)
-            ]
+    tasks = []
+    for key, members in partitions.items():
+        if all(unquote(file.path) in fragments and _can_be_read_alone(schema, file) for file in members):
+            for file in members:
+                read = partial(_read_file, fragments[unquote(file.path)], schema)
+                tasks.append(ScanTask(file.path, file.stamp, _row_range([file]), read, file.partition, file.days))
         else:
-            pieces.append(_partition(table, schema, dict(zip(columns, key, strict=True)), held))
-    return pieces
+            tasks.append(_partition_task(table, schema, dict(zip(columns, key, strict=True)), members))
+    return tasks
 
 
-def _stands_alone(schema: pyarrow.Schema, file: _File) -> bool:
-    """Whether the dataset finds it, and has the scan's values for its partition."""
+def _can_be_read_alone(schema: pyarrow.Schema, file: _AddAction) -> bool:
+    """Whether the dataset finds the file, and has the same partition values for it as the scan has."""
     return not _OUTSIDE.match(file.path) and not any(_may_be_empty(schema, *each) for each in file.partition.items())
 
 
 def _may_be_empty(schema: pyarrow.Schema, column: str, value: object) -> bool:
     """The library lists an empty partition value as null, though its scan tells the two apart."""
-    return value is None and _is(schema, column, "string|binary")
+    return value is None and _has_type(schema, column, "string|binary")
 
 
-def _is(schema: pyarrow.Schema, column: str, types: str) -> bool:
+def _has_type(schema: pyarrow.Schema, column: str, types: str) -> bool:
     return bool(re.search(types, str(schema.field(column).type)))
 
 
-def _partition(table: DeltaTable, schema: pyarrow.Schema, values: Mapping[str, object], files: list[_File]) -> Piece:
+def _partition_task(
+    table: DeltaTable, schema: pyarrow.Schema, values: Mapping[str, object], files: list[_AddAction]
+) -> ScanTask:
+    """Make a task that scans the partition with these values."""
     known = {column: value for column, value in values.items() if not _may_be_empty(schema, column, value)}
     tests = [_equals(column, value) for column, value in known.items()]
     tests += [sql("($x IS NULL OR $x = '')", x=name(column)) for column in values if column not in known]
     read = partial(_scan, table, str(all_of(tests)))
-    return Piece(f"the partition {values}", repr([each.stamp for each in files]), _rows(files), read, known)
+    return ScanTask(f"the partition {values}", repr([each.stamp for each in files]), _row_range(files), read, known)
 
 
 def _equals(column: str, value: object) -> Sql:
-    """In the SQL of DataFusion, the library's engine."""
+    """Test a partition column, in the SQL of DataFusion, which is the library's engine."""
     return sql("$x IS NULL" if value is None else "$x = cast_to_type($value, $x)", x=name(column), value=str(value))
 
 
-def _rows(files: Sequence[_File]) -> tuple[int, float]:
+def _row_range(files: Sequence[_AddAction]) -> tuple[int, float]:
     counts = [each.rows for each in files if each.rows is not None]
     return sum(counts), sum(counts) if len(counts) == len(files) else math.inf
 
@@ -206,9 +208,9 @@ def _scan(table: DeltaTable, condition: str | None, columns: list[str]) -> Itera
     yield from pyarrow.RecordBatchReader.from_stream(table.scan(columns, condition, _SESSION))
 
 
-def _read(fragment: dataset.Fragment, schema: pyarrow.Schema, columns: list[str]) -> Iterator[pyarrow.RecordBatch]:
-    """Times come as the file has them, since the dataset would fail on nanoseconds, where the scan drops them."""
+def _read_file(fragment: dataset.Fragment, schema: pyarrow.Schema, columns: list[str]) -> Iterator[pyarrow.RecordBatch]:
+    """Read one file. Its times are cast afterwards, as the dataset would fail on nanoseconds, which the scan drops."""
     times = {each.name: each for each in fragment.physical_schema if pyarrow.types.is_timestamp(each.type)}
     stored = pyarrow.schema([times.get(each.name, each) for each in schema])
-    for batch in fragment.to_batches(stored, columns, batch_size=_ROWS, batch_readahead=2):
+    for batch in fragment.to_batches(stored, columns, batch_size=_BATCH_ROWS, batch_readahead=2):
         yield batch.cast(pyarrow.schema(map(schema.field, columns)), safe=False)

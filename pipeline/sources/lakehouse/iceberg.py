@@ -1,4 +1,4 @@
-"""An Iceberg table's current snapshot, through `pyiceberg`, with no catalog."""
+"""Reads an Iceberg table's current snapshot, through `pyiceberg`, with no catalog."""
 
 import posixpath
 import re
@@ -22,14 +22,13 @@ from pyiceberg.types import DateType, NestedField
 from pipeline import store
 from pipeline.errors import InputError
 from pipeline.sources.lakehouse import versions
-from pipeline.sources.lakehouse.snapshot import Piece, Snapshot
+from pipeline.sources.lakehouse.snapshot import ScanTask, Snapshot
 
 ERRORS = (ResolveError, ValidationError, ValueError, NotImplementedError, EOFError)
-# How many of a stored value make a day.
-_UNITS = {"date": 1, "timestamp": 86_400 * 10**6, "timestamptz": 86_400 * 10**6}
+_UNITS_PER_DAY = {"date": 1, "timestamp": 86_400 * 10**6, "timestamptz": 86_400 * 10**6}
 
 
-class _TableFiles(PyArrowFileIO):
+class _TableFileIO(PyArrowFileIO):
     """Opens only what lies in the table's folder, with our own client.
 
     The metadata has whole addresses, from where the table was written. Those of a copy are still the original's.
@@ -37,10 +36,10 @@ class _TableFiles(PyArrowFileIO):
 
     def __init__(self, folder: str, written_at: str) -> None:
         super().__init__()
-        self._folder, self._written_at = folder, _plain(written_at)
+        self._folder, self._written_at = folder, _normalised(written_at)
 
     def new_input(self, location: str) -> PyArrowFile:
-        path = _plain(location)
+        path = _normalised(location)
         if not path.startswith(f"{self._written_at}/") or "/../" in path:
             raise InputError(
                 f"The Iceberg table {self._folder} has a file outside its own folder, {location}, which is not read. "
@@ -52,27 +51,17 @@ class _TableFiles(PyArrowFileIO):
 
 def snapshot(place: str) -> Snapshot:
     path, metadata = versions.current(place)
-    files = _TableFiles(path.rsplit("/", 2)[0], metadata.location)
+    files = _TableFileIO(path.rsplit("/", 2)[0], metadata.location)
     table = StaticTable(("table",), metadata, path, files, NoopCatalog("none"))
-    pieces = [
-        Piece(
-            task.file.file_path,
-            _stamp(task),
-            _rows(task),
-            partial(_read, table, task),
-            _partition(table, task),
-            _days(table, task),
-        )
-        for task in _tasks(table, place)
-    ]
+    tasks = [_scan_task(table, each) for each in _plan_files(table, place)]
     # In files that have no ids, the mapping says which column is which.
     mapped = {each.field_id: each.names for each in table.name_mapping() or ()}
     definitions = {each.name: f"{each.model_dump_json()} {mapped.get(each.field_id)}" for each in table.schema().fields}
-    return Snapshot(f"the Iceberg table {place}", table.schema().as_arrow(), definitions, pieces)
+    return Snapshot(f"the Iceberg table {place}", table.schema().as_arrow(), definitions, tasks)
 
 
 def data_stamp(place: str) -> str:
-    """The last snapshot that added or removed rows. If it has expired, an earlier version still has it."""
+    """Name the last snapshot that added or removed rows. If it has expired, an earlier version still has it."""
     path, current = versions.current(place)
     at = current.current_snapshot_id or 0
     for metadata in chain([current], versions.earlier(path, current) if at else ()):
@@ -92,12 +81,13 @@ def _changes_rows(summary: Summary | None) -> bool:
     return summary.operation != Operation.REPLACE and not is_empty
 
 
-def _plain(address: str) -> str:
-    """One spelling, whichever scheme or slashes its writer used."""
+def _normalised(address: str) -> str:
+    """Spell an address in one way, whichever scheme or slashes its writer used."""
     return posixpath.normpath(re.sub(r"^s3[an]:", "s3:", re.sub(r"^file:/+", "/", address))).rstrip("/")
 
 
-def _tasks(table: StaticTable, place: str) -> list[FileScanTask]:
+def _plan_files(table: StaticTable, place: str) -> list[FileScanTask]:
+    """List the data files, and refuse equality deletes, or manifests that list too few rows."""
     try:
         tasks = sorted(table.scan().plan_files(), key=lambda task: task.file.file_path)
     except ValueError as error:
@@ -119,11 +109,11 @@ def _tasks(table: StaticTable, place: str) -> list[FileScanTask]:
 
 
 def _read(table: StaticTable, task: FileScanTask, columns: list[str]) -> Iterator[pyarrow.RecordBatch]:
-    fields = [_as_stored(table, task, each) for each in table.schema().select(*columns).fields]
+    fields = [_stored_field(table, task, each) for each in table.schema().select(*columns).fields]
     yield from ArrowScan(table.metadata, table.io, Schema(*fields), AlwaysTrue()).to_record_batches([task])
 
 
-def _may_be_stored_otherwise(task: FileScanTask, field: NestedField) -> bool:
+def _may_have_older_type(task: FileScanTask, field: NestedField) -> bool:
     """Whether a column of times may be dates in this file, from before a promotion, or INT96, from before Iceberg.
 
     Neither has a bound of eight bytes.
@@ -132,9 +122,9 @@ def _may_be_stored_otherwise(task: FileScanTask, field: NestedField) -> bool:
     return str(field.field_type).startswith("timestamp") and len(bound) != 8
 
 
-def _as_stored(table: StaticTable, task: FileScanTask, field: NestedField) -> NestedField:
-    """What to ask the library for. It cannot turn dates into times, and reads INT96 as nanoseconds, which wrap."""
-    if not _may_be_stored_otherwise(task, field) or task.file.file_format != FileFormat.PARQUET:
+def _stored_field(table: StaticTable, task: FileScanTask, field: NestedField) -> NestedField:
+    """Give a field with the type that it has in this file, since the library cannot turn dates into times."""
+    if not _may_have_older_type(task, field) or task.file.file_format != FileFormat.PARQUET:
         return field
     with table.io.new_input(task.file.file_path).open() as stream:
         file = parquet.ParquetFile(stream, coerce_int96_timestamp_unit="us")
@@ -149,6 +139,7 @@ def _as_stored(table: StaticTable, task: FileScanTask, field: NestedField) -> Ne
 
 
 def _check_int96(file: parquet.ParquetFile, column: str, path: str) -> None:
+    """Refuse INT96 times that would overflow, since the library reads them as nanoseconds."""
     if not any(each.path == column and each.physical_type == "INT96" for each in file.schema):
         return
     try:
@@ -160,34 +151,27 @@ def _check_int96(file: parquet.ParquetFile, column: str, path: str) -> None:
         ) from None
 
 
-def _stamp(task: FileScanTask) -> str:
-    files = [task.file, *task.delete_files]
-    return repr(sorted((each.file_path, each.record_count, each.file_size_in_bytes) for each in files))
-
-
-def _rows(task: FileScanTask) -> tuple[int, int]:
-    """A file of deletes may be for other data files too."""
-    return max(task.file.record_count - sum(each.record_count for each in task.delete_files), 0), task.file.record_count
-
-
-def _partition(table: StaticTable, task: FileScanTask) -> dict[str, object]:
-    names = {each.field_id: each.name for each in table.schema().fields if not _may_be_stored_otherwise(task, each)}
-    return {
-        names[each.source_id]: task.file.partition[at]
-        for at, each in enumerate(table.specs()[task.file.spec_id].fields)
+def _scan_task(table: StaticTable, task: FileScanTask) -> ScanTask:
+    """Describe a data file, with what its manifest says of its rows."""
+    file, fields, deletes = task.file, table.schema().fields, task.delete_files
+    stamp = repr(sorted((each.file_path, each.record_count, each.file_size_in_bytes) for each in (file, *deletes)))
+    # A file of deletes may be for other data files too, so this is only a lower bound.
+    fewest = max(file.record_count - sum(each.record_count for each in deletes), 0)
+    names = {each.field_id: each.name for each in fields if not _may_have_older_type(task, each)}
+    partition = {
+        names[each.source_id]: file.partition[at]
+        for at, each in enumerate(table.specs()[file.spec_id].fields)
         if isinstance(each.transform, IdentityTransform) and each.source_id in names
     }
-
-
-def _days(table: StaticTable, task: FileScanTask) -> dict[str, tuple[int, int]]:
-    lows, highs = task.file.lower_bounds or {}, task.file.upper_bounds or {}
-    return {
+    lows, highs = file.lower_bounds or {}, file.upper_bounds or {}
+    days = {
         each.name: (_day(lows[each.field_id], unit), _day(highs[each.field_id], unit))
-        for each in table.schema().fields
-        if (unit := _UNITS.get(str(each.field_type))) and lows.get(each.field_id) and highs.get(each.field_id)
+        for each in fields
+        if (unit := _UNITS_PER_DAY.get(str(each.field_type))) and lows.get(each.field_id) and highs.get(each.field_id)
     }
+    return ScanTask(file.file_path, stamp, (fewest, file.record_count), partial(_read, table, task), partition, days)
 
 
 def _day(bound: bytes, unit: int) -> int:
-    """A bound of four bytes is a date's, whatever the column has since become."""
+    """Decode a bound as a count of days. One of four bytes is a date, whatever the column has since become."""
     return int.from_bytes(bound, "little", signed=True) // (1 if len(bound) == 4 else unit)

@@ -1,4 +1,7 @@
-"""The pieces of a table that `--where` rules out unread. The condition is still tested on every row that is read."""
+"""Skips the files and partitions of a table that `--where` rules out. Every row that is read is still tested.
+
+The libraries' own pruning takes no functions and few patterns, and pyiceberg's fails on dates promoted to times.
+"""
 
 import math
 import re
@@ -15,36 +18,29 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import StatementError
 from pipeline.sources.columns import Usage
 from pipeline.sources.conditions import user_sql
-from pipeline.sources.lakehouse.snapshot import Piece, Snapshot
+from pipeline.sources.lakehouse.snapshot import ScanTask, Snapshot
 from pipeline.sources.source import Source
 from pipeline.statements import sql
 from pipeline.text import fold
 
 # Time zones are up to 26 hours apart, so a bound on a day is loosened by so many.
-_SLACK = 2
+_SLACK_DAYS = 2
 
 
-def remaining(engine: DuckDB, table: Snapshot, source: Source, use: Usage) -> list[Piece]:
-    pieces = list(table.pieces)
+def remaining_tasks(engine: DuckDB, snapshot: Snapshot, source: Source, use: Usage) -> list[ScanTask]:
+    """List the tasks that could have a row which passes `--where`, by their partition values and their dates."""
     if not source.where or source.query or source.notation.nulls or "source" in use.mentioned:
-        return pieces
+        return list(snapshot.tasks)
     conditions = user_sql.conjuncts(source.where)
-    bounds = [bound for each in conditions for bound in _bounds(each)]
-    failing = _by_partition(engine, table, conditions, use)
-    return [
-        piece
-        for at, piece in enumerate(pieces)
-        if at not in failing and all(_reaches(piece, *bound) for bound in bounds)
-    ]
-
-
-def _by_partition(engine: DuckDB, table: Snapshot, conditions: Sequence[str], use: Usage) -> set[int]:
-    """Pieces are judged together if the same columns are known of them."""
-    usable = [each for each in table.schema if _is_compared_as_stored(each, use)]
+    usable = [each for each in snapshot.schema if _is_compared_as_stored(each, use)]
+    # A table's partitioning can change, so tasks are tested in groups that have the same partition columns.
     groups = defaultdict[tuple[pyarrow.Field, ...], list[int]](list)
-    for at, piece in enumerate(table.pieces):
-        groups[tuple(each for each in usable if each.name in piece.partition)].append(at)
-    return {at for fields, group in groups.items() for at in _failing(engine, table, group, fields, conditions)}
+    for at, task in enumerate(snapshot.tasks):
+        groups[tuple(each for each in usable if each.name in task.partition)].append(at)
+    failing = {at for fields, group in groups.items() for at in _failing(engine, snapshot, group, fields, conditions)}
+    bounds = [bound for each in conditions for bound in _day_bounds(each)]
+    tasks = [task for at, task in enumerate(snapshot.tasks) if at not in failing]
+    return [task for task in tasks if all(_has_days(task, *each) for each in bounds)]
 
 
 def _is_compared_as_stored(field: pyarrow.Field, use: Usage) -> bool:
@@ -54,23 +50,23 @@ def _is_compared_as_stored(field: pyarrow.Field, use: Usage) -> bool:
 
 
 def _failing(
-    engine: DuckDB, table: Snapshot, group: list[int], fields: Sequence[pyarrow.Field], conditions: Sequence[str]
+    engine: DuckDB, snapshot: Snapshot, group: list[int], fields: Sequence[pyarrow.Field], conditions: Sequence[str]
 ) -> list[int]:
+    """Find the tasks of a group whose values of these partition columns fail the conditions."""
     values = {}
     for field in fields:
         with suppress(pyarrow.ArrowException):
-            values[field.name] = pyarrow.array([table.pieces[at].partition[field.name] for at in group], field.type)
-    if not (tests := user_sql.free_of(conditions, {fold(each) for each in table.schema.names if each not in values})):
-        return []
-    known = pyarrow.table({**values, "(piece)": group})
-    with suppress(StatementError), engine.borrowing(known) as rows:  # It fails again on the rows, with more to say.
-        query = sql('SELECT "(piece)" FROM ($rows) AS source WHERE ($tests) IS NOT TRUE', rows=rows, tests=tests)
-        return [at for (at,) in engine.rows(query)]
+            values[field.name] = pyarrow.array([snapshot.tasks[at].partition[field.name] for at in group], field.type)
+    if tests := user_sql.free_of(conditions, {fold(each) for each in snapshot.schema.names if each not in values}):
+        # A condition that is in error fails again on the rows, where the message can say more.
+        with suppress(StatementError), engine.borrowing(pyarrow.table({**values, "(task)": group})) as rows:
+            query = sql('SELECT "(task)" FROM ($rows) AS source WHERE ($tests) IS NOT TRUE', rows=rows, tests=tests)
+            return [at for (at,) in engine.rows(query)]
     return []
 
 
-def _bounds(condition: str) -> Iterator[tuple[str, float, float]]:
-    """A column and the days that it must fall between, if the condition compares it with dates."""
+def _day_bounds(condition: str) -> Iterator[tuple[str, float, float]]:
+    """If the condition compares a column with dates, give that column and the days that it must fall between."""
     try:
         test = sqlglot.parse_one(condition, dialect="duckdb").unnest()
     except sqlglot.errors.SqlglotError:
@@ -87,12 +83,13 @@ def _bounds(condition: str) -> Iterator[tuple[str, float, float]]:
 
 def _day(constant: exp.Expr) -> int | None:
     text = constant.this if isinstance(constant, exp.Cast) else constant
-    if text.is_string and (found := re.fullmatch(r"(\d{4}-\d\d-\d\d)([ T][-+\d:.Z ]*)?", text.name)):
+    if text.is_string and (match := re.fullmatch(r"(\d{4}-\d\d-\d\d)([ T][-+\d:.Z ]*)?", text.name)):
         with suppress(ValueError):
-            return (date.fromisoformat(found[1]) - date(1970, 1, 1)).days
+            return (date.fromisoformat(match[1]) - date(1970, 1, 1)).days
     return None
 
 
-def _reaches(piece: Piece, column: str, first: float, last: float) -> bool:
-    spans = (span for each, span in piece.days.items() if fold(each) == column)
-    return all(first - high <= _SLACK and low - last <= _SLACK for low, high in spans)
+def _has_days(task: ScanTask, column: str, first: float, last: float) -> bool:
+    """Whether the task could have a row between these days."""
+    spans = (span for each, span in task.days.items() if fold(each) == column)
+    return all(first - high <= _SLACK_DAYS and low - last <= _SLACK_DAYS for low, high in spans)

@@ -1,4 +1,4 @@
-"""Which of an Iceberg table's metadata files is the current one. A catalog knows, and a folder can only show it."""
+"""Finds an Iceberg table's current metadata file with no catalog, and refuses a folder that leaves it in doubt."""
 
 import gzip
 import json
@@ -22,16 +22,16 @@ _NO_ID = {"table-uuid": str(uuid.UUID(int=0))}
 
 
 def current(place: str) -> tuple[str, TableMetadata]:
-    """The file, and what it says. In a folder it is the highest in number, if nothing else there speaks against it."""
+    """Give the current file's path and metadata. In a folder it is the highest in number, if nothing conflicts."""
     if place.endswith(METADATA_ENDINGS):
-        return place, _parsed(place)
+        return place, _read_metadata(place)
     folder = f"{place}/metadata"
     present = {each.base_name for each in store.inside(folder)}
     names = {each for each in present if each.endswith(METADATA_ENDINGS)}
-    last = max(sorted(names), key=_number)
-    metadata = _parsed(f"{folder}/{last}")
-    by_hint = _hint_against(folder, last) if _HINT in present else None
-    if doubt := by_hint or _file_against(folder, last, metadata, names - {last}):
+    last = max(sorted(names), key=_version_number)
+    metadata = _read_metadata(f"{folder}/{last}")
+    hint_conflict = _conflicting_hint(folder, last) if _HINT in present else None
+    if doubt := hint_conflict or _conflicting_file(folder, last, metadata, names - {last}):
         raise InputError(
             f"{folder} does not show which of its files is current: {doubt}. As the source, give the file that the "
             f"table's catalog names, as {folder}/NAME.metadata.json."
@@ -40,14 +40,14 @@ def current(place: str) -> tuple[str, TableMetadata]:
 
 
 def earlier(path: str, metadata: TableMetadata) -> Iterator[TableMetadata]:
-    """The versions before this one, from the newest, as far as their files are kept."""
+    """Read the versions before this one, from the newest, as far as their files are kept."""
     for entry in reversed(metadata.metadata_log):
         if not store.look(file := f"{path.rpartition('/')[0]}/{basename(entry.metadata_file)}").is_file:
             return
-        yield _parsed(file)
+        yield _read_metadata(file)
 
 
-def _parsed(path: str) -> TableMetadata:
+def _read_metadata(path: str) -> TableMetadata:
     content = store.content(path)
     try:
         text = gzip.decompress(content) if packing_of(content) == "gzip" else content
@@ -58,36 +58,39 @@ def _parsed(path: str) -> TableMetadata:
         ) from None
 
 
-def _number(name: str) -> int:
-    return int(found[1]) if (found := re.match(r"v?(\d+)([-.]|$)", name)) else -1
+def _version_number(name: str) -> int:
+    return int(match[1]) if (match := re.match(r"v?(\d+)([-.]|$)", name)) else -1
 
 
-def _hint_against(folder: str, last: str) -> str | None:
-    """A hint is a number or a file's name. Some writers leave it behind, so it cannot overrule a later file."""
+def _conflicting_hint(folder: str, last: str) -> str | None:
+    """Say so if the version hint, which is a number or a file's name, does not name the last file.
+
+    Some writers do not update the hint, so it cannot overrule a later file.
+    """
     hint = store.content(f"{folder}/{_HINT}").decode(errors="replace").strip()
-    if not (int(hint) == _number(last) if hint.isdecimal() else f"{last}.".startswith(f"{hint}.")):
+    if not (int(hint) == _version_number(last) if hint.isdecimal() else f"{last}.".startswith(f"{hint}.")):
         return f"{_HINT} does not name the highest in number, {last}"
     return None
 
 
-def _file_against(folder: str, last: str, metadata: TableMetadata, others: Collection[str]) -> str | None:
-    """Each must be of the same table, and either lead to the last one or be left from a commit that failed earlier."""
+def _conflicting_file(folder: str, last: str, metadata: TableMetadata, others: Collection[str]) -> str | None:
+    """Describe any file that is of another table, or is neither in the last one's history nor an earlier failure."""
     unplaced, oldest = set(others), metadata
     # A file lists only so many before it, so the oldest of those is asked for more.
-    while before := [name for name in _log(oldest) if name in unplaced]:
+    while before := [name for name in _earlier_files(oldest) if name in unplaced]:
         unplaced -= set(before)
-        if (oldest := _parsed(f"{folder}/{before[0]}")).table_uuid != metadata.table_uuid:
+        if (oldest := _read_metadata(f"{folder}/{before[0]}")).table_uuid != metadata.table_uuid:
             return f"{last} and {before[0]} are of different tables"
     for name in sorted(unplaced):
-        other = _parsed(f"{folder}/{name}")
-        is_later = other.last_updated_ms >= metadata.last_updated_ms or last in _log(other)
+        other = _read_metadata(f"{folder}/{name}")
+        is_later = other.last_updated_ms >= metadata.last_updated_ms or last in _earlier_files(other)
         if other.table_uuid != metadata.table_uuid:
             return f"{last} and {name} are of different tables, as when one was dropped and made again"
-        if is_later or _number(name) == _number(last):
+        if is_later or _version_number(name) == _version_number(last):
             return f"either {last} or {name} could be, as after a commit that failed"
     return None
 
 
-def _log(metadata: TableMetadata) -> list[str]:
-    """The names of the files before it, from the oldest."""
+def _earlier_files(metadata: TableMetadata) -> list[str]:
+    """List the names of the metadata files before this one, from the oldest."""
     return [basename(each.metadata_file) for each in metadata.metadata_log]
