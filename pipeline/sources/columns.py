@@ -1,4 +1,4 @@
-"""Column names as people write them, and the checked table that every source becomes."""
+"""What a command needs from a source, the source's rows at each stage of reading, and the names of its columns."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.statements import Sql, aliased, all_of, name, sql
+from pipeline.statements import Sql, aliased, name, sql
 from pipeline.text import fold, listed, suggestion, tidy
 
 # The working tables that a source goes through: as it was loaded, and after `--query` and `--where`.
 RAW, INPUT = "raw", "input"
-# In a source of files, the column that gives a row's file by its place in the listing.
+# In a source of files, this column has the index of each row's file in the listing.
 FILE = "(file number)"
 # Columns of the loaded sales that no message should offer.
 KEY, SPELLING, SIGN = HIDDEN = ("(basket)", "(spelling)", "(sign)")
@@ -30,64 +30,66 @@ _REPEATED = re.compile(r" \(repeated in column \d+\)$")
 
 @dataclass(frozen=True)
 class Needs:
-    """What a command wants from its source."""
+    """Which columns a command needs from its source, and what it will use them for."""
 
-    # Each column that the user named, with the option that named it.
+    # An (option, column) pair for each column that the user named.
     named: Sequence[tuple[str, str]] = ()
-    # Columns that are wanted if the source has them, since a lookup table might join on them.
+    # Columns to load if the source has them, since a lookup table might join on them.
     if_present: Sequence[str] = field(default=(), kw_only=True)
-    # Of the named, the ones that together name a basket or a row.
+    # The columns that together identify a basket or a row.
     key: Sequence[str] = ()
-    # And those within whose values the key names one, such as a store.
+    # The key is unique only within each value of these columns, such as a store.
     within: Sequence[str] = ()
-    # The ones that identify things, the key among them, and so must stay as typed, to the last digit.
+    # Columns that identify things, the key among them. They must stay as they were written, to the last digit.
     identifiers: Sequence[str] = ()
-    # The ones that should stay as typed too, but tell nothing apart.
+    # Columns such as labels, which also stay as they were written, but identify nothing.
     captions: Sequence[str] = ()
-    # New columns, each with the option that defines it and its SQL.
+    # Columns to compute: for each new name, the option that defines it and the user's SQL.
     derived: dict[str, tuple[str, str]] = field(default_factory=dict)
-    # Rows are sales lines, several to a key. Those of these columns that hold a basket's facts must be on every line.
+    # The rows are sales lines, several to a key.
     are_lines: bool = False
+    # Columns that describe a whole basket, such as its date, and so must be filled on each of its lines.
     basket_facts: Sequence[str] = ()
     # Lines are added up, or stored, so one that is in two files would count twice.
     sums_lines: bool = False
     # The user has said that a key means one basket, whatever files it is in.
     trusts_key: bool = False
-    # Any column that is called like a quantity, since it tells returns.
+    # Also load any column that is named like a quantity, since it shows which lines are returns.
     wants_quantity: bool = False
-    # As --returns has it: drop, keep or None.
+    # The value of --returns: drop, keep or None.
     returns: str | None = None
-    # The first column, where a table has the names of its rows.
+    # Also load the first column, which may hold the names of the rows.
     wants_first: bool = False
+    # Load every column.
     wants_the_rest: bool = False
-    # No header: each row is a list of items.
+    # There is no header, and each row is a list of items.
     is_ragged: bool = False
     # Columns may be named by item codes, and have totals. In any other table, a first row of numbers is data.
     is_pivot: bool = False
-    # Every cell names something, as in a hierarchy. So do the folders called column=value that its file is in.
+    # Every cell is a name, as in a hierarchy. So are the values of the column=value folders that a file is in.
     is_all_names: bool = False
-    # For a look at the source's shape: so many rows are enough.
+    # The command only wants to see the source's shape, so this many rows are enough.
     first_rows: int | None = None
 
     @property
     def columns(self) -> list[str]:
-        return [each for _, each in self.named]
+        """The columns that the user named."""
+        return [column for _, column in self.named]
 
     @property
     def wanted(self) -> set[str]:
-        """Folded."""
+        """The folded names of the columns that are asked for by name."""
         return set(map(fold, [*self.columns, *self.if_present]))
 
     def among(self, columns: Iterable[str], mentioned: Iterable[str] = (), *, takes_all: bool = False) -> list[str]:
-        """Those of the columns that are needed, by the command or by SQL that mentions them."""
-        wanted = {*mentioned, *self.wanted}
+        """Pick the columns that the command needs, or that the user's SQL mentions."""
+        if takes_all or self.wants_the_rest or self.is_ragged:
+            return list(columns)
+        names = {*mentioned, *self.wanted}
         return [
             each
             for at, each in enumerate(columns)
-            if takes_all
-            or self.wants_the_rest
-            or self.is_ragged
-            or fold(each) in wanted
+            if fold(each) in names
             or (self.wants_first and (at == 0 or each == PANDAS_INDEX))
             or (self.wants_quantity and is_quantity(each))
         ]
@@ -109,14 +111,15 @@ class Usage:
 
     @property
     def as_quantity(self) -> Set[str]:
+        """The columns that are used as numbers or as dates."""
         return self.as_number | self.as_date | self.as_either
 
     def origins(self, columns: Iterable[str]) -> set[str]:
-        """The columns, and those that a query renames to them."""
-        found = {fold(column) for column in columns}
-        while new := {self.renamed[column] for column in found & self.renamed.keys()} - found:
-            found |= new
-        return found
+        """Give the folded names of these columns, and of those that a query renames to them."""
+        names = {fold(column) for column in columns}
+        while earlier := {self.renamed[column] for column in names & self.renamed.keys()} - names:
+            names |= earlier
+        return names
 
 
 @dataclass(frozen=True)
@@ -125,60 +128,45 @@ class Rows:
 
     query: Sql
     types: dict[str, str]
-    # For a column that the user's SQL sees as numbers or dates: a further column that holds it as typed.
+    # For each text column that was converted to numbers or dates: a further column that holds its original text.
     as_typed: dict[str, str] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:
-        """Those that the user knows of."""
+        """The columns that the user knows of, which leaves out FILE."""
         return [each for each in self.types if each != FILE]
 
     def typed_as(self, column: str) -> Sql:
-        """The column as it was typed."""
-        found = find(column, self.types)
-        return name(self.as_typed.get(found, found))
+        """Give the column with its original values, before any conversion for the user's SQL."""
+        column = find(column, self.types)
+        return name(self.as_typed.get(column, column))
 
     def type_of(self, column: str) -> str:
-        """The type of that."""
-        found = find(column, self.types)
-        return "VARCHAR" if found in self.as_typed else self.types[found]
+        """Give the type of the column's original values."""
+        column = find(column, self.types)
+        return "VARCHAR" if column in self.as_typed else self.types[column]
 
-    def picks(self, columns: Iterable[str]) -> list[Sql]:
-        """A SELECT list that gives these of its columns as they were typed."""
-        return [aliased(name(self.as_typed.get(each, each)), each) for each in columns]
+    def checksum(self, engine: Engine) -> tuple[int, ...]:
+        """Count the rows and sum their hashes. The result does not depend on their order."""
+        query = "SELECT count(*), sum(hash(hash($columns))) FROM ($rows)"
+        return engine.row(sql(query, columns=list(map(name, self.types)), rows=self.query))
 
 
 @dataclass(frozen=True)
 class Part:
-    """Some of a source's rows, as they were loaded: the files that are alike, or all of a frame or a table."""
+    """Rows as a format's reader loaded them: those of files that are alike, or all of a frame or a table."""
 
     rows: Rows
     # Every column, for messages, whether or not it was loaded.
     every: list[str]
-    # Its cells have no types of their own.
+    # The cells are all text, as in a CSV file.
     is_text: bool = False
-    # Each row's file, by its place in the listing.
+    # An expression for the index of each row's file in the listing.
     file: Sql | None = None
-    # The columns that its files' paths give: each one's value and type.
+    # The columns that the files' paths give: each one's expression and type.
     from_paths: dict[str, tuple[Sql, str]] = field(default_factory=dict)
+    # Finds what the rest of the file shows of its decimal mark: see `formats/text.py`. It is seldom called.
     signs: Callable[[], Set[str]] = frozenset
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Rows, the tests that they must pass, and the expression for each derived column."""
-
-    rows: Rows
-    tests: Sequence[Sql]
-    derived: Mapping[str, Sql]
-    # Whether the derived columns cost more to work out at each reading than to copy once.
-    is_slow: bool
-
-    def select(self, picks: Sequence[Sql], tests: Sequence[Sql] = ()) -> Sql:
-        """The rows are called `source`, since conditions and amounts may select from it too."""
-        scope = "WITH given AS NOT MATERIALIZED ($rows),\nsource AS NOT MATERIALIZED (SELECT * FROM given)"
-        query = scope + "\nSELECT $picks\nFROM source\nWHERE $tests"
-        return sql(query, rows=self.rows.query, picks=picks, tests=all_of(tests))
 
 
 @dataclass(frozen=True)
@@ -187,19 +175,19 @@ class Table:
 
     name: str
     types: dict[str, str]
-    # What the rest of the file shows of how it writes numbers: see `formats/text.py`. It is seldom needed.
+    # Finds what the rest of the file shows of its decimal mark.
     signs: Callable[[], Set[str]] = frozenset
     # Whether its cells were text, as a spreadsheet saves them.
     has_text: bool = False
     # Whether its rows are the source's, in order, so that a message can give a row's number.
     is_in_order: bool = True
-    # The returns that a query would have hidden, and that were left out before it.
+    # How many returns were removed before --query ran, because it does not select the quantity.
     returns_left_out: int = 0
-    # The quantity, if a query has left it behind and returns are still among the rows.
+    # The quantity column, if --query does not select it and returns are still among the rows.
     hidden_quantity: str | None = None
     # Every column of the source, for messages, whether or not it was loaded.
     every: Sequence[str] = ()
-    # Those of them that lookup tables have added.
+    # The columns that lookup tables have added.
     looked_up: Sequence[str] = ()
     # The columns that are known to hold tidied keys.
     tidied: Set[str] = frozenset()
@@ -215,12 +203,12 @@ class Table:
         return self.types[self.find(column)]
 
     def select(self, picks: Mapping[str, Sql]) -> Sql:
-        """A query with a column of each name."""
+        """Build a query that selects each expression from the table, under its name."""
         columns = [aliased(value, alias) for alias, value in picks.items()]
         return sql("SELECT $columns\nFROM $table", columns=columns, table=name(self.name))
 
     def others(self, taken: Iterable[str | None]) -> list[str]:
-        """The named columns that no option has claimed."""
+        """List the columns that have a name, apart from those that options have taken."""
         folded = {fold(column) for column in taken if column}
         rest = [column for column in self.types if fold(column) not in folded and not is_unnamed(column)]
         check_unique(rest, self.types)
@@ -228,16 +216,17 @@ class Table:
 
 
 def find(column: str, columns: Mapping[str, str]) -> str:
-    """The column's name as the source spells it."""
+    """Give the column's name as the source spells it."""
     return next(each for each in columns if fold(each) == fold(column))
 
 
 def is_quantity(column: str) -> bool:
+    """Whether the column is named like the quantity that was sold."""
     return bool(_QUANTITY.search(fold(column))) and not _OTHER_QUANTITY.search(fold(column))
 
 
 def name_columns(cells: Sequence[str], where: object) -> list[str]:
-    """A usable, distinct name for each cell of a header."""
+    """Make a usable, distinct column name of each cell of a header."""
     if len(cells) > MAX_COLUMNS:
         raise InputError(f"{where} has {len(cells):,} columns; the limit is {MAX_COLUMNS:,}. Use one row per item.")
     names: dict[str, str] = {}
@@ -250,12 +239,12 @@ def name_columns(cells: Sequence[str], where: object) -> list[str]:
 
 
 def positional(at: int, columns: int) -> str:
-    """What DuckDB, and so `basketry sql`, calls a column that has no name: column0, or column00 among over ten."""
+    """Name a column by its position, as DuckDB and so `basketry sql` do: column0, or column00 among over ten."""
     return f"column{at:0{len(str(columns - 1))}}"
 
 
 def renamed(engine: Engine, query: Sql, where: object) -> Rows:
-    """The query with its columns' names tidied."""
+    """Give a query's columns usable, distinct names."""
     given = engine.columns(query)
     types = dict(zip(name_columns(list(given), where), given.values(), strict=True))
     if list(types) == list(given):
@@ -273,6 +262,7 @@ def is_unnamed(column: str) -> bool:
 
 
 def check_present(named: Iterable[tuple[str, str]], columns: Collection[str], where: object) -> None:
+    """Refuse any (option, column) pair whose column is missing or ambiguous. `where` names the source."""
     folded = {fold(column) for column in columns}
     columns = [each for each in columns if each not in HIDDEN]
     for option, column in named:
@@ -284,18 +274,22 @@ def check_present(named: Iterable[tuple[str, str]], columns: Collection[str], wh
     check_unique([column for _, column in named], columns)
 
 
-def check_unique(wanted: Iterable[str], columns: Iterable[str]) -> None:
-    folded = {fold(column) for column in wanted}
+def check_unique(needed: Iterable[str], columns: Iterable[str]) -> None:
+    """Refuse a needed column whose name the header has twice."""
+    folded = {fold(column) for column in needed}
     for column in columns:
         if _REPEATED.search(column) and fold(first := _REPEATED.sub("", column)) in folded:
             raise InputError(f"Two columns are called {first!r}, so either could be meant. Rename one.")
 
 
-def _delimiter_hint(wanted: str, columns: Collection[str]) -> str:
-    """A header that was not split holds the wanted name among others."""
-    for column in columns if len(columns) < 3 else ():
-        if found := re.search(rf"([\W_]){re.escape(fold(wanted))}\b|^{re.escape(fold(wanted))}(\W)", fold(column)):
-            mark = found[1] or found[2]
-            if mark != "_":
-                return f" If that is several columns, add --delimiter {'space' if mark == ' ' else repr(mark)}."
+def _delimiter_hint(missing: str, columns: Collection[str]) -> str:
+    """Suggest a --delimiter if the missing name lies within a header that seems not to have been split."""
+    if len(columns) > 2:
+        return ""
+    word = re.escape(fold(missing))
+    for column in columns:
+        if (match := re.search(rf"([\W_]){word}\b|^{word}(\W)", fold(column))) and (
+            mark := match[1] or match[2]
+        ) != "_":
+            return f" If that is several columns, add --delimiter {'space' if mark == ' ' else repr(mark)}."
     return ""

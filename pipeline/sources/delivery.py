@@ -10,22 +10,23 @@ class NothingNewError(Exception):
 
 @dataclass
 class Delivery:
-    """The caller chooses among the parts. The reader notes here what it found, and how it read it."""
+    """Lets a caller choose which parts to read. The reader records here which there were, and how it read them."""
 
-    # Given each part's stamp, which changes whenever its rows could have.
+    # Picks the parts to read. It is given each part's stamp, which changes whenever its rows could have.
     choose: Callable[[Mapping[str, str]], Set[str]]
-    # The column by which a server's table is parted.
+    # The date column that splits a server's table into days.
     date: str | None
     # A checksum of the lookup tables, on which the rows of every part depend.
     lookups: str = ""
-    # Empty for a source that has no parts, and is read whole.
+    # Each part's stamp. There are none for a source that has no parts, and is read whole.
     stamps: Mapping[str, str] = field(default_factory=dict)
-    # The part that each value of the column FILE stands for.
+    # The parts that were read. The column FILE is an index into this list.
     read: list[str] = field(default_factory=list)
-    # (column, way): whatever the reader decided from the values that it saw, such as a type or a decimal mark.
+    # A (column, decision) pair for all that the reader inferred from the values, such as a type or a decimal mark.
     readings: set[tuple[str, str]] = field(default_factory=set)
 
     def among(self, stamps: Mapping[str, str]) -> Set[str]:
+        """Record the source's parts, and return those to read."""
         self.stamps = stamps
         if not (chosen := self.choose(stamps)) and stamps:
             raise NothingNewError

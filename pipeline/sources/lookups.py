@@ -13,14 +13,21 @@ from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import RAW, Needs, Rows, Usage, check_present, find, is_unnamed
 from pipeline.sources.readers.local import LocalReader
 from pipeline.sources.source import Lookup, Source
-from pipeline.statements import Sql, cast, load, name, sql
+from pipeline.statements import Sql, load, name, sql
 from pipeline.text import counted, fold, listed
 
-_CATEGORIES = ("categ", "aisle", "group", "class", "type", "department")
+_CATEGORY_WORDS = ("categ", "aisle", "group", "class", "type", "department")
+_LEFT_JOIN = """SELECT * EXCLUDE ("(sales key)", "(lookup key)")
+FROM (SELECT *, $key AS "(sales key)" FROM ($rows) AS source) AS sales
+LEFT JOIN $lookup ON ("(sales key)" = "(lookup key)")"""
+_ANY_MATCH = """SELECT 1 FROM (SELECT $key AS key FROM ($rows) AS source) AS sales
+JOIN $lookup ON sales.key = "(lookup key)" LIMIT 1"""
 
 
 @dataclass(frozen=True)
 class Loaded:
+    """A lookup table, copied into the local engine."""
+
     asked: Lookup
     description: str
     rows: Rows
@@ -31,206 +38,158 @@ class Loaded:
 
 
 def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> list[Loaded]:
-    """A copy of each, with types for the columns that the user's SQL mentions."""
-    engine, loaded = workspace.engine, []
-    for at, asked in enumerate(source.lookups):
-        keys = asked.columns
-        own = Needs(identifiers=[*keys, *needs.identifiers], captions=needs.captions, wants_the_rest=True)
+    """Copy each of the source's lookup tables, with types for the columns that the user's SQL mentions."""
+    engine, tables = workspace.engine, []
+    for at, lookup in enumerate(source.lookups):
+        identifiers = [*lookup.columns, *needs.identifiers]
+        all_columns = Needs(identifiers=identifiers, captions=needs.captions, wants_the_rest=True)
         try:
             with ExitStack() as stack:
-                found = LocalReader(engine).origin(workspace, asked.source, own, use, stack)
-                assert found.rows
-                table = engine.create(f"lookup_{at}", found.rows.query)
+                origin = LocalReader(engine).origin(workspace, lookup.source, all_columns, use, stack)
+                assert origin.rows
+                copy = engine.create(f"lookup_{at}", origin.rows.query)
         except InputError as error:
-            neither = f"there is no file {asked.source.table}, so a table was looked for. " * bool(asked.source.table)
-            raise InputError(f"--lookup: {neither}{error}") from error
+            table = lookup.source.table
+            no_file = f"there is no file {table}, so a table was looked for. " if table else ""
+            raise InputError(f"--lookup: {no_file}{error}") from error
         engine.drop(RAW)
-        check_present([("--lookup", each) for each in keys], found.rows.columns, found.description)
-        loaded.append(Loaded(asked, found.description, replace(found.rows, query=sql("FROM $table", table=table))))
-    return loaded
+        check_present([("--lookup", each) for each in lookup.columns], origin.rows.columns, origin.description)
+        tables.append(Loaded(lookup, origin.description, replace(origin.rows, query=sql("FROM $copy", copy=copy))))
+    return tables
 
 
-def category_of(loaded: Sequence[Loaded], item: str, taken: Sequence[str]) -> str | None:
-    """The column of a table of items that is called most like a category, or else its only spare one."""
-    spare = [
+def category_of(tables: Sequence[Loaded], item: str, taken: Sequence[str]) -> str | None:
+    """Find the items' category: the column of their tables that is named most like one, or the only unused column."""
+    unused = [
         column
-        for each in loaded
-        if fold(item) in map(fold, [*each.columns, *each.asked.source_columns])
-        for column in each.columns
-        if fold(column) not in map(fold, [item, *each.asked.columns, *taken])
+        for table in tables
+        if fold(item) in map(fold, [*table.columns, *table.asked.source_columns])
+        for column in table.columns
+        if fold(column) not in map(fold, [item, *table.asked.columns, *taken])
     ]
-    named = (column for word in _CATEGORIES for column in spare if word in fold(column))
-    return next(named, spare[0] if len(spare) == 1 else None)
+    by_name = (column for word in _CATEGORY_WORDS for column in unused if word in fold(column))
+    return next(by_name, unused[0] if len(unused) == 1 else None)
 
 
-def checksum(engine: DuckDB, loaded: Sequence[Loaded]) -> str:
-    query = "SELECT count(*), sum(hash(hash($columns))) FROM ($rows)"
-    sums = [engine.row(sql(query, columns=list(map(name, each.rows.types)), rows=each.rows.query)) for each in loaded]
-    return str([(each.rows.types, total) for each, total in zip(loaded, sums, strict=True)])
+def checksum(engine: DuckDB, tables: Sequence[Loaded]) -> str:
+    return str([(table.rows.types, table.rows.checksum(engine)) for table in tables])
 
 
-def of_the_source(needs: Needs, loaded: Sequence[Loaded]) -> Needs:
-    """What the sales themselves must give: not the lookups' columns, but any that could join them."""
-    offered = [column for each in loaded for column in each.columns]
-    keys = [column for each in loaded for column in each.asked.source_columns]
-    named = [(option, each) for option, each in needs.named if fold(each) not in map(fold, offered)]
-    return replace(
-        needs, named=named, if_present=[*needs.if_present, *offered, *keys], identifiers=[*needs.identifiers, *keys]
-    )
+def needs_before_join(needs: Needs, tables: Sequence[Loaded]) -> Needs:
+    """Say what the source itself must give: not the lookup tables' columns, but any that could join them."""
+    lookup_columns = [column for table in tables for column in table.columns]
+    keys = [column for table in tables for column in table.asked.source_columns]
+    named = [(option, each) for option, each in needs.named if fold(each) not in map(fold, lookup_columns)]
+    if_present = [*needs.if_present, *lookup_columns, *keys]
+    return replace(needs, named=named, if_present=if_present, identifiers=[*needs.identifiers, *keys])
+
+
+def used_columns(tables: Sequence[Loaded], source_columns: Iterable[str], needs: Needs, use: Usage) -> list[list[str]]:
+    """For each table, list the columns that the command, the user's SQL or a later table's key takes from it.
+
+    No table gives a column that the source is known to have, or that an earlier table has.
+    """
+    taken, used = set(map(fold, source_columns)), []
+    takes_all = use.selects_all or needs.wants_the_rest or needs.is_ragged
+    for at, table in enumerate(tables):
+        later_keys = [column for each in tables[at + 1 :] for column in each.asked.source_columns or each.columns]
+        needed = {*needs.wanted, *use.mentioned, *map(fold, later_keys)}
+        taken.update(map(fold, table.asked.source_columns))
+        used.append([each for each in table.columns if fold(each) not in taken and (takes_all or fold(each) in needed)])
+        taken.update(map(fold, table.columns))
+    return used
 
 
 def joined(
     engine: Engine,
     rows: Rows,
     every: Sequence[str],
-    loaded: Sequence[Loaded],
+    tables: Sequence[Loaded],
     needs: Needs,
     use: Usage,
     noun: str = "line",
 ) -> Rows:
-    """The rows, with the lookups' columns. Where both have a column, the rows' own is meant.
+    """Add the lookup tables' used columns to the rows. A table that has none is checked, and not joined.
 
     `every` are the source's columns, loaded or not, and `noun` is what a message calls a row.
     """
-    for at, lookup in enumerate(loaded):
-        rows = _join(engine, rows, _keyed(engine, rows, every, lookup, lookup.columns, at, needs, use), noun)
+    mentioned = {*map(fold, needs.columns), *use.mentioned}
+    for at, (table, added) in enumerate(zip(tables, used_columns(tables, rows.columns, needs, use), strict=True)):
+        source_key, lookup_key = _join_columns(rows, every, table)
+        ambiguous = mentioned.intersection(map(fold, rows.types)).difference(map(fold, lookup_key))
+        if shadowed := [each for each in table.columns if fold(each) in ambiguous]:
+            engine.progress.notice(
+                f"The sales and {table.description} both have {listed(shadowed)}. The sales' is used."
+            )
+        pairs = [_comparable(rows, left, table.rows, right) for left, right in zip(source_key, lookup_key, strict=True)]
+        left_key, right_key = (_single_key(side) for side in zip(*pairs, strict=True))
+        as_typed = {each: alias for each, alias in table.rows.as_typed.items() if each in added}
+        keyed = _store_by_key(engine.local, f"keyed_{at}", table, right_key, [*added, *as_typed.values()])
+        join = {"rows": rows.query, "key": left_key, "lookup": keyed}
+        # Of a table that is not used, one match is enough, and far quicker to find than a count of them all.
+        if added or not engine.rows(sql(_ANY_MATCH, **join)):
+            _check_matches(engine, load("sources/unmatched_lines", **join), table.description, source_key, noun)
+        if added:
+            types = rows.types | {each: table.rows.types[each] for each in added}
+            rows = Rows(sql(_LEFT_JOIN, **join), types, rows.as_typed | as_typed)
     return rows
 
 
-def joined_where_used(
-    engine: Engine, rows: Rows, every: Sequence[str], loaded: Sequence[Loaded], needs: Needs, use: Usage
-) -> Rows:
-    """The rows, with only the lookups' columns that are used. A lookup that has none is checked, and not joined."""
-    for at, (lookup, columns) in enumerate(zip(loaded, used_columns(loaded, rows.columns, needs, use), strict=True)):
-        keyed = _keyed(engine, rows, every, lookup, columns, at, needs, use)
-        if columns:
-            rows = _join(engine, rows, keyed, "line")
-        elif not engine.rows(load("sources/matched_line", rows=rows.query, key=keyed.source_key, lookup=keyed.table)):
-            _check_matches(engine, rows, keyed, "line")
-    return rows
-
-
-def used_columns(loaded: Sequence[Loaded], held: Iterable[str], needs: Needs, use: Usage) -> list[list[str]]:
-    """For each lookup, the columns that it gives to the command, to the user's SQL or to a later lookup's key.
-
-    `held` are columns that the source is known to have, and that no lookup therefore gives.
-    """
-    taken, found = set(map(fold, held)), []
-    takes_all = use.selects_all or needs.wants_the_rest or needs.is_ragged
-    for at, lookup in enumerate(loaded):
-        later_keys = [column for each in loaded[at + 1 :] for column in each.asked.source_columns or each.columns]
-        wanted = {*needs.wanted, *use.mentioned, *map(fold, later_keys)}
-        taken.update(map(fold, lookup.asked.source_columns))
-        found.append(
-            [each for each in lookup.columns if fold(each) not in taken and (takes_all or fold(each) in wanted)]
-        )
-        taken.update(map(fold, lookup.columns))
-    return found
-
-
-@dataclass(frozen=True)
-class _Keyed:
-    """A lookup that is ready to join, with one row for each key."""
-
-    description: str
-    table: Sql
-    # The source's side of the join: its expression, and its columns as a message names them.
-    source_key: Sql
-    source_columns: str
-    # The columns that the join adds, as `Rows` describes them.
-    types: dict[str, str]
-    as_typed: dict[str, str]
-
-
-def _keyed(
-    engine: Engine,
-    rows: Rows,
-    every: Sequence[str],
-    lookup: Loaded,
-    columns: Sequence[str],
-    at: int,
-    needs: Needs,
-    use: Usage,
-) -> _Keyed:
-    """Store the lookup's key with those of `columns` that the rows lack, and refuse a key that is repeated."""
-    own, theirs = _keys(rows, every, lookup)
-    held = set(map(fold, rows.types))
-    used = {*map(fold, needs.columns), *use.mentioned} - set(map(fold, theirs))
-    if shadowed := [each for each in lookup.columns if fold(each) in held & used]:
-        engine.progress.notice(f"The sales and {lookup.description} both have {listed(shadowed)}. The sales' is used.")
-    added = {each: lookup.rows.types[each] for each in columns if fold(each) not in held}
-    as_typed = {each: alias for each, alias in lookup.rows.as_typed.items() if each in added}
-    pairs = [_comparable(rows, mine, lookup.rows, other) for mine, other in zip(own, theirs, strict=True)]
-    left, right = (_as_one(side) for side in zip(*pairs, strict=True))
-    picks = [sql('$key AS "(lookup key)"', key=right), *map(name, [*added, *as_typed.values()])]
-    table = engine.local.create(f"keyed_{at}", sql("SELECT $picks FROM ($rows)", picks=picks, rows=lookup.rows.query))
-    for value, times in engine.local.rows(load("sources/repeated_key", lookup=table)):
-        raise InputError(
-            f"--lookup: {lookup.description} has {value!r} on {times:,} rows, so a line would be counted as many "
-            "times. Give each key one row."
-        )
-    return _Keyed(lookup.description, table, left, " and ".join(own), added, as_typed)
-
-
-def _join(engine: Engine, rows: Rows, keyed: _Keyed, noun: str) -> Rows:
-    _check_matches(engine, rows, keyed, noun)
-    query = load("sources/looked_up", rows=rows.query, key=keyed.source_key, lookup=working(keyed.table))
-    return Rows(query, rows.types | keyed.types, rows.as_typed | keyed.as_typed)
-
-
-def _keys(rows: Rows, every: Sequence[str], lookup: Loaded) -> tuple[list[str], list[str]]:
-    """The columns to join on: the source's, and the lookup's."""
-    columns, asked = list(dict.fromkeys([*every, *rows.columns])), lookup.asked
-    if asked.columns:
-        check_present([("--lookup", each) for each in asked.source_columns], columns, "the source")
-        own = [find(each, rows.types) for each in asked.source_columns]
-        return own, [find(each, lookup.rows.types) for each in asked.columns]
-    shared = [each for each in lookup.columns if fold(each) in map(fold, rows.columns)]
+def _join_columns(rows: Rows, every: Sequence[str], table: Loaded) -> tuple[list[str], list[str]]:
+    """Find the columns to join on: the source's, and the lookup table's."""
+    columns, lookup = list(dict.fromkeys([*every, *rows.columns])), table.asked
+    if lookup.columns:
+        check_present([("--lookup", each) for each in lookup.source_columns], columns, "the source")
+        source_key = [find(each, rows.types) for each in lookup.source_columns]
+        return source_key, [find(each, table.rows.types) for each in lookup.columns]
+    shared = [each for each in table.columns if fold(each) in map(fold, rows.columns)]
     if len(shared) != 1:
         problem = f"the columns {listed(shared)}" if shared else "no column"
-        example = shared[0] if shared else f"{next(iter(lookup.columns), 'id')}=SOURCE_COLUMN"
+        example = shared[0] if shared else f"{next(iter(table.columns), 'id')}=SOURCE_COLUMN"
         several = f", or several, as in TABLE:{written_names(shared[:2])}" if shared else ""
         raise InputError(
-            f"--lookup: {lookup.description} shares {problem} with the source. Name the one to join on, as in "
+            f"--lookup: {table.description} shares {problem} with the source. Name the one to join on, as in "
             f"TABLE:{example}{several}. The source has: {listed(columns)}."
         )
     return [find(shared[0], rows.types)], shared
 
 
-def _comparable(rows: Rows, own: str, lookup: Rows, theirs: str) -> tuple[Sql, Sql]:
-    """Keys match as text. Where the sales have whole numbers, it is the small table's that are converted."""
-    left, right = (
-        values.as_key(each.typed_as(key), each.type_of(key)) for each, key in ((rows, own), (lookup, theirs))
-    )
-    if rows.type_of(own) not in ("SMALLINT", "INTEGER", "BIGINT"):
-        return left, right
-    number = sql("TRY_CAST($text AS BIGINT)", text=right)
-    return name(own), sql(
-        "CASE WHEN $spelt = $text THEN $number END", spelt=cast(number, "VARCHAR"), text=right, number=number
-    )
+def _comparable(rows: Rows, source_column: str, lookup: Rows, lookup_column: str) -> tuple[Sql, Sql]:
+    """Give expressions that compare two columns as text. Against whole numbers, only the small table is converted."""
+    text = values.as_key(lookup.typed_as(lookup_column), lookup.type_of(lookup_column))
+    if (kind := rows.type_of(source_column)) not in ("SMALLINT", "INTEGER", "BIGINT"):
+        return values.as_key(rows.typed_as(source_column), kind), text
+    number = "CASE WHEN CAST(TRY_CAST($text AS BIGINT) AS VARCHAR) = $text THEN TRY_CAST($text AS BIGINT) END"
+    return name(source_column), sql(number, text=text)
 
 
-def _as_one(parts: Sequence[Sql]) -> Sql:
-    """A key of several columns as one text, which is null if any of them is. No two keys give the same text."""
-    if len(parts) == 1:
-        return parts[0]
-    template = "replace(replace(CAST($part AS VARCHAR), '^', '^^'), ',', '^,')"
-    return statements.joined(" || ', ' || ", (sql(template, part=each) for each in parts))
+def _single_key(columns: Sequence[Sql]) -> Sql:
+    """Combine a key's columns into one text, which is null if any of them is. No two keys give the same text."""
+    if len(columns) == 1:
+        return columns[0]
+    escaped = "replace(replace(CAST($x AS VARCHAR), '^', '^^'), ',', '^,')"
+    return statements.joined(" || ', ' || ", (sql(escaped, x=each) for each in columns))
 
 
-def _check_matches(engine: Engine, rows: Rows, keyed: _Keyed, noun: str) -> None:
-    """Refuse a lookup that knows none of the rows' keys, and say so if it lacks some."""
-    description, column = keyed.description, keyed.source_columns
-    query = load("sources/unmatched_lines", rows=rows.query, key=keyed.source_key, lookup=keyed.table)
-    lines, unmatched, example = engine.row(query)
-    such = f", such as {example!r}" if example else ""
-    if lines and unmatched == lines:
+def _store_by_key(engine: DuckDB, table_name: str, table: Loaded, key: Sql, columns: Sequence[str]) -> Sql:
+    """Store a lookup table's key and these of its columns, and refuse a key that is repeated."""
+    picks = [sql('$key AS "(lookup key)"', key=key), *map(name, columns)]
+    keyed = engine.create(table_name, sql("SELECT $picks FROM ($rows)", picks=picks, rows=table.rows.query))
+    for value, times in engine.rows(load("sources/repeated_key", lookup=keyed)):
         raise InputError(
-            f"--lookup: {description} has none of the values of {column}{such}. Check the column to join on."
+            f"--lookup: {table.description} has {value!r} on {times:,} rows, so a line would be counted as many "
+            "times. Give each key one row."
         )
-    if unmatched and noun == "line":
-        engine.progress.notice(
-            f"{counted(unmatched, noun)} had no {column} that {description} knows{such}. Its columns are empty there."
-        )
-    elif unmatched:
-        engine.progress.notice(f"{description} lacks {counted(unmatched, noun)}{such}. Its columns are empty there.")
+    return working(keyed)
+
+
+def _check_matches(engine: Engine, query: Sql, table: str, source_key: Sequence[str], noun: str) -> None:
+    """Refuse a lookup table that has none of the rows' keys, and give a notice if it lacks some."""
+    lines, unmatched, example = engine.row(query)
+    key, such_as = " and ".join(source_key), f", such as {example!r}" if example else ""
+    if lines and unmatched == lines:
+        raise InputError(f"--lookup: {table} has none of the values of {key}{such_as}. Check the column to join on.")
+    if unmatched:
+        rows = counted(unmatched, noun)
+        finding = f"{rows} had no {key} that {table} knows" if noun == "line" else f"{table} lacks {rows}"
+        engine.progress.notice(f"{finding}{such_as}. Its columns are empty there.")

@@ -12,15 +12,15 @@ from pipeline.text import fold, listed
 
 
 def candidates(columns: Iterable[str], taken: Iterable[str]) -> list[str]:
-    """The columns that could be the quantity. One that is called just that comes before the others."""
-    found = [each for each in columns if is_quantity(each) and fold(each) not in map(fold, taken)]
-    return [each for each in found if fold(each).rstrip(".") in ("quantity", "qty")] or found
+    """List the columns that could be the quantity. Any that is called just `quantity` or `qty` rules out the rest."""
+    possible = [each for each in columns if is_quantity(each) and fold(each) not in map(fold, taken)]
+    return [each for each in possible if fold(each).rstrip(".") in ("quantity", "qty")] or possible
 
 
 def quantity(engine: Engine, rows: Rows, columns: Sequence[str], *, among: Sql | None = None) -> str | None:
-    """The one of these columns that tells returns. Several must agree, on the lines that `among` picks."""
+    """Pick the quantity from these candidates. They must agree on which of the lines that pass `among` are returns."""
     tests = [is_return(rows, each) for each in columns]
-    query = "SELECT 1 FROM ($rows) AS source WHERE ($some) AND NOT ($all)$among LIMIT 1"
+    query = "SELECT 1 FROM ($rows) AS source WHERE ($some) AND NOT ($all) $among LIMIT 1"
     disputed = sql(query, rows=rows.query, some=joined(" OR ", tests), all=all_of(tests), among=also(among))
     if len(tests) > 1 and engine.rows(disputed):
         raise InputError(
@@ -38,7 +38,7 @@ def is_cancelled(rows: Rows, column: str) -> Sql:
 
 
 def only_returns(source: Source) -> InputError:
-    """The refusal of sales in which nothing was bought."""
+    """Build the error for sales in which every line is a return."""
     which = " that passes --where" if source.where else " that --query selects" if source.query else ""
     return InputError(
         f"Every line{which} is a return, as its quantity is 0 or less. To count returns as purchases, add "

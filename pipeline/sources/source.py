@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from pipeline import store
 from pipeline.errors import InputError
@@ -51,7 +51,10 @@ class Notation:
 
 @dataclass(frozen=True)
 class Source:
-    """At most one of the first five is set. With none, the rows are in the results database, or in Spark's catalog."""
+    """Where to read rows, and which to keep.
+
+    At most one of the first five fields is set. With none, the rows are in the results database or Spark's catalog.
+    """
 
     # Files, folders and globs, on this machine or at s3:// addresses.
     paths: tuple[str, ...] = ()
@@ -59,7 +62,7 @@ class Source:
     addresses: tuple[str, ...] = ()
     postgres: str | None = field(default=None, repr=False)
     frame: Any = None
-    # Rows that are in the local engine already, as the loaded sales are. It gives the columns that are needed.
+    # Gives the needed columns of rows that are in the local engine already, as the loaded sales are.
     rows: Callable[[Needs, Usage], Part] | None = None
 
     table: str | None = None
@@ -70,7 +73,7 @@ class Source:
     # The schema of the results database in which a bare table name is looked for.
     schema: str = "main"
     lookups: tuple["Lookup", ...] = ()
-    # With this, only the parts that it chooses are read.
+    # If this is set, only the files or days that it chooses are read.
     delivery: Delivery | None = None
 
     @property
@@ -80,11 +83,11 @@ class Source:
 
     @property
     def is_partial(self) -> bool:
-        """Whether only some of its parts have been read."""
+        """Whether only some of its files or days have been read."""
         return bool(self.delivery and self.delivery.is_partial)
 
     def for_spark(self) -> "Source":
-        """A cluster reads S3 itself."""
+        """Turn s3:// paths into addresses, since a Spark cluster reads S3 itself."""
         remote = tuple(filter(store.is_remote, self.paths))
         if remote and remote != self.paths:
             raise InputError("--engine spark cannot read files on this machine together with an address.")
@@ -93,21 +96,31 @@ class Source:
 
 @dataclass(frozen=True)
 class Lookup:
+    """One `--lookup`: a table to join to the source, and the columns to join on."""
+
     source: Source
-    # Its own columns to join on, and the source's, in pairs. Both are empty unless they were named.
+    # The table's join columns, and the source's, in pairs. Both are empty unless the user named them.
     columns: tuple[str, ...] = ()
     source_columns: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
-        """As `--lookup` could be given it again, from any folder. A frame has none."""
+        """The value of `--lookup` that would name this table again, from any folder. A frame has none."""
         return f"{self.source.table or store.absolute(self.source.paths[0])}{self.keys}"
 
     @property
     def keys(self) -> str:
-        """As `--lookup` has them, after the table."""
-        own, theirs = (written_names(each) for each in (self.columns, self.source_columns))
-        return f":{own}={theirs}" if self.columns else ""
+        """The join columns as `--lookup` writes them after the table, such as `:sku=product`."""
+        return f":{written_names(self.columns)}={written_names(self.source_columns)}" if self.columns else ""
+
+
+@runtime_checkable
+class _LookupOptions(Protocol):
+    """The options of a command that takes `--lookup`."""
+
+    name: str
+    lookup: Any
+    encoding: str | None
 
 
 def source_of(options: SourceOptions) -> Source:
@@ -125,35 +138,35 @@ def source_of(options: SourceOptions) -> Source:
 
 
 def lookups_of(options: Options) -> tuple[Lookup, ...]:
-    """Each is a file if there is one of its name, and else a table of the results database."""
-    given, found = getattr(options, "lookup", None), []
-    for each in [] if given is None else as_list(given):
-        if not isinstance(each, str | os.PathLike):
-            found.append(Lookup(Source(frame=each)))
-            continue
-        if is_address(text := str(os.fspath(each))) and not store.is_remote(text):
-            raise InputError(
-                "--lookup takes a file or a table of --db. Export the server's table, or join it in --query."
-            )
-        place, keys = split_lookup(text)
-        columns, source_columns = (names(each.strip() or None) for each in keys.partition("=")[::2])
-        if source_columns and len(columns) != len(source_columns):
-            raise InputError(f"--lookup: {keys} needs as many columns before the = as after it, as in a,b=x,y.")
-        is_file = os.path.exists(place) or glob.has_magic(place) or os.sep in place
-        dialect = Dialect(getattr(options, "encoding", None))
-        source = Source(paths=(place,), dialect=dialect) if is_file else Source(table=place, schema=options.name)
-        found.append(Lookup(source, columns, source_columns or columns))
-    return tuple(found)
+    """Parse each `--lookup` of a command."""
+    if not isinstance(options, _LookupOptions) or options.lookup is None:
+        return ()
+    return tuple(_parse_lookup(each, options) for each in as_list(options.lookup))
+
+
+def _parse_lookup(given: object, options: _LookupOptions) -> Lookup:
+    """A name means a file if there is one, and else a table of the results database."""
+    if not isinstance(given, str | os.PathLike):
+        return Lookup(Source(frame=given))
+    if is_address(text := str(os.fspath(given))) and not store.is_remote(text):
+        raise InputError("--lookup takes a file or a table of --db. Export the server's table, or join it in --query.")
+    place, keys = split_lookup(text)
+    columns, source_columns = (names(each.strip() or None) for each in keys.partition("=")[::2])
+    if source_columns and len(columns) != len(source_columns):
+        raise InputError(f"--lookup: {keys} needs as many columns before the = as after it, as in a,b=x,y.")
+    if os.path.exists(place) or glob.has_magic(place) or os.sep in place:
+        return Lookup(Source(paths=(place,), dialect=Dialect(options.encoding)), columns, source_columns or columns)
+    return Lookup(Source(table=place, schema=options.name), columns, source_columns or columns)
 
 
 def split_lookup(text: str) -> tuple[str, str]:
-    """The table, and what follows its colon."""
+    """Split a value of `--lookup` into the table and the join columns that follow its colon."""
     place, colon, keys = text.rpartition(":")
     return (place, keys) if colon and os.sep not in keys and not os.path.exists(text) else (text, "")
 
 
 def located(given: object, **rest: Any) -> Source:
-    """The source that a path, an address, a list of those or a frame stands for."""
+    """Make a Source of a path, an address, a list of those, or a frame. `rest` are its other fields."""
     members = as_list(given)
     if given is None or not all(isinstance(each, str | os.PathLike) for each in members):
         return Source(frame=given, **rest)
@@ -175,7 +188,7 @@ def located(given: object, **rest: Any) -> Source:
 
 
 def is_address(text: str) -> bool:
-    """Whether it is meant for a server, however it is mistyped. Taken for a path, it would put a password on disk."""
+    """Whether the text is meant for a server, even if mistyped. Taken for a path, it could put a password on disk."""
     if _ADDRESS.match(text):
         return True
     if text.startswith("./") or os.path.isfile(text):
@@ -190,4 +203,5 @@ def as_list(given: object) -> list[Any]:
 
 
 def character(delimiter: str | None) -> str | None:
+    """Turn a word such as `tab` into the delimiter that it stands for."""
     return ITEM_DELIMITER_WORDS.get(delimiter or "", delimiter)

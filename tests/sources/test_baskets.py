@@ -54,8 +54,8 @@ def mined(frame, **options):
     ],
 )
 def test_receipt_numbers_that_restart_are_refused(basketry, call):
-    said = basketry(*call.split(), write("s.csv", TILL), "--basket", "receipt", status=2).err
-    assert "The basket 1 has lines of" in said and "--basket receipt,date" in said
+    output = basketry(*call.split(), write("s.csv", TILL), "--basket", "receipt", status=2).err
+    assert "The basket 1 has lines of" in output and "--basket receipt,date" in output
 
 
 @pytest.mark.parametrize(
@@ -152,19 +152,19 @@ def test_a_refund_under_its_old_number_is_no_second_sale():
     text = "b,d,c,i,qty,m\n1,2024-03-01,ann,tea,2,8\n2,2024-03-01,bo,jam,1,3\n1,2024-03-09,ann,tea,-1,-4\n"
     source = write("s.csv", text + "2,2024-03-09,bo,jam,-1,-3\n")
     assert baskets(source, basket="b", item="i", date="d") == {"1": ["tea"], "2": ["jam"]}
-    found = pipeline.customers(source, basket="b", date="d", customer="c", amount="m").customers
-    assert found.rows() == [("ann", 8, 1, 4), ("bo", 8, 1, 0)]
+    result = pipeline.customers(source, basket="b", date="d", customer="c", amount="m").customers
+    assert result.rows() == [("ann", 8, 1, 4), ("bo", 8, 1, 0)]
 
 
 def test_an_order_that_spans_days_is_one_visit():
     frame = MEANT["orders of one customer"][0].with_columns(money=pl.int_range(pl.len()) % 4)
-    found = pipeline.customers(frame, basket="order", customer="customer", date="date", amount="money").customers
-    assert set(found.drop("customer").rows()) == {(0, 1, 6)} and len(found) == 20
+    result = pipeline.customers(frame, basket="order", customer="customer", date="date", amount="money").customers
+    assert set(result.drop("customer").rows()) == {(0, 1, 6)} and len(result) == 20
 
 
 def test_a_date_alone_names_a_customers_visit(basketry):
-    said = basketry(*f"customers {DATE} {CUSTOMER} {MONEY} --basket date".split(), write("s.csv", TILL)).out
-    assert said.startswith("4 lines, 4 baskets, 4 customers")
+    output = basketry(*f"customers {DATE} {CUSTOMER} {MONEY} --basket date".split(), write("s.csv", TILL)).out
+    assert output.startswith("4 lines, 4 baskets, 4 customers")
 
 
 def test_numbers_that_come_round_are_refused_on_the_night_that_they_do():
@@ -177,8 +177,8 @@ def test_numbers_that_come_round_are_refused_on_the_night_that_they_do():
 
 def test_a_cancelled_line_is_counted_as_a_return(basketry):
     source = write("s.csv", "order,item,quantity\n1,tea,1\n1,bun,0\n2,jam,0\n")
-    said = basketry("rules", source, "--basket", "order", "--item", "item").out
-    assert said.startswith("3 lines, 1 basket, 1 item") and "2 returns left out" in said
+    output = basketry("rules", source, "--basket", "order", "--item", "item").out
+    assert output.startswith("3 lines, 1 basket, 1 item") and "2 returns left out" in output
 
 
 @pytest.mark.parametrize("command", ["rules", "affinities", "offers", "evaluate"])
@@ -196,7 +196,7 @@ def test_a_condition_that_leaves_only_returns_is_told_so(command, options, which
         getattr(pipeline, command)(source, basket="b", item="i", customer="c", date="d", **options)
 
 
-def spent(lines, **options):
+def visits_and_money(lines, **options):
     """One customer's (visits, money), from (basket, quantity, money)."""
     frame = pl.DataFrame(lines, ["b", "qty", "money"], orient="row").with_columns(c=pl.lit("ann"), d=START)
     result = pipeline.customers(frame, **{"basket": "b", "customer": "c", "date": "d", "amount": "money", **options})
@@ -206,16 +206,22 @@ def spent(lines, **options):
 def test_a_refund_is_taken_off_however_it_is_signed():
     bought = [(1, 1, 100), (2, 1, 200)]
     assert (
-        spent([*bought, (3, -1, 200)]) == spent([*bought, (3, -1, -200)]) == spent([*bought, (3, 1, -200)]) == (2, 100)
+        visits_and_money([*bought, (3, -1, 200)])
+        == visits_and_money([*bought, (3, -1, -200)])
+        == visits_and_money([*bought, (3, 1, -200)])
+        == (2, 100)
     )
-    assert spent([*bought, (3, -1, -200)], amount="qty * money") == (2, 100)
-    assert spent([*bought, (3, 0, 200)]) == (2, 300)
+    assert visits_and_money([*bought, (3, -1, -200)], amount="qty * money") == (2, 100)
+    assert visits_and_money([*bought, (3, 0, 200)]) == (2, 300)
     hiding = {"query": "SELECT b, c, d, money FROM source"}
-    assert spent([*bought, (3, -1, -200)], **hiding) == (2, 100) and spent([*bought, (3, 0, 0)], **hiding)[1] == 300
+    assert (
+        visits_and_money([*bought, (3, -1, -200)], **hiding) == (2, 100)
+        and visits_and_money([*bought, (3, 0, 0)], **hiding)[1] == 300
+    )
     with pytest.raises(InputError, match="Select qty too"):
-        spent([*bought, (3, -1, 200)], **hiding)
+        visits_and_money([*bought, (3, -1, 200)], **hiding)
     # The second receipt takes back a discount, and the third comes from a till that writes no signs.
-    assert spent([(1, 1, 100), (1, 1, -10), (2, -1, -100), (2, -1, 10), (3, 1, 50), (4, -1, 20)]) == (2, 30)
+    assert visits_and_money([(1, 1, 100), (1, 1, -10), (2, -1, -100), (2, -1, 10), (3, 1, 50), (4, -1, 20)]) == (2, 30)
 
 
 @given(
@@ -231,10 +237,10 @@ def test_a_customer_is_one_who_has_bought_something_in_every_command(lines):
         for who in "abcz"
         if (visits := {visit for each, visit, qty, _ in lines if each == who and qty > 0})
     ]
-    found = pipeline.customers(frame, amount="qty * price", trust="amount", **roles).customers
-    assert found.select("customer", "frequency", "monetary").rows() == expected
+    result = pipeline.customers(frame, amount="qty * price", trust="amount", **roles).customers
+    assert result.select("customer", "frequency", "monetary").rows() == expected
     offers = pipeline.offers(frame, item="i", repeats=True, **roles).offers
-    assert set(offers["customer"]) == set(found["customer"])
+    assert set(offers["customer"]) == set(result["customer"])
 
 
 ORDERS = (
@@ -249,8 +255,8 @@ def test_an_orders_total_on_each_line_is_refused_and_the_remedy_works():
         pipeline.rules(source, basket="order", item="item", amount="Order Total")
     with pytest.raises(InputError, match=r"each basket's total.*30 on all lines of the basket 1") as refusal:
         pipeline.customers(source, amount="Order Total", **roles)
-    found = pipeline.customers(source, amount=remedy(refusal.value, "--amount"), trust="amount", **roles).customers
-    assert found.select("customer", "monetary").rows() == [("ann", 35), ("bo", 12)]
+    result = pipeline.customers(source, amount=remedy(refusal.value, "--amount"), trust="amount", **roles).customers
+    assert result.select("customer", "monetary").rows() == [("ann", 35), ("bo", 12)]
 
 
 @pytest.mark.parametrize("amount", ["1", "2.5", "CASE WHEN basket = 10007 THEN 2 ELSE 1 END", "quantity", "price"])
@@ -430,8 +436,8 @@ def test_the_remedy_for_totals_holds_for_a_customers_day_and_for_refunds():
     )
     with pytest.raises(InputError, match="total") as refusal:
         pipeline.customers(frame, amount="m", **roles)
-    found = pipeline.customers(frame, amount=remedy(refusal.value, "--amount"), trust="amount", **roles).customers
-    assert found["monetary"].to_list() == [30, 50, 50]
+    result = pipeline.customers(frame, amount=remedy(refusal.value, "--amount"), trust="amount", **roles).customers
+    assert result["monetary"].to_list() == [30, 50, 50]
 
 
 def test_a_query_that_nets_returns_is_asked_whether_it_sees_them():
@@ -454,3 +460,19 @@ def test_a_column_that_is_filled_once_is_seen_however_late_it_starts():
     frame = pl.DataFrame({"basket": line // 2, "item": line % 3, "c": line.set((line % 2 == 1) | (line < 6_000), None)})
     with pytest.raises(InputError, match="filled on only one line"):
         baskets(frame, customer="c")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "WITH source AS (SELECT basket, item FROM source) FROM source",
+        "SELECT a.basket, b.item FROM source AS a JOIN source AS b USING (basket)",
+        "UNPIVOT (PIVOT (SELECT basket, item FROM source) ON item USING nullif(count(*), 0)) "
+        "ON COLUMNS(* EXCLUDE basket) INTO NAME item VALUE n",
+    ],
+    ids=["its own source", "self-join", "pivot"],
+)
+def test_any_form_of_query_sees_the_source_without_its_returns(query):
+    source = write("s.csv", "basket,item,qty\n1,tea,1\n1,jam,1\n1,oil,-1\n")
+    assert baskets(source, query=query) == {"1": ["jam", "tea"]}
+    assert baskets(source, query=query, returns="keep") == {"1": ["jam", "oil", "tea"]}

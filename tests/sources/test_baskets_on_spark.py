@@ -30,17 +30,17 @@ def test_spark_refuses_alike(session, cause):
     files, options = REFUSED[cause]
     for name, text in files.items():
         write(f"d/{name}", text)
-    said = set()
+    output = set()
     for engine in ("duckdb", "spark"):
         with pytest.raises(InputError, match=cause) as refusal:
             pipeline.rules("d", **{"basket": "order", "item": "item", "engine": engine, **options})
-        said.add(str(refusal.value))
-    assert len(said) == 1
+        output.add(str(refusal.value))
+    assert len(output) == 1
 
 
 def test_spark_signs_refunds_alike(session):
     lines = [(1, 1, 100), (1, 1, -10), (2, -1, -100), (2, -1, 10), (3, 1, 50), (4, -1, 20), (5, 0, 7)]
     frame = pl.DataFrame(lines, ["b", "qty", "money"], orient="row").with_columns(c=1, d=pl.lit("2024-03-01"))
     source = write("s.csv", frame.write_csv())
-    found = pipeline.customers(source, basket="b,d", customer="c", date="d", amount="money", engine="spark").customers
-    assert found.rows() == [("1", 0, 2, 30)]
+    result = pipeline.customers(source, basket="b,d", customer="c", date="d", amount="money", engine="spark").customers
+    assert result.rows() == [("1", 0, 2, 30)]

@@ -170,8 +170,10 @@ def disagreements(tests, source, table=None, *, is_on_spark=False):
                 invalid += 1
                 continue
             try:
-                with read(workspace, located(source, table=table, where=where), Needs([("", "item")]), engine) as found:
-                    items = engine.rows(found.select({"item": Sql("item")}))
+                with read(
+                    workspace, located(source, table=table, where=where), Needs([("", "item")]), engine
+                ) as selected:
+                    items = engine.rows(selected.select({"item": Sql("item")}))
             except InputError as error:
                 items = [] if "No row passes" in str(error) else [str(error)]
             wrong += [(where, len(expected), items[:1])] if set(items) != set(expected) else []

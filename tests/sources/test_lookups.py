@@ -109,9 +109,9 @@ def test_numbers_are_cut_into_bands_that_recommend_uses(as_text):
         "min_confidence": 0.9,
     }
     result = pipeline.rules(source, **options)
-    found = counts(result)
-    assert [found[f"age={span}"] for span in ("0..24", "25..49", "50..74", "75..99")] == [25] * 4
-    assert (found["debt=0"], found["debt=75.5..98.5"], found["few=3"], found["code=0007"]) == (70, 24, 5, 1)
+    actual = counts(result)
+    assert [actual[f"age={span}"] for span in ("0..24", "25..49", "50..74", "75..99")] == [25] * 4
+    assert (actual["debt=0"], actual["debt=75.5..98.5"], actual["few=3"], actual["code=0007"]) == (70, 24, 5, 1)
     assert (result.rules["adjusted_lift"] - result.rules["lift"]).abs().max() < 1e-12
     new = pl.DataFrame({"age": [-3.0, 24.5, 500.0]})
     assert result.recommend(new, layout="attributes").recommendations.sort("basket")["item"].to_list() == [
@@ -127,9 +127,9 @@ def test_numbers_are_cut_into_bands_that_recommend_uses(as_text):
 def test_a_key_of_several_columns(keys):
     write("s.csv", 'basket,store,product\n1,a,"b, c"\n1,a,d\n2,"a, b",c\n2,"a, b",\n')
     write("p.csv", 'shop,sku,aisle\na,"b, c",tea\na,d,jam\n"a, b",c,oil\n"a, b",,none\n')
-    found = pipeline.rules("s.csv", basket="basket", item="aisle", lookup=f"p.csv:{keys}")
-    assert sorted(found.items["item"]) == ["jam", "oil", "tea"]
-    assert any("1 line had no store and product that p.csv knows" in each for each in found.notices)
+    actual = pipeline.rules("s.csv", basket="basket", item="aisle", lookup=f"p.csv:{keys}")
+    assert sorted(actual.items["item"]) == ["jam", "oil", "tea"]
+    assert any("1 line had no store and product that p.csv knows" in each for each in actual.notices)
     with pytest.raises(pipeline.InputError, match="as many columns before the = as after"):
         pipeline.rules("s.csv", basket="basket", item="aisle", lookup="p.csv:shop,sku=store")
 

@@ -1,1 +1,1 @@
-"""Signs that rows which could be read are not what they seem."""
+"""Checks that refuse rows which can be read, but would give a wrong result."""

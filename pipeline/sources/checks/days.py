@@ -1,22 +1,22 @@
-"""Dates that lie far after the rest. One mistyped year would otherwise be taken for the day on which the sales end."""
+"""Finds dates that lie far after the rest. One mistyped year would otherwise pass for the last day of the sales."""
 
 from collections.abc import Mapping
 from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
 
-# A gap is long at so many times the usual one between two days with sales.
+# A gap between two days with sales is long if it is over so many days, and over so many times the usual gap.
 _LONG_GAP = 10
-# What is usual is taken from so many days with sales before the gap.
+# The usual gap, and the usual number of lines, are the medians of so many days with sales before the gap.
 _RECENT_DAYS = 28
-# About the least gap that a wrong year makes in the latest sales.
+# A wrong year in the latest sales makes a gap of at least about so many days.
 _WRONG_YEAR = 300
 # So many lines could all be one basket's.
 _ONE_BASKET = 50
 
 
 def first_stray(lines: Mapping[date, int]) -> date | None:
-    """From the number of lines on each day: the first of the last few days, if those stand apart from the sales."""
+    """Find the first of any last few days that stand apart from the sales, given the number of lines on each day."""
     days, total = sorted(lines), sum(lines.values())
     later = total
     for at in range(1, len(days)):

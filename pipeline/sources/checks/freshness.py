@@ -1,10 +1,9 @@
-"""`--require-new`: a delivery that did not come must not pass for a quiet day."""
+"""`--require-new`: fails a run whose source has nothing new, so that a lost delivery cannot pass for a quiet day."""
 
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, timedelta
-from typing import NamedTuple
 
 from pipeline import store
 from pipeline.errors import BasketryError, InputError
@@ -19,40 +18,34 @@ _REMEDY = "Nothing was stored. Check the delivery or, to run on the same sales, 
 # No time zone puts a sale further ahead of a run's date in UTC.
 _MOST_AHEAD = timedelta(days=2)
 
-
-class Content(NamedTuple):
-    # While this stays the same, the file need not be read again.
-    stamp: str
-    digest: str
-
-
-# By file. A Delta or Iceberg table is one entry. Stored as JSON, a `Content` comes back as a list.
+# For each file, a stamp and a digest of its bytes. While the stamp stays the same, the file need not be read again.
+# A Delta or Iceberg table is one entry.
 Contents = Mapping[str, Sequence[str]]
 
 
-def contents(source: Source, before: Contents) -> dict[str, Content]:
-    """What a source with no --date holds. A file's times and permissions say nothing of that."""
+def contents(source: Source, before: Contents) -> Contents:
+    """Take a digest of each file of a source that has no --date. Times and permissions say nothing of its rows."""
     if not source.paths or source.table:
         raise InputError("--require-new needs --date here, since only files show by themselves that they are new.")
     if (stamp := data_stamp(source)) is not None:
-        return {"table": Content(stamp, stamp)}
+        return {"table": (stamp, stamp)}
 
-    def content(file: DataFile) -> Content:
-        stamp = listing.lasting(file, listing.stamp(file))
-        known = Content(*before.get(store.absolute(str(file)), ("", "")))
-        return known if known.stamp == stamp else Content(stamp, _digest(file))
+    def entry(file: DataFile) -> tuple[str, Sequence[str]]:
+        path, stamp = store.absolute(str(file)), listing.lasting(file, listing.stamp(file))
+        old_stamp, old_digest = before.get(path, ("", ""))
+        return path, (stamp, old_digest if stamp == old_stamp else _digest(file))
 
-    files = _files(source)
-    return dict(zip((store.absolute(str(file)) for file in files), mapped(content, files, store.REQUESTS), strict=True))
+    return dict(mapped(entry, _files(source), store.REQUESTS))
 
 
 def check_contents(now: Contents, before: Contents, last: LastRun) -> None:
+    """Fail if every file's bytes were there for the last run too, under whatever name."""
     if not Counter(digest for _, digest in now.values()) - Counter(digest for _, digest in before.values()):
         raise _nothing_new(last)
 
 
 def check_times(source: Source, rows_read: int, last: LastRun) -> None:
-    """For when the last run had no --require-new, and so noted no contents.
+    """Fail if no file was written since the last run. This is for when that run recorded no digests.
 
     A file may arrive with an old time of writing, and a table's files change without its rows. Either is new only
     if the number of rows has changed.
@@ -65,6 +58,7 @@ def check_times(source: Source, rows_read: int, last: LastRun) -> None:
 
 
 def check_days(last_day: date | None, last: LastRun) -> None:
+    """Fail if the sales end no later than they did in the last run."""
     if not last.last_day or (last_day or date.min) > last.last_day:
         return
     # Release 0.3.0 could record a mistyped year as the last day. Once that is corrected, the source has moved on.
@@ -78,7 +72,7 @@ def _files(source: Source) -> list[DataFile]:
 
 
 def _times(file: DataFile) -> tuple[float, float]:
-    """When it was last written, and when it was last written, moved or given other permissions."""
+    """Give the time of the last write, and that of the last change of any kind, such as a move."""
     if file.remote:
         return file.remote.modified / 1e9, file.remote.modified / 1e9
     status = file.path.stat()

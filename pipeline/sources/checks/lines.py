@@ -1,29 +1,30 @@
-"""Values that have lost their digits, and columns that a shop's export fills on only one line of each basket."""
+"""Checks for keys that have lost digits, and for columns that an export fills on only one line of each basket."""
 
 from collections.abc import Sequence
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import Rows, Table
-from pipeline.statements import Sql, load, name, sql
+from pipeline.sources.columns import Needs, Rows, Table
+from pipeline.sources.conditions import user_sql
+from pipeline.statements import Sql, name, sql
+from pipeline.text import fold
 from pipeline.values import EXACT_WHOLE
 
-_EXACT = {"DOUBLE": EXACT_WHOLE, "FLOAT": 2**24}
+# From these sizes on, a float cannot hold every whole number.
+_EXACT_BELOW = {"DOUBLE": EXACT_WHOLE, "FLOAT": 2**24}
+# A long number as a spreadsheet rounds it, such as 5.01235E+12.
 _ROUNDED = r"\s*-?\d([.,]\d+)?[eE]\+0?(1[1-9]|[2-9]\d)\s*"
-_FIRST_LINES = 5_000
+_SAMPLE_LINES = 5_000
 
 
 def check_digits(engine: Engine, table: Table, identifiers: Sequence[str]) -> None:
-    """Long numbers that went through a float or a spreadsheet are rounded, so different ones would be merged."""
+    """Refuse long numbers that a float or a spreadsheet has rounded, since different ones would be merged."""
     for each in identifiers:
-        if (kind := table.type_of(each)) in _EXACT:
-            test = sql("abs($x) >= $most AND NOT isnan($x)", x=name(each), most=_EXACT[kind])
+        if (kind := table.type_of(each)) in _EXACT_BELOW:
+            test = sql("abs($x) >= $limit AND NOT isnan($x)", x=name(each), limit=_EXACT_BELOW[kind])
         elif kind == "VARCHAR" and table.has_text:
-            test = sql(
-                "CASE WHEN strlen($x) > 7 AND contains($x, '+') THEN regexp_full_match($x, $rounded) END",
-                x=name(each),
-                rounded=_ROUNDED,
-            )
+            template = "CASE WHEN strlen($x) > 7 AND contains($x, '+') THEN regexp_full_match($x, $rounded) END"
+            test = sql(template, x=name(each), rounded=_ROUNDED)
         else:
             continue
         query = sql("SELECT $x FROM $table WHERE $test LIMIT 1", x=name(each), table=name(table.name), test=test)
@@ -34,31 +35,43 @@ def check_digits(engine: Engine, table: Table, identifiers: Sequence[str]) -> No
             )
 
 
-def is_filled_once(engine: Engine, rows: Rows, key: Sequence[str], column: str, least: int) -> bool:
-    """Whether at least so many baskets have several lines, and the column has a value on one line of each."""
+def check_filled(engine: Engine, rows: Rows, selected: Rows, needs: Needs, where: str | None) -> None:
+    """Refuse a basket's column that has a value on only one of its lines. `selected` are the rows after `--where`."""
+    for each in needs.basket_facts:
+        if each not in needs.key and _is_filled_once(engine, rows, needs.key, each, min_baskets=3):
+            raise _filled_once(each, needs.key, "the other lines would be parted from it")
+    in_condition = user_sql.words(where or "") - set(map(fold, needs.identifiers))
+    for each in rows.columns:
+        is_suspect = fold(each) in in_condition and _is_filled_once(engine, rows, needs.key, each, min_baskets=1)
+        if is_suspect and has_one_line_per_basket(engine, selected.query, needs.key):
+            raise _filled_once(each, needs.key, "--where would keep only that line")
 
-    def counts(lines: Sql) -> tuple[int, ...]:
-        keys, value = (
-            [rows.typed_as(each) for each in key],
-            sql("nullif(trim(CAST($x AS VARCHAR)), '')", x=rows.typed_as(column)),
-        )
-        return engine.row(load("sources/checks/filled_lines", key=keys, value=value, rows=lines))
+
+def has_one_line_per_basket(engine: Engine, lines: Sql, key: Sequence[str]) -> bool:
+    query = "SELECT 1 FROM ($lines) AS lines GROUP BY $key HAVING count(*) > 1 LIMIT 1"
+    return not engine.rows(sql(query, lines=lines, key=list(map(name, key))))
+
+
+def _is_filled_once(engine: Engine, rows: Rows, key: Sequence[str], column: str, min_baskets: int) -> bool:
+    """Whether most baskets of several lines have the column's value on just one line, and none has it on more."""
+
+    def count_baskets(lines: Sql) -> tuple[int, ...]:
+        query = """SELECT count(*), count(*) FILTER (filled = 1), count(*) FILTER (filled > 1)
+            FROM (SELECT count(nullif(trim(CAST($x AS VARCHAR)), '')) AS filled FROM ($lines) AS source
+                  GROUP BY $key HAVING count(*) > 1) AS baskets"""
+        return engine.row(sql(query, x=rows.typed_as(column), lines=lines, key=list(map(rows.typed_as, key))))
 
     # One basket with the value on two lines settles it, and the first lines nearly always have one.
-    if counts(sql("SELECT * FROM ($rows) AS source LIMIT $most", rows=rows.query, most=_FIRST_LINES))[-1]:
+    if count_baskets(sql("SELECT * FROM ($rows) AS source LIMIT $most", rows=rows.query, most=_SAMPLE_LINES))[-1]:
         return False
-    several, once, more = counts(rows.query)
-    return not more and once >= max(least, several / 2)
+    baskets, filled_once, filled_more = count_baskets(rows.query)
+    return not filled_more and filled_once >= max(min_baskets, baskets / 2)
 
 
-def has_single_lines(engine: Engine, table: Table, key: Sequence[str]) -> bool:
-    query = "SELECT 1 FROM $table GROUP BY $key HAVING count(*) > 1 LIMIT 1"
-    return not engine.rows(sql(query, table=name(table.name), key=[name(each) for each in key]))
-
-
-def filled_once(column: str, key: Sequence[str], effect: str) -> InputError:
-    of, by = (", ".join(each if each.isidentifier() else name(each) for each in names) for names in ([column], key))
+def _filled_once(column: str, key: Sequence[str], effect: str) -> InputError:
+    value, *keys = (each if each.isidentifier() else name(each) for each in (column, *key))
+    query = f"SELECT * REPLACE (max({value}) OVER (PARTITION BY {', '.join(keys)}) AS {value}) FROM source"
     return InputError(
         f"{column} is filled on only one line of each basket, and is blank on the others, so {effect}. Give every line "
-        f"its basket's value: --query 'SELECT * REPLACE (max({of}) OVER (PARTITION BY {by}) AS {of}) FROM source'"
+        f"its basket's value: --query '{query}'"
     )

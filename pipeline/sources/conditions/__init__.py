@@ -1,1 +1,1 @@
-"""The SQL that users give in options."""
+"""Checks and analyses the SQL that users give in options, and applies it where the rows are not in DuckDB."""

@@ -1,8 +1,8 @@
-"""The parts of a `--where` that surely mean on PostgreSQL and Spark what they mean in DuckDB.
+"""Predicate pushdown: finds the parts of `--where` that surely mean on PostgreSQL and Spark what they mean in DuckDB.
 
 A translated condition can run, and mean something else: text sorts otherwise, `/` and `round` round otherwise, and a
 `real` compares as a double. So nothing is translated. A column may be compared with a constant of its own kind, which
-DuckDB works out, and such tests may be joined by AND, OR and NOT. DuckDB itself judges every other condition.
+DuckDB works out, and such tests may be joined by AND, OR and NOT. DuckDB itself evaluates every other condition.
 """
 
 import re
@@ -15,7 +15,7 @@ from sqlglot import exp
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import StatementError
 from pipeline.sources.conditions import user_sql
-from pipeline.statements import Sql, all_of, render, sql
+from pipeline.statements import Sql, render, sql
 from pipeline.text import fold
 from pipeline.values import is_number
 
@@ -30,32 +30,34 @@ _TEXT = re.compile(r"[ -\[\]-~]*")
 
 @dataclass(frozen=True)
 class Column:
-    """A column where the rows are."""
+    """A column on the server or the cluster."""
 
     value: Sql
-    # As DuckDB calls it.
+    # Its type, as DuckDB calls it.
     kind: str
     # For text whose collation may call unlike text equal: the same, compared byte by byte.
     exactly: Sql | None = None
 
 
-class _UnsureError(Exception):
-    pass
+class _NotPortableError(Exception):
+    """A condition could mean something else on the other engine."""
 
 
 def split(local: DuckDB, where: str | None, columns: Mapping[str, Column]) -> tuple[list[Sql], list[str]]:
-    """The conditions for the other engine, and those left for DuckDB. `columns` are by their folded names."""
-    portable, rest = [], []
+    """Split a condition into tests for the other engine, and texts left for DuckDB. `columns` are by folded name."""
+    writer, portable, rest = _PortableWriter(local, columns), [], []
     for text in user_sql.conjuncts(where) if where else ():
         try:
-            portable.append(_Writer(local, columns).test(sqlglot.parse_one(text, dialect="duckdb"), is_top=True))
-        except (_UnsureError, StatementError, sqlglot.errors.SqlglotError):
+            portable.append(writer.test(sqlglot.parse_one(text, dialect="duckdb"), is_top=True))
+        except (_NotPortableError, StatementError, sqlglot.errors.SqlglotError):
             rest.append(text)
     return portable, rest
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _PortableWriter:
+    """Writes a parsed condition as SQL that every engine reads alike, or raises `_NotPortableError`."""
+
     local: DuckDB
     columns: Mapping[str, Column]
 
@@ -73,36 +75,34 @@ class _Writer:
             case exp.Column() if self._column(node).kind == "BOOLEAN":
                 return self._column(node).value
             case exp.Between() if _has_only(node, "this", "low", "high"):
-                low, high = (
-                    self._compared(node.this, sign, [node.args[end]]) for sign, end in ((">=", "low"), ("<=", "high"))
-                )
+                low = self._comparison(node.this, ">=", [node.args["low"]])
+                high = self._comparison(node.this, "<=", [node.args["high"]])
                 return sql("($low AND $high)", low=low, high=high)
             case exp.In() if _has_only(node, "this", "expressions"):
-                return self._compared(node.this, "IN", node.expressions, is_top=is_top)
+                return self._comparison(node.this, "IN", node.expressions, is_top=is_top)
             case _ if type(node) in _OPERATORS:
-                return self._compared(node.this, _OPERATORS[type(node)], [node.expression], is_top=is_top)
-        raise _UnsureError
+                return self._comparison(node.this, _OPERATORS[type(node)], [node.expression], is_top=is_top)
+        raise _NotPortableError
 
-    def _compared(self, left: exp.Expr, operator: str, right: list[exp.Expr], *, is_top: bool = False) -> Sql:
+    def _comparison(self, left: exp.Expr, operator: str, right: list[exp.Expr], *, is_top: bool = False) -> Sql:
         column = self._column(left)
         if not right or (column.kind == "VARCHAR" and operator not in ("=", "<>", "IN")):
-            raise _UnsureError
+            raise _NotPortableError
         if operator == "IN" and len({each.is_string for each in right}) > 1:
-            raise _UnsureError
-        constants = render([self._constant(each, column.kind) for each in right])
+            raise _NotPortableError
+        constants = [self._constant(each, column.kind) for each in right]
+        test = "$exact $operator ($constants)"
         # A test that the server's index can answer comes first, where all that it could do is let more through.
-        values = [column.value] if column.exactly and is_top and operator != "<>" else []
-        values.append(column.exactly or column.value)
-        tests = (
-            sql("$x $operator ($constants)", x=each, operator=Sql(operator), constants=constants) for each in values
-        )
-        return sql("($tests)", tests=all_of(tests))
+        if column.exactly and is_top and operator != "<>":
+            test = "$x $operator ($constants) AND " + test
+        exact = column.exactly or column.value
+        return sql(f"({test})", x=column.value, exact=exact, operator=Sql(operator), constants=constants)
 
     def _column(self, node: exp.Expr) -> Column:
         if not isinstance(node, exp.Column) or node.table.lower() not in ("", "source") or node.db:
-            raise _UnsureError
+            raise _NotPortableError
         if not (column := self.columns.get(fold(node.name))):
-            raise _UnsureError
+            raise _NotPortableError
         return column
 
     def _constant(self, node: exp.Expr, kind: str) -> Sql:
@@ -114,19 +114,19 @@ class _Writer:
         if kind == "BOOLEAN" and isinstance(node, exp.Boolean):
             return Sql(text)
         if kind in ("DATE", "TIMESTAMP", _INSTANT) and all(isinstance(each, _CONSTANT) for each in node.walk()):
-            return self._moment(Sql(text), kind, is_text=node.is_string)
-        raise _UnsureError
+            return self._temporal_constant(Sql(text), kind, is_text=node.is_string)
+        raise _NotPortableError
 
-    def _moment(self, constant: Sql, kind: str, *, is_text: bool) -> Sql:
-        """As DuckDB would compare it: text takes the column's type, and a date beside a time is its midnight."""
-        own = kind if is_text else self.local.rows(sql("SELECT typeof($x)", x=constant), is_shown=False)[0][0]
-        if own not in ("DATE", "TIMESTAMP", kind):
-            raise _UnsureError
-        value = sql("CAST($x AS $kind)", x=constant, kind=Sql(own if kind == "DATE" else kind))
+    def _temporal_constant(self, constant: Sql, kind: str, *, is_text: bool) -> Sql:
+        """Evaluate a date or a time as DuckDB would: text takes the column's type, and a date means its midnight."""
+        constant_kind = kind if is_text else self.local.columns(sql("SELECT $x AS x", x=constant))["x"]
+        if constant_kind not in ("DATE", "TIMESTAMP", kind):
+            raise _NotPortableError
+        value = sql("CAST($x AS $kind)", x=constant, kind=Sql(constant_kind if kind == "DATE" else kind))
         query = "SELECT CAST(timezone('UTC', $x) AS VARCHAR)" if kind == _INSTANT else "SELECT CAST($x AS VARCHAR)"
         ((text,),) = self.local.rows(sql(query, x=value), is_shown=False)
         if not re.fullmatch(r"(19|2\d)\d\d-[\d :.-]+", text or ""):
-            raise _UnsureError
+            raise _NotPortableError
         if kind == _INSTANT:
             return sql("CAST($text AS TIMESTAMPTZ)", text=f"{text}+00:00")
         return sql("CAST($text AS $kind)", text=text, kind=sql("TIMESTAMP") if " " in text else sql("DATE"))

@@ -1,4 +1,4 @@
-"""The tables and the files that a user's SQL names."""
+"""Finds the tables and the files that a user's SQL names, and whether it looks beyond one row."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ _GENERATORS = (exp.GenerateSeries, exp.Unnest, exp.Explode)
 
 @dataclass(frozen=True)
 class References:
-    # A schema, which is empty where none is named, and a table. Those that the SQL itself makes are left out.
+    # (schema, table) pairs, with an empty schema where none is named. The SQL's own CTEs are left out.
     tables: list[tuple[str, str]]
     files: list[str]
     # Whether there could be others.
@@ -26,28 +26,29 @@ class References:
 
 
 def named_in(text: str) -> References:
-    """`text` is a script, a query or an expression."""
-    if (trees := _trees(text)) is None:
-        literals = [found.replace("''", "'") for found in re.findall(r"'((?:''|[^'])*)'", text)]
+    """Find the tables and files that a script, a query or an expression reads."""
+    if not (script := _parse(text)):
+        literals = [each.replace("''", "'") for each in re.findall(r"'((?:''|[^'])*)'", text)]
         return References([], [each for each in literals if _FILE.fullmatch(each) and not is_address(each)], True)
-    nodes = [node for tree in trees for node in tree.walk()]
-    local = {node.alias.lower() for node in nodes if isinstance(node, exp.CTE)}
+    ctes = {cte.alias.lower() for cte in script.find_all(exp.CTE)}
     tables, files, is_partial = [], list[str](), False
-    for table in (node for node in nodes if isinstance(node, exp.Table)):
-        if found := [each.name for each in _files(table)]:
-            files += [each for each in found if not is_address(each)]
-            is_partial |= any(map(is_address, found))
+    for table in script.find_all(exp.Table):
+        if paths := [each.name for each in _files(table)]:
+            files += [each for each in paths if not is_address(each)]
+            is_partial |= any(map(is_address, paths))
         elif not isinstance(table.this, exp.Identifier):
             is_partial |= not isinstance(table.this, _GENERATORS)
-        elif table.db or table.name.lower() not in local:
+        elif table.db or table.name.lower() not in ctes:
             tables.append((table.db.lower(), table.name.lower()))
     return References(tables, files, is_partial)
 
 
 def placed(text: str, place: Callable[[str], str]) -> str:
-    """The SQL in the user's own words, but with each file's name put through `place`."""
-    nodes = [each for tree in _trees(text) or () for table in tree.find_all(exp.Table) for each in _files(table)]
-    nodes += [each for tree in _trees(text) or () for copy in tree.find_all(exp.Copy) for each in copy.args["files"]]
+    """Replace each file's name in the SQL with what `place` gives for it, and leave the rest of the text as it is."""
+    if not (script := _parse(text)):
+        return text
+    nodes = [each for table in script.find_all(exp.Table) for each in _files(table)]
+    nodes += [each for copy in script.find_all(exp.Copy) for each in copy.args["files"]]
     for node in sorted((each for each in nodes if "start" in each.meta), key=lambda node: -node.meta["start"]):
         start, end = node.meta["start"], node.meta["end"] + 1
         text = text[:start] + (name if text[start] == '"' else render)(place(node.name)) + text[end:]
@@ -59,10 +60,10 @@ def is_row_by_row(text: str, *, is_query: bool) -> bool:
 
     A function that sqlglot does not know could still be an aggregate or a macro.
     """
-    if not (trees := _trees(text)):
+    if not (script := _parse(text)) or not (parts := script.expressions[:1]):
         return False
-    inner, clauses = [trees[0]], {clause: part for clause, part in trees[0].args.items() if part}
     if is_query:
+        clauses = {clause: part for clause, part in parts[0].args.items() if part}
         table = clauses["from_"].this if "from_" in clauses else None
         if not (
             isinstance(table, exp.Table)
@@ -71,15 +72,17 @@ def is_row_by_row(text: str, *, is_query: bool) -> bool:
             and clauses.keys() <= {"expressions", "from_", "where"}
         ):
             return False
-        inner = [*trees[0].expressions, *filter(None, [clauses.get("where")])]
-    return not any(each.find(exp.Query, exp.Table, exp.Window, exp.AggFunc) for each in inner)
+        parts = [*parts[0].expressions, *filter(None, [clauses.get("where")])]
+    return not any(each.find(exp.Query, exp.Table, exp.Window, exp.AggFunc) for each in parts)
 
 
 def unknown_functions(text: str) -> set[str]:
-    return {call.name.lower() for tree in _trees(text) or () for call in tree.find_all(exp.Anonymous)}
+    """Find the functions that the SQL calls, and that sqlglot does not know."""
+    return {call.name.lower() for call in script.find_all(exp.Anonymous)} if (script := _parse(text)) else set()
 
 
 def _files(table: exp.Table) -> Iterator[exp.Expr]:
+    """Find the file names in a table reference, such as `'a.csv'` or `read_parquet(['a', 'b'])`."""
     match table.this:
         case exp.Identifier(quoted=True) if not table.db and _FILE.fullmatch(table.name):
             yield table.this
@@ -89,10 +92,10 @@ def _files(table: exp.Table) -> Iterator[exp.Expr]:
             yield from (each for each in given if each and each.is_string)
 
 
-def _trees(text: str) -> list[exp.Expr] | None:
-    """None for what sqlglot cannot follow, since it lags behind DuckDB's grammar."""
+def _parse(text: str) -> exp.Expr | None:
+    """Parse statements into one tree, or give None if sqlglot cannot. It lags behind DuckDB's grammar."""
     try:
         trees = [tree for tree in sqlglot.parse(text, dialect="duckdb") if tree]
     except sqlglot.errors.SqlglotError:
         return None
-    return None if any(isinstance(tree, exp.Command) for tree in trees) else trees
+    return None if any(isinstance(tree, exp.Command) for tree in trees) else exp.Tuple(expressions=trees)

@@ -24,7 +24,7 @@ _DATE = re.compile(r"\d{4}-\d\d?-\d\d?([ T].*)?")
 
 
 def usage_in(texts: Iterable[str], numbers: Iterable[str]) -> Usage:
-    """Look through SQL that DuckDB has accepted."""
+    """Find how each column is used, in SQL that DuckDB has accepted. Each of `numbers` must give a number."""
     trees = [_tree(text) for text in texts] + [exp.Neg(this=_tree(text).unnest()) for text in numbers]
     nodes = [node for tree in trees for node in tree.walk()]
     uses = [(fold(node.name), _use(node)) for node in nodes if isinstance(node, exp.Column)]
@@ -41,6 +41,7 @@ def usage_in(texts: Iterable[str], numbers: Iterable[str]) -> Usage:
 
 
 def _use(column: exp.Column) -> str | None:
+    """Say what the expression around a column takes it for: text, a number, a date, or either of the last two."""
     parent = column.parent
     if isinstance(parent, exp.Coalesce) and any(each.is_string and not each.name for each in parent.expressions):
         return "text"

@@ -1,8 +1,9 @@
-"""The SQL that a user gives in an option, checked to be what it should be and no more."""
+"""Checks that the SQL in an option is one expression or one query, and looks at its words with DuckDB's tokenizer."""
 
 import os
 import re
 from collections.abc import Sequence, Set
+from itertools import pairwise
 from pathlib import Path
 
 import duckdb
@@ -24,7 +25,7 @@ def read(file: str | os.PathLike[str]) -> str:
 
 
 def expression(option: str, text: str) -> Sql:
-    """A single expression, wrapped so that it stays one."""
+    """Check that the text is a single expression, and wrap it so that it stays one."""
     _one_select(option, f"SELECT {text}\n")
     _one_select(option, f"SELECT ({text}\n)")
     return Sql(f"({text}\n)" if "--" in text else f"({text})")
@@ -38,7 +39,7 @@ def is_expression(text: str) -> bool:
 
 
 def query(text: str) -> Sql:
-    """A single SELECT, wrapped as a subquery."""
+    """Check that the text is a single SELECT, and wrap it as a subquery."""
     return Sql("(\n" + re.sub(r"[;\s]+(--[^\n']*)?\s*$", "", _one_select("--query", text).query) + "\n)")
 
 
@@ -48,39 +49,37 @@ def is_pivot(text: str) -> bool:
 
 
 def tokens(text: str) -> list[tuple[int, str]]:
-    """Each word, operator and constant, with the byte that it starts at. Comments are left out."""
-    data, found = text.encode(), duckdb.tokenize(text)
-    ends = [*(start for start, _ in found[1:]), len(data)]
-    pieces = (
-        (start, data[start:end].decode().strip(), kind.name) for (start, kind), end in zip(found, ends, strict=False)
-    )
-    return [(start, piece) for start, piece, kind in pieces if kind != "comment"]
+    """List each word, operator and constant, with the byte that it starts at. Comments are left out."""
+    data = text.encode()
+    spans = pairwise([*duckdb.tokenize(text), (len(data), duckdb.token_type.comment)])
+    return [(start, data[start:end].decode().strip()) for (start, kind), (end, _) in spans if kind.name != "comment"]
 
 
 def words(text: str) -> set[str]:
-    """The names that the SQL may mention, folded."""
+    """Give the folded words of the SQL, among which are all the names that it mentions."""
     return {fold(word.replace('""', "\0").replace('"', "").replace("\0", '"')) for _, word in tokens(text)}
 
 
 def conjuncts(condition: str) -> list[str]:
-    """The conditions that AND joins, in the user's own words."""
-    depth, betweens, cuts = 0, 0, []
+    """Split a condition at its top-level ANDs. The parts keep the user's text, which sqlglot would rewrite."""
+    depth, is_in_between, cuts = 0, False, []
     for start, word in ((start, word.upper()) for start, word in tokens(condition)):
         if word[0] in "()[]{}" or word in ("CASE", "END"):
             depth += (word == "CASE") - (word == "END") + sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))
         elif not depth and word == "OR":
             return [condition]
         elif not depth and word == "BETWEEN":
-            betweens += 1
+            is_in_between = True
         elif not depth and word == "AND":
-            cuts += [] if betweens else [start]
-            betweens = 0
+            if not is_in_between:
+                cuts.append(start)
+            is_in_between = False
     data = condition.encode()
     return [data[start:end].decode() for start, end in zip([0, *(cut + 3 for cut in cuts)], [*cuts, None], strict=True)]
 
 
 def free_of(conditions: Sequence[str], columns: Set[str]) -> Sql | None:
-    """Those of the conditions that can be judged without these columns, and without any table, as one."""
+    """Combine those of the conditions that can be evaluated without these columns, and without any table."""
     unsure = {*columns, "select", "columns"}
     tests = [each for each in conditions if words(each).isdisjoint(unsure) and not varies(each, by_row=True)]
     return all_of(expression("--where", each) for each in tests) if tests else None
@@ -93,7 +92,7 @@ def varies(text: str, *, by_row: bool = False) -> bool:
 
 
 def study(texts: Sequence[str], numbers: Sequence[str] = ()) -> Usage:
-    """What the SQL does with each column. Each of `numbers` is an expression that must give a number."""
+    """Find what the SQL does with each column. Each of `numbers` is an expression that must give a number."""
     if not texts and not numbers:
         return Usage()
     from pipeline.sources.conditions.usage import usage_in  # It loads sqlglot, which is a twentieth of a short run.

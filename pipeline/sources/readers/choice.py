@@ -1,4 +1,4 @@
-"""The only place in `sources/` that asks which engine it has."""
+"""Picks the reader for an engine. No other module in `sources/` asks which engine it has."""
 
 from pipeline.engines import Engine
 from pipeline.engines.spark import Spark

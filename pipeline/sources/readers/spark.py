@@ -1,4 +1,4 @@
-"""Reading onto a Spark cluster. `formats/spark.py` loads the rows, and `conditions/cluster.py` runs the user's SQL."""
+"""Reading onto a Spark cluster. `formats/spark.py` loads the rows, and `conditions/on_spark.py` runs the user's SQL."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,23 +9,24 @@ from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import origins
-from pipeline.sources.columns import Needs, Part, Rows, Selection, Table, Usage
-from pipeline.sources.conditions import cluster
+from pipeline.sources.columns import Needs, Part, Rows, Table, Usage
+from pipeline.sources.conditions import on_spark
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import spark
 from pipeline.sources.formats.parquet import Schema
 from pipeline.sources.lakehouse import reading as lakehouse
 from pipeline.sources.origins import Origin
+from pipeline.sources.readers import Selection
 from pipeline.sources.readers.local import LocalReader
 from pipeline.sources.source import Source
-from pipeline.statements import Sql, all_of, name, sql
+from pipeline.statements import Sql, name, sql
 
 
 @dataclass
 class SparkReader:
     engine: Spark
     replacement_characters: str = "\ufffd"
-    obstacle_to_lists: str | None = "--engine spark"
+    can_split_lists: bool = False
 
     def origin(self, workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:
         if source.rows or source.postgres:  # These reach the cluster through the local engine.
@@ -43,9 +44,9 @@ class SparkReader:
         return replace(origins.whole(self, "the source", part, source, needs, use), search_path=path)
 
     def can_open(self, file: DataFile) -> bool:
-        """Hadoop passes over some names, and tells a file's packing by its name alone."""
-        own = file.path.name
-        return not own.startswith(("_", ".")) and ":" not in own and (file.packing == "gzip") == own.endswith(".gz")
+        """Hadoop skips files with some names, and tells a file's compression by its name alone."""
+        is_skipped = file.path.name.startswith(("_", ".")) or ":" in file.path.name
+        return not is_skipped and (file.packing == "gzip") == file.path.name.endswith(".gz")
 
     def scan_text(self, files: Sequence[Path], cells: Sequence[Sql], delimiter: str, packing: str | None) -> Sql:
         return spark.scan_text(self.engine, files, cells, delimiter)
@@ -54,19 +55,17 @@ class SparkReader:
         return spark.scan_parquet(self.engine, files, positions), [sql("c$at", at=at) for at in positions]
 
     def typed(self, part: Part, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
-        """The columns stay as they are. They get their types where `cluster` judges the SQL that mentions them."""
+        """The columns stay as they are. `on_spark` converts their distinct values, when it runs the user's SQL."""
         return part.rows
 
-    def selection(self, found: Origin, rows: Rows, source: Source, needs: Needs) -> Selection:
-        """Each derived column is joined to the rows that pass `--where`, so no other row can make it fail."""
-        like = Table("", dict.fromkeys(found.every, ""), found.signs)
-        tests = [cluster.condition(self.engine, rows, source, like, is_text=found.is_text)] if found.where else []
-        for new, asked in needs.derived.items():
-            passing = sql("SELECT * FROM ($rows) AS source WHERE $tests", rows=rows.query, tests=all_of(tests))
-            rows, tests = replace(rows, query=passing), []
-            query = cluster.with_number(self.engine, rows, new, asked, source, like, is_text=found.is_text)
-            rows = replace(rows, query=query)
-        return Selection(rows, tests, {new: name(new) for new in needs.derived}, is_slow=bool(needs.derived))
+    def selection(self, origin: Origin, rows: Rows, source: Source, needs: Needs) -> Selection:
+        """`--where` comes first, so that no row which fails it can make a derived column fail."""
+        evaluator = on_spark.Evaluator(self.engine, origin, source)
+        if origin.where:
+            rows = replace(rows, query=evaluator.filtered(rows, origin.where))
+        for alias, (option, text) in needs.derived.items():
+            rows = replace(rows, query=evaluator.with_number(rows, alias, option, text))
+        return Selection(rows, [], {alias: name(alias) for alias in needs.derived}, is_slow=bool(needs.derived))
 
     def with_day(self, table: Table, column: str, alias: str, source: Source) -> Sql:
-        return cluster.with_day(self.engine, table, column, alias, source.notation.date_format)
+        return on_spark.with_day(self.engine, table, column, alias, source.notation.date_format)

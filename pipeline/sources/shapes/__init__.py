@@ -1,1 +1,1 @@
-"""A source's rows, in the shape that a command works on."""
+"""Turns a source's rows into the shape that a command works on: sales lines, features or distances."""

@@ -1,4 +1,4 @@
-"""Each row's calendar day."""
+"""Gives each row the calendar day of its `--date`."""
 
 from dataclasses import replace
 
@@ -11,6 +11,6 @@ DAY = "day (from --date)"
 
 
 def dated(engine: Engine, table: Table, column: str, source: Source) -> Table:
-    """The table, with the column DAY."""
+    """Make a view of the table with the column DAY added."""
     query = reader_for(engine).with_day(table, table.find(column), DAY, source)
     return replace(table, name=str(engine.view("dated_rows", query)))

@@ -1,4 +1,4 @@
-"""The layouts in which a row is a whole basket. Each gives an expression for the row's items, as a list of text."""
+"""Reads the layouts in which a row is a whole basket. Each gives an expression for the row's items, as a list."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -18,56 +18,63 @@ from pipeline.statements import Sql, cast, load, name, sql
 from pipeline.text import listed
 
 _PRESENT, _ABSENT = r"(?i)\s*(true|t|yes|y|x|✓|✔)\s*", r"(?i)\s*(false|f|no|n)\s*"
-_SEPARATORS = "\t;|,\n"
-# numpy prints a list with no commas.
-_IN_BRACKETS = (
+_SEPARATORS = ["\t", ";", "|", ",", "\n"]
+# Reads a list in brackets, as JSON or else as DuckDB would. NumPy prints no commas, so they are put into its gaps.
+_PARSE_LIST = (
     "CASE WHEN json_valid($cell) AND starts_with($cell, '[') THEN json_extract_string($cell, '$[*]') "
     "ELSE CAST('[' || regexp_replace(regexp_extract($cell, $brackets, 1), $gap, '\\1\\3,\\2\\4', 'g') "
     "|| ']' AS VARCHAR[]) END"
 )
 _GAP = r"""(['"])\s+(['"])|(\d\.?)\s+(\d+\.?\d*(?:\s|$))"""
+# The cells of a one-hot table that are not above 0. Only the sign matters, so the decimal mark does not.
+_NOT_POSITIVE = r"""SELECT cell FROM $marks
+WHERE NOT regexp_matches(number, '^[^-(\x{2212}]*?([1-9]|(?i)inf)') OR ends_with(trim(number), '-')
+   OR regexp_matches(number, '^\s*[+0.,]+[eE]')"""
 
 
 @dataclass(frozen=True)
 class Asked:
+    """What the options say about a table in which a row is a basket."""
+
     # The columns that hold no items.
     keys: Sequence[str]
     item: str | None
     item_delimiter: str | None
-    # Whether a row's cells were told apart by a delimiter that nobody named.
+    # Whether the file's delimiter was guessed, and not named with --delimiter.
     is_guessed: bool
-    # For each column that is cut into bands, its value as the name of one.
+    # For each column that is cut into bands, an expression for the name of its value's band.
     banded: Mapping[str, Sql]
 
 
 def one_item_to_a_row(engine: Engine, table: Table, item: str, separator: str | None, per_item: Sequence[str]) -> Table:
-    """The sales, with a row for each item that a cell lists. The options in `per_item` describe just one item."""
+    """Give each item that a cell lists a row of its own. `per_item` are given options that describe just one item."""
     item, kind = table.find(item), table.type_of(item)
     if not (separator or kind.endswith("]")):
         return table
-    if obstacle := per_item[0] if per_item else reader_for(engine).obstacle_to_lists:
+    if per_item or not reader_for(engine).can_split_lists:
+        option = per_item[0] if per_item else "--engine spark"
         raise InputError(
-            f"A cell of {item} lists several items, but {obstacle} needs one item to a row. "
+            f"A cell of {item} lists several items, but {option} needs one item to a row. "
             "Leave that out, or export a row for each item."
         )
-    cell = values.as_text(name(item), kind)
     if kind.endswith("]"):
         items, kind = name(item), kind.rpartition("[")[0]
     else:
+        cell, kind = values.as_text(name(item), kind), "VARCHAR"
         unbracketed = "SELECT 1 FROM $table WHERE NOT regexp_full_match($cell, $pattern) LIMIT 1"
         is_plain = engine.rows(sql(unbracketed, table=name(table.name), cell=cell, pattern=lists.IS_BRACKETED))
-        items, kind = (
-            _split(engine, table, cell, separator, item) if is_plain else _bracketed(engine, table, cell, item),
-            "VARCHAR",
+        items = (
+            _split(engine, table, cell, separator, item) if is_plain else _parse_bracketed(engine, table, cell, item)
         )
     query = "SELECT * REPLACE (unnest(CASE WHEN len($items) > 0 THEN $items ELSE [NULL] END) AS $item) FROM $table"
     view = engine.view("split_rows", sql(query, items=items, item=name(item), table=name(table.name)))
     return replace(table, name=str(view), types=table.types | {item: kind}, is_in_order=False)
 
 
-def _listed(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+def _list_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+    """Take the items from a column of lists, from one text cell, or from across the row."""
     candidates = [table.find(asked.item)] if asked.item else [each for each in table.types if each not in asked.keys]
-    columns = [each for each in _some(candidates) if table.types[each].endswith("]")]
+    columns = [each for each in _nonempty(candidates) if table.types[each].endswith("]")]
     if not columns:
         cells = [values.as_text(name(each), table.types[each]) for each in candidates]
         named = [each for each in candidates if not is_unnamed(each)]
@@ -93,25 +100,24 @@ def _listed(engine: DuckDB, table: Table, asked: Asked) -> Sql:
 
 
 def _split(engine: Engine, table: Table, cell: Sql, separator: str | None, place: str) -> Sql:
-    """A list that was saved in one text cell: as ['tea', 'jam'], or with a separator between its items."""
+    """Split a list that was saved in one text cell: as ['tea', 'jam'], or with a separator between its items."""
     if not separator:
-        patterns = {"bracketed": lists.IS_BRACKETED, "not_separating": lists.NOT_SEPARATING}
-        query = load(
-            "sources/shapes/list_styles", table=name(table.name), cell=cell, separators=list(_SEPARATORS), **patterns
-        )
-        styles = engine.rows(query)
-        if styles and styles[0][-2]:
-            return _bracketed(engine, table, cell, place)
+        patterns = {"bracketed": lists.IS_BRACKETED, "not_separating": lists.NOT_SEPARATING, "separators": _SEPARATORS}
+        styles = engine.rows(load("sources/shapes/list_styles", table=name(table.name), cell=cell, **patterns))
+        is_bracketed, is_numbers = styles[0][-2:] if styles else (False, False)
+        if is_bracketed:
+            return _parse_bracketed(engine, table, cell, place)
         separator = lists.choose({each: (some, sure) for each, some, sure, *_ in styles}, place, "--item-delimiter")
-        separator = separator or (" " if styles and styles[0][-1] else ",")
-    # The semicolon of &amp; parts nothing.
-    kept = sql(r"regexp_replace($cell, '(&#?\w+);', '\1' || chr(31), 'g')", cell=cell)
-    template = "list_transform(string_split($kept, $separator), lambda cell: replace(cell, chr(31), ';'))"
-    return sql(template, kept=kept, separator=separator)
+        separator = separator or (" " if is_numbers else ",")
+    # The semicolon of an entity such as &amp; is no separator, so it is masked.
+    masked = sql(r"regexp_replace($cell, '(&#?\w+);', '\1' || chr(31), 'g')", cell=cell)
+    template = "list_transform(string_split($masked, $separator), lambda cell: replace(cell, chr(31), ';'))"
+    return sql(template, masked=masked, separator=separator)
 
 
-def _bracketed(engine: Engine, table: Table, cell: Sql, place: str) -> Sql:
-    items = sql(_IN_BRACKETS, cell=cell, brackets=f"^{lists.BRACKETED}$", gap=_GAP)
+def _parse_bracketed(engine: Engine, table: Table, cell: Sql, place: str) -> Sql:
+    """Parse a list in brackets, and refuse a cell that is none. `place` names the column in the message."""
+    items = sql(_PARSE_LIST, cell=cell, brackets=f"^{lists.BRACKETED}$", gap=_GAP)
     query = "SELECT $cell FROM $table WHERE $cell IS NOT NULL AND try($items) IS NULL LIMIT 1"
     for (text,) in engine.rows(sql(query, cell=cell, table=name(table.name), items=items)):
         raise InputError(f"{place}: {text!r} is no list such as ['tea', 'jam']. Correct it, or give --item-delimiter.")
@@ -120,8 +126,9 @@ def _bracketed(engine: Engine, table: Table, cell: Sql, place: str) -> Sql:
     return sql(template, cell=cell, unpadded=lists.unpadded(items), items=items)
 
 
-def _onehot(engine: DuckDB, table: Table, asked: Asked) -> Sql:
-    items = _some(table.others(asked.keys))
+def _onehot_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+    """Take as items the names of the columns whose cells mean "present", apart from a pivot table's margins."""
+    items = _nonempty(table.others(asked.keys))
     hints.check_onehot(engine, table, items, asked.keys)
     if not asked.keys and table.has_text:
         totals.check_last_row(engine, table, [name(each) for each in items])
@@ -136,7 +143,7 @@ def _onehot(engine: DuckDB, table: Table, asked: Asked) -> Sql:
             f"{numbers.place(engine, table, items[position - 1], cell)}: {cell!r} is not a number, true/false or "
             "yes/no. If this column names the basket, give it as --basket. For categories, use --layout attributes."
         )
-    absent = [mark for (mark,) in engine.rows(load("sources/shapes/absent_marks", marks=marks))]
+    absent = [mark for (mark,) in engine.rows(sql(_NOT_POSITIVE, marks=marks))]
     is_present = sql("cell IS NOT NULL AND NOT list_contains(CAST([$absent] AS VARCHAR[]), cell)", absent=absent)
     present = sql("list_transform($cells, lambda cell: $is_present)", cells=cells, is_present=is_present)
     if margins := [each for at, each in enumerate(items, 1) if _is_margin(engine, table, each, at, present)]:
@@ -146,36 +153,37 @@ def _onehot(engine: DuckDB, table: Table, asked: Asked) -> Sql:
 
 
 def _is_margin(engine: DuckDB, table: Table, column: str, at: int, present: Sql) -> bool:
-    """A product may be called Total or All. A total is there just when some item is."""
-    if column == "(blank)" or not re.fullmatch(f"{totals.TOTAL}|(?-i:{totals.MARGIN})", column):
+    """Whether a pivot table's column holds its totals or its blanks. `at` is the column's place in `present`."""
+    if not re.fullmatch(f"{totals.TOTAL}|(?-i:{totals.MARGIN})", column):
         return column == "(blank)"
-    return " " in column or not engine.rows(
-        load("sources/shapes/unlike_a_total", present=present, table=name(table.name), at=at)
-    )
+    # A product may be called Total or All. A total is present in just those rows in which some other column is.
+    query = """SELECT 1 FROM (SELECT CAST($present AS INTEGER[]) AS present FROM $table)
+        WHERE (present[$at] = 1) <> (list_sum(present) > present[$at]) LIMIT 1"""
+    return " " in column or not engine.rows(sql(query, present=present, table=name(table.name), at=at))
 
 
-def _attributes(engine: DuckDB, table: Table, asked: Asked) -> Sql:
-    attributes = _some(table.others(asked.keys))
+def _attribute_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+    attributes = _nonempty(table.others(asked.keys))
     for each in attributes:
         values.check_plain("--layout attributes", each, table.types[each])
     return as_attributes(table, attributes, asked.banded)
 
 
-def _some(columns: list[str]) -> list[str]:
+def _nonempty(columns: list[str]) -> list[str]:
     if not columns:
         raise InputError("The source has no named column to take items from.")
     return columns
 
 
 ITEMS: dict[str, Callable[[DuckDB, Table, Asked], Sql]] = {
-    "list": _listed,
-    "onehot": _onehot,
-    "attributes": _attributes,
+    "list": _list_items,
+    "onehot": _onehot_items,
+    "attributes": _attribute_items,
 }
 
 
 def as_attributes(table: Table, columns: Sequence[str], banded: Mapping[str, Sql] | None = None) -> Sql:
-    """A list of the items `column=value`, with a null for each empty cell. A band takes the place of a number."""
+    """Build a list of the items `column=value`, with a null for an empty cell. A band takes the place of a number."""
     items = {
         each: sql("$label || $cell", label=f"{each}=", cell=values.as_key(name(each), table.types[each]))
         for each in columns

@@ -1,9 +1,9 @@
--- One row per first and last file that a basket is in, with how many baskets are so, and one of them.
+-- One row per first and last file that a basket is in: how many baskets have those two, and one of them.
 WITH baskets AS (
     SELECT $basket AS basket, min($file) AS one, max($file) AS other
     FROM ($rows) AS source
     WHERE $test
-    GROUP BY $parts
+    GROUP BY $key
 )
 SELECT one, other, count(*) AS baskets, min(basket) AS example
 FROM baskets

@@ -4,7 +4,7 @@ WITH baskets AS (
 $baskets
 ),
 several AS (
-    SELECT CAST($key AS VARCHAR) AS basket, CASE WHEN least_amount = greatest_amount THEN least_amount END AS amount
+    SELECT $key AS basket, CASE WHEN least_amount = greatest_amount THEN least_amount END AS amount
     FROM baskets
     WHERE lines_with_amount > 1 AND coalesce(one_item <> other_item, true)
 ),

@@ -1,10 +1,10 @@
--- One row per basket and two files, with how many of its lines are first in the one file and last in the other.
+-- One row per basket and pair of files: how many of its lines appear first in the one file, and last in the other.
 WITH repeated AS (
-    SELECT code, min(file) AS one, max(file) AS other
-    FROM (SELECT hash($parts) AS code, $file AS file, $line AS line FROM ($rows) AS source WHERE $test) AS keyed
-    GROUP BY code, line
+    SELECT key_hash, min(file) AS one, max(file) AS other
+    FROM ($lines) AS lines
+    GROUP BY key_hash, line_hash
     HAVING min(file) < max(file)
 )
-SELECT code, one, other, count(*) AS lines
+SELECT key_hash, one, other, count(*) AS lines
 FROM repeated
-GROUP BY code, one, other
+GROUP BY key_hash, one, other

@@ -1,4 +1,4 @@
--- One row, if a basket whose key ends in one of these values is in two files.
+-- One row if any basket is in two files, among those whose key's last column has one of these values.
 SELECT 1
 FROM ($rows) AS source
 WHERE $last IN ($ends)

@@ -1,25 +1,25 @@
--- One row per two files that share baskets, if over half of what they hold of those is the same lines in both.
+-- One row per pair of files that overlap: of the baskets that they share, over half of the lines are in both.
 WITH keyed AS NOT MATERIALIZED (
-    SELECT hash($parts) AS code, $basket AS basket, $file AS file, $line AS line FROM ($rows) AS source WHERE $test
+$lines
 ),
 spanning AS (
-    SELECT code, min(file) AS one, max(file) AS other FROM keyed GROUP BY code HAVING min(file) < max(file)
+    SELECT key_hash, min(file) AS one, max(file) AS other FROM keyed GROUP BY key_hash HAVING min(file) < max(file)
 ),
 -- Each of two files holds at least one line of every basket that they share. So only those with more shared lines
 -- than half of those baskets can pass the last test, and the lines of no others are compared.
 suspects AS (
     SELECT one, other
-    FROM spanning LEFT JOIN $repeats USING (code, one, other)
+    FROM spanning LEFT JOIN $repeats USING (key_hash, one, other)
     GROUP BY one, other
     HAVING sum(lines) > count(*) / 2
 ),
 suspect_baskets AS (
-    SELECT code, one, other FROM spanning JOIN suspects USING (one, other)
+    SELECT key_hash, one, other FROM spanning JOIN suspects USING (one, other)
 ),
 distinct_lines AS (
     SELECT basket, one, other, min(file) = one AS is_in_one, max(file) = other AS is_in_other
-    FROM keyed JOIN suspect_baskets USING (code)
-    GROUP BY basket, one, other, line
+    FROM keyed JOIN suspect_baskets USING (key_hash)
+    GROUP BY basket, one, other, line_hash
 ),
 baskets AS (
     SELECT

@@ -1,10 +1,10 @@
--- One row: how the baskets that have lines of several days lie in time. One that is all one customer's is meant to span
--- days, and is left out.
+-- One row, with figures on the baskets that have lines of several days. A basket that is all one customer's is meant
+-- to span days, and is left out.
 WITH baskets AS (
 $baskets
 ),
 spanning AS (
-    SELECT CAST($key AS VARCHAR) AS basket, lines, first_day, last_day, date_diff('day', first_day, last_day) AS days
+    SELECT $key AS basket, lines, first_day, last_day, date_diff('day', first_day, last_day) AS days
     FROM baskets
     WHERE first_day < last_day AND NOT coalesce(one_customer = other_customer AND lines_with_customer = lines, false)
 ),
@@ -19,12 +19,15 @@ in_order AS (
 )
 SELECT
     count(*) AS baskets,
-    count(*) FILTER (days > 1) AS beyond_midnight,
+    count(*) FILTER (days > 1) AS over_two_days,
+    -- These start and end with the basket that is numbered before them, or just after it.
     count(*) FILTER (
-        starts_later BETWEEN 0 AND days / 10 AND ends_later BETWEEN 0 AND days / 10 AND regexp_matches(basket, '[0-9]')
-    ) AS like_the_previous,
+        starts_later BETWEEN 0 AND days / $divisor
+        AND ends_later BETWEEN 0 AND days / $divisor
+        AND regexp_matches(basket, '[0-9]')
+    ) AS in_sequence,
     coalesce(sum(lines), 0) AS lines,
-    coalesce(sum(lines) FILTER (2 * days >= $days_of_the_sales), 0) AS lines_of_long_spans,
+    coalesce(sum(lines) FILTER (2 * days >= $days_of_sales), 0) AS lines_of_long_spans,
     min(basket) FILTER (place = 1) AS example,
     min(first_day) FILTER (place = 1) AS first_day,
     min(last_day) FILTER (place = 1) AS last_day
