@@ -18,7 +18,7 @@ class InputError(BasketryError, ValueError):
     exit_status = 2
 
 
-def lacking(what: str, extra: str) -> InputError:
+def missing_extra(what: str, extra: str) -> InputError:
     """Make the error for a feature whose optional dependencies are not installed."""
     return InputError(f'{what} needs an extra. In the clone, run: pip install ".[{extra}]"')
 

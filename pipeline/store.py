@@ -89,7 +89,7 @@ def _client(settings: aws.Connection) -> FileSystem:
     )
 
 
-def look(path: str) -> FileInfo:
+def stat(path: str) -> FileInfo:
     """Give the type, size and time of what is at a path, if anything is."""
     with explained(path):
         system, key = located(path)
@@ -102,12 +102,12 @@ def named_object(address: str) -> FileInfo | None:
     Unlike a disk, S3 can have a folder of the same name. That is meant if the address ends in a slash, or if the object
     is empty, as some programs mark a folder so.
     """
-    info = look(address)
-    is_folder = info.is_file and (address.endswith("/") or not info.size) and inside(address)
+    info = stat(address)
+    is_folder = info.is_file and (address.endswith("/") or not info.size) and list_folder(address)
     return info if info.is_file and not is_folder else None
 
 
-def inside(folder: str, *, recursive: bool = False) -> list[FileInfo]:
+def list_folder(folder: str, *, recursive: bool = False) -> list[FileInfo]:
     """List what a folder holds, in order. One that is not there holds nothing."""
     from pyarrow import fs
 
@@ -120,7 +120,7 @@ def inside(folder: str, *, recursive: bool = False) -> list[FileInfo]:
 
 def objects_below(folder: os.PathLike[str]) -> list[S3Object]:
     """List the objects below a bucket and path, without the empty ones that only mark a folder."""
-    entries = inside(f"{_SCHEME}{folder}", recursive=True)
+    entries = list_folder(f"{_SCHEME}{folder}", recursive=True)
     folders = {each.path for each in entries if not each.is_file}
     return [as_object(each) for each in entries if each.is_file and (each.size or each.path not in folders)]
 
@@ -144,7 +144,7 @@ def content(path: str) -> bytes:
 
 def check_bucket(address: str) -> None:
     """Refuse an address whose bucket does not exist."""
-    if look(_SCHEME + _bucket(address)).type.name == "NotFound":
+    if stat(_SCHEME + _bucket(address)).type.name == "NotFound":
         raise _no_bucket(address)
 
 

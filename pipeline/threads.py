@@ -9,7 +9,7 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 
-def mapped(work: Callable[[Part], Result], parts: Iterable[Part], threads: int) -> Iterator[Result]:
+def ordered_map(work: Callable[[Part], Result], parts: Iterable[Part], threads: int) -> Iterator[Result]:
     """Yields each part's result, in order. Only a few parts are taken ahead, so a long stream is never held whole."""
     if threads < 2:
         yield from map(work, parts)

@@ -14,7 +14,7 @@ from pipeline.options.common import Options
 from pipeline.options.sales import requires_new_data
 from pipeline.progress import Progress
 from pipeline.results import fingerprints
-from pipeline.results.database import BOOKS
+from pipeline.results.database import METADATA_SCHEMA
 from pipeline.results.runs import Run
 from pipeline.results.workspace import RowPrinter, Workspace, discard_rows
 
@@ -30,7 +30,7 @@ def run_job(
     runs: list[Run] = []
     has_exports = any(COMMANDS[step.command].is_exported for step in job.steps)
     stores_fingerprint = job.is_conditional or any(map(tables_written, job.steps))
-    extra_tables = [(BOOKS, fingerprints.JOBS.name)] if stores_fingerprint else []
+    extra_tables = [(METADATA_SCHEMA, fingerprints.JOBS.name)] if stores_fingerprint else []
     with runner.session(job.steps, progress, print_rows, extra_tables) as workspace:
         workspace.engine.configure(file_search_path=job.path.parent)
         must_run = _must_run(workspace, job)

@@ -25,7 +25,7 @@ from pipeline.progress import Progress
 from pipeline.querying import scripts
 from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal import text
-from pipeline.results.database import key
+from pipeline.results.database import key_of
 from pipeline.results.runs import Run
 from pipeline.results.versions import Versions
 from pipeline.results.workspace import Workspace
@@ -164,7 +164,7 @@ class Result:
 
     def _check_current(self, current: Versions, options: Options) -> None:
         """Refuse to build on this result's tables if a later run has replaced them in the database."""
-        bases = [key(options.name, table.name) for table in COMMANDS[options.command].builds_on]
+        bases = [key_of(options.name, table.name) for table in COMMANDS[options.command].builds_on]
         if options.uses_loaded_sales:
             bases += [(schema, table) for schema, table in current if table == SALES_LINES.name]
         pinned = self._workspace.pinned_versions or {}

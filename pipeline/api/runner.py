@@ -20,7 +20,7 @@ from pipeline.results import fingerprints, locks
 from pipeline.results.database import TableKey
 from pipeline.results.runs import LastRun, Outcome, Run
 from pipeline.results.workspace import RowPrinter, Workspace, discard_rows
-from pipeline.sources.source import is_address, located, source_of
+from pipeline.sources.source import is_address, parse_source, source_of
 
 UNCHANGED = "Nothing that the job depends on has changed since its last run, so it was not run."
 
@@ -65,7 +65,7 @@ def run_command(workspace: Workspace, options: Options, *, is_retry: bool = Fals
     `is_retry` waives `--require-new`, for a job whose last run took in this same data and then failed to export.
     """
     started_at, clock, staged_before = datetime.now(UTC), time.perf_counter(), dict(workspace.staged)
-    options, load_id = load.completed(workspace, options)
+    options, load_id = load.complete_options(workspace, options)
     configure(workspace, options)
     command = COMMANDS[options.command]
     if isinstance(options, DatedOptions) and options.require_new:
@@ -75,7 +75,7 @@ def run_command(workspace: Workspace, options: Options, *, is_retry: bool = Fals
         outcome = command.work(workspace, options)
     workspace.mark_stale(options.name, [table.name for table in command.outdates], since=staged_before)
     workspace.engine.clear()
-    paths = located(options.source).paths if isinstance(options, SourceOptions) else ()
+    paths = parse_source(options.source).paths if isinstance(options, SourceOptions) else ()
     seconds, zone = time.perf_counter() - clock, workspace.engine.timezone if tables_written(options) else ""
     run = Run(options, outcome, started_at, seconds, zone, list(map(store.absolute, paths)), load_id)
     if tables_written(options):

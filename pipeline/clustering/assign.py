@@ -81,7 +81,7 @@ def stage_assignments(
     workspace: Workspace, analysis: str, stored: StoredClustering, ids: Ids, points: Matrix, labels: Indices
 ) -> None:
     """Stages the labels, with each row's distance to its centroid, and warns if the rows have drifted."""
-    complete = output.filled(points, stored.baseline.points) if stored.model.distance_name == "gower" else points
+    complete = output.fill_missing(points, stored.baseline.points) if stored.model.distance_name == "gower" else points
     squares = exact.squares_to_centroids(complete, stored.centroids, labels)
     output.stage_labels(workspace, analysis, schema.ASSIGNMENTS, ids, labels + 1, squares)
     if warning := drift.warning(stored.baseline, points, squares):

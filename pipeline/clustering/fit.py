@@ -15,7 +15,7 @@ from pipeline.clustering.partitioning.medoids import Medoids, kmedoids, rows_tha
 from pipeline.clustering.tree import Tree
 from pipeline.errors import InputError
 from pipeline.matrix import Indices, Matrix
-from pipeline.options.rows import fewest
+from pipeline.options.rows import min_rows
 from pipeline.progress import Progress
 from pipeline.text import counted, listed
 
@@ -120,7 +120,7 @@ def _choose_k(
     """Chooses the labeling with the best silhouette, of those whose clusters are all large enough."""
     with progress.step("scores"):
         silhouettes = scores.silhouettes(pairwise, labelings, plan.seed)
-    min_size, smallest = fewest(plan.min_size, pairwise.count), [np.bincount(each).min() for each in labelings]
+    min_size, smallest = min_rows(plan.min_size, pairwise.count), [np.bincount(each).min() for each in labelings]
     allowed = [at for at, size in enumerate(smallest) if size >= min_size]
     if not allowed:
         raise InputError(

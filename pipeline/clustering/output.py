@@ -113,7 +113,7 @@ def stage_rows(workspace: Workspace, analysis: str, table: Table, rows: Sequence
     _stage(workspace, analysis, table, pl.DataFrame(rows, dtypes, orient="row"))
 
 
-def filled(points: Matrix, reference: Floats | None = None) -> Floats:
+def fill_missing(points: Matrix, reference: Floats | None = None) -> Floats:
     """Replaces each missing value by its feature's mean, among the reference points or else among these."""
     values = points[:, :]
     means = np.nanmean(values if reference is None else reference, axis=1, keepdims=True)
@@ -124,7 +124,7 @@ def _stage_with_coordinates(
     workspace: Workspace, analysis: str, dataset: Dataset, result: ClusteringResult, numbers: Indices | None
 ) -> list[Sequence[float | None]]:
     """Stages the chosen labels, clusters and centroids. Returns each k's WSS, BSS, TSS and within-cluster variation."""
-    points = filled(dataset.points) if dataset.model.distance_name == "gower" else dataset.points
+    points = fill_missing(dataset.points) if dataset.model.distance_name == "gower" else dataset.points
     variances = np.array([pl.Series(feature - feature[0]).var(ddof=0) for feature in points], float)
     totals: list[Sequence[float | None]] = []
     for at, labels in enumerate(result.labelings):
@@ -148,7 +148,7 @@ def _unscaled_centroids(dataset: Dataset, labels: Indices, sums: SumsOfSquares) 
     values = dataset.values[:, :]
     means = cluster_means(np.nan_to_num(values), labels, k)
     known_shares = cluster_means((~np.isnan(values)).astype(float), labels, k)
-    return filled(means / np.where(known_shares > 1e-12, known_shares, np.nan), values)
+    return fill_missing(means / np.where(known_shares > 1e-12, known_shares, np.nan), values)
 
 
 def _cluster_numbers(

@@ -5,7 +5,7 @@ import numpy as np
 from pipeline.matrix import Floats, Indices
 
 
-def clusters(a: Indices, b: Indices, similarity: Floats, threshold: float) -> tuple[Indices, Indices]:
+def average_linkage(a: Indices, b: Indices, similarity: Floats, threshold: float) -> tuple[Indices, Indices]:
     """Merges clusters until no two have a mean similarity of `threshold` or more.
 
     `similarity[i]` is that of the points `a[i]` and `b[i]`. Returns the points, and each one's cluster,

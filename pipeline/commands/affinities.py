@@ -1,4 +1,4 @@
-"""`affinities`"""
+"""The command `affinities`."""
 
 from __future__ import annotations
 
@@ -51,20 +51,27 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
     from pipeline.recommending import neighbours
     from pipeline.sales.model import request_of
 
-    side, tuning = options.across or options.within, tuning or Tuning()
-    wanted = affinities.PairCriteria(options.min_count, options.max_pairs, bool(options.within) if side else None)
-    with engines.chosen(workspace, options) as engine:
+    category, tuning = options.across or options.within, tuning or Tuning()
+    criteria = affinities.PairCriteria(options.min_count, options.max_pairs, bool(options.within) if category else None)
+    with engines.open_engine(workspace, options) as engine:
         request = request_of(workspace, engine, options)
-        found = None if side or options.category is not None else request.found_category()
-        request = request.with_roles(category=side or request.roles.category or found)
+        guessed = None if category or options.category is not None else request.find_category()
+        request = request.with_roles(category=category or request.roles.category or guessed)
         with encoded_baskets(request, None, _KEPT if options.incremental else None, tuning) as encoded:
-            paired = affinities.find_pairs(engine, encoded, wanted, tuning)
-            remarks = affinities.stage(workspace, engine, options.name, encoded, paired)
-            has_kin = not options.across
-            neighbours.stage(workspace, engine, options.name, encoded, paired, options.neighbours, has_kin=has_kin)
+            pairs = affinities.find_pairs(engine, encoded, criteria, tuning)
+            remarks = affinities.stage(workspace, engine, options.name, encoded, pairs)
+            neighbours.stage(
+                workspace,
+                engine,
+                options.name,
+                encoded,
+                pairs,
+                options.neighbours,
+                prefers_own_category=not options.across,
+            )
             workspace.stage_all(options.name, encoded.to_keep)
-    if found:
-        remarks.append(f"An item with too few neighbours gets the best sellers of its {found}.")
+    if guessed:
+        remarks.append(f"An item with too few neighbours gets the best sellers of its {guessed}.")
     return encoded.baskets.outcome.with_remarks(*remarks)
 
 

@@ -1,4 +1,4 @@
-"""`compare`"""
+"""The command `compare`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from pipeline.findings.schema import CHANGES
 from pipeline.mining.schema import RULES
 from pipeline.options.common import Options
 from pipeline.options.fields import option, text, whole
+from pipeline.reporting.grid import Summary
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
 
@@ -46,4 +47,9 @@ def work(workspace: Workspace, options: CompareOptions) -> Outcome:
     return compare(workspace, options.name, options.against, options.max_changes)
 
 
-COMMAND = Command(CompareOptions, work, summaries.compare, writes=(CHANGES,), builds_on=(RULES,))
+def summary(finished: summaries.Finished) -> Summary:
+    assert isinstance(finished.run.options, CompareOptions)
+    return summaries.changes(finished, finished.run.options.against)
+
+
+COMMAND = Command(CompareOptions, work, summary, writes=(CHANGES,), builds_on=(RULES,))

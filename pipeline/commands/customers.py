@@ -42,10 +42,10 @@ def work(workspace: Workspace, options: CustomersOptions) -> Outcome:
     from pipeline.sales import customers
 
     with (
-        engines.chosen(workspace, options) as engine,
-        request_of_customers(workspace, engine, options).opened() as sales,
+        engines.open_engine(workspace, options) as engine,
+        request_of_customers(workspace, engine, options).open() as sales,
     ):
-        summed, outcome = customers.summed(engine, sales.visits, sales.period)
+        summed, outcome = customers.sum_visits(engine, sales.visits, sales.period)
     customers.stage(workspace, options.name, summed)
     return outcome
 

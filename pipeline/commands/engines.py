@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
 
 
-def chosen(workspace: Workspace, options: EngineOptions) -> AbstractContextManager[Engine]:
+def open_engine(workspace: Workspace, options: EngineOptions) -> AbstractContextManager[Engine]:
     """Open the engine that the options ask for: Spark, or else the workspace's DuckDB."""
     if not options.is_on_spark:
         return nullcontext(workspace.engine)
-    from pipeline.engines.spark_session import connected
+    from pipeline.engines.spark_session import open_spark
 
     frame = options.source if options.is_dataframe else None
-    return connected(options.spark, frame, workspace.engine, needs_catalog=bool(options.table))
+    return open_spark(options.spark, frame, workspace.engine, needs_catalog=bool(options.table))

@@ -12,7 +12,7 @@ from pipeline.errors import InputError
 from pipeline.options.common import Options
 from pipeline.options.fields import Kind, Names, Resource, choice, names, option, path, text
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import located
+from pipeline.sources.source import parse_source
 
 if TYPE_CHECKING:
     from pipeline.exporting.run import Destination
@@ -52,7 +52,7 @@ class ExportOptions(Options):
     def check_together(self) -> None:
         if not self.to:
             raise InputError("Say where the tables go, with --to: a postgresql:// URL, a folder or an s3:// address.")
-        if (place := located(self.to)).addresses:
+        if (place := parse_source(self.to)).addresses:
             raise InputError("--to takes a postgresql:// URL, a folder or an s3:// address.")
         if place.postgres and self.format != "parquet":
             raise InputError("--format is for files. Leave it out for PostgreSQL.")
@@ -62,7 +62,7 @@ def _destination(workspace: Workspace, options: ExportOptions) -> Destination:
     from pipeline.exporting.folder import Folder
     from pipeline.exporting.server import ServerSchema
 
-    place = located(options.to)
+    place = parse_source(options.to)
     if place.postgres:
         default = "basketry" if options.name == "main" else f"basketry_{options.name.lower()}"
         return ServerSchema(workspace.engine, place.postgres, options.schema or default)

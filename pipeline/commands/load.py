@@ -44,7 +44,7 @@ class LoadOptions(LoadingOptions):
             raise InputError("Sales on Spark stay there. Give the DataFrame to each command, in place of `load`.")
 
 
-def completed(workspace: Workspace, options: Options) -> tuple[Options, int | None]:
+def complete_options(workspace: Workspace, options: Options) -> tuple[Options, int | None]:
     """Fill in any command's options from the last load. Also give the run_id of the load that it uses, if any."""
     if not (options.uses_loaded_sales or isinstance(options, LoadOptions)):
         return options, None
@@ -54,8 +54,10 @@ def completed(workspace: Workspace, options: Options) -> tuple[Options, int | No
 
     with workspace.reading(options.name) as catalog:
         if isinstance(options, LoadOptions):
-            return restore_options(options, description.own(workspace.engine, catalog)), workspace.next_run_id()
-        sales = description.find(workspace.engine, catalog).description
+            return restore_options(
+                options, description.read_description(workspace.engine, catalog)
+            ), workspace.next_run_id()
+        sales = description.find_sales(workspace.engine, catalog).description
     if isinstance(options, RecommendOptions) and options.item is None:
         options = replace(options, item=mined_item(workspace, options))
     if isinstance(options, SalesOptions):

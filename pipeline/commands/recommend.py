@@ -11,7 +11,7 @@ from pipeline.errors import InputError
 from pipeline.mining.schema import RULES
 from pipeline.options import fields
 from pipeline.options.fields import ITEM_LIST, ITEMS, Names, choice, option, whole
-from pipeline.options.sales import BasketOptions
+from pipeline.options.sales import BasketOptions, ExcludeOptions
 from pipeline.recommending.schema import RECOMMENDATIONS, WEIGHTS
 from pipeline.reporting.terminal import suggestions
 from pipeline.results.runs import Outcome
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class RecommendOptions(BasketOptions):
+class RecommendOptions(ExcludeOptions, BasketOptions):
     """Suggest items for a table of baskets, or for one, from what affinities or rules found."""
 
     command: ClassVar[str] = "recommend"
@@ -51,12 +51,12 @@ class RecommendOptions(BasketOptions):
 
 def _is_by_weights(workspace: Workspace, options: RecommendOptions) -> bool:
     """Say whether to go by `affinities`: if `--using` says so, or else if it ran later than `rules`."""
-    from pipeline.results.database import key
+    from pipeline.results.database import key_of
 
     if options.using:
         return options.using == "affinities"
     versions = workspace.versions()
-    rules_version, weights_version = (versions.get(key(options.name, each.name), (0,)) for each in (RULES, WEIGHTS))
+    rules_version, weights_version = (versions.get(key_of(options.name, each.name), (0,)) for each in (RULES, WEIGHTS))
     return weights_version > rules_version
 
 

@@ -25,7 +25,7 @@ from pipeline.options.sales import DEFAULT_COUNT, DEFAULT_SUPPORT, MiningOptions
 from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
-from pipeline.sources.source import Dialect, located
+from pipeline.sources.source import Dialect, parse_source
 
 if TYPE_CHECKING:
     from pipeline.mining.search import Criteria
@@ -91,13 +91,13 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     from pipeline.mining.tuning import Tuning
     from pipeline.sales.hierarchy import load_hierarchy
     from pipeline.sales.model import request_of
-    from pipeline.sales.stored.baskets import as_view
+    from pipeline.sales.stored.baskets import baskets_view
 
     criteria, tuning, hierarchy = _criteria(options), tuning or Tuning(), None
     if options.hierarchy is not None:
-        source = located(options.hierarchy, dialect=Dialect(options.encoding))
+        source = parse_source(options.hierarchy, dialect=Dialect(options.encoding))
         hierarchy = load_hierarchy(workspace, source, fields.names(options.levels))
-    with engines.chosen(workspace, options) as engine:
+    with engines.open_engine(workspace, options) as engine:
         request = request_of(workspace, engine, options).with_roles(category=None)
         kept = _KEPT if options.incremental else None
         with encoded_baskets(request, hierarchy.table if hierarchy else None, kept, tuning) as encoded:
@@ -108,7 +108,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
             highlights.stage_for_rules(workspace, engine, options.name, result)
             workspace.stage_all(options.name, encoded.to_keep)
     if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
-        kept_baskets = as_view(options.name, _KEPT.store, _KEPT.numbers) if encoded.stored else None
+        kept_baskets = baskets_view(options.name, _KEPT.store, _KEPT.numbers) if encoded.stored else None
         output.stage_transactions(workspace, options.name, encoded.baskets, kept_baskets)
     outcome = encoded.baskets.outcome.with_remarks(*remarks)
     if criteria.min_count and not options.min_count:
@@ -120,11 +120,13 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
 def _criteria(options: RulesOptions) -> Criteria:
     from pipeline.mining.search import Criteria
 
-    in_force = thresholds(vars(options))
+    min_support, min_count = thresholds(
+        options.min_support, options.min_count, has_top=bool(options.top), has_groups=bool(options.by)
+    )
     sides = {"antecedent": options.antecedent, "consequent": options.consequent}
     return Criteria(
-        min_support=in_force.get("min_support"),
-        min_count=int(in_force.get("min_count", 0)) or None,
+        min_support=min_support,
+        min_count=min_count,
         min_confidence=options.min_confidence,
         min_lift=options.min_lift,
         max_length=options.max_length,

@@ -15,7 +15,7 @@ from pipeline.reporting.terminal import segments
 from pipeline.results.runs import Outcome
 from pipeline.sales.schema import CUSTOMERS
 from pipeline.segmenting.schema import SEGMENT_TABLES
-from pipeline.sources.source import Dialect, located
+from pipeline.sources.source import Dialect, parse_source
 
 if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
@@ -35,7 +35,7 @@ class SegmentOptions(CustomersOptions):
     min_size: int | str = option("2%", SIZE, "The fewest customers that a segment may have.")
     profile: Any = option(None, TABLE, "A table of customers, such as their ages, to set the segments against.")
     names: Any = option(
-        None, TABLE, "Your lookups names: a table with the columns cluster and name. Later runs keep them."
+        None, TABLE, "Your own names: a table with the columns cluster and name. Later runs keep them."
     )
     afresh: bool = option(False, SWITCH, "Find and name new segments, in place of carrying the stored ones over.")
     seed: int = option(0, whole(0), "The seed of the starts and samples.")
@@ -46,17 +46,17 @@ def work(workspace: Workspace, options: SegmentOptions) -> Outcome:
     from pipeline.segmenting.run import SegmentCriteria, segment
 
     profile, names = (
-        None if each is None else located(each, dialect=Dialect(options.encoding))
+        None if each is None else parse_source(each, dialect=Dialect(options.encoding))
         for each in (options.profile, options.names)
     )
-    with engines.chosen(workspace, options) as engine:
+    with engines.open_engine(workspace, options) as engine:
         request = request_of_customers(workspace, engine, options, options.mix)
         criteria = SegmentCriteria(
             ks=ks(options.k) or None,
             min_size=options.min_size,
             seed=options.seed,
-            names=customer_tables.names(workspace, names) if names else None,
-            traits=customer_tables.traits(workspace, profile, request.roles) if profile else None,
+            names=customer_tables.read_names(workspace, names) if names else None,
+            traits=customer_tables.read_traits(workspace, profile, request.roles) if profile else None,
             is_afresh=options.afresh,
             lookups=_lookups(request, options),
         )
@@ -71,7 +71,7 @@ def _lookups(request: Request, options: SegmentOptions) -> list[str]:
     if not options.uses_loaded_sales:
         return lookups
     with request.workspace.reading(options.name) as catalog:
-        return [*description.find(request.engine.local, catalog).description.options.get("lookup", ()), *lookups]
+        return [*description.find_sales(request.engine.local, catalog).description.options.get("lookup", ()), *lookups]
 
 
 COMMAND = Command(

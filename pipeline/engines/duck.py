@@ -78,7 +78,7 @@ class DuckDB:
         """Switch to this time zone or, for None, back to the machine's."""
         if zone or self._machine_timezone:
             self._machine_timezone = self._machine_timezone or self.timezone
-            with failures.blaming("--timezone"):
+            with failures.blame_input("--timezone"):
                 self.configure(TimeZone=zone or self._machine_timezone)
 
     def limit(self, memory: int | None, threads: int | None) -> None:
@@ -213,14 +213,14 @@ class DuckDB:
         try:
             yield sql("SELECT * FROM _borrowed")
         finally:
-            with failures.tidying():
+            with failures.ignore_errors():
                 self.connection.unregister("_borrowed")
 
     def attach_memory(self, catalog: str) -> None:
         self.quietly(sql("ATTACH ':memory:' AS $catalog", catalog=name(catalog)))
 
     def detach(self, catalog: str) -> None:
-        with failures.tidying():
+        with failures.ignore_errors():
             self.connection.execute(sql("DETACH DATABASE IF EXISTS $catalog", catalog=name(catalog)))
 
     def clear(self) -> None:
@@ -248,7 +248,7 @@ class DuckDB:
         try:
             yield
         finally:
-            with failures.tidying():
+            with failures.ignore_errors():
                 self.configure(**{setting: before})
 
     @contextmanager

@@ -75,7 +75,7 @@ def system_errors(db: Path | None) -> Iterator[None]:
 
 
 @contextmanager
-def blaming(culprit: str, remedy: str = "") -> Iterator[None]:
+def blame_input(culprit: str, remedy: str = "") -> Iterator[None]:
     """Report a refused statement as a fault of the user's SQL or file. Only statements on those belong within."""
     try:
         yield
@@ -83,7 +83,7 @@ def blaming(culprit: str, remedy: str = "") -> Iterator[None]:
         raise InputError(f"{culprit}: {error} {remedy}".strip()) from error
 
 
-def tidying() -> AbstractContextManager[None]:
+def ignore_errors() -> AbstractContextManager[None]:
     """Ignore failed statements within the block, so that clean-up cannot hide the failure that led to it."""
     return suppress(duckdb.Error, StatementError)
 

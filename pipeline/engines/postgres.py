@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote
 
-from pipeline.errors import BasketryError, InputError, StatementError, lacking
+from pipeline.errors import BasketryError, InputError, StatementError, missing_extra
 from pipeline.statements import Sql, sql
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def transaction(url: str, zone: str, task: str, *, writes: bool = False) -> Iter
     try:
         from adbc_driver_postgresql import dbapi
     except ImportError:
-        raise lacking("PostgreSQL", "postgres") from None
+        raise missing_extra("PostgreSQL", "postgres") from None
     place = display_url(url)
     try:
         connection = dbapi.connect(url)

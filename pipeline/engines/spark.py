@@ -58,7 +58,7 @@ class Spark:
         return self._add_part(table, self._materialise(query))
 
     def view(self, view: str, query: Sql) -> WorkingTable:
-        with explained():
+        with spark_errors():
             self.register(view, self._frame(query))
         return WorkingTable(view)
 
@@ -75,14 +75,14 @@ class Spark:
         return name(view)
 
     def columns(self, query: Sql) -> dict[str, str]:
-        with explained():
+        with spark_errors():
             types = self._frame(query, is_shown=False).dtypes
         return {
             each: "VARCHAR[]" if kind.startswith("array") else _TYPES.get(kind, kind.upper()) for each, kind in types
         }
 
     def rows(self, query: Sql) -> list[tuple[Any, ...]]:
-        with explained():
+        with spark_errors():
             rows = self._frame(query).collect()
         return [tuple(each.asDict() if hasattr(each, "asDict") else each for each in row) for row in rows]
 
@@ -91,7 +91,7 @@ class Spark:
         return row
 
     def fetched(self, query: Sql) -> Sql:
-        with explained():
+        with spark_errors():
             rows = self._frame(query).toArrow()
         with self.local.borrowing(rows) as copy:
             return sql("SELECT * FROM $copy", copy=working(self.local.create("fetched", copy)))
@@ -99,13 +99,13 @@ class Spark:
     @contextmanager
     def setting(self, setting: str, value: str) -> Iterator[None]:
         """Change a setting within the block. The session may be the user's own, so it is left as it was found."""
-        with explained():
+        with spark_errors():
             before = self.session.conf.get(setting)
             self.session.conf.set(setting, value)
         try:
             yield
         finally:
-            with suppress(StatementError, OSError), explained():
+            with suppress(StatementError, OSError), spark_errors():
                 self.session.conf.set(setting, before)
 
     def drop(self, *tables: str) -> None:
@@ -147,7 +147,7 @@ class Spark:
 
     def _materialise(self, query: Sql) -> tuple[Any, int]:
         """Checkpoint the query's rows, and count them. That cuts the lineage, which would double with every level."""
-        with explained():
+        with spark_errors():
             frame = self._checkpoint(self._frame(query))
             return frame, frame.count()
 
@@ -173,7 +173,7 @@ def _cast_for_spark(value: Sql, kind: str) -> Sql:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def spark_errors() -> Iterator[None]:
     """Translate the exceptions that Spark raises within the block."""
     from py4j.protocol import Py4JError
     from pyspark.errors import AnalysisException, PySparkException

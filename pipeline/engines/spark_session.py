@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.spark import Spark, explained
-from pipeline.errors import BasketryError, InputError, StatementError, lacking
+from pipeline.engines.spark import Spark, spark_errors
+from pipeline.errors import BasketryError, InputError, StatementError, missing_extra
 
 _RUN_SETTINGS = {
     # With this on, Spark fails to checkpoint a union of joins ("key not found").
@@ -30,12 +30,12 @@ _SESSION_LOCK = threading.RLock()
 
 
 @contextmanager
-def connected(url: str | None, frame: Any, local: DuckDB, *, needs_catalog: bool) -> Iterator[Spark]:
+def open_spark(url: str | None, frame: Any, local: DuckDB, *, needs_catalog: bool) -> Iterator[Spark]:
     """Yield an engine on the frame's session, on the program's own, or on a new one that is stopped afterwards."""
     try:
         from pyspark.sql import SparkSession
     except ImportError:
-        raise lacking("--engine spark", "spark") from None
+        raise missing_extra("--engine spark", "spark") from None
     with _SESSION_LOCK, ExitStack() as stack:
         session = frame.sparkSession if frame is not None else _existing_session(url)
         if session is None:
@@ -142,7 +142,7 @@ def _start(builder: Any, url: str | None, local: DuckDB) -> Any:
     if not _is_connect(url) and not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         raise InputError("--engine spark needs Java 17 or later, on the PATH or in JAVA_HOME.")
     try:
-        with explained(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+        with spark_errors(), warnings.catch_warnings(action="ignore", category=FutureWarning):
             if _is_connect(url):
                 return builder.remote(url).create()
             # Java would fill the command's log with its greetings. A Python program keeps them, for its own use.

@@ -105,7 +105,7 @@ def plan_export(
 @contextmanager
 def read_errors(engine: DuckDB, table: str, *, is_ours: bool) -> Iterator[None]:
     """Translate a failure to read a table. If the table or view is the user's own, tell them to mend it."""
-    blame = failures.blaming(f"{table} cannot be exported", "Mend it, or leave it out with --tables.")
+    blame = failures.blame_input(f"{table} cannot be exported", "Mend it, or leave it out with --tables.")
     with nullcontext() if is_ours else blame, failures.duckdb_errors(engine.scratch):
         yield
 

@@ -109,7 +109,7 @@ def _write_table(engine: DuckDB, table: FlatTable, draft: Path) -> int:
 
 def _read_manifest(folder: str) -> Manifest:
     """Read `latest.json`, which gives an empty manifest if it is missing. Refuse one that is not ours."""
-    if not store.look(path := f"{folder}/{MANIFEST}").is_file:
+    if not store.stat(path := f"{folder}/{MANIFEST}").is_file:
         return {}
     with suppress(json.JSONDecodeError, UnicodeError):
         manifest = json.loads(store.content(path))
@@ -125,7 +125,9 @@ def _file_names(manifest: Manifest) -> dict[str, str]:
 
 def _file_sizes(folder: str, manifest: Manifest) -> dict[str, int]:
     """Return the size of each file that is in that export's subfolder now."""
-    return {each.base_name: each.size for each in store.inside(f"{folder}/{manifest['folder']}")} if manifest else {}
+    return (
+        {each.base_name: each.size for each in store.list_folder(f"{folder}/{manifest['folder']}")} if manifest else {}
+    )
 
 
 def _files_to_keep(folder: str, previous: Manifest, plan: ExportPlan) -> dict[str, str]:

@@ -34,9 +34,9 @@ def missing_lists(folder: str, previous: str | None, files: Sequence[str]) -> li
 
     `files` are those of the previous export.
     """
-    if not previous or store.look(list_path(folder, previous)).is_file:
+    if not previous or store.stat(list_path(folder, previous)).is_file:
         return []
-    names = {each.base_name for each in store.inside(folder)}
+    names = {each.base_name for each in store.list_folder(folder)}
     subfolders = [each for each in names if SUBFOLDER.fullmatch(each) and f".{each}.json" not in names]
     # Their times are unknown, and need only put the previous one after the others.
     return [FileList(each, 1 if each == previous else 0, files) for each in subfolders]
@@ -45,7 +45,7 @@ def missing_lists(folder: str, previous: str | None, files: Sequence[str]) -> li
 def remove_old(folder: str, latest: str, previous: str | None) -> None:
     """Remove all exports but the latest two, since readers may have begun the previous one. Errors are ignored."""
     with suppress(OSError, BasketryError, ValueError):
-        subfolders = [match[1] for each in store.inside(folder) if (match := _LIST_FILE.fullmatch(each.base_name))]
+        subfolders = [match[1] for each in store.list_folder(folder) if (match := _LIST_FILE.fullmatch(each.base_name))]
         lists = {each: FileList(**json.loads(store.content(list_path(folder, each)))) for each in subfolders}
         # Nothing makes exports to S3 take turns, so one that started after the previous one may still be writing.
         cutoff = math.inf
@@ -60,7 +60,7 @@ def remove(folder: str, file_list: FileList) -> None:
     """Remove an export's files and its list, and its subfolder if that holds nothing else."""
     with suppress(OSError, BasketryError):
         system, key = store.located(place := f"{folder}/{file_list.folder}")
-        present = {each.base_name for each in store.inside(place)}
+        present = {each.base_name for each in store.list_folder(place)}
         if present <= set(file_list.files):
             with suppress(FileNotFoundError):
                 system.delete_dir(key)

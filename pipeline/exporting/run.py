@@ -39,7 +39,7 @@ def export(
 
 def _check_not_an_input(folder: Folder, patterns: Sequence[str]) -> None:
     for pattern in patterns:
-        if paths.takes_in(pattern, f"{folder.path}/run/rules.{folder.format}"):
+        if paths.would_read(pattern, f"{folder.path}/run/rules.{folder.format}"):
             raise InputError(
                 f"--to: an analysis reads {pattern}, so its next run would take the export for data. "
                 "Write to another folder."

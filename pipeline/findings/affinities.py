@@ -14,7 +14,7 @@ from pipeline.mining.search import Search, new_search
 from pipeline.mining.tuning import Tuning
 from pipeline.results.workspace import Workspace
 from pipeline.sales.baskets import Baskets
-from pipeline.sales.items import notice_twins
+from pipeline.sales.items import notice_near_duplicates
 from pipeline.statements import Sql, aliased, leading, load, name, sql
 from pipeline.text import counted
 
@@ -74,7 +74,7 @@ def stage(workspace: Workspace, engine: Engine, analysis: str, encoded: EncodedB
         table = local.view("candidates", load("findings/highlights/pair_candidates", pairs=stored, items=items))
         item_order = output.sort_items(local, items, pairs.frequent)
         highlights.stage(workspace, analysis, highlights.HighlightCandidates(table, members, items, item_order), by)
-    notice_twins(local, items)
+    notice_near_duplicates(local, items)
     if pairs.kept.rows:
         return []
     remedy = "Leave out --across or --within." if pairs.tested.rows else "Lower --min-count, or check --basket."

@@ -12,7 +12,7 @@ from typing import LiteralString, NamedTuple
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.findings.evidence import RISK
+from pipeline.findings.evidence import ERROR_RATE
 from pipeline.findings.schema import CHANGES
 from pipeline.mining import totals
 from pipeline.mining.output import fisher_test
@@ -76,7 +76,7 @@ def compare(workspace: Workspace, analysis: str, against: str | None, max_change
             tested_as_observed=fisher_test(sql("observed")),
             tested_at_threshold=fisher_test(sql("at_threshold")),
             groups=leading(aliased(name(f"group_{at}"), each) for at, each in enumerate(by)),
-            false_discovery_rate=RISK,
+            false_discovery_rate=ERROR_RATE,
             **tables,
         )
         step.detail = counted(workspace.stage(analysis, CHANGES, query), "row")

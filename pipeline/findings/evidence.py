@@ -8,7 +8,7 @@ from pipeline.engines import Engine, WorkingTable
 from pipeline.statements import Sql, load, sql
 
 # The family-wise error rate: the most often that a run on unrelated items may report anything.
-RISK = 0.05
+ERROR_RATE = 0.05
 # The expected counts are themselves a few percent out, and enough baskets would prove that much of anything. So each is
 # first moved towards the real count by this factor.
 _MODEL_ERROR = 1.05
@@ -16,7 +16,7 @@ _MODEL_ERROR = 1.05
 
 def critical_values(engine: Engine, items: WorkingTable, min_counts: WorkingTable, longest: int) -> WorkingTable:
     """Create (group_key, length, critical_value), for itemsets of 2 up to `longest` items."""
-    query = load("findings/critical_values", items=items, min_counts=min_counts, longest=longest, error_rate=RISK)
+    query = load("findings/critical_values", items=items, min_counts=min_counts, longest=longest, error_rate=ERROR_RATE)
     return engine.create("critical_values", query)
 
 

@@ -22,10 +22,10 @@ def find(
     similarities = engine.create("similarities", query)
     families = []
     if similarities.rows > 1:
-        from pipeline.clustering.sparse_linkage import clusters  # It loads NumPy.
+        from pipeline.clustering.sparse_linkage import average_linkage  # It loads NumPy.
 
         edges = engine.arrays(sql("SELECT a::BIGINT AS a, b::BIGINT AS b, similarity FROM $edges", edges=similarities))
-        item_ids, labels = clusters(edges["a"], edges["b"], edges["similarity"], least)
+        item_ids, labels = average_linkage(edges["a"], edges["b"], edges["similarity"], least)
         labelled = as_table(list(zip(item_ids.tolist(), labels.tolist(), strict=True)), item_id="INT", cluster="INT")
         families = engine.rows(load("findings/families/members", clusters=labelled, items=items, fewest=_MIN_MEMBERS))
     rows = []

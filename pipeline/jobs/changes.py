@@ -9,7 +9,7 @@ from pipeline.commands import tables_written
 from pipeline.jobs import depfile, untracked
 from pipeline.jobs.reading import Job
 from pipeline.results import fingerprints
-from pipeline.results.database import key
+from pipeline.results.database import key_of
 from pipeline.results.versions import Versions
 from pipeline.results.workspace import Workspace
 from pipeline.secrets import redacted
@@ -36,7 +36,9 @@ def reason_to_run(workspace: Workspace, job: Job) -> str | None:
 def stage_fingerprint(workspace: Workspace, job: Job) -> None:
     """Stage the fingerprint of a job whose steps have finished. Its inputs are as they were at its start."""
     versions = workspace.versions()
-    staged = {key(step.name, table) for step in job.steps for table in tables_written(step)} & workspace.staged.keys()
+    staged = {
+        key_of(step.name, table) for step in job.steps for table in tables_written(step)
+    } & workspace.staged.keys()
     fingerprint = {
         "version": __version__,
         "options": _hash_options(job),

@@ -6,14 +6,14 @@ from pipeline.options.common import Options, SourceOptions, split_table_name
 from pipeline.options.fields import Resource, references
 from pipeline.options.sales import EngineOptions
 from pipeline.sources.conditions.references import named_in
-from pipeline.sources.source import Source, located, lookups_of
+from pipeline.sources.source import Source, lookups_of, parse_source
 
 
 def source(step: Options) -> Source:
     """Return where the step's rows come from, which is an empty `Source` if it takes none."""
     if not isinstance(step, SourceOptions):
         return Source()
-    return located(step.source).for_spark() if is_on_spark(step) else located(step.source)
+    return parse_source(step.source).for_spark() if is_on_spark(step) else parse_source(step.source)
 
 
 def is_on_spark(step: Options) -> bool:
@@ -27,7 +27,7 @@ def sql_texts(step: Options) -> dict[str, str]:
 
 def input_paths(step: Options) -> list[str]:
     """List the files, folders and globs that the step's options name, apart from those in SQL."""
-    sources = {option: located(value) for option, value in references(step, Resource.INPUT).items()}
+    sources = {option: parse_source(value) for option, value in references(step, Resource.INPUT).items()}
     if isinstance(step, SourceOptions):
         sources["source"] = source(step)
     return [path for each in (*sources.values(), *_lookup_sources(step)) for path in each.paths]
@@ -46,7 +46,9 @@ def input_tables(step: Options) -> Iterator[tuple[str, str]]:
 
 def output_paths(step: Options) -> list[str]:
     """List the files that the step writes. One typical file stands for all those of an export."""
-    folders = [folder for place in references(step, Resource.DESTINATION).values() for folder in located(place).paths]
+    folders = [
+        folder for place in references(step, Resource.DESTINATION).values() for folder in parse_source(place).paths
+    ]
     return [*references(step, Resource.OUTPUT).values(), *(f"{folder}/latest/rules.csv" for folder in folders)]
 
 

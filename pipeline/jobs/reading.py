@@ -21,7 +21,7 @@ from pipeline.options.fields import Resource, kind_of
 from pipeline.options.jobs import RunOptions
 from pipeline.sources.conditions import references, user_sql
 from pipeline.sources.files import listing, paths
-from pipeline.sources.source import as_list, is_address, located, split_lookup
+from pipeline.sources.source import as_list, is_address, parse_source, split_lookup
 from pipeline.text import listed, suggestion
 
 
@@ -115,7 +115,7 @@ def _parse_step(folder: Path, table: dict[str, Any], defaults: dict[str, Any], o
     if isinstance(step, SourceOptions):
         if step.where:
             user_sql.expression("where", step.where)
-        if step.query and not located(step.source).postgres:
+        if step.query and not parse_source(step.source).postgres:
             user_sql.query(step.query)
     return step
 
@@ -173,7 +173,7 @@ def _resolve_sql(folder: Path, step: Options) -> Options:
     if dependencies.source(step).postgres:
         texts.pop("query", None)  # The server runs it, so it names no files.
     resolved: dict[str, Any] = {
-        option: references.placed(text, partial(_resolve_path, folder))
+        option: references.replace_paths(text, partial(_resolve_path, folder))
         for option, text in texts.items()
         if "'" in text or '"' in text
     }
@@ -184,20 +184,22 @@ def _check_inputs(step: Options, outputs: list[str]) -> None:
     """Refuse an input that is missing, or that would take in one of the job's own outputs."""
     for pattern in dependencies.input_paths(step):
         for output in outputs:
-            if paths.takes_in(pattern, output):
+            if paths.would_read(pattern, output):
                 raise InputError(
                     f"{pattern} takes in {output}, which this job writes only when it has finished. "
                     "Read the table that it comes from, or write it to another folder."
                 )
         if Path(pattern) != Path(str(step.db)):
-            paths.reach([pattern], may_be_a_table=True)
+            paths.expand([pattern], may_be_a_table=True)
 
 
 def _file_stamps(patterns: list[str]) -> dict[str, str]:
     stamps: dict[str, str] = {}
     for pattern in patterns:
         with suppress(BasketryError):  # The step that reads it will say what is wrong.
-            stamps |= {str(file): listing.lasting(file, listing.stamp(file)) for file in listing.watched(pattern)}
+            stamps |= {
+                str(file): listing.stored_stamp(file, listing.stamp(file)) for file in listing.candidate_files(pattern)
+            }
     return stamps
 
 

@@ -36,7 +36,7 @@ def _reasons(step: Options, db: Path, written: set[tuple[str, str]], macros: set
     if source.postgres or source.addresses or (dependencies.is_on_spark(step) and not source.paths):
         yield "reads from a server"
     files = [DataFile(path) for path in map(Path, source.paths) if path != db and path.is_file()]
-    if any(contents.identified(each).format == "duckdb" for each in files):
+    if any(contents.identify(each).format == "duckdb" for each in files):
         yield "reads another database"
     for text in dependencies.sql_texts(step).values():
         if user_sql.varies(text):

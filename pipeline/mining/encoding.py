@@ -15,7 +15,7 @@ from pipeline.sales.baskets import Baskets
 from pipeline.sales.model import Request
 from pipeline.sales.stored import baskets as stored_baskets
 from pipeline.sales.stored.baskets import StoredBaskets
-from pipeline.sales.stored.update import updated
+from pipeline.sales.stored.update import update_store
 from pipeline.statements import Sql, load, sql
 
 
@@ -44,14 +44,16 @@ def encoded_baskets(
     if kept and (reason := _why_not_incremental(request)):
         workspace.progress.notice(f"--incremental reads the whole source, since {reason}.")
     elif kept:
-        with updated(workspace, kept.store, request.source, roles, tuning) as update:
+        with update_store(workspace, kept.store, request.source, roles, tuning) as update:
             with workspace.progress.step("baskets") as step:
-                stored = stored_baskets.of_update(engine.local, update, kept.numbers, roles, hierarchy, tuning)
+                stored = stored_baskets.build_stored_baskets(
+                    engine.local, update, kept.numbers, roles, hierarchy, tuning
+                )
                 encoded = _encode_stored(engine, stored, kept)
                 step.detail = update.outcome.remarks[-1]
             yield encoded
         return
-    with request.opened() as sales:
+    with request.open() as sales:
         output.check_names(sales.lines.keys)
         baskets = sales.baskets(hierarchy, tuning)
     yield with_counts(engine, baskets)

@@ -18,7 +18,7 @@ from pipeline.mining.variants.targets import find_targets
 from pipeline.results import audits
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.hierarchy import Hierarchy
-from pipeline.sales.items import notice_twins
+from pipeline.sales.items import notice_near_duplicates
 from pipeline.sales.model import Request
 from pipeline.statements import Hint, load, sql
 
@@ -64,7 +64,7 @@ def mine(
         audits.run(workspace, "support_within_subsets", subsets=rule_set.subsets)
         audits.run(workspace, "measures_in_range", rules=workspace.staged_only(request.analysis)["rules"])
         workspace.stage_all(request.analysis, frequent.to_keep)
-    notice_twins(local, items)
+    notice_near_duplicates(local, items)
     return result
 
 

@@ -14,7 +14,7 @@ from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
 from pipeline.sales.bands import Band
 from pipeline.sales.baskets import Baskets
-from pipeline.sales.keys import Keys, part
+from pipeline.sales.keys import Keys, struct_field
 from pipeline.statements import Hint, Sql, aliased, all_of, as_table, joined, leading, load, name, sql
 from pipeline.text import fold
 
@@ -190,7 +190,7 @@ def stored_groups(by: Sequence[str]) -> list[str]:
 
 def groups_as(names: Sequence[str], key: Sql | None = None) -> Sql:
     """The parts of `group_key` as columns with these names, to stand before others in a SELECT list."""
-    return leading(aliased(part(key or sql("group_key"), at), each) for at, each in enumerate(names))
+    return leading(aliased(struct_field(key or sql("group_key"), at), each) for at, each in enumerate(names))
 
 
 def _is_explored(result: MiningResult) -> Sql:

@@ -91,7 +91,7 @@ def as_command(options: Any, **changes: Any) -> str:
         members = _as_sequence(value)
         texts = [str(each) if isinstance(each, str | float | int | os.PathLike) else "FILE" for each in members]
         if kind.metavar == COLUMNS.metavar:
-            texts = [written_names(texts)]
+            texts = [join_names(texts)]
         for each in texts:
             if field.kw_only:
                 words.append(flag(field.name))
@@ -106,7 +106,7 @@ def names(value: Names) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_text(part).strip() for part in parts))
 
 
-def written_names(given: Sequence[str]) -> str:
+def join_names(given: Sequence[str]) -> str:
     """Join names into the text that `names` parses."""
     return ",".join(f'"{each}"' if "," in each else each for each in given)
 

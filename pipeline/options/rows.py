@@ -34,7 +34,7 @@ def _checked_k(k: K) -> int | str:
 K_RANGE = Kind("K|A..B", f"a whole number from 1, or a range such as 2..10 of at most {MOST_KS}", _checked_k)
 
 
-def fewest(size: int | str | None, rows: int) -> int:
+def min_rows(size: int | str | None, rows: int) -> int:
     """Convert `--min-size`, which may be a percentage of `rows`, to a number of rows."""
     return math.ceil(Fraction(size[:-1]) * rows / 100) if isinstance(size, str) else size or 1
 

@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -33,14 +32,13 @@ def _trusted(value: Names) -> tuple[str, ...]:
 TRUSTED = Kind("basket|item|amount", "basket, item or amount", _trusted, repeats=True)
 
 
-def thresholds(given: Mapping[str, Any]) -> dict[str, float]:
-    """Return whichever of `min_support` and `min_count` apply to these options, with the defaults filled in."""
-    count, top = given.get("min_count"), given.get("top")
-    minimums = {
-        "min_support": given.get("min_support") or (None if count or top else DEFAULT_SUPPORT),
-        "min_count": count or (DEFAULT_COUNT if top or given.get("by") else None),
-    }
-    return {option: value for option, value in minimums.items() if value}
+def thresholds(
+    min_support: float | None, min_count: int | None, *, has_top: bool, has_groups: bool
+) -> tuple[float | None, int | None]:
+    """Return the minimum support and count that apply, with the defaults filled in. Either may be None."""
+    if not (min_support or min_count or has_top):
+        min_support = DEFAULT_SUPPORT
+    return min_support, min_count or (DEFAULT_COUNT if has_top or has_groups else None)
 
 
 ROLES = ("basket", "item", "label", "category", "customer", "date", "store", "quantity", "amount")
@@ -162,6 +160,11 @@ class ItemOptions(SalesOptions):
 
 
 @dataclass(frozen=True)
+class ExcludeOptions(SalesOptions):
+    exclude: Names = option(None, fields.ITEMS, "Leave out this item, such as postage. Repeat for several.")
+
+
+@dataclass(frozen=True)
 class BasketOptions(ItemOptions):
     """The options of a command that reads baskets in any layout."""
 
@@ -195,13 +198,12 @@ class LoadingOptions(BasketOptions, DatedOptions):
 
 
 @dataclass(frozen=True)
-class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
+class MiningOptions(ExcludeOptions, BasketOptions, DatedOptions, EngineOptions):
     """The options that `rules` and `affinities` share."""
 
     not_on_spark: ClassVar[tuple[str, ...]] = ("layout", "query", "item_delimiter")
 
     by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
-    exclude: Names = option(None, fields.ITEMS, "Leave out this item, such as postage. Repeat for several.")
     bands: int = option(4, whole(0, 100), "With --layout attributes, cut numbers into this many bands; 0 for none.")
     incremental: bool = option(False, SWITCH, "Keep the baskets in --db, and read only what has changed since.")
 
@@ -216,9 +218,8 @@ class MiningOptions(BasketOptions, DatedOptions, EngineOptions):
 
 
 @dataclass(frozen=True)
-class SuggestingOptions(ItemOptions, DatedOptions):
+class SuggestingOptions(ExcludeOptions, ItemOptions, DatedOptions):
     """The options that `offers` and `evaluate` share."""
 
-    exclude: Names = option(None, fields.ITEMS, "Leave out this item, such as postage. Repeat for several.")
     top: int = option(5, whole(1, 100), "How many to suggest.")
     repeats: bool = option(False, SWITCH, "Also offer what a customer has bought before.")

@@ -16,7 +16,7 @@ from pipeline.errors import InputError
 from pipeline.querying import files
 from pipeline.results import history
 from pipeline.results.catalog import Catalog
-from pipeline.results.database import key
+from pipeline.results.database import key_of
 from pipeline.results.workspace import Workspace
 from pipeline.sources.files import paths
 from pipeline.sources.formats import frames
@@ -79,14 +79,14 @@ def last_frame(workspace: Workspace, script: Script) -> pl.DataFrame:
 def temporary_table(workspace: Workspace, table: str, frame: object) -> Iterator[None]:
     """Let SQL see one of the caller's frames as a table, within the block."""
     with (
-        failures.blaming(f"{table}= cannot be read as a table"),
+        failures.blame_input(f"{table}= cannot be read as a table"),
         workspace.engine.borrowing(frames.scannable(frame)) as rows,
     ):
         workspace.engine.quietly(sql("CREATE OR REPLACE TEMP TABLE $table AS $rows", table=name(table), rows=rows))
     try:
         yield
     finally:
-        with failures.tidying():
+        with failures.ignore_errors():
             workspace.engine.quietly(sql("DROP TABLE $table", table=name("temp", table)))
 
 
@@ -100,14 +100,14 @@ def _run(workspace: Workspace, script: Script, receive: Callable[[duckdb.DuckDBP
             _check_output(workspace, catalog, script.text, script.output)
         engine.quietly(sql("BEGIN TRANSACTION READ ONLY"))
         try:
-            with failures.blaming(script.title), _explain_errors(workspace, script):
+            with failures.blame_input(script.title), _explain_errors(workspace, script):
                 for statement in statements:
                     if statement.type.name in _QUERIES:
                         receive(engine.relation(Sql(statement.query)))
                     else:
                         engine.execute(Sql(statement.query))
         finally:
-            with failures.tidying():
+            with failures.ignore_errors():
                 engine.connection.rollback()
 
 
@@ -126,7 +126,7 @@ def _explain_errors(workspace: Workspace, script: Script) -> Iterator[None]:
 def _parse(workspace: Workspace, script: Script) -> list[duckdb.Statement]:
     """Split the script into statements. Refuse it if it could write, or has too many queries for its output."""
     title = script.title
-    with failures.blaming(title), failures.duckdb_errors(workspace.engine.scratch):
+    with failures.blame_input(title), failures.duckdb_errors(workspace.engine.scratch):
         statements = workspace.engine.connection.extract_statements(script.text)
     if not statements:
         raise InputError(f"{title} holds no SQL statement.")
@@ -142,18 +142,20 @@ def _check_output(workspace: Workspace, catalog: Catalog, text: str, output: Pat
     """Refuse to overwrite what the query reads, or to put results where a later run would take them for sales."""
     references = _references(text)
     for pattern in references.files:
-        if paths.takes_in(pattern, output):
+        if paths.would_read(pattern, output):
             raise InputError(f"--output: the query reads {pattern}, which takes in {output}. Write to another place.")
     entries = [
         entry
         for schema, table in references.tables
         for default in (catalog.schema, "main")
-        if (entry := catalog.entries.get(key(schema or default, table)))
+        if (entry := catalog.entries.get(key_of(schema or default, table)))
     ]
     reads_only_user_data = (references.files or entries) and not any(entry.is_ours for entry in entries)
     for pattern in history.source_paths(workspace.engine, catalog):
-        is_new_data = reads_only_user_data and not any(paths.takes_in(pattern, Path(each)) for each in references.files)
-        if Path(pattern).resolve() != output.resolve() and paths.takes_in(pattern, output) and not is_new_data:
+        is_new_data = reads_only_user_data and not any(
+            paths.would_read(pattern, Path(each)) for each in references.files
+        )
+        if Path(pattern).resolve() != output.resolve() and paths.would_read(pattern, output) and not is_new_data:
             raise InputError(
                 f"--output: an analysis reads {pattern}, so its next run would take {output} for data. "
                 "Write to another folder."

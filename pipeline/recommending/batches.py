@@ -13,7 +13,7 @@ from pipeline.engines.spool import to_arrow
 from pipeline.recommending.model import ItemModel
 from pipeline.recommending.scorer import Scorer
 from pipeline.statements import Hint, Sql, load, sql
-from pipeline.threads import mapped
+from pipeline.threads import ordered_map
 
 # A batch has about this many rows, counting its recipients' items and their suggestions. Its sums fit in the cache.
 _BATCH_SIZE = 4_000
@@ -84,4 +84,6 @@ def _score_range(
         return pa.record_batch([*map(to_arrow, columns), reason_ids], names)
 
     # A range with no recipients still gives one batch, for the sake of its columns.
-    return pa.Table.from_batches(mapped(score_batch, range(0, max(len(recipient_ids), 1), per_batch), engine.threads))
+    return pa.Table.from_batches(
+        ordered_map(score_batch, range(0, max(len(recipient_ids), 1), per_batch), engine.threads)
+    )

@@ -50,7 +50,7 @@ class _TestSet:
 def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
     """Stage `evaluation`: for customers if the sales have them, and otherwise for baskets."""
     workspace, engine = request.workspace, request.engine.local
-    with request.opened() as sales:
+    with request.open() as sales:
         outcome, days = sales.checked_outcome(), sales.period.days
         if not days or (first_test_day := window.first_day(days[-1], plan.holdout)) <= days[0]:
             span = f"run from {days[0]} to {days[-1]}" if days else "have no dates"

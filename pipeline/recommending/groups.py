@@ -20,4 +20,4 @@ def group_text(engine: DuckDB, table: Sql, columns: Sequence[Sql]) -> Sql:
 
 def group_text_of_key(engine: DuckDB, table: Sql, group_key: Sql, by: Sequence[str]) -> Sql:
     """Write the same expression for a table that keeps all the `--by` columns in one struct."""
-    return group_text(engine, table, [keys.part(group_key, at) for at in range(len(by))])
+    return group_text(engine, table, [keys.struct_field(group_key, at) for at in range(len(by))])

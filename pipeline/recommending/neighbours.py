@@ -19,11 +19,11 @@ def stage(
     pairs: Pairs,
     per_item: int,
     *,
-    has_kin: bool,
+    prefers_own_category: bool,
 ) -> None:
     """Stage `neighbours`, with `per_item` rows for each item, and the weights. `miner` is where the baskets are.
 
-    With `has_kin`, an item that has too few partners gets its own category's best sellers before the whole shop's.
+    With `prefers_own_category`, an item with too few partners gets its category's best sellers before the shop's.
     """
     with workspace.progress.step("neighbours") as step:
         query = load(
@@ -32,7 +32,7 @@ def stage(
             categories=encoded.baskets.categories or sql("(SELECT 0 AS item_id, '' AS category WHERE false)"),
             partners=best_partners(workspace.engine, pairs.kept, encoded.items, pairs.search.min_count, per_item),
             per_item=per_item,
-            prefers_own_category=has_kin,
+            prefers_own_category=prefers_own_category,
             groups=groups_as(NEIGHBOURS.beside(encoded.baskets.keys.by), sql("viewed.group_key")),
         ).hinted(Hint.JOINS_AS_WRITTEN)
         step.detail = counted(workspace.stage(analysis, NEIGHBOURS, query), "row")

@@ -15,7 +15,7 @@ from pipeline.recommending.batches import Recipients, suggest, with_names
 from pipeline.recommending.model import ITEM_ID_LIMIT, WEIGHT_SCALE, ItemModel
 from pipeline.recommending.schema import OFFERS
 from pipeline.results.runs import Outcome
-from pipeline.sales.customers import unattributed
+from pipeline.sales.customers import count_unattributed_lines
 from pipeline.sales.model import Request, Sales
 from pipeline.statements import Hint, Sql, load, sql
 from pipeline.text import counted
@@ -71,11 +71,11 @@ class OfferModel:
 def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
     """Learn from the sales, and stage `offers` for every customer."""
     workspace, engine = request.workspace, request.engine.local
-    with request.opened() as sales:
+    with request.open() as sales:
         baskets = sales.lines.check_baskets(by_customer=True)
         outcome, as_of = replace(sales.spellings.outcome, baskets=baskets), sales.period.as_of
         model = learn_offers(engine, sales, as_of)
-        unused_lines = unattributed(engine, sales.lines)
+        unused_lines = count_unattributed_lines(engine, sales.lines)
     with workspace.progress.step("offers") as step:
         offers = choose_offers(engine, model, model.customers, top, repeats=repeats)
         query = sql(

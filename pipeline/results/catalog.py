@@ -7,7 +7,17 @@ from dataclasses import dataclass, field
 from pipeline.engines import failures
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.results.database import BOOKS, STAGED, STORED, Entries, Entry, TableKey, add_schema, fold_case, key
+from pipeline.results.database import (
+    METADATA_SCHEMA,
+    STAGED,
+    STORED,
+    Entries,
+    Entry,
+    TableKey,
+    add_schema,
+    fold_case,
+    key_of,
+)
 from pipeline.results.versions import TablesByCommand
 from pipeline.statements import Sql, name, sql
 from pipeline.text import listed, suggestion
@@ -35,7 +45,8 @@ class Catalog:
     @property
     def analyses(self) -> list[str]:
         return sorted(
-            {entry.schema for entry in self.entries.values() if entry.is_ours and entry.table != "runs"} - {BOOKS}
+            {entry.schema for entry in self.entries.values() if entry.is_ours and entry.table != "runs"}
+            - {METADATA_SCHEMA}
         )
 
     @property
@@ -45,7 +56,7 @@ class Catalog:
 
     def has(self, table: str) -> bool:
         """Whether this analysis has a result table of that name."""
-        entry = self.entries.get(key(self.schema, table))
+        entry = self.entries.get(key_of(self.schema, table))
         return bool(entry and entry.is_ours) and table not in self.replaced
 
     def __getitem__(self, table: str) -> Sql:
@@ -89,13 +100,13 @@ def overlay(engine: DuckDB, catalog: str, entries: Entries, staged: Entries, hid
             rows = sql(patched, stored=name(STORED, *path), is_deleted=entry.delete_where, new=rows)
         test = sql("error($text)", text=hidden[table_key].format(entry.table)) if table_key in hidden else sql("true")
         statement = "CREATE VIEW $view AS SELECT * FROM $rows WHERE $test"
-        with failures.tidying():  # A user's broken view is no concern of this run.
+        with failures.ignore_errors():  # A user's broken view is no concern of this run.
             engine.quietly(sql(statement, view=name(catalog, *path), rows=rows, test=test))
     # A user's view over result tables must show this run's rows, not the stored ones.
     for entry in entries.values():
         if entry.view_sql and (entry.is_over_a_patch or not entry.is_ours):
             schemas = search_path([(catalog, entry.schema), (catalog, "main"), (STORED, "main")])
-            with failures.tidying(), engine.setting("search_path", schemas):
+            with failures.ignore_errors(), engine.setting("search_path", schemas):
                 engine.quietly(Sql(re.sub("^CREATE VIEW", "CREATE OR REPLACE VIEW", entry.view_sql)))
 
 

@@ -16,11 +16,11 @@ from pipeline.statements import Sql, load, name, sql
 
 FORMAT_VERSION = 1
 # The schema that holds the format version and the history of runs.
-BOOKS = "_basketry"
+METADATA_SCHEMA = "_basketry"
 # A table is ours if its comment ends with this. The mark goes when a user replaces the table with their own.
 MARK = " Written by basketry."
 # The table with a row for each run.
-HISTORY = (BOOKS, "runs")
+HISTORY = (METADATA_SCHEMA, "runs")
 # The names under which the results file, and a run's finished tables, are attached.
 STORED, STAGED = "_stored", "_staged"
 # Held while a thread has a file open for writing. DuckDB would refuse this program's other threads, not have them wait.
@@ -54,7 +54,7 @@ TableKey = tuple[str, str]
 Entries = dict[TableKey, Entry]
 
 
-def key(schema: str, table: str) -> TableKey:
+def key_of(schema: str, table: str) -> TableKey:
     return fold_case(schema), fold_case(table)
 
 
@@ -67,7 +67,7 @@ def entries(engine: DuckDB, catalog: str) -> Entries:
     """List the tables and views of an attached database."""
     rows = engine.rows(load("results/entries", catalog=catalog, mark=MARK), is_shown=False)
     return {
-        key(schema, table): Entry(schema, table, is_ours, Sql(view_sql) if view_sql else None)
+        key_of(schema, table): Entry(schema, table, is_ours, Sql(view_sql) if view_sql else None)
         for schema, table, is_ours, view_sql in rows
     }
 
@@ -140,8 +140,8 @@ def still_locked(path: Path) -> BasketryError:
 def checked_entries(engine: DuckDB, catalog: str, path: Path, targets: Iterable[TableKey] = ()) -> Entries:
     """List the entries of a results file. Refuse it if its format is too new, or if a target is not our table."""
     stored = entries(engine, catalog)
-    if key(BOOKS, "format") in stored:
-        query = sql("SELECT max(version) FROM $table", table=name(catalog, BOOKS, "format"))
+    if key_of(METADATA_SCHEMA, "format") in stored:
+        query = sql("SELECT max(version) FROM $table", table=name(catalog, METADATA_SCHEMA, "format"))
         ((version,),) = engine.rows(query, is_shown=False)
         if (version or 0) > FORMAT_VERSION:
             raise InputError(
@@ -149,7 +149,7 @@ def checked_entries(engine: DuckDB, catalog: str, path: Path, targets: Iterable[
                 "Upgrade basketry, or name another --db."
             )
     for schema, table in targets:
-        if (entry := stored.get(key(schema, table))) and not entry.is_ours:
+        if (entry := stored.get(key_of(schema, table))) and not entry.is_ours:
             raise InputError(
                 f"{path} already has {entry.schema}.{entry.table}, which basketry did not write and will not replace. "
                 "Put this analysis in a schema of its own with --name, or use another --db."

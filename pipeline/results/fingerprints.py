@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pipeline.results.database import BOOKS, key
+from pipeline.results.database import METADATA_SCHEMA, key_of
 from pipeline.results.schema import Table
 from pipeline.results.workspace import Workspace
 from pipeline.statements import name, sql
@@ -20,9 +20,9 @@ Fingerprint = dict[str, Any]
 def read(workspace: Workspace, table: Table, owner: str) -> Fingerprint | None:
     """Return the last fingerprint of this owner, which is a job or a step, or None if it has none."""
     with workspace.reading("main") as catalog:
-        if key(BOOKS, table.name) not in catalog.entries:
+        if key_of(METADATA_SCHEMA, table.name) not in catalog.entries:
             return None
-        values = {"table": name(catalog.catalog, BOOKS, table.name), "key": name(*table.key), "owner": owner}
+        values = {"table": name(catalog.catalog, METADATA_SCHEMA, table.name), "key": name(*table.key), "owner": owner}
         rows = workspace.engine.rows(
             sql("SELECT fingerprint FROM $table WHERE $key = $owner", **values), is_shown=False
         )
@@ -34,7 +34,7 @@ def stage(workspace: Workspace, table: Table, owner: str, fingerprint: Fingerpri
     values = {"key": name(*table.key), "owner": owner}
     rows = sql("SELECT $owner AS $key, $text AS fingerprint", text=json.dumps(fingerprint), **values)
     with workspace.reading("main") as catalog:
-        if key(BOOKS, table.name) in catalog.entries:
-            others = name(catalog.catalog, BOOKS, table.name)
+        if key_of(METADATA_SCHEMA, table.name) in catalog.entries:
+            others = name(catalog.catalog, METADATA_SCHEMA, table.name)
             rows = sql("$row UNION ALL FROM $others WHERE $key <> $owner", row=rows, others=others, **values)
-        workspace.stage(BOOKS, table, rows, is_shown=False)
+        workspace.stage(METADATA_SCHEMA, table, rows, is_shown=False)

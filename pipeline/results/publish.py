@@ -96,7 +96,7 @@ def _transact(engine: DuckDB, path: Path, mode: Sql, write: Write) -> None:
                 write()
                 engine.quietly(sql("COMMIT"))
             except BaseException:
-                with failures.tidying():
+                with failures.ignore_errors():
                     engine.connection.rollback()
                 raise
         try:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline.engines.duck import DuckDB
-from pipeline.results.database import TableKey, key
+from pipeline.results.database import TableKey, key_of
 from pipeline.statements import Sql, sql
 
 
@@ -28,7 +28,7 @@ def of_tables(engine: DuckDB, runs: Sql, tables_by_command: TablesByCommand) -> 
         QUALIFY run_id = max(run_id) OVER (PARTITION BY name, command)
         ORDER BY run_id"""
     return {
-        key(schema, table): Version(run_id, started_at, command)
+        key_of(schema, table): Version(run_id, started_at, command)
         for schema, run_id, started_at, command in engine.rows(sql(last_runs, runs=runs), is_shown=False)
         for table in tables_by_command.get(command, ())
     }

@@ -21,7 +21,17 @@ from pipeline.options.common import catalog_name
 from pipeline.progress import Progress
 from pipeline.results import database, history, versions, writing
 from pipeline.results.catalog import REPLACED, Catalog, overlay, search_path
-from pipeline.results.database import BOOKS, HISTORY, STAGED, STORED, Entries, Entry, TableKey, fold_case, key
+from pipeline.results.database import (
+    HISTORY,
+    METADATA_SCHEMA,
+    STAGED,
+    STORED,
+    Entries,
+    Entry,
+    TableKey,
+    fold_case,
+    key_of,
+)
 from pipeline.results.locks import ScratchFolder
 from pipeline.results.outputs import Outputs
 from pipeline.results.publish import publish
@@ -89,7 +99,7 @@ class Workspace:
             with database.reading(self.engine, self.db, STORED):
                 self._stored = database.checked_entries(self.engine, STORED, self.db, targets)
                 if HISTORY in self._stored:
-                    self.stage(BOOKS, RUNS, sql("FROM $runs", runs=name(STORED, *HISTORY)), is_shown=False)
+                    self.stage(METADATA_SCHEMA, RUNS, sql("FROM $runs", runs=name(STORED, *HISTORY)), is_shown=False)
 
     def stage(self, schema: str, table: Table, query: Sql, *, is_shown: bool = True) -> int:
         """Stage a result table, with the types that it declares, and return its number of rows."""
@@ -104,7 +114,7 @@ class Workspace:
         database.add_schema(self.engine, STAGED, schema)
         statement = headed(sql("CREATE OR REPLACE TABLE $table AS", table=name(STAGED, schema, table.name)), query)
         ((rows,),) = self.engine.rows(statement, is_shown=is_shown)
-        self.staged[key(schema, table.name)] = Entry(schema, table.name, is_ours=True, declared=table)
+        self.staged[key_of(schema, table.name)] = Entry(schema, table.name, is_ours=True, declared=table)
         return int(rows)
 
     def stage_all(self, schema: str, tables: Mapping[Table, Sql]) -> None:
@@ -113,7 +123,7 @@ class Workspace:
 
     def stage_patch(self, schema: str, table: Table, added: Sql, delete_where: Sql) -> None:
         """Stage a change to a large table: delete the rows that meet the condition, and add the query's."""
-        table_key, staged = key(schema, table.name), name(STAGED, schema, table.name)
+        table_key, staged = key_of(schema, table.name), name(STAGED, schema, table.name)
         if not (earlier := self.staged.get(table_key)):
             self.stage(schema, table, added)
             self.staged[table_key] = replace(self.staged[table_key], delete_where=sql("($x)", x=delete_where))
@@ -137,7 +147,7 @@ class Workspace:
 
     def mark_stale(self, schema: str, tables: Iterable[str], since: Entries) -> None:
         """Have publishing remove these results, apart from any that were staged again after `since` was taken."""
-        for table_key in (key(schema, table) for table in tables):
+        for table_key in (key_of(schema, table) for table in tables):
             self._stale.add(table_key)
             if table_key in since and self.staged.get(table_key) is since[table_key]:
                 database.drop(self.engine, STAGED, self.staged.pop(table_key))
@@ -153,9 +163,9 @@ class Workspace:
         if HISTORY in self.staged:
             # By name, since an earlier release's history has fewer columns.
             row = sql("FROM $runs UNION ALL BY NAME ($row)", runs=_RUNS, row=row)
-        self.stage(BOOKS, RUNS, row, is_shown=False)
+        self.stage(METADATA_SCHEMA, RUNS, row, is_shown=False)
         for schema in (run.options.name, "main"):
-            stored = self._stored.get(key(schema, "runs"))
+            stored = self._stored.get(key_of(schema, "runs"))
             if not stored or stored.is_ours:
                 self.stage_view(schema, RUNS, sql("SELECT * FROM $runs", runs=name(*HISTORY)), is_shown=False)
 
@@ -261,7 +271,7 @@ class Workspace:
 
     def close(self) -> None:
         """Free everything, the staged tables too."""
-        with failures.tidying():
+        with failures.ignore_errors():
             self.engine.connection.close()
         self.outputs.discard()
         self._scratch.remove()
@@ -273,4 +283,4 @@ class Workspace:
         database.add_schema(self.engine, STAGED, entry.schema)
         with self.engine.setting("search_path", search_path([(STAGED, entry.schema)])):
             self.engine.quietly(Sql(entry.view_sql))
-        self.staged[key(entry.schema, entry.table)] = entry
+        self.staged[key_of(entry.schema, entry.table)] = entry

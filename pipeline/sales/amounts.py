@@ -3,7 +3,7 @@
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources import returns
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.statements import Sql, name, sql
 from pipeline.text import counted
 from pipeline.values import is_number
@@ -16,14 +16,14 @@ UNSIGNED_REFUNDS = ("the amount of a refund", "with no sign")
 _MAX_AMOUNT = 1e18
 
 
-def source_amount(table: Table) -> Sql:
+def source_amount(table: SourceTable) -> Sql:
     """Give SQL for the amount as the source has it, with null in place of NaN."""
     if not is_number(kind := table.types[COLUMN]):
         raise InputError(f"--amount gives {kind}, not a number. Cast it, as in CAST(price AS DOUBLE).")
     return sql("CASE WHEN NOT isnan($x) THEN $x END", x=name(COLUMN))
 
 
-def check(engine: Engine, table: Table, is_left_out: Sql) -> None:
+def check(engine: Engine, table: SourceTable, is_left_out: Sql) -> None:
     """Refuse an absurdly large amount, and tell the user of missing ones."""
     query = "SELECT count(*) - count($amount), max(abs(CAST($amount AS DOUBLE))) FROM $table WHERE NOT $is_left_out"
     amount = source_amount(table)
@@ -36,7 +36,7 @@ def check(engine: Engine, table: Table, is_left_out: Sql) -> None:
         engine.progress.notice(f"--amount is missing on {counted(missing, 'line')}, which add nothing to the totals.")
 
 
-def check_has_refunds(engine: Engine, table: Table) -> None:
+def check_has_refunds(engine: Engine, table: SourceTable) -> None:
     """Refuse sales with no negative amount, where a query has kept returns but dropped the quantity that tells them."""
     query = sql("SELECT 1 FROM $table WHERE $amount < 0 LIMIT 1", table=name(table.name), amount=source_amount(table))
     if not engine.rows(query):
@@ -47,7 +47,7 @@ def check_has_refunds(engine: Engine, table: Table) -> None:
         )
 
 
-def signed_amount(engine: Engine, table: Table, quantity: str, key: Sql) -> Sql:
+def signed_amount(engine: Engine, table: SourceTable, quantity: str, key: Sql) -> Sql:
     """Give SQL for the amount, made negative on a refund that lacks its sign, and 0 on a cancelled line."""
     values = {
         "amount": source_amount(table),

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pipeline.engines import Engine
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, cast, joined, load, name, sql
 from pipeline.text import fold
@@ -25,7 +25,9 @@ class Band(NamedTuple):
     highest: float
 
 
-def cut_into_bands(engine: Engine, table: Table, columns: Sequence[str], count: int, decimal: str | None) -> list[Band]:
+def cut_into_bands(
+    engine: Engine, table: SourceTable, columns: Sequence[str], count: int, decimal: str | None
+) -> list[Band]:
     """Cut each numeric column into about `count` equally common bands, in ascending order. 007 is no number."""
     columns = [each for each in columns if table.types[each] == "VARCHAR" or is_number(table.types[each])]
     if not columns:
@@ -42,7 +44,7 @@ def cut_into_bands(engine: Engine, table: Table, columns: Sequence[str], count: 
     return bands
 
 
-def band_items(engine: Engine, table: Table, bands: Sequence[Band], decimal: str | None) -> dict[str, Sql]:
+def band_items(engine: Engine, table: SourceTable, bands: Sequence[Band], decimal: str | None) -> dict[str, Sql]:
     """For each column that has bands, give SQL for the item of a row's band. It is null if the row has no number."""
     bands_of = {attribute: list(each) for attribute, each in groupby(bands, lambda band: fold(band.attribute))}
     columns = [each for each in table.types if fold(each) in bands_of]
@@ -65,7 +67,7 @@ def in_band(item: str, bands: Sequence[Band]) -> str:
 
 
 def _as_doubles(
-    engine: Engine, table: Table, columns: Sequence[str], decimal: str | None, *, refuses_text: bool
+    engine: Engine, table: SourceTable, columns: Sequence[str], decimal: str | None, *, refuses_text: bool
 ) -> dict[str, Sql]:
     """Give SQL for each column as a double. One that holds words or codes is left out, unless `refuses_text`."""
     texts = [numbers.spelling(engine, table.name, each) for each in columns if not is_number(table.types[each])]

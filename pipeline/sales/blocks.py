@@ -12,4 +12,4 @@ class Blocks:
     # Arrow and NumPy take this many lines at a time, which is few enough to stay in the cache.
     lines_in_a_block: int = 250_000
     # Stored totals are corrected, and not recomputed, if no more than this share of the lines changes.
-    changed_share: float = 0.1
+    changed_share: float = 0.12

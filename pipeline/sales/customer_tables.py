@@ -8,7 +8,7 @@ from pipeline.sales.bands import band_items, cut_into_bands
 from pipeline.sales.reading import open_option_table
 from pipeline.sales.roles import Roles
 from pipeline.sources.columns import Needs
-from pipeline.sources.shapes.ids import checked
+from pipeline.sources.shapes.ids import checked_id
 from pipeline.sources.source import Source
 from pipeline.statements import name, render, sql, stacked
 from pipeline.text import fold, listed
@@ -20,7 +20,7 @@ _MAX_VALUES = 100
 _BANDS = 4
 
 
-def names(workspace: Workspace, source: Source) -> dict[str, str]:
+def read_names(workspace: Workspace, source: Source) -> dict[str, str]:
     """Read `--names`, as a map from each segment's number, in text, to its name."""
     with open_option_table(workspace, "--names", source, _EVERY_COLUMN) as table:
         columns = {fold(each): each for each in table.types}
@@ -28,13 +28,13 @@ def names(workspace: Workspace, source: Source) -> dict[str, str]:
             raise InputError("it needs two columns: cluster, with a segment's number, and name.")
         first, second, *_ = table.types
         picks = {
-            alias: checked(workspace.engine, table, "each row", columns.get(alias, default), is_unique=True)
+            alias: checked_id(workspace.engine, table, "each row", columns.get(alias, default), is_unique=True)
             for alias, default in (("cluster", first), ("name", second))
         }
         return dict(workspace.engine.rows(table.select(picks)))
 
 
-def traits(workspace: Workspace, source: Source, roles: Roles) -> WorkingTable:
+def read_traits(workspace: Workspace, source: Source, roles: Roles) -> WorkingTable:
     """Read `--profile`, with one row per customer and trait: (customer, attribute, value, weight).
 
     Its customers are in the column that is named as in the sales, or else in the first.
@@ -42,7 +42,7 @@ def traits(workspace: Workspace, source: Source, roles: Roles) -> WorkingTable:
     engine, decimal = workspace.engine, source.notation.decimal
     with open_option_table(workspace, "--profile", source, _EVERY_COLUMN) as table:
         key = next((each for each in table.types if fold(each) == fold(roles.customer or "")), next(iter(table.types)))
-        customer = checked(engine, table, "its customers", key, is_unique=True)
+        customer = checked_id(engine, table, "its customers", key, is_unique=True)
         columns = table.others([key])
         if roles.category in columns:
             raise InputError(

@@ -44,7 +44,7 @@ def find_visits(engine: Engine, lines: Lines, basket_days: WorkingTable) -> Visi
     return Visits(table, replace(outcome, baskets=baskets))
 
 
-def summed(engine: Engine, visits: Visits, period: Period) -> tuple[WorkingTable, Outcome]:
+def sum_visits(engine: Engine, visits: Visits, period: Period) -> tuple[WorkingTable, Outcome]:
     """Sum the visits to one row per customer, in the local engine: (customer, recency, frequency, monetary)."""
     as_of = str(period.as_of)
     spending = engine.local.create("spending", engine.fetched(load("sales/customers/spending", visits=visits.table)))
@@ -67,7 +67,7 @@ def spent_by_category(engine: Engine, lines: Lines) -> WorkingTable:
     return engine.local.create("spent", engine.fetched(query))
 
 
-def unattributed(engine: Engine, lines: Lines) -> int:
+def count_unattributed_lines(engine: Engine, lines: Lines) -> int:
     """Count the lines of baskets that are in no customer's history, for having no customer or no date."""
     query = "SELECT count(basket_key) FROM $lines WHERE customer IS NULL OR day IS NULL"
     return int(engine.row(sql(query, lines=lines.view))[0])

@@ -82,7 +82,7 @@ def find_categories(engine: Engine, spellings: WorkingTable, numbering: Numberin
     return engine.create("item_categories", query)
 
 
-def notice_twins(engine: Engine, items: WorkingTable) -> None:
+def notice_near_duplicates(engine: Engine, items: WorkingTable) -> None:
     """Tell the user of items whose names are so alike that they may be meant as one."""
     if duplicates := [" / ".join(alike) for (alike,) in engine.rows(load("sales/items/near_duplicates", items=items))]:
         engine.progress.notice(
@@ -91,7 +91,7 @@ def notice_twins(engine: Engine, items: WorkingTable) -> None:
         )
 
 
-def unknown(engine: Engine, named: Sequence[str], items: Sql) -> dict[str, str]:
+def find_unknown_items(engine: Engine, named: Sequence[str], items: Sql) -> dict[str, str]:
     """Find the named items that the table (item, label) lacks, each with a sentence on what may have been meant."""
     present = engine.rows(sql("SELECT DISTINCT item FROM $items WHERE item IN ($named)", items=items, named=named))
     missing = [item for item in named if (item,) not in present]
@@ -106,7 +106,7 @@ def _exclude(engine: Engine, spellings: WorkingTable, excluded: Sequence[str]) -
     One day's sales may lack an excluded item, so that gets only a notice. To name it by its label is an error.
     """
     items = sql("(SELECT item, tidy_label AS label FROM $all WHERE item IS NOT NULL) AS items", all=spellings)
-    for item, hint in unknown(engine, excluded, items).items():
+    for item, hint in find_unknown_items(engine, excluded, items).items():
         text = f"--exclude: there is no item {item!r}.{hint}"
         if engine.rows(sql("SELECT 1 FROM $items WHERE lower(label) = lower($item) LIMIT 1", items=items, item=item)):
             raise InputError(text)

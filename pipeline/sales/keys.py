@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline import values
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.statements import Sql, aliased, cast, name, sql
 from pipeline.text import fold
 
@@ -27,7 +27,7 @@ class Keys:
         if len(self.keys) < 2:
             return [whole]
         parts = [
-            aliased(cast(part(key, at), "VARCHAR"), column)
+            aliased(cast(struct_field(key, at), "VARCHAR"), column)
             for at, column in enumerate(self.keys)
             if fold(column) not in map(fold, self.by)
         ]
@@ -42,7 +42,7 @@ class Keys:
         return name(column, "value") if self.by else name(column)
 
 
-def tidy_key(table: Table, column: str, null_words: Sequence[str]) -> Sql:
+def tidy_key(table: SourceTable, column: str, null_words: Sequence[str]) -> Sql:
     """Give a column as a key: tidy text, or null where it is missing.
 
     Integers stay as they are, so that they become text once for each basket, and not once for each line.
@@ -53,7 +53,7 @@ def tidy_key(table: Table, column: str, null_words: Sequence[str]) -> Sql:
     return values.as_present_key(name(column), kind, null_words)
 
 
-def tidy_group(table: Table, column: str) -> Sql:
+def tidy_group(table: SourceTable, column: str) -> Sql:
     """Give a column of `--by` or `--store` as a value that lines can be grouped by."""
     return name(column) if column in table.tidied else values.as_group(name(column), table.type_of(column))
 
@@ -63,7 +63,7 @@ def struct(parts: Sequence[Sql]) -> Sql:
     return sql("{$all}", all=[sql("$field: $value", field=f"part{at}", value=each) for at, each in enumerate(parts)])
 
 
-def part(struct: Sql, at: int) -> Sql:
+def struct_field(struct: Sql, at: int) -> Sql:
     """Unpack one column of a composite key or of a group."""
     return sql("$struct.$field", struct=struct, field=name(f"part{at}"))
 
@@ -72,4 +72,4 @@ def key_as_text(key: Sql, columns: int, *, has_extra_fields: bool = False) -> Sq
     """Write a key of so many columns as text, with | between them. Any extra fields of its struct are left out."""
     if columns < 2 and not has_extra_fields:
         return cast(key, "VARCHAR")
-    return sql("concat_ws('|', $texts)", texts=[cast(part(key, at), "VARCHAR") for at in range(columns)])
+    return sql("concat_ws('|', $texts)", texts=[cast(struct_field(key, at), "VARCHAR") for at in range(columns)])

@@ -8,7 +8,7 @@ from functools import cache, partial
 from pipeline import values
 from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
-from pipeline.options.fields import written_names
+from pipeline.options.fields import join_names
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sales import amounts, keys, window
@@ -19,7 +19,7 @@ from pipeline.sales.roles import Roles
 from pipeline.sales.window import Period
 from pipeline.sources import returns
 from pipeline.sources.checks import items as item_checks
-from pipeline.sources.columns import FILE, Needs, Table
+from pipeline.sources.columns import FILE, Needs, SourceTable
 from pipeline.sources.reader import read
 from pipeline.sources.shapes import hints, layouts
 from pipeline.sources.shapes.days import dated
@@ -140,7 +140,7 @@ def _needs(roles: Roles) -> Needs:
     )
 
 
-def _build_lines(engine: Engine, table: Table, source: Source, roles: Roles) -> Lines:
+def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Roles) -> Lines:
     """Apply the window and the roles to the table that the reader has given."""
     period, is_long = None, roles.layout == "long"
     in_window = all_days = dated(engine, table, roles.date, source) if roles.date else table
@@ -158,7 +158,7 @@ def _build_lines(engine: Engine, table: Table, source: Source, roles: Roles) -> 
     key_columns = Keys(tuple(map(table.find, roles.basket)), tuple(map(table.find, roles.by)))
     view, source_rows = _create_view(engine, line, key_columns.by, bands)
     item_type = table.type_of(roles.item) if is_long and roles.item else "VARCHAR"
-    source_names = {"label": written_names(roles.label), "category": roles.category, "quantity": line.quantity}
+    source_names = {"label": join_names(roles.label), "category": roles.category, "quantity": line.quantity}
     source_names |= {f"{KEPT_PREFIX}{at}": table.find(each) for at, each in enumerate(roles.keep)}
     return Lines(
         view=view,
@@ -191,11 +191,11 @@ def _find_bands(engine: Engine, line: LineExpressions) -> Sequence[Band]:
     return cut_into_bands(engine, line.table, attributes, roles.bands, line.source.notation.decimal)
 
 
-def _label_parts(table: Table, columns: Sequence[str]) -> list[tuple[Sql, str]]:
+def _label_parts(table: SourceTable, columns: Sequence[str]) -> list[tuple[Sql, str]]:
     """Give each column of the view's label, with its type. A label of several columns is a struct there."""
     if len(columns) < 2:
         return [(name("label"), table.type_of(columns[0]) if columns else "VARCHAR")]
-    return [(keys.part(name("label"), at), table.type_of(each)) for at, each in enumerate(columns)]
+    return [(keys.struct_field(name("label"), at), table.type_of(each)) for at, each in enumerate(columns)]
 
 
 def _create_view(
@@ -213,7 +213,7 @@ def _create_view(
         is_delimiter_guessed = bool(source.paths and not source.dialect.delimiter)
         banded = band_items(engine, table, bands, source.notation.decimal)
         taken = [table.find(each) for each in (*roles.basket, *by, roles.date, roles.store, *roles.keep) if each]
-        asked = layouts.Asked(taken, roles.item, roles.item_delimiter, is_delimiter_guessed, banded)
+        asked = layouts.LayoutOptions(taken, roles.item, roles.item_delimiter, is_delimiter_guessed, banded)
         picks["items"] = layouts.ITEMS[roles.layout](engine.local, table, asked)
         (source_rows,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
         tidy = values.as_key if roles.layout == "list" else values.as_text
@@ -275,7 +275,7 @@ def _quantity_columns(engine: Engine, line: LineExpressions) -> dict[str, Sql]:
     if table.types[column] == "VARCHAR":
         notation = numbers.spelling(engine, table.name, column)
         marks = numbers.decimal_marks(engine, table, [notation], source.notation.decimal, text_is_missing=True)
-        number = numbers.converted(notation, marks[column])
+        number = numbers.convert(notation, marks[column])
         if source.delivery and not notation.is_whole:
             source.delivery.readings.add((column, marks[column]))
     return {"is_return": returns.is_return(table.rows, column), "quantity": sql("TRY_CAST($x AS DOUBLE)", x=number)}

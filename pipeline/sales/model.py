@@ -54,7 +54,7 @@ class Request:
     def with_roles(self, **changes: Any) -> "Request":
         return replace(self, roles=replace(self.roles, **changes))
 
-    def found_category(self) -> str | None:
+    def find_category(self) -> str | None:
         """Find the column of a lookup table that seems to hold each item's category."""
         roles = self.roles
         if not (self.source.lookups and roles.item and roles.layout == "long"):
@@ -63,7 +63,7 @@ class Request:
         return lookups.category_of(tables, roles.item, [*roles.by, *roles.label])
 
     @contextmanager
-    def opened(self) -> Iterator["Sales"]:
+    def open(self) -> Iterator["Sales"]:
         """Open the sales. Their tables must be asked for within the block, but last after it."""
         with open_lines(self.workspace, self.engine, self.source, self.roles) as lines:
             yield Sales(self.engine, self.roles, lines)

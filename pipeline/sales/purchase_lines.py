@@ -11,7 +11,7 @@ from pipeline.sales.roles import Roles
 from pipeline.sales.window import Period
 from pipeline.sources import returns
 from pipeline.sources.checks import baskets as basket_checks
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.sources.shapes.days import DAY
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, all_of, cast, name, sql
@@ -21,7 +21,7 @@ from pipeline.statements import Sql, all_of, cast, name, sql
 class LineExpressions:
     """SQL expressions over a source's table, which say what each of its rows is."""
 
-    table: Table
+    table: SourceTable
     source: Source
     roles: Roles
     # The column that tells returns, if there is one.
@@ -73,7 +73,7 @@ class LineExpressions:
         return values.NULL_WORDS if self.source.notation.nulls is None else ()
 
 
-def find_quantity(engine: Engine, table: Table, roles: Roles) -> str | None:
+def find_quantity(engine: Engine, table: SourceTable, roles: Roles) -> str | None:
     """Find the column that tells returns, if the run has a use for one."""
     if not roles.uses_quantity:
         return None
@@ -99,12 +99,12 @@ def check_baskets(engine: Engine, line: LineExpressions, period: Period | None, 
     is_checked = all_of([line.is_purchase, period.condition]) if period and period.window else line.is_purchase
     groups = [keys.tidy_group(table, each) for each in roles.by]
 
-    def baskets_by(*extra_fields: Sql) -> basket_checks.Baskets:
+    def baskets_by(*extra_fields: Sql) -> basket_checks.BasketLines:
         # Lines are left out by a null key, since DuckDB groups twice as fast where no WHERE has thinned them.
         key = sql("CASE WHEN $is_checked THEN $key END", is_checked=is_checked, key=line.basket_key(*extra_fields))
         rows = table.select({"basket_key": key, **picks})
         key_text = keys.key_as_text(name("basket_key"), len(roles.basket), has_extra_fields=bool(extra_fields))
-        return basket_checks.Baskets(
+        return basket_checks.BasketLines(
             rows, key_text, roles.basket, roles.date, roles.customer, roles.store, roles.amount, table.every
         )
 

@@ -9,7 +9,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales.lines import Lines, open_source_lines
 from pipeline.sales.loaded.reading import open_loaded_lines
 from pipeline.sales.roles import Roles
-from pipeline.sources.columns import Needs, Table
+from pipeline.sources.columns import Needs, SourceTable
 from pipeline.sources.reader import read
 from pipeline.sources.source import Source
 
@@ -22,7 +22,7 @@ def open_lines(workspace: Workspace, engine: Engine, source: Source, roles: Role
 
 
 @contextmanager
-def open_option_table(workspace: Workspace, option: str, source: Source, needs: Needs) -> Iterator[Table]:
+def open_option_table(workspace: Workspace, option: str, source: Source, needs: Needs) -> Iterator[SourceTable]:
     """Open the table that an option names. Any input error within the block is blamed on that option."""
     try:
         with read(workspace, source, needs) as table:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from pipeline.options.fields import names
-from pipeline.options.sales import BasketOptions, DatedOptions, ItemOptions, MiningOptions, SalesOptions
+from pipeline.options.sales import BasketOptions, DatedOptions, ExcludeOptions, ItemOptions, MiningOptions, SalesOptions
 from pipeline.sales.bands import Band
 from pipeline.sales.window import Window
 from pipeline.sources.source import character
@@ -73,7 +73,7 @@ def roles_of(options: SalesOptions) -> Roles:
         by=names(options.by) if isinstance(options, MiningOptions) else (),
         window=_window_of(options),
         returns=options.returns,
-        exclude=names(getattr(options, "exclude", None)),
+        exclude=names(options.exclude) if isinstance(options, ExcludeOptions) else (),
         bands=options.bands if isinstance(options, MiningOptions) else 0,
         trust=names(options.trust),
     )

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pipeline.results.schema import Column, Table
-from pipeline.sales.stored.schema import Store, storage
+from pipeline.sales.stored.schema import LineStore, hidden_tables
 
 CUSTOMERS = Table(
     "customers",
@@ -51,7 +51,7 @@ SALES_ITEMS = Table(
 
 
 class LoadTables(NamedTuple):
-    """The hidden tables that `load` keeps beside its `Store`."""
+    """The hidden tables that `load` keeps beside its `LineStore`."""
 
     # One row, with `loaded.description.LoadDescription` as JSON.
     description: Table
@@ -63,6 +63,6 @@ class LoadTables(NamedTuple):
     item_totals: Table
 
 
-STORE = Store(*storage("sales", Store._fields))
-LOAD = LoadTables(*storage("sales", LoadTables._fields))
+STORE = LineStore(*hidden_tables("sales", LineStore._fields))
+LOAD = LoadTables(*hidden_tables("sales", LoadTables._fields))
 DIMENSIONS = {"item": LOAD.item_dimension, "customer": LOAD.customer_dimension, "store": LOAD.store_dimension}

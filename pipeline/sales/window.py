@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources.checks.days import first_stray
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.sources.shapes.days import DAY
 from pipeline.statements import Sql, cast, name, sql
 from pipeline.text import counted, listed
@@ -74,7 +74,7 @@ class Period:
         return [f"{remark} Left out: {' and '.join(left_out)}." if left_out else remark]
 
 
-def find_period(engine: Engine, table: Table, window: Window, key: Sequence[str]) -> Period:
+def find_period(engine: Engine, table: SourceTable, window: Window, key: Sequence[str]) -> Period:
     """Work out the window's days in a dated table. The columns of `key` name a row's basket in a message."""
     names = {"day": name(DAY), "rows": name(table.name)}
 
@@ -87,7 +87,7 @@ def find_period(engine: Engine, table: Table, window: Window, key: Sequence[str]
     return period_from_counts(window, rows_by_day, baskets_since)
 
 
-def filter_rows(engine: Engine, table: Table, period: Period) -> Table:
+def filter_rows(engine: Engine, table: SourceTable, period: Period) -> SourceTable:
     """Keep the rows of a dated table that are in the period."""
     if not period.window:
         return table

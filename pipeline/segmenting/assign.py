@@ -47,7 +47,7 @@ def _read_totals(request: Request) -> CustomerTotals:
     """Sums the customers. A source that cannot be opened may be rows of features, so its refusal says so."""
     with ExitStack() as stack:
         try:
-            sales = stack.enter_context(request.opened())
+            sales = stack.enter_context(request.open())
         except InputError as error:
             hint = "After `segment`, this reads sales lines like its own. For rows of features, give --id."
             raise InputError(f"{error} {hint}") from None

@@ -58,7 +58,7 @@ class CustomerDataset(Dataset):
 
 def sum_customers(sales: Sales) -> CustomerTotals:
     """Sums the lines on their own engine, and brings only the totals back."""
-    customers, outcome = histories.summed(sales.engine, sales.visits, sales.period)
+    customers, outcome = histories.sum_visits(sales.engine, sales.visits, sales.period)
     spending = histories.spent_by_category(sales.engine, sales.lines) if sales.roles.category else None
     as_of = sales.period.as_of
     return CustomerTotals(customers, spending, outcome, as_of, (as_of - sales.period.days[0]).days + 1)

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.clustering.stored import load_model
 from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
-from pipeline.options.rows import fewest
+from pipeline.options.rows import min_rows
 from pipeline.results.runs import Outcome
 from pipeline.sales import customers
 from pipeline.sales.model import Request
@@ -62,7 +62,7 @@ def segment(request: Request, criteria: SegmentCriteria) -> Outcome:
     if earlier and (why := carry_over.conflict(earlier, request.roles.category, criteria.ks)):
         carry_over.announce_replacement(workspace, earlier, why, _AFRESH)
         earlier = None
-    with request.opened() as sales:
+    with request.open() as sales:
         totals = features.sum_customers(sales)
     segments = _stored_segments(request, criteria, totals, earlier) if earlier else None
     segments = segments or _new_segments(request, criteria, totals)
@@ -92,7 +92,7 @@ def _new_segments(request: Request, criteria: SegmentCriteria, totals: CustomerT
     with progress.step("measures"):
         dataset = features.new_dataset(engine, totals, criteria.seed)
     with progress.step("segments") as step:
-        ks, min_size = criteria.ks or _DEFAULT_KS, fewest(criteria.min_size, dataset.count)
+        ks, min_size = criteria.ks or _DEFAULT_KS, min_rows(criteria.min_size, dataset.count)
         segmentation = selection.find_segments(dataset, ks, min_size, criteria.seed, criteria.sample_size)
         step.detail = counted(segmentation.chosen.k, "segment")
     statistics = summarise(engine, totals, mix, dataset.ids, segmentation.clusters)
@@ -107,7 +107,7 @@ def _stored_segments(
     with workspace.reading(request.analysis) as stored, workspace.progress.step("measures"):
         dataset = features.dataset_as_stored(engine, totals, earlier, load_model(engine, stored))
     with workspace.progress.step("segments") as step:
-        centres, min_size = np.array(earlier.centres), fewest(criteria.min_size, dataset.count)
+        centres, min_size = np.array(earlier.centres), min_rows(criteria.min_size, dataset.count)
         segmentation, is_outdone = selection.apply_centres(
             dataset, centres, min_size, criteria.seed, criteria.sample_size
         )

@@ -129,22 +129,22 @@ class Rows:
     query: Sql
     types: dict[str, str]
     # For each text column that was converted to numbers or dates: a further column that holds its original text.
-    as_typed: dict[str, str] = field(default_factory=dict)
+    originals: dict[str, str] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:
         """The columns that the user knows of, which leaves out FILE."""
         return [each for each in self.types if each != FILE]
 
-    def typed_as(self, column: str) -> Sql:
+    def original(self, column: str) -> Sql:
         """Give the column with its original values, before any conversion for the user's SQL."""
         column = find(column, self.types)
-        return name(self.as_typed.get(column, column))
+        return name(self.originals.get(column, column))
 
     def type_of(self, column: str) -> str:
         """Give the type of the column's original values."""
         column = find(column, self.types)
-        return "VARCHAR" if column in self.as_typed else self.types[column]
+        return "VARCHAR" if column in self.originals else self.types[column]
 
     def checksum(self, engine: Engine) -> tuple[int, ...]:
         """Count the rows and sum their hashes. The result does not depend on their order."""
@@ -153,7 +153,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Part:
+class LoadedRows:
     """Rows as a format's reader loaded them: those of files that are alike, or all of a frame or a table."""
 
     rows: Rows
@@ -170,7 +170,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     """A source's rows, after `--query` and `--where`, as a working table or view."""
 
     name: str
@@ -243,7 +243,7 @@ def positional(at: int, columns: int) -> str:
     return f"column{at:0{len(str(columns - 1))}}"
 
 
-def renamed(engine: Engine, query: Sql, where: object) -> Rows:
+def with_tidy_names(engine: Engine, query: Sql, where: object) -> Rows:
     """Give a query's columns usable, distinct names."""
     given = engine.columns(query)
     types = dict(zip(name_columns(list(given), where), given.values(), strict=True))

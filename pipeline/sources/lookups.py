@@ -8,7 +8,7 @@ from pipeline import statements, values
 from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError
-from pipeline.options.fields import written_names
+from pipeline.options.fields import join_names
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import RAW, Needs, Rows, Usage, check_present, find, is_unnamed
 from pipeline.sources.readers.local import LocalReader
@@ -25,7 +25,7 @@ JOIN $lookup ON sales.key = "(lookup key)" LIMIT 1"""
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LookupTable:
     """A lookup table, copied into the local engine."""
 
     asked: Lookup
@@ -37,7 +37,7 @@ class Loaded:
         return [each for each in self.rows.columns if not is_unnamed(each)]
 
 
-def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> list[Loaded]:
+def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> list[LookupTable]:
     """Copy each of the source's lookup tables, with types for the columns that the user's SQL mentions."""
     engine, tables = workspace.engine, []
     for at, lookup in enumerate(source.lookups):
@@ -54,11 +54,11 @@ def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> 
             raise InputError(f"--lookup: {no_file}{error}") from error
         engine.drop(RAW)
         check_present([("--lookup", each) for each in lookup.columns], origin.rows.columns, origin.description)
-        tables.append(Loaded(lookup, origin.description, replace(origin.rows, query=sql("FROM $copy", copy=copy))))
+        tables.append(LookupTable(lookup, origin.description, replace(origin.rows, query=sql("FROM $copy", copy=copy))))
     return tables
 
 
-def category_of(tables: Sequence[Loaded], item: str, taken: Sequence[str]) -> str | None:
+def category_of(tables: Sequence[LookupTable], item: str, taken: Sequence[str]) -> str | None:
     """Find the items' category: the column of their tables that is named most like one, or the only unused column."""
     unused = [
         column
@@ -71,11 +71,11 @@ def category_of(tables: Sequence[Loaded], item: str, taken: Sequence[str]) -> st
     return next(by_name, unused[0] if len(unused) == 1 else None)
 
 
-def checksum(engine: DuckDB, tables: Sequence[Loaded]) -> str:
+def checksum(engine: DuckDB, tables: Sequence[LookupTable]) -> str:
     return str([(table.rows.types, table.rows.checksum(engine)) for table in tables])
 
 
-def needs_before_join(needs: Needs, tables: Sequence[Loaded]) -> Needs:
+def needs_before_join(needs: Needs, tables: Sequence[LookupTable]) -> Needs:
     """Say what the source itself must give: not the lookup tables' columns, but any that could join them."""
     lookup_columns = [column for table in tables for column in table.columns]
     keys = [column for table in tables for column in table.asked.source_columns]
@@ -84,7 +84,9 @@ def needs_before_join(needs: Needs, tables: Sequence[Loaded]) -> Needs:
     return replace(needs, named=named, if_present=if_present, identifiers=[*needs.identifiers, *keys])
 
 
-def used_columns(tables: Sequence[Loaded], source_columns: Iterable[str], needs: Needs, use: Usage) -> list[list[str]]:
+def used_columns(
+    tables: Sequence[LookupTable], source_columns: Iterable[str], needs: Needs, use: Usage
+) -> list[list[str]]:
     """For each table, list the columns that the command, the user's SQL or a later table's key takes from it.
 
     No table gives a column that the source is known to have, or that an earlier table has.
@@ -100,11 +102,11 @@ def used_columns(tables: Sequence[Loaded], source_columns: Iterable[str], needs:
     return used
 
 
-def joined(
+def join(
     engine: Engine,
     rows: Rows,
     every: Sequence[str],
-    tables: Sequence[Loaded],
+    tables: Sequence[LookupTable],
     needs: Needs,
     use: Usage,
     noun: str = "line",
@@ -123,19 +125,19 @@ def joined(
             )
         pairs = [_comparable(rows, left, table.rows, right) for left, right in zip(source_key, lookup_key, strict=True)]
         left_key, right_key = (_single_key(side) for side in zip(*pairs, strict=True))
-        as_typed = {each: alias for each, alias in table.rows.as_typed.items() if each in added}
-        keyed = _store_by_key(engine.local, f"keyed_{at}", table, right_key, [*added, *as_typed.values()])
+        originals = {each: alias for each, alias in table.rows.originals.items() if each in added}
+        keyed = _store_by_key(engine.local, f"keyed_{at}", table, right_key, [*added, *originals.values()])
         join = {"rows": rows.query, "key": left_key, "lookup": keyed}
         # Of a table that is not used, one match is enough, and far quicker to find than a count of them all.
         if added or not engine.rows(sql(_ANY_MATCH, **join)):
             _check_matches(engine, load("sources/unmatched_lines", **join), table.description, source_key, noun)
         if added:
             types = rows.types | {each: table.rows.types[each] for each in added}
-            rows = Rows(sql(_LEFT_JOIN, **join), types, rows.as_typed | as_typed)
+            rows = Rows(sql(_LEFT_JOIN, **join), types, rows.originals | originals)
     return rows
 
 
-def _join_columns(rows: Rows, every: Sequence[str], table: Loaded) -> tuple[list[str], list[str]]:
+def _join_columns(rows: Rows, every: Sequence[str], table: LookupTable) -> tuple[list[str], list[str]]:
     """Find the columns to join on: the source's, and the lookup table's."""
     columns, lookup = list(dict.fromkeys([*every, *rows.columns])), table.asked
     if lookup.columns:
@@ -146,7 +148,7 @@ def _join_columns(rows: Rows, every: Sequence[str], table: Loaded) -> tuple[list
     if len(shared) != 1:
         problem = f"the columns {listed(shared)}" if shared else "no column"
         example = shared[0] if shared else f"{next(iter(table.columns), 'id')}=SOURCE_COLUMN"
-        several = f", or several, as in TABLE:{written_names(shared[:2])}" if shared else ""
+        several = f", or several, as in TABLE:{join_names(shared[:2])}" if shared else ""
         raise InputError(
             f"--lookup: {table.description} shares {problem} with the source. Name the one to join on, as in "
             f"TABLE:{example}{several}. The source has: {listed(columns)}."
@@ -156,9 +158,9 @@ def _join_columns(rows: Rows, every: Sequence[str], table: Loaded) -> tuple[list
 
 def _comparable(rows: Rows, source_column: str, lookup: Rows, lookup_column: str) -> tuple[Sql, Sql]:
     """Give expressions that compare two columns as text. Against whole numbers, only the small table is converted."""
-    text = values.as_key(lookup.typed_as(lookup_column), lookup.type_of(lookup_column))
+    text = values.as_key(lookup.original(lookup_column), lookup.type_of(lookup_column))
     if (kind := rows.type_of(source_column)) not in ("SMALLINT", "INTEGER", "BIGINT"):
-        return values.as_key(rows.typed_as(source_column), kind), text
+        return values.as_key(rows.original(source_column), kind), text
     number = "CASE WHEN CAST(TRY_CAST($text AS BIGINT) AS VARCHAR) = $text THEN TRY_CAST($text AS BIGINT) END"
     return name(source_column), sql(number, text=text)
 
@@ -171,7 +173,7 @@ def _single_key(columns: Sequence[Sql]) -> Sql:
     return statements.joined(" || ', ' || ", (sql(escaped, x=each) for each in columns))
 
 
-def _store_by_key(engine: DuckDB, table_name: str, table: Loaded, key: Sql, columns: Sequence[str]) -> Sql:
+def _store_by_key(engine: DuckDB, table_name: str, table: LookupTable, key: Sql, columns: Sequence[str]) -> Sql:
     """Store a lookup table's key and these of its columns, and refuse a key that is repeated."""
     picks = [sql('$key AS "(lookup key)"', key=key), *map(name, columns)]
     keyed = engine.create(table_name, sql("SELECT $picks FROM ($rows)", picks=picks, rows=table.rows.query))

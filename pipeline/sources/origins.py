@@ -9,7 +9,7 @@ from pipeline.engines.duck import WORK
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import parts
-from pipeline.sources.columns import Needs, Part, Rows, Usage
+from pipeline.sources.columns import LoadedRows, Needs, Rows, Usage
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.files import listing, objects
 from pipeline.sources.files.file import DataFile
@@ -54,7 +54,7 @@ def search_path(workspace: Workspace, source: Source, needs: Needs, stack: ExitS
     return stack.enter_context(workspace.reading(source.schema)).search_path if has_sql else f"{WORK}.main"
 
 
-def files_of(workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> list[DataFile]:
+def files_to_read(workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> list[DataFile]:
     """List the source's files that need reading, and fetch any from S3. None may change until the stack closes."""
     contents = listing.find(source.paths, needs.columns, source.dialect)
     if not (files := contents.files):
@@ -62,7 +62,7 @@ def files_of(workspace: Workspace, source: Source, needs: Needs, use: Usage, sta
     for kind, names in contents.left_out.items():
         workspace.progress.notice(listing.left_out_notice(kind, names))
     database = next((file for file in files if file.format == "duckdb"), None)
-    if database and (len(files) > 1 or database.packing or database.member):
+    if database and (len(files) > 1 or database.compression or database.member):
         raise InputError(f"{database} is a database, which is read unpacked and alone. Name just that file.")
     if source.table and not database:
         raise InputError("--table names a table of a database. Leave it out for files, or use --sheet for a workbook.")
@@ -73,13 +73,13 @@ def files_of(workspace: Workspace, source: Source, needs: Needs, use: Usage, sta
     return objects.fetch(files, workspace.engine.scratch, stack)
 
 
-def whole(reader: Reader, description: str, part: Part, source: Source, needs: Needs, use: Usage) -> Origin:
+def from_part(reader: Reader, description: str, part: LoadedRows, source: Source, needs: Needs, use: Usage) -> Origin:
     """Make the origin of a source that is all one part, such as a frame or a table."""
     rows, is_text = parts.combine(reader, [part], source, needs, use), part.is_text
     return Origin(description, rows, source.query, source.where, part.every, has_text=is_text, is_text=is_text)
 
 
-def of_files(reader: Reader, files: list[DataFile], source: Source, needs: Needs, use: Usage) -> Origin:
+def from_files(reader: Reader, files: list[DataFile], source: Source, needs: Needs, use: Usage) -> Origin:
     """Load the files, and make the origin of all their rows."""
     description = str(files[0]) if len(files) == 1 else counted(len(files), "file")
     if not (loaded := loading.load_parts(reader, files, source, needs, use)):
@@ -100,7 +100,9 @@ def of_files(reader: Reader, files: list[DataFile], source: Source, needs: Needs
 def _changed_files(contents: listing.Listing, delivery: Delivery, *, uses_path: bool) -> list[DataFile]:
     """Give the files that the delivery chooses by their stamps. The columns that a path gives are part of its stamp."""
     files = {store.absolute(str(file)): file for file in contents.files}
-    stamps = {path: listing.lasting(file, contents.stamps[listing.whole(file)]) for path, file in files.items()}
+    stamps = {
+        path: listing.stored_stamp(file, contents.stamps[listing.container_path(file)]) for path, file in files.items()
+    }
     chosen = delivery.among(
         {path: f"{stamps[path]} {uses_path and file.path} {file.partitions}" for path, file in files.items()}
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.sources.columns import FILE, Needs, Part, Rows, Usage
+from pipeline.sources.columns import FILE, LoadedRows, Needs, Rows, Usage
 from pipeline.sources.readers import Reader
 from pipeline.sources.source import Source
 from pipeline.sources.values import cleaning, inference
@@ -14,7 +14,7 @@ from pipeline.text import fold
 from pipeline.values import as_text, is_integer
 
 
-def combine(reader: Reader, parts: Sequence[Part], source: Source, needs: Needs, use: Usage) -> Rows:
+def combine(reader: Reader, parts: Sequence[LoadedRows], source: Source, needs: Needs, use: Usage) -> Rows:
     """Give the needed columns of all the parts, cleaned, and with the types that the user's SQL takes them to have."""
     typed = [
         reader.typed(replace(part, rows=_clean(part, source, needs, use)), f"part_{at}", source, needs, use)
@@ -23,7 +23,7 @@ def combine(reader: Reader, parts: Sequence[Part], source: Source, needs: Needs,
     return typed[0] if len(typed) == 1 else _union_by_name(reader.engine, typed, source, needs, use)
 
 
-def _clean(part: Part, source: Source, needs: Needs, use: Usage) -> Rows:
+def _clean(part: LoadedRows, source: Source, needs: Needs, use: Usage) -> Rows:
     """Select a part's needed columns, and those that its paths give, and clean each."""
     loaded = part.rows.types
     kept = needs.among(loaded, use.mentioned, takes_all=use.selects_all) or list(loaded)[:1]
@@ -38,7 +38,7 @@ def _clean(part: Part, source: Source, needs: Needs, use: Usage) -> Rows:
         is_name = needs.is_all_names or (fold(each) in identifiers and not (needs.are_lines and each in needs.key))
         if part.is_text and is_name and kind == "VARCHAR":
             value = cleaning.without_formula_escape(value)
-        columns[each] = cleaning.cleaned(value, kind, source.notation.nulls)
+        columns[each] = cleaning.clean(value, kind, source.notation.nulls)
     if source.delivery:
         for each, (_, kind) in columns.items():
             source.delivery.readings.add((each, "BIGINT" if is_integer(kind) else kind.partition("(")[0]))
@@ -57,21 +57,21 @@ def _union_by_name(engine: Engine, parts: Sequence[Rows], source: Source, needs:
         for each in part.types:
             spellings[fold(each)][at] = each
     identifiers = use.origins([*needs.identifiers, *needs.captions])
-    values, as_typed = {}, {}
+    values, originals = {}, {}
     for folded, names in spellings.items():
         column, kinds = names[min(names)], {parts[at].types[each] for at, each in names.items()}
         values[column] = {
             at: cast(name(each), "VARCHAR") if kinds > {"VARCHAR"} else name(each) for at, each in names.items()
         }
         is_mixed = folded in identifiers and len(kinds) > 1 and not all(map(is_integer, kinds))
-        if is_mixed or any(each in parts[at].as_typed for at, each in names.items()):
+        if is_mixed or any(each in parts[at].originals for at, each in names.items()):
             texts = {at: _as_typed(parts[at], each) for at, each in names.items()}
             if not source.query:
-                as_typed[column] = texts
+                originals[column] = texts
             elif folded not in use.as_quantity:
                 values[column] = texts
-    aliases = {each: inference.typed_alias(each) for each in as_typed}
-    columns = values | {aliases[each]: texts for each, texts in as_typed.items()}
+    aliases = {each: inference.typed_alias(each) for each in originals}
+    columns = values | {aliases[each]: texts for each, texts in originals.items()}
     picks = [[aliased(by_part.get(at), alias) for alias, by_part in columns.items()] for at in range(len(parts))]
     query = stacked(
         sql("SELECT $picks FROM ($rows) AS part", picks=picks[at], rows=part.query) for at, part in enumerate(parts)
@@ -81,4 +81,4 @@ def _union_by_name(engine: Engine, parts: Sequence[Rows], source: Source, needs:
 
 def _as_typed(part: Rows, column: str) -> Sql:
     kind = part.type_of(column)
-    return part.typed_as(column) if kind == "VARCHAR" else as_text(part.typed_as(column), kind)
+    return part.original(column) if kind == "VARCHAR" else as_text(part.original(column), kind)

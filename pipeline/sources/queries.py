@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pipeline.engines.duck import DuckDB, working
-from pipeline.engines.failures import blaming
+from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
 from pipeline.sources import returns
 from pipeline.sources.checks import totals
-from pipeline.sources.columns import Needs, Rows, check_present, is_quantity, renamed
+from pipeline.sources.columns import Needs, Rows, check_present, is_quantity, with_tidy_names
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.origins import Origin
 from pipeline.sources.source import Source
@@ -18,7 +18,7 @@ from pipeline.text import fold, listed
 
 
 class QueryResult(NamedTuple):
-    """A query's rows, and what became of the source's returns. The last two fields are those of `columns.Table`."""
+    """A query's rows, and what became of the source's returns. The last two fields are those of `SourceTable`."""
 
     rows: Rows
     hidden_quantity: str | None = None
@@ -40,7 +40,7 @@ def run(engine: DuckDB, origin: Origin, source: Source, needs: Needs, total_rows
             result = _settle_returns(engine, origin, source, needs, rows)
     source_names = {each: each for each in origin.every}  # A column that had no name must stay an `Unnamed`.
     columns = {
-        source_names.get(each, each): cleaning.cleaned(name(each), kind, source.notation.nulls)
+        source_names.get(each, each): cleaning.clean(name(each), kind, source.notation.nulls)
         for each, kind in result.rows.types.items()
     }
     picks = [aliased(value, each) for each, (value, _) in columns.items()]
@@ -55,18 +55,18 @@ def _query_rows(engine: DuckDB, origin: Origin, needs: Needs, test: Sql | None =
     if rows := origin.rows:
         template = "WITH source AS NOT MATERIALIZED (SELECT $columns FROM ($rows) $where)\n$query"
         query = sql(template, columns=list(map(name, rows.columns)), rows=rows.query, where=where(test), query=query)
-    with blaming("--query", f"The columns of `source` are: {listed(origin.every)}." if origin.every else ""):
+    with blame_input("--query", f"The columns of `source` are: {listed(origin.every)}." if origin.every else ""):
         if user_sql.is_pivot(origin.query):
             table = working("filtered_pivot" if test else "pivot_rows")
             engine.execute(sql("CREATE OR REPLACE TABLE $table AS $query", table=table, query=query))
             query = sql("FROM $table", table=table)
-        rows = renamed(engine, query, "The query")
+        rows = with_tidy_names(engine, query, "The query")
     check_present(needs.named, rows.columns, "the query")
     return rows
 
 
 def _checksum(engine: DuckDB, rows: Rows) -> tuple[int, ...]:
-    with blaming("--query"):
+    with blame_input("--query"):
         return rows.checksum(engine)
 
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.engines.failures import blaming
+from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError, StatementError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import lookups, queries
 from pipeline.sources.checks import lines, overlaps, totals
-from pipeline.sources.columns import FILE, INPUT, RAW, Needs, Table, Usage, check_present
+from pipeline.sources.columns import FILE, INPUT, RAW, Needs, SourceTable, Usage, check_present
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.origins import Origin
@@ -22,7 +22,7 @@ from pipeline.text import fold, listed, suggestion
 
 
 @contextmanager
-def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | None = None) -> Iterator[Table]:
+def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | None = None) -> Iterator[SourceTable]:
     """Read the needed columns of the rows that the source selects, and refuse a source that has none.
 
     The table is on the given engine, or else on the workspace's own.
@@ -67,7 +67,7 @@ def _column_usage(source: Source, needs: Needs) -> Usage:
     # Until the columns are known, a text such as `Net-Sales` could be SQL or a column's name.
     texts = [text for _, text in needs.derived.values()]
     numbers = [*filter(user_sql.is_expression, texts), *(name(text.strip()) for text in texts)]
-    return user_sql.study([text for text in (query, source.where) if text], numbers)
+    return user_sql.column_usage([text for text in (query, source.where) if text], numbers)
 
 
 def _origin_with_lookups(
@@ -87,7 +87,7 @@ def _origin_with_lookups(
             "--lookup cannot join a --query of a DuckDB file. Join the table in that query, or use --table."
         )
     with _blaming_files(reader.engine, origin):
-        rows = lookups.joined(reader.engine, origin.rows, origin.every, tables, needs, use)
+        rows = lookups.join(reader.engine, origin.rows, origin.every, tables, needs, use)
     return replace(
         origin,
         rows=rows,
@@ -98,7 +98,7 @@ def _origin_with_lookups(
 
 
 def _checksum_of_used_lookups(
-    workspace: Workspace, source: Source, tables: Sequence[lookups.Loaded], needs: Needs, use: Usage
+    workspace: Workspace, source: Source, tables: Sequence[lookups.LookupTable], needs: Needs, use: Usage
 ) -> str:
     """A delivery needs this before the source is read, so a lookup counts as used unless it is known not to be."""
     used = lookups.used_columns(tables, (), needs, use)
@@ -117,12 +117,12 @@ def _blaming_files(engine: Engine, origin: Origin) -> Iterator[None]:
     except StatementError:
         if origin.rows and origin.files and all(file.format == "parquet" for file in origin.files):
             cells = [name(each) for each in origin.rows.columns]
-            with blaming(f"Cannot read {origin.description}"):
+            with blame_input(f"Cannot read {origin.description}"):
                 engine.rows(sql("SELECT max(hash($cells)) FROM ($rows) AS source", cells=cells, rows=origin.rows.query))
         raise
 
 
-def _select_and_check(reader: Reader, origin: Origin, source: Source, needs: Needs) -> Table:
+def _select_and_check(reader: Reader, origin: Origin, source: Source, needs: Needs) -> SourceTable:
     """Apply the user's SQL to make the table INPUT, and check its rows."""
     engine, total_rows = reader.engine, totals.find_rows(reader.engine, origin, source, needs)
     with engine.local.setting("search_path", origin.search_path):
@@ -136,7 +136,7 @@ def _select_and_check(reader: Reader, origin: Origin, source: Source, needs: Nee
         # INPUT is read several times. It is a copy where the user's SQL could give other rows each time, or is slow.
         is_copy = bool(origin.query or origin.where or selection.is_slow)
         types = _create_input(engine, origin, selection, needs, is_copy=is_copy)
-    table = Table(INPUT, types, origin.signs, origin.has_text, every=every, looked_up=origin.looked_up)
+    table = SourceTable(INPUT, types, origin.signs, origin.has_text, every=every, looked_up=origin.looked_up)
     if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT))):
         cause = "No row passes --where" if source.where else "--query gives no rows" if source.query else ""
         raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {origin.description}.")
@@ -167,7 +167,7 @@ def _create_input(
 ) -> dict[str, str]:
     """Create INPUT, as a table or a view, and return the types of its columns."""
     rows = selection.rows
-    columns = {each: name(rows.as_typed.get(each, each)) for each in needs.among(rows.columns)} | selection.derived
+    columns = {each: name(rows.originals.get(each, each)) for each in needs.among(rows.columns)} | selection.derived
     picks = [aliased(value, each) for each, value in columns.items()]
     if FILE in rows.types and len(origin.files) != 1:
         picks.append(name(FILE))
@@ -175,7 +175,7 @@ def _create_input(
     types = dict(zip(columns, engine.columns(query).values(), strict=False))
     if is_copy:
         derived = [option for option, _ in needs.derived.values()]
-        with blaming(" or ".join(filter(None, [origin.query and "--query", *derived, origin.where and "--where"]))):
+        with blame_input(" or ".join(filter(None, [origin.query and "--query", *derived, origin.where and "--where"]))):
             engine.create(INPUT, query)
     else:
         engine.view(INPUT, query)

@@ -30,11 +30,11 @@ def quantity(engine: Engine, rows: Rows, columns: Sequence[str], *, among: Sql |
 
 
 def is_return(rows: Rows, column: str) -> Sql:
-    return numbers.is_zero_or_less(rows.typed_as(column), rows.type_of(column))
+    return numbers.is_zero_or_less(rows.original(column), rows.type_of(column))
 
 
 def is_cancelled(rows: Rows, column: str) -> Sql:
-    return numbers.is_zero(rows.typed_as(column), rows.type_of(column))
+    return numbers.is_zero(rows.original(column), rows.type_of(column))
 
 
 def only_returns(source: Source) -> InputError:

@@ -10,9 +10,9 @@ from typing import Any, Protocol, runtime_checkable
 from pipeline import store
 from pipeline.errors import InputError
 from pipeline.options.common import ITEM_DELIMITER_WORDS, Options, SourceOptions
-from pipeline.options.fields import names, written_names
+from pipeline.options.fields import join_names, names
 from pipeline.secrets import redacted
-from pipeline.sources.columns import Needs, Part, Usage
+from pipeline.sources.columns import LoadedRows, Needs, Usage
 from pipeline.sources.delivery import Delivery
 
 _POSTGRES = re.compile(r"(?i)(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://")
@@ -63,7 +63,7 @@ class Source:
     postgres: str | None = field(default=None, repr=False)
     frame: Any = None
     # Gives the needed columns of rows that are in the local engine already, as the loaded sales are.
-    rows: Callable[[Needs, Usage], Part] | None = None
+    rows: Callable[[Needs, Usage], LoadedRows] | None = None
 
     table: str | None = None
     query: str | None = None
@@ -111,7 +111,7 @@ class Lookup:
     @property
     def keys(self) -> str:
         """The join columns as `--lookup` writes them after the table, such as `:sku=product`."""
-        return f":{written_names(self.columns)}={written_names(self.source_columns)}" if self.columns else ""
+        return f":{join_names(self.columns)}={join_names(self.source_columns)}" if self.columns else ""
 
 
 @runtime_checkable
@@ -125,7 +125,7 @@ class _LookupOptions(Protocol):
 
 def source_of(options: SourceOptions) -> Source:
     nulls = None if options.null is None else tuple(options.null)
-    return located(
+    return parse_source(
         options.source,
         table=options.table,
         query=options.query,
@@ -165,7 +165,7 @@ def split_lookup(text: str) -> tuple[str, str]:
     return (place, keys) if colon and os.sep not in keys and not os.path.exists(text) else (text, "")
 
 
-def located(given: object, **rest: Any) -> Source:
+def parse_source(given: object, **rest: Any) -> Source:
     """Make a Source of a path, an address, a list of those, or a frame. `rest` are its other fields."""
     members = as_list(given)
     if given is None or not all(isinstance(each, str | os.PathLike) for each in members):

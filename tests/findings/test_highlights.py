@@ -10,7 +10,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 import pipeline
-from pipeline.clustering.sparse_linkage import clusters
+from pipeline.clustering.sparse_linkage import average_linkage
 from pipeline.findings.families import name_of
 from tests.findings.shops import COLUMNS, chance, count, planted, sales, shuffled, unrelated
 from tests.public import DATA
@@ -141,7 +141,7 @@ def test_sparse_linkage_is_scipy_s(seed, size):
     similarity = rng.random(len(a)) ** 2 * (rng.random(len(a)) < 0.3)
     linked = similarity > 0
     labels = np.arange(size)
-    points, found = clusters(a[linked], b[linked], similarity[linked], 0.1)
+    points, found = average_linkage(a[linked], b[linked], similarity[linked], 0.1)
     labels[points] = found
     expected = hierarchy.fcluster(hierarchy.linkage(1 - similarity, "average"), 0.9, "distance")
     assert (squareform(labels[:, None] != labels) == squareform(expected[:, None] != expected)).all()

@@ -10,7 +10,7 @@ from scipy import stats
 
 import pipeline
 from pipeline import InputError
-from pipeline.reporting.data.suggestions import Trial, verdict
+from pipeline.reporting.data.suggestions import MethodScore, verdict
 from tests.recommending.shops import COLUMNS, SHOPPERS, START, shop
 
 SALES = shop()
@@ -95,7 +95,9 @@ def test_precision_is_a_share_of_the_suggestions_that_were_made():
 )
 def test_the_verdict_needs_every_baseline_s_own_test(baselines, said):
     rows = zip(["basketry", "first", "second"], [(0.3, None), *baselines], strict=True)
-    assert verdict([Trial(method, 100, rate, *[0] * 6, p_value) for method, (rate, p_value) in rows]).startswith(said)
+    assert verdict([MethodScore(method, 100, rate, *[0] * 6, p_value) for method, (rate, p_value) in rows]).startswith(
+        said
+    )
 
 
 def test_baselines_are_what_they_say():

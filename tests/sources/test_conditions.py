@@ -19,7 +19,7 @@ from pipeline.progress import Progress
 from pipeline.results.workspace import Workspace
 from pipeline.sources.columns import Needs
 from pipeline.sources.reader import read
-from pipeline.sources.source import located
+from pipeline.sources.source import parse_source
 from pipeline.statements import Sql
 from tests.servers import administer
 
@@ -157,7 +157,7 @@ def disagreements(tests, source, table=None, *, is_on_spark=False):
     wrong, invalid, workspace = [], 0, Workspace(None, Progress(), {}, writes=False)
     workspace.engine.use_timezone(ZONE)
     on = (
-        spark_session.connected(None, None, workspace.engine, needs_catalog=False)
+        spark_session.open_spark(None, None, workspace.engine, needs_catalog=False)
         if is_on_spark
         else nullcontext(workspace.engine)
     )
@@ -171,7 +171,7 @@ def disagreements(tests, source, table=None, *, is_on_spark=False):
                 continue
             try:
                 with read(
-                    workspace, located(source, table=table, where=where), Needs([("", "item")]), engine
+                    workspace, parse_source(source, table=table, where=where), Needs([("", "item")]), engine
                 ) as selected:
                     items = engine.rows(selected.select({"item": Sql("item")}))
             except InputError as error:

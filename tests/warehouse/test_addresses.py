@@ -176,7 +176,7 @@ def test_a_name_is_taken_as_it_is_before_it_is_a_glob(name, twin, mock):
     mock.objects |= {f"{name}/s.csv": TEA, f"{twin}/s.csv": JAM, **objects_of("d", f"t/{name}")}
     assert counts(f"s3://shop/{name}") == {"tea": 1}
     assert counts(f"s3://shop/t/{name}") == counts(f"s3://shop/t/{name}", incremental=True, db="r.duckdb") == MONTH
-    assert paths.takes_in(f"s3://shop/{name}", f"s3://shop/{name}/out.csv")
+    assert paths.would_read(f"s3://shop/{name}", f"s3://shop/{name}/out.csv")
 
 
 def test_an_object_with_the_name_of_a_folder(sources, mock, basketry):

@@ -81,7 +81,7 @@ def test_a_reader_never_sees_half_an_export(place, request, monkeypatch):
     pipeline.export(to=folder)
     assert len(seen) > 9 and all(each == {1} for each in seen) and runs() == {2}
     pipeline.export(to=folder)
-    assert sum(each.base_name.startswith("run-") for each in store.inside(folder)) == 2
+    assert sum(each.base_name.startswith("run-") for each in store.list_folder(folder)) == 2
 
 
 @pytest.mark.parametrize("place", ["folder", "s3"])

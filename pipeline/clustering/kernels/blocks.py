@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from pipeline.threads import mapped
+from pipeline.threads import ordered_map
 
 # Values to hold at a time: enough to hide the cost of starting a query, and few enough to stay in the cache.
 BLOCK_SIZE = 2_000_000
@@ -39,7 +39,7 @@ def triangle_blocks(count: int, block_size: int = BLOCK_SIZE) -> Iterator[slice]
 def parallel_map(work: Callable[[Part], T], parts: Iterable[Part], *, is_light: bool = False) -> Iterator[T]:
     """Yields the result for each part, in order. While Polars measures one block, NumPy can work on another."""
     parts, max_threads = list(parts), _MAX_LIGHT_THREADS if is_light else _MAX_THREADS
-    return mapped(work, parts, min(len(parts), pl.thread_pool_size(), max_threads))
+    return ordered_map(work, parts, min(len(parts), pl.thread_pool_size(), max_threads))
 
 
 def parallel_for(work: Callable[[slice], None], parts: Iterable[slice]) -> None:

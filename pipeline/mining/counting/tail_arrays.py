@@ -11,9 +11,9 @@ import pyarrow as pa
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import Stream, to_arrow, to_numpy
-from pipeline.sales.layout.arrays import MOST_THREADS, Numbers, new_spool
+from pipeline.sales.layout.arrays import MAX_THREADS, IntArray, new_spool
 from pipeline.statements import sql
-from pipeline.threads import mapped
+from pipeline.threads import ordered_map
 
 # DuckDB gives each batch to one thread, so batches are kept small enough to share out.
 _TAILS_IN_A_BATCH = 65_536
@@ -24,17 +24,17 @@ class _BlockOfTails:
     """The tails of a block of baskets, sorted by first item. A tail is a slice of `items`, so none is copied."""
 
     # The items of all the block's baskets, end to end.
-    items: Numbers
+    items: IntArray
     # For each tail: its first item, where its slice starts, and its length.
-    first_items: Numbers
-    starts: Numbers
-    lengths: Numbers
+    first_items: IntArray
+    starts: IntArray
+    lengths: IntArray
     # Only a tail of two or more items needs a bit in the bitmaps. For each tail, how many of those the same first item
     # has before it in the block; and for each item, how many it has in all.
-    positions: Numbers
-    bits_by_item: Numbers
+    positions: IntArray
+    bits_by_item: IntArray
     # For each tail, the size of its whole basket, if that was asked for.
-    basket_sizes: Numbers | None
+    basket_sizes: IntArray | None
 
 
 def lay_out(
@@ -46,8 +46,8 @@ def lay_out(
         test = sql("is_target = $is_target" if has_targets else "true", is_target=is_target)
         query = sql("SELECT item_ids FROM $baskets WHERE $test", baskets=baskets, test=test)
         earlier_bits = np.zeros(last_item + 1, np.int32)
-        threads = min(engine.threads, MOST_THREADS)
-        for block in mapped(partial(_tails, last_item, with_sizes), engine.batches(query, per_block), threads):
+        threads = min(engine.threads, MAX_THREADS)
+        for block in ordered_map(partial(_tails, last_item, with_sizes), engine.batches(query, per_block), threads):
             spool.add(_as_batch(block, earlier_bits, is_target=is_target))
             earlier_bits += block.bits_by_item
 
@@ -94,7 +94,7 @@ def _tails(last_item: int, with_sizes: bool, baskets: pa.RecordBatch) -> _BlockO
     return _BlockOfTails(items, first_items, starts, lengths, positions, bits_by_item, basket_sizes)
 
 
-def _as_batch(block: _BlockOfTails, earlier_bits: Numbers, *, is_target: bool) -> pa.RecordBatch:
+def _as_batch(block: _BlockOfTails, earlier_bits: IntArray, *, is_target: bool) -> pa.RecordBatch:
     """The block as Arrow. `earlier_bits` has how many positions each item has used up in the blocks before it."""
     positions = block.positions + earlier_bits.take(block.first_items)
     columns = {

@@ -113,7 +113,7 @@ class IncrementalMiner:
             "mining/incremental/kept_min_counts",
             min_counts=state.min_counts,
             next_min_counts=next_min_counts,
-            last_mined_slice=state.last_mined_slice,
+            last_mined_partition=state.last_mined_partition,
             max_length=self.task.criteria.max_length,
         )
         kept_itemsets = sql("SELECT itemset_id, item_ids, count, revenue FROM $all", all=state.itemsets)

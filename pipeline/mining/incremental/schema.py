@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pipeline.results.schema import Table
-from pipeline.sales.stored.schema import Numbers, Store, storage
+from pipeline.sales.stored.schema import LineStore, NumberingTables, hidden_tables
 
 
 class KeptCounts(NamedTuple):
@@ -22,8 +22,8 @@ class KeptCounts(NamedTuple):
 class KeptTables(NamedTuple):
     """All that one command keeps: its lines, the numbers that it gave the items, and its counts."""
 
-    store: Store
-    numbers: Numbers
+    store: LineStore
+    numbers: NumberingTables
     counts: KeptCounts
     # Tables that 0.3.0 kept, and that any run removes.
     obsolete: list[Table]
@@ -36,8 +36,8 @@ class KeptTables(NamedTuple):
 def kept_by(command: str) -> KeptTables:
     """Declare the tables that `rules`, or `affinities`, keeps."""
     return KeptTables(
-        Store(*storage(command, Store._fields)),
-        Numbers(*storage(command, Numbers._fields)),
-        KeptCounts(*storage(command, KeptCounts._fields)),
-        storage(command, ("payments", "size_bands", "band_counts", "floors")),
+        LineStore(*hidden_tables(command, LineStore._fields)),
+        NumberingTables(*hidden_tables(command, NumberingTables._fields)),
+        KeptCounts(*hidden_tables(command, KeptCounts._fields)),
+        hidden_tables(command, ("payments", "size_bands", "band_counts", "floors")),
     )

@@ -32,8 +32,8 @@ class IncrementalState:
     # (group_key, lower_count, min_count). When all the baskets were last mined, every itemset that reached
     # `lower_count` was kept. Every one that now reaches `min_count` is sure to be there.
     min_counts: WorkingTable
-    # The last slice of stored lines that that full search saw. The baskets of later slices are the recent ones.
-    last_mined_slice: int
+    # The last partition of stored lines that that full search saw. The baskets of later partitions are the recent ones.
+    last_mined_partition: int
 
 
 def is_kept(stored: StoredBaskets, kept: KeptCounts) -> bool:
@@ -58,7 +58,7 @@ def build(task: MiningTask, stored: StoredBaskets, miner: AprioriMiner, min_coun
     return IncrementalState(
         _link_prefixes(engine, "state_itemsets", itemsets, stored),
         engine.create("state_min_counts", sql(query, lower_count=_LOWER_COUNT, min_counts=min_counts)),
-        stored.last_slice,
+        stored.last_partition_id,
     )
 
 
@@ -70,10 +70,10 @@ def bring_up_to_date(task: MiningTask, stored: StoredBaskets, kept: KeptCounts) 
     with engine.progress.step("margin") as step, engine.progress.hushed():
         step.detail = "used up, so the stored baskets are searched again"
         kept_min_counts = catalog[kept.min_counts.name]
-        query = sql("SELECT last_mined_slice, max_length FROM $kept LIMIT 1", kept=kept_min_counts)
-        last_mined_slice, max_length = engine.row(query)
+        query = sql("SELECT last_mined_partition, max_length FROM $kept LIMIT 1", kept=kept_min_counts)
+        last_mined_partition, max_length = engine.row(query)
         min_counts = _min_counts_to_cover(task, kept_min_counts)
-        recent_lines = stored.lines_after(last_mined_slice)
+        recent_lines = stored.lines_after(last_mined_partition)
         if (
             max_length != task.criteria.max_length
             or recent_lines > task.tuning.changed_share * stored.lines_after(0)
@@ -84,7 +84,7 @@ def bring_up_to_date(task: MiningTask, stored: StoredBaskets, kept: KeptCounts) 
             engine, catalog[kept.itemsets.name], stored.changes.renumbering, stored.changes.lines
         )
         corrected = _link_prefixes(engine, "corrected_itemsets", itemsets, stored)
-        state = IncrementalState(corrected, min_counts, last_mined_slice)
+        state = IncrementalState(corrected, min_counts, last_mined_partition)
         try:
             candidates = _new_candidates(task, stored, state) if recent_lines else None
         except ExplosionError:
@@ -127,7 +127,7 @@ def _correct_counts(engine: DuckDB, kept: Sql, renumbering: WorkingTable, change
 def _new_candidates(task: MiningTask, stored: StoredBaskets, state: IncrementalState) -> WorkingTable | None:
     """Mine the recent baskets for the itemsets that the state lacks, but that they hold enough to span the margin."""
     engine, codes = task.engine.local, stored.baskets.numbering.codes
-    pieces = engine.create("recent_pieces", stored.pieces_after(state.last_mined_slice))
+    pieces = engine.create("recent_pieces", stored.pieces_after(state.last_mined_partition))
     query = sql("SELECT group_key, min_count - lower_count + 1 AS min_count FROM $groups", groups=state.min_counts)
     margins = engine.create("margins", query)
     tables = {"pieces": pieces, "codes": codes, "items": task.targets.items, "min_counts": state.min_counts}
@@ -141,7 +141,9 @@ def _new_candidates(task: MiningTask, stored: StoredBaskets, state: IncrementalS
         codes=codes,
         items=items,
     )
-    baskets = engine.spread(lists.in_sql(engine, "recent_baskets", lines, stored.lines_after(state.last_mined_slice)))
+    baskets = engine.spread(
+        lists.gather_in_sql(engine, "recent_baskets", lines, stored.lines_after(state.last_mined_partition))
+    )
     recent_tails = tails.lay_out(engine, baskets, items, margins, task.tuning)
     search = new_search(engine, lambda: recent_tails, items, margins, task.tuning, relatives=task.relatives)
     levels = apriori.frequent_itemsets(engine, search, _limits(task, stored))

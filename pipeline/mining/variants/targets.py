@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
-from pipeline.sales.items import unknown
+from pipeline.sales.items import find_unknown_items
 from pipeline.statements import Hint, Sql, all_of, sql
 
 
@@ -52,7 +52,7 @@ def find_targets(
 
 def _look_up(engine: Engine, side: str, names: Sequence[str], items: WorkingTable) -> list[int]:
     """The ids of the named items, in every group. A name that the sales lack is refused."""
-    if lacking := unknown(engine, names, items):
+    if lacking := find_unknown_items(engine, names, items):
         item, hint = next(iter(lacking.items()))
         raise InputError(f"--{side}: there is no item {item!r}.{hint}")
     query = sql("SELECT item_id FROM $items WHERE item IN ($names) ORDER BY item_id", items=items, names=names)

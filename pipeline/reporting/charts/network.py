@@ -10,7 +10,7 @@ from pipeline.reporting.charts import placement
 from pipeline.reporting.charts.base import NEUTRAL, Chart, axis, label, lift_colours, new_figure, tooltip, wrap
 from pipeline.reporting.charts.rules import rule_tooltip
 from pipeline.reporting.data.items import Item
-from pipeline.reporting.data.rules import Rule, RuleSet
+from pipeline.reporting.data.rules import Rule, StoredRules
 from pipeline.text import counted
 
 SHOWN_RULES = 25
@@ -23,14 +23,14 @@ _LETTER, _LINE, _DOT = 7, 14, 22
 _COLOUR_BAR_HEIGHT = 64
 
 
-def strongest_rules(rule_set: RuleSet, most: int = SHOWN_RULES) -> tuple[list[Rule], str]:
+def strongest_rules(rule_set: StoredRules, most: int = SHOWN_RULES) -> tuple[list[Rule], str]:
     """Choose the first highlights or, if there are none, the rules of highest lift. Say in words which they are."""
     if rules := rule_set.highlights(most, max_rank=most):
         return rules, "the first highlights."
     return rule_set.highest_lift(most), "those of highest lift, one for each set of items, leaving out redundant rules."
 
 
-def network(rule_set: RuleSet, rules: list[Rule], selection: str) -> Chart:
+def network(rule_set: StoredRules, rules: list[Rule], selection: str) -> Chart:
     """Draw the rules that `strongest_rules` chose."""
     guide = (
         "Each dot is a rule: lines come in from the items on its “if” side, and an arrow goes out to its “then” "
@@ -42,7 +42,7 @@ def network(rule_set: RuleSet, rules: list[Rule], selection: str) -> Chart:
     return Chart("network", "How the strongest rules connect", guide, subset, wide, narrow)
 
 
-def _draw(rule_set: RuleSet, rules: list[Rule], width: int) -> go.Figure:
+def _draw(rule_set: StoredRules, rules: list[Rule], width: int) -> go.Figure:
     items = list(dict.fromkeys(item for rule in rules for item in rule.items))
     node = {item: len(rules) + at for at, item in enumerate(items)}
     inward = [(node[item], at) for at, rule in enumerate(rules) for item in rule.antecedent]
@@ -67,7 +67,7 @@ def _draw(rule_set: RuleSet, rules: list[Rule], width: int) -> go.Figure:
     )
 
 
-def _rule_dots(rule_set: RuleSet, rules: list[Rule], centres: Floats, height: float) -> go.Scatter:
+def _rule_dots(rule_set: StoredRules, rules: list[Rule], centres: Floats, height: float) -> go.Scatter:
     commonest = max((rule.support for rule in rules), default=1)
     marker = lift_colours([rule.lift for rule in rules])
     marker["colorbar"] |= {"orientation": "h", "lenmode": "pixels", "len": 240, "y": -4 / height, "yanchor": "top"}

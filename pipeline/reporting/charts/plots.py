@@ -12,7 +12,7 @@ from pipeline.reporting.charts.base import MUTED, Chart, escape
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.clustering import ClusterSet, read_clusters
 from pipeline.reporting.data.profiles import read_profiles
-from pipeline.reporting.data.rules import RuleSet, read_rules
+from pipeline.reporting.data.rules import StoredRules, read_rules
 from pipeline.reporting.limits import ReportLimits
 from pipeline.results.workspace import Workspace
 
@@ -74,7 +74,7 @@ class Plots:
         return "Charts: " + ", ".join(f"{each}()" for each in vars(Plots) if not each.startswith("_"))
 
     @contextmanager
-    def _rules(self) -> Iterator[RuleSet]:
+    def _rules(self) -> Iterator[StoredRules]:
         with self._workspace.reading(self._name) as stored:
             yield read_rules(StoredAnalysis(self._workspace.engine, stored))
 
@@ -94,7 +94,7 @@ def _check_count(parameter: str, value: int, highest: int | None = None) -> int:
     return value
 
 
-def _why_empty(rule_set: RuleSet) -> str:
+def _why_empty(rule_set: StoredRules) -> str:
     return "" if rule_set.rule_count else "No rule meets the thresholds."
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from pipeline.clustering.output import filled
+from pipeline.clustering.output import fill_missing
 from pipeline.matrix import Floats
 from pipeline.reporting.charts.base import PALETTE, Chart, axis, colour, label, new_figure, tooltip
 from pipeline.reporting.data.clustering import ClusterSet, PointSample
@@ -63,7 +63,7 @@ def points(clusters: ClusterSet, most: int) -> Chart:
 
 
 def _principal_components(clusters: ClusterSet, sample: PointSample) -> _Projection:
-    scaled = np.nan_to_num(filled(clusters.model.scale(sample.values))).T
+    scaled = np.nan_to_num(fill_missing(clusters.model.scale(sample.values))).T
     centred = scaled - scaled.mean(axis=0)
     # Unscaled values may be too large to square.
     unit = np.abs(centred).max() or 1

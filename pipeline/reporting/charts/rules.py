@@ -4,13 +4,13 @@ import plotly.graph_objects as go
 
 from pipeline.reporting.charts.base import ACCENT, MUTED, Chart, axis, label, lift_colours, new_figure, tooltip
 from pipeline.reporting.data.items import commonest
-from pipeline.reporting.data.rules import Rule, RuleSet
+from pipeline.reporting.data.rules import Rule, StoredRules
 from pipeline.reporting.wording import format_number, percent, shorten
 
 SHOWN_ITEMS = 15
 
 
-def items(rule_set: RuleSet, most: int = SHOWN_ITEMS) -> Chart:
+def items(rule_set: StoredRules, most: int = SHOWN_ITEMS) -> Chart:
     """Draw a bar for each of the commonest items."""
     analysis = rule_set.analysis
     rows = [(code, shorten(caption), baskets) for code, caption, baskets in analysis.rows(commonest(analysis, most))]
@@ -49,7 +49,7 @@ def items(rule_set: RuleSet, most: int = SHOWN_ITEMS) -> Chart:
     return Chart("items", "The commonest items", guide, subset, plot)
 
 
-def scatter(rule_set: RuleSet, most: int) -> Chart:
+def scatter(rule_set: StoredRules, most: int) -> Chart:
     """Draw a dot for each rule or, if there are too many, for those of highest lift and a sample of the rest."""
     by_lift = most // 10
     # The highest lift is drawn last, and so on top.
@@ -80,7 +80,7 @@ def scatter(rule_set: RuleSet, most: int) -> Chart:
     return Chart("scatter", "Support against confidence", guide, subset if is_sampled else "", plot)
 
 
-def rule_tooltip(rule_set: RuleSet, rule: Rule) -> str:
+def rule_tooltip(rule_set: StoredRules, rule: Rule) -> str:
     return tooltip(
         rule.text,
         rule_set.group_name(rule.group),

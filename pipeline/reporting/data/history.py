@@ -12,7 +12,7 @@ from pipeline.options.sales import thresholds
 from pipeline.reporting.wording import shorten
 from pipeline.results import versions
 from pipeline.results.catalog import Catalog
-from pipeline.results.database import HISTORY, key
+from pipeline.results.database import HISTORY, key_of
 from pipeline.statements import load, name
 from pipeline.text import listed
 
@@ -50,10 +50,15 @@ class PastRun:
             hidden.append("skip_rows")
         if self.parameters.get("layout") != "attributes":
             hidden.append("bands")
-        implied = thresholds(self.parameters) if self.command == "rules" else {}
+        settings = dict(self.parameters)
+        if self.command == "rules":
+            support, count, top, by = map(settings.get, ("min_support", "min_count", "top", "by"))
+            settings["min_support"], settings["min_count"] = thresholds(
+                support, count, has_top=bool(top), has_groups=bool(by)
+            )
         return [
             ("source" if option == "source" else flag(option), _format_setting(option, value))
-            for option, value in (self.parameters | implied).items()
+            for option, value in settings.items()
             if value not in (None, [], "") and value is not False and option not in hidden
         ]
 
@@ -66,7 +71,7 @@ def current_runs(engine: DuckDB, stored: Catalog) -> list[PastRun]:
     writers = {
         command
         for (schema, table), (_, _, command) in versions.of_tables(engine, runs, stored.touches).items()
-        if (schema, table) == key(stored.schema, table) and stored.has(table)
+        if (schema, table) == key_of(stored.schema, table) and stored.has(table)
     }
     rows = engine.rows(load("reporting/history/latest_runs", runs=runs, schema=stored.schema))
     return [PastRun(command, json.loads(options), *rest) for command, options, *rest in rows if command in writers]

@@ -73,7 +73,7 @@ class GroupTotals(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RuleSet:
+class StoredRules:
     """The totals of an analysis's rules, with methods that read chosen rules."""
 
     analysis: StoredAnalysis
@@ -147,13 +147,13 @@ class RuleSet:
         return self.analysis.rows(load(path, rules=self.analysis.stored["rules"], group=group_key(self.by), **values))
 
 
-def read_rules(analysis: StoredAnalysis) -> RuleSet:
+def read_rules(analysis: StoredAnalysis) -> StoredRules:
     """Read the totals of an analysis's rules, or say to run `rules` first."""
     tables = {table: analysis.stored.require(table, "rules") for table in TABLES}
     by = analysis.group_columns(RULES)
     sizes = _group_sizes(analysis, by)
     query = load("reporting/rules/rule_totals", sizes=sizes, items=tables["items"], rules=tables["_rules"])
-    return RuleSet(analysis, by, *analysis.engine.row(query))
+    return StoredRules(analysis, by, *analysis.engine.row(query))
 
 
 def _group_sizes(analysis: StoredAnalysis, by: Sequence[str]) -> Sql:

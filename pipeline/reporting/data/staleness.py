@@ -18,7 +18,7 @@ def warnings(analyses: list[StoredAnalysis]) -> Iterator[str]:
     for schema in sorted(
         entry.schema for (_, table), entry in stored.entries.items() if table == LOAD.description.name
     ):
-        sales = description.own(engine, replace(stored, schema=schema, replaced=set()))
+        sales = description.read_description(engine, replace(stored, schema=schema, replaced=set()))
         if not sales:
             continue
         query = load("reporting/history/older_runs", runs=runs, schema=schema, changed_by=sales.changed_by)

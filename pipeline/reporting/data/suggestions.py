@@ -28,9 +28,6 @@ class MethodScore(NamedTuple):
     p_value: float | None
 
 
-Trial = MethodScore
-
-
 def caption(item: str, label: str | None) -> str:
     return item if label in (None, item) else f"{label} ({item})"
 

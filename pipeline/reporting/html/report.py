@@ -17,7 +17,7 @@ from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.html import outline, templates
 from pipeline.reporting.limits import ReportLimits
 from pipeline.results.catalog import Catalog
-from pipeline.results.database import key
+from pipeline.results.database import key_of
 from pipeline.results.workspace import Workspace
 from pipeline.text import counted, listed, size
 from pipeline.version import __version__
@@ -62,7 +62,9 @@ def _choose_analyses(workspace: Workspace, stored: Catalog) -> list[Catalog]:
     """List the analyses to show, with `main` first, or say why there are none."""
     schemas = {at[0]: entry.schema for at, entry in stored.entries.items()}
     every = [
-        stored if at == key(stored.schema, "")[0] else dataclasses.replace(stored, schema=schemas[at], replaced=set())
+        stored
+        if at == key_of(stored.schema, "")[0]
+        else dataclasses.replace(stored, schema=schemas[at], replaced=set())
         for at in sorted(schemas, key=lambda at: (at != "main", at))
     ]
     available = list(filter(outline.has_results, every))

@@ -42,7 +42,7 @@ def load_sales(finished: Finished) -> Summary:
 
     nouns = {"item": "sales_items", "customer": "_sales_customers", "store": "_sales_stores"}
     counts = {noun: finished.count(table) for noun, table in nouns.items() if finished.stored.has(table)}
-    sales = description.own(finished.engine, finished.stored)
+    sales = description.read_description(finished.engine, finished.stored)
     assert sales
     counts = {"line": sales.lines, "basket": sales.baskets} | counts
     totals = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
@@ -160,11 +160,3 @@ def customers(finished: Finished) -> Summary:
 def output_file(output: str | os.PathLike[str] | None) -> Summary:
     """Name the file that `--output` wrote, if there is one."""
     return [f"Wrote {output}."] if output else []
-
-
-def compare(finished: Finished) -> Summary:
-    return changes(finished, getattr(finished.run.options, "against", None))
-
-
-def written(finished: Finished) -> Summary:
-    return output_file(getattr(finished.run.options, "output", None))

@@ -17,13 +17,13 @@ from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import Spool, Stream, to_arrow, to_numpy
 from pipeline.statements import Sql, sql
-from pipeline.threads import mapped
+from pipeline.threads import ordered_map
 
-Numbers = NDArray[np.integer[Any]]
+IntArray = NDArray[np.integer[Any]]
 _Transform = Callable[[pa.RecordBatch], pa.RecordBatch]
 
 # More threads would only wait for the one that reads, and each holds a block.
-MOST_THREADS = 8
+MAX_THREADS = 8
 # Looking for repeated keys holds 24 bytes for each piece, and may take a third of the memory.
 _BYTES_PER_PIECE = 3 * 24
 
@@ -73,7 +73,7 @@ def new_spool(engine: DuckDB) -> Spool:
 def _transform_blocks(engine: DuckDB, query: Sql, block_size: int, transform: _Transform) -> tuple[Spool, list[int]]:
     """Transform each block of a query's rows, on several threads. Give the results, and how many rows each has."""
     spool, sizes = new_spool(engine), []
-    for block in mapped(transform, engine.batches(query, block_size), min(engine.threads, MOST_THREADS)):
+    for block in ordered_map(transform, engine.batches(query, block_size), min(engine.threads, MAX_THREADS)):
         spool.add(block)
         sizes.append(len(block))
     return spool, sizes
@@ -95,7 +95,7 @@ def _gather(engine: DuckDB, view_name: str, lines: Sql, block_size: int, to_piec
     return WorkingTable(view, len(is_split))
 
 
-def _find_repeated_keys(engine: DuckDB, pieces: WorkingTable, count: int) -> Iterator[Numbers]:
+def _find_repeated_keys(engine: DuckDB, pieces: WorkingTable, count: int) -> Iterator[IntArray]:
     """Yield the positions of all the pieces that share their key with another, and by chance of a few more.
 
     Each piece becomes one integer, with its key's hash in the high bits and its position in the low. Sorting those
@@ -148,7 +148,7 @@ def _block_to_lists(list_names: Mapping[str, str], lines: pa.RecordBatch) -> pa.
     return runs
 
 
-def _run_length_encode(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Numbers]:
+def _run_length_encode(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, IntArray]:
     """Give one row for each run of equal rows, and the lengths of the runs."""
     import pyarrow.compute as pc
 
@@ -165,7 +165,7 @@ def _flatten_structs(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
         yield from _flatten_structs(each.flatten()) if pa.types.is_struct(each.type) else [each]
 
 
-def _sorted_sets(piece_of_run: Numbers, lengths: Numbers, items: Numbers) -> pa.ListArray:
+def _sorted_sets(piece_of_run: IntArray, lengths: IntArray, items: IntArray) -> pa.ListArray:
     """Give each piece the sorted list of its items, with no repeat and no 0. The items come in runs of `lengths`."""
     count, item_bits = int(piece_of_run.max()) + 1, int(items.max()).bit_length()
     # With its piece in the high bits, one sort puts every line in place. Narrow numbers sort twice as fast.
@@ -182,7 +182,7 @@ def _sorted_sets(piece_of_run: Numbers, lengths: Numbers, items: Numbers) -> pa.
     return pa.ListArray.from_arrays(to_arrow(offsets), to_arrow(ids))
 
 
-def _dictionary_encode(keys: pa.Array) -> Numbers:
+def _dictionary_encode(keys: pa.Array) -> IntArray:
     """Number the keys from 0, with the same number for equal keys. They may be structs."""
     if pa.types.is_struct(keys.type):
         codes, *other_fields = map(_dictionary_encode, keys.flatten())

@@ -39,7 +39,7 @@ def gather_baskets(
     if not (isinstance(engine, DuckDB) and _suits_arrays(engine, numbered, line_count, blocks)):
         if check_baskets:
             check_baskets()
-        return engine.spread(in_sql(engine, "baskets", numbered, line_count))
+        return engine.spread(gather_in_sql(engine, "baskets", numbered, line_count))
     from pipeline.sales.layout import arrays
 
     pieces = arrays.gather_sets(engine, _sort_if_scattered(engine, lines, numbered, blocks), blocks.lines_in_a_block)
@@ -50,7 +50,7 @@ def gather_baskets(
     split_piece_count, split_line_count = engine.row(sql(query, pieces=pieces))
     # The 0 keeps a basket that has no item.
     query = "SELECT basket_key, unnest(item_ids || [0]) AS item_id FROM $pieces WHERE is_split"
-    merged = in_sql(engine, "merged_baskets", sql(query, pieces=pieces), split_line_count or 0)
+    merged = gather_in_sql(engine, "merged_baskets", sql(query, pieces=pieces), split_line_count or 0)
     whole = sql("$pieces WHERE NOT is_split", pieces=pieces)
     return _all_baskets(engine, whole, pieces.rows - split_piece_count, merged)
 
@@ -66,7 +66,7 @@ def gather_pieces(
         template = "list_transform(lines, lambda line: line.$column) AS $list"
         lists = [sql(template, column=name(column), list=name(plural)) for column, plural in list_names.items()]
         gather = partial(load, "sales/layout/pieces", list_columns=list(map(name, list_names)), lists=lists)
-        pieces = in_sql(engine, "added_pieces", encoded, lines.rows * len(list_names), gather)
+        pieces = gather_in_sql(engine, "added_pieces", encoded, lines.rows * len(list_names), gather)
         return pieces, pieces
     from pipeline.sales.layout import arrays
 
@@ -92,7 +92,7 @@ def baskets_from_pieces(
         return _with_item_ids(lines, codes, with_day=False)
 
     if not _suits_arrays(engine, lines_of(pieces), line_count, blocks):
-        return engine.spread(in_sql(engine, "baskets", lines_of(pieces), line_count))
+        return engine.spread(gather_in_sql(engine, "baskets", lines_of(pieces), line_count))
     from pipeline.sales.layout import arrays
 
     tables = {"pieces": pieces, "split": split}
@@ -101,11 +101,11 @@ def baskets_from_pieces(
     whole = arrays.recode(engine, unsplit, codes, math.ceil(blocks.lines_in_a_block * piece_count / line_count))
     split_lines = lines_of(sql("$pieces SEMI JOIN $split USING (basket_key)", **tables))
     split_piece_count = piece_count - (whole.rows if whole else 0)
-    merged = in_sql(engine, "merged_baskets", split_lines, line_count * split_piece_count // piece_count)
+    merged = gather_in_sql(engine, "merged_baskets", split_lines, line_count * split_piece_count // piece_count)
     return _all_baskets(engine, whole, whole.rows, merged) if whole else merged
 
 
-def in_sql(
+def gather_in_sql(
     engine: Engine, table: str, lines: Sql, line_count: int, gather: Callable[..., Sql] = _BASKETS_QUERY
 ) -> WorkingTable:
     """Create a table from the query that `gather` makes of the lines, in as many batches as the memory asks for."""

@@ -63,7 +63,9 @@ def nameable_columns(sales: LoadDescription) -> dict[str, StoredColumn]:
     columns |= {alias: _locate(extra) for alias, extra in _name_extras(sales, columns).items()}
     originals = {}
     if len(key := sales.roles["basket"]) > 1:
-        originals = {each: StoredColumn("piece", keys.part(BASKET_KEY.value, at)) for at, each in enumerate(key)}
+        originals = {
+            each: StoredColumn("piece", keys.struct_field(BASKET_KEY.value, at)) for at, each in enumerate(key)
+        }
     altered = ("date", "amount") if sales.has_new_signs else ("date",)
     for role, source_columns in sales.roles.items():
         if len(source_columns) == 1 and role not in altered:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.results.catalog import Catalog
-from pipeline.results.database import key
+from pipeline.results.database import key_of
 from pipeline.sales.schema import DIMENSIONS, LOAD, STORE
 from pipeline.statements import sql
 from pipeline.text import fold, listed
@@ -81,7 +81,7 @@ class StoredSales:
     catalog: Catalog
 
 
-def own(engine: DuckDB, catalog: Catalog) -> LoadDescription | None:
+def read_description(engine: DuckDB, catalog: Catalog) -> LoadDescription | None:
     """Read the description of the sales that were loaded under the catalog's own name, if any were."""
     query = sql("FROM $table", table=catalog[LOAD.description.name])
     if not (catalog.has(LOAD.description.name) and (rows := engine.rows(query, is_shown=False))):
@@ -90,16 +90,16 @@ def own(engine: DuckDB, catalog: Catalog) -> LoadDescription | None:
     return replace(sales, extras=[ExtraColumn(*each) for each in sales.extras])
 
 
-def find(engine: DuckDB, catalog: Catalog) -> StoredSales:
+def find_sales(engine: DuckDB, catalog: Catalog) -> StoredSales:
     """Find the sales that were loaded under the analysis's name, or else under `main`, or else the only ones."""
     schemas = {at[0]: entry.schema for at, entry in catalog.entries.items() if at[1] == LOAD.description.name}
-    preferred = [schemas[each] for each in (key(catalog.schema, "")[0], "main") if each in schemas]
+    preferred = [schemas[each] for each in (key_of(catalog.schema, "")[0], "main") if each in schemas]
     candidates = preferred[:1] or sorted(schemas.values())
     if len(candidates) > 1:
         raise InputError(f"Sales are loaded under several names: {listed(candidates)}. Give one of those as --name.")
     if candidates:
         catalog = replace(catalog, schema=candidates[0], replaced=set())
-    if not (sales := own(engine, catalog)):
+    if not (sales := read_description(engine, catalog)):
         raise InputError(
             "Name a source: a file, a folder or a glob, or a --table or --query in the --db database. "
             "Or run `basketry load` first, with the same --db."

@@ -29,7 +29,7 @@ class DimensionLookup(NamedTuple):
     """A lookup table that describes items, customers or stores, and the columns that it adds to them."""
 
     grain: Grain
-    table: lookups.Loaded
+    table: lookups.LookupTable
     columns: Sequence[str]
 
 
@@ -92,7 +92,7 @@ def build_dimensions(
         picks |= _item_columns(rows, plan) if grain == "item" else {"value": name("(value)")}
         for at, column in enumerate(column for each in its_lookups for column in each.columns):
             extras.append(ExtraColumn(column, grain, f"extra_{at}", rows.type_of(column) == "VARCHAR"))
-            picks[f"extra_{at}"] = rows.typed_as(column)
+            picks[f"extra_{at}"] = rows.original(column)
         query = sql("SELECT $picks FROM ($rows)", picks=[aliased(picks[each], each) for each in picks], rows=rows.query)
         tables[grain] = engine.create(f"{grain}_dimension", query)
     return tables, extras
@@ -104,7 +104,7 @@ def _key_columns(roles: Roles) -> Mapping[Grain, str | None]:
 
 
 def _classify_lookups(
-    tables: Sequence[lookups.Loaded], source_columns: Sequence[str], roles: Roles
+    tables: Sequence[lookups.LookupTable], source_columns: Sequence[str], roles: Roles
 ) -> tuple[list[DimensionLookup], list[str]]:
     """Give the lookup tables that describe a dimension, and the columns that all the others add to the lines.
 
@@ -150,14 +150,14 @@ def _join_lookups(
         columns.append(aliased(name("value"), key_column))
     query = sql("SELECT $columns FROM $table", columns=columns, table=dictionary)
     rows, tables = Rows(query, engine.columns(query)), [each.table for each in its_lookups]
-    return lookups.joined(engine, rows, [], tables, Needs(wants_the_rest=True), Usage(), grain)
+    return lookups.join(engine, rows, [], tables, Needs(wants_the_rest=True), Usage(), grain)
 
 
 def _item_columns(items: Rows, plan: DimensionPlan) -> dict[str, Sql]:
     """Give SQL for an item, its label and its category. The last two come from the lines, or from a lookup table."""
     roles, label, category = plan.roles, name("(tidy_label)"), name("(tidy_category)")
     if roles.label and not plan.line_roles.label:
-        label = join_label([(items.typed_as(each), items.type_of(each)) for each in roles.label])
+        label = join_label([(items.original(each), items.type_of(each)) for each in roles.label])
     if roles.category and not plan.line_roles.category:
-        category = values.as_key(items.typed_as(roles.category), items.type_of(roles.category))
+        category = values.as_key(items.original(roles.category), items.type_of(roles.category))
     return {"item": name("(value)"), "label": label, "category": category}

@@ -48,7 +48,7 @@ def find_styles(
 def as_number(column: str, styles: Sequence[str], decimal: str | None) -> Sql | None:
     """Give SQL that reads a column of these styles as numbers, or None if it may hold anything else."""
     without_examples = {style: "" for style in styles if style != _ADORNED}
-    return numbers.beyond_doubt(numbers.Spelling(column, without_examples, _ADORNED in styles), decimal)
+    return numbers.convert_if_unambiguous(numbers.Spelling(column, without_examples, _ADORNED in styles), decimal)
 
 
 def _styles_of(engine: DuckDB, cells: Sql) -> list[str]:

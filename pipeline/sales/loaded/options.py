@@ -86,7 +86,7 @@ def _mentioned_columns(
         if not mentioned or sales.role_is(option, mentioned):
             continue
         if option in ("where", "amount") and user_sql.is_expression(str(value)):
-            mentioned = sorted({*mentioned, *user_sql.study([str(value)]).mentioned})
+            mentioned = sorted({*mentioned, *user_sql.column_usage([str(value)]).mentioned})
         yield from ((option, each) for each in mentioned)
 
 

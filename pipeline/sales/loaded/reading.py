@@ -21,7 +21,7 @@ from pipeline.sales.loaded.description import LoadDescription, StoredSales
 from pipeline.sales.roles import Roles
 from pipeline.sales.schema import LOAD, STORE
 from pipeline.sales.stored.manifest import Manifest
-from pipeline.sources.columns import FILE, KEY, SIGN, SPELLING, Needs, Part, Rows, Usage
+from pipeline.sources.columns import FILE, KEY, SIGN, SPELLING, LoadedRows, Needs, Rows, Usage
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, cast, name, sql
@@ -40,7 +40,7 @@ def open_loaded_lines(workspace: Workspace, source: Source, roles: Roles) -> Ite
     """Read the loaded sales as lines. The roles may name columns as the source did, or as `sales_lines` does."""
     engine = workspace.engine
     with workspace.reading(source.schema) as catalog:
-        stored = description.find(engine, catalog)
+        stored = description.find_sales(engine, catalog)
         sales, nameable = stored.description, columns.nameable_columns(stored.description)
         roles = _with_stored_names(roles, sales)
         # Lines that are to be stored again need their items as text, since a code could come to mean another.
@@ -100,7 +100,7 @@ def _select_rows(
     delivery: Delivery | None,
     needs: Needs,
     usage: Usage,
-) -> Part:
+) -> LoadedRows:
     """Give the reader the columns that it asks for. With its first four arguments, this is a `Source.rows`."""
     available = {**nameable, **_HIDDEN_COLUMNS}
     chosen = {each: available[each] for each in needs.among(available, usage.mentioned)}
@@ -112,7 +112,7 @@ def _select_rows(
     query = columns.select_lines(chosen, lambda table: stored.catalog[table], condition)
     types = {column: kind for column, kind in engine.columns(query).items() if column != FILE}
     is_text = any(column.is_text for alias, column in chosen.items() if fold(alias) in usage.mentioned)
-    return Part(Rows(query, types), list(nameable), is_text, name(FILE) if delivery else None)
+    return LoadedRows(Rows(query, types), list(nameable), is_text, name(FILE) if delivery else None)
 
 
 def _deliver_partitions(engine: DuckDB, stored: StoredSales, delivery: Delivery) -> list[int]:

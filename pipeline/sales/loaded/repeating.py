@@ -19,7 +19,7 @@ from pipeline.sales.loaded.description import LoadDescription
 from pipeline.secrets import redacted
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.formats.loading import FILENAME
-from pipeline.sources.source import located, lookups_of
+from pipeline.sources.source import lookups_of, parse_source
 from pipeline.text import listed
 
 OptionsT = TypeVar("OptionsT", bound=LoadingOptions)
@@ -42,7 +42,7 @@ def save_options(options: LoadingOptions) -> SavedOptions:
     """Put the given options in a form that works from any folder. A frame, or anything with a password, is left out."""
     names = [each.name for each in dataclasses.fields(options) if each.name not in _PER_RUN]
     given = {each: getattr(options, each) for each in names if is_given(options, each)}
-    source, tables, folder = located(options.source), lookups_of(options), None
+    source, tables, folder = parse_source(options.source), lookups_of(options), None
     uses_filename = any(FILENAME in str(given[each]).lower() for each in given.keys() - {"source", "lookup"})
     if source.postgres:
         given["source"] = _without_password(source.postgres)
@@ -113,7 +113,7 @@ def _with_absolute_paths(text: str) -> str:
         return text
     from pipeline.sources.conditions import references  # It loads sqlglot.
 
-    return references.placed(text, store.absolute)
+    return references.replace_paths(text, store.absolute)
 
 
 def _without_password(url: str) -> str:

@@ -21,7 +21,7 @@ from pipeline.sales.model import Request
 from pipeline.sales.roles import Roles
 from pipeline.sales.schema import DIMENSIONS, LOAD, SALES_ITEMS, SALES_LINES, STORE
 from pipeline.sales.stored.manifest import Manifest, count_lines
-from pipeline.sales.stored.update import StoreUpdate, updated
+from pipeline.sales.stored.update import StoreUpdate, update_store
 from pipeline.sources import lookups, returns
 from pipeline.statements import Hint, load, sql
 from pipeline.text import counted
@@ -33,11 +33,11 @@ def store_sales(request: Request, options: LoadingOptions, blocks: Blocks) -> Ou
     roles = replace(request.roles, is_for_load=True, keep=names(options.keep))
     plan = plan_dimensions(workspace, request.source, roles, finds_category=options.category is None)
     with (
-        updated(workspace, STORE, plan.line_source, plan.line_roles, blocks) as update,
+        update_store(workspace, STORE, plan.line_source, plan.line_roles, blocks) as update,
         workspace.progress.step("items") as step,
     ):
         dimensions, looked_up = build_dimensions(engine, update, plan)
-        previous = description.own(engine, update.catalog)
+        previous = description.read_description(engine, update.catalog)
         sales = _describe(workspace, options, update, plan, dimensions, looked_up, previous)
         if not sales.baskets and roles.returns != "keep":
             raise returns.only_returns(request.source)

@@ -16,7 +16,7 @@ from pipeline.sales.keys import Keys
 from pipeline.sales.layout import lists
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.manifest import count_lines
-from pipeline.sales.stored.schema import Numbers, Store
+from pipeline.sales.stored.schema import LineStore, NumberingTables
 from pipeline.sales.stored.update import StoreUpdate
 from pipeline.statements import Sql, load, name, sql
 
@@ -40,11 +40,11 @@ class StoredBaskets:
     update: StoreUpdate
     # None if the last run's counts cannot be corrected, or are quicker to recompute.
     changes: BasketChanges | None
-    # The rows to store in the tables of `Numbers`, for the next run.
+    # The rows to store in the tables of `NumberingTables`, for the next run.
     to_keep: Mapping[Table, Sql]
 
     @property
-    def last_slice(self) -> int:
+    def last_partition_id(self) -> int:
         """The highest partition id so far. Lines that are stored later get a higher one."""
         return self.update.manifest.last_id
 
@@ -64,8 +64,13 @@ class StoredBaskets:
         return _basket_lines(engine, self.update.pieces.table, codes, replace(self.baskets.roles, customer=None))
 
 
-def of_update(
-    engine: DuckDB, update: StoreUpdate, numbers: Numbers, roles: Roles, hierarchy: WorkingTable | None, blocks: Blocks
+def build_stored_baskets(
+    engine: DuckDB,
+    update: StoreUpdate,
+    numbers: NumberingTables,
+    roles: Roles,
+    hierarchy: WorkingTable | None,
+    blocks: Blocks,
 ) -> StoredBaskets:
     """Number the items of an updated line store, and describe its baskets and their changes."""
     pieces, keys = update.pieces, Keys(update.manifest.keys, update.manifest.by)
@@ -99,7 +104,7 @@ def of_update(
     return StoredBaskets(baskets, update, changes, _numbers_to_keep(numbers, numbering, pieces.spellings, grouping))
 
 
-def as_view(schema: str, store: Store, numbers: Numbers) -> Sql:
+def baskets_view(schema: str, store: LineStore, numbers: NumberingTables) -> Sql:
     """Give (basket_key, item_ids) for a stored view, from the tables as a client of the database names them."""
     tables = {"pieces": store.pieces, "split": store.split, "codes": numbers.codes}
     query = load("sales/stored/stored_baskets", **{each: name(schema, table.name) for each, table in tables.items()})
@@ -125,13 +130,13 @@ def _describe_grouping(engine: DuckDB, roles: Roles, hierarchy: WorkingTable | N
     return str((sorted(roles.exclude), engine.row(sql(query, groups=hierarchy)) if hierarchy else None))
 
 
-def _has_grouping(engine: DuckDB, catalog: Catalog, numbers: Numbers, grouping: str) -> bool:
+def _has_grouping(engine: DuckDB, catalog: Catalog, numbers: NumberingTables, grouping: str) -> bool:
     """Say whether the last run's numbering is still there, and was made with this grouping."""
     query = sql("SELECT grouped_by FROM $names LIMIT 1", names=catalog[numbers.names.name])
     return all(catalog.has(each.name) for each in numbers) and engine.rows(query) == [(grouping,)]
 
 
-def _numbers_to_keep(numbers: Numbers, numbering: Numbering, spellings: Sql, grouping: str) -> dict[Table, Sql]:
+def _numbers_to_keep(numbers: NumberingTables, numbering: Numbering, spellings: Sql, grouping: str) -> dict[Table, Sql]:
     codes = """SELECT spelling, coalesce(item_ids, []) AS item_ids
         FROM $spellings
         LEFT JOIN (SELECT spelling, list(item_id) AS item_ids FROM $codes GROUP BY spelling) AS codes USING (spelling)

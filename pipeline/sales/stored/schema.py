@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pipeline.results.schema import Table
 
 
-class Store(NamedTuple):
+class LineStore(NamedTuple):
     """The tables of a line store. Each is named after its field, and keeps that name so as to replace 0.3.0's."""
 
     # One row, with the `Manifest` as JSON.
@@ -28,7 +28,7 @@ class Store(NamedTuple):
         return {"customer": self.customers, "store": self.stores}
 
 
-class Numbers(NamedTuple):
+class NumberingTables(NamedTuple):
     """The tables that record how the last run numbered the items. Each run numbers them afresh, from the commonest."""
 
     # One row per spelling: (spelling, item_ids).
@@ -37,7 +37,7 @@ class Numbers(NamedTuple):
     names: Table
 
 
-def storage(owner: str, table_names: tuple[str, ...]) -> list[Table]:
+def hidden_tables(owner: str, table_names: tuple[str, ...]) -> list[Table]:
     """Declare hidden tables of these names. `owner` is `sales` for `load`, or else the command that keeps them."""
     keeper = "load" if owner == "sales" else f"{owner} --incremental"
     comment = f"Kept by {keeper} for later runs. Its columns may change."

@@ -18,7 +18,7 @@ from pipeline.sales.stored.invalidation import current_settings
 from pipeline.sales.stored.manifest import Manifest, PartitionPlan, count_lines
 from pipeline.sales.stored.pieces import Delta, OldStore, Pieces, apply_delta, encode_new_pieces, update_dictionary
 from pipeline.sales.stored.reading import DeltaReader
-from pipeline.sales.stored.schema import Store
+from pipeline.sales.stored.schema import LineStore
 from pipeline.sources import returns
 from pipeline.sources.source import Source
 from pipeline.statements import sql
@@ -45,7 +45,9 @@ class StoreUpdate:
 
 
 @contextmanager
-def updated(workspace: Workspace, store: Store, source: Source, roles: Roles, blocks: Blocks) -> Iterator[StoreUpdate]:
+def update_store(
+    workspace: Workspace, store: LineStore, source: Source, roles: Roles, blocks: Blocks
+) -> Iterator[StoreUpdate]:
     """Update a line store from its source. It can be read until the block ends, and the changes are then staged."""
     engine, subject = workspace.engine, "load" if roles.is_for_load else "--incremental"
     with workspace.reading(source.schema) as catalog:
@@ -78,7 +80,7 @@ class _UnusableStoreError(Exception):
 
 
 def _open_store(
-    engine: DuckDB, catalog: Catalog, store: Store, settings: dict[str, Any]
+    engine: DuckDB, catalog: Catalog, store: LineStore, settings: dict[str, Any]
 ) -> tuple[Manifest, OldStore | None]:
     """Open what the last run stored, if anything. It must be whole, and have been read with the same settings."""
     if not catalog.has(store.memo.name):
@@ -139,7 +141,7 @@ def _outcome(engine: DuckDB, delta: Delta, pieces: Pieces, source: Source, *, is
     )
 
 
-def _stage(workspace: Workspace, schema: str, store: Store, delta: Delta, update: StoreUpdate) -> None:
+def _stage(workspace: Workspace, schema: str, store: LineStore, delta: Delta, update: StoreUpdate) -> None:
     """Stage the line store's tables. The pieces are patched in place, and the small tables are replaced."""
     new_pieces, piece_count = encode_new_pieces(delta, update.dictionaries), delta.new.table.rows if delta.new else 0
     if delta.old:

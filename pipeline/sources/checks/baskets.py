@@ -32,7 +32,7 @@ _SHARE_REPEATING, _SHARE_OF_ONE_PRICE = 0.9, 0.8
 
 
 @dataclass(frozen=True)
-class Baskets:
+class BasketLines:
     """The purchases to check, and what the user calls their columns."""
 
     # A query for (basket_key, day, customer, store, amount, item). A line with a null key is left out.
@@ -67,7 +67,7 @@ class BasketCounts(NamedTuple):
     with_equal_amounts: int
 
 
-def count(engine: Engine, baskets: Baskets) -> BasketCounts:
+def count(engine: Engine, baskets: BasketLines) -> BasketCounts:
     """Count the baskets of each kind. Columns that the sales lack are not asked about, which saves the engine work."""
     kinds = [
         (baskets.date, "first_day < last_day"),
@@ -91,7 +91,7 @@ def _is_named_like(words: re.Pattern[str], keys: Sequence[str]) -> bool:
     return any(words.search(fold(each)) and not _DAY.fullmatch(fold(each)) for each in keys)
 
 
-def check_key(engine: Engine, baskets: Baskets, counts: BasketCounts, *, is_partial: bool) -> None:
+def check_key(engine: Engine, baskets: BasketLines, counts: BasketCounts, *, is_partial: bool) -> None:
     """Refuse a key that stands for several sales, as where a till starts its numbers again.
 
     Part of a source cannot settle a doubt, so any doubt refuses it, and the whole source is then read.
@@ -123,7 +123,7 @@ def check_key(engine: Engine, baskets: Baskets, counts: BasketCounts, *, is_part
         )
 
 
-def _check_days(engine: Engine, baskets: Baskets, counts: BasketCounts) -> tuple[str, int] | None:
+def _check_days(engine: Engine, baskets: BasketLines, counts: BasketCounts) -> tuple[str, int] | None:
     """Refuse keys that span days because a counter restarted. Of any others, give an example and their number.
 
     A counter's keys come back in sequence, so that each has the days of the one before it, or just later ones. A tab
@@ -145,7 +145,7 @@ def _check_days(engine: Engine, baskets: Baskets, counts: BasketCounts) -> tuple
     return (finding, spanning) if over_two_days else None
 
 
-def _reused_key(baskets: Baskets, finding: str, *, is_by_day: bool) -> InputError:
+def _reused_key(baskets: BasketLines, finding: str, *, is_by_day: bool) -> InputError:
     """Build the error for a reused key. It suggests a longer one, with the source's columns of dates and places."""
     others = [each for each in baskets.columns if fold(each) not in map(fold, baskets.keys)]
     day = baskets.date or next((each for each in others if _DAY.fullmatch(fold(each))), None)
@@ -168,7 +168,7 @@ def _with_count(finding: str, baskets: int, counts: BasketCounts) -> str:
     return f"{finding}, and it is so for {baskets:,} of the {counted(counts.baskets, 'basket')}"
 
 
-def check_amounts(engine: Engine, baskets: Baskets, counts: BasketCounts) -> None:
+def check_amounts(engine: Engine, baskets: BasketLines, counts: BasketCounts) -> None:
     """Refuse an amount that is the same within each basket, and differs between them. It is the basket's total."""
     if counts.with_equal_amounts < max(2, _SHARE_REPEATING * counts.with_two_amounts):
         return

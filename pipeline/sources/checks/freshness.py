@@ -12,7 +12,7 @@ from pipeline.sources.files import listing
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.lakehouse.reading import data_stamp
 from pipeline.sources.source import Source
-from pipeline.threads import mapped
+from pipeline.threads import ordered_map
 
 _REMEDY = "Nothing was stored. Check the delivery or, to run on the same sales, leave out --require-new."
 # No time zone puts a sale further ahead of a run's date in UTC.
@@ -31,11 +31,11 @@ def contents(source: Source, before: Contents) -> Contents:
         return {"table": (stamp, stamp)}
 
     def entry(file: DataFile) -> tuple[str, Sequence[str]]:
-        path, stamp = store.absolute(str(file)), listing.lasting(file, listing.stamp(file))
+        path, stamp = store.absolute(str(file)), listing.stored_stamp(file, listing.stamp(file))
         old_stamp, old_digest = before.get(path, ("", ""))
         return path, (stamp, old_digest if stamp == old_stamp else _digest(file))
 
-    return dict(mapped(entry, _files(source), store.REQUESTS))
+    return dict(ordered_map(entry, _files(source), store.REQUESTS))
 
 
 def check_contents(now: Contents, before: Contents, last: LastRun) -> None:
@@ -68,7 +68,7 @@ def check_days(last_day: date | None, last: LastRun) -> None:
 
 
 def _files(source: Source) -> list[DataFile]:
-    return [file for pattern in source.paths for file in listing.watched(pattern)]
+    return [file for pattern in source.paths for file in listing.candidate_files(pattern)]
 
 
 def _times(file: DataFile) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import Needs, Rows, Table
+from pipeline.sources.columns import Needs, Rows, SourceTable
 from pipeline.sources.conditions import user_sql
 from pipeline.statements import Sql, name, sql
 from pipeline.text import fold
@@ -17,7 +17,7 @@ _ROUNDED = r"\s*-?\d([.,]\d+)?[eE]\+0?(1[1-9]|[2-9]\d)\s*"
 _SAMPLE_LINES = 5_000
 
 
-def check_digits(engine: Engine, table: Table, identifiers: Sequence[str]) -> None:
+def check_digits(engine: Engine, table: SourceTable, identifiers: Sequence[str]) -> None:
     """Refuse long numbers that a float or a spreadsheet has rounded, since different ones would be merged."""
     for each in identifiers:
         if (kind := table.type_of(each)) in _EXACT_BELOW:
@@ -59,7 +59,7 @@ def _is_filled_once(engine: Engine, rows: Rows, key: Sequence[str], column: str,
         query = """SELECT count(*), count(*) FILTER (filled = 1), count(*) FILTER (filled > 1)
             FROM (SELECT count(nullif(trim(CAST($x AS VARCHAR)), '')) AS filled FROM ($lines) AS source
                   GROUP BY $key HAVING count(*) > 1) AS baskets"""
-        return engine.row(sql(query, x=rows.typed_as(column), lines=lines, key=list(map(rows.typed_as, key))))
+        return engine.row(sql(query, x=rows.original(column), lines=lines, key=list(map(rows.original, key))))
 
     # One basket with the value on two lines settles it, and the first lines nearly always have one.
     if count_baskets(sql("SELECT * FROM ($rows) AS source LIMIT $most", rows=rows.query, most=_SAMPLE_LINES))[-1]:

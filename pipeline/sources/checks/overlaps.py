@@ -57,7 +57,7 @@ class _FileCheck:
 
     def run(self) -> None:
         """Most sources are cleared at once, since their files have keys from ranges that do not overlap."""
-        key = [self.rows.typed_as(each) for each in self.key]
+        key = [self.rows.original(each) for each in self.key]
         statistics = self._statistics(key)
         for at, column in enumerate(key):
             ranges = [each[1 + 2 * at : 3 + 2 * at] for each in statistics.values()]
@@ -205,7 +205,7 @@ class _FileCheck:
 
 def _key_value(rows: Rows, column: str) -> Sql:
     """Give a key's column as tidy text, unless it holds whole numbers, which are quicker as they are."""
-    value, kind = rows.typed_as(column), rows.type_of(column)
+    value, kind = rows.original(column), rows.type_of(column)
     return value if is_integer(kind) else as_key(value, kind)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import FILE, Needs, Rows, Table
+from pipeline.sources.columns import FILE, Needs, Rows, SourceTable
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.origins import Origin
 from pipeline.sources.source import Source
@@ -46,7 +46,7 @@ def find_rows(engine: Engine, origin: Origin, source: Source, needs: Needs) -> l
         columns, pattern, could_match = columns + rows.columns[:1], f"{TOTAL}|(?-i:{MARGIN}|{_SUBTOTAL})", sql("true")
     user_text, totals = f"{source.query} {source.where}", []
     for column in dict.fromkeys(each for each in columns if rows.type_of(each) == "VARCHAR"):
-        values = {"cell": rows.typed_as(column), "rows": rows.query, "file": name(FILE) if origin.files else sql("0")}
+        values = {"cell": rows.original(column), "rows": rows.query, "file": name(FILE) if origin.files else sql("0")}
         query = load("sources/checks/totals", pattern=pattern, could_match=could_match, **values)
         for cell, file, times in engine.rows(query):
             is_spelt_out = render(cell.strip()) in user_text and fold(column) in user_sql.words(user_text)
@@ -61,7 +61,7 @@ def find_rows(engine: Engine, origin: Origin, source: Source, needs: Needs) -> l
     return totals
 
 
-def check_filtered_out(engine: Engine, table: Table, totals: Sequence[TotalRow]) -> None:
+def check_filtered_out(engine: Engine, table: SourceTable, totals: Sequence[TotalRow]) -> None:
     """Refuse a row of totals that is still in the table after `--where`."""
     query = "SELECT 1 FROM $table WHERE trim(CAST($x AS VARCHAR)) = $cell LIMIT 1"
     for each in totals:
@@ -69,7 +69,7 @@ def check_filtered_out(engine: Engine, table: Table, totals: Sequence[TotalRow])
             raise refusal(each)
 
 
-def check_last_row(engine: Engine, table: Table, columns: Sequence[Sql]) -> None:
+def check_last_row(engine: Engine, table: SourceTable, columns: Sequence[Sql]) -> None:
     """Refuse a last row that is the sum of the others in every column, though no cell calls it a total."""
     numbers = [sql("coalesce(TRY_CAST($x AS DOUBLE), 0)", x=each) for each in columns[:_MAX_SUMMED_COLUMNS]]
     sums = [sql("(last($x), sum($x), count(*) FILTER ($x <> 0))", x=each) for each in numbers]
@@ -89,7 +89,7 @@ def check_last_row(engine: Engine, table: Table, columns: Sequence[Sql]) -> None
 
 def without(totals: Sequence[TotalRow], rows: Rows) -> Sql:
     """Build a condition that leaves out these rows of totals."""
-    return all_of(sql("$x IS DISTINCT FROM $cell", x=rows.typed_as(each.column), cell=each.cell) for each in totals)
+    return all_of(sql("$x IS DISTINCT FROM $cell", x=rows.original(each.column), cell=each.cell) for each in totals)
 
 
 def refusal(total: TotalRow) -> InputError:

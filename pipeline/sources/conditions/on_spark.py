@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.engines.duck import WORK, working
-from pipeline.engines.failures import blaming
+from pipeline.engines.failures import blame_input
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
-from pipeline.sources.columns import Needs, Rows, Table, Usage
+from pipeline.sources.columns import Needs, Rows, SourceTable, Usage
 from pipeline.sources.conditions import portable, user_sql
 from pipeline.sources.origins import Origin
 from pipeline.sources.source import Source
@@ -39,7 +39,7 @@ class _DistinctValues:
                 "Spark. Give the columns types, and keep the SQL to comparisons and arithmetic, or pass a DataFrame."
             )
         copy = spark.local.create(f"local_{table}", spark.fetched(sql("SELECT * FROM $table", table=self.on_cluster)))
-        self.local = Table(copy, spark.local.columns(sql("FROM $copy", copy=working(copy))), is_in_order=False)
+        self.local = SourceTable(copy, spark.local.columns(sql("FROM $copy", copy=working(copy))), is_in_order=False)
 
     def join(self, rows: Sql, alias: str, value: Sql, local_rows: Sql, tests: Sequence[Sql] = ()) -> Sql:
         """Evaluate an expression on the local values, and add it to the cluster's rows. It is null if a test fails."""
@@ -61,11 +61,11 @@ class Evaluator:
 
     def filtered(self, rows: Rows, condition: str) -> Sql:
         """Build a query for the rows that pass the condition."""
-        use, where = user_sql.study([condition]), "SELECT * FROM ($rows) AS source WHERE $test"
+        use, where = user_sql.column_usage([condition]), "SELECT * FROM ($rows) AS source WHERE $test"
         to_convert = inference.candidates(rows.types, use, is_text=self.origin.is_text)
         # With a bare column, Spark would skip a file by its statistics, which leave NaN out.
         columns = {
-            fold(each): portable.Column(sql("($x + 0)" if kind == "DOUBLE" else "$x", x=name(each)), kind)
+            fold(each): portable.RemoteColumn(sql("($x + 0)" if kind == "DOUBLE" else "$x", x=name(each)), kind)
             for each, kind in rows.types.items()
             if each not in to_convert
         }
@@ -76,7 +76,7 @@ class Evaluator:
             values = _DistinctValues(self.spark, f"where_values_{at}", prefiltered, mentioned, "--where")
             converted, passes = self._converted(values, rows, use), f"(passes {at})"
             tests = [user_sql.expression("--where", text) for text in texts]
-            with blaming("--where", f"The source's columns are: {listed(self.origin.every)}."):
+            with blame_input("--where", f"The source's columns are: {listed(self.origin.every)}."):
                 query = sql(where, rows=values.join(query, passes, sql("true"), converted, tests), test=name(passes))
         return query
 
@@ -87,8 +87,8 @@ class Evaluator:
         _check_row_by_row(option, [text])
         ((mentioned, _),) = _group_by_columns([text], list(rows.types))
         values = _DistinctValues(self.spark, "number_values", rows.query, mentioned, option)
-        converted = self._converted(values, rows, user_sql.study([], [text]))
-        with blaming(option, f"The source's columns are: {listed(self.origin.every)}."):
+        converted = self._converted(values, rows, user_sql.column_usage([], [text]))
+        with blame_input(option, f"The source's columns are: {listed(self.origin.every)}."):
             return values.join(rows.query, alias, user_sql.expression(option, text), converted)
 
     def _converted(self, values: _DistinctValues, rows: Rows, use: Usage) -> Sql:
@@ -99,7 +99,7 @@ class Evaluator:
             return inference.typed_rows(self.spark.local, table, columns, self.source, Needs(), use).query
 
 
-def with_day(spark: Spark, table: Table, column: str, alias: str, date_format: str | None) -> Sql:
+def with_day(spark: Spark, table: SourceTable, column: str, alias: str, date_format: str | None) -> Sql:
     """Build a query for the table's rows, with the calendar day of a column added under the alias."""
     rows = table.rows.query
     if table.types[column].startswith(("DATE", "TIMESTAMP")):

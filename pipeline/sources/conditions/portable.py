@@ -29,7 +29,7 @@ _TEXT = re.compile(r"[ -\[\]-~]*")
 
 
 @dataclass(frozen=True)
-class Column:
+class RemoteColumn:
     """A column on the server or the cluster."""
 
     value: Sql
@@ -43,7 +43,7 @@ class _NotPortableError(Exception):
     """A condition could mean something else on the other engine."""
 
 
-def split(local: DuckDB, where: str | None, columns: Mapping[str, Column]) -> tuple[list[Sql], list[str]]:
+def split(local: DuckDB, where: str | None, columns: Mapping[str, RemoteColumn]) -> tuple[list[Sql], list[str]]:
     """Split a condition into tests for the other engine, and texts left for DuckDB. `columns` are by folded name."""
     writer, portable, rest = _PortableWriter(local, columns), [], []
     for text in user_sql.conjuncts(where) if where else ():
@@ -59,7 +59,7 @@ class _PortableWriter:
     """Writes a parsed condition as SQL that every engine reads alike, or raises `_NotPortableError`."""
 
     local: DuckDB
-    columns: Mapping[str, Column]
+    columns: Mapping[str, RemoteColumn]
 
     def test(self, node: exp.Expr, *, is_top: bool = False) -> Sql:
         match node:
@@ -98,7 +98,7 @@ class _PortableWriter:
         exact = column.exactly or column.value
         return sql(f"({test})", x=column.value, exact=exact, operator=Sql(operator), constants=constants)
 
-    def _column(self, node: exp.Expr) -> Column:
+    def _column(self, node: exp.Expr) -> RemoteColumn:
         if not isinstance(node, exp.Column) or node.table.lower() not in ("", "source") or node.db:
             raise _NotPortableError
         if not (column := self.columns.get(fold(node.name))):

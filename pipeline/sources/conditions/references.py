@@ -43,7 +43,7 @@ def named_in(text: str) -> References:
     return References(tables, files, is_partial)
 
 
-def placed(text: str, place: Callable[[str], str]) -> str:
+def replace_paths(text: str, place: Callable[[str], str]) -> str:
     """Replace each file's name in the SQL with what `place` gives for it, and leave the rest of the text as it is."""
     if not (script := _parse(text)):
         return text

@@ -91,7 +91,7 @@ def varies(text: str, *, by_row: bool = False) -> bool:
     return bool(re.search(_RANDOM if by_row else f"{_RANDOM}|{_CLOCK}", spaced))
 
 
-def study(texts: Sequence[str], numbers: Sequence[str] = ()) -> Usage:
+def column_usage(texts: Sequence[str], numbers: Sequence[str] = ()) -> Usage:
     """Find what the SQL does with each column. Each of `numbers` is an expression that must give a number."""
     if not texts and not numbers:
         return Usage()

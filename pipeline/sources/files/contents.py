@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pipeline.errors import InputError
 from pipeline.results.database import is_database
-from pipeline.sources.files.file import DataFile, packing_of
+from pipeline.sources.files.file import DataFile, compression_of
 from pipeline.sources.source import Dialect
 from pipeline.text import fold
 
@@ -46,12 +46,12 @@ _DELIMITED = re.compile(r"[\t|\x01]|[,;](?! |$)")
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}\S* +\S*[^\W\d_]")
 
 
-def identified(file: DataFile) -> DataFile:
-    """Give the file with its packing and its format, which is one of `FORMATS`, duckdb, unsupported or empty."""
+def identify(file: DataFile) -> DataFile:
+    """Give the file with its compression and its format, which is one of `FORMATS`, duckdb, unsupported or empty."""
     if file.remote and file.remote.size and not file.member and file.path.suffix == ".parquet":
         return replace(file, format="parquet")  # To make sure would take a request for each.
-    if packing := packing_of(start := file.first_bytes(_SAMPLE_BYTES)):
-        file = replace(file, packing=packing)
+    if compression := compression_of(start := file.first_bytes(_SAMPLE_BYTES)):
+        file = replace(file, compression=compression)
         start = file.first_bytes(_SAMPLE_BYTES)
     kind = next((kind for kind, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None)
     by_name = "json" if file.suffix == ".json" else FORMATS.get(file.suffix, "text")
@@ -74,7 +74,7 @@ def unsupported_error(file: DataFile) -> InputError:
 
 def members(archive: DataFile) -> list[DataFile]:
     """List the files in a zip archive."""
-    if archive.member or archive.packing:
+    if archive.member or archive.compression:
         raise InputError(f"{archive} is a zip archive within another. Unpack it.")
     entries = sorted(_entries(archive), key=lambda entry: entry.filename)
     if any(entry.flag_bits & 1 for entry in entries):
@@ -98,7 +98,7 @@ def is_note(file: DataFile, columns: Sequence[str], dialect: Dialect) -> bool:
 
 
 def _is_workbook(file: DataFile) -> bool:
-    return not (file.member or file.packing) and any(entry.filename in _WORKBOOK_PARTS for entry in _entries(file))
+    return not (file.member or file.compression) and any(entry.filename in _WORKBOOK_PARTS for entry in _entries(file))
 
 
 def _entries(archive: DataFile) -> list[zipfile.ZipInfo]:

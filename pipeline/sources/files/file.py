@@ -17,7 +17,7 @@ from typing import IO, Any
 from pipeline import store
 from pipeline.errors import InputError
 
-# A packing is known by its magic number, since a browser may unpack a file and leave its name.
+# A compression is known by its magic number, since a browser may unpack a file and leave its name.
 _MAGIC_NUMBERS = {
     "gzip": rb"\x1f\x8b",
     "bzip2": rb"BZh\d(1AY&SY|\x17rE8P)",
@@ -33,9 +33,9 @@ class DataFile:
     path: Path
     # Its name within the archive at `path`, if that is what `path` is.
     member: str | None = None
-    # Its format and its compression, once `contents.identified` has looked into it.
+    # Its format and its compression, once `contents.identify` has looked into it.
     format: str = ""
-    packing: str | None = None
+    compression: str | None = None
     # The values of the folders called column=value that it is in.
     partitions: dict[str, str | None] = field(default_factory=dict, compare=False)
     # For an object at S3, `path` is its bucket and key. It has a copy once it has been fetched.
@@ -79,11 +79,11 @@ class DataFile:
                 file: IO[bytes] = stack.enter_context(self.as_stored())
                 if self.member:
                     file = stack.enter_context(stack.enter_context(zipfile.ZipFile(file)).open(self.member))
-                yield stack.enter_context(_decompress(file, self.packing)) if self.packing else file
+                yield stack.enter_context(_decompress(file, self.compression)) if self.compression else file
             except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
-                if getattr(error, "errno", None) or not (self.packing or self.member):
+                if getattr(error, "errno", None) or not (self.compression or self.member):
                     raise
-                kind = self.packing or "zip"
+                kind = self.compression or "zip"
                 raise InputError(f"{self} is not a whole {kind} file ({error}). Copy or export it again.") from None
 
     def first_bytes(self, size: int) -> bytes:
@@ -92,21 +92,21 @@ class DataFile:
 
     def unpacked(self, copy: Path) -> Path:
         """Give a path that has its decompressed bytes: its own, or else `copy`, which they are written to."""
-        if not (self.packing or self.member):
+        if not (self.compression or self.member):
             return self.local
         with self.open() as file, copy.open("wb") as target:
             shutil.copyfileobj(file, target, 1 << 20)
         return copy
 
 
-def packing_of(start: bytes) -> str | None:
+def compression_of(start: bytes) -> str | None:
     """Name the compression of a file that starts with these bytes."""
-    return next((packing for packing, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None)
+    return next((compression for compression, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None)
 
 
-def _decompress(file: IO[bytes], packing: str) -> Any:
-    if module := {"gzip": gzip, "bzip2": bz2, "xz": lzma}.get(packing):
+def _decompress(file: IO[bytes], compression: str) -> Any:
+    if module := {"gzip": gzip, "bzip2": bz2, "xz": lzma}.get(compression):
         return module.open(file)
     import pyarrow
 
-    return io.BufferedReader(pyarrow.CompressedInputStream(file, packing))
+    return io.BufferedReader(pyarrow.CompressedInputStream(file, compression))

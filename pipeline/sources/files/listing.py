@@ -15,7 +15,7 @@ from pipeline.sources.files.file import DataFile
 from pipeline.sources.files.paths import FileKind, ListedFile
 from pipeline.sources.source import Dialect
 from pipeline.text import listed
-from pipeline.threads import mapped
+from pipeline.threads import ordered_map
 
 # How many names a notice gives. Files that could have held rows are all named.
 _MOST_NAMES = {FileKind.BOOKKEEPING: 5, FileKind.OTHER: 50}
@@ -37,8 +37,8 @@ class Listing:
 
 def find(patterns: Sequence[str], columns: Sequence[str], dialect: Dialect) -> Listing:
     """List the data files. The columns that the command asks for tell a .txt of sales from a .txt of notes."""
-    entries = paths.reach(patterns)
-    stamps = {whole(each.file): stamp(each.file) for each in entries}
+    entries = paths.expand(patterns)
+    stamps = {container_path(each.file): stamp(each.file) for each in entries}
     marks.refuse_local([each.file for each in entries if not each.file.remote])
     files, left_out = [], defaultdict(list)
     for each in _mark_notes(list(_identify(_mark_links(_trust_named(entries)))), columns, dialect):
@@ -52,15 +52,15 @@ def find(patterns: Sequence[str], columns: Sequence[str], dialect: Dialect) -> L
             f"There is no data file in {listed(patterns, 3)}{', only ' + listed(rest, 5) if rest else ''}. "
             f"Data files end in {', '.join(contents.FORMATS)} or .txt; give any other by its own name."
         )
-    return Listing(files, left_out, {each: stamps[each] for each in map(whole, files)}, patterns)
+    return Listing(files, left_out, {each: stamps[each] for each in map(container_path, files)}, patterns)
 
 
-def watched(pattern: str) -> list[DataFile]:
+def candidate_files(pattern: str) -> list[DataFile]:
     """List the files that could be data, or a table's record of it, without looking into any."""
-    return [each.file for each in _trust_named(paths.reach([pattern], may_be_a_table=True)) if each.may_be_data]
+    return [each.file for each in _trust_named(paths.expand([pattern], may_be_a_table=True)) if each.may_be_data]
 
 
-def whole(file: DataFile) -> str:
+def container_path(file: DataFile) -> str:
     """The path or address of the file, or of the archive that it is in."""
     return file.remote.address if file.remote else str(file.path)
 
@@ -79,7 +79,7 @@ def stamp(file: DataFile) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def lasting(file: DataFile, current: Stamp) -> str:
+def stored_stamp(file: DataFile, current: Stamp) -> str:
     """The stamp as text, for a later run to compare. That of an object which has only just come never matches."""
     is_new = file.remote and abs(time.time_ns() - file.remote.modified) < _SETTLING_NANOSECONDS
     return f"{current} {uuid.uuid4()}" if is_new else str(current)
@@ -99,7 +99,8 @@ def refusing_changes(listing: Listing) -> Iterator[None]:
 
 def _check_stamps(listing: Listing) -> None:
     remote = {
-        whole(each.file): stamp(each.file) for each in paths.reach(list(filter(store.is_remote, listing.patterns)))
+        container_path(each.file): stamp(each.file)
+        for each in paths.expand(list(filter(store.is_remote, listing.patterns)))
     }
     for path, before in listing.stamps.items():
         if (remote.get(path) if store.is_remote(path) else stamp(DataFile(Path(path)))) != before:
@@ -133,10 +134,10 @@ def _identify(entries: list[ListedFile]) -> Iterator[ListedFile]:
     """Find the format of each file that may be data. An archive gives its members, as a folder would."""
 
     def identify(each: ListedFile) -> DataFile:
-        return contents.identified(each.file) if each.may_be_data else each.file
+        return contents.identify(each.file) if each.may_be_data else each.file
 
     threads = store.REQUESTS if any(each.file.remote for each in entries) else 1
-    for each, file in zip(entries, mapped(identify, entries, threads), strict=True):
+    for each, file in zip(entries, ordered_map(identify, entries, threads), strict=True):
         if each.kind is FileKind.UNSUPPORTED or file.format == "unsupported":
             raise contents.unsupported_error(file)
         if file.format == "zip":

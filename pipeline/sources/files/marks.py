@@ -37,7 +37,7 @@ def refuse_remote(root: str, objects: Sequence[store.S3Object], matches: Sequenc
     for above in PurePosixPath(root).parents[:-1]:
         for name in fixed_names:
             with suppress(InputError):  # An access key may be good for one folder alone.
-                keys |= {PurePosixPath(each.path) for each in store.inside(f"s3://{above}/{name}")}
+                keys |= {PurePosixPath(each.path) for each in store.list_folder(f"s3://{above}/{name}")}
     for path in sorted(keys | {above for each in keys for above in each.parents}):
         for marker in TABLE_FORMATS:
             if path.match(marker) and (table := path.parents[marker.count("/")]) in folders:

@@ -10,7 +10,7 @@ from pathlib import Path
 from pipeline import store
 from pipeline.errors import InputError
 from pipeline.sources.files.file import DataFile
-from pipeline.threads import mapped
+from pipeline.threads import ordered_map
 
 # A Parquet file of up to this size comes whole.
 _SMALL_FILE = 2**20
@@ -70,7 +70,7 @@ def _column_ranges(file: DataFile, positions: Collection[int]) -> Iterator[range
 
 def _is_sparse(file: DataFile) -> bool:
     is_large = file.remote is not None and file.remote.size > _SMALL_FILE
-    return is_large and file.format == "parquet" and not (file.packing or file.member)
+    return is_large and file.format == "parquet" and not (file.compression or file.member)
 
 
 def _footer_start(file: DataFile) -> int:
@@ -85,7 +85,7 @@ def _footer_start(file: DataFile) -> int:
 def _download(ranges: Iterable[tuple[DataFile, range]]) -> None:
     """Copy these ranges of bytes to the same places in the files' copies."""
     requests = [(file, span[at : at + _MOST_BYTES]) for file, span in ranges for at in range(0, len(span), _MOST_BYTES)]
-    list(mapped(lambda request: _download_range(*request), requests, store.REQUESTS))
+    list(ordered_map(lambda request: _download_range(*request), requests, store.REQUESTS))
 
 
 def _download_range(file: DataFile, span: range) -> None:

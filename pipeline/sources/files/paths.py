@@ -65,7 +65,7 @@ class ListedFile:
         return self.kind in (FileKind.DATA, FileKind.AMBIGUOUS, FileKind.UNSUPPORTED)
 
 
-def reach(patterns: Sequence[str], *, may_be_a_table: bool = False) -> list[ListedFile]:
+def expand(patterns: Sequence[str], *, may_be_a_table: bool = False) -> list[ListedFile]:
     """List every file that the patterns reach, in order and once. A folder that is left out stands for its files."""
     entries: dict[str, ListedFile] = {}
     roots = [_split(pattern)[0] for pattern in patterns if not store.is_remote(pattern)]
@@ -92,7 +92,7 @@ def kind_of(file: DataFile, *, is_asked_for: bool = False) -> FileKind:
     return FileKind.AMBIGUOUS if is_asked_for or _AMBIGUOUS_SUFFIX.fullmatch(file.suffix) else FileKind.OTHER
 
 
-def takes_in(pattern: str, place: str | Path) -> bool:
+def would_read(pattern: str, place: str | Path) -> bool:
     """Whether the pattern would find data in a file at that place, which need not exist yet."""
     if store.is_remote(pattern) != store.is_remote(place):
         return False

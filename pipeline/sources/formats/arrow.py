@@ -1,7 +1,7 @@
 """Loads Arrow IPC files and streams."""
 
 from pipeline.engines.duck import DuckDB, working
-from pipeline.engines.failures import blaming
+from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
 from pipeline.sources.files.file import DataFile
 from pipeline.statements import Sql, sql
@@ -22,7 +22,7 @@ def load_rows(engine: DuckDB, table: str, file: DataFile) -> Sql:
                 ipc = pyarrow.ipc.open_file(content)
                 in_order = map(ipc.get_batch, range(ipc.num_record_batches))
                 batches = pyarrow.RecordBatchReader.from_batches(ipc.schema, in_order)
-            with blaming(f"Cannot read {file}"), engine.borrowing(batches) as rows:
+            with blame_input(f"Cannot read {file}"), engine.borrowing(batches) as rows:
                 engine.create(table, rows)
     except pyarrow.ArrowException as error:
         raise InputError(f"{file} is not a readable Arrow IPC file ({error}). Export it again.") from None

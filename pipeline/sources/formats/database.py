@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from pipeline.engines.duck import DuckDB, working
-from pipeline.engines.failures import blaming
+from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
 from pipeline.results import database
-from pipeline.sources.columns import RAW, Needs, Part, Rows, Usage, renamed
+from pipeline.sources.columns import RAW, LoadedRows, Needs, Rows, Usage, with_tidy_names
 from pipeline.statements import name, sql
 from pipeline.text import listed, suggestion
 
@@ -14,11 +14,13 @@ from pipeline.text import listed, suggestion
 def find(entries: database.Entries, table: str | None, schemas: Sequence[str], place: object) -> database.Entry:
     """Find the table that `--table` names. A bare name is looked for in these schemas."""
     schema, _, bare = (table or "").replace('"', "").partition(".")
-    for key in [*(database.key(each, table or "") for each in schemas), database.key(schema, bare)]:
+    for key in [*(database.key_of(each, table or "") for each in schemas), database.key_of(schema, bare)]:
         if key in entries:
             return entries[key]
     names = sorted(f"{each.schema}.{each.table}".removeprefix("main.") for each in entries.values())
-    raise no_table_error(place or "The result", table, [each for each in names if not each.startswith(database.BOOKS)])
+    raise no_table_error(
+        place or "The result", table, [each for each in names if not each.startswith(database.METADATA_SCHEMA)]
+    )
 
 
 def no_table_error(place: object, table: str | None, tables: Sequence[str]) -> InputError:
@@ -26,13 +28,15 @@ def no_table_error(place: object, table: str | None, tables: Sequence[str]) -> I
     return InputError(f"{place} {problem} Its tables are: {listed(tables) or 'none'}.")
 
 
-def rows_of(engine: DuckDB, catalog: str, entry: database.Entry, needs: Needs, use: Usage) -> Part:
+def rows_of(engine: DuckDB, catalog: str, entry: database.Entry, needs: Needs, use: Usage) -> LoadedRows:
     """Read a table where it is. A view is copied, since it could give other rows each time."""
-    with blaming("--table"):
-        rows = renamed(engine, sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table)), entry.table)
+    with blame_input("--table"):
+        rows = with_tidy_names(
+            engine, sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table)), entry.table
+        )
         every = list(rows.types)
         kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
-        return Part(copy_columns(engine, rows, kept) if entry.view_sql else rows, every)
+        return LoadedRows(copy_columns(engine, rows, kept) if entry.view_sql else rows, every)
 
 
 def copy_columns(engine: DuckDB, rows: Rows, columns: Sequence[str], limit: int | None = None) -> Rows:

@@ -5,9 +5,9 @@ from typing import Any
 import duckdb
 
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.failures import blaming
+from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
-from pipeline.sources.columns import PANDAS_INDEX, Needs, Part, Usage, name_columns, positional, renamed
+from pipeline.sources.columns import PANDAS_INDEX, LoadedRows, Needs, Usage, name_columns, positional, with_tidy_names
 from pipeline.sources.formats.database import copy_columns
 from pipeline.text import fold
 from pipeline.values import EXACT_WHOLE
@@ -16,7 +16,7 @@ from pipeline.values import EXACT_WHOLE
 _SCAN_METHODS = ("__arrow_c_stream__", "collect_schema", "scanner", "to_reader")
 
 
-def load_rows(engine: DuckDB, frame: Any, needs: Needs, use: Usage) -> Part:
+def load_rows(engine: DuckDB, frame: Any, needs: Needs, use: Usage) -> LoadedRows:
     """Copy the needed columns into a working table, since a stream can be read only once."""
     every = None
     if needs.wants_first and _is_collection(frame):
@@ -26,11 +26,11 @@ def load_rows(engine: DuckDB, frame: Any, needs: Needs, use: Usage) -> Part:
         every = name_columns(list(map(str, frame.columns)), "The frame")
         kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
         frame = _without_pandas_types(frame.set_axis(every, axis=1)[kept])
-    with blaming("Cannot read the frame"), engine.borrowing(frame if every else scannable(frame)) as query:
-        rows = renamed(engine, query, "The frame")
+    with blame_input("Cannot read the frame"), engine.borrowing(frame if every else scannable(frame)) as query:
+        rows = with_tidy_names(engine, query, "The frame")
         every = every or list(rows.types)
         kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
-        return Part(copy_columns(engine, rows, kept, needs.first_rows), every)
+        return LoadedRows(copy_columns(engine, rows, kept, needs.first_rows), every)
 
 
 def scannable(frame: Any) -> Any:

@@ -94,7 +94,7 @@ def detect_delimiter(lines: Sequence[str], file: DataFile) -> str:
         return UNIT_SEPARATOR
     stripped, text = [re.sub(NOT_SEPARATING, "", line) for line in lines], "".join(lines)
     counts = {each: (_n_split(lines, each), _n_split(stripped, each)) for each in header.DELIMITERS if each in text}
-    if delimiter := choose(counts, file, "--delimiter"):
+    if delimiter := choose_separator(counts, file, "--delimiter"):
         return delimiter
     words = [set(row) - {""} for row in header.split(list(dict.fromkeys(lines)), " ")]
     are_codes = all(re.search(r"\d", word) for row in words[1:] or words for word in row)
@@ -109,7 +109,7 @@ def detect_delimiter(lines: Sequence[str], file: DataFile) -> str:
     return ","
 
 
-def choose(counts: Mapping[str, tuple[int, int]], place: object, option: str) -> str | None:
+def choose_separator(counts: Mapping[str, tuple[int, int]], place: object, option: str) -> str | None:
     """Choose the separator that splits the most rows, or ask for the option if another is as likely.
 
     Each has two counts: the rows that it splits, and those of them where it can hardly be part of a name.
@@ -154,7 +154,7 @@ def sniff(
     return skipped, _with_labels_and_padding(cells, baskets, file, may_ask=not is_start_given)
 
 
-def of_columns(names: Sequence[str], sample: Cells) -> ItemCells:
+def sniff_columns(names: Sequence[str], sample: Cells) -> ItemCells:
     """Find the cells that are items in a table whose columns have names already."""
     rows = [[cell.strip() for cell in row] for row in sample]
     span, cells = _numbered_span(names), ItemCells()

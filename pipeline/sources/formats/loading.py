@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import StatementError
-from pipeline.sources.columns import Needs, Part, Usage, check_present, renamed
+from pipeline.sources.columns import LoadedRows, Needs, Usage, check_present, with_tidy_names
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.files import listing
 from pipeline.sources.files.file import DataFile
@@ -27,7 +27,7 @@ _FileColumns = Mapping[int, Sequence[str]]
 _PathColumns = Mapping[str, Sequence[str | None]]
 
 
-def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs: Needs, use: Usage) -> list[Part]:
+def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs: Needs, use: Usage) -> list[LoadedRows]:
     """Load the files as parts, each of which is one query. The text files, if there are any, are the first part."""
 
     def files_in(*formats: str) -> dict[int, DataFile]:
@@ -44,9 +44,9 @@ def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs:
         else:
             query = arrow.load_rows(local, f"file_{number}", file)
         if query:
-            rows = renamed(local, query, file)
+            rows = with_tidy_names(local, query, file)
             columns[number] = list(rows.types)
-            copied.append(Part(rows, columns[number], file=sql("$number", number=number)))
+            copied.append(LoadedRows(rows, columns[number], file=sql("$number", number=number)))
     columns |= {number: schema.columns for number, schema in schemas.items()}
     if columns and (empty := [str(file) for number, file in enumerate(files) if number not in columns]):
         local.progress.notice(listing.left_out_notice(FileKind.EMPTY, empty))
@@ -106,7 +106,7 @@ def _prune(local: DuckDB, path_columns: _PathColumns, columns: _FileColumns, sou
     return set(failing[1:] if len(failing) == len(columns) else failing)
 
 
-def _with_path_columns(part: Part, path_columns: _PathColumns, files: Sequence[DataFile]) -> Part:
+def _with_path_columns(part: LoadedRows, path_columns: _PathColumns, files: Sequence[DataFile]) -> LoadedRows:
     assert part.file
     values = {column: _path_value(texts, part.file) for column, texts in path_columns.items()}
     partitions = (tidy(column) for file in files for column in file.partitions)

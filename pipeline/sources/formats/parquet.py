@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.engines.failures import blaming
-from pipeline.sources.columns import FILE, Needs, Part, Rows, Usage, name_columns
+from pipeline.engines.failures import blame_input
+from pipeline.sources.columns import FILE, LoadedRows, Needs, Rows, Usage, name_columns
 from pipeline.sources.files import objects
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.readers import Reader
@@ -15,7 +15,7 @@ from pipeline.statements import Sql, aliased, load, name, sql
 
 
 @dataclass(frozen=True)
-class Schema:
+class ParquetSchema:
     """A Parquet file's columns."""
 
     file: DataFile
@@ -30,25 +30,25 @@ class Schema:
     instants: list[str]
 
 
-def inspect(reader: Reader, files: Mapping[int, DataFile]) -> dict[int, Schema]:
+def inspect(reader: Reader, files: Mapping[int, DataFile]) -> dict[int, ParquetSchema]:
     """Read the schema of each file, by its number."""
     local = reader.engine.local
     paths = {at: _openable_path(reader, file, local.scratch / f"file{at}.parquet") for at, file in files.items()}
     query = load("sources/formats/parquet_schemas", files=[glob.escape(str(path)) for path in paths.values()])
-    with blaming("Cannot read the Parquet source"):
+    with blame_input("Cannot read the Parquet source"):
         footers = {file: rest for file, *rest in local.rows(query)} if files else {}
     schemas, names = {}, dict[str, tuple[list[str], list[str]]]()
     for at, path in paths.items():
         signature, instants = footers[str(path)]
         if signature not in names:
-            with blaming(f"Cannot read {files[at]}"):
+            with blame_input(f"Cannot read {files[at]}"):
                 originals = list(local.columns(sql("FROM $scan", scan=scan_of([path]))))
             names[signature] = originals, name_columns(originals, files[at])
-        schemas[at] = Schema(files[at], path, *names[signature], signature, instants)
+        schemas[at] = ParquetSchema(files[at], path, *names[signature], signature, instants)
     return schemas
 
 
-def scan_parts(reader: Reader, schemas: Mapping[int, Schema], needs: Needs, use: Usage) -> Iterator[Part]:
+def scan_parts(reader: Reader, schemas: Mapping[int, ParquetSchema], needs: Needs, use: Usage) -> Iterator[LoadedRows]:
     """Give a part for each run of files that have the same columns, so that a missing one is not read as nulls."""
     for _, run in itertools.groupby(schemas, key=lambda number: schemas[number].signature):
         numbers = list(run)
@@ -63,7 +63,7 @@ def scan_parts(reader: Reader, schemas: Mapping[int, Schema], needs: Needs, use:
             file = sql("CAST(file_index AS INTEGER) + $first", first=numbers[0])
         query = sql("SELECT $picks FROM $scan", picks=[*map(aliased, values, kept), aliased(file, FILE)], scan=scan)
         types = dict(zip(kept, reader.engine.columns(query).values(), strict=False))
-        yield Part(Rows(query, types), first.columns, file=name(FILE))
+        yield LoadedRows(Rows(query, types), first.columns, file=name(FILE))
 
 
 def scan_of(paths: Sequence[Path]) -> Sql:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.postgres import run, transaction
-from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_present, name_columns
+from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, Usage, check_present, name_columns
 from pipeline.sources.conditions import portable, user_sql
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.formats.database import no_table_error
@@ -44,7 +44,7 @@ _TABLES = """
     ORDER BY 1"""
 
 
-def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple[Part, str | None]:
+def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple[LoadedRows, str | None]:
     """Copy the rows into a working table. Also give what is left of `--where`, for DuckDB to finish."""
     assert source.postgres
     with transaction(source.postgres, engine.timezone, "give the rows") as cursor:
@@ -76,7 +76,9 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple
             engine.create(RAW, batches)
     picks = [aliased(_decode(engine, sql("c$at", at=at), transfers[each]), each) for at, each in enumerate(kept)]
     typed = sql("SELECT $picks FROM $raw", picks=[*picks, file] if file else picks, raw=working(RAW))
-    part = Part(Rows(typed, dict(zip(kept, engine.columns(typed).values(), strict=False))), list(originals), file=file)
+    part = LoadedRows(
+        Rows(typed, dict(zip(kept, engine.columns(typed).values(), strict=False))), list(originals), file=file
+    )
     return part, " AND ".join(f"({text}\n)" for text in rest) or None
 
 
@@ -111,7 +113,9 @@ class _Transfer(NamedTuple):
     is_in_sql: bool
 
 
-def _testable(columns: Mapping[str, portable.Column], source: Source, use: Usage) -> dict[str, portable.Column]:
+def _testable(
+    columns: Mapping[str, portable.RemoteColumn], source: Source, use: Usage
+) -> dict[str, portable.RemoteColumn]:
     """Give the columns that the server can test, since a condition sees their values as the server has them.
 
     Text that is used as a number or a date gets its type here. A condition that selects from `source` needs all rows.
@@ -122,14 +126,14 @@ def _testable(columns: Mapping[str, portable.Column], source: Source, use: Usage
     return {fold(each): column for each, column in columns.items() if each not in retyped}
 
 
-def _server_column(value: Sql, kind: str) -> portable.Column:
+def _server_column(value: Sql, kind: str) -> portable.RemoteColumn:
     if kind in _DECIMAL:
-        return portable.Column(sql("$x::numeric", x=value), "DECIMAL")
+        return portable.RemoteColumn(sql("$x::numeric", x=value), "DECIMAL")
     if kind.endswith("[]"):
-        return portable.Column(sql("$x::text[]", x=value), "VARCHAR[]")
+        return portable.RemoteColumn(sql("$x::text[]", x=value), "VARCHAR[]")
     if kind in _NATIVE or kind in _TEMPORAL:
-        return portable.Column(value, (_NATIVE | _TEMPORAL)[kind])
-    return portable.Column(sql("$x::text", x=value), "VARCHAR", sql('$x::text COLLATE "C"', x=value))
+        return portable.RemoteColumn(value, (_NATIVE | _TEMPORAL)[kind])
+    return portable.RemoteColumn(sql("$x::text", x=value), "VARCHAR", sql('$x::text COLLATE "C"', x=value))
 
 
 def _encode(value: Sql, transfer: _Transfer) -> Sql:

@@ -8,10 +8,10 @@ from typing import Any
 from urllib.parse import unquote, urlparse
 
 from pipeline.engines.duck import working
-from pipeline.engines.failures import blaming
-from pipeline.engines.spark import Spark, explained
+from pipeline.engines.failures import blame_input
+from pipeline.engines.spark import Spark, spark_errors
 from pipeline.errors import InputError, StatementError
-from pipeline.sources.columns import RAW, Needs, Part, Rows, Usage, name_columns
+from pipeline.sources.columns import RAW, LoadedRows, Needs, Rows, Usage, name_columns
 from pipeline.sources.files import marks
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.source import Dialect, Source
@@ -31,14 +31,14 @@ _DECODED = "coalesce(try_validate_utf8(CAST({0} AS STRING)), hex({0}))"
 _UNSIGNED = {"uint8": "short", "uint16": "int", "uint32": "long", "uint64": "decimal(20, 0)", "null": "int"}
 
 
-def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> Part:
+def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> LoadedRows:
     """Copy the needed columns of a source that is not on this machine, since it could change between two reads."""
     if source.addresses and source.dialect != Dialect(delimiter=source.dialect.delimiter):
         raise InputError("--encoding, --skip-rows and --sheet need files that this machine can read, not an address.")
     suffixes = {DataFile(Path(each)).suffix for each in source.addresses}
     is_text = bool(suffixes) and suffixes <= {".csv", ".tsv"}
-    with blaming("Cannot read the source"):
-        with explained():
+    with blame_input("Cannot read the source"):
+        with spark_errors():
             frame = _read_frame(spark, source, is_text=is_text)
             every = name_columns(frame.columns, "The source")
             kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
@@ -50,12 +50,12 @@ def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> Part:
     query = sql("SELECT * FROM $raw", raw=working(RAW))
     if is_text:
         _check_decoded(spark, kept)
-    return Part(Rows(query, dict(zip(kept, spark.columns(query).values(), strict=True))), every, is_text)
+    return LoadedRows(Rows(query, dict(zip(kept, spark.columns(query).values(), strict=True))), every, is_text)
 
 
 def scan_text(spark: Spark, files: Sequence[Path], cells: Sequence[Sql], delimiter: str) -> Sql:
     """Make a view of CSV files, with these columns of text and `file_index`."""
-    with explained():
+    with spark_errors():
         reader = spark.session.read.schema(", ".join(f"{cell} string" for cell in cells))
         frame = reader.options(sep=delimiter, **_STRICT_CSV).csv(list(map(_escape_glob, files)))
         return _view_with_file_index(spark, frame, files)
@@ -78,7 +78,7 @@ def scan_parquet(spark: Spark, files: Sequence[Path], positions: Sequence[int]) 
         schema.add(fields[at].name, types.DataType.fromDDL(kind))
         quoted = f"`{fields[at].name.replace('`', '``')}`"
         picks.append(f"{expression.format(quoted)} AS c{at}")
-    with explained():
+    with spark_errors():
         frame = spark.session.read.schema(schema).parquet(*map(_escape_glob, files))
         return _view_with_file_index(spark, frame.selectExpr(*picks), files)
 
@@ -139,7 +139,7 @@ def refuse_table_format(spark: Spark, address: str) -> None:
     """Refuse the files of a table format at an address that only the cluster can look into."""
     folder = address.partition("*")[0].rpartition("/")[0] if "*" in address else address.rstrip("/")
     for marker in marks.TABLE_FORMATS:
-        with suppress(StatementError), explained():  # Spark fails on a path that matches nothing.
+        with suppress(StatementError), spark_errors():  # Spark fails on a path that matches nothing.
             spark.session.read.format("binaryFile").load(f"{folder}/{marker}").inputFiles()
             raise marks.table_error(folder, marker, is_on_spark=True)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError, StatementError
-from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_unique
+from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, Usage, check_unique
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import decoding, delimited, header
 from pipeline.sources.formats.delimited import ITEMS, Structure
@@ -63,7 +63,7 @@ def inspect(local: DuckDB, files: Mapping[int, DataFile], source: Source, needs:
     return inspected
 
 
-def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: Needs, use: Usage) -> Part:
+def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: Needs, use: Usage) -> LoadedRows:
     """Copy the needed columns into a working table, as text."""
     columns: dict[str, str] = {}
     for structure in dict.fromkeys(file.structure for file in files):
@@ -74,18 +74,20 @@ def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: 
         _refuse_merged_amounts(file, needs, use)
     kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
     loader = _TextLoader(reader, source.dialect, kept, needs.first_rows, has_file_column=len(files) > 1)
-    for _, run in itertools.groupby(files, key=lambda each: (each.structure, loader.can_open(each), each.file.packing)):
+    for _, run in itertools.groupby(
+        files, key=lambda each: (each.structure, loader.can_open(each), each.file.compression)
+    ):
         loader.add(list(run))
     types = dict.fromkeys(kept, "VARCHAR[]" if needs.is_ragged else "VARCHAR")
     rows = Rows(sql("SELECT * FROM $raw", raw=working(RAW)), types)
     number = name(FILE) if len(files) > 1 else sql("$n", n=files[0].number)
-    return Part(rows, every, is_text=True, file=number, signs=partial(_locale_clues, files, source.dialect))
+    return LoadedRows(rows, every, is_text=True, file=number, signs=partial(_locale_clues, files, source.dialect))
 
 
-def scan_options(files: Iterable[Path], delimiter: str, packing: str | None) -> dict[str, Value]:
+def scan_options(files: Iterable[Path], delimiter: str, compression: str | None) -> dict[str, Value]:
     """Give the values that every call of DuckDB's `read_csv` needs."""
     paths = [glob.escape(str(path.absolute())) for path in files]  # DuckDB expands globs itself.
-    return {"files": paths, "compression": packing or "none", "delimiter": delimiter}
+    return {"files": paths, "compression": compression or "none", "delimiter": delimiter}
 
 
 @dataclass
@@ -102,14 +104,14 @@ class _TextLoader:
     def can_open(self, text: TextFile) -> bool:
         """Whether the engine could read the file where it is."""
         file = text.file
-        return self.reader.can_open(file) and not (text.sheet or file.member) and file.packing in (None, "gzip")
+        return self.reader.can_open(file) and not (text.sheet or file.member) and file.compression in (None, "gzip")
 
     def add(self, files: Sequence[TextFile]) -> None:
         """Load files of one structure in the quickest way that works: where they are, unpacked, or rewritten."""
         structure, copy = files[0].structure, self.reader.engine.local.scratch / "regular.csv"
         may_be_regular, can_open = delimited.may_be_regular(structure, self.dialect), self.can_open(files[0])
         paths = {each.file.local: each.number for each in files}
-        if may_be_regular and can_open and self._try_append(paths, structure, files[0].file.packing):
+        if may_be_regular and can_open and self._try_append(paths, structure, files[0].file.compression):
             return
         may_unpack = may_be_regular and not can_open
         for each in files:
@@ -119,23 +121,28 @@ class _TextLoader:
                 self._append({copy: each.number}, delimited.rewrite(each.file, structure, self.dialect, copy))
             (each.sheet or copy).unlink(missing_ok=True)
 
-    def _try_append(self, files: Mapping[Path, int], structure: Structure, packing: str | None = None) -> bool:
+    def _try_append(self, files: Mapping[Path, int], structure: Structure, compression: str | None = None) -> bool:
         """Append files as the user saved them, and say whether they proved regular."""
         try:
-            self._append(files, structure, packing, is_rewritten=False)
+            self._append(files, structure, compression, is_rewritten=False)
         except StatementError:
             return False
         return True
 
     def _append(
-        self, files: Mapping[Path, int], structure: Structure, packing: str | None = None, *, is_rewritten: bool = True
+        self,
+        files: Mapping[Path, int],
+        structure: Structure,
+        compression: str | None = None,
+        *,
+        is_rewritten: bool = True,
     ) -> None:
         number = sql("CAST([$numbers][CAST(file_index AS INTEGER) + 1] AS INTEGER)", numbers=list(files.values()))
         file_column = [aliased(number, FILE)] if self.has_file_column else []
         if structure.header is None:
             query = load(
                 "sources/formats/list_rows",
-                **scan_options(files, structure.delimiter, packing),
+                **scan_options(files, structure.delimiter, compression),
                 columns=[aliased(structure.item_cells.items(sql("cells")), ITEMS), *file_column],
                 is_rewritten=is_rewritten,
                 quote='"' if is_rewritten else "",
@@ -145,7 +152,7 @@ class _TextLoader:
             cells = [sql("c$at", at=position) for position in range(len(structure.header))]
             query = load(
                 "sources/formats/table_rows",
-                scan=self.reader.scan_text(list(files), cells, structure.delimiter, packing),
+                scan=self.reader.scan_text(list(files), cells, structure.delimiter, compression),
                 columns=[*self._kept_columns(structure, cells), *file_column],
                 cells=cells,
                 is_header=_is_header(cells, structure.header),

@@ -71,7 +71,7 @@ def data_stamp(place: str) -> str:
     """Name the last version that added or removed rows. The library does not tell that, so the commits are read."""
     table = _open(place)
     for version in range(table.version(), -1, -1):
-        if not store.look(commit := f"{place}/_delta_log/{version:020}.json").is_file:
+        if not store.stat(commit := f"{place}/_delta_log/{version:020}.json").is_file:
             break
         actions = map(json.loads, filter(bytes.strip, store.content(commit).splitlines()))
         if any((each.get("add") or each.get("remove") or {}).get("dataChange") for each in actions):

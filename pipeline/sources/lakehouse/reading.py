@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline import store
 from pipeline.engines.duck import DuckDB, working
-from pipeline.errors import BasketryError, InputError, StatementError, lacking
-from pipeline.sources.columns import FILE, RAW, Needs, Part, Rows, Usage, check_present, name_columns
+from pipeline.errors import BasketryError, InputError, StatementError, missing_extra
+from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, Usage, check_present, name_columns
 from pipeline.sources.lakehouse.snapshot import METADATA_ENDINGS, ScanTask, Snapshot
 from pipeline.sources.source import Source
 from pipeline.statements import name, sql
@@ -42,7 +42,7 @@ class LakehouseTable:
         try:
             module = import_module(f"{__package__}.{self.kind}")
         except ImportError:
-            raise lacking(f"Reading the {self}", self.kind) from None
+            raise missing_extra(f"Reading the {self}", self.kind) from None
         try:
             with store.explained(self.place, *module.ERRORS, pyarrow.ArrowException):
                 yield module
@@ -64,9 +64,9 @@ def table_in(source: Source) -> LakehouseTable | None:
     may_be_a_folder = not store.named_object(source.paths[0]) if store.is_remote(place) else os.path.isdir(place)
     if not may_be_a_folder:
         return None
-    if store.look(f"{place}/_delta_log").type.name != "NotFound":
+    if store.stat(f"{place}/_delta_log").type.name != "NotFound":
         return LakehouseTable(place, "delta")
-    is_iceberg = any(each.path.endswith(METADATA_ENDINGS) for each in store.inside(f"{place}/metadata"))
+    is_iceberg = any(each.path.endswith(METADATA_ENDINGS) for each in store.list_folder(f"{place}/metadata"))
     return LakehouseTable(place, "iceberg") if is_iceberg else None
 
 
@@ -78,7 +78,9 @@ def data_stamp(source: Source) -> str | None:
         return str(library.data_stamp(table.place))
 
 
-def load_rows(engine: DuckDB, table: LakehouseTable, source: Source, needs: Needs, use: Usage) -> tuple[Part, str]:
+def load_rows(
+    engine: DuckDB, table: LakehouseTable, source: Source, needs: Needs, use: Usage
+) -> tuple[LoadedRows, str]:
     """Copy the needed rows and columns to RAW. Also gives a description of what was read."""
     from pipeline.sources.lakehouse import pruning  # It loads sqlglot.
 
@@ -104,7 +106,7 @@ def load_rows(engine: DuckDB, table: LakehouseTable, source: Source, needs: Need
     _copy(engine, table, tasks, fields, needs.first_rows)
     rows = sql("FROM $raw", raw=working(RAW))
     types = dict(zip(kept, engine.columns(rows).values(), strict=False))
-    return Part(Rows(rows, types), list(originals), file=name(FILE) if delivery else None), description
+    return LoadedRows(Rows(rows, types), list(originals), file=name(FILE) if delivery else None), description
 
 
 def _copy(

@@ -13,7 +13,7 @@ from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
 
 from pipeline import store
 from pipeline.errors import InputError
-from pipeline.sources.files.file import packing_of
+from pipeline.sources.files.file import compression_of
 from pipeline.sources.lakehouse.snapshot import METADATA_ENDINGS
 
 _HINT = "version-hint.text"
@@ -26,7 +26,7 @@ def current(place: str) -> tuple[str, TableMetadata]:
     if place.endswith(METADATA_ENDINGS):
         return place, _read_metadata(place)
     folder = f"{place}/metadata"
-    present = {each.base_name for each in store.inside(folder)}
+    present = {each.base_name for each in store.list_folder(folder)}
     names = {each for each in present if each.endswith(METADATA_ENDINGS)}
     last = max(sorted(names), key=_version_number)
     metadata = _read_metadata(f"{folder}/{last}")
@@ -42,7 +42,7 @@ def current(place: str) -> tuple[str, TableMetadata]:
 def earlier(path: str, metadata: TableMetadata) -> Iterator[TableMetadata]:
     """Read the versions before this one, from the newest, as far as their files are kept."""
     for entry in reversed(metadata.metadata_log):
-        if not store.look(file := f"{path.rpartition('/')[0]}/{basename(entry.metadata_file)}").is_file:
+        if not store.stat(file := f"{path.rpartition('/')[0]}/{basename(entry.metadata_file)}").is_file:
             return
         yield _read_metadata(file)
 
@@ -50,7 +50,7 @@ def earlier(path: str, metadata: TableMetadata) -> Iterator[TableMetadata]:
 def _read_metadata(path: str) -> TableMetadata:
     content = store.content(path)
     try:
-        text = gzip.decompress(content) if packing_of(content) == "gzip" else content
+        text = gzip.decompress(content) if compression_of(content) == "gzip" else content
         return TableMetadataUtil.parse_obj(_NO_ID | json.loads(text))
     except (ValidationError, ValueError, TypeError, KeyError, EOFError, gzip.BadGzipFile, zlib.error):
         raise InputError(

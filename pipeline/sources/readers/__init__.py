@@ -13,9 +13,9 @@ from pipeline.statements import Sql, all_of, sql
 if TYPE_CHECKING:
     from pipeline.engines import Engine
     from pipeline.results.workspace import Workspace
-    from pipeline.sources.columns import Needs, Part, Rows, Table, Usage
+    from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable, Usage
     from pipeline.sources.files.file import DataFile
-    from pipeline.sources.formats.parquet import Schema
+    from pipeline.sources.formats.parquet import ParquetSchema
     from pipeline.sources.origins import Origin
     from pipeline.sources.source import Source
 
@@ -52,17 +52,19 @@ class Reader(Protocol):
     def can_open(self, file: DataFile) -> bool:
         """Whether the engine can read the file under its own name."""
 
-    def scan_text(self, files: Sequence[Path], cells: Sequence[Sql], delimiter: str, packing: str | None) -> Sql:
+    def scan_text(self, files: Sequence[Path], cells: Sequence[Sql], delimiter: str, compression: str | None) -> Sql:
         """Give delimited files as a table, with these columns of text and `file_index`."""
 
-    def scan_parquet(self, files: Sequence[Path], schema: Schema, positions: Sequence[int]) -> tuple[Sql, list[Sql]]:
+    def scan_parquet(
+        self, files: Sequence[Path], schema: ParquetSchema, positions: Sequence[int]
+    ) -> tuple[Sql, list[Sql]]:
         """Give Parquet files as a table with `file_index`, and the expression for the column at each position."""
 
-    def typed(self, part: Part, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
+    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
         """Convert the text columns that the user's SQL takes for numbers or dates. `view` is a free working name."""
 
     def selection(self, origin: Origin, rows: Rows, source: Source, needs: Needs) -> Selection:
         """Turn `--where` and the derived columns into SQL that the engine can run on the rows."""
 
-    def with_day(self, table: Table, column: str, alias: str, source: Source) -> Sql:
+    def with_day(self, table: SourceTable, column: str, alias: str, source: Source) -> Sql:
         """Build a query for the table's rows, with the calendar day of a column added under the alias."""

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.failures import blaming
+from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
 from pipeline.results import database
 from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
 from pipeline.sources import origins
-from pipeline.sources.columns import Needs, Part, Rows, Table, Usage
+from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable, Usage
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import database as tables
 from pipeline.sources.formats import decoding, frames, parquet, text
 from pipeline.sources.lakehouse import reading as lakehouse
-from pipeline.sources.origins import Origin, whole
+from pipeline.sources.origins import Origin, from_part
 from pipeline.sources.readers import Selection
 from pipeline.sources.source import Source
 from pipeline.sources.values import dates, inference
@@ -38,7 +38,7 @@ class LocalReader:
     def origin(self, workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:
         origins.check_named(source)
         engine, table = self.engine, lakehouse.table_in(source)
-        files = origins.files_of(workspace, source, needs, use, stack) if source.paths and not table else []
+        files = origins.files_to_read(workspace, source, needs, use, stack) if source.paths and not table else []
         database_file = files[0].local.resolve() if files and files[0].format == "duckdb" else None
         if not source.is_elsewhere or (database_file and database_file == workspace.db):
             if not workspace.has_tables:
@@ -51,9 +51,9 @@ class LocalReader:
             catalog = Catalog(_ATTACHED, "main", database.entries(engine, _ATTACHED), f"{_ATTACHED}.main,{path}")
             return self._from_database(catalog, files[0], source, needs, use)
         if source.paths and not table:
-            return replace(origins.of_files(self, files, source, needs, use), search_path=path)
+            return replace(origins.from_files(self, files, source, needs, use), search_path=path)
         if source.rows:
-            origin = whole(self, "the loaded data", source.rows(needs, use), source, needs, use)
+            origin = from_part(self, "the loaded data", source.rows(needs, use), source, needs, use)
             return replace(origin, has_text=False, search_path=path)
         if source.addresses:
             raise InputError(
@@ -69,7 +69,7 @@ class LocalReader:
             part, description = lakehouse.load_rows(engine, table, source, needs, use)
         else:
             part, description = frames.load_rows(engine, source.frame, needs, use), "the frame"
-        return replace(whole(self, description, part, source, needs, use), search_path=path)
+        return replace(from_part(self, description, part, source, needs, use), search_path=path)
 
     def _from_database(self, catalog: Catalog, place: object, source: Source, needs: Needs, use: Usage) -> Origin:
         """Read the --table of a DuckDB database. A --query is left to be run later, among that database's tables."""
@@ -77,34 +77,34 @@ class LocalReader:
             return Origin("the query", None, source.query, source.where, search_path=catalog.search_path)
         entry = tables.find(catalog.entries, source.table, (catalog.schema, "main"), place)
         part = tables.rows_of(self.engine, catalog.catalog, entry, needs, use)
-        origin = whole(self, f"the table {source.table}", part, source, needs, use)
+        origin = from_part(self, f"the table {source.table}", part, source, needs, use)
         return replace(origin, search_path=catalog.search_path)
 
     def can_open(self, file: DataFile) -> bool:
         return True
 
-    def scan_text(self, files: Sequence[Path], cells: Sequence[Sql], delimiter: str, packing: str | None) -> Sql:
+    def scan_text(self, files: Sequence[Path], cells: Sequence[Sql], delimiter: str, compression: str | None) -> Sql:
         types = [sql("$cell: 'VARCHAR'", cell=cell) for cell in cells]
-        options = text.scan_options(files, delimiter, packing)
+        options = text.scan_options(files, delimiter, compression)
         return load("sources/formats/csv_scan", **options, types=types, max_line=decoding.MAX_LINE)
 
     def scan_parquet(
-        self, files: Sequence[Path], schema: parquet.Schema, positions: Sequence[int]
+        self, files: Sequence[Path], schema: parquet.ParquetSchema, positions: Sequence[int]
     ) -> tuple[Sql, list[Sql]]:
         columns = [schema.originals[at] for at in positions]
         values = [sql("timezone('UTC', $x)" if each in schema.instants else "$x", x=name(each)) for each in columns]
         return parquet.scan_of(files), values
 
-    def typed(self, part: Part, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
+    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
         if not (candidates := inference.candidates(part.rows.types, use, is_text=part.is_text)):
             return part.rows
-        table = Table(self.engine.view(view, part.rows.query), part.rows.types, part.signs)
+        table = SourceTable(self.engine.view(view, part.rows.query), part.rows.types, part.signs)
         return inference.typed_rows(self.engine, table, candidates, source, needs, use)
 
     def selection(self, origin: Origin, rows: Rows, source: Source, needs: Needs) -> Selection:
         tests = [user_sql.expression("--where", origin.where)] if origin.where else []
         derived = {new: user_sql.expression(option, text) for new, (option, text) in needs.derived.items()}
-        unconverted = {name(each) for each in rows.columns if each not in rows.as_typed}
+        unconverted = {name(each) for each in rows.columns if each not in rows.originals}
         is_slow = any(text not in unconverted for _, text in needs.derived.values())
         selection = Selection(rows, tests, derived, is_slow)
         # Each option's SQL is tried alone, so that an error names the one at fault.
@@ -112,11 +112,11 @@ class LocalReader:
         trials += [("--where", selection.select([sql("1")], [sql("$x IS NULL", x=test)])) for test in tests]
         columns = listed(rows.columns if origin.query else origin.every)
         for option, query in trials:
-            with blaming(option, f"The source's columns are: {columns}."):
+            with blame_input(option, f"The source's columns are: {columns}."):
                 self.engine.columns(query)
         return selection
 
-    def with_day(self, table: Table, column: str, alias: str, source: Source) -> Sql:
+    def with_day(self, table: SourceTable, column: str, alias: str, source: Source) -> Sql:
         day = dates.as_day(self.engine, table, column, source.notation.date_format, name(column))
         if source.delivery:
             source.delivery.readings.add((column, day))

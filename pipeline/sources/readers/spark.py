@@ -9,11 +9,11 @@ from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import origins
-from pipeline.sources.columns import Needs, Part, Rows, Table, Usage
+from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable, Usage
 from pipeline.sources.conditions import on_spark
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import spark
-from pipeline.sources.formats.parquet import Schema
+from pipeline.sources.formats.parquet import ParquetSchema
 from pipeline.sources.lakehouse import reading as lakehouse
 from pipeline.sources.origins import Origin
 from pipeline.sources.readers import Selection
@@ -34,27 +34,29 @@ class SparkReader:
         origins.check_named(source := source.for_spark())
         if table := lakehouse.table_in(source):
             raise InputError(f"On Spark, give {table.place} as a catalog --table, or from Python as a DataFrame.")
-        files = origins.files_of(workspace, source, needs, use, stack) if source.paths else []
+        files = origins.files_to_read(workspace, source, needs, use, stack) if source.paths else []
         path, formats = origins.search_path(workspace, source, needs, stack), {file.format for file in files}
         if not (formats <= {"text", "workbook"} or formats == {"parquet"}):
             raise InputError("--engine spark reads Parquet files, CSV files or a catalog --table, one kind at a time.")
         if source.paths:
-            return replace(origins.of_files(self, files, source, needs, use), search_path=path)
+            return replace(origins.from_files(self, files, source, needs, use), search_path=path)
         part = spark.load_rows(self.engine, source, needs, use)
-        return replace(origins.whole(self, "the source", part, source, needs, use), search_path=path)
+        return replace(origins.from_part(self, "the source", part, source, needs, use), search_path=path)
 
     def can_open(self, file: DataFile) -> bool:
         """Hadoop skips files with some names, and tells a file's compression by its name alone."""
         is_skipped = file.path.name.startswith(("_", ".")) or ":" in file.path.name
-        return not is_skipped and (file.packing == "gzip") == file.path.name.endswith(".gz")
+        return not is_skipped and (file.compression == "gzip") == file.path.name.endswith(".gz")
 
-    def scan_text(self, files: Sequence[Path], cells: Sequence[Sql], delimiter: str, packing: str | None) -> Sql:
+    def scan_text(self, files: Sequence[Path], cells: Sequence[Sql], delimiter: str, compression: str | None) -> Sql:
         return spark.scan_text(self.engine, files, cells, delimiter)
 
-    def scan_parquet(self, files: Sequence[Path], schema: Schema, positions: Sequence[int]) -> tuple[Sql, list[Sql]]:
+    def scan_parquet(
+        self, files: Sequence[Path], schema: ParquetSchema, positions: Sequence[int]
+    ) -> tuple[Sql, list[Sql]]:
         return spark.scan_parquet(self.engine, files, positions), [sql("c$at", at=at) for at in positions]
 
-    def typed(self, part: Part, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
+    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
         """The columns stay as they are. `on_spark` converts their distinct values, when it runs the user's SQL."""
         return part.rows
 
@@ -67,5 +69,5 @@ class SparkReader:
             rows = replace(rows, query=evaluator.with_number(rows, alias, option, text))
         return Selection(rows, [], {alias: name(alias) for alias in needs.derived}, is_slow=bool(needs.derived))
 
-    def with_day(self, table: Table, column: str, alias: str, source: Source) -> Sql:
+    def with_day(self, table: SourceTable, column: str, alias: str, source: Source) -> Sql:
         return on_spark.with_day(self.engine, table, column, alias, source.notation.date_format)

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.sources.readers.choice import reader_for
 from pipeline.sources.source import Source
 
 DAY = "day (from --date)"
 
 
-def dated(engine: Engine, table: Table, column: str, source: Source) -> Table:
+def dated(engine: Engine, table: SourceTable, column: str, source: Source) -> SourceTable:
     """Make a view of the table with the column DAY added."""
     query = reader_for(engine).with_day(table, table.find(column), DAY, source)
     return replace(table, name=str(engine.view("dated_rows", query)))

@@ -7,9 +7,9 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.matrix import Floats
 from pipeline.results.workspace import Workspace
-from pipeline.sources.columns import Needs, Table, is_unnamed
+from pipeline.sources.columns import Needs, SourceTable, is_unnamed
 from pipeline.sources.reader import read
-from pipeline.sources.shapes.ids import checked
+from pipeline.sources.shapes.ids import checked_id
 from pipeline.sources.source import Source
 from pipeline.sources.values.features import as_features
 from pipeline.text import fold, listed, size
@@ -23,7 +23,7 @@ def read_distances(workspace: Workspace, source: Source) -> tuple[list[str], Flo
     engine = workspace.engine
     with read(workspace, source, Needs(wants_first=True, wants_the_rest=True, is_pivot=True)) as table:
         first, *others = table.types
-        key = checked(engine, table, "--precomputed", first, is_unique=False)
+        key = checked_id(engine, table, "--precomputed", first, is_unique=False)
         rows = engine.frame(table.select({"name": key})).to_series()
         # A header that names none of the rows is a square's if it is as long. Two by two would be a table of pairs.
         is_square = not set(map(fold, others)).isdisjoint(map(fold, rows.unique())) or len(others) == len(rows) != 2
@@ -37,13 +37,13 @@ def read_distances(workspace: Workspace, source: Source) -> tuple[list[str], Flo
     return names, _symmetric_matrix(names, distances), len(rows)
 
 
-def _read_square(engine: DuckDB, table: Table, rows: pl.Series, decimal: str | None) -> tuple[list[str], Floats]:
+def _read_square(engine: DuckDB, table: SourceTable, rows: pl.Series, decimal: str | None) -> tuple[list[str], Floats]:
     """Reads a square or a triangle into a matrix, in which an absent distance is NaN.
 
     A triangle may lack its first row or column. A header with none of the rows' names is taken to be in their order.
     """
     first, *columns = table.types
-    checked(engine, table, "--precomputed", first, is_unique=True)
+    checked_id(engine, table, "--precomputed", first, is_unique=True)
     row_names = {fold(each): each for each in rows}
     is_named = not row_names.keys().isdisjoint(map(fold, columns))
     columns = [each for each in columns if not (is_named and is_unnamed(each))]
@@ -57,11 +57,11 @@ def _read_square(engine: DuckDB, table: Table, rows: pl.Series, decimal: str | N
     return names, distances
 
 
-def _read_pairs(engine: DuckDB, table: Table, rows: pl.Series, decimal: str | None) -> tuple[list[str], Floats]:
+def _read_pairs(engine: DuckDB, table: SourceTable, rows: pl.Series, decimal: str | None) -> tuple[list[str], Floats]:
     """Reads rows of two names and their distance into a matrix, in which an absent distance is NaN."""
     _, second, third = table.types
     (distance,) = as_features(engine, table, [third], decimal, is_strict=True, is_default=False)
-    columns = {"b": checked(engine, table, "--precomputed", second, is_unique=False), "distance": distance}
+    columns = {"b": checked_id(engine, table, "--precomputed", second, is_unique=False), "distance": distance}
     pairs = engine.frame(table.select(columns)).with_columns(a=rows)
     names = pairs.select(pl.concat_list("a", "b").explode().unique(maintain_order=True)).to_series().to_list()
     a, b = (pairs[each].replace_strict(names, range(len(names))).to_numpy() for each in "ab")

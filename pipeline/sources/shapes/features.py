@@ -19,9 +19,9 @@ from pipeline.options.rows import FeatureOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sources.checks import totals
-from pipeline.sources.columns import Needs, Table
+from pipeline.sources.columns import Needs, SourceTable
 from pipeline.sources.reader import read
-from pipeline.sources.shapes.ids import checked, row_name_column
+from pipeline.sources.shapes.ids import checked_id, row_name_column
 from pipeline.sources.source import Source
 from pipeline.sources.values import categories
 from pipeline.sources.values.features import as_features
@@ -100,7 +100,7 @@ def read_features(workspace: Workspace, source: Source, columns: FeatureColumns,
         (count,) = engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
         target = allocate(engine, len(names), count, _KMEANS_COPIES if may_use_disk else _OTHER_COPIES, may_use_disk)
         keys = {
-            flag: checked(engine, table, flag, column, is_unique=flag == "--id")
+            flag: checked_id(engine, table, flag, column, is_unique=flag == "--id")
             for flag, column in _key_columns(columns).items()
         }
         if table.has_text and not columns.id and not levels:
@@ -140,7 +140,7 @@ def _needs(columns: FeatureColumns) -> Needs:
 
 
 def _feature_expressions(
-    engine: DuckDB, table: Table, chosen: Sequence[str], columns: FeatureColumns, source: Source
+    engine: DuckDB, table: SourceTable, chosen: Sequence[str], columns: FeatureColumns, source: Source
 ) -> tuple[dict[str, Sql], dict[str, Sequence[str]]]:
     """Returns each feature's SQL by its name, with categories one-hot encoded, and each category's values."""
     stored_levels = {table.find(column): levels for column, levels in (columns.levels or {}).items()}
@@ -162,7 +162,7 @@ def _feature_expressions(
     return expressions, levels
 
 
-def _without_ids(engine: DuckDB, table: Table, columns: list[str]) -> list[str]:
+def _without_ids(engine: DuckDB, table: SourceTable, columns: list[str]) -> list[str]:
     """Leaves out any column that is called like an id and differs in every row, since it measures nothing."""
     for each in [each for each in columns if _ID_NAME.fullmatch(each)]:
         query = r"SELECT count(DISTINCT $x) = count(*) AND NOT bool_or(contains($x, '.')) FROM $table"

@@ -8,7 +8,7 @@ from typing import NoReturn
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
-from pipeline.sources.columns import Needs, Table
+from pipeline.sources.columns import Needs, SourceTable
 from pipeline.sources.files import listing
 from pipeline.sources.formats.delimited import UnevenRowsError
 from pipeline.sources.lakehouse.reading import table_in
@@ -29,7 +29,7 @@ def refuse_unnamed(workspace: Workspace, source: Source) -> NoReturn:
     need = "Name the columns of a sales line with --basket and --item."
     as_list = "If each row is a whole basket, with no header, use --layout list."
     if source.paths and not table_in(source) and (files := listing.find(source.paths, (), source.dialect).files):
-        source = replace(source, paths=(listing.whole(files[0]),), where=None)
+        source = replace(source, paths=(listing.container_path(files[0]),), where=None)
         if files[0].suffix == ".dat":
             raise InputError(f"{files[0]} looks like one basket to a row. Use --layout list.")
     try:
@@ -52,7 +52,7 @@ def refuse_unnamed(workspace: Workspace, source: Source) -> NoReturn:
     raise InputError(f"{need} {columns} {as_list} For records, use --layout attributes.")
 
 
-def check_onehot(engine: DuckDB, table: Table, items: Sequence[str], keys: Sequence[str]) -> None:
+def check_onehot(engine: DuckDB, table: SourceTable, items: Sequence[str], keys: Sequence[str]) -> None:
     """Refuses an item column that looks like an id, which would otherwise pass for an item that is in every basket."""
     for at, each in enumerate(items):
         is_first = not at and not keys and each == next(iter(table.types))
@@ -70,7 +70,7 @@ def check_onehot(engine: DuckDB, table: Table, items: Sequence[str], keys: Seque
             )
 
 
-def first_rows(engine: DuckDB, table: Table, cells: Sequence[Sql]) -> list[list[str]]:
+def first_rows(engine: DuckDB, table: SourceTable, cells: Sequence[Sql]) -> list[list[str]]:
     """Returns these cells of the first few rows as text, in which a null is empty."""
     picks = [cast(each, "VARCHAR") for each in cells]
     query = sql("SELECT $picks FROM $table LIMIT $rows", picks=picks, table=name(table.name), rows=_SAMPLE_ROWS)

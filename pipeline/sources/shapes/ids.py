@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from pipeline import values
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.sources.columns import PANDAS_INDEX, Table, is_unnamed
+from pipeline.sources.columns import PANDAS_INDEX, SourceTable, is_unnamed
 from pipeline.statements import Sql, load, name, sql
 from pipeline.text import fold
 
 
-def row_name_column(engine: DuckDB, table: Table, taken: Iterable[str]) -> str | None:
+def row_name_column(engine: DuckDB, table: SourceTable, taken: Iterable[str]) -> str | None:
     """Finds the unnamed column in which R and pandas save row names, unless it is taken or merely counts the rows."""
     column = PANDAS_INDEX if PANDAS_INDEX in table.types else next(iter(table.types))
     is_free = fold(column) not in map(fold, taken) and not values.is_nested(table.types[column])
@@ -23,7 +23,7 @@ def row_name_column(engine: DuckDB, table: Table, taken: Iterable[str]) -> str |
     return column if are_names else None
 
 
-def checked(engine: DuckDB, table: Table, option: str, column: str, *, is_unique: bool) -> Sql:
+def checked_id(engine: DuckDB, table: SourceTable, option: str, column: str, *, is_unique: bool) -> Sql:
     """Checks that every row has a value in the column, and returns an expression for it as text."""
     values.check_plain(option, column, kind := table.type_of(column))
     key = values.as_key(name(column), kind)
@@ -41,5 +41,5 @@ def checked(engine: DuckDB, table: Table, option: str, column: str, *, is_unique
     return key
 
 
-def _numbered_ids(table: Table, key: Sql) -> Sql:
+def _numbered_ids(table: SourceTable, key: Sql) -> Sql:
     return sql("SELECT row_number() OVER () AS position, $key AS id FROM $table", key=key, table=name(table.name))

@@ -9,7 +9,7 @@ from pipeline.engines import Engine
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.sources.checks import totals
-from pipeline.sources.columns import Table, is_unnamed
+from pipeline.sources.columns import SourceTable, is_unnamed
 from pipeline.sources.formats import lists
 from pipeline.sources.readers.choice import reader_for
 from pipeline.sources.shapes import hints
@@ -33,7 +33,7 @@ WHERE NOT regexp_matches(number, '^[^-(\x{2212}]*?([1-9]|(?i)inf)') OR ends_with
 
 
 @dataclass(frozen=True)
-class Asked:
+class LayoutOptions:
     """What the options say about a table in which a row is a basket."""
 
     # The columns that hold no items.
@@ -46,7 +46,9 @@ class Asked:
     banded: Mapping[str, Sql]
 
 
-def one_item_to_a_row(engine: Engine, table: Table, item: str, separator: str | None, per_item: Sequence[str]) -> Table:
+def one_item_to_a_row(
+    engine: Engine, table: SourceTable, item: str, separator: str | None, per_item: Sequence[str]
+) -> SourceTable:
     """Give each item that a cell lists a row of its own. `per_item` are given options that describe just one item."""
     item, kind = table.find(item), table.type_of(item)
     if not (separator or kind.endswith("]")):
@@ -71,7 +73,7 @@ def one_item_to_a_row(engine: Engine, table: Table, item: str, separator: str | 
     return replace(table, name=str(view), types=table.types | {item: kind}, is_in_order=False)
 
 
-def _list_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+def _list_items(engine: DuckDB, table: SourceTable, asked: LayoutOptions) -> Sql:
     """Take the items from a column of lists, from one text cell, or from across the row."""
     candidates = [table.find(asked.item)] if asked.item else [each for each in table.types if each not in asked.keys]
     columns = [each for each in _nonempty(candidates) if table.types[each].endswith("]")]
@@ -80,7 +82,7 @@ def _list_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
         named = [each for each in candidates if not is_unnamed(each)]
         if len(named) == 1 and len(candidates) < 3:
             return _split(engine, table, cells[candidates.index(named[0])], asked.item_delimiter, named[0])
-        outline = lists.of_columns(candidates, hints.first_rows(engine, table, cells))
+        outline = lists.sniff_columns(candidates, hints.first_rows(engine, table, cells))
         for each in outline.left_out:
             engine.progress.notice(f"Left out of the lists: {each}.")
         return outline.items(sql("[$cells]", cells=cells))
@@ -99,7 +101,7 @@ def _list_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
     return items
 
 
-def _split(engine: Engine, table: Table, cell: Sql, separator: str | None, place: str) -> Sql:
+def _split(engine: Engine, table: SourceTable, cell: Sql, separator: str | None, place: str) -> Sql:
     """Split a list that was saved in one text cell: as ['tea', 'jam'], or with a separator between its items."""
     if not separator:
         patterns = {"bracketed": lists.IS_BRACKETED, "not_separating": lists.NOT_SEPARATING, "separators": _SEPARATORS}
@@ -107,7 +109,9 @@ def _split(engine: Engine, table: Table, cell: Sql, separator: str | None, place
         is_bracketed, is_numbers = styles[0][-2:] if styles else (False, False)
         if is_bracketed:
             return _parse_bracketed(engine, table, cell, place)
-        separator = lists.choose({each: (some, sure) for each, some, sure, *_ in styles}, place, "--item-delimiter")
+        separator = lists.choose_separator(
+            {each: (some, sure) for each, some, sure, *_ in styles}, place, "--item-delimiter"
+        )
         separator = separator or (" " if is_numbers else ",")
     # The semicolon of an entity such as &amp; is no separator, so it is masked.
     masked = sql(r"regexp_replace($cell, '(&#?\w+);', '\1' || chr(31), 'g')", cell=cell)
@@ -115,7 +119,7 @@ def _split(engine: Engine, table: Table, cell: Sql, separator: str | None, place
     return sql(template, masked=masked, separator=separator)
 
 
-def _parse_bracketed(engine: Engine, table: Table, cell: Sql, place: str) -> Sql:
+def _parse_bracketed(engine: Engine, table: SourceTable, cell: Sql, place: str) -> Sql:
     """Parse a list in brackets, and refuse a cell that is none. `place` names the column in the message."""
     items = sql(_PARSE_LIST, cell=cell, brackets=f"^{lists.BRACKETED}$", gap=_GAP)
     query = "SELECT $cell FROM $table WHERE $cell IS NOT NULL AND try($items) IS NULL LIMIT 1"
@@ -126,7 +130,7 @@ def _parse_bracketed(engine: Engine, table: Table, cell: Sql, place: str) -> Sql
     return sql(template, cell=cell, unpadded=lists.unpadded(items), items=items)
 
 
-def _onehot_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+def _onehot_items(engine: DuckDB, table: SourceTable, asked: LayoutOptions) -> Sql:
     """Take as items the names of the columns whose cells mean "present", apart from a pivot table's margins."""
     items = _nonempty(table.others(asked.keys))
     hints.check_onehot(engine, table, items, asked.keys)
@@ -152,7 +156,7 @@ def _onehot_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
     return sql("list_where(CAST([$items] AS VARCHAR[]), $present)", items=kept, present=present)
 
 
-def _is_margin(engine: DuckDB, table: Table, column: str, at: int, present: Sql) -> bool:
+def _is_margin(engine: DuckDB, table: SourceTable, column: str, at: int, present: Sql) -> bool:
     """Whether a pivot table's column holds its totals or its blanks. `at` is the column's place in `present`."""
     if not re.fullmatch(f"{totals.TOTAL}|(?-i:{totals.MARGIN})", column):
         return column == "(blank)"
@@ -162,7 +166,7 @@ def _is_margin(engine: DuckDB, table: Table, column: str, at: int, present: Sql)
     return " " in column or not engine.rows(sql(query, present=present, table=name(table.name), at=at))
 
 
-def _attribute_items(engine: DuckDB, table: Table, asked: Asked) -> Sql:
+def _attribute_items(engine: DuckDB, table: SourceTable, asked: LayoutOptions) -> Sql:
     attributes = _nonempty(table.others(asked.keys))
     for each in attributes:
         values.check_plain("--layout attributes", each, table.types[each])
@@ -175,14 +179,14 @@ def _nonempty(columns: list[str]) -> list[str]:
     return columns
 
 
-ITEMS: dict[str, Callable[[DuckDB, Table, Asked], Sql]] = {
+ITEMS: dict[str, Callable[[DuckDB, SourceTable, LayoutOptions], Sql]] = {
     "list": _list_items,
     "onehot": _onehot_items,
     "attributes": _attribute_items,
 }
 
 
-def as_attributes(table: Table, columns: Sequence[str], banded: Mapping[str, Sql] | None = None) -> Sql:
+def as_attributes(table: SourceTable, columns: Sequence[str], banded: Mapping[str, Sql] | None = None) -> Sql:
     """Build a list of the items `column=value`, with a null for an empty cell. A band takes the place of a number."""
     items = {
         each: sql("$label || $cell", label=f"{each}=", cell=values.as_key(name(each), table.types[each]))

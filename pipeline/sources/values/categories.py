@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pipeline import values
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.sources.values import numbers
 from pipeline.sources.values.features import is_yes_or_no
 from pipeline.statements import Sql, name, sql
@@ -16,7 +16,7 @@ MOST_LEVELS = 500
 _MISSING = ("?", *(each for each in values.NULL_WORDS if each != "None"))
 
 
-def is_text(engine: DuckDB, table: Table, column: str) -> bool:
+def is_text(engine: DuckDB, table: SourceTable, column: str) -> bool:
     """Whether a column holds only words, other than yes and no. Text among numbers is more likely a slip."""
     if table.types[column] != "VARCHAR" and not table.types[column].startswith("ENUM"):
         return False
@@ -25,7 +25,7 @@ def is_text(engine: DuckDB, table: Table, column: str) -> bool:
 
 
 def one_hot(
-    engine: DuckDB, table: Table, column: str, known: Sequence[str] | None, nulls: Sequence[str] | None
+    engine: DuckDB, table: SourceTable, column: str, known: Sequence[str] | None, nulls: Sequence[str] | None
 ) -> tuple[Sequence[str], list[Sql]]:
     """Give the column's levels, or the known ones, and an indicator for each. Any other value has 0 for them all."""
     values.check_plain("--categorical", column, kind := table.types[column])

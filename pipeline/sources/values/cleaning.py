@@ -10,10 +10,10 @@ from pipeline.values import is_number
 _DECODED = "coalesce(try(decode($x)), CAST($x AS VARCHAR))"
 
 
-def cleaned(value: Sql, kind: str, nulls: Sequence[str] | None) -> tuple[Sql, str]:
+def clean(value: Sql, kind: str, nulls: Sequence[str] | None) -> tuple[Sql, str]:
     """Give an expression for the cleaned value, and its type."""
     if kind in ("BLOB[]", "VARCHAR[]"):
-        cell, _ = cleaned(sql("cell"), kind[:-2], nulls)
+        cell, _ = clean(sql("cell"), kind[:-2], nulls)
         each = sql("list_transform($x, lambda cell: $cell)", x=value, cell=cell)
         return value if cell == "cell" else each, "VARCHAR[]"
     if kind == "BLOB":

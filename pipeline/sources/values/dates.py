@@ -6,9 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from pipeline.engines import Engine
-from pipeline.engines.failures import blaming
+from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.sources.values.numbers import MISSING, place
 from pipeline.statements import Sql, load, name, sql
 from pipeline.values import as_text
@@ -59,7 +59,7 @@ class _DateFit(NamedTuple):
 
 
 def parse(
-    engine: Engine, table: Table, column: str, date_format: str | None, cell: Sql, *, is_required: bool
+    engine: Engine, table: SourceTable, column: str, date_format: str | None, cell: Sql, *, is_required: bool
 ) -> Sql | None:
     """An expression for the timestamp in a cell of a text column. If it holds no dates, refuse it or give None."""
     if not (is_required or date_format):
@@ -67,7 +67,7 @@ def parse(
         if engine.rows(sql(query, table=name(table.name), x=name(column), pattern=f"{_LOOKS_LIKE_A_DATE}|{MISSING}")):
             return None
     if date_format:
-        with blaming("--date-format"):
+        with blame_input("--date-format"):
             fit = _fit(engine, table, column, partial(_in_format, date_format))
     else:
         fit = _fit(engine, table, column, partial(_iso_or_number, may_be_number=is_required))
@@ -84,17 +84,17 @@ def parse(
     )
 
 
-def as_day(engine: Engine, table: Table, column: str, date_format: str | None, cell: Sql) -> Sql:
+def as_day(engine: Engine, table: SourceTable, column: str, date_format: str | None, cell: Sql) -> Sql:
     """An expression for the calendar day in a cell of the column, whatever its type. Infinity is no day."""
     moment: Sql | None = cell
     if not (kind := table.types[column]).startswith(("DATE", "TIMESTAMP")):
         engine.view("dates", table.select({column: as_text(name(column), kind)}))
         text = cell if kind == "VARCHAR" else as_text(cell, kind)
-        moment = parse(engine, Table("dates", {column: "VARCHAR"}), column, date_format, text, is_required=True)
+        moment = parse(engine, SourceTable("dates", {column: "VARCHAR"}), column, date_format, text, is_required=True)
     return sql("nullif(nullif(CAST($moment AS DATE), DATE 'infinity'), DATE '-infinity')", moment=moment)
 
 
-def _best_order(engine: Engine, table: Table, column: str, iso: _DateFit) -> _DateFit:
+def _best_order(engine: Engine, table: SourceTable, column: str, iso: _DateFit) -> _DateFit:
     """Choose between days first and months first, or refuse. Years first, in two digits, is only a reason for doubt."""
     by_day = _fit(engine, table, column, partial(_in_order, _DAY_FIRST), rival=partial(_in_order, _MONTH_FIRST))
     by_month = _fit(engine, table, column, partial(_in_order, _MONTH_FIRST))
@@ -116,7 +116,7 @@ def _best_order(engine: Engine, table: Table, column: str, iso: _DateFit) -> _Da
     )
 
 
-def _fit(engine: Engine, table: Table, column: str, parser: _Parser, rival: _Parser | None = None) -> _DateFit:
+def _fit(engine: Engine, table: SourceTable, column: str, parser: _Parser, rival: _Parser | None = None) -> _DateFit:
     cell, kind = name(column), sql("TIMESTAMP")
     values = {"parsed": parser(cell, kind), "rival": (rival or parser)(cell, kind), "missing": f"{MISSING}|-?infinity"}
     return _DateFit(

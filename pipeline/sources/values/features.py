@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, cast, name, sql
 from pipeline.values import is_number
@@ -16,7 +16,7 @@ _LEAST_SHARE_OF_ANSWERS = 0.75
 
 
 def as_features(
-    engine: DuckDB, table: Table, chosen: Sequence[str], decimal: str | None, *, is_strict: bool, is_default: bool
+    engine: DuckDB, table: SourceTable, chosen: Sequence[str], decimal: str | None, *, is_strict: bool, is_default: bool
 ) -> list[Sql]:
     """Give an expression for each column as a double. Unless strict, a cell of text among numbers is missing."""
     values: dict[str, Sql] = {}
@@ -45,7 +45,7 @@ def as_features(
     return [cast(values[each], "DOUBLE") for each in chosen]
 
 
-def is_yes_or_no(engine: DuckDB, table: Table, column: str, *, is_strict: bool) -> bool:
+def is_yes_or_no(engine: DuckDB, table: SourceTable, column: str, *, is_strict: bool) -> bool:
     """Whether a column holds yes and no. Unless strict, most cells are enough, since --missing deals with the rest."""
     is_answer = sql("regexp_full_match($x, $yes) OR regexp_full_match($x, $no)", x=name(column), yes=_YES, no=_NO)
     query = "SELECT count(*) FILTER ($is_answer), count(*) FROM $table WHERE NOT regexp_full_match($x, $missing)"

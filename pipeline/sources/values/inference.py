@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from pipeline.engines.duck import DuckDB, working
-from pipeline.sources.columns import Needs, Rows, Table, Usage
+from pipeline.sources.columns import Needs, Rows, SourceTable, Usage
 from pipeline.sources.source import Source
 from pipeline.sources.values import dates, numbers
 from pipeline.statements import Sql, aliased, name, sql
@@ -18,7 +18,7 @@ def candidates(types: Mapping[str, str], use: Usage, *, is_text: bool) -> list[s
 
 
 def typed_rows(
-    engine: DuckDB, raw: Table, candidates: Collection[str], source: Source, needs: Needs, use: Usage
+    engine: DuckDB, raw: SourceTable, candidates: Collection[str], source: Source, needs: Needs, use: Usage
 ) -> Rows:
     """Give the table's rows, with each candidate column as numbers, dates or tidied text.
 
@@ -42,15 +42,15 @@ def typed_rows(
         readings = source.delivery.readings
         readings.update((each, "number" if each in marks else typed.get(each, "text")) for each in candidates)
         readings.update((each.column, marks[each.column]) for each in spellings if not each.is_whole)
-    typed |= {each.column: numbers.converted(each, marks[each.column]) for each in spellings}
+    typed |= {each.column: numbers.convert(each, marks[each.column]) for each in spellings}
     for each in candidates:
         tidied = as_text if fold(each) in identifiers else as_key
         typed[each] = typed.get(each) or tidied(name(each), "VARCHAR")
-    as_typed = {} if source.query else {each: typed_alias(each) for each in candidates}
+    originals = {} if source.query else {each: typed_alias(each) for each in candidates}
     picks = [aliased(typed.get(each) or name(each), each) for each in raw.types]
-    picks += [aliased(name(each), alias) for each, alias in as_typed.items()]
+    picks += [aliased(name(each), alias) for each, alias in originals.items()]
     query = sql("SELECT $picks FROM $raw", picks=picks, raw=working(raw.name))
-    return Rows(query, dict(zip(raw.types, engine.columns(query).values(), strict=False)), as_typed)
+    return Rows(query, dict(zip(raw.types, engine.columns(query).values(), strict=False)), originals)
 
 
 def typed_alias(column: str) -> str:

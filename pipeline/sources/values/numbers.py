@@ -7,7 +7,7 @@ from functools import cache
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
-from pipeline.sources.columns import Table
+from pipeline.sources.columns import SourceTable
 from pipeline.statements import Sql, cast, load, name, sql
 from pipeline.values import is_number
 
@@ -62,15 +62,15 @@ def spelling(engine: Engine, table: str, column: str) -> Spelling:
 
 
 def as_numbers(
-    engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
+    engine: Engine, table: SourceTable, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
 ) -> dict[str, Sql]:
     """Give an expression for the numbers in each column, or refuse the cell that is in the way."""
     marks = decimal_marks(engine, table, spellings, decimal, text_is_missing=text_is_missing)
-    return {each.column: converted(each, marks[each.column]) for each in spellings}
+    return {each.column: convert(each, marks[each.column]) for each in spellings}
 
 
 def decimal_marks(
-    engine: Engine, table: Table, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
+    engine: Engine, table: SourceTable, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
 ) -> dict[str, str]:
     """Give each column's decimal mark, or refuse a cell that is no number, is ambiguous or has the other mark."""
     clues = cache(lambda: {style for each in spellings for style in each.styles} | set(table.signs()))
@@ -108,7 +108,7 @@ def marks_in(cells: Iterable[str]) -> set[str]:
     return {"point" if mark == "." else "comma" for mark in marks}
 
 
-def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, clues: Callable[[], Set[str]]) -> str:
+def _decimal_mark(engine: Engine, table: SourceTable, spelling: Spelling, clues: Callable[[], Set[str]]) -> str:
     """Decide a column's decimal mark. The clues are the styles of the other columns, and what else the file shows."""
     styles = spelling.styles
     if "point" in styles and "comma" in styles:
@@ -129,17 +129,17 @@ def _decimal_mark(engine: Engine, table: Table, spelling: Spelling, clues: Calla
     raise _style_error(engine, table, spelling, ambiguous[0], problem)
 
 
-def beyond_doubt(spelling: Spelling, decimal: str | None) -> Sql | None:
+def convert_if_unambiguous(spelling: Spelling, decimal: str | None) -> Sql | None:
     """An expression for the column as numbers, or None if it holds text or codes, or its decimal mark is in doubt."""
     styles = spelling.styles.keys()
     marks = {mark for style, mark in (("point", "."), ("comma", ",")) if style in styles} | {*filter(None, [decimal])}
     is_unsettled = len(marks) > 1 or (not marks and any(style.endswith("thousands") for style in styles))
     if not spelling.is_numeric or spelling.could_be_codes or is_unsettled:
         return None
-    return converted(spelling, min(marks, default="."))
+    return convert(spelling, min(marks, default="."))
 
 
-def converted(spelling: Spelling, mark: str) -> Sql:
+def convert(spelling: Spelling, mark: str) -> Sql:
     """An expression for the column as numbers, given its decimal mark. Any other cell is null."""
     cell: Sql = name(spelling.column)
     if mark == "," or spelling.is_adorned:
@@ -150,7 +150,7 @@ def converted(spelling: Spelling, mark: str) -> Sql:
     return sql("nullif(TRY_CAST($x AS DOUBLE), CAST('nan' AS DOUBLE))", x=cell)
 
 
-def place(engine: Engine, table: Table, column: str, cell: str) -> str:
+def place(engine: Engine, table: SourceTable, column: str, cell: str) -> str:
     """Say where a cell first occurs, for a message."""
     if not table.is_in_order:
         return f"Column {column}"
@@ -159,6 +159,6 @@ def place(engine: Engine, table: Table, column: str, cell: str) -> str:
     return f"Column {column}, row {row:,}"
 
 
-def _style_error(engine: Engine, table: Table, spelling: Spelling, style: str, problem: str) -> InputError:
+def _style_error(engine: Engine, table: SourceTable, spelling: Spelling, style: str, problem: str) -> InputError:
     cell = spelling.styles[style]
     return InputError(f"{place(engine, table, spelling.column, cell)}: {cell!r} {problem}")

@@ -2,14 +2,14 @@
 
 from pipeline.reporting.data import findings, items
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
-from pipeline.reporting.data.rules import RuleSet
+from pipeline.reporting.data.rules import StoredRules
 from pipeline.reporting.html.templates import SectionContent
 from pipeline.statements import sql
 
 _SHOWN_HIGHLIGHTS, _SHOWN_FAMILIES, _SHOWN_PAIRS, _SHOWN_CHANGES, _SHOWN_GROUPS = 10, 6, 6, 10, 50
 
 
-def highlights(analysis: StoredAnalysis, rule_set: RuleSet | None) -> SectionContent:
+def highlights(analysis: StoredAnalysis, rule_set: StoredRules | None) -> SectionContent:
     """Gather the highlights, which are from whichever of `rules` and `affinities` ran last."""
     commands = [run.command for run in analysis.past_runs if run.command in ("rules", "affinities")]
     if commands[-1:] == ["affinities"]:
@@ -54,7 +54,7 @@ def _listing(analysis: StoredAnalysis, rows: list[Record], total: int) -> Sectio
     return {"rows": rows, "total": total, "captions": captions}
 
 
-def _compare_groups(rule_set: RuleSet) -> SectionContent:
+def _compare_groups(rule_set: StoredRules) -> SectionContent:
     """Divide the groups of `--by` by what was found in them. Each list starts with the largest."""
     groups = rule_set.groups()
     first_highlight = {rule.group: rule for rule in rule_set.highlights(len(groups), max_rank=1)}

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from pipeline.reporting.data.groups import group_title
-from pipeline.reporting.data.rules import Rule, RuleSet
+from pipeline.reporting.data.rules import Rule, StoredRules
 from pipeline.reporting.wording import join_words, shorten
 
 _MEASURES = (
@@ -20,7 +20,7 @@ _MEASURES = (
 )
 
 
-def encode(rule_set: RuleSet, rules: list[Rule]) -> dict[str, Any]:
+def encode(rule_set: StoredRules, rules: list[Rule]) -> dict[str, Any]:
     """List each item and group once, so that a rule is only a short list of numbers."""
     used = {item for rule in rules for item in rule.items}
     items = {item: at for at, item in enumerate(sorted(used, key=lambda item: (item.caption.casefold(), item.code)))}
@@ -47,7 +47,7 @@ def encode(rule_set: RuleSet, rules: list[Rule]) -> dict[str, Any]:
     }
 
 
-def describe_subset(rule_set: RuleSet, rules: list[Rule]) -> str:
+def describe_subset(rule_set: StoredRules, rules: list[Rule]) -> str:
     """Say which rules the table has, unless it has them all."""
     if len(rules) == rule_set.rule_count:
         return ""

@@ -1,13 +1,13 @@
 """Gathers the table of rules, and the charts and measures that explain it."""
 
 from pipeline.reporting.charts import network, rules
-from pipeline.reporting.data.rules import RuleSet
+from pipeline.reporting.data.rules import StoredRules
 from pipeline.reporting.html.sections import measures, rule_table
 from pipeline.reporting.html.templates import SectionContent
 from pipeline.reporting.limits import ReportLimits
 
 
-def build(rule_set: RuleSet, limits: ReportLimits) -> SectionContent:
+def build(rule_set: StoredRules, limits: ReportLimits) -> SectionContent:
     strongest, selection = network.strongest_rules(rule_set)
     tabled = rule_set.best(limits.table_rules)
     charts = [rules.items(rule_set)]
