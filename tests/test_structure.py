@@ -1,6 +1,7 @@
 """The habits that keep the code easy to follow."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 from unittest import mock
@@ -27,6 +28,8 @@ def test_a_sql_file_is_used_and_names_its_inputs(path):
     own = set(re.findall(r"(\w+)(?: \([\w,\s]+\))? AS (?:NOT MATERIALIZED )?\(", text))
     assert set(re.findall(r"\b(?:FROM|JOIN) +([a-z_]\w*)\b(?!\()", text)) <= own | {"pg_catalog"}
     assert f'{path.stem}"' in SOURCE
+    assert re.match(r"\s*(WITH|SELECT)\b", text), "A file is a whole query."
+    assert not re.search(r"\w\$[a-z]", text), "A placeholder is a word of its own."
 
 
 def test_no_module_hides_a_function_of_its_name():
@@ -52,3 +55,8 @@ def test_a_new_command_is_one_record(basketry):
         assert basketry("squares", "--most", 2).out.startswith("2 numbers")
         assert "4 numbers" in basketry("run", write("job.toml", '[[step]]\ncommand = "squares"\nmost = 4')).out
         assert pipeline.squares().squares["n"].to_list() == [0, 1, 4]
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(re.findall(r"(?m)^class ([A-Z]\w*)", SOURCE))
+    assert [each for each, times in names.items() if times > 1] == []

@@ -34,9 +34,7 @@ class SegmentOptions(CustomersOptions):
     k: K = option(None, K_RANGE, "The number of segments, or a range to choose from. [default: as stored, or 3..8]")
     min_size: int | str = option("2%", SIZE, "The fewest customers that a segment may have.")
     profile: Any = option(None, TABLE, "A table of customers, such as their ages, to set the segments against.")
-    names: Any = option(
-        None, TABLE, "Your own names: a table with the columns cluster and name. Later runs keep them."
-    )
+    names: Any = option(None, TABLE, "Your own names: a table with the columns cluster and name. Later runs keep them.")
     afresh: bool = option(False, SWITCH, "Find and name new segments, in place of carrying the stored ones over.")
     seed: int = option(0, whole(0), "The seed of the starts and samples.")
 

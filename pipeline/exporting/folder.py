@@ -115,7 +115,7 @@ def _read_manifest(folder: str) -> Manifest:
         manifest = json.loads(store.content(path))
         if isinstance(manifest, dict) and {"analysis", "folder", "stamp", "tables"} <= manifest.keys():
             return manifest
-    raise InputError(f"{path} was not written by basketry, and will not be replaced. ExportPlan to another folder.")
+    raise InputError(f"{path} was not written by basketry, and will not be replaced. Export to another folder.")
 
 
 def _file_names(manifest: Manifest) -> dict[str, str]:
@@ -143,7 +143,7 @@ def _check_destination(folder: str, previous: Manifest, plan: ExportPlan) -> Non
     link = Path(folder, LINK)
     is_ours = link.is_symlink() and retention.SUBFOLDER.fullmatch(str(link.readlink()))
     if (link.exists() or link.is_symlink()) and not is_ours:
-        raise InputError(f"{link} was not written by basketry, and will not be replaced. ExportPlan to another folder.")
+        raise InputError(f"{link} was not written by basketry, and will not be replaced. Export to another folder.")
     for table in plan.tables:
         if not re.fullmatch(r"\w[\w .-]*", table.name):
             raise InputError(f"The table {table.name!r} cannot be the name of a file. Rename it.")

@@ -73,7 +73,8 @@ def number_items(
     names = engine.create("item_names", load("sales/items/item_names", spellings=spellings, min_lines=min_lines))
     if not engine.rows(sql("FROM $names WHERE lines > 0 LIMIT 1", names=names)):
         raise InputError(f"No basket has an item. Check --item and --{'exclude' if excluded else 'layout'}.")
-    return Numbering(names, engine.create("codes", load("sales/items/codes", spellings=spellings, item_names=names)))
+    query = "SELECT DISTINCT spelling, item_id FROM $spellings JOIN $names USING (group_key, item)"
+    return Numbering(names, engine.create("codes", sql(query, spellings=spellings, names=names)))
 
 
 def find_categories(engine: Engine, spellings: WorkingTable, numbering: Numbering) -> WorkingTable:

@@ -195,7 +195,7 @@ def test_a_source_that_is_replaced_between_two_passes(monkeypatch):
     load = gathering.load
 
     def replacing(path, **values):
-        if path.endswith("/codes"):
+        if path.endswith("/item_names"):
             parquet("new.parquet", basket=[1, 2], item=["tea", "oil"])
             os.replace("new.parquet", "s.parquet")
         return load(path, **values)

@@ -31,11 +31,12 @@ def read_segments(analysis: StoredAnalysis) -> SegmentSet:
 
 def _notable_traits(analysis: StoredAnalysis, mix: str | None) -> Grid | None:
     from pipeline.findings.evidence import ERROR_RATE
+    from pipeline.mining.output import fisher_test
 
     counts = load("reporting/segments/trait_counts", profiles=analysis.stored["profiles"], mix=mix)
     query = load(
         "reporting/segments/notable_traits",
-        tested=load("mining/output/fisher", counted=sql("($counts)", counts=counts)),
+        tested=fisher_test(sql("($counts)", counts=counts)),
         segments=analysis.stored["segments"],
         risk=ERROR_RATE,
         per_segment=_TRAITS_PER_SEGMENT,

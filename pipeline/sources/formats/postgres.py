@@ -74,7 +74,7 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple
         engine.progress.statement(text)
         with engine.borrowing(run(cursor, text).fetch_record_batch()) as batches:
             engine.create(RAW, batches)
-    picks = [aliased(_decode(engine, sql("c$at", at=at), transfers[each]), each) for at, each in enumerate(kept)]
+    picks = [aliased(_decode(engine, Sql(f"c{at}"), transfers[each]), each) for at, each in enumerate(kept)]
     typed = sql("SELECT $picks FROM $raw", picks=[*picks, file] if file else picks, raw=working(RAW))
     part = LoadedRows(
         Rows(typed, dict(zip(kept, engine.columns(typed).values(), strict=False))), list(originals), file=file

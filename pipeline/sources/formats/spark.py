@@ -45,7 +45,7 @@ def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> LoadedR
             frame = frame.toDF(*(f"c{at}" for at in range(len(every))))
             cells = [_as_plain_string(f"c{at}", frame.dtypes[at][1]) for at in map(every.index, kept)]
             view = spark.named(frame.selectExpr(*cells))
-        picks = [aliased(sql("c$at", at=every.index(each)), each) for each in kept]
+        picks = [aliased(Sql(f"c{every.index(each)}"), each) for each in kept]
         spark.create(RAW, sql("SELECT $picks FROM $view", picks=picks, view=view))
     query = sql("SELECT * FROM $raw", raw=working(RAW))
     if is_text:

@@ -149,7 +149,7 @@ class _TextLoader:
                 max_line=decoding.MAX_LINE * 4 if is_rewritten else decoding.MAX_LINE,
             )
         else:
-            cells = [sql("c$at", at=position) for position in range(len(structure.header))]
+            cells = [Sql(f"c{position}") for position in range(len(structure.header))]
             query = load(
                 "sources/formats/table_rows",
                 scan=self.reader.scan_text(list(files), cells, structure.delimiter, compression),

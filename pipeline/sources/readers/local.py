@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Final
 
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blame_input
@@ -22,11 +23,18 @@ from pipeline.sources.origins import Origin, from_part
 from pipeline.sources.readers import Selection
 from pipeline.sources.source import Source
 from pipeline.sources.values import dates, inference
-from pipeline.statements import Sql, load, name, sql
+from pipeline.statements import Sql, name, sql
 from pipeline.text import listed
 
 # The name under which a DuckDB file other than --db is attached.
 _ATTACHED = "_outside"
+
+# Reads regular CSV files, with their cells as text. Any other file fails.
+_STRICT_CSV_SCAN: Final = """read_csv(
+    [$files], columns = {$types}, delim = $delimiter, compression = $compression, max_line_size = $max_line,
+    buffer_size = 2 * $max_line, header = true, quote = '"', escape = '"',
+    auto_detect = false, strict_mode = true, hive_partitioning = false
+)"""
 
 
 @dataclass
@@ -86,7 +94,7 @@ class LocalReader:
     def scan_text(self, files: Sequence[Path], cells: Sequence[Sql], delimiter: str, compression: str | None) -> Sql:
         types = [sql("$cell: 'VARCHAR'", cell=cell) for cell in cells]
         options = text.scan_options(files, delimiter, compression)
-        return load("sources/formats/csv_scan", **options, types=types, max_line=decoding.MAX_LINE)
+        return sql(_STRICT_CSV_SCAN, **options, types=types, max_line=decoding.MAX_LINE)
 
     def scan_parquet(
         self, files: Sequence[Path], schema: parquet.ParquetSchema, positions: Sequence[int]

@@ -19,7 +19,7 @@ from pipeline.sources.origins import Origin
 from pipeline.sources.readers import Selection
 from pipeline.sources.readers.local import LocalReader
 from pipeline.sources.source import Source
-from pipeline.statements import Sql, name, sql
+from pipeline.statements import Sql, name
 
 
 @dataclass
@@ -54,7 +54,7 @@ class SparkReader:
     def scan_parquet(
         self, files: Sequence[Path], schema: ParquetSchema, positions: Sequence[int]
     ) -> tuple[Sql, list[Sql]]:
-        return spark.scan_parquet(self.engine, files, positions), [sql("c$at", at=at) for at in positions]
+        return spark.scan_parquet(self.engine, files, positions), [Sql(f"c{at}") for at in positions]
 
     def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
         """The columns stay as they are. `on_spark` converts their distinct values, when it runs the user's SQL."""
