@@ -60,3 +60,10 @@ def test_a_new_command_is_one_record(basketry):
 def test_no_two_classes_share_a_name():
     names = Counter(re.findall(r"(?m)^class ([A-Z]\w*)", SOURCE))
     assert [each for each, times in names.items() if times > 1] == []
+
+
+def test_the_architecture_names_only_files_that_exist():
+    paths = [str(path) for folder in ("pipeline", "sql", "tests") for path in (ROOT / folder).rglob("*")]
+    named = re.findall(r"`([\w/]+\.(?:py|sql)|[\w/]+(?=/`))", (ROOT / "docs" / "architecture.md").read_text())
+    folders = ("sql", "tests")
+    assert [each for each in named if each not in folders and not any(p.endswith(f"/{each}") for p in paths)] == []
