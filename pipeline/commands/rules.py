@@ -12,15 +12,7 @@ from pipeline.findings.schema import CHANGES, FAMILIES, HIGHLIGHTS
 from pipeline.mining import schema
 from pipeline.mining.incremental.schema import kept_by
 from pipeline.options import fields
-from pipeline.options.fields import (
-    COLUMNS,
-    ITEMS,
-    TABLE,
-    Names,
-    number,
-    option,
-    whole,
-)
+from pipeline.options.fields import COLUMNS, ITEMS, TABLE, Names, number, option, whole
 from pipeline.options.sales import DEFAULT_COUNT, DEFAULT_SUPPORT, MiningOptions, thresholds
 from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.reporting.terminal import summaries
@@ -33,15 +25,6 @@ if TYPE_CHECKING:
     from pipeline.results.workspace import Workspace
 
 _KEPT = kept_by("rules")
-# These give rules wherever two items share a basket, and cannot explode.
-_SURE_TO_FIND = {
-    "min_support": None,
-    "min_count": 1,
-    "min_confidence": 0,
-    "min_lift": None,
-    "max_length": 2,
-    "top": 2000,
-}
 
 
 @dataclass(frozen=True)
@@ -104,7 +87,11 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
             result = mine(request, encoded, criteria, hierarchy, tuning)
             remarks = explain.remarks(engine, result, request.selection)
             if explain.is_too_strict(engine, result):
-                remarks.append(f"This will find some: {fields.as_command(options, **_SURE_TO_FIND)}")
+                # These thresholds give rules wherever two items share a basket, and cannot explode.
+                command = fields.as_command(
+                    options, min_support=None, min_count=1, min_confidence=0, min_lift=None, max_length=2, top=2000
+                )
+                remarks.append(f"This will find some: {command}")
             highlights.stage_for_rules(workspace, engine, options.name, result)
             workspace.stage_all(options.name, encoded.to_keep)
     if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.

@@ -10,7 +10,7 @@ from pipeline.mining.counting import tails
 from pipeline.mining.counting.pairs import count_given_pairs
 from pipeline.mining.encoding import EncodedBaskets
 from pipeline.mining.guards.limits import Limits
-from pipeline.mining.search import Search, new_search
+from pipeline.mining.search import Levels, Search, new_search
 from pipeline.mining.tuning import Tuning
 from pipeline.results.workspace import Workspace
 from pipeline.sales.baskets import Baskets
@@ -47,12 +47,12 @@ def find_pairs(engine: Engine, encoded: EncodedBaskets, criteria: PairCriteria, 
     local, items, categories = engine.local, encoded.items, encoded.baskets.categories
     min_counts = thresholds.min_counts(local, items, None, criteria.min_count)
     sized_tails = tails.lay_out(engine, encoded.baskets.table(), items, min_counts, tuning, with_sizes=True)
-    search = new_search(local, lambda: sized_tails, items, min_counts, tuning)
+    search = new_search(engine, lambda: sized_tails, items, min_counts, tuning)
     limits = Limits(criteria.max_pairs, max_length=2, is_of_pairs=True)
-    levels = apriori.frequent_itemsets(engine, search, limits)
+    levels = apriori.frequent_itemsets(search, limits)
     with engine.progress.step("chance") as step:
         model = chance.fit(local, encoded.stratum_counts, items, levels[0])
-        pairs = _observed_and_expected(engine, search, model, levels, limits)
+        pairs = _observed_and_expected(search, model, levels, limits)
         kept = tested = evidence.check_pairs(local, pairs, items, evidence.critical_values(local, items, min_counts, 2))
         if categories and criteria.is_within is not None:
             query = load(
@@ -81,9 +81,7 @@ def stage(workspace: Workspace, engine: Engine, analysis: str, encoded: EncodedB
     return [f"No pair meets in {counted(pairs.search.min_count, 'basket')} or more, or is expected to. {remedy}"]
 
 
-def _observed_and_expected(
-    engine: Engine, search: Search, model: chance.NullModel, levels: Sequence[WorkingTable], limits: Limits
-) -> Sql:
+def _observed_and_expected(search: Search, model: chance.NullModel, levels: Levels, limits: Limits) -> Sql:
     """A query for (prefix_id, item_id, count, expected), of the pairs for which either figure reaches the minimum."""
     frequent = levels[1] if len(levels) > 1 else sql("(SELECT * FROM $level WHERE false)", level=levels[0])
     possible = load(
@@ -100,7 +98,7 @@ def _observed_and_expected(
         min_count=search.min_count,
         most=limits.max_itemsets,
     )
-    only_expected = engine.local.create("only_expected_pairs", query)
+    only_expected = search.engine.local.create("only_expected_pairs", query)
     limits.check_pairs(only_expected.rows + sum(level.rows for level in levels[1:]))
     return sql(
         "SELECT prefix_id, item_id, count, expected FROM (\n$frequent\n)\n"
@@ -109,7 +107,7 @@ def _observed_and_expected(
         "FROM $others LEFT JOIN $counts USING (prefix_id, item_id)",
         frequent=chance.expected_pair_counts(model, frequent),
         others=only_expected,
-        counts=count_given_pairs(engine, search, levels[0], only_expected),
+        counts=count_given_pairs(search, levels[0], only_expected),
     )
 
 

@@ -14,9 +14,9 @@ from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.findings.evidence import ERROR_RATE
 from pipeline.findings.schema import CHANGES
-from pipeline.mining import totals
 from pipeline.mining.output import fisher_test
 from pipeline.mining.schema import group_columns
+from pipeline.mining.totals import Measures, total_itemsets
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
@@ -61,7 +61,9 @@ def compare(workspace: Workspace, analysis: str, against: str | None, max_change
         rules = engine.create("compared_rules", query)
         _check_size(engine, sides, rules, samples, max_changes)
         query = load("findings/changes/lines", baskets=baskets, samples=samples, items=items, shared_ids=shared_ids)
-        counts = _count_rules(engine, rules, engine.view("compared_lines", query))
+        lines = engine.view("compared_lines", query)
+        itemsets = sql("SELECT DISTINCT unnest([left_ids, item_ids]) AS item_ids FROM $rules", rules=rules)
+        counts = total_itemsets(engine, "sample_counts", lines, itemsets, Measures(baskets=True, split_by="sample_id"))
     with workspace.progress.step("compare") as step:
         tables = {"rules": rules, "samples": samples}
         query = load(
@@ -134,13 +136,6 @@ def _find_samples(engine: DuckDB, ours: _Side, baskets: Sql) -> WorkingTable:
         transactions=ours.tables["transactions"],
     )
     return engine.create("samples", load("findings/changes/samples", baskets=baskets, own_groups=own_groups))
-
-
-def _count_rules(engine: DuckDB, rules: WorkingTable, lines: WorkingTable) -> WorkingTable:
-    """Create (item_ids, sample_id, baskets), for each rule's antecedent and for all its items."""
-    itemsets = sql("SELECT DISTINCT unnest([left_ids, item_ids]) AS item_ids FROM $rules", rules=rules)
-    measures = totals.Measures(baskets=True, split_by="sample_id")
-    return totals.total_itemsets(engine, "sample_counts", lines, itemsets, measures)
 
 
 def _check_overlap(engine: DuckDB, sides: Sequence[_Side], items: Sql, samples: WorkingTable) -> None:

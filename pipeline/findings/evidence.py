@@ -7,7 +7,7 @@ the critical value for its group and its number of items.
 from pipeline.engines import Engine, WorkingTable
 from pipeline.statements import Sql, load, sql
 
-# The family-wise error rate: the most often that a run on unrelated items may report anything.
+# The most often that a run on unrelated items may report anything. For `compare`, it is the false discovery rate.
 ERROR_RATE = 0.05
 # The expected counts are themselves a few percent out, and enough baskets would prove that much of anything. So each is
 # first moved towards the real count by this factor.
@@ -31,24 +31,20 @@ def check_pairs(engine: Engine, pairs: Sql, items: WorkingTable, critical: Worki
 
     The new table adds `direction`: 1 if the two sell together, -1 if they are kept apart, and otherwise 0.
     """
+    mean = sql("(expected / $error)", error=_MODEL_ERROR)
     query = load(
         "findings/pairs/tested_pairs",
         pairs=pairs,
         items=items,
         critical_values=critical,
         is_above_chance=is_above_chance(sql("expected")),
-        is_below_chance=_is_below_chance(sql("expected")),
+        is_below_chance=_is_significant(sql("count < $mean", mean=mean), mean, sql("count / $mean", mean=mean)),
     )
     return engine.create("tested_pairs", query)
 
 
-def _is_below_chance(expected: Sql) -> Sql:
-    mean = sql("($expected / $error)", expected=expected, error=_MODEL_ERROR)
-    return _is_significant(sql("count < $mean", mean=mean), mean, sql("count / $mean", mean=mean))
-
-
 def _is_significant(is_in_the_tail: Sql, mean: Sql, ratio: Sql) -> Sql:
-    """The tail is bounded by a geometric series, from the count's own probability and the next term's ratio to it."""
+    """The p-value is bounded by a geometric series, from the count's probability and the next term's ratio to it."""
     surprisal = sql("$mean - count * ln($mean) + lgamma(count + 1) + ln(1 - $ratio)", mean=mean, ratio=ratio)
     test = "CASE WHEN $is_in_the_tail THEN $surprisal >= critical_value ELSE false END"
     return sql(test, is_in_the_tail=is_in_the_tail, surprisal=surprisal)

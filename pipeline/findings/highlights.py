@@ -15,11 +15,11 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales.baskets import Baskets
 from pipeline.statements import Hint, Sql, as_table, load, sql
 
-# A group has so many highlights on the first screen, and at most so many in all.
+# A group has this many highlights on the first screen, and at most this many in all.
 FIRST_SCREEN, MOST_HIGHLIGHTS = 10, 100
-# If the customers are known, a highlight needs so many different ones behind it.
+# If the customers are known, a highlight needs this many different ones behind it.
 FEWEST_CUSTOMERS = 10
-# Highlights are first sought among so many of each group's best candidates, which is nearly always enough.
+# Highlights are first sought among this many of each group's best candidates, which is nearly always enough.
 _SHORTLIST = 20 * MOST_HIGHLIGHTS
 
 

@@ -19,7 +19,7 @@ from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.statements import Hint, Sql, joined, leading, load, sql
 
-# Each size up to this one is a stratum of its own. Each later stratum ends at so many times the end of the last.
+# Each size up to this one is a stratum of its own. Each later stratum ends at this many times the end of the last.
 _EXACT_SIZES, _STRATUM_GROWTH = 8, 1.25
 # Where a basket's size says nothing, all are in this one stratum, which gets no correction.
 _ANY_SIZE = 127
@@ -59,14 +59,14 @@ def stratum_of(size: Sql) -> Sql:
 
 
 def count_by_stratum(
-    engine: Engine, baskets: WorkingTable, group_key: Sql, items: int, *, by_size: bool
+    engine: Engine, baskets: WorkingTable, group_key: Sql, max_item_id: int, *, by_size: bool
 ) -> StratumCounts:
-    """Count the baskets, and each of so many items, in every stratum. Unless `by_size`, there is only one."""
+    """Count the baskets, and each item, in every stratum. Unless `by_size`, there is only one."""
     stratum = stratum_of(sql("array_length(item_ids)")) if by_size else _ANY_SIZE
     query = load("mining/chance/strata", baskets=baskets, group_key=group_key, stratum=stratum)
     strata = engine.local.create("strata", engine.fetched(query))
     first, last = engine.local.row(sql("SELECT min(stratum), max(stratum) FROM $strata", strata=strata))
-    slots = {"first_stratum": first, "stratum_slots": last - first + 1, "item_slots": items + 1}
+    slots = {"first_stratum": first, "stratum_slots": last - first + 1, "item_slots": max_item_id + 1}
     with engine.counting_in_arrays():
         query = load("mining/chance/stratum_counts", baskets=baskets, stratum=stratum, **slots)
         return StratumCounts(strata, engine.local.create("stratum_counts", engine.fetched(query)))

@@ -7,14 +7,12 @@ from dataclasses import dataclass, field, replace
 from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import chance, output
 from pipeline.mining.chance import StratumCounts
-from pipeline.mining.incremental.counts import correct_stratum_counts
-from pipeline.mining.incremental.schema import KeptTables
+from pipeline.mining.incremental.schema import KeptCounts, KeptTables
 from pipeline.mining.tuning import Tuning
 from pipeline.results.schema import Table
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.model import Request
-from pipeline.sales.stored import baskets as stored_baskets
-from pipeline.sales.stored.baskets import StoredBaskets
+from pipeline.sales.stored.baskets import StoredBaskets, build_stored_baskets
 from pipeline.sales.stored.update import update_store
 from pipeline.statements import Sql, load, sql
 
@@ -46,9 +44,7 @@ def encoded_baskets(
     elif kept:
         with update_store(workspace, kept.store, request.source, roles, tuning) as update:
             with workspace.progress.step("baskets") as step:
-                stored = stored_baskets.build_stored_baskets(
-                    engine.local, update, kept.numbers, roles, hierarchy, tuning
-                )
+                stored = build_stored_baskets(engine.local, update, kept.numbers, roles, hierarchy, tuning)
                 encoded = _encode_stored(engine, stored, kept)
                 step.detail = update.outcome.remarks[-1]
             yield encoded
@@ -77,7 +73,7 @@ def _why_not_incremental(request: Request) -> str | None:
 def _encode_stored(engine: Engine, stored: StoredBaskets, kept: KeptTables) -> EncodedBaskets:
     """Encode the stored baskets. The last run's counts are corrected if they can be, and kept for the next."""
     output.check_names(stored.baskets.keys)
-    encoded = with_counts(engine, stored.baskets, correct_stratum_counts(engine.local, stored, kept.counts))
+    encoded = with_counts(engine, stored.baskets, _corrected_counts(engine.local, stored, kept.counts))
     counts = encoded.stratum_counts
     (total,) = engine.row(sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $strata", strata=counts.strata))
     baskets = replace(stored.baskets, outcome=replace(stored.baskets.outcome, baskets=total))
@@ -87,3 +83,16 @@ def _encode_stored(engine: Engine, stored: StoredBaskets, kept: KeptTables) -> E
         kept.counts.stratum_counts: sql("FROM $rows", rows=counts.items),
     }
     return EncodedBaskets(baskets, encoded.items, counts, stored, to_keep)
+
+
+def _corrected_counts(engine: Engine, stored: StoredBaskets, kept: KeptCounts) -> StratumCounts | None:
+    """Correct the kept counts by the baskets that changed. Returns None if they must be counted afresh."""
+    catalog, changes = stored.update.catalog, stored.changes
+    if not (changes and catalog.has(kept.strata.name) and catalog.has(kept.stratum_counts.name)):
+        return None
+    stratum = chance.stratum_of(sql("size"))
+    changed = sql("(SELECT *, $stratum AS stratum FROM $lines)", stratum=stratum, lines=changes.lines)
+    tables = {"changed_lines": changed, "renumbering": changes.renumbering}
+    strata = load("mining/incremental/strata", stored=catalog[kept.strata.name], **tables)
+    items = load("mining/incremental/stratum_counts", stored=catalog[kept.stratum_counts.name], **tables)
+    return StratumCounts(engine.create("strata", strata), engine.create("stratum_counts", items))

@@ -1,15 +1,12 @@
 """The steps of `rules`, in order: from baskets to frequent itemsets, to rules, to the tables that users read."""
 
-from dataclasses import replace
-
 from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import chance, output, rules, thresholds, totals
 from pipeline.mining.encoding import EncodedBaskets
 from pipeline.mining.guards.limits import Limits
 from pipeline.mining.incremental.miner import choose_miner
-from pipeline.mining.miner import AprioriMiner, FrequentItemsets, Miner, MiningTask
+from pipeline.mining.miner import Miner, MiningTask
 from pipeline.mining.output import MiningResult, SortOrder
-from pipeline.mining.rules import RuleSet
 from pipeline.mining.search import Criteria
 from pipeline.mining.tuning import Tuning
 from pipeline.mining.variants import top
@@ -29,17 +26,22 @@ def mine(
     """Mine the baskets for rules, and stage the result tables."""
     workspace, engine, local = request.workspace, request.engine, request.engine.local
     baskets, items = encoded.baskets, encoded.items
+    tiers = hierarchy.tiers if hierarchy else 1
     task = MiningTask(
         engine=engine,
         criteria=criteria,
         min_counts=thresholds.min_counts(local, items, criteria.min_support, criteria.min_count),
         relatives=find_relatives(local, hierarchy.table, items) if hierarchy else None,
         targets=find_targets(engine, criteria.targets, items, baskets.table),
-        limits=Limits(criteria.max_itemsets, criteria.max_length, baskets.keys.by, hierarchy.tiers if hierarchy else 1),
+        limits=Limits(
+            criteria.max_itemsets, criteria.max_length, baskets.keys.by, tiers, applies_to_rules=not criteria.top
+        ),
         tuning=tuning,
     )
-    miner = choose_miner(task, encoded.stored) if encoded.stored else AprioriMiner(task, task.min_counts)
-    min_counts, frequent, rule_set = _find_rules(task, miner)
+    miner = choose_miner(task, encoded.stored) if encoded.stored else Miner(task, task.min_counts)
+    min_counts, last_trial = top.find_min_counts(miner, criteria.top) if criteria.top else (task.min_counts, None)
+    frequent = miner.mine_final(min_counts, last_trial)
+    rule_set = rules.generate(task, frequent, task.limits)
     with workspace.progress.step("tables"):
         order = output.sort(local, items, rule_set)
         chosen = top.top_rules(local, criteria.top, rule_set, order.itemsets) if criteria.top else rule_set.strong
@@ -66,24 +68,6 @@ def mine(
         workspace.stage_all(request.analysis, frequent.to_keep)
     notice_near_duplicates(local, items)
     return result
-
-
-def _find_rules(task: MiningTask, miner: Miner) -> tuple[WorkingTable, FrequentItemsets, RuleSet]:
-    """Return each group's minimum count, which `--top` may have raised, and the itemsets and rules that reach it."""
-    local, criteria, targets = task.engine.local, task.criteria, task.targets
-
-    def run_trial(min_counts: WorkingTable, limits: Limits) -> RuleSet:
-        frequent = miner.mine_trial(min_counts, limits)
-        return rules.generate(local, frequent.search, frequent.levels, criteria, targets, limits)
-
-    min_counts, limits, last_trial = task.min_counts, task.limits, None
-    if criteria.top:
-        min_counts, trial = top.find_min_counts(
-            local, criteria.top, run_trial, targets, task.min_counts, miner.last_min_counts, limits, task.tuning
-        )
-        limits, last_trial = replace(limits, applies_to_rules=False), trial.levels
-    frequent = miner.mine_final(min_counts, limits, last_trial)
-    return min_counts, frequent, rules.generate(local, frequent.search, frequent.levels, criteria, targets, limits)
 
 
 def _total_revenues(engine: Engine, baskets: Baskets, order: SortOrder, chosen_rules: WorkingTable) -> WorkingTable:

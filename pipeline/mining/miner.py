@@ -1,23 +1,18 @@
-"""The interface for finding frequent itemsets, and the miner that runs Apriori on all the baskets.
+"""The miner: it runs Apriori on all the baskets, at whatever minimum counts it is asked for."""
 
-The other miner, in `incremental/`, corrects the counts that the last run kept.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import apriori
 from pipeline.mining.counting import tails
 from pipeline.mining.guards.limits import Limits
-from pipeline.mining.search import Criteria, Search, new_search
+from pipeline.mining.search import Criteria, Levels, Search, new_search
 from pipeline.mining.tuning import Tuning
-from pipeline.mining.variants import top
 from pipeline.mining.variants.targets import Targets
 from pipeline.results.schema import Table
-from pipeline.statements import Sql
+from pipeline.statements import Sql, sql
 
 
 @dataclass(frozen=True)
@@ -40,63 +35,42 @@ class FrequentItemsets:
     """A miner's answer."""
 
     search: Search
-    # Apriori's levels, from 1.
-    levels: Sequence[WorkingTable]
+    levels: Levels
     # (itemset_id, revenue), if the miner knows that without a look at the baskets.
     revenues: WorkingTable | None = None
     # The tables to store for the next run to start from, each with its query.
     to_keep: Mapping[Table, Sql] = field(default_factory=dict)
 
 
-class Miner(Protocol):
-    """Finds the itemsets that reach given minimum counts, which are a table of (group_key, min_count)."""
-
-    @property
-    def last_min_counts(self) -> WorkingTable | None:
-        """About where the last run's minimum counts ended, if that is known. `--top` starts from there."""
-
-    def mine_trial(self, min_counts: WorkingTable, limits: Limits) -> FrequentItemsets:
-        """Mine at minimum counts that `--top` is only trying out."""
-
-    def mine_final(
-        self, min_counts: WorkingTable, limits: Limits, last_trial: Sequence[WorkingTable] | None
-    ) -> FrequentItemsets:
-        """Mine for the result. `last_trial` has the levels of a trial whose minimum counts were no higher."""
-
-
 @dataclass(frozen=True)
-class AprioriMiner:
-    """Runs Apriori on all the baskets."""
+class Miner:
+    """Finds the itemsets that reach minimum counts, which are a table of (group_key, min_count)."""
 
     task: MiningTask
     # No search will go below these minimum counts, so all can share the tails of the items that reach them.
     lowest_min_counts: WorkingTable
-    last_min_counts: None = None
+    # About where the last `--incremental` run's minimum counts ended, if that is known. `--top` starts from there.
+    last_min_counts: WorkingTable | None = None
 
     def mine_trial(self, min_counts: WorkingTable, limits: Limits) -> FrequentItemsets:
+        """Mine at minimum counts that are only being tried out."""
         search = self.search_at(min_counts)
-        return FrequentItemsets(search, apriori.frequent_itemsets(self.task.engine, search, limits))
+        return FrequentItemsets(search, apriori.frequent_itemsets(search, limits))
 
-    def mine_final(
-        self, min_counts: WorkingTable, limits: Limits, last_trial: Sequence[WorkingTable] | None
-    ) -> FrequentItemsets:
-        if not last_trial:
-            return self.mine_trial(min_counts, limits)
+    def mine_final(self, min_counts: WorkingTable, last_trial: Levels | None) -> FrequentItemsets:
+        """Mine for the result. After a trial whose minimum counts were no higher, its levels need only be pruned."""
         search = self.search_at(min_counts)
-        return FrequentItemsets(search, top.prune_levels(self.task.engine.local, search, last_trial))
+        if not last_trial:
+            return FrequentItemsets(search, apriori.frequent_itemsets(search, self.task.limits))
+        query = "SELECT level.* FROM $level AS level JOIN $items USING (item_id) WHERE level.$tested_count >= min_count"
+        values = {"items": search.items, "tested_count": search.tested_count}
+        first, *rest = (search.engine.local.create(level, sql(query, level=level, **values)) for level in last_trial)
+        return FrequentItemsets(search, [first, *(level for level in rest if level.rows)])
 
     def search_at(self, min_counts: WorkingTable) -> Search:
-        """Set up a search of all the baskets."""
         task = self.task
-        return new_search(
-            task.engine.local,
-            lambda: self._tails,
-            task.targets.items,
-            min_counts,
-            task.tuning,
-            has_targets=bool(task.targets.item_ids),
-            relatives=task.relatives,
-        )
+        search = new_search(task.engine, lambda: self._tails, task.targets.items, min_counts, task.tuning)
+        return replace(search, has_targets=bool(task.targets.item_ids), relatives=task.relatives)
 
     @cached_property
     def _tails(self) -> tails.Tails:

@@ -47,7 +47,7 @@ class MiningResult:
     # The rules to store, with `adjusted_lift`: the strong ones or, with `--top`, the best of those.
     rules: WorkingTable
     order: SortOrder
-    # (itemset_id, expected, ratio), (itemset_id, consequent_id) and (itemset_id, revenue).
+    # As `chance.expected_counts` and `rules.find_redundant` create them, and (itemset_id, revenue).
     expected_counts: WorkingTable
     redundant_rules: WorkingTable
     revenues: WorkingTable
@@ -78,28 +78,17 @@ def sort(engine: Engine, items: WorkingTable, rule_set: RuleSet) -> SortOrder:
 
 def stage(workspace: Workspace, analysis: str, result: MiningResult, hierarchy: WorkingTable | None) -> None:
     """Stage `items`, `itemsets` and `rules`, and `bands` and `item_groups` if the options call for them."""
-    by = result.baskets.keys.by
+    by, criteria, order = result.baskets.keys.by, result.criteria, result.order
     query = sql(
         "SELECT $groups item_id, item, label, count, count / baskets AS support FROM $items ORDER BY item_id",
         groups=groups_as(by),
         items=result.items,
     )
     workspace.stage(analysis, schema.ITEMS, query)
-    _stage_storage(workspace, analysis, result)
-    _stage_views(workspace, analysis, by)
-    if result.baskets.bands:
-        workspace.stage(analysis, schema.BANDS, bands_table(result.baskets.bands))
-    if hierarchy:
-        query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=hierarchy)
-        workspace.stage(analysis, schema.ITEM_GROUPS, query)
-
-
-def _stage_storage(workspace: Workspace, analysis: str, result: MiningResult) -> None:
-    """Stage the hidden tables that hold the itemsets and the rules, with counts but no measures."""
-    criteria, order = result.criteria, result.order
+    # Hidden tables hold the itemsets and the rules, with counts but no measures.
     itemsets = load(
         "mining/output/stored_itemsets",
-        groups=groups_as(stored_groups(result.baskets.keys.by)),
+        groups=groups_as(stored_groups(by)),
         subsets=result.rule_set.subsets,
         item_order=order.items,
         ordered_itemsets=order.itemsets,
@@ -118,12 +107,18 @@ def _stage_storage(workspace: Workspace, analysis: str, result: MiningResult) ->
         revenues=result.revenues,
     )
     workspace.stage(analysis, schema.STORED_RULES, rules)
+    _stage_views(workspace, analysis, by)
+    if result.baskets.bands:
+        workspace.stage(analysis, schema.BANDS, bands_table(result.baskets.bands))
+    if hierarchy:
+        query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=hierarchy)
+        workspace.stage(analysis, schema.ITEM_GROUPS, query)
 
 
 def _stage_views(workspace: Workspace, analysis: str, by: Sequence[str]) -> None:
     """Stage the views `itemsets` and `rules`, which work out the measures when they are read.
 
-    They are stored, so they keep to SQL that DuckDB 1.0 knows. It would look for a table with a bare name in `main`.
+    They are stored, so they keep to SQL that DuckDB 1.0 knows, and qualify their tables, or it would look in `main`.
     """
     itemsets, rules = (name(analysis, each.name) for each in (schema.STORED_ITEMSETS, schema.STORED_RULES))
     stored = stored_groups(by)
@@ -156,7 +151,6 @@ def rule_key(groups: Sequence[str]) -> Sql:
 
 
 def bands_table(bands: Sequence[Band]) -> Sql:
-    """A query for the rows of the table `bands`."""
     return as_table(bands, attribute="VARCHAR", item="VARCHAR", lowest="DOUBLE", highest="DOUBLE")
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.mining.guards.limits import Limits
-from pipeline.mining.search import Criteria, Search
+from pipeline.mining.miner import FrequentItemsets, MiningTask
+from pipeline.mining.search import Criteria, Levels, Search
 from pipeline.mining.thresholds import ratio_reaches
 from pipeline.mining.variants.targets import Targets
 from pipeline.statements import Hint, Sql, all_of, load, sql, stacked
@@ -19,7 +20,7 @@ class RuleSet:
     # As `Search` has them.
     items: WorkingTable
     # Apriori's levels, and all of them in one table, with each itemset's `length`.
-    levels: Sequence[WorkingTable]
+    levels: Levels
     itemsets: WorkingTable
     # (itemset_id, count, item_id, subset_id, subset_count): for each itemset and item in it, the subset without that
     # item. There is a table for each level, and a view of them all.
@@ -31,10 +32,9 @@ class RuleSet:
     strong: WorkingTable
 
 
-def generate(
-    engine: Engine, search: Search, levels: Sequence[WorkingTable], criteria: Criteria, targets: Targets, limits: Limits
-) -> RuleSet:
+def generate(task: MiningTask, frequent: FrequentItemsets, limits: Limits) -> RuleSet:
     """Generate the rules with one item on the right, and from those the rules with two, and so on."""
+    engine, criteria, search, levels = task.engine.local, task.criteria, frequent.search, frequent.levels
     is_confident = ratio_reaches([sql("count")], [sql("subset_count")], criteria.min_confidence)
     # The limit is on the rules that are stored. Where that is every confident one, it can be checked sooner.
     stores_all = not (criteria.min_lift or criteria.targets or criteria.top)
@@ -50,14 +50,14 @@ def generate(
             )
             confident = [engine.append(confident[0], query) if confident else engine.create("rules_1", query)]
             if stores_all:
-                limits.check_rules(engine, search, confident[0].rows, levels[:k], k - 1, "a higher --min-confidence")
+                limits.check_rules(search, confident[0].rows, levels[:k], k - 1, "a higher --min-confidence")
         subsets = _union_view(engine, "subsets", subsets_by_level)
 
         tables = {"frequent_itemsets": itemsets, "subsets": subsets, "items": search.items}
-        is_strong = _is_strong(criteria, targets, subsets)
+        is_strong = _is_strong(criteria, task.targets, subsets)
         query = load("mining/rules/strong_rules", rules=confident[0], is_strong=is_strong, **tables)
         strong = engine.create("strong_rules", query)
-        limits.check_rules(engine, search, strong.rows, levels, 0, "a higher --min-confidence")
+        limits.check_rules(search, strong.rows, levels, 0, "a higher --min-confidence")
         for size in range(2, min(criteria.max_consequent or len(levels), len(levels) - 1) + 1):
             tests = {"is_confident": is_confident, "could_be_strong": _could_be_strong(search, criteria)}
             query = load("mining/rules/longer_consequent_rules", rules=confident[-1], **tests, **tables)
@@ -66,14 +66,14 @@ def generate(
             confident.append(engine.create(f"rules_{size}", query.hinted(Hint.JOINS_AS_WRITTEN)))
             query = load("mining/rules/strong_rules", rules=confident[-1], is_strong=is_strong, **tables)
             strong = engine.append(strong, query)
-            limits.check_rules(engine, search, strong.rows, levels, 0, f"--max-consequent {size - 1}")
+            limits.check_rules(search, strong.rows, levels, 0, f"--max-consequent {size - 1}")
         step.detail = counted(strong.rows, "rule")
     all_confident = _union_view(engine, "confident_rules", confident)
     return RuleSet(search.items, levels, itemsets, subsets_by_level, subsets, all_confident, strong)
 
 
 def find_redundant(engine: Engine, rule_set: RuleSet) -> WorkingTable:
-    """Create (itemset_id, consequent_id) for each rule that one with a smaller antecedent is as confident as.
+    """Create (itemset_id, consequent_id) for each rule that is no more confident than one with part of its antecedent.
 
     Such a simpler rule meets every threshold too, so it is always among the confident rules.
     """
@@ -96,7 +96,7 @@ def _union_view(engine: Engine, name: str, tables: Sequence[WorkingTable]) -> Wo
     return engine.view(name, stacked(sql("SELECT * FROM $table", table=each) for each in tables))
 
 
-def _subsets_query(levels: Sequence[WorkingTable], smaller_subsets: Sequence[WorkingTable]) -> Sql:
+def _subsets_query(levels: Levels, smaller_subsets: Sequence[WorkingTable]) -> Sql:
     """The subsets of the last level's itemsets, given those of the levels before it."""
     if len(levels) == 1:  # An item's only subset is the empty one, which no rule has as a side.
         query = "SELECT itemset_id, count, item_id, 0 AS subset_id, CAST(NULL AS BIGINT) AS subset_count FROM $level"
@@ -110,6 +110,7 @@ def _could_be_strong(search: Search, criteria: Criteria) -> Sql:
     if not criteria.min_lift:
         return sql("true")
     baskets = sql("(SELECT max(baskets) FROM $items)", items=search.items)
+    # A second factor has this worked out in 128 bits, which a large `--min-lift` needs.
     return ratio_reaches([baskets, sql("1")], [sql("rules.count")], criteria.min_lift)
 
 
@@ -118,9 +119,6 @@ def _is_strong(criteria: Criteria, targets: Targets, subsets: WorkingTable) -> S
     sides = {"antecedent": sql("antecedent_id"), "consequent": sql("consequent_id")}
     tests = [targets.has_chosen_item(side, sides[side], subsets) for side in targets.item_ids]
     if criteria.min_lift:
-        numerator, denominator = (
-            [sql("rules.count"), sql("baskets")],
-            [sql("antecedent_count"), sql("consequent.count")],
-        )
-        tests.append(ratio_reaches(numerator, denominator, criteria.min_lift))
+        observed, by_chance = [sql("rules.count"), sql("baskets")], [sql("antecedent_count"), sql("consequent.count")]
+        tests.append(ratio_reaches(observed, by_chance, criteria.min_lift))
     return all_of(tests)

@@ -3,11 +3,15 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.mining.counting.tails import Tails
 from pipeline.mining.tuning import Tuning
 from pipeline.statements import Sql, load, sql
+
+# Apriori's levels so far. The itemsets of k items are in `levels[k - 1]`.
+Levels: TypeAlias = Sequence[WorkingTable]
 
 
 @dataclass(frozen=True)
@@ -31,20 +35,22 @@ class Criteria:
 class Search:
     """The input of one run of Apriori. Items are numbered from the commonest, and each belongs to one `--by` group."""
 
-    # Lays out the baskets for counting, the first time that it is called. Reading kept counts never calls it.
+    # Where the baskets are counted. The items and the levels are in `engine.local`.
+    engine: Engine
+    # Lays out the baskets for counting, when first called. An `--incremental` run may never need to.
     build_tails: Callable[[], Tails]
     # (item_id, group_key, count, baskets, min_count), where `baskets` and `min_count` are those of the item's group.
     items: WorkingTable
     # The lowest of the groups' minimum counts, and whether any group has a higher one.
     min_count: int
     min_counts_differ: bool
+    tuning: Tuning
     # With `--antecedent` or `--consequent`, an itemset matters only if it is frequent among the target baskets, which
     # are those that hold the chosen items. Items and levels then have that count too, as `target_count`. It never rises
     # as an itemset grows, so Apriori can prune by it.
-    has_targets: bool
+    has_targets: bool = False
     # With `--hierarchy`: (rarer_id, commoner_id), for each item and its ancestors. No itemset may hold such a pair.
-    relatives: WorkingTable | None
-    tuning: Tuning
+    relatives: WorkingTable | None = None
 
     @property
     def tails(self) -> Tails:
@@ -79,29 +85,22 @@ class Search:
         )
         return sql(query, rows=rows, items=self.items, tested_count=self.tested_count)
 
-    def split_items(self, engine: Engine, items: range, parts: float) -> list[range]:
-        """Split a range of items into about so many ranges, which each have about as many lines."""
+    def split_items(self, items: range, parts: float) -> list[range]:
+        """Split a range of items into about `parts` ranges, with about equal numbers of lines."""
         if parts <= 1:
             return [items]
         query = load(
             "mining/levels/item_ranges", items=self.items, first=items[0], last=items[-1], parts=math.ceil(parts)
         )
-        stops = [last + 1 for (last,) in engine.local.rows(query)]
+        stops = [last + 1 for (last,) in self.engine.local.rows(query)]
         return list(map(range, [items.start, *stops], stops))
 
 
 def new_search(
-    engine: Engine,
-    build_tails: Callable[[], Tails],
-    items: WorkingTable,
-    min_counts: WorkingTable,
-    tuning: Tuning,
-    *,
-    has_targets: bool = False,
-    relatives: WorkingTable | None = None,
+    engine: Engine, build_tails: Callable[[], Tails], items: WorkingTable, min_counts: WorkingTable, tuning: Tuning
 ) -> Search:
-    """Set up a search in which each group has the threshold that `min_counts` gives it."""
+    """Set up a search with no targets or relatives. `min_counts` gives each group its threshold."""
     query = "SELECT items.*, min_count FROM $items AS items JOIN $min_counts USING (group_key)"
-    items = engine.create("searched_items", sql(query, items=items, min_counts=min_counts))
-    lowest, highest = engine.row(sql("SELECT min(min_count), max(min_count) FROM $items", items=items))
-    return Search(build_tails, items, lowest, lowest < highest, has_targets, relatives, tuning)
+    items = engine.local.create("searched_items", sql(query, items=items, min_counts=min_counts))
+    lowest, highest = engine.local.row(sql("SELECT min(min_count), max(min_count) FROM $items", items=items))
+    return Search(engine, build_tails, items, lowest, lowest < highest, tuning)

@@ -1,6 +1,6 @@
 """Totals over the baskets that hold given itemsets: how many they are, their money, and their customers.
 
-The itemsets form a prefix tree, rarest item first. A match is a basket and a node of that tree whose itemset it holds.
+The itemsets form a prefix tree, rarest item first. A match is a basket together with a node whose itemset it holds.
 A basket matches a node if it matches the node's prefix and has a line of the node's item, so each level of matches is
 a join of the level before. The baskets go in batches, by customer if customers are counted, so that the batches'
 totals add up.
@@ -8,19 +8,19 @@ totals add up.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import LiteralString, NamedTuple
 
 from pipeline.engines import Engine, WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
-from pipeline.statements import Hint, Sql, aliased, leading, load, name, sql, stacked
+from pipeline.statements import Hint, Sql, aliased, cast, leading, load, name, sql, stacked
 
 # Smaller batches hold fewer matches, but each joins the whole tree again.
 LINES_PER_BATCH = 1_000_000
 # Batches of customers are fewer, since finding each takes two passes over all the lines.
 _MOST_BATCHES, _MOST_CUSTOMER_BATCHES = 32, 8
-# The edges of batches are found in a sample of so many lines.
+# The edges of batches are found in a sample of this many lines.
 _SAMPLED_LINES = 10_000
 
 
@@ -48,45 +48,36 @@ class _Aggregate:
     """The SQL for one measure."""
 
     name: str
-    kind: Sql
+    kind: LiteralString
     # The measure, from a node's matches.
     of_matches: Sql
     # For that, each match may carry a column. It starts as `of_lines`, from a basket's lines of one item, and becomes
     # `extended` as each further item's lines are joined.
-    column: str = ""
     of_lines: Sql | None = None
     extended: Sql | None = None
 
-    def typed(self, value: Sql) -> Sql:
-        """The value as this measure's column."""
-        return aliased(sql("CAST($value AS $kind)", value=value, kind=self.kind), self.name)
 
-
-_BASKETS = _Aggregate("baskets", sql("BIGINT"), sql("count(*)"))
-_BASKETS_IN_BITS = _Aggregate(
-    "baskets",
-    sql("BIGINT"),
+_BASKETS = _Aggregate("baskets", "BIGINT", sql("count(*)"))
+_BASKETS_IN_BITS = replace(
+    _BASKETS,
     of_matches=sql("sum(bit_count(bits))"),
-    column="bits",
-    of_lines=sql("bit_or(CAST(1 AS UBIGINT) << CAST(lines.basket & 63 AS UBIGINT))"),
-    extended=sql("matches.bits & lines.bits"),
+    of_lines=sql("bit_or(CAST(1 AS UBIGINT) << CAST(lines.basket & 63 AS UBIGINT)) AS bits"),
+    extended=sql("matches.bits & lines.bits AS bits"),
 )
 # Decimals add up the same in any order; doubles do not.
 _REVENUE = _Aggregate(
     "revenue",
-    sql("DECIMAL(38, 8)"),
+    "DECIMAL(38, 8)",
     of_matches=sql("sum(amount)"),
-    column="amount",
-    of_lines=sql("coalesce(sum(CAST(lines.amount AS DECIMAL(28, 8))), 0)"),
-    extended=sql("matches.amount + lines.amount"),
+    of_lines=sql("coalesce(sum(CAST(lines.amount AS DECIMAL(28, 8))), 0) AS amount"),
+    extended=sql("matches.amount + lines.amount AS amount"),
 )
 _CUSTOMERS = _Aggregate(
     "customers",
-    sql("BIGINT"),
+    "BIGINT",
     of_matches=sql("count(DISTINCT customer)"),
-    column="customer",
-    of_lines=sql("min(lines.customer)"),
-    extended=sql("matches.customer"),
+    of_lines=sql("min(lines.customer) AS customer"),
+    extended=sql("matches.customer AS customer"),
 )
 
 
@@ -139,7 +130,7 @@ def total_itemsets(
         split_by=_split_column(measures),
         join=sql("JOIN" if measures.split_by else "LEFT JOIN"),
         sums=[sql("sum($total) AS $total", total=name(each.name)) for each in aggregates],
-        totals=[each.typed(sql("coalesce($total, 0)", total=name(each.name))) for each in aggregates],
+        totals=[aliased(cast(sql("coalesce($x, 0)", x=name(each.name)), each.kind), each.name) for each in aggregates],
     )
     totals = local.create(table, query)
     local.drop(asked, items, batch_totals, *tree)
@@ -220,7 +211,7 @@ def _match(
         is_in_batch=batch.has_line,
         split_by=_split_column(measures),
         basket=sql("lines.basket >> 6" if measures.in_bits else "lines.basket"),
-        carried=leading(aliased(each.of_lines, each.column) for each in _aggregates(measures) if each.of_lines),
+        carried=leading(each.of_lines for each in _aggregates(measures) if each.of_lines),
     )
     lines = engine.create("batch_lines", query.hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER))
     first = "SELECT lines.*, node FROM $lines AS lines JOIN $branches USING (item_id) WHERE $starts"
@@ -230,9 +221,22 @@ def _match(
         tables = {"matches": matches, "branches": tree[1], "lines": lines, "split_by": _split_column(measures)}
         with_branches_first, with_lines_first = engine.row(load("mining/totals/join_sizes", **tables))
         joins_lines_first = with_lines_first < with_branches_first
+    same_basket = sql("lines.basket = matches.basket")
+    if measures.split_by:
+        same_basket = sql("$same AND lines.$x = matches.$x", same=same_basket, x=name(measures.split_by))
     for k, branches in enumerate(tree[1:], 2):
         yield matches
-        query = _next_matches(matches, branches, lines, measures, joins_lines_first=k == 2 and joins_lines_first)
+        query = load(
+            # Only the first level's matches have the item that joining the lines first needs.
+            "mining/totals/matches_by_lines" if k == 2 and joins_lines_first else "mining/totals/matches_by_branches",
+            matches=matches,
+            branches=branches,
+            lines=lines,
+            is_same_basket=same_basket,
+            split_by=_split_column(measures, "matches"),
+            carried=leading(each.extended for each in _aggregates(measures) if each.extended),
+            is_held=sql("(matches.bits & lines.bits) <> 0" if measures.in_bits else "true"),
+        ).hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER)
         if k == len(tree):  # The last level is read only once, so it need not be stored.
             yield sql("(\n$query\n) AS last_matches", query=query)
         else:
@@ -241,32 +245,13 @@ def _match(
     engine.drop(matches, lines)
 
 
-def _next_matches(
-    matches: WorkingTable, branches: WorkingTable, lines: WorkingTable, measures: Measures, *, joins_lines_first: bool
-) -> Sql:
-    """A query for the next level's matches. Only the first level's have the item that `joins_lines_first` needs."""
-    same_basket = sql("lines.basket = matches.basket")
-    if measures.split_by:
-        same_basket = sql("$same AND lines.$x = matches.$x", same=same_basket, x=name(measures.split_by))
-    return load(
-        "mining/totals/matches_by_lines" if joins_lines_first else "mining/totals/matches_by_branches",
-        matches=matches,
-        branches=branches,
-        lines=lines,
-        is_same_basket=same_basket,
-        split_by=_split_column(measures, "matches"),
-        carried=leading(aliased(each.extended, each.column) for each in _aggregates(measures) if each.extended),
-        is_held=sql("(matches.bits & lines.bits) <> 0" if measures.in_bits else "true"),
-    ).hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER)
-
-
 def _total_by_node(matches: Sql, measures: Measures) -> Sql:
     """A query that totals a level's matches. A node below 0 is only a prefix, which nobody asked for."""
     return sql(
         "SELECT $split_by node, $totals FROM $matches WHERE node > 0 GROUP BY $split_by node",
         matches=matches,
         split_by=_split_column(measures),
-        totals=[each.typed(each.of_matches) for each in _aggregates(measures)],
+        totals=[aliased(cast(each.of_matches, each.kind), each.name) for each in _aggregates(measures)],
     ).hinted(Hint.JOINS_AS_WRITTEN)  # The first level is a view, whose lines must stream past the branches.
 
 

@@ -9,18 +9,18 @@ from pipeline.sales.blocks import Blocks
 class Tuning(Blocks):
     """Thresholds that affect only time and memory. No result depends on them, and tests make them tiny."""
 
-    # Up to so many pairs in all the baskets, SQL builds the tails in less time than Arrow and NumPy take to load.
+    # Up to this many pairs in all the baskets, SQL builds the tails in less time than Arrow and NumPy take to load.
     pairs_in_sql: int = 5_000_000
-    # A statement takes on about so many candidates, or lines to make into bitmaps. That bounds its memory, and lets a
+    # A statement takes on about this many candidates, or lines to make into bitmaps. That bounds its memory, and lets a
     # level be stopped as soon as it has too many itemsets.
     rows_per_statement: int = 10_000_000
-    # The pairs of so many of the commonest items fit in 20 bits, so an array that stays in the cache can count them.
+    # The pairs of this many of the commonest items fit in 20 bits, so an array that stays in the cache can count them.
     common_items: int = 2**10 - 3
     # A basket with more items than this is no shopper's: it is a stocktake, or a key that stands for "unknown".
     giant_basket: int = 2_000
     # A level with fewer candidates than this is about as quick to count as to forecast.
     candidates_worth_a_forecast: int = 3_000_000
-    # The first trials of `--top` aim at so many itemsets, since smaller trials are no quicker.
+    # The first trials of `--top` aim at this many itemsets, since smaller trials are no quicker.
     trial_itemsets: int = 30_000
     # With `--incremental`, fewer stored lines than this are as quick to mine afresh.
     lines_worth_correcting: int = 1_000_000

@@ -49,8 +49,8 @@ def test_a_forecast_that_is_wrong_counts_only_real_itemsets(tmp_path):
     min_counts = thresholds.min_counts(engine, items, None, 4)
     laid_out = tails.lay_out(engine, baskets, items, min_counts, Tuning())
     search = new_search(engine, lambda: laid_out, items, min_counts, Tuning())
-    levels = apriori.frequent_itemsets(engine, search, Limits(10**6, max_length=2))
-    parents = bitmaps.build(engine, search, levels[1], 2, None)
+    levels = apriori.frequent_itemsets(search, Limits(10**6, max_length=2))
+    parents = bitmaps.build(search, levels[1], 2, None)
     for limit in (later, later - 1):
-        count = forecast.count_later_itemsets(engine, search, levels, parents, None, limit, slices=3, sampled_slices=0)
+        count = forecast.count_later_itemsets(search, levels, parents, None, limit, slices=3, sampled_slices=0)
         assert count == later > 100

@@ -1,7 +1,8 @@
 """Counting itemsets of three or more items, with vertical bitmaps.
 
 An itemset's bitmap has a bit for each basket, which is set if the basket holds the itemset. A candidate's count is
-then the number of bits that its two parents share. A row holds one block of 512 baskets, in eight words:
+then the number of bits that its two parents share: the itemsets that were joined to make it.
+A row holds one block of 512 baskets, in eight words:
 
     bitmaps_k(prefix_id, itemset_id, item_id, block, b0, ..., b7)
 
@@ -23,30 +24,45 @@ _BYTES_PER_LINE = 40
 
 
 def build(
-    engine: Engine,
-    search: Search,
-    level: WorkingTable,
-    k: int,
-    parents: WorkingTable | None,
-    *,
-    name: str = "bitmaps",
-    longest_baskets: int | None = None,
+    search: Search, level: WorkingTable, k: int, parents: WorkingTable | None, name: str = "bitmaps"
 ) -> WorkingTable:
-    """Create the bitmaps of level k from `parents`, which are those of level k - 1 and are then dropped.
-
-    Level 2 has no parents, and its bitmaps come from the baskets. With `longest_baskets`, they cover only so many of
-    each first item's baskets, the longest. Counts from such bitmaps are lower bounds.
-    """
-    siblings = _siblings(engine, level)
+    """Create the bitmaps of level k from `parents`, which are those of level k - 1 and are then dropped."""
     if not parents:
-        queries = _pair_bitmaps(engine, search, siblings, longest_baskets)
-        return engine.spread(create_in_parts(engine, f"{name}_{k}", queries))
+        return build_for_pairs(search, level, name)
+    engine, siblings = search.engine, _siblings(search.engine, level)
     words = joined(",\n    ", (sql("a.$word & b.$word AS $word", word=word) for word in _WORDS))
     query = load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words)
     bitmaps = engine.create(f"{name}_{k}", query.hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER))
     bitmaps = engine.spread(bitmaps)
     engine.drop(parents)
     return bitmaps
+
+
+def build_for_pairs(search: Search, level: WorkingTable, name: str, longest_baskets: int | None = None) -> WorkingTable:
+    """Create the bitmaps of level 2 from the baskets, for as many first items at a time as the memory allows.
+
+    `longest_baskets` covers only that many of each first item's baskets, the longest, so counts are lower bounds.
+    """
+    engine, siblings = search.engine, _siblings(search.engine, level)
+    (max_item_id,) = engine.local.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
+    parts = 1.0
+    if engine.memory:
+        query = sql("SELECT sum(count) FROM $items WHERE item_id <= $last", items=search.items, last=max_item_id)
+        parts = engine.local.row(query)[0] / min(search.tuning.rows_per_statement, engine.memory / _BYTES_PER_LINE)
+    word = "bit_or(CASE WHEN slot = $at THEN bits ELSE 0 END) AS $word"
+    queries = (
+        load(
+            "mining/levels/pair_bitmaps",
+            siblings=siblings,
+            tails=search.tails.of(items),
+            max_item_id=items[-1],
+            position=_position(search, is_longest_first=bool(longest_baskets)),
+            is_covered=sql("abs(position) < $most" if longest_baskets else "true", most=longest_baskets),
+            words=joined(",\n    ", (sql(word, at=at, word=each) for at, each in enumerate(_WORDS))),
+        ).hinted(Hint.JOINS_AS_WRITTEN)
+        for items in search.split_items(range(1, max_item_id + 1), parts)
+    )
+    return engine.spread(create_in_parts(engine, f"{name}_2", queries))
 
 
 def frequent_joins(search: Search, parents: WorkingTable, k: int, candidates: float = 1) -> Iterator[Sql]:
@@ -58,6 +74,7 @@ def frequent_joins(search: Search, parents: WorkingTable, k: int, candidates: fl
     # A word's count is too narrow a type for the sum.
     shared_bits = joined("\n            + ", [sql("CAST($first AS INTEGER)", first=first), *rest])
     count = sql("CAST(sum(shared_baskets) AS BIGINT)")
+    # The baskets that are not targets have the blocks below 0: see `_position`.
     target_count = sql("CAST(sum(CASE WHEN block >= 0 THEN shared_baskets ELSE 0 END) AS BIGINT)")
     batches = math.ceil(candidates / search.tuning.rows_per_statement)
     for batch in range(batches):
@@ -87,26 +104,6 @@ def _siblings(engine: Engine, level: WorkingTable) -> Sql:
         return query
     # A cluster would take several jobs for what is a moment's work here.
     return sql("SELECT * FROM $siblings", siblings=engine.local.create("sibling_itemsets", query))
-
-
-def _pair_bitmaps(engine: Engine, search: Search, siblings: Sql, longest_baskets: int | None) -> Iterator[Sql]:
-    """Yield queries for the pairs' bitmaps, each for as many first items as the memory allows."""
-    (last_item,) = engine.local.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
-    parts = 1.0
-    if engine.memory:
-        query = sql("SELECT sum(count) FROM $items WHERE item_id <= $last", items=search.items, last=last_item)
-        parts = engine.local.row(query)[0] / min(search.tuning.rows_per_statement, engine.memory / _BYTES_PER_LINE)
-    word = "bit_or(CASE WHEN slot = $at THEN bits ELSE 0 END) AS $word"
-    for items in search.split_items(engine, range(1, last_item + 1), parts):
-        yield load(
-            "mining/levels/pair_bitmaps",
-            siblings=siblings,
-            tails=search.tails.of(items),
-            last_item=items[-1],
-            position=_position(search, is_longest_first=bool(longest_baskets)),
-            is_covered=sql("abs(position) < $most" if longest_baskets else "true", most=longest_baskets),
-            words=joined(",\n    ", (sql(word, at=at, word=each) for at, each in enumerate(_WORDS))),
-        ).hinted(Hint.JOINS_AS_WRITTEN)
 
 
 def _position(search: Search, *, is_longest_first: bool) -> Sql:

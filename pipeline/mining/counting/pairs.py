@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from pipeline.engines import Engine, WorkingTable, create_in_parts
+from pipeline.engines import WorkingTable, create_in_parts
 from pipeline.mining.search import Search
 from pipeline.statements import Hint, Sql, Value, all_of, load, sql
 
-# `count_given_pairs` counts so many pairs in one statement, since that many counters stay in the cache.
+# `count_given_pairs` counts this many pairs in one statement, since that many counters stay in the cache.
 _GIVEN_PAIRS_PER_STATEMENT = 200_000
 
 
@@ -27,57 +27,56 @@ class _Buckets(NamedTuple):
     per_item: int
 
 
-def frequent_pairs(engine: Engine, search: Search, frequent_items: WorkingTable) -> Iterator[Sql]:
+def frequent_pairs(search: Search, frequent_items: WorkingTable) -> Iterator[Sql]:
     """Yield queries that together give (prefix_id, item_id, count) for every frequent pair.
 
     Run each before taking the next, since it may need a setting that holds only until then.
     """
-    last_item = _last_item(engine, frequent_items)
-    common_items = range(1, min(last_item, search.tuning.common_items) + 1)
-    rare_items = range(common_items.stop, last_item + 1)
+    engine, max_item_id = search.engine, _max_item_id(search, frequent_items)
+    common_items = range(1, min(max_item_id, search.tuning.common_items) + 1)
+    rare_items = range(common_items.stop, max_item_id + 1)
     with engine.counting_in_arrays() as bits:
         query = load("mining/levels/common_pairs", slots=common_items.stop, **_shared_values(search, common_items))
         yield search.prune_by_group(query)
         if not rare_items:
             return
-        buckets = _frequent_buckets(engine, search, rare_items, bits)
+        buckets = _frequent_buckets(search, rare_items, bits)
     candidates = search.tails.pairs
     if buckets:
         # An item's possible partners are the items before it, so its id is about how many they are.
         query = sql("SELECT coalesce(sum(item_id / $per_item), 0) FROM $table", **buckets._asdict())
         candidates = min(candidates, engine.local.row(query)[0])
-    for items in search.split_items(engine, rare_items, candidates / search.tuning.rows_per_statement):
+    for items in search.split_items(rare_items, candidates / search.tuning.rows_per_statement):
         yield search.prune_by_group(_rare_pairs(search, items, buckets))
 
 
-def count_given_pairs(
-    engine: Engine, search: Search, frequent_items: WorkingTable, pairs: WorkingTable
-) -> WorkingTable:
+def count_given_pairs(search: Search, frequent_items: WorkingTable, pairs: WorkingTable) -> WorkingTable:
     """Count some pairs, (prefix_id, item_id), however rare they are. One that no basket holds gets no row."""
     # With as many buckets as items, each pair has a bucket to itself.
     table = sql("(SELECT prefix_id AS item_id, item_id AS bucket FROM $pairs) AS given", pairs=pairs)
     buckets = _Buckets(table, per_item=search.items.rows + 1)
-    all_items = range(1, _last_item(engine, frequent_items) + 1)
+    all_items = range(1, _max_item_id(search, frequent_items) + 1)
     queries = (
-        engine.fetched(_rare_pairs(replace(search, min_count=1), items, buckets))
-        for items in search.split_items(engine, all_items, pairs.rows / _GIVEN_PAIRS_PER_STATEMENT)
+        search.engine.fetched(_rare_pairs(replace(search, min_count=1), items, buckets))
+        for items in search.split_items(all_items, pairs.rows / _GIVEN_PAIRS_PER_STATEMENT)
     )
-    return create_in_parts(engine.local, "given_pair_counts", queries)
+    return create_in_parts(search.engine.local, "given_pair_counts", queries)
 
 
-def _last_item(engine: Engine, frequent_items: WorkingTable) -> int:
-    return int(engine.local.row(sql("SELECT coalesce(max(item_id), 1) FROM $level", level=frequent_items))[0])
+def _max_item_id(search: Search, frequent_items: WorkingTable) -> int:
+    return int(search.engine.local.row(sql("SELECT coalesce(max(item_id), 1) FROM $level", level=frequent_items))[0])
 
 
-def _frequent_buckets(engine: Engine, search: Search, items: range, bits: int) -> _Buckets | None:
+def _frequent_buckets(search: Search, items: range, bits: int) -> _Buckets | None:
     """Find the buckets that could hold a frequent pair. Returns None where nearly all would, and so none is ruled out.
 
-    The counters of all these items' buckets must fit an array that is addressed by so many bits.
+    The counters of all these items' buckets must fit an array that is addressed by that many `bits`.
     """
-    tails = search.tails
+    engine, tails = search.engine, search.tails
     # With this many buckets for each item, the average bucket would just reach the minimum count.
     break_even = tails.pairs / len(items) / search.min_count
     # A few times as many keep most buckets well below it. Any more would only crowd the cache.
+    # A key of n values takes up the bits of n + 1, hence the - 2 and the + 1.
     per_item = 2 ** min(math.ceil(3 * break_even + 2).bit_length(), bits - (len(items) + 1).bit_length()) - 2
     # A giant basket would add to every bucket many times over. So a few are skipped, and assumed to hold every pair.
     skipped = tails.giant_baskets if tails.giant_baskets < search.min_count / 2 else 0

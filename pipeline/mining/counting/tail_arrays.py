@@ -1,7 +1,6 @@
 """The tails of large inputs, built with NumPy a block of baskets at a time, as Arrow batches that DuckDB scans."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -19,37 +18,22 @@ from pipeline.threads import ordered_map
 _TAILS_IN_A_BATCH = 65_536
 
 
-@dataclass(frozen=True)
-class _BlockOfTails:
-    """The tails of a block of baskets, sorted by first item. A tail is a slice of `items`, so none is copied."""
-
-    # The items of all the block's baskets, end to end.
-    items: IntArray
-    # For each tail: its first item, where its slice starts, and its length.
-    first_items: IntArray
-    starts: IntArray
-    lengths: IntArray
-    # Only a tail of two or more items needs a bit in the bitmaps. For each tail, how many of those the same first item
-    # has before it in the block; and for each item, how many it has in all.
-    positions: IntArray
-    bits_by_item: IntArray
-    # For each tail, the size of its whole basket, if that was asked for.
-    basket_sizes: IntArray | None
-
-
 def lay_out(
-    engine: DuckDB, baskets: WorkingTable, last_item: int, per_block: int, *, has_targets: bool, with_sizes: bool
+    engine: DuckDB, baskets: WorkingTable, max_item_id: int, per_block: int, *, has_targets: bool, with_sizes: bool
 ) -> Callable[[range], WorkingTable]:
-    """Build the tails of the items up to `last_item`, from `per_block` baskets at a time. Returns `Tails.of`."""
-    spool = new_spool(engine)
+    """Build the tails of the items up to `max_item_id`, from `per_block` baskets at a time. Returns `Tails.of`."""
+    spool, threads = new_spool(engine), min(engine.threads, MAX_THREADS)
+    tails_of = partial(_tails, max_item_id, with_sizes)
     for is_target in (True, False) if has_targets else (True,):
         test = sql("is_target = $is_target" if has_targets else "true", is_target=is_target)
         query = sql("SELECT item_ids FROM $baskets WHERE $test", baskets=baskets, test=test)
-        earlier_bits = np.zeros(last_item + 1, np.int32)
-        threads = min(engine.threads, MAX_THREADS)
-        for block in ordered_map(partial(_tails, last_item, with_sizes), engine.batches(query, per_block), threads):
-            spool.add(_as_batch(block, earlier_bits, is_target=is_target))
-            earlier_bits += block.bits_by_item
+        earlier_bits = np.zeros(max_item_id + 1, np.int32)  # How many positions each item has used in earlier blocks.
+        for columns, in_block, bits_by_item in ordered_map(tails_of, engine.batches(query, per_block), threads):
+            positions = in_block + earlier_bits.take(to_numpy(columns["first_item"]))
+            columns["position"] = to_arrow(positions if is_target else -1 - positions)
+            columns["is_target"] = to_arrow(np.full(len(positions), is_target))
+            spool.add(pa.record_batch(columns))
+            earlier_bits += bits_by_item
 
     def batches_of(items: range) -> Iterator[pa.RecordBatch]:
         yield next(iter(spool))[:0]  # An empty batch gives the columns' types, even if no other follows.
@@ -65,44 +49,35 @@ def lay_out(
     return view_of
 
 
-def _tails(last_item: int, with_sizes: bool, baskets: pa.RecordBatch) -> _BlockOfTails:
+def _tails(max_item_id: int, with_sizes: bool, baskets: pa.RecordBatch) -> tuple[dict[str, Any], IntArray, IntArray]:
+    """Return a block's tails by first item, as Arrow columns; their positions in it; and how many each item uses."""
     lists = baskets["item_ids"]
     items, offsets = to_numpy(lists.flatten()), to_numpy(lists.offsets)
     # A basket's items are sorted, so a line's tail runs from its basket's start up to the line itself.
     starts = np.repeat(offsets[:-1] - offsets[0], np.diff(offsets))
-    lines = np.flatnonzero((items <= last_item) & (starts != np.arange(len(items), dtype=np.int32)))
+    lines = np.flatnonzero((items <= max_item_id) & (starts != np.arange(len(items), dtype=np.int32)))
     # Unsigned, so that DuckDB can tell the range of a remainder. An item that overflows is in no tail.
-    items = items.astype(np.uint16 if last_item < 2**16 else np.uint32)
+    items = items.astype(np.uint16 if max_item_id < 2**16 else np.uint32)
 
     # Sort the lines by item. Packing both into one number is several times as quick as argsort.
     line_bits = len(items).bit_length()
-    kind: type[np.unsignedinteger[Any]] = np.uint32 if (last_item + 1) << line_bits <= 2**32 else np.uint64
+    kind: type[np.unsignedinteger[Any]] = np.uint32 if (max_item_id + 1) << line_bits <= 2**32 else np.uint64
     packed = items.take(lines).astype(kind) << line_bits | lines.astype(kind)
     packed.sort()
     first_items, lines = (packed >> line_bits).astype(items.dtype), (packed & (2**line_bits - 1)).astype(np.int32)
     starts = starts.take(lines)
     lengths = lines - starts
 
-    # Number the tails that need a bit, starting from 0 for each first item.
+    # Only a tail of two or more items needs a bit in the bitmaps. Number those from 0 for each first item.
     bits_before = np.zeros(len(lines) + 1, np.int32)
     np.cumsum(lengths > 1, out=bits_before[1:])
-    item_ends = np.searchsorted(first_items, np.arange(last_item + 1, dtype=items.dtype), "right")
+    item_ends = np.searchsorted(first_items, np.arange(max_item_id + 1, dtype=items.dtype), "right")
     bits_by_item = np.diff(bits_before[item_ends], prepend=np.int32(0))
     positions = bits_before[:-1] - np.repeat(bits_before[item_ends] - bits_by_item, np.diff(item_ends, prepend=0))
 
-    basket_sizes = np.diff(offsets).repeat(np.diff(offsets)).take(lines) if with_sizes else None
-    return _BlockOfTails(items, first_items, starts, lengths, positions, bits_by_item, basket_sizes)
-
-
-def _as_batch(block: _BlockOfTails, earlier_bits: IntArray, *, is_target: bool) -> pa.RecordBatch:
-    """The block as Arrow. `earlier_bits` has how many positions each item has used up in the blocks before it."""
-    positions = block.positions + earlier_bits.take(block.first_items)
-    columns = {
-        "first_item": to_arrow(block.first_items),
-        "partners": pa.ListViewArray.from_arrays(*map(to_arrow, (block.starts, block.lengths, block.items))),
-        "position": to_arrow(positions if is_target else -1 - positions),
-        "is_target": to_arrow(np.full(len(positions), is_target)),
-    }
-    if block.basket_sizes is not None:
-        columns["size"] = to_arrow(block.basket_sizes)
-    return pa.record_batch(columns)
+    # A tail is a slice of `items`, so none is copied.
+    partners = pa.ListViewArray.from_arrays(to_arrow(starts), to_arrow(lengths), to_arrow(items))
+    columns = {"first_item": to_arrow(first_items), "partners": partners}
+    if with_sizes:
+        columns["size"] = to_arrow(np.diff(offsets).repeat(np.diff(offsets)).take(lines))
+    return columns, positions, bits_by_item

@@ -7,7 +7,6 @@ of a basket's pairs just once. The line's item is the pair's `first_item`, and t
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
@@ -48,21 +47,21 @@ def lay_out(
         "FROM (SELECT CAST(array_length(item_ids) AS BIGINT) AS size FROM $baskets) AS sizes"
     )
     lines, pairs, giants = engine.row(sql(query, baskets=baskets, giant=tuning.giant_basket))
-    if not (isinstance(engine, DuckDB) and pairs > tuning.pairs_in_sql):
+
+    def in_sql(ids: range) -> Sql:
         is_target = sql("is_target" if has_targets else "true")
-        return Tails(partial(_in_sql, baskets, is_target), pairs, giants, has_positions=False)
+        tails = load("mining/levels/tails", baskets=baskets, is_target=is_target, first=ids.start, last=ids.stop - 1)
+        return sql("(\n$tails\n    ) AS tails", tails=tails)
+
+    if not (isinstance(engine, DuckDB) and pairs > tuning.pairs_in_sql):
+        return Tails(in_sql, pairs, giants, has_positions=False)
     from pipeline.mining.counting import tail_arrays  # It loads NumPy and Arrow.
 
     query = "SELECT coalesce(max(item_id), 0) FROM $items JOIN $min_counts USING (group_key) WHERE count >= min_count"
-    (last_item,) = engine.row(sql(query, items=items, min_counts=min_counts))
+    (max_item_id,) = engine.row(sql(query, items=items, min_counts=min_counts))
     per_block = math.ceil(tuning.lines_in_a_block * baskets.rows / lines)
     with engine.progress.step("layout"):
         views = tail_arrays.lay_out(
-            engine, baskets, last_item, per_block, has_targets=has_targets, with_sizes=with_sizes
+            engine, baskets, max_item_id, per_block, has_targets=has_targets, with_sizes=with_sizes
         )
     return Tails(views, pairs, giants, has_positions=True)
-
-
-def _in_sql(baskets: WorkingTable, is_target: Sql, items: range) -> Sql:
-    query = load("mining/levels/tails", baskets=baskets, is_target=is_target, first=items.start, last=items.stop - 1)
-    return sql("(\n$query\n    ) AS tails", query=query)

@@ -7,25 +7,23 @@ Without it, some searches take minutes to be refused: `make bench ONLY=tuning` s
 """
 
 import math
-from collections.abc import Sequence
 
-from pipeline.engines import Engine, WorkingTable
+from pipeline.engines import WorkingTable
 from pipeline.mining.counting import bitmaps
-from pipeline.mining.search import Search
+from pipeline.mining.search import Levels, Search
 from pipeline.statements import Sql, load, sql
 
-# The prefixes are cut into so many slices. It is a prime, so that no pattern in the ids falls into one slice.
+# The prefixes are cut into this many slices. It is a prime, so that no pattern in the ids falls into one slice.
 SLICES = 101
-# The forecast mines so many of them. One slice might hold a freak prefix, but not all of these.
+# The forecast mines this many of them. One slice might hold a freak prefix, but not all of these.
 SAMPLED_SLICES = 4
-# The proof first tries each first item's longest baskets: so many times the minimum count.
+# The proof first tries each first item's longest baskets: this many times the minimum count.
 _LONGEST_BASKETS = 12
 
 
 def count_later_itemsets(
-    engine: Engine,
     search: Search,
-    levels: Sequence[WorkingTable],
+    levels: Levels,
     all_bitmaps: WorkingTable,
     max_length: int | None,
     limit: int,
@@ -37,12 +35,23 @@ def count_later_itemsets(
 
     `all_bitmaps` are those of the last finished level.
     """
-    k = len(levels)
+    engine = search.engine
 
-    def mine_slice(parents: WorkingTable, is_in_slice: Sql, enough: float) -> int:
-        query = sql("SELECT * FROM $parents WHERE $is_in_slice", parents=parents, is_in_slice=is_in_slice)
-        sliced = engine.spread(engine.create(f"trial_bitmaps_{k}", query))
-        return _count_descendants(engine, search, sliced, k, max_length, enough)
+    def mine_slice(unsliced: WorkingTable, is_in_slice: Sql, enough: float) -> int:
+        """Count the frequent itemsets that grow from a slice, stopping once there are more than enough."""
+        k, count = len(levels), 0
+        query = sql("SELECT * FROM $parents WHERE $is_in_slice", parents=unsliced, is_in_slice=is_in_slice)
+        parents = engine.spread(engine.create(f"trial_bitmaps_{k}", query))
+        while True:
+            k += 1
+            (itemsets,) = bitmaps.frequent_joins(search, parents, k)
+            numbered = "SELECT CAST(row_number() OVER () AS INTEGER) AS itemset_id, * FROM (\n$itemsets\n) AS itemsets"
+            level = engine.create("trial_level", sql(numbered, itemsets=itemsets))
+            count += level.rows
+            if not level.rows or count > enough or k == max_length:
+                engine.drop(level, parents)
+                return count
+            parents = bitmaps.build(search, level, k, parents, "trial_bitmaps")
 
     def looks_too_large(parents: WorkingTable) -> bool:
         samples = (sql("prefix_id % $slices = $at", slices=slices, at=at) for at in range(sampled_slices))
@@ -50,7 +59,7 @@ def count_later_itemsets(
 
     if not looks_too_large(all_bitmaps):
         return 0
-    of_longest = _bitmaps_of_longest_baskets(engine, search, levels)
+    of_longest = _bitmaps_of_longest_baskets(search, levels)
     for parents in [of_longest, all_bitmaps] if looks_too_large(of_longest) else [all_bitmaps]:
         by_cost = engine.create("slices", load("mining/guards/slices_by_cost", bitmaps=parents, slices=slices))
         count = 0
@@ -63,27 +72,10 @@ def count_later_itemsets(
     return count
 
 
-def _bitmaps_of_longest_baskets(engine: Engine, search: Search, levels: Sequence[WorkingTable]) -> WorkingTable:
+def _bitmaps_of_longest_baskets(search: Search, levels: Levels) -> WorkingTable:
     """Build the last level's bitmaps again, covering only each first item's longest baskets."""
     baskets = math.ceil(_LONGEST_BASKETS * search.min_count / bitmaps.BASKETS_PER_ROW) * bitmaps.BASKETS_PER_ROW
-    table = bitmaps.build(engine, search, levels[1], 2, None, name="longest_bitmaps", longest_baskets=baskets)
+    table = bitmaps.build_for_pairs(search, levels[1], "longest_bitmaps", longest_baskets=baskets)
     for k, level in enumerate(levels[2:], 3):
-        table = bitmaps.build(engine, search, level, k, table, name="longest_bitmaps")
+        table = bitmaps.build(search, level, k, table, name="longest_bitmaps")
     return table
-
-
-def _count_descendants(
-    engine: Engine, search: Search, parents: WorkingTable, k: int, max_length: int | None, enough: float
-) -> int:
-    """Count the frequent itemsets that grow from these bitmaps of level k, stopping once there are more than enough."""
-    count = 0
-    while True:
-        k += 1
-        (itemsets,) = bitmaps.frequent_joins(search, parents, k)
-        query = "SELECT CAST(row_number() OVER () AS INTEGER) AS itemset_id, * FROM (\n$itemsets\n) AS itemsets"
-        level = engine.create("trial_level", sql(query, itemsets=itemsets))
-        count += level.rows
-        if not level.rows or count > enough or k == max_length:
-            engine.drop(level, parents)
-            return count
-        parents = bitmaps.build(engine, search, level, k, parents, name="trial_bitmaps")

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.engines import Engine, WorkingTable
+from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
 from pipeline.mining.guards import forecast
-from pipeline.mining.search import Search
+from pipeline.mining.search import Levels, Search
 from pipeline.statements import load, render, sql
 from pipeline.text import counted
 
-# A prefix with this many extensions gives at most 2**16 itemsets, and far fewer in practice.
+# A prefix that this many items extend gives at most 2**16 itemsets, and far fewer in practice.
 _FEW_EXTENSIONS = 16
 # With fewer candidates than this share of the limit, the next level is about as quick to count as to bound.
 _WORTH_A_BOUND = 0.05
-# A forecast can be trusted if a slice has so many times the candidates of the largest prefix.
+# A forecast can be trusted if a slice has this many times the candidates of the largest prefix.
 _PREFIXES_PER_SLICE = 4
 
 
@@ -24,7 +24,7 @@ class ExplosionError(InputError):
     """There would be more itemsets, or rules, than `--max-itemsets`."""
 
 
-class Candidates(NamedTuple):
+class CandidateCounts(NamedTuple):
     """How many candidates a level's self-join would give."""
 
     total: float
@@ -41,20 +41,20 @@ class Limits:
     max_length: int | None
     # The columns of `--by`, so that a refusal can name the group that is to blame.
     by: Sequence[str] = ()
-    # How many tiers `--hierarchy` has. Any so many items may be relatives, of which an itemset can hold only one.
+    # How many tiers `--hierarchy` has. Up to that many items may be relatives, of which an itemset can hold only one.
     tiers: int = 1
     # Whether `max_itemsets` limits the rules too. It does not with `--top`, which stores only the best.
     applies_to_rules: bool = True
     # For `affinities`, only pairs are counted, and a refusal names that command's options.
     is_of_pairs: bool = False
 
-    def check_total(self, engine: Engine, search: Search, levels: Sequence[WorkingTable]) -> None:
+    def check_total(self, search: Search, levels: Levels) -> None:
         """Refuse if the levels have too many itemsets already. The last level may be unfinished."""
         if self.is_of_pairs:
             self.check_pairs(_total(levels[1:]))
         elif (total := _total(levels)) > self.max_itemsets:
             finding = f"At level {len(levels)} there are over {total - 1:,} itemsets"
-            raise self._refusal(engine, search, finding, levels, finished=len(levels) - 1)
+            raise self._refusal(search, finding, levels, finished=len(levels) - 1)
 
     def check_pairs(self, pairs: int) -> None:
         """Refuse if `affinities` has too many pairs."""
@@ -63,14 +63,14 @@ class Limits:
                 f"There are over {self.max_itemsets:,} pairs. Nothing was stored. Raise --min-count or --max-pairs."
             )
 
-    def check_lower_bound(
-        self, engine: Engine, search: Search, levels: Sequence[WorkingTable], candidates: Candidates
-    ) -> None:
+    def check_lower_bound(self, search: Search, levels: Levels, candidates: CandidateCounts) -> None:
         """Refuse if the counts so far prove that later levels would have too many itemsets."""
         if not self._could_explode(levels, candidates) or candidates.total < self.max_itemsets * _WORTH_A_BOUND:
             return
         k, tables = len(levels), {"level": levels[-1], "prefixes": levels[-2], "items": search.items}
-        rows = engine.rows(load("mining/guards/sure_extensions", tested_count=search.tested_count, **tables))
+        rows = search.engine.local.rows(
+            load("mining/guards/sure_extensions", tested_count=search.tested_count, **tables)
+        )
         # Any two or more of a prefix's sure extensions make a frequent itemset of a later level.
         most_added = min(self.max_length - (k - 1), 64) if self.max_length else 64
         bound = _total(levels) + sum(
@@ -81,15 +81,10 @@ class Limits:
         if bound > self.max_itemsets:
             amount = f"{bound:,}" if bound < 1e12 else f"10^{len(str(bound)) - 1}"
             finding = f"Level {k} shows that there would be at least {amount} itemsets"
-            raise self._refusal(engine, search, finding, levels, finished=k, blamed_item=rows[0][2])
+            raise self._refusal(search, finding, levels, finished=k, blamed_item=rows[0][2])
 
     def check_forecast(
-        self,
-        engine: Engine,
-        search: Search,
-        levels: Sequence[WorkingTable],
-        bitmaps: WorkingTable,
-        candidates: Candidates,
+        self, search: Search, levels: Levels, bitmaps: WorkingTable, candidates: CandidateCounts
     ) -> None:
         """Refuse if a sample of the later levels looks too large, and mining their cheapest part proves it."""
         trustworthy = candidates.most_from_one_prefix * forecast.SLICES * _PREFIXES_PER_SLICE
@@ -98,39 +93,29 @@ class Limits:
             return
         so_far = _total(levels)
         room = self.max_itemsets - so_far
-        if (later := forecast.count_later_itemsets(engine, search, levels, bitmaps, self.max_length, room)) > room:
+        if (later := forecast.count_later_itemsets(search, levels, bitmaps, self.max_length, room)) > room:
             finding = f"Level {len(levels)} leads to at least {so_far + later:,} itemsets"
-            raise self._refusal(engine, search, finding, levels, finished=len(levels))
+            raise self._refusal(search, finding, levels, finished=len(levels))
 
-    def check_rules(
-        self, engine: Engine, search: Search, rules: int, levels: Sequence[WorkingTable], finished: int, remedy: str
-    ) -> None:
+    def check_rules(self, search: Search, rules: int, levels: Levels, finished: int, remedy: str) -> None:
         """Refuse if the levels give too many rules. The first `finished` levels are known to give few enough."""
         if self.applies_to_rules and rules > self.max_itemsets:
             finding = f"At level {len(levels)} there are over {self.max_itemsets:,} rules"
-            raise self._refusal(engine, search, finding, levels, finished=finished, remedies=[remedy])
+            raise self._refusal(search, finding, levels, finished=finished, remedy=remedy)
 
-    def _could_explode(self, levels: Sequence[WorkingTable], candidates: Candidates) -> bool:
+    def _could_explode(self, levels: Levels, candidates: CandidateCounts) -> bool:
         return _total(levels) + candidates.most_descendants > self.max_itemsets
 
     def _refusal(
-        self,
-        engine: Engine,
-        search: Search,
-        finding: str,
-        levels: Sequence[WorkingTable],
-        *,
-        finished: int,
-        blamed_item: int | None = None,
-        remedies: Sequence[str] = (),
+        self, search: Search, finding: str, levels: Levels, *, finished: int, blamed_item: int = 0, remedy: str = ""
     ) -> ExplosionError:
         """Word the error, with any group to blame, and settings that the first `finished` levels suggest would fit."""
         if self.by:
-            blamed_item = blamed_item or _item_of_largest_group(engine, search, levels[-1])
-            finding += f", most of all in the group {self._describe_group(engine, search, blamed_item)}"
-        remedies = list(remedies)
-        if len(levels) > 1 and (min_count := _safe_min_count(engine, levels[max(2, finished) - 1])):
-            remedies.append(f"--min-count {min_count}")
+            finding += f", most of all in the group {self._group_to_blame(search, levels[-1], blamed_item)}"
+        remedies = [remedy] if remedy else []
+        if len(levels) > 1:
+            query = load("mining/guards/safe_min_count", level=levels[max(2, finished) - 1], few=_FEW_EXTENSIONS)
+            remedies += [f"--min-count {min_count}" for (min_count,) in search.engine.local.rows(query)]
         if max_length := self._safe_max_length(levels[:finished]):
             remedies.append(f"--max-length {max_length}")
         return ExplosionError(
@@ -138,7 +123,7 @@ class Limits:
             f"Raise --min-support or --max-itemsets{', or try ' + ' or '.join(remedies) if remedies else ''}."
         )
 
-    def _safe_max_length(self, levels: Sequence[WorkingTable]) -> int | None:
+    def _safe_max_length(self, levels: Levels) -> int | None:
         """The greatest length, from 2, at which even the rules of these levels are sure to fit."""
         for length in range(len(levels), 1, -1):
             # Each itemset of k items gives at most k rules with one item on the right.
@@ -146,10 +131,16 @@ class Limits:
                 return length
         return None
 
-    def _describe_group(self, engine: Engine, search: Search, item_id: int) -> str:
-        """An item's group in words, such as "store = 298 (1,550 baskets)"."""
+    def _group_to_blame(self, search: Search, level: WorkingTable, item_id: int) -> str:
+        """A group in words, as "store = 298 (1,550 baskets)": the item's or, for 0, the one with most itemsets."""
+        if not item_id:
+            query = (
+                "SELECT min(item_id) AS example FROM $level JOIN $items USING (item_id)\n"
+                "GROUP BY group_key ORDER BY count(*) DESC, example LIMIT 1"
+            )
+            (item_id,) = search.engine.local.row(sql(query, level=level, items=search.items))
         query = "SELECT group_key, baskets FROM $items WHERE item_id = $item"
-        group, baskets = engine.row(sql(query, items=search.items, item=item_id))
+        group, baskets = search.engine.local.row(sql(query, items=search.items, item=item_id))
         values = (
             f"{column} = {render(value if isinstance(value, int | None) else str(value))}"
             for column, value in zip(self.by, group.values(), strict=True)
@@ -157,20 +148,5 @@ class Limits:
         return f"{', '.join(values)} ({counted(baskets, 'basket')})"
 
 
-def _total(levels: Sequence[WorkingTable]) -> int:
+def _total(levels: Levels) -> int:
     return sum(level.rows for level in levels)
-
-
-def _item_of_largest_group(engine: Engine, search: Search, level: WorkingTable) -> int:
-    """An item of the group that has the most itemsets at this level."""
-    query = (
-        "SELECT min(item_id) AS example FROM $level JOIN $items USING (item_id)\n"
-        "GROUP BY group_key ORDER BY count(*) DESC, example LIMIT 1"
-    )
-    return int(engine.row(sql(query, level=level, items=search.items))[0])
-
-
-def _safe_min_count(engine: Engine, level: WorkingTable) -> int | None:
-    """A minimum count at which no prefix has more than a few extensions. None if that would leave no itemset."""
-    rows = engine.rows(load("mining/guards/safe_min_count", level=level, few=_FEW_EXTENSIONS))
-    return rows[0][0] if rows else None

@@ -1,20 +1,18 @@
 """The miner that takes its itemsets from the incremental state, and runs Apriori only where that falls short."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.engines import WorkingTable
 from pipeline.mining import apriori
 from pipeline.mining.guards.limits import ExplosionError, Limits
 from pipeline.mining.incremental import state as states
-from pipeline.mining.incremental.schema import KeptCounts, kept_by
-from pipeline.mining.incremental.state import IncrementalState
-from pipeline.mining.miner import AprioriMiner, FrequentItemsets, Miner, MiningTask
+from pipeline.mining.incremental.state import KEPT, IncrementalState
+from pipeline.mining.miner import FrequentItemsets, Miner, MiningTask
+from pipeline.mining.search import Levels
 from pipeline.sales.stored.baskets import StoredBaskets
 from pipeline.statements import load, sql
 
-_KEPT: KeptCounts = kept_by("rules").counts
-# With `--top`, the minimum count is not known in advance. The next run starts at so many eighths of this run's.
+# With `--top`, the minimum count is not known in advance. The next run starts at this many eighths of this run's.
 _EIGHTHS_TO_START_AT = 7
 
 
@@ -22,51 +20,52 @@ def choose_miner(task: MiningTask, stored: StoredBaskets) -> Miner:
     """Return the incremental miner, with the last run's state brought up to date, or else plain Apriori."""
     # Few lines are as quick to mine afresh, and kept counts do not tell which baskets hold the chosen items.
     if task.criteria.targets or stored.lines_after(0) < task.tuning.lines_worth_correcting:
-        return AprioriMiner(task, task.min_counts)
-    fallback = AprioriMiner(task, states.lower_counts(task.engine.local, "lowest_min_counts", task.min_counts))
-    return IncrementalMiner(task, stored, fallback, states.bring_up_to_date(task, stored, _KEPT))
+        return Miner(task, task.min_counts)
+    lowest = states.lower_counts(task.engine.local, "lowest_min_counts", task.min_counts)
+    state = states.bring_up_to_date(task, stored)
+    return IncrementalMiner(task, lowest, state.min_counts if state else None, stored=stored, state=state)
 
 
-@dataclass(frozen=True)
-class IncrementalMiner:
+@dataclass(frozen=True, kw_only=True)
+class IncrementalMiner(Miner):
     """Answers from the last run's state if that reaches low enough. Its final answer has the state for the next run."""
 
-    task: MiningTask
     stored: StoredBaskets
-    fallback: AprioriMiner
     # None if the last run kept none, or its margin is used up.
     state: IncrementalState | None
 
-    @property
-    def last_min_counts(self) -> WorkingTable | None:
-        return self.state.min_counts if self.state else None
-
     def mine_trial(self, min_counts: WorkingTable, limits: Limits) -> FrequentItemsets:
-        if self.state and self._state_covers(self.state, min_counts):
-            return self._read_levels(self.state, min_counts, limits)
-        return self.fallback.mine_trial(min_counts, limits)
+        if state := self._covering_state(min_counts):
+            return self._read_levels(state, min_counts, limits)
+        return super().mine_trial(min_counts, limits)
 
-    def mine_final(
-        self, min_counts: WorkingTable, limits: Limits, last_trial: Sequence[WorkingTable] | None
-    ) -> FrequentItemsets:
+    def mine_final(self, min_counts: WorkingTable, last_trial: Levels | None) -> FrequentItemsets:
         stored, next_min_counts = self.stored, self._next_min_counts(min_counts)
-        if self.state and self._state_covers(self.state, min_counts):
-            return self._read_and_keep(self.state, next_min_counts, min_counts, limits)
-        if stored.changes and not stored.changes.lines.rows and states.is_kept(stored, _KEPT):
+        state = self._covering_state(min_counts)
+        if not state and stored.changes and not stored.changes.lines.rows and states.is_kept(stored):
             # The sales are the same, so someone is trying out a threshold. The kept state may serve later runs again.
-            tables = (_KEPT.itemsets, _KEPT.min_counts)
+            tables = (KEPT.itemsets, KEPT.min_counts)
             as_before = {each: sql("FROM $table", table=stored.update.catalog[each.name]) for each in tables}
-            return replace(self.fallback.mine_final(min_counts, limits, last_trial), to_keep=as_before)
+            return replace(super().mine_final(min_counts, last_trial), to_keep=as_before)
         itemset_criteria = repr(replace(self.task.criteria, min_confidence=0, min_lift=None))
-        if not self._was_too_large(itemset_criteria):
+        if not (state or self._was_too_large(itemset_criteria)):
             try:
-                state = states.build(self.task, stored, self.fallback, next_min_counts)
+                state = states.build(self, stored, next_min_counts)
             except ExplosionError:
                 last_trial = None  # The attempt has replaced that trial's levels with its own.
-            else:
-                return self._read_and_keep(state, next_min_counts, min_counts, limits)
-        note = {_KEPT.too_large: sql("SELECT $criteria AS criteria", criteria=itemset_criteria)}
-        return replace(self.fallback.mine_final(min_counts, limits, last_trial), to_keep=note)
+        if not state:
+            note = {KEPT.too_large: sql("SELECT $criteria AS criteria", criteria=itemset_criteria)}
+            return replace(super().mine_final(min_counts, last_trial), to_keep=note)
+        kept_min_counts = load(
+            "mining/incremental/kept_min_counts",
+            min_counts=state.min_counts,
+            next_min_counts=next_min_counts,
+            last_mined_partition=state.last_mined_partition,
+            max_length=self.task.criteria.max_length,
+        )
+        kept_itemsets = sql("SELECT itemset_id, item_ids, count, revenue FROM $all", all=state.itemsets)
+        to_keep = {KEPT.min_counts: kept_min_counts, KEPT.itemsets: kept_itemsets}
+        return replace(self._read_levels(state, min_counts, self.task.limits), to_keep=to_keep)
 
     def _next_min_counts(self, final: WorkingTable) -> WorkingTable:
         """The minimum counts that the next run will start at: the user's own or, with `--top`, just below the final."""
@@ -77,24 +76,26 @@ class IncrementalMiner:
         tables = {"lowest": self.task.min_counts, "final": final}
         return self.task.engine.local.create("next_min_counts", sql(query, eighths=_EIGHTHS_TO_START_AT, **tables))
 
-    def _state_covers(self, state: IncrementalState, min_counts: WorkingTable) -> bool:
-        """Whether the state is sure to have every itemset that reaches these minimum counts."""
+    def _covering_state(self, min_counts: WorkingTable) -> IncrementalState | None:
+        """The state, if it is sure to have every itemset that reaches these minimum counts."""
         query = (
             "SELECT 1 FROM $asked AS asked JOIN $covered AS covered USING (group_key)\n"
             "WHERE asked.min_count < covered.min_count"
         )
-        return not self.task.engine.rows(sql(query, asked=min_counts, covered=state.min_counts))
+        if self.state and not self.task.engine.rows(sql(query, asked=min_counts, covered=self.state.min_counts)):
+            return self.state
+        return None
 
     def _read_levels(self, state: IncrementalState, min_counts: WorkingTable, limits: Limits) -> FrequentItemsets:
         """Pick out of the state the levels that Apriori would find."""
-        engine, search = self.task.engine.local, self.fallback.search_at(min_counts)
+        engine, search = self.task.engine.local, self.search_at(min_counts)
         query = (
             "SELECT itemset_id, prefix_id, item_id, itemsets.count\n"
             "FROM $itemsets AS itemsets JOIN $items USING (item_id) WHERE length = $k AND itemsets.count >= min_count"
         )
-        levels = [apriori.frequent_items(engine, search)]
+        levels = [apriori.frequent_items(search)]
         while True:
-            limits.check_total(engine, search, levels)
+            limits.check_total(search, levels)
             k = len(levels) + 1
             level = engine.create(f"level_{k}", sql(query, itemsets=state.itemsets, items=search.items, k=k))
             if not level.rows:
@@ -105,24 +106,9 @@ class IncrementalMiner:
         revenues = engine.view("revenues", sql("SELECT itemset_id, revenue FROM $all", all=state.itemsets))
         return FrequentItemsets(search, levels, revenues)
 
-    def _read_and_keep(
-        self, state: IncrementalState, next_min_counts: WorkingTable, min_counts: WorkingTable, limits: Limits
-    ) -> FrequentItemsets:
-        """Answer from the state, and ask for it to be stored for the next run."""
-        kept_min_counts = load(
-            "mining/incremental/kept_min_counts",
-            min_counts=state.min_counts,
-            next_min_counts=next_min_counts,
-            last_mined_partition=state.last_mined_partition,
-            max_length=self.task.criteria.max_length,
-        )
-        kept_itemsets = sql("SELECT itemset_id, item_ids, count, revenue FROM $all", all=state.itemsets)
-        to_keep = {_KEPT.min_counts: kept_min_counts, _KEPT.itemsets: kept_itemsets}
-        return replace(self._read_levels(state, min_counts, limits), to_keep=to_keep)
-
     def _was_too_large(self, criteria: str) -> bool:
         """Whether the last run gave up on a state for these same criteria, and its lines are still in use."""
-        catalog, note = self.stored.update.catalog, _KEPT.too_large.name
+        catalog, note = self.stored.update.catalog, KEPT.too_large.name
         if not (self.stored.update.pieces.touched and catalog.has(note)):
             return False
         return self.task.engine.rows(sql("SELECT criteria FROM $note", note=catalog[note])) == [(criteria,)]

@@ -1,6 +1,5 @@
 """The itemsets that one run keeps for the next: building them from all the baskets, and bringing them up to date."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.engines import WorkingTable
@@ -8,18 +7,18 @@ from pipeline.engines.duck import DuckDB
 from pipeline.mining import apriori, totals
 from pipeline.mining.counting import tails
 from pipeline.mining.guards.limits import ExplosionError, Limits
-from pipeline.mining.incremental.schema import KeptCounts
-from pipeline.mining.miner import AprioriMiner, MiningTask
-from pipeline.mining.search import new_search
+from pipeline.mining.incremental.schema import kept_by
+from pipeline.mining.miner import Miner, MiningTask
+from pipeline.mining.search import Levels, new_search
 from pipeline.sales.layout import lists
 from pipeline.sales.stored.baskets import StoredBaskets
 from pipeline.statements import Sql, load, sql, stacked
 from pipeline.text import counted
 
+KEPT = kept_by("rules").counts
 # Two thirds of the minimum count, rounded up.
 _LOWER_COUNT = sql("(2 * min_count + 2) // 3")
-# A state may have an itemset for so many lines, since correcting more would be no quicker than mining. However few
-# the lines, it may have so many itemsets.
+# Correcting more than one itemset for this many lines would be no quicker than mining. A small state is always allowed.
 _LINES_PER_ITEMSET, _ITEMSETS_ALWAYS_ALLOWED = 50, 300_000
 
 
@@ -32,13 +31,13 @@ class IncrementalState:
     # (group_key, lower_count, min_count). When all the baskets were last mined, every itemset that reached
     # `lower_count` was kept. Every one that now reaches `min_count` is sure to be there.
     min_counts: WorkingTable
-    # The last partition of stored lines that that full search saw. The baskets of later partitions are the recent ones.
+    # The last partition of stored lines that the search of all the baskets saw. Later ones hold the recent baskets.
     last_mined_partition: int
 
 
-def is_kept(stored: StoredBaskets, kept: KeptCounts) -> bool:
+def is_kept(stored: StoredBaskets) -> bool:
     """Whether the last run stored a state."""
-    return all(stored.update.catalog.has(each.name) for each in (kept.itemsets, kept.min_counts))
+    return all(stored.update.catalog.has(each.name) for each in (KEPT.itemsets, KEPT.min_counts))
 
 
 def lower_counts(engine: DuckDB, name: str, min_counts: WorkingTable) -> WorkingTable:
@@ -47,11 +46,11 @@ def lower_counts(engine: DuckDB, name: str, min_counts: WorkingTable) -> Working
     return engine.create(name, sql(query, lower_count=_LOWER_COUNT, min_counts=min_counts))
 
 
-def build(task: MiningTask, stored: StoredBaskets, miner: AprioriMiner, min_counts: WorkingTable) -> IncrementalState:
+def build(miner: Miner, stored: StoredBaskets, min_counts: WorkingTable) -> IncrementalState:
     """Mine all the stored baskets for a new state. Raises `ExplosionError` if it would be too large to be of use."""
-    engine = task.engine.local
-    frequent = miner.mine_trial(lower_counts(engine, "lower_counts", min_counts), _limits(task, stored))
-    itemsets = _as_lists(frequent.levels)
+    engine = miner.task.engine.local
+    search = miner.search_at(lower_counts(engine, "lower_counts", min_counts))
+    itemsets = _as_lists(apriori.frequent_itemsets(search, _limits(miner.task, stored)))
     if stored.baskets.roles.amount:
         itemsets = _count_in_all_baskets(engine, "state_totals", engine.create("mined_itemsets", itemsets), stored)
     query = "SELECT group_key, $lower_count AS lower_count, min_count FROM $min_counts"
@@ -62,14 +61,14 @@ def build(task: MiningTask, stored: StoredBaskets, miner: AprioriMiner, min_coun
     )
 
 
-def bring_up_to_date(task: MiningTask, stored: StoredBaskets, kept: KeptCounts) -> IncrementalState | None:
+def bring_up_to_date(task: MiningTask, stored: StoredBaskets) -> IncrementalState | None:
     """Correct the last run's state by the baskets that changed. Returns None if there is none that can still serve."""
-    engine, catalog = task.engine.local, stored.update.catalog
-    if not (stored.changes and is_kept(stored, kept)):
+    engine, catalog, changes = task.engine.local, stored.update.catalog, stored.changes
+    if not (changes and is_kept(stored)):
         return None
     with engine.progress.step("margin") as step, engine.progress.hushed():
         step.detail = "used up, so the stored baskets are searched again"
-        kept_min_counts = catalog[kept.min_counts.name]
+        kept_min_counts = catalog[KEPT.min_counts.name]
         query = sql("SELECT last_mined_partition, max_length FROM $kept LIMIT 1", kept=kept_min_counts)
         last_mined_partition, max_length = engine.row(query)
         min_counts = _min_counts_to_cover(task, kept_min_counts)
@@ -80,9 +79,7 @@ def bring_up_to_date(task: MiningTask, stored: StoredBaskets, kept: KeptCounts) 
             or engine.rows(sql("SELECT 1 FROM $groups WHERE min_count < lower_count LIMIT 1", groups=min_counts))
         ):
             return None
-        itemsets = _correct_counts(
-            engine, catalog[kept.itemsets.name], stored.changes.renumbering, stored.changes.lines
-        )
+        itemsets = _correct_counts(engine, catalog[KEPT.itemsets.name], changes.renumbering, changes.lines)
         corrected = _link_prefixes(engine, "corrected_itemsets", itemsets, stored)
         state = IncrementalState(corrected, min_counts, last_mined_partition)
         try:
@@ -141,12 +138,11 @@ def _new_candidates(task: MiningTask, stored: StoredBaskets, state: IncrementalS
         codes=codes,
         items=items,
     )
-    baskets = engine.spread(
-        lists.gather_in_sql(engine, "recent_baskets", lines, stored.lines_after(state.last_mined_partition))
-    )
+    line_count = stored.lines_after(state.last_mined_partition)
+    baskets = engine.spread(lists.gather_in_sql(engine, "recent_baskets", lines, line_count))
     recent_tails = tails.lay_out(engine, baskets, items, margins, task.tuning)
-    search = new_search(engine, lambda: recent_tails, items, margins, task.tuning, relatives=task.relatives)
-    levels = apriori.frequent_itemsets(engine, search, _limits(task, stored))
+    search = new_search(engine, lambda: recent_tails, items, margins, task.tuning)
+    levels = apriori.frequent_itemsets(replace(search, relatives=task.relatives), _limits(task, stored))
     if len(levels) < 2:
         return None
     query = sql(
@@ -171,7 +167,7 @@ def _limits(task: MiningTask, stored: StoredBaskets) -> Limits:
     return replace(task.limits, max_itemsets=min(task.limits.max_itemsets, worth_keeping))
 
 
-def _as_lists(levels: Sequence[WorkingTable]) -> Sql:
+def _as_lists(levels: Levels) -> Sql:
     """A query for (item_ids, count, revenue) from Apriori's levels. The revenue is 0."""
     itemsets = stacked(sql("SELECT * FROM $level", level=each) for each in levels)
     return load("mining/incremental/listed_itemsets", frequent_items=levels[0], itemsets=itemsets)
@@ -179,5 +175,5 @@ def _as_lists(levels: Sequence[WorkingTable]) -> Sql:
 
 def _link_prefixes(engine: DuckDB, name: str, itemsets: Sql, stored: StoredBaskets) -> WorkingTable:
     """Create `IncrementalState.itemsets` from (item_ids, count, revenue)."""
-    last_item = stored.baskets.numbering.names.rows
-    return engine.create(name, load("mining/incremental/linked_itemsets", itemsets=itemsets, last_item=last_item))
+    max_item_id = stored.baskets.numbering.names.rows
+    return engine.create(name, load("mining/incremental/linked_itemsets", itemsets=itemsets, max_item_id=max_item_id))

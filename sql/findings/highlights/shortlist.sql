@@ -1,5 +1,5 @@
--- One row per candidate among its group's best $size, with its place. The score is the G statistic, which grows with both the number of baskets
--- and how far it is above the baseline.
+-- One row per candidate among its group's best $size, with its place. The score is half the G statistic, which grows
+-- with both the number of baskets and how far it is above the baseline.
 WITH scored AS NOT MATERIALIZED (
     SELECT
         candidates.*,

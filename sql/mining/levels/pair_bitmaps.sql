@@ -16,7 +16,7 @@ numbered AS (
 pairs AS (
     SELECT
         -- As one number, a pair can be looked up in an array.
-        CAST(first_item AS BIGINT) * $last_item AS first_part,
+        CAST(first_item AS BIGINT) * $max_item_id AS first_part,
         unnest(partners) AS partner,
         CAST(position >> 6 AS INTEGER) AS word,
         CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT) AS bit
@@ -26,7 +26,7 @@ pairs AS (
 words AS (
     SELECT itemset_id, word >> 3 AS block, word & 7 AS slot, bit_or(bit) AS bits
     FROM pairs
-    JOIN siblings ON first_part + partner = CAST(prefix_id AS BIGINT) * $last_item + item_id
+    JOIN siblings ON first_part + partner = CAST(prefix_id AS BIGINT) * $max_item_id + item_id
     GROUP BY itemset_id, word
 )
 SELECT
