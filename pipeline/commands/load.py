@@ -45,19 +45,19 @@ class LoadOptions(LoadingOptions):
 
 
 def complete_options(workspace: Workspace, options: Options) -> tuple[Options, int | None]:
-    """Fill in any command's options from the last load. Also give the run_id of the load that it uses, if any."""
+    """Fill in any command's options from the last load. Also give the run_id of the load that it uses, or is."""
     if not (options.uses_loaded_sales or isinstance(options, LoadOptions)):
         return options, None
     from pipeline.sales.loaded import description
     from pipeline.sales.loaded.options import fill_from_load
     from pipeline.sales.loaded.repeating import restore_options
 
+    engine = workspace.engine
     with workspace.reading(options.name) as catalog:
         if isinstance(options, LoadOptions):
-            return restore_options(
-                options, description.read_description(workspace.engine, catalog)
-            ), workspace.next_run_id()
-        sales = description.find_sales(workspace.engine, catalog).description
+            previous = description.read_description(engine, catalog, refuses_unreadable=not options.has_source)
+            return restore_options(options, previous), workspace.next_run_id()
+        sales = description.find_sales(engine, catalog).description
     if isinstance(options, RecommendOptions) and options.item is None:
         options = replace(options, item=mined_item(workspace, options))
     if isinstance(options, SalesOptions):

@@ -282,6 +282,21 @@ def test_a_load_mends_what_was_deleted(basketry, table):
     assert ask("SELECT count(*), (SELECT sum(baskets) FROM sales_items) FROM sales_lines") == [(3, 3)]
 
 
+def test_sales_stored_in_another_form_are_read_afresh_or_refused(basketry):
+    deliver(1), basketry("load", "sales", *ROLES)
+    with duckdb.connect(DB) as connection:
+        connection.execute("UPDATE _sales_memo SET memo = replace(memo, 'partitions', 'other')")
+    with pytest.raises(InputError, match="`basketry load` again, with its source"):
+        pipeline.rules(incremental=True, db=DB)
+    with duckdb.connect(DB) as connection:
+        connection.execute("UPDATE _sales_description SET json = replace(json, 'unsaved_options', 'other')")
+    for command in (pipeline.load, pipeline.rules):
+        with pytest.raises(InputError, match="`basketry load` again, with its source"):
+            command(db=DB)
+    assert "starts afresh, since the version" in basketry("load", "sales", *ROLES).err
+    assert ask("SELECT count(*), (SELECT sum(baskets) FROM sales_items) FROM sales_lines") == [(3, 3)]
+
+
 def test_a_name_that_means_two_things_is_refused_with_a_name_for_each(basketry):
     lines = ["1,A,Tea,u,2025-03-01 09:00,3,1.5", "1,B,Bun,u,2025-03-01 09:00,1,3", "2,A,Tea,v,2025-03-02 15:00,1,1.5"]
     write("m.csv", "\n".join(["r,sku,item,c,date,qty,amount", *lines]))

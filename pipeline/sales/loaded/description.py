@@ -2,18 +2,20 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.results.catalog import Catalog
-from pipeline.results.database import key_of
+from pipeline.results.database import fold_case
 from pipeline.sales.schema import DIMENSIONS, LOAD, STORE
 from pipeline.statements import sql
 from pipeline.text import fold, listed
 
 Grain = Literal["line", "piece", "item", "customer", "store"]
+UNREADABLE = "The loaded sales are in a form that this version cannot read. Run `basketry load` again, with its source."
 
 
 class ExtraColumn(NamedTuple):
@@ -81,25 +83,30 @@ class StoredSales:
     catalog: Catalog
 
 
-def read_description(engine: DuckDB, catalog: Catalog) -> LoadDescription | None:
-    """Read the description of the sales that were loaded under the catalog's own name, if any were."""
+def read_description(engine: DuckDB, catalog: Catalog, *, refuses_unreadable: bool = False) -> LoadDescription | None:
+    """Read the description of the sales that were loaded under the catalog's own name, if there is a readable one."""
     query = sql("FROM $table", table=catalog[LOAD.description.name])
     if not (catalog.has(LOAD.description.name) and (rows := engine.rows(query, is_shown=False))):
         return None
-    sales = LoadDescription(**json.loads(rows[0][0]))
-    return replace(sales, extras=[ExtraColumn(*each) for each in sales.extras])
+    with suppress(TypeError, ValueError):
+        sales = LoadDescription(**json.loads(rows[0][0]))
+        return replace(sales, extras=[ExtraColumn(*each) for each in sales.extras])
+    if refuses_unreadable:
+        raise InputError(UNREADABLE)
+    return None
 
 
 def find_sales(engine: DuckDB, catalog: Catalog) -> StoredSales:
     """Find the sales that were loaded under the analysis's name, or else under `main`, or else the only ones."""
-    schemas = {at[0]: entry.schema for at, entry in catalog.entries.items() if at[1] == LOAD.description.name}
-    preferred = [schemas[each] for each in (key_of(catalog.schema, "")[0], "main") if each in schemas]
+    entries = catalog.entries.items()
+    schemas = {folded: entry.schema for (folded, table), entry in entries if table == LOAD.description.name}
+    preferred = [schemas[each] for each in (fold_case(catalog.schema), "main") if each in schemas]
     candidates = preferred[:1] or sorted(schemas.values())
     if len(candidates) > 1:
         raise InputError(f"Sales are loaded under several names: {listed(candidates)}. Give one of those as --name.")
     if candidates:
         catalog = replace(catalog, schema=candidates[0], replaced=set())
-    if not (sales := read_description(engine, catalog)):
+    if not (sales := read_description(engine, catalog, refuses_unreadable=True)):
         raise InputError(
             "Name a source: a file, a folder or a glob, or a --table or --query in the --db database. "
             "Or run `basketry load` first, with the same --db."

@@ -4,7 +4,6 @@ They go through the same reader as any source, so that `--where`, `--amount` and
 load has done is not done again: keys are tidy, refunds have their sign, baskets are checked and items are encoded.
 """
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,6 +11,7 @@ from functools import partial
 
 from pipeline import values
 from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sales.keys import Keys
 from pipeline.sales.lines import Lines, join_label, open_source_lines
@@ -118,7 +118,10 @@ def _select_rows(
 def _deliver_partitions(engine: DuckDB, stored: StoredSales, delivery: Delivery) -> list[int]:
     """Offer the load's partitions to `--incremental` as the parts of its source, and give the ids that it chooses."""
     (text,) = engine.row(sql("FROM $manifest", manifest=stored.catalog[STORE.memo.name]))
-    sales, manifest = stored.description, Manifest.from_dict(json.loads(text))
+    if not (manifest := Manifest.from_json(text)):
+        raise InputError(description.UNREADABLE)
+    sales = stored.description
+    # The partitions' checksums miss the dimensions and the roles, so a change to those counts as one to a lookup table.
     delivery.lookups = str([sales.lookups, sales.roles, sales.extras, delivery.lookups])
     stamps = {str(each.id): f"{each.day} {each.checksum}" for each in manifest.stored}
     delivery.read = sorted(delivery.among(stamps), key=int)

@@ -18,6 +18,7 @@ from pipeline.sources.source import Source
 from pipeline.statements import load
 from pipeline.version import __version__
 
+VERSION_SETTING = "the version of basketry or DuckDB"
 # These fields of `Roles` act on the stored lines, so a change to them needs no reading.
 _APPLIED_LATER = ("window", "exclude")
 # What a message calls the fields that are not named as their option is.
@@ -39,7 +40,7 @@ def current_settings(engine: DuckDB, source: Source, roles: Roles) -> dict[str, 
     }
     settings["--lookup"] = [each.keys for each in source.lookups]
     # DuckDB's checksums may differ between its versions. This comes last, since a message names the last that differs.
-    settings["the version of basketry or DuckDB"] = __version__, duckdb.__version__
+    settings[VERSION_SETTING] = __version__, duckdb.__version__
     return dict(json.loads(json.dumps(settings)))  # So that it compares equal to its stored copy.
 
 

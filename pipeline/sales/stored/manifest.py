@@ -37,7 +37,7 @@ def count_lines(partitions: Iterable[Partition]) -> int:
 class Manifest:
     """What a run records about its source and its line store."""
 
-    # The options, and all else that decides what a row means. Every release's manifest has this key.
+    # The options, and all else that decides what a row means.
     settings: dict[str, Any]
     # For each part of the source: its stamp, and the name of its extract.
     parts: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -68,11 +68,15 @@ class Manifest:
         return json.dumps(vars(self), default=str)
 
     @classmethod
-    def from_dict(cls, parsed: dict[str, Any]) -> "Manifest":
-        """Rebuild a manifest from its parsed JSON."""
-        rows = parsed["partitions"]
-        partitions = [Partition(extract, day and date.fromisoformat(day), *rest) for extract, day, *rest in rows]
-        return replace(cls(**parsed), partitions=partitions)
+    def from_json(cls, text: str) -> "Manifest | None":
+        """Rebuild a manifest, or give None if it has another form, as another version's may."""
+        try:
+            parsed = json.loads(text)
+            rows = parsed["partitions"]
+            partitions = [Partition(extract, day and date.fromisoformat(day), *rest) for extract, day, *rest in rows]
+            return replace(cls(**parsed), partitions=partitions)
+        except (KeyError, TypeError, ValueError):
+            return None
 
     @property
     def stored(self) -> list[Partition]:

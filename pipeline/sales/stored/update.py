@@ -1,6 +1,5 @@
 """Brings a line store up to date with its source, and stages the tables that the next run needs."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales import items
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.roles import Roles
-from pipeline.sales.stored.invalidation import current_settings
+from pipeline.sales.stored.invalidation import VERSION_SETTING, current_settings
 from pipeline.sales.stored.manifest import Manifest, PartitionPlan, count_lines
 from pipeline.sales.stored.pieces import Delta, OldStore, Pieces, apply_delta, encode_new_pieces, update_dictionary
 from pipeline.sales.stored.reading import DeltaReader
@@ -86,13 +85,13 @@ def _open_store(
     if not catalog.has(store.memo.name):
         return Manifest(settings), None
     damaged = _UnusableStoreError("some of what the last run kept has been deleted")
-    rows = [json.loads(text) for (text,) in engine.rows(sql("FROM $manifest", manifest=catalog[store.memo.name]))]
-    # The settings are compared first, since another release's manifest may have other keys.
-    if rows and (changed := [each for each in settings if rows[0]["settings"].get(each) != settings[each]]):
-        raise _UnusableStoreError(f"{changed[-1]} is not as in the last run")
+    rows = engine.rows(sql("FROM $manifest", manifest=catalog[store.memo.name]))
     if len(rows) != 1:
         raise damaged
-    manifest = Manifest.from_dict(rows[0])
+    if not (manifest := Manifest.from_json(rows[0][0])):
+        raise _UnusableStoreError(f"{VERSION_SETTING} is not as in the last run")
+    if changed := [each for each in settings if manifest.settings.get(each) != settings[each]]:
+        raise _UnusableStoreError(f"{changed[-1]} is not as in the last run")
     dictionaries = {column: table.name for column, table in store.dictionaries.items() if column in manifest.types}
     pieces, split, spellings = store.pieces.name, store.split.name, store.spellings.name
     if not all(map(catalog.has, (pieces, split, spellings, *dictionaries.values()))):
