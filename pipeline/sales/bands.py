@@ -28,10 +28,11 @@ class Band(NamedTuple):
 def cut_into_bands(
     engine: Engine, table: SourceTable, columns: Sequence[str], count: int, decimal: str | None
 ) -> list[Band]:
-    """Cut each numeric column into about `count` equally common bands, in ascending order. 007 is no number."""
+    """Cut each numeric column into about `count` equally common bands, in ascending order."""
     columns = [each for each in columns if table.types[each] == "VARCHAR" or is_number(table.types[each])]
     if not columns:
         return []
+    # A rough count, with room for its error, spares the columns that clearly have few values an exact one.
     distinct = [sql("approx_count_distinct($x)", x=name(each)) for each in columns]
     estimates = engine.row(sql("SELECT $distinct FROM $table", distinct=distinct, table=name(table.name)))
     varied = [each for each, estimate in zip(columns, estimates, strict=True) if estimate > _FEW_VALUES / 2]
@@ -69,7 +70,7 @@ def in_band(item: str, bands: Sequence[Band]) -> str:
 def _as_doubles(
     engine: Engine, table: SourceTable, columns: Sequence[str], decimal: str | None, *, refuses_text: bool
 ) -> dict[str, Sql]:
-    """Give SQL for each column as a double. One that holds words or codes is left out, unless `refuses_text`."""
+    """Give SQL for each column as a double. One of words, or codes like 007, is left out unless `refuses_text`."""
     texts = [numbers.spelling(engine, table.name, each) for each in columns if not is_number(table.types[each])]
     numeric_texts = [each for each in texts if refuses_text or (each.is_numeric and not each.could_be_codes)]
     values = {each: name(each) for each in columns if is_number(table.types[each])}

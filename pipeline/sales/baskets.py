@@ -31,13 +31,13 @@ class Baskets:
     outcome: Outcome
 
 
-def encode_lines(engine: Engine, lines: Sql, baskets: Sql, customers: Sql, codes: Sql, roles: Roles) -> Sql:
+def encode_lines(engine: Engine, lines: Sql, codes: Sql, roles: Roles, *, all_keys: Sql, all_customers: Sql) -> Sql:
     """Give the query for `Baskets.lines`, from lines with `basket_key`, `spelling`, and any `amount` and `customer`.
 
-    `baskets` and `customers` have every `basket_key` and every `customer` of the lines, and may be quicker to read.
+    The last two are tables with every `basket_key` and every `customer` of the lines, which may be quicker to read.
     """
-    basket, basket_join = _as_integer(engine, "basket_key", baskets)
-    customer, customer_join = _as_integer(engine, "customer", customers) if roles.customer else (None, sql(""))
+    basket, basket_join = _as_integer(engine, "basket_key", all_keys)
+    customer, customer_join = _as_integer(engine, "customer", all_customers) if roles.customer else (None, sql(""))
     return load(
         "sales/basket_lines",
         lines=lines,

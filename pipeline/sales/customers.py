@@ -55,7 +55,7 @@ def sum_visits(engine: Engine, visits: Visits, period: Period) -> tuple[WorkingT
     if not customers.rows:
         raise InputError(f"No customer has bought anything up to {as_of}. Check --amount and --as-of.")
     remarks = list(visits.outcome.remarks)
-    remarks.insert(len(period.remarks()), f"Recency is in days before {as_of}.")
+    remarks.insert(len(period.remarks()), f"Recency is in days before {as_of}.")  # Just after the one on the window.
     if dropped := spending.rows - customers.rows:
         remarks.append(f"{counted(dropped, 'customer')} left out for having nothing but returns and refunds.")
     return customers, replace(visits.outcome, remarks=remarks)

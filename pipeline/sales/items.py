@@ -27,8 +27,8 @@ class Spellings:
 
     # In the local engine: (spelling, group_key, item, tidy_label, tidy_category, lines).
     table: WorkingTable
-    # How many lines there are, in a basket or not.
-    lines: int
+    # It includes the lines that are in no basket.
+    line_count: int
     outcome: Outcome
 
 
@@ -57,7 +57,7 @@ def check_some_have_keys(lines: int, returned: int, keyless: int) -> None:
 
 
 def number_items(
-    engine: Engine, spellings: WorkingTable, excluded: Sequence[str], hierarchy: Sql | None, min_lines: int = 1
+    engine: Engine, spellings: WorkingTable, excluded: Sequence[str], hierarchy: Sql | None = None, min_lines: int = 1
 ) -> Numbering:
     """Number the items that are not excluded. With `min_lines` 0, even one that is on no line gets a number.
 
@@ -93,7 +93,7 @@ def notice_near_duplicates(engine: Engine, items: WorkingTable) -> None:
 
 
 def find_unknown_items(engine: Engine, named: Sequence[str], items: Sql) -> dict[str, str]:
-    """Find the named items that the table (item, label) lacks, each with a sentence on what may have been meant."""
+    """Find the `named` items that `items`, (item, label), lacks, each with a sentence on what may have been meant."""
     present = engine.rows(sql("SELECT DISTINCT item FROM $items WHERE item IN ($named)", items=items, named=named))
     missing = [item for item in named if (item,) not in present]
     query = sql("SELECT item, min(label) FROM $items GROUP BY item ORDER BY item", items=items)

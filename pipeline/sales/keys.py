@@ -16,12 +16,13 @@ from pipeline.text import fold
 class Keys:
     """The columns that name a basket and its group, as the source calls them."""
 
+    # The columns of --basket, and of --by.
     keys: Sequence[str]
     by: Sequence[str]
 
     @property
     def basket(self) -> list[Sql]:
-        """The columns of `transactions` that a basket's key becomes: `basket`, and each column of a composite key."""
+        """The SELECT list that shows `basket_key` in a result: `basket`, and each column of a composite key."""
         key = self.value("basket_key")
         whole = aliased(key_as_text(key, len(self.keys)), "basket")
         if len(self.keys) < 2:

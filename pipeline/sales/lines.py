@@ -39,8 +39,9 @@ class Lines:
     If the sales have them, it also has `customer`, `day`, `store` and `amount`. A source that is read in parts
     adds `part`, and `load` adds `quantity` and the kept columns.
 
-    A return that is left out has no key, and so is in no basket. `is_purchase` is false on any return or refund, left
-    out or not. With `--by`, a key and a spelling each carry their group: see `keys.py`.
+    `is_return` marks only the returns that are left out: they have no key, and so are in no basket. But for `load`,
+    which leaves none out, it marks them all. `is_purchase` is false on any return or refund, left out or not. With
+    `--by`, a key and a spelling each carry their group: see `keys.py`.
     """
 
     view: WorkingTable
@@ -59,8 +60,8 @@ class Lines:
     count_left_out: Sql
     bands: Sequence[Band]
     period: Period | None
-    # Refuses a reused key or a repeated total, and gives the number of baskets. It takes a pass over the lines, so
-    # work that groups them by basket anyway calls it only if some look suspect. It takes the keyword `by_customer`.
+    # `purchase_lines.check_baskets`, with all but `by_customer` bound. It takes a pass over the lines, so work that
+    # groups them by basket anyway calls it only if some look suspect.
     check_baskets: Callable[..., int]
     # Whether `check_baskets` could refuse anything.
     needs_checking: bool
@@ -146,13 +147,15 @@ def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Role
     in_window = all_days = dated(engine, table, roles.date, source) if roles.date else table
     if roles.date and not source.is_partial:
         period = window.find_period(engine, all_days, roles.window, roles.basket)
-        in_window = window.filter_rows(engine, all_days, period)
+        if period.window:
+            query = sql("SELECT * FROM $rows WHERE $condition", rows=name(all_days.name), condition=period.condition)
+            in_window = replace(all_days, name=str(engine.view("rows_in_window", query)))
     # Lines that are to be stored keep all their days, since their window depends on the stored lines too.
     table = all_days if source.delivery else in_window
     line = LineExpressions(table, source, roles, find_quantity(engine, table, roles))
     if line.is_left_out and not source.is_partial:
-        query = "SELECT 1 FROM $table WHERE NOT $is_left_out LIMIT 1"
-        if not engine.rows(sql(query, table=name(in_window.name), is_left_out=line.is_left_out)):
+        any_stays = "SELECT 1 FROM $table WHERE NOT $is_left_out LIMIT 1"
+        if not engine.rows(sql(any_stays, table=name(in_window.name), is_left_out=line.is_left_out)):
             raise returns.only_returns(source)
     bands = _find_bands(engine, line)
     key_columns = Keys(tuple(map(table.find, roles.basket)), tuple(map(table.find, roles.by)))
@@ -172,6 +175,7 @@ def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Role
         count_left_out=sql("count(*) FILTER (is_return)" if line.is_left_out else "0"),
         bands=bands,
         period=period,
+        # The check applies the window itself, in a way that is quicker.
         check_baskets=cache(partial(check_baskets, engine, replace(line, table=all_days), period)),
         needs_checking=is_long and roles.can_check_baskets,
         item_column=roles.item if is_long and not roles.item_delimiter and "item" not in roles.trust else None,

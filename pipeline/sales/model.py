@@ -105,7 +105,7 @@ class Sales:
 
     @cached_property
     def items(self) -> Numbering:
-        return items.number_items(self.engine.local, self.spellings.table, self.roles.exclude, None)
+        return items.number_items(self.engine.local, self.spellings.table, self.roles.exclude)
 
     def baskets(self, hierarchy: Sql | None = None, blocks: Blocks | None = None) -> Baskets:
         """Gather the lines into baskets. With a hierarchy, (item, item_group), they also hold their items' groups."""
@@ -121,13 +121,13 @@ class Sales:
                 numbering = items.number_items(engine.local, spellings.table, roles.exclude, hierarchy)
             else:
                 numbering = self.items
-            codes = numbering.codes
-            table = lists.gather_baskets(engine, lines.view, codes, spellings.lines, blocks or Blocks(), deferred_check)
-            counts = {"line": spellings.lines, "basket": table.rows, "item": numbering.names.rows}
+            view = WorkingTable(lines.view, spellings.line_count)
+            table = lists.gather_baskets(engine, view, numbering.codes, blocks or Blocks(), deferred_check)
+            counts = {"line": view.rows, "basket": table.rows, "item": numbering.names.rows}
             step.detail = ", ".join(counted(count, noun) for noun, count in counts.items())
         basket_lines = None
         if roles.amount or roles.customer:
-            query = encode_lines(engine, lines.view, table, lines.view, codes, roles)
+            query = encode_lines(engine, view, numbering.codes, roles, all_keys=table, all_customers=view)
             basket_lines = engine.create("basket_lines", query)
         return Baskets(
             roles=roles,
@@ -142,7 +142,7 @@ class Sales:
 
     @cached_property
     def basket_days(self) -> WorkingTable:
-        """The lines, summed to mostly one row per basket, with its customer, store, day and money."""
+        """The lines' money, summed by basket, customer, store and day, with purchases and returns apart."""
         with self.engine.progress.step("purchases") as step:
             store = sql("store," if self.roles.store else "")
             query = load("sales/customers/basket_days", lines=self.lines.view, store=store)

@@ -28,25 +28,21 @@ class LineExpressions:
     quantity: str | None
 
     @property
-    def is_return(self) -> Sql | None:
-        """Whether a line is a return. None if the sales cannot tell."""
-        return returns.is_return(self.table.rows, self.quantity) if self.quantity else None
-
-    @property
     def is_left_out(self) -> Sql | None:
         """Whether a line is a return that must be left out of its basket. None if no line is."""
-        return None if self.roles.returns == "keep" or self.roles.is_for_load else self.is_return
+        drops_returns = self.roles.returns != "keep" and not self.roles.is_for_load
+        return returns.is_return(self.table.rows, self.quantity) if self.quantity and drops_returns else None
 
     @property
     def is_purchase(self) -> Sql:
         """Whether a line is neither a return nor a refund. One that cost nothing is a purchase."""
-        tests = [sql("NOT $is_return", is_return=self.is_return)] if self.quantity else []
+        tests = [sql("NOT $test", test=returns.is_return(self.table.rows, self.quantity))] if self.quantity else []
         if self.roles.amount:
             tests.append(sql("coalesce($amount >= 0, true)", amount=amounts.source_amount(self.table)))
         return all_of(tests)
 
     def basket_key(self, *extra_fields: Sql) -> Sql:
-        """Give a line's basket key, which is null if any of its columns is missing. `extra_fields` may be missing."""
+        """Give a line's basket key, which is null if any of its columns is missing. `extra_fields` may be null."""
         # In a column of groups or stores, NA is a country and no missing value.
         places = [self.table.find(each) for each in (*self.roles.by, self.roles.store) if each]
         columns = map(self.table.find, self.roles.basket)
@@ -88,7 +84,7 @@ def find_quantity(engine: Engine, table: SourceTable, roles: Roles) -> str | Non
 
 
 def check_baskets(engine: Engine, line: LineExpressions, period: Period | None, *, by_customer: bool) -> int:
-    """Refuse a key or an amount that is not what its option says, and count the baskets.
+    """Refuse a key that several baskets share, or an amount that is its basket's total, and count the baskets.
 
     Work that is `by_customer` takes each customer's lines apart, so its key need not tell customers apart.
     """

@@ -87,14 +87,6 @@ def find_period(engine: Engine, table: SourceTable, window: Window, key: Sequenc
     return period_from_counts(window, rows_by_day, baskets_since)
 
 
-def filter_rows(engine: Engine, table: SourceTable, period: Period) -> SourceTable:
-    """Keep the rows of a dated table that are in the period."""
-    if not period.window:
-        return table
-    query = sql("SELECT * FROM $rows WHERE $condition", rows=name(table.name), condition=period.condition)
-    return replace(table, name=str(engine.view("rows_in_window", query)))
-
-
 def period_from_counts(
     window: Window, rows_by_day: Mapping[date | None, int], baskets_since: Callable[[date], list[str]] = lambda day: []
 ) -> Period:
@@ -106,8 +98,15 @@ def period_from_counts(
     latest, stray = max(days, default=None), first_stray(days)
     if stray:
         latest = max(day for day in days if day < stray or day <= (window.as_of or date.min))
-        if window.needs_last_day and not window.as_of:
-            raise _stray_dates_error({day: days[day] for day in days if day >= stray}, latest, baskets_since(stray))
+    if stray and window.needs_last_day and not window.as_of:
+        strays, baskets = sorted(day for day in days if day >= stray), baskets_since(stray)
+        lines = sum(days[day] for day in strays)
+        which = f", in the basket{'s' if len(baskets) > 1 else ''} {listed(baskets, 5)}" if baskets else ""
+        raise InputError(
+            f"The sales seem to end on {latest}, but {counted(lines, 'line')} {'is' if lines == 1 else 'are'} dated "
+            f"far later: {listed(map(str, strays), 5)}{which}. Correct the dates, or leave those lines out with "
+            f"--as-of {latest}. If they are right, give --as-of {strays[-1]}."
+        )
     period = Period(window, rows_by_day, latest)
     if not window:
         return period
@@ -121,16 +120,6 @@ def period_from_counts(
             f"{min(days)} to {latest}. Check {'--as-of and --window' if window.length else '--as-of'}."
         )
     return period
-
-
-def _stray_dates_error(strays: Mapping[date, int], latest: date, baskets: list[str]) -> InputError:
-    days, lines = sorted(strays), sum(strays.values())
-    which = f", in the basket{'s' if len(baskets) > 1 else ''} {listed(baskets, 5)}" if baskets else ""
-    return InputError(
-        f"The sales seem to end on {latest}, but {counted(lines, 'line')} {'is' if lines == 1 else 'are'} dated far "
-        f"later: {listed(map(str, days), 5)}{which}. Correct the dates, or leave those lines out with --as-of "
-        f"{latest}. If they are right, give --as-of {days[-1]}."
-    )
 
 
 def first_day(last: date, length: str) -> date:

@@ -6,7 +6,6 @@ several pieces, for `lists.py` to merge.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,20 +27,23 @@ MAX_THREADS = 8
 _BYTES_PER_PIECE = 3 * 24
 
 
-def gather_sets(engine: DuckDB, lines: Sql, block_size: int) -> WorkingTable:
-    """Gather (basket_key, item_id) into pieces, (basket_key, item_ids, is_split), whose items are a sorted set.
+def gather(engine: DuckDB, view_name: str, lines: Sql, block_size: int, to_pieces: _Transform) -> WorkingTable:
+    """Make each block of lines into pieces, and mark with `is_split` those whose basket may have another.
 
-    Any column between those two, such as the day, is kept, and a basket has a piece for each of its values.
+    `to_pieces` is `block_to_sets` or `block_to_lists`.
     """
-    return _gather(engine, "pieces", lines, block_size, _block_to_sets)
+    spool, sizes = _transform_blocks(engine, lines, block_size, to_pieces)
+    is_split = np.zeros(sum(sizes), bool)
 
+    def marked_blocks() -> Iterator[pa.RecordBatch]:
+        for block, marks in zip(spool, np.split(is_split, np.cumsum(sizes)[:-1]), strict=True):
+            yield block.append_column("is_split", to_arrow(marks))
 
-def gather_lists(engine: DuckDB, lines: Sql, list_names: Mapping[str, str], block_size: int) -> WorkingTable:
-    """Gather lines into pieces with `is_split`, where each column in `list_names` is a list of its new name.
-
-    The lists keep every line, in its order.
-    """
-    return _gather(engine, "marked_pieces", lines, block_size, partial(_block_to_lists, list_names))
+    # The marks are filled in after the view exists, since DuckDB hashes the keys through it.
+    view = engine.view_of(view_name, Stream(marked_blocks))
+    for positions in _find_repeated_keys(engine, view, len(is_split)):
+        is_split[positions] = True
+    return WorkingTable(view, len(is_split))
 
 
 def recode(engine: DuckDB, pieces: Sql, codes: WorkingTable, block_size: int) -> WorkingTable | None:
@@ -79,22 +81,6 @@ def _transform_blocks(engine: DuckDB, query: Sql, block_size: int, transform: _T
     return spool, sizes
 
 
-def _gather(engine: DuckDB, view_name: str, lines: Sql, block_size: int, to_pieces: _Transform) -> WorkingTable:
-    """Make each block of lines into pieces, and mark with `is_split` those whose basket may have another."""
-    spool, sizes = _transform_blocks(engine, lines, block_size, to_pieces)
-    is_split = np.zeros(sum(sizes), bool)
-
-    def marked_blocks() -> Iterator[pa.RecordBatch]:
-        for block, marks in zip(spool, np.split(is_split, np.cumsum(sizes)[:-1]), strict=True):
-            yield block.append_column("is_split", to_arrow(marks))
-
-    # The marks are filled in after the view exists, since DuckDB hashes the keys through it.
-    view = engine.view_of(view_name, Stream(marked_blocks))
-    for positions in _find_repeated_keys(engine, view, len(is_split)):
-        is_split[positions] = True
-    return WorkingTable(view, len(is_split))
-
-
 def _find_repeated_keys(engine: DuckDB, pieces: WorkingTable, count: int) -> Iterator[IntArray]:
     """Yield the positions of all the pieces that share their key with another, and by chance of a few more.
 
@@ -116,8 +102,8 @@ def _find_repeated_keys(engine: DuckDB, pieces: WorkingTable, count: int) -> Ite
         yield packed[np.concatenate([equals_next, equals_next + 1])] & (2**position_bits - 1)
 
 
-def _block_to_sets(lines: pa.RecordBatch) -> pa.RecordBatch:
-    """Group a block by all but its last column, whose numbers become the sorted set `item_ids`."""
+def block_to_sets(lines: pa.RecordBatch) -> pa.RecordBatch:
+    """Group a block by all its columns but the last, `item_id`, which becomes the sorted set `item_ids`."""
     keys, items = lines.select(range(lines.num_columns - 1)), to_numpy(lines.columns[-1])
     runs, lengths = _run_length_encode(keys)
     piece_of_run = _dictionary_encode(runs.to_struct_array())
@@ -127,12 +113,12 @@ def _block_to_sets(lines: pa.RecordBatch) -> pa.RecordBatch:
     return runs.take(to_arrow(run_of_piece)).append_column("item_ids", item_ids)
 
 
-def _block_to_lists(list_names: Mapping[str, str], lines: pa.RecordBatch) -> pa.RecordBatch:
-    """Make each run of a block's lines that agree in all but the listed columns into one row, with those as lists."""
+def block_to_lists(list_names: Mapping[str, str], lines: pa.RecordBatch) -> pa.RecordBatch:
+    """Make each run of lines that agree in all other columns into a row, with those of `list_names` as lists."""
     runs, lengths = _run_length_encode(lines.drop_columns(list(list_names)))
     values, starts = lines.select(list(list_names)), np.cumsum(lengths) - lengths
     # Lines of several tills may alternate, and a return may stand among purchases, so runs are sorted and joined.
-    sort_keys = _dictionary_encode(runs["basket_key"]) * 2
+    sort_keys = _dictionary_encode(runs["basket_key"]) * 2  # The lowest bit is for `is_return`.
     if "is_return" in runs.schema.names:
         sort_keys = sort_keys + to_numpy(runs["is_return"].cast(pa.uint8()))
     if (np.diff(sort_keys) < 0).any():

@@ -1,4 +1,4 @@
-"""Gathers lines into lists. Each function chooses between SQL and `arrays.py`, and merges the split baskets."""
+"""Gathers lines into lists, by SQL or by `arrays.py`. A table of lines that is passed here must know its `rows`."""
 
 import math
 import re
@@ -24,25 +24,21 @@ _ARROW_SAFE_TYPE = re.compile(
 
 
 def gather_baskets(
-    engine: Engine,
-    lines: WorkingTable,
-    codes: WorkingTable,
-    line_count: int,
-    blocks: Blocks,
-    check_baskets: Callable[[], object] | None,
+    engine: Engine, lines: WorkingTable, codes: Sql, blocks: Blocks, check_baskets: Callable[[], object] | None
 ) -> WorkingTable:
     """Gather the lines into one row per basket, (basket_key, item_ids), in one pass over them.
 
     `check_baskets` is called unless that pass shows that no basket has lines of two days.
     """
     numbered = _with_item_ids(lines, codes, with_day=bool(check_baskets))
-    if not (isinstance(engine, DuckDB) and _suits_arrays(engine, numbered, line_count, blocks)):
+    if not (isinstance(engine, DuckDB) and _suits_arrays(engine, numbered, lines.rows, blocks)):
         if check_baskets:
             check_baskets()
-        return engine.spread(gather_in_sql(engine, "baskets", numbered, line_count))
+        return engine.spread(gather_in_sql(engine, "baskets", numbered, lines.rows))
     from pipeline.sales.layout import arrays
 
-    pieces = arrays.gather_sets(engine, _sort_if_scattered(engine, lines, numbered, blocks), blocks.lines_in_a_block)
+    in_order = _sort_if_scattered(engine, lines, numbered, blocks)
+    pieces = arrays.gather(engine, "pieces", in_order, blocks.lines_in_a_block, arrays.block_to_sets)
     spans_days = "SELECT 1 FROM $pieces WHERE is_split GROUP BY basket_key HAVING min(day) < max(day) LIMIT 1"
     if check_baskets and engine.rows(sql(spans_days, pieces=pieces)):
         check_baskets()
@@ -66,12 +62,13 @@ def gather_pieces(
         template = "list_transform(lines, lambda line: line.$column) AS $list"
         lists = [sql(template, column=name(column), list=name(plural)) for column, plural in list_names.items()]
         gather = partial(load, "sales/layout/pieces", list_columns=list(map(name, list_names)), lists=lists)
+        # Each list takes as much memory as a basket's one list of items.
         pieces = gather_in_sql(engine, "added_pieces", encoded, lines.rows * len(list_names), gather)
         return pieces, pieces
     from pipeline.sales.layout import arrays
 
-    in_order = _sort_if_scattered(engine, lines, encoded, blocks)
-    pieces = arrays.gather_lists(engine, in_order, list_names, blocks.lines_in_a_block)
+    in_order, to_pieces = _sort_if_scattered(engine, lines, encoded, blocks), partial(arrays.block_to_lists, list_names)
+    pieces = arrays.gather(engine, "marked_pieces", in_order, blocks.lines_in_a_block, to_pieces)
     types = engine.columns(encoded)  # Some change on their way through Arrow.
     casts = [
         sql("CAST($list AS $kind) AS $list", list=name(plural), kind=Sql(f"{types[column]}[]"))
@@ -96,7 +93,7 @@ def baskets_from_pieces(
     from pipeline.sales.layout import arrays
 
     tables = {"pieces": pieces, "split": split}
-    (piece_count,) = engine.row(sql("SELECT count(*) FROM $pieces", **tables))
+    (piece_count,) = engine.row(sql("SELECT count(*) FROM $pieces", pieces=pieces))
     unsplit = sql("SELECT basket_key, spellings FROM $pieces ANTI JOIN $split USING (basket_key)", **tables)
     whole = arrays.recode(engine, unsplit, codes, math.ceil(blocks.lines_in_a_block * piece_count / line_count))
     split_lines = lines_of(sql("$pieces SEMI JOIN $split USING (basket_key)", **tables))
@@ -120,7 +117,7 @@ def gather_in_sql(
     return gathered
 
 
-def _with_item_ids(lines: Sql, codes: WorkingTable, *, with_day: bool) -> Sql:
+def _with_item_ids(lines: Sql, codes: Sql, *, with_day: bool) -> Sql:
     """Give each line of a basket its item's number. A line without an item has 0, which keeps its basket."""
     query = """SELECT basket_key, $day coalesce(item_id, 0) AS item_id
         FROM $lines LEFT JOIN $codes USING (spelling) WHERE basket_key IS NOT NULL"""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from pipeline.engines.duck import DuckDB
@@ -65,9 +65,6 @@ class LoadDescription:
     # The run_id of the last load, and of the last that changed anything.
     load_id: int
     changed_by: int
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
 
     def role_is(self, role: str, columns: Iterable[str]) -> bool:
         """Say whether the sales have this role, and took it from just these columns of the source."""

@@ -66,9 +66,14 @@ def plan_dimensions(workspace: Workspace, source: Source, roles: Roles, *, finds
         label=() if in_items.issuperset(map(fold, roles.label)) else roles.label,
         category=None if fold(roles.category or "") in in_items else roles.category,
     )
+    # The lines can do without the lookup tables if all describe dimensions, and nothing else needs their columns.
     if len(of_dimensions) == len(tables) and not source.query and not in_dimensions & _used_columns(source, line_roles):
         return DimensionPlan(roles, replace(source, lookups=()), line_roles, of_dimensions)
-    copies = [_copy(workspace.engine, f"dimension_lookup_{at}", each) for at, each in enumerate(of_dimensions)]
+    copies = []
+    for at, (grain, table, columns) in enumerate(of_dimensions):
+        # Reading the source loads the lookup table again, under the same name and with other types.
+        copy = sql("FROM $copy", copy=workspace.engine.create(f"dimension_lookup_{at}", table.rows.query))
+        copies.append(DimensionLookup(grain, replace(table, rows=replace(table.rows, query=copy)), columns))
     return DimensionPlan(roles, source, line_roles, copies)
 
 
@@ -132,13 +137,6 @@ def _used_columns(source: Source, roles: Roles) -> set[str]:
     named = [*roles.basket, *roles.label, *roles.keep, roles.item, roles.category, roles.customer, roles.date]
     named += [roles.store, roles.quantity, roles.amount]
     return {*(fold(each) for each in named if each), *user_sql.words(f"{source.where or ''} {roles.amount or ''}")}
-
-
-def _copy(engine: DuckDB, copy_name: str, lookup: DimensionLookup) -> DimensionLookup:
-    """Copy a lookup table, since reading the source loads it again, under the same name and with other types."""
-    table = lookup.table
-    copy = engine.create(copy_name, table.rows.query)
-    return lookup._replace(table=replace(table, rows=replace(table.rows, query=sql("FROM $copy", copy=copy))))
 
 
 def _join_lookups(

@@ -10,7 +10,7 @@ from pipeline.sales.loaded.description import ExtraColumn, Grain, LoadDescriptio
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, name, sql
 
-# Listed among a column's styles if some number has to be cleaned first, as of a currency sign.
+# Listed among a column's styles if some number has marks to be stripped first, such as a currency sign.
 _ADORNED = "adorned"
 # Matches a cell that can only be words.
 _WORDS = "[A-Za-z]{9}|[A-Za-z]{3} [A-Za-z]"
@@ -36,9 +36,8 @@ def find_styles(
         if extra.grain == "line":
             if previous and small_change:
                 known += previous.styles.get(extra.name, ())
-            cells = sql(
-                "SELECT unnest($column) AS cell FROM $rows", column=column, rows=small_change if known else pieces
-            )
+            rows = small_change if known else pieces
+            cells = sql("SELECT unnest($column) AS cell FROM $rows", column=column, rows=rows)
         else:
             cells = sql("SELECT $column AS cell FROM $dimension", column=column, dimension=dimensions[extra.grain])
         styles[extra.name] = sorted({*known, *_styles_of(engine, cells)})
@@ -54,9 +53,8 @@ def as_number(column: str, styles: Sequence[str], decimal: str | None) -> Sql | 
 def _styles_of(engine: DuckDB, cells: Sql) -> list[str]:
     distinct = engine.create("cells", sql("SELECT DISTINCT cell FROM ($cells)", cells=cells))
     # Most columns are plain words, which is far quicker to see than how numbers are written.
-    if engine.rows(
-        sql("SELECT 1 FROM $cells WHERE regexp_matches(cell, $words) LIMIT 1", cells=distinct, words=_WORDS)
-    ):
+    any_words = sql("SELECT 1 FROM $cells WHERE regexp_matches(cell, $words) LIMIT 1", cells=distinct, words=_WORDS)
+    if engine.rows(any_words):
         return ["text"]
     notation = numbers.spelling(engine, distinct, "cell")
     return [*notation.styles, _ADORNED] if notation.is_adorned else list(notation.styles)

@@ -45,6 +45,7 @@ def _source_columns(column_options: Mapping[str, Names], sales: LoadDescription)
     """Give the source's columns for each option that is not given, or that names a role, as `--item category` does."""
     changes: dict[str, Any] = {}
     for option, value in column_options.items():
+        # The loaded role to take the columns of: the option's own, or the one that its value names, if any.
         role = option if value is None or sales.role_is(option, _folded(value)) else ",".join(_folded(value))
         if role == "date" and option != "date":  # Then it means the day, which no column of the source need be.
             continue

@@ -41,12 +41,12 @@ def open_loaded_lines(workspace: Workspace, source: Source, roles: Roles) -> Ite
     engine = workspace.engine
     with workspace.reading(source.schema) as catalog:
         stored = description.find_sales(engine, catalog)
-        sales, nameable = stored.description, columns.nameable_columns(stored.description)
+        sales = stored.description
         roles = _with_stored_names(roles, sales)
         # Lines that are to be stored again need their items as text, since a code could come to mean another.
-        item_columns = None if source.delivery else _item_dimension_columns(roles, nameable)
+        item_columns = None if source.delivery else _item_dimension_columns(roles, sales)
         roles_to_read = replace(roles, item=SPELLING, label=(), category=None) if item_columns else roles
-        source = replace(source, rows=partial(_select_rows, engine, stored, nameable, source.delivery))
+        source = replace(source, rows=partial(_select_rows, engine, stored, source.delivery))
         with open_source_lines(workspace, engine, source, roles_to_read, {KEY, *columns.role_columns(sales)}) as lines:
             lines = replace(lines, returns_left_out=sales.returns_left_out)
             if lines.period and roles.window.length and str(lines.period.first) < (sales.first_day or ""):
@@ -75,7 +75,7 @@ def _with_stored_names(roles: Roles, sales: LoadDescription) -> Roles:
     basket, item = stored_names("basket", roles.basket), stored_name("item", roles.item)
     amount, quantity = stored_name("amount", roles.amount), stored_name("quantity", roles.quantity)
     if roles.quantity is None or quantity == "quantity":
-        # Another amount needs the quantity itself, to give its refunds their sign.
+        # The sign is enough to tell returns. An amount that is not the load's needs the quantity, to sign its refunds.
         quantity = (SIGN if amount in (None, "amount") else "quantity") if "quantity" in sales.roles else None
     is_checked = {"basket": basket in ((), ("basket",)), "item": item == "item", "amount": amount == "amount"}
     return replace(
@@ -94,14 +94,10 @@ def _with_stored_names(roles: Roles, sales: LoadDescription) -> Roles:
 
 
 def _select_rows(
-    engine: DuckDB,
-    stored: StoredSales,
-    nameable: Mapping[str, StoredColumn],
-    delivery: Delivery | None,
-    needs: Needs,
-    usage: Usage,
+    engine: DuckDB, stored: StoredSales, delivery: Delivery | None, needs: Needs, usage: Usage
 ) -> LoadedRows:
-    """Give the reader the columns that it asks for. With its first four arguments, this is a `Source.rows`."""
+    """Give the reader the columns that it asks for. With its first three arguments, this is a `Source.rows`."""
+    nameable = columns.nameable_columns(stored.description)
     available = {**nameable, **_HIDDEN_COLUMNS}
     chosen = {each: available[each] for each in needs.among(available, usage.mentioned)}
     chosen, condition = chosen or {SPELLING: columns.SPELLINGS}, None
@@ -128,8 +124,9 @@ def _deliver_partitions(engine: DuckDB, stored: StoredSales, delivery: Delivery)
     return list(map(int, delivery.read))
 
 
-def _item_dimension_columns(roles: Roles, nameable: Mapping[str, StoredColumn]) -> dict[str, Sql] | None:
+def _item_dimension_columns(roles: Roles, sales: LoadDescription) -> dict[str, Sql] | None:
     """Give SQL for the columns of the item, its label and its category, if the item dimension has them all."""
+    nameable = columns.nameable_columns(sales)
     in_dimension = {fold(alias): column.value for alias, column in nameable.items() if column.grain == "item"}
     named = [each for each in (roles.item, *roles.label, roles.category) if each]
     if not roles.item or roles.item_delimiter or not all(fold(each) in in_dimension for each in named):

@@ -7,7 +7,7 @@ import dataclasses
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from pipeline import store
@@ -30,16 +30,11 @@ _PER_RUN = {"require_new", *(field.name for field in dataclasses.fields(Options)
 _DETECTED = ("quantity", "category")
 
 
-class SavedOptions(NamedTuple):
-    """A load's options, as `LoadDescription` keeps them."""
+def save_options(options: LoadingOptions) -> tuple[dict[str, Any], list[str], str | None]:
+    """Give the `options`, `unsaved_options` and `folder` of a `LoadDescription`.
 
-    values: dict[str, Any]
-    unsaved: list[str]
-    folder: str | None
-
-
-def save_options(options: LoadingOptions) -> SavedOptions:
-    """Put the given options in a form that works from any folder. A frame, or anything with a password, is left out."""
+    The options get a form that works from any folder. A frame, or anything with a password, is left unsaved.
+    """
     names = [each.name for each in dataclasses.fields(options) if each.name not in _PER_RUN]
     given = {each: getattr(options, each) for each in names if is_given(options, each)}
     source, tables, folder = parse_source(options.source), lookups_of(options), None
@@ -49,20 +44,21 @@ def save_options(options: LoadingOptions) -> SavedOptions:
     elif uses_filename and any(each != store.absolute(each) for each in source.paths):
         given["source"], folder = list(source.paths), os.getcwd()  # The column holds the paths as they were typed.
     elif "source" in given:
-        given["source"] = list(map(store.absolute, source.paths))  # A frame has no paths.
+        given["source"] = list(map(store.absolute, source.paths))
     if tables:
         given["lookup"] = [each.text for each in tables] if all(each.source.frame is None for each in tables) else []
+    # A server runs its own --query, which can name no file of ours.
     for option in given.keys() & ({"where", "amount"} if source.postgres else {"query", "where", "amount"}):
         given[option] = _with_absolute_paths(given[option])
     values, unsaved = {}, []
     for option, value in given.items():
-        if value == [] or redacted(str(value)) != str(value):
+        if value == [] or redacted(str(value)) != str(value):  # Above, a frame has become an empty list.
             unsaved.append(option)
         elif value is not ABSENT:
             values[option] = value
         elif option in _DETECTED:
             values[option] = "none"
-    return SavedOptions(values, unsaved, folder)
+    return values, unsaved, folder
 
 
 def restore_options(options: OptionsT, previous: LoadDescription | None) -> OptionsT:
@@ -101,7 +97,8 @@ def _is_repeat(options: LoadingOptions, previous: LoadDescription) -> bool:
         is_of_files = "source" in previous.options and "source" in user_sql.words(options.query or "")
         if not options.query or is_of_files:
             return True
-    source, table, query = source_location(save_options(options).values)
+    saved, _, _ = save_options(options)
+    source, table, query = source_location(saved)
     old_source, old_table, old_query = source_location(previous.options)
     is_same_source = source == old_source and table in (None, old_table) and query in (None, old_query)
     return is_same_source and not any(is_given(options, each) for each in (*ROLES, "layout"))

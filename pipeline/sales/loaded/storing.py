@@ -1,7 +1,8 @@
 """Does the work of `load`: updates the stored lines, and describes them for the other commands and for users' SQL."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
@@ -47,7 +48,8 @@ def store_sales(request: Request, options: LoadingOptions, blocks: Blocks) -> Ou
                 "These sales replace those that were loaded from another source. To have both, load them together, as "
                 "one folder or several files."
             )
-        workspace.stage(schema, LOAD.description, sql("SELECT $json AS json", json=sales.to_json()), is_shown=False)
+        as_json = sql("SELECT $json AS json", json=json.dumps(asdict(sales)))
+        workspace.stage(schema, LOAD.description, as_json, is_shown=False)
         for grain, dimension in dimensions.items():
             workspace.stage(schema, DIMENSIONS[grain], sql("FROM $dimension", dimension=dimension))
         totals = item_totals.total_items(engine, update, blocks)
@@ -68,7 +70,13 @@ def _describe(
     previous: LoadDescription | None,
 ) -> LoadDescription:
     engine, manifest, run_id = workspace.engine, update.manifest, workspace.next_run_id()
-    extras, saved = [*_kept_columns(manifest), *looked_up], save_options(options)
+    kept = {column: kind for column, kind in manifest.types.items() if column.startswith(KEPT_PREFIX)}
+    extras = [
+        ExtraColumn(manifest.source_names[column], "line", column, is_text=manifest.has_text and kind == "VARCHAR")
+        for column, kind in kept.items()
+    ]
+    extras += looked_up
+    saved_options, unsaved_options, folder = save_options(options)
     basket_count, return_count = _count_baskets_and_returns(engine, update, previous)
     sales = LoadDescription(
         roles=_source_columns_by_role(plan.roles, manifest),
@@ -76,9 +84,9 @@ def _describe(
         styles=find_styles(engine, extras, dimensions, update.pieces.table, update.small_change, previous),
         source_columns=list(dict.fromkeys([*manifest.source_columns, *manifest.keys, *(each.name for each in extras)])),
         has_new_signs=UNSIGNED_REFUNDS in map(tuple, manifest.readings),
-        options=saved.values,
-        unsaved_options=saved.unsaved,
-        folder=saved.folder,
+        options=saved_options,
+        unsaved_options=unsaved_options,
+        folder=folder,
         timezone=engine.timezone,
         first_day=str(update.plan.period.first) if plan.roles.window.length else None,
         lines=count_lines(manifest.stored),
@@ -98,14 +106,12 @@ def _count_baskets_and_returns(
     engine: DuckDB, update: StoreUpdate, previous: LoadDescription | None
 ) -> tuple[int, int]:
     """Count the baskets that hold something that is no return, and the lines that are returns."""
-    is_return = sql("is_return" if "is_return" in update.manifest.types else "false")
+    pieces, is_return = update.pieces, sql("is_return" if "is_return" in update.manifest.types else "false")
     if previous and update.small_change:
         query = load("sales/loaded/basket_count_changes", touched=update.small_change, is_return=is_return)
         more_baskets, more_returns = engine.row(query)
         return previous.baskets + more_baskets, previous.returns + more_returns
-    query = load(
-        "sales/loaded/basket_counts", pieces=update.pieces.table, split=update.pieces.split, is_return=is_return
-    )
+    query = load("sales/loaded/basket_counts", pieces=pieces.table, split=pieces.split, is_return=is_return)
     basket_count, return_count = engine.row(query.hinted(Hint.JOINS_AS_WRITTEN))
     return basket_count, return_count
 
@@ -119,14 +125,6 @@ def _source_columns_by_role(roles: Roles, manifest: Manifest) -> dict[str, list[
     if roles.label:
         by_role["label"] = list(roles.label)
     return by_role
-
-
-def _kept_columns(manifest: Manifest) -> list[ExtraColumn]:
-    return [
-        ExtraColumn(manifest.source_names[column], "line", column, manifest.has_text and kind == "VARCHAR")
-        for column, kind in manifest.types.items()
-        if column.startswith(KEPT_PREFIX)
-    ]
 
 
 def _is_unchanged(update: StoreUpdate, sales: LoadDescription, previous: LoadDescription) -> bool:

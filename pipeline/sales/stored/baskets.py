@@ -97,7 +97,7 @@ def build_stored_baskets(
         old_codes, old_names = update.catalog[numbers.codes.name], update.catalog[numbers.names.name]
         renumbering = engine.create("renumbering", sql(query, old=old_names, new=numbering.names))
         regrouped = load("sales/stored/regrouped", old_codes=old_codes, renumbering=renumbering, codes=codes)
-        if not (hierarchy and engine.rows(regrouped)):
+        if not (hierarchy and engine.rows(regrouped)):  # The counts of an item's old groups cannot be corrected.
             lines = _unnest_lines(update.small_change, roles)
             query = load("sales/stored/changed_lines", lines=lines, codes=codes, group=keys.group("basket_key"))
             changes = BasketChanges(engine.create("changed_lines", query), renumbering)
@@ -112,7 +112,7 @@ def baskets_view(schema: str, store: LineStore, numbers: NumberingTables) -> Sql
 
 
 def _basket_lines(engine: DuckDB, pieces: Sql, codes: Sql, roles: Roles) -> Sql:
-    return encode_lines(engine, _unnest_lines(pieces, roles), pieces, pieces, codes, roles)
+    return encode_lines(engine, _unnest_lines(pieces, roles), codes, roles, all_keys=pieces, all_customers=pieces)
 
 
 def _unnest_lines(pieces: Sql, roles: Roles) -> Sql:

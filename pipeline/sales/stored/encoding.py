@@ -21,9 +21,9 @@ _LIST_NAMES = {"spelling": "spellings", "amount": "amounts", "quantity": "quanti
 class NewPieces:
     """The pieces of the added partitions."""
 
-    # As in `Store`, but its `lines` count only the new ones.
+    # As in `LineStore`, but its `lines` count only the new ones.
     spellings: WorkingTable
-    # As in `Store`, but customers and stores are still values, and not codes.
+    # As in `LineStore`, but customers and stores are still values, and not codes.
     table: WorkingTable
     # Those of them whose basket may have another new piece. Only their `basket_key` can be relied on.
     maybe_split: Sql
@@ -50,19 +50,18 @@ class LineEncoder:
         """The type of each column that is stored, other than the spelling. Money is stored as a double."""
         columns = ["basket_key", "day", "customer", "amount"]
         if self.is_for_load:
-            columns += [
-                "store",
-                "is_return",
-                "quantity",
-                *(each for each in self._types if each.startswith(KEPT_PREFIX)),
-            ]
+            kept = [each for each in self._types if each.startswith(KEPT_PREFIX)]
+            columns += ["store", "is_return", "quantity", *kept]
         return {each: "DOUBLE" if each == "amount" else self._types[each] for each in columns if each in self._types}
 
-    def extract_of(self, part: str) -> str:
-        return part if "part" in self._types else self.extracts[0]
+    @property
+    def extract_of(self) -> dict[str, str]:
+        """The name of each part's extract."""
+        return {part: part if "part" in self._types else self.extracts[0] for part in self.parts}
 
     def checksum_partitions(self) -> list[Partition]:
         """Find the partitions of the lines, with their checksums and counts, in one pass."""
+        # These name the partition, follow from other columns, or count only where the source has them.
         skipped = ("part", "day", "is_return", "is_purchase", "label", "category")
         columns = [*(each for each in self._types if each not in skipped), *self._captions]
         query = load(
@@ -74,7 +73,7 @@ class LineEncoder:
         )
         return [Partition(self.extracts[part], *figures) for part, *figures in self.engine.rows(query)]
 
-    def select_lines(self, added: Sequence[Partition], read: Sequence[Partition]) -> WorkingTable:
+    def added_lines(self, added: Sequence[Partition], read: Sequence[Partition]) -> WorkingTable:
         """Create a view of the lines to store, with `partition_id`. The `added` partitions are among those `read`."""
         part_of = {extract: at for at, extract in enumerate(self.extracts)}
         rows = [{"added_part": part_of[each.extract], "added_day": each.day, "partition_id": each.id} for each in added]
@@ -133,6 +132,7 @@ class LineEncoder:
         ).hinted(Hint.JOINS_AS_WRITTEN)
         new = engine.create("new_spellings", query)
         lines.check_items(engine, new)
+        # On a first run, an empty table of the right types stands in for the known spellings.
         known = known or sql("(SELECT * REPLACE (0 AS spelling) FROM $new WHERE false)", new=new)
         return engine.create("spelling_codes", load("sales/stored/spelling_codes", new=new, known=known))
 

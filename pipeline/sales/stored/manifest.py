@@ -39,7 +39,7 @@ class Manifest:
 
     # The options, and all else that decides what a row means.
     settings: dict[str, Any]
-    # For each part of the source: its stamp, and the name of its extract.
+    # For each part of the source, a pair: its stamp, and the name of its extract.
     parts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # All the source's partitions, stored or not.
     partitions: Sequence[Partition] = ()

@@ -13,7 +13,7 @@ from pipeline.statements import Hint, Sql, joined, load, name, sql, stacked
 
 @dataclass(frozen=True)
 class OldStore:
-    """The tables of a `Store`, as the last run left them."""
+    """The tables of a `LineStore`, as the last run left them."""
 
     pieces: Sql
     split: Sql
@@ -24,7 +24,7 @@ class OldStore:
     @property
     def decoded_pieces(self) -> Sql:
         """The pieces, with customers and stores as values."""
-        query = _translate(sql("SELECT * FROM $pieces", pieces=self.pieces), self.dictionaries, "code", "value")
+        query = translate(sql("SELECT * FROM $pieces", pieces=self.pieces), self.dictionaries, "code", "value")
         return sql("($query)", query=query)
 
 
@@ -59,7 +59,7 @@ class Delta:
 
 @dataclass(frozen=True)
 class Pieces:
-    """The tables of a `Store`, as they will be once the delta has been applied."""
+    """The tables of a `LineStore`, as they will be once the delta has been applied."""
 
     # The pieces themselves, with customers and stores as values.
     table: WorkingTable
@@ -92,7 +92,6 @@ def apply_delta(engine: DuckDB, delta: Delta) -> Pieces:
 
 
 def find_overlaps(engine: DuckDB, delta: Delta) -> dict[int, int]:
-    """Work out `Delta.overlaps`."""
     if not (delta.old and (delta.new or delta.plan.removed)):
         return {}
     tables = {"old": delta.old.pieces, "split": delta.old.split, "new": delta.new_pieces}
@@ -130,12 +129,7 @@ def update_dictionary(engine: DuckDB, delta: Delta, column: str) -> WorkingTable
     return engine.create(f"{column}_dictionary", query)
 
 
-def encode_new_pieces(delta: Delta, dictionaries: Mapping[str, Sql]) -> Sql:
-    """Give a query for the added pieces as they are stored, with customers and stores as codes."""
-    return _translate(delta.new_pieces, dictionaries, "value", "code")
-
-
-def _translate(
+def translate(
     pieces: Sql, dictionaries: Mapping[str, Sql], old: Literal["code", "value"], new: Literal["code", "value"]
 ) -> Sql:
     """Change each dictionary's column of a query for pieces from codes to values, or from values to codes."""

@@ -48,6 +48,7 @@ class DeltaReader:
         engine = self.workspace.engine
         why_all = invalidation.why_parts_are_dependent(engine, self.source, self.roles)
         why_all = why_all or invalidation.why_types_may_change(self.manifest)
+        # Unchanged extracts to read too: for days that the window now takes in, and for baskets shared with new lines.
         missing, overlapping = set[str](), set[str]()
         while True:
             try:
@@ -88,7 +89,7 @@ class DeltaReader:
             with open_lines(self.workspace, self.workspace.engine, source, self.roles) as lines:
                 return self._delta_from_lines(lines, delivery)
         except NothingNewError:  # Parts may still have gone, or the window have moved.
-            return Delta(self._plan(self.manifest, delivery, {}, [], {}), self.old, None)
+            return Delta(self._plan(self.manifest, delivery, None, []), self.old, None)
 
     def _delta_from_lines(self, lines: Lines, delivery: Delivery) -> Delta:
         """Check the lines, compare their partitions with the manifest, and encode the new ones."""
@@ -109,12 +110,11 @@ class DeltaReader:
         with self.workspace.progress.step("checksums") as step:
             partitions = encoder.checksum_partitions()
             step.detail = counted(count_lines(partitions), "line")
-        extract_of = {part: encoder.extract_of(part) for part in delivery.read}
-        plan = self._plan(manifest, delivery, extract_of, partitions, {encoder.extracts[0]: lines.returns_left_out})
+        plan = self._plan(manifest, delivery, encoder, partitions)
         if not plan.added:
             return Delta(plan, old, None)
         with self.workspace.progress.step("new lines") as step:
-            new_lines = encoder.select_lines(plan.added, partitions)
+            new_lines = encoder.added_lines(plan.added, partitions)
             new = encoder.encode(new_lines, old.spellings if old else None, self.blocks)
             step.detail = counted(new_lines.rows, "line")
         if lines.needs_checking and defers_check and pieces.has_suspect_baskets(engine, Delta(plan, old, new)):
@@ -123,19 +123,17 @@ class DeltaReader:
         return Delta(plan, old, new)
 
     def _plan(
-        self,
-        manifest: Manifest,
-        delivery: Delivery,
-        extract_of: Mapping[str, str],
-        partitions: Sequence[Partition],
-        returns_left_out: Mapping[str, int],
+        self, manifest: Manifest, delivery: Delivery, encoder: LineEncoder | None, partitions: Sequence[Partition]
     ) -> PartitionPlan:
-        """Plan the partitions. The last three arguments describe what was read, and the manifest all else."""
+        """Plan the partitions. The last two arguments describe what was read, and the manifest all else."""
+        extract_of = encoder.extract_of if encoder else {}
         unread_parts = {part: manifest.parts[part] for part in delivery.stamps.keys() - extract_of.keys()}
         read_parts = {part: [delivery.stamps[part], extract] for part, extract in extract_of.items()}
         unread = {extract for _, extract in unread_parts.values()}
         left_out = {extract: count for extract, count in manifest.returns_left_out.items() if extract in unread}
-        manifest = replace(manifest, parts=unread_parts | read_parts, returns_left_out={**left_out, **returns_left_out})
+        if encoder:  # The reader gives one count for all that it read.
+            left_out[encoder.extracts[0]] = encoder.lines.returns_left_out
+        manifest = replace(manifest, parts=unread_parts | read_parts, returns_left_out=left_out)
         plan = plan_partitions(manifest, unread, partitions, self.roles.window)
         if plan.missing_extracts:
             raise _ReadMoreError(plan.missing_extracts)

@@ -15,7 +15,7 @@ from pipeline.sales.blocks import Blocks
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.invalidation import VERSION_SETTING, current_settings
 from pipeline.sales.stored.manifest import Manifest, PartitionPlan, count_lines
-from pipeline.sales.stored.pieces import Delta, OldStore, Pieces, apply_delta, encode_new_pieces, update_dictionary
+from pipeline.sales.stored.pieces import Delta, OldStore, Pieces, apply_delta, translate, update_dictionary
 from pipeline.sales.stored.reading import DeltaReader
 from pipeline.sales.stored.schema import LineStore
 from pipeline.sources import returns
@@ -51,55 +51,50 @@ def update_store(
     engine, subject = workspace.engine, "load" if roles.is_for_load else "--incremental"
     with workspace.reading(source.schema) as catalog:
         settings = current_settings(engine, source, roles)
-        try:
-            manifest, old = _open_store(engine, catalog, store, settings)
-            why_afresh = None
-        except _UnusableStoreError as reason:
-            manifest, old, why_afresh = Manifest(settings), None, str(reason)
+        manifest, old, why_afresh = _open_store(engine, catalog, store, settings)
         delta = DeltaReader(workspace, source, roles, blocks, manifest, old).read()
         plan = delta.plan
         if why_afresh:
             engine.progress.notice(f"{subject} starts afresh, since {why_afresh}.")
         if why_all_read := _why_all_read(delta, roles):
             engine.progress.notice(f"{subject} reads the whole source, since {why_all_read}.")
-        _check_some_are_in_baskets(plan.manifest, source)
+        stored = plan.manifest.stored
+        line_count, returned = count_lines(stored), sum(each.returned for each in stored)
+        if line_count == returned:
+            raise returns.only_returns(source)
+        items.check_some_have_keys(line_count, returned, sum(each.keyless for each in stored))
         pieces = apply_delta(engine, delta)
         encoded_columns = [each for each in store.dictionaries if each in plan.manifest.types]
         dictionaries = {each: update_dictionary(engine, delta, each) for each in encoded_columns}
         outcome = _outcome(engine, delta, pieces, source, is_all_read=bool(why_all_read))
-        is_small = count_lines([*plan.added, *plan.removed]) <= blocks.changed_share * count_lines(plan.manifest.stored)
+        is_small = count_lines([*plan.added, *plan.removed]) <= blocks.changed_share * line_count
         update = StoreUpdate(plan, pieces, dictionaries, outcome, catalog, pieces.touched if is_small else None)
         yield update
         with workspace.progress.step("keep"):
             _stage(workspace, source.schema, store, delta, update)
 
 
-class _UnusableStoreError(Exception):
-    """What the last run stored cannot be built on. The message says why."""
-
-
 def _open_store(
     engine: DuckDB, catalog: Catalog, store: LineStore, settings: dict[str, Any]
-) -> tuple[Manifest, OldStore | None]:
-    """Open what the last run stored, if anything. It must be whole, and have been read with the same settings."""
+) -> tuple[Manifest, OldStore | None, str | None]:
+    """Open what the last run stored. If that cannot be built on, give an empty manifest, no store, and the reason."""
+    empty, damaged = Manifest(settings), "some of what the last run kept has been deleted"
     if not catalog.has(store.memo.name):
-        return Manifest(settings), None
-    damaged = _UnusableStoreError("some of what the last run kept has been deleted")
+        return empty, None, None
     rows = engine.rows(sql("FROM $manifest", manifest=catalog[store.memo.name]))
     if len(rows) != 1:
-        raise damaged
+        return empty, None, damaged
     if not (manifest := Manifest.from_json(rows[0][0])):
-        raise _UnusableStoreError(f"{VERSION_SETTING} is not as in the last run")
+        return empty, None, f"{VERSION_SETTING} is not as in the last run"
     if changed := [each for each in settings if manifest.settings.get(each) != settings[each]]:
-        raise _UnusableStoreError(f"{changed[-1]} is not as in the last run")
+        return empty, None, f"{changed[-1]} is not as in the last run"
     dictionaries = {column: table.name for column, table in store.dictionaries.items() if column in manifest.types}
     pieces, split, spellings = store.pieces.name, store.split.name, store.spellings.name
-    if not all(map(catalog.has, (pieces, split, spellings, *dictionaries.values()))):
-        raise damaged
-    if engine.row(sql("SELECT count(*) FROM $pieces", pieces=catalog[pieces])) != (manifest.piece_count,):
-        raise damaged
+    has_tables = all(map(catalog.has, (pieces, split, spellings, *dictionaries.values())))
+    if not has_tables or engine.row(sql("SELECT count(*) FROM $all", all=catalog[pieces])) != (manifest.piece_count,):
+        return empty, None, damaged
     tables = {column: catalog[table] for column, table in dictionaries.items()}
-    return manifest, OldStore(catalog[pieces], catalog[split], catalog[spellings], tables)
+    return manifest, OldStore(catalog[pieces], catalog[split], catalog[spellings], tables), None
 
 
 def _why_all_read(delta: Delta, roles: Roles) -> str | None:
@@ -109,14 +104,6 @@ def _why_all_read(delta: Delta, roles: Roles) -> str | None:
     if not delta.why_all_read and delta.plan.removed and len(delta.plan.manifest.parts) < 2 and not roles.date:
         return "it has changed, and has no --date by which to tell where"
     return delta.why_all_read
-
-
-def _check_some_are_in_baskets(manifest: Manifest, source: Source) -> None:
-    stored = manifest.stored
-    lines, returned = count_lines(stored), sum(each.returned for each in stored)
-    if lines == returned:
-        raise returns.only_returns(source)
-    items.check_some_have_keys(lines, returned, sum(each.keyless for each in stored))
 
 
 def _outcome(engine: DuckDB, delta: Delta, pieces: Pieces, source: Source, *, is_all_read: bool) -> Outcome:
@@ -142,7 +129,8 @@ def _outcome(engine: DuckDB, delta: Delta, pieces: Pieces, source: Source, *, is
 
 def _stage(workspace: Workspace, schema: str, store: LineStore, delta: Delta, update: StoreUpdate) -> None:
     """Stage the line store's tables. The pieces are patched in place, and the small tables are replaced."""
-    new_pieces, piece_count = encode_new_pieces(delta, update.dictionaries), delta.new.table.rows if delta.new else 0
+    new_pieces = translate(delta.new_pieces, update.dictionaries, "value", "code")
+    piece_count = delta.new.table.rows if delta.new else 0
     if delta.old:
         query = sql("SELECT count(*) FROM $old WHERE NOT $gone", old=delta.old.pieces, gone=delta.is_removed)
         piece_count += workspace.engine.row(query)[0]
