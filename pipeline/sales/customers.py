@@ -25,8 +25,12 @@ class Visits:
     outcome: Outcome
 
 
-def find_visits(engine: Engine, lines: Lines, basket_days: WorkingTable) -> Visits:
-    """Make `Sales.basket_days` into visits, check the baskets, and count the lines that cannot be used."""
+def find_visits(engine: Engine, lines: Lines, *, has_store: bool) -> Visits:
+    """Sum the lines to visits, check the baskets, and count the lines that cannot be used."""
+    with engine.progress.step("purchases") as step:
+        summed = load("sales/customers/basket_days", lines=lines.view, store=sql("store," if has_store else ""))
+        basket_days = engine.create("basket_days", summed)
+        step.detail = counted(basket_days.rows, "row")
     counts = engine.row(load("sales/customers/line_counts", basket_days=basket_days))
     total, returned, anonymous, keyless, undated = counts
     if total == returned + anonymous + keyless + undated:
@@ -74,5 +78,4 @@ def count_unattributed_lines(engine: Engine, lines: Lines) -> int:
 
 
 def stage(workspace: Workspace, analysis: str, customers: WorkingTable) -> None:
-    """Stage the summed customers as the result table `customers`."""
     workspace.stage(analysis, CUSTOMERS, sql("SELECT * FROM $customers ORDER BY customer", customers=customers))

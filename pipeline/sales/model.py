@@ -18,7 +18,6 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales import customers, items
 from pipeline.sales.baskets import Baskets, encode_lines
 from pipeline.sales.blocks import Blocks
-from pipeline.sales.customers import Visits
 from pipeline.sales.items import Numbering, Spellings
 from pipeline.sales.layout import lists
 from pipeline.sales.lines import Lines
@@ -70,7 +69,6 @@ class Request:
 
 
 def request_of(workspace: Workspace, engine: Engine, options: SalesOptions) -> Request:
-    """Request the sales that a command's options name."""
     return Request(workspace, engine, source_of(options), roles_of(options))
 
 
@@ -141,18 +139,8 @@ class Sales:
         )
 
     @cached_property
-    def basket_days(self) -> WorkingTable:
-        """The lines' money, summed by basket, customer, store and day, with purchases and returns apart."""
-        with self.engine.progress.step("purchases") as step:
-            store = sql("store," if self.roles.store else "")
-            query = load("sales/customers/basket_days", lines=self.lines.view, store=store)
-            table = self.engine.create("basket_days", query)
-            step.detail = counted(table.rows, "row")
-        return table
-
-    @cached_property
-    def visits(self) -> Visits:
-        return customers.find_visits(self.engine, self.lines, self.basket_days)
+    def visits(self) -> customers.Visits:
+        return customers.find_visits(self.engine, self.lines, has_store=bool(self.roles.store))
 
     @cached_property
     def purchase_lines(self) -> WorkingTable:

@@ -62,7 +62,7 @@ def gather_pieces(
         template = "list_transform(lines, lambda line: line.$column) AS $list"
         lists = [sql(template, column=name(column), list=name(plural)) for column, plural in list_names.items()]
         gather = partial(load, "sales/layout/pieces", list_columns=list(map(name, list_names)), lists=lists)
-        # Each list takes as much memory as a basket's one list of items.
+        # A line counts towards the memory once for each list.
         pieces = gather_in_sql(engine, "added_pieces", encoded, lines.rows * len(list_names), gather)
         return pieces, pieces
     from pipeline.sales.layout import arrays

@@ -59,12 +59,9 @@ def _source_columns(column_options: Mapping[str, Names], sales: LoadDescription)
 
 def _inherited_settings(options: SalesOptions, sales: LoadDescription) -> dict[str, Any]:
     """Give the settings that a command takes from the load unless it has its own."""
-    settings = {
-        "returns": options.returns or sales.options.get("returns"),
-        "timezone": options.timezone or sales.options.get("timezone"),
-        "decimal": options.decimal or sales.options.get("decimal"),
-        "date_format": options.date_format or sales.options.get("date_format"),
-    }
+    own = {"returns": options.returns, "timezone": options.timezone}
+    own |= {"decimal": options.decimal, "date_format": options.date_format}
+    settings = {option: value or sales.options.get(option) for option, value in own.items()}
     if isinstance(options, DatedOptions) and options.as_of is None and options.date is not ABSENT:
         settings["as_of"] = sales.options.get("as_of")
     return settings

@@ -70,18 +70,23 @@ def _describe(
     previous: LoadDescription | None,
 ) -> LoadDescription:
     engine, manifest, run_id = workspace.engine, update.manifest, workspace.next_run_id()
-    kept = {column: kind for column, kind in manifest.types.items() if column.startswith(KEPT_PREFIX)}
     extras = [
         ExtraColumn(manifest.source_names[column], "line", column, is_text=manifest.has_text and kind == "VARCHAR")
-        for column, kind in kept.items()
+        for column, kind in manifest.types.items()
+        if column.startswith(KEPT_PREFIX)
     ]
     extras += looked_up
+    tables = {"line": update.pieces.table, **dimensions}
     saved_options, unsaved_options, folder = save_options(options)
     basket_count, return_count = _count_baskets_and_returns(engine, update, previous)
     sales = LoadDescription(
         roles=_source_columns_by_role(plan.roles, manifest),
         extras=extras,
-        styles=find_styles(engine, extras, dimensions, update.pieces.table, update.small_change, previous),
+        styles={
+            each.name: find_styles(engine, each, tables[each.grain], update.small_change, previous)
+            for each in extras
+            if each.is_text
+        },
         source_columns=list(dict.fromkeys([*manifest.source_columns, *manifest.keys, *(each.name for each in extras)])),
         has_new_signs=UNSIGNED_REFUNDS in map(tuple, manifest.readings),
         options=saved_options,
@@ -97,7 +102,12 @@ def _describe(
         load_id=run_id,
         changed_by=run_id,
     )
-    if previous and _is_unchanged(update, sales, previous):
+    if (
+        previous
+        and not (update.plan.added or update.plan.removed)
+        and (sales.roles, sales.lookups) == (previous.roles, previous.lookups)
+        and all(sales.options.get(each) == previous.options.get(each) for each in ("returns", "as_of"))
+    ):  # Every command would give what it gave from the previous load.
         return replace(sales, changed_by=previous.changed_by)
     return sales
 
@@ -125,15 +135,6 @@ def _source_columns_by_role(roles: Roles, manifest: Manifest) -> dict[str, list[
     if roles.label:
         by_role["label"] = list(roles.label)
     return by_role
-
-
-def _is_unchanged(update: StoreUpdate, sales: LoadDescription, previous: LoadDescription) -> bool:
-    """Say whether every command would give what it gave from the previous load."""
-    return (
-        not (update.plan.added or update.plan.removed)
-        and (sales.roles, sales.lookups) == (previous.roles, previous.lookups)
-        and all(sales.options.get(each) == previous.options.get(each) for each in ("returns", "as_of"))
-    )
 
 
 def _outcome(update: StoreUpdate, sales: LoadDescription, detected_category: str | None) -> Outcome:

@@ -6,7 +6,6 @@ from functools import cache
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.results.catalog import Catalog
 from pipeline.results.schema import Table
 from pipeline.sales import items
 from pipeline.sales.baskets import Baskets, encode_lines
@@ -92,9 +91,11 @@ def build_stored_baskets(
         outcome=update.outcome,
     )
     grouping, changes = _describe_grouping(engine, roles, hierarchy), None
-    if update.small_change and _has_grouping(engine, update.catalog, numbers, grouping):
+    old_codes, old_names = update.catalog[numbers.codes.name], update.catalog[numbers.names.name]
+    has_old_numbers = all(update.catalog.has(each.name) for each in numbers)
+    old_grouping = sql("SELECT grouped_by FROM $names LIMIT 1", names=old_names)
+    if update.small_change and has_old_numbers and engine.rows(old_grouping) == [(grouping,)]:
         query = "SELECT old.item_id AS old_id, new.item_id FROM $old AS old JOIN $new AS new USING (group_key, item)"
-        old_codes, old_names = update.catalog[numbers.codes.name], update.catalog[numbers.names.name]
         renumbering = engine.create("renumbering", sql(query, old=old_names, new=numbering.names))
         regrouped = load("sales/stored/regrouped", old_codes=old_codes, renumbering=renumbering, codes=codes)
         if not (hierarchy and engine.rows(regrouped)):  # The counts of an item's old groups cannot be corrected.
@@ -128,12 +129,6 @@ def _describe_grouping(engine: DuckDB, roles: Roles, hierarchy: WorkingTable | N
         SELECT DISTINCT a.item_group AS one, b.item_group AS other FROM $groups AS a JOIN $groups AS b USING (item)
     )"""
     return str((sorted(roles.exclude), engine.row(sql(query, groups=hierarchy)) if hierarchy else None))
-
-
-def _has_grouping(engine: DuckDB, catalog: Catalog, numbers: NumberingTables, grouping: str) -> bool:
-    """Say whether the last run's numbering is still there, and was made with this grouping."""
-    query = sql("SELECT grouped_by FROM $names LIMIT 1", names=catalog[numbers.names.name])
-    return all(catalog.has(each.name) for each in numbers) and engine.rows(query) == [(grouping,)]
 
 
 def _numbers_to_keep(numbers: NumberingTables, numbering: Numbering, spellings: Sql, grouping: str) -> dict[Table, Sql]:
