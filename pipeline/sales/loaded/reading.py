@@ -4,7 +4,6 @@ They go through the same reader as any source, so that `--where`, `--amount` and
 load has done is not done again: keys are tidy, refunds have their sign, baskets are checked and items are encoded.
 """
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,6 +11,7 @@ from functools import partial
 
 from pipeline import values
 from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sales.keys import Keys
 from pipeline.sales.lines import Lines, join_label, open_source_lines
@@ -41,12 +41,12 @@ def open_loaded_lines(workspace: Workspace, source: Source, roles: Roles) -> Ite
     engine = workspace.engine
     with workspace.reading(source.schema) as catalog:
         stored = description.find_sales(engine, catalog)
-        sales, nameable = stored.description, columns.nameable_columns(stored.description)
+        sales = stored.description
         roles = _with_stored_names(roles, sales)
         # Lines that are to be stored again need their items as text, since a code could come to mean another.
-        item_columns = None if source.delivery else _item_dimension_columns(roles, nameable)
+        item_columns = None if source.delivery else _item_dimension_columns(roles, sales)
         roles_to_read = replace(roles, item=SPELLING, label=(), category=None) if item_columns else roles
-        source = replace(source, rows=partial(_select_rows, engine, stored, nameable, source.delivery))
+        source = replace(source, rows=partial(_select_rows, engine, stored, source.delivery))
         with open_source_lines(workspace, engine, source, roles_to_read, {KEY, *columns.role_columns(sales)}) as lines:
             lines = replace(lines, returns_left_out=sales.returns_left_out)
             if lines.period and roles.window.length and str(lines.period.first) < (sales.first_day or ""):
@@ -75,7 +75,7 @@ def _with_stored_names(roles: Roles, sales: LoadDescription) -> Roles:
     basket, item = stored_names("basket", roles.basket), stored_name("item", roles.item)
     amount, quantity = stored_name("amount", roles.amount), stored_name("quantity", roles.quantity)
     if roles.quantity is None or quantity == "quantity":
-        # Another amount needs the quantity itself, to give its refunds their sign.
+        # The sign is enough to tell returns. An amount that is not the load's needs the quantity, to sign its refunds.
         quantity = (SIGN if amount in (None, "amount") else "quantity") if "quantity" in sales.roles else None
     is_checked = {"basket": basket in ((), ("basket",)), "item": item == "item", "amount": amount == "amount"}
     return replace(
@@ -94,14 +94,10 @@ def _with_stored_names(roles: Roles, sales: LoadDescription) -> Roles:
 
 
 def _select_rows(
-    engine: DuckDB,
-    stored: StoredSales,
-    nameable: Mapping[str, StoredColumn],
-    delivery: Delivery | None,
-    needs: Needs,
-    usage: Usage,
+    engine: DuckDB, stored: StoredSales, delivery: Delivery | None, needs: Needs, usage: Usage
 ) -> LoadedRows:
-    """Give the reader the columns that it asks for. With its first four arguments, this is a `Source.rows`."""
+    """Give the reader the columns that it asks for. With its first three arguments, this is a `Source.rows`."""
+    nameable = columns.nameable_columns(stored.description)
     available = {**nameable, **_HIDDEN_COLUMNS}
     chosen = {each: available[each] for each in needs.among(available, usage.mentioned)}
     chosen, condition = chosen or {SPELLING: columns.SPELLINGS}, None
@@ -118,15 +114,19 @@ def _select_rows(
 def _deliver_partitions(engine: DuckDB, stored: StoredSales, delivery: Delivery) -> list[int]:
     """Offer the load's partitions to `--incremental` as the parts of its source, and give the ids that it chooses."""
     (text,) = engine.row(sql("FROM $manifest", manifest=stored.catalog[STORE.memo.name]))
-    sales, manifest = stored.description, Manifest.from_dict(json.loads(text))
+    if not (manifest := Manifest.from_json(text)):
+        raise InputError(description.UNREADABLE)
+    sales = stored.description
+    # The partitions' checksums miss the dimensions and the roles, so a change to those counts as one to a lookup table.
     delivery.lookups = str([sales.lookups, sales.roles, sales.extras, delivery.lookups])
     stamps = {str(each.id): f"{each.day} {each.checksum}" for each in manifest.stored}
     delivery.read = sorted(delivery.among(stamps), key=int)
     return list(map(int, delivery.read))
 
 
-def _item_dimension_columns(roles: Roles, nameable: Mapping[str, StoredColumn]) -> dict[str, Sql] | None:
+def _item_dimension_columns(roles: Roles, sales: LoadDescription) -> dict[str, Sql] | None:
     """Give SQL for the columns of the item, its label and its category, if the item dimension has them all."""
+    nameable = columns.nameable_columns(sales)
     in_dimension = {fold(alias): column.value for alias, column in nameable.items() if column.grain == "item"}
     named = [each for each in (roles.item, *roles.label, roles.category) if each]
     if not roles.item or roles.item_delimiter or not all(fold(each) in in_dimension for each in named):
