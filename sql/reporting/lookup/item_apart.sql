@@ -6,5 +6,5 @@ SELECT group_key, [item], list_filter(items, lambda other: other <> item), [], c
 FROM apart, unnest(items) AS sides(item)
 WHERE item IN (SELECT item FROM ($items))
 QUALIFY row_number() OVER (PARTITION BY item ORDER BY expected - count DESC, items, group_key) <= $per_item
-ORDER BY expected - count DESC, items, group_key
+ORDER BY expected - count DESC, items, group_key, item
 LIMIT $most

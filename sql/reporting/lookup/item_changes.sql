@@ -6,5 +6,5 @@ SELECT group_key, [item], antecedent, consequent, round(100 * confidence), round
 FROM significant, unnest(antecedent || consequent) AS sides(item)
 WHERE item IN (SELECT item FROM ($items))
 QUALIFY row_number() OVER (PARTITION BY item ORDER BY p_value, antecedent, consequent, group_key) <= $per_item
-ORDER BY p_value, antecedent, consequent, group_key
+ORDER BY p_value, antecedent, consequent, group_key, item
 LIMIT $most
