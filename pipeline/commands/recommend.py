@@ -67,17 +67,19 @@ def mined_item(workspace: Workspace, options: RecommendOptions) -> str | None:
 
 
 def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
-    from pipeline.sales.model import request_of
-
-    # Only the weights need SciPy, which is slow to load.
-    if _is_by_weights(workspace, options):
-        from pipeline.recommending.by_weights import recommend_for_baskets, recommend_for_items
-    else:
+    # SciPy and pyarrow are slow to load. Only the weights need the first, and only with a source do they need both.
+    if not _is_by_weights(workspace, options):
         from pipeline.recommending.by_rules import recommend_for_baskets, recommend_for_items
+    elif options.items:
+        from pipeline.recommending.recommender import recommend_for_items
+    else:
+        from pipeline.recommending.by_weights import recommend_for_baskets
 
     if options.items:
         items, excluded = fields.names(options.items), fields.names(options.exclude)
         return recommend_for_items(workspace, options.name, items, options.top, excluded)
+    from pipeline.sales.model import request_of
+
     request = request_of(workspace, workspace.engine, options).with_roles(label=(), category=None, amount=None)
     return recommend_for_baskets(request, options.top)
 

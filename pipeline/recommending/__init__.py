@@ -6,5 +6,6 @@ A basket or a customer that gets suggestions is called a recipient. Both kinds a
 2. `scorer.py` adds up the weights from a recipient's items, and picks the items with the highest sums.
 3. `batches.py` runs that scorer over a table of recipients, and `recommender.py` on a single basket.
 
-`recommend` starts in `by_weights.py`, or in `by_rules.py` if it goes by association rules, which need no weights.
+`recommend` starts in `by_weights.py`, or in `recommender.py` for `--items`. If it goes by association rules, which need
+no weights, all of it is in `by_rules.py`.
 """

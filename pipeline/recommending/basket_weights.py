@@ -24,8 +24,8 @@ _REGRESSED_ITEMS = 4_000
 _WEIGHTS_PER_ITEM = 128
 # An item also gets weights for this many of its best partners, except where both are in the regression.
 _PARTNERS_PER_ITEM = 32
-# A large basket holds many pairs by chance, so it counts for 1 over the square root of its size. That is scaled to a
-# whole number, so that the sums are the same in any order.
+# A basket's weight is how much it counts as evidence. A large basket holds many pairs by chance, so its weight is
+# 1 over the square root of its size. That is scaled to a whole number, so that the sums are the same in any order.
 _BASKET_SCALE = 1024
 _BASKET_WEIGHT = sql("CAST(round($scale / sqrt(size)) AS INTEGER)", scale=_BASKET_SCALE)
 # An item's ridge penalty is this many baskets, plus this share of its own. These, and the share of each intercept that
@@ -65,7 +65,7 @@ def best_partners(
 def learn_weights(
     engine: Engine, encoded: EncodedBaskets, pairs: Pairs, regressed_items: int = _REGRESSED_ITEMS
 ) -> WorkingTable:
-    """Learn `ItemModel.weights`, in the local engine."""
+    """Learn `ItemModel.weights`. `engine` has the baskets, and may be Spark; the weights are made in its local one."""
     local = engine.local
     # Items are numbered from the commonest, so those in the regression are the ids up to `last_id`.
     (last_frequent_id,) = local.row(sql("SELECT coalesce(max(item_id), 0) FROM $level", level=pairs.frequent))

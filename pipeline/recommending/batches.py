@@ -42,6 +42,7 @@ def suggest(
     (last_id,) = engine.row(sql("SELECT coalesce(max(recipient_id), 1) FROM $table", table=recipients.table))
     rows_per_recipient = recipients.items.rows // max(recipients.table.rows, 1) + top
     per_batch = max(1, batch_size // rows_per_recipient)
+    # Where the ids have gaps, it takes a wider range of them to find that many recipients.
     ids_per_query = per_batch * _BATCHES_PER_QUERY * last_id // max(recipients.table.rows, 1)
 
     def parts() -> Iterator[Sql]:

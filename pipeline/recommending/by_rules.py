@@ -55,6 +55,7 @@ def recommend_for_items(
         items = [in_band(item, bands) for item in items]
         rules = _copy_rules(engine, stored, items)
         check_one_basket(engine, items, stored["items"], rules.by)
+    # The basket is read like any source, but the steps of that are not worth showing.
     workspace.progress.quiet = True
     query, outcome = _apply_rules(one_basket(workspace, analysis, items).with_roles(exclude=excluded), rules, top)
     suggestions = engine.create("suggestions", query)

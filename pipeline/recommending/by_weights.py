@@ -1,19 +1,14 @@
-"""`recommend` after `affinities`: the items that a basket lacks, ranked by the weights from all that it holds."""
-
-from collections.abc import Sequence
+"""`recommend` after `affinities`, for a source of baskets: the items that each lacks, ranked by the stored weights."""
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.findings.schema import STORED_PAIR_ITEMS
 from pipeline.mining.output import groups_as, stored_bands
 from pipeline.recommending.batches import Recipients, suggest, with_names
 from pipeline.recommending.groups import group_text_of_key
 from pipeline.recommending.model import ItemModel, stored_model
-from pipeline.recommending.new_baskets import check_one_basket, read_baskets
-from pipeline.recommending.recommender import Recommender
+from pipeline.recommending.new_baskets import read_baskets
 from pipeline.recommending.schema import PAIR_BANDS, RECOMMENDATIONS
-from pipeline.results.runs import Answer, Outcome
-from pipeline.results.workspace import Workspace
+from pipeline.results.runs import Outcome
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.model import Request
 from pipeline.statements import Hint, load, sql
@@ -49,25 +44,6 @@ def recommend_for_baskets(request: Request, top: int) -> Outcome:
     if unscored := recipients.table.rows - with_known_items - in_unknown_groups:
         return baskets.outcome.with_remarks(f"Only best sellers for {counted(unscored, 'basket')} with no known item.")
     return baskets.outcome
-
-
-def recommend_for_items(
-    workspace: Workspace, analysis: str, items: Sequence[str], top: int, excluded: Sequence[str]
-) -> Outcome:
-    """Answer `--items`, and store nothing."""
-    engine = workspace.engine
-    with workspace.reading(analysis) as stored:
-        recommender, known_items = Recommender(engine, stored), stored[STORED_PAIR_ITEMS.name]
-        items = [recommender.stored_name(item) for item in items]
-        check_one_basket(engine, items, known_items, recommender.by)
-        query = sql("SELECT item, label FROM $known WHERE item IN ($items)", known=known_items, items=items)
-        labels = dict(engine.rows(query))
-    # The basket's key is 1. No rule is behind a suggestion, so it has no confidence, lift or rule_id.
-    rows = [
-        ("1", rank, each.item, None, None, None, each.label, each.score, each.because)
-        for rank, each in enumerate(recommender(items, top, exclude=excluded), 1)
-    ]
-    return Outcome(len(items), labels=labels, answer=Answer(RECOMMENDATIONS.name, [*RECOMMENDATIONS.columns], rows))
 
 
 def _as_recipients(

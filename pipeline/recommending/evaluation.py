@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
+from typing import NamedTuple
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
@@ -18,7 +20,7 @@ from pipeline.recommending.schema import EVALUATION
 from pipeline.results.runs import Outcome
 from pipeline.sales import window
 from pipeline.sales.model import Request, Sales
-from pipeline.statements import Hint, Sql, load, name, sql
+from pipeline.statements import Hint, load, name, sql
 
 _OUR_METHOD = "basketry"
 # In the baseline "own favourites", a purchase counts half after this many days.
@@ -38,13 +40,13 @@ class EvaluationPlan:
     pair_criteria: affinities.PairCriteria
 
 
-@dataclass(frozen=True)
-class _TestSet:
-    """The baskets or customers that every method is tried on."""
+class _TestSet(NamedTuple):
+    """The baskets or customers that every method is tried on, with what basketry suggested to them."""
 
     recipients: Recipients
     # (recipient_id, item): the right answers, which are a basket's hidden item or a customer's held-out purchases.
     relevant_items: WorkingTable
+    our_suggestions: WorkingTable
 
 
 def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
@@ -56,7 +58,8 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
             span = f"run from {days[0]} to {days[-1]}" if days else "have no dates"
             raise InputError(f"The sales {span}, so --holdout {plan.holdout!r} leaves none to learn from. Shorten it.")
         training, last_training_day = sales.before(first_test_day), first_test_day - timedelta(1)
-        # A basket that began before the held-out days has been learnt from, so its later lines are left out.
+        # What each recipient bought in the held-out days. A basket that began before them has been learnt from, so
+        # its later lines are left out.
         query = sql(
             "SELECT DISTINCT $key AS recipient_key, item FROM ($purchases) WHERE $key IS NOT NULL "
             "AND basket_key NOT IN (SELECT basket_key FROM $training WHERE basket_key IS NOT NULL)",
@@ -66,13 +69,21 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
         )
         held_out = engine.create("held_out_items", query)
         if sales.roles.customer:
-            test_set, suggestions = _suggest_for_customers(engine, training, held_out, plan, last_training_day)
+            test_set = _suggest_for_customers(engine, training, held_out, plan, last_training_day)
         else:
-            test_set, suggestions = _suggest_for_baskets(engine, training, held_out, plan)
+            test_set = _suggest_for_baskets(engine, training, held_out, plan)
         with workspace.progress.step("baselines"):
-            hits = engine.create("hits", _hits(_OUR_METHOD, suggestions, test_set, training))
+            count_hits = partial(
+                load,
+                "recommending/evaluation/hits",
+                recipients=test_set.recipients.table,
+                relevant_items=test_set.relevant_items,
+                names=training.items.names,
+                item_count=training.items.names.rows,
+            )
+            hits = engine.create("hits", count_hits(method=_OUR_METHOD, suggestions=test_set.our_suggestions))
             for method, suggestions in _baselines(engine, training, test_set.recipients, plan, last_training_day):
-                hits = engine.append(hits, _hits(method, suggestions, test_set, training))
+                hits = engine.append(hits, count_hits(method=method, suggestions=suggestions))
     query = load(
         "recommending/evaluation/evaluation",
         hits=hits,
@@ -86,9 +97,7 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
     )
 
 
-def _suggest_for_baskets(
-    engine: DuckDB, training: Sales, held_out: WorkingTable, plan: EvaluationPlan
-) -> tuple[_TestSet, WorkingTable]:
+def _suggest_for_baskets(engine: DuckDB, training: Sales, held_out: WorkingTable, plan: EvaluationPlan) -> _TestSet:
     """Hide one item of each held-out basket, and make suggestions from the rest, as `recommend` would."""
     lines = engine.create("test_lines", load("recommending/evaluation/test_lines", held_out=held_out))
     if not lines.rows:
@@ -106,12 +115,12 @@ def _suggest_for_baskets(
         )
         baskets = Recipients(table, engine.create("recipient_items", query))
         query = sql("SELECT recipient_id, item FROM $lines WHERE is_hidden", lines=lines)
-        return _TestSet(baskets, engine.create("relevant_items", query)), suggest(engine, model, baskets, plan.top)
+        return _TestSet(baskets, engine.create("relevant_items", query), suggest(engine, model, baskets, plan.top))
 
 
 def _suggest_for_customers(
     engine: DuckDB, training: Sales, held_out: WorkingTable, plan: EvaluationPlan, as_of: date
-) -> tuple[_TestSet, WorkingTable]:
+) -> _TestSet:
     """Make offers to the customers who bought in both periods, as `offers` would."""
     model = offers.learn_offers(engine, training, as_of)
     template = "SELECT recipient_id, item FROM $held_out JOIN $customers ON customer = recipient_key"
@@ -124,8 +133,9 @@ def _suggest_for_customers(
             engine.create("recipients", sql(template, table=model.customers.table, relevant=relevant)),
             engine.create("recipient_items", sql(template, table=model.customers.items, relevant=relevant)),
         )
-        suggestions = offers.choose_offers(engine, model, customers, plan.top, repeats=plan.repeats)
-    return _TestSet(customers, relevant), suggestions
+        return _TestSet(
+            customers, relevant, offers.choose_offers(engine, model, customers, plan.top, repeats=plan.repeats)
+        )
 
 
 def _baselines(
@@ -165,16 +175,3 @@ def _best_sellers(engine: DuckDB, training: Sales, since: date) -> ItemModel:
     )
     no_weights = sql("(SELECT 0 AS item_id, 0 AS suggested, 0 AS weight WHERE false)")
     return ItemModel(engine.create("best_sellers", query.hinted(Hint.JOINS_AS_WRITTEN)), no_weights)
-
-
-def _hits(method: str, suggestions: WorkingTable, test_set: _TestSet, training: Sales) -> Sql:
-    """Write the query that counts how many of a method's suggestions were right, for each recipient."""
-    return load(
-        "recommending/evaluation/hits",
-        method=method,
-        suggestions=suggestions,
-        recipients=test_set.recipients.table,
-        relevant_items=test_set.relevant_items,
-        names=training.items.names,
-        item_count=training.items.names.rows,
-    )

@@ -1,6 +1,7 @@
 """Reading and checking the baskets that `recommend` is given, whether it goes by rules or by weights."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
@@ -10,12 +11,14 @@ from pipeline.recommending.groups import group_text_of_key
 from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.items import find_unknown_items, notice_near_duplicates
-from pipeline.sales.model import Request
 from pipeline.statements import Sql, sql
 from pipeline.text import listed
 
+if TYPE_CHECKING:
+    from pipeline.sales.model import Request
 
-def read_baskets(request: Request, hierarchy: Sql | None = None) -> tuple[Baskets, WorkingTable]:
+
+def read_baskets(request: "Request", hierarchy: Sql | None = None) -> tuple[Baskets, WorkingTable]:
     """Read the baskets, and list their items as (item_id, group_text, item). Those ids are not the stored ones."""
     # An excluded item is never suggested, but it stays in its baskets, where it may lead to others.
     with request.with_roles(exclude=()).open() as sales:

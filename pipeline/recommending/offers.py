@@ -24,7 +24,7 @@ from pipeline.text import counted
 _PREFERENCE_HALF_LIFE = 60
 # Each customer's preferences are whole numbers that sum to about this value.
 _PREFERENCE_TOTAL = 2**14
-# A customer's weight is this over the number of their items, so that it is a whole number.
+# A customer counts as evidence for 1 over the number of their items. That is multiplied by this, to be a whole number.
 _CUSTOMER_WEIGHT_SCALE = 1e9
 
 # An item's trial rate is how fast customers are buying it for the first time. Such a purchase counts half after this
@@ -62,7 +62,7 @@ class OfferModel:
 
     # (customer, item_id, days_since_first, days_since_last, long_term_count, short_term_count)
     customer_items: WorkingTable
-    # Their table has the columns `customer` and `item_count` too.
+    # Their table has the columns `customer` and `item_count` too, which is how many different items each has bought.
     customers: Recipients
     # It scores the items that are new to a customer. Its items have the column `repeat_factor` too.
     item_model: ItemModel
@@ -142,7 +142,7 @@ def choose_offers(engine: DuckDB, model: OfferModel, customers: Recipients, top:
 
 
 def repeats_first(engine: DuckDB, repeats: Sql, new_offers: Sql, customers: Recipients, top: int) -> WorkingTable:
-    """Rank new offers after the repeats, in the lists of those who have bought fewer than `top` items."""
+    """Rank new offers after the repeats. A customer who has bought `top` different items has no room for any."""
     query = sql(
         "FROM $repeats UNION ALL SELECT recipient_id, item_id, rank + item_count, score, reason_ids "
         "FROM $new_offers JOIN $customers USING (recipient_id) WHERE rank + item_count <= $top",

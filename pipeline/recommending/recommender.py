@@ -1,4 +1,4 @@
-"""`pipeline.recommender`: suggestions for one basket at a time, from a model that is held in memory."""
+"""Suggestions for one basket at a time, from a model in memory: `pipeline.recommender`, and `recommend --items`."""
 
 import math
 import unicodedata
@@ -11,12 +11,16 @@ from scipy.sparse import csr_array
 
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
+from pipeline.findings.schema import STORED_PAIR_ITEMS
 from pipeline.matrix import Indices
 from pipeline.mining.output import stored_bands
 from pipeline.recommending.model import stored_model
-from pipeline.recommending.schema import PAIR_BANDS
+from pipeline.recommending.new_baskets import check_one_basket
+from pipeline.recommending.schema import PAIR_BANDS, RECOMMENDATIONS
 from pipeline.recommending.scorer import Scorer
 from pipeline.results.catalog import Catalog
+from pipeline.results.runs import Answer, Outcome
+from pipeline.results.workspace import Workspace
 from pipeline.sales.bands import in_band
 from pipeline.statements import sql
 from pipeline.text import listed
@@ -80,6 +84,25 @@ class Recommender:
             expected = f"the basket's {listed(self.by)}" if self.by else "nothing, since there are no groups"
             raise InputError(f"There is no group {list(texts)}. As group=, give {expected}.")
         return int(self._group_ids[texts])
+
+
+def recommend_for_items(
+    workspace: Workspace, analysis: str, items: Sequence[str], top: int, excluded: Sequence[str]
+) -> Outcome:
+    """Answer `--items`, and store nothing."""
+    engine = workspace.engine
+    with workspace.reading(analysis) as stored:
+        recommender, known_items = Recommender(engine, stored), stored[STORED_PAIR_ITEMS.name]
+        items = [recommender.stored_name(item) for item in items]
+        check_one_basket(engine, items, known_items, recommender.by)
+        query = sql("SELECT item, label FROM $known WHERE item IN ($items)", known=known_items, items=items)
+        labels = dict(engine.rows(query))
+    # The basket's key is 1. No rule is behind a suggestion, so it has no confidence, lift or rule_id.
+    rows = [
+        ("1", rank, each.item, None, None, None, each.label, each.score, each.because)
+        for rank, each in enumerate(recommender(items, top, exclude=excluded), 1)
+    ]
+    return Outcome(len(items), labels=labels, answer=Answer(RECOMMENDATIONS.name, [*RECOMMENDATIONS.columns], rows))
 
 
 def _tidy(name: object) -> str:

@@ -21,7 +21,7 @@ _MAX_REASONS = 3
 # An item is no reason if the strongest one adds more than this many times as much to the score.
 _MAX_REASON_RATIO = 3
 # SciPy drops a sum that cancels to 0, though that item may still be suggested for its intercept. So this is added to
-# every weight, and the sums are rounded down. A float holds such sums exactly.
+# every weight. A float holds such sums exactly, and preferences sum to under 2**18, so rounding down takes it off.
 _EPSILON = 2.0**-18
 # This is above any sum of weights, so a row's number and a sum can be sorted as one whole number.
 _SCORE_LIMIT = 2**40

@@ -1,5 +1,6 @@
 -- One row per item and partner, for the few partners that the item makes likeliest. The score is the pair's baskets
 -- beyond chance, as a share of the item's. The excess is counted in hundredths of a basket, to be a whole number.
+-- Each pair comes once, with its rarer item as `prefix_id` and the other as `item_id`.
 WITH strong_pairs AS (
     SELECT prefix_id, item_id, CAST((count - expected) * 100 AS BIGINT) AS excess_hundredths
     FROM $pairs

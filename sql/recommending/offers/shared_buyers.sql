@@ -1,5 +1,6 @@
 -- One row per predictor (a widely bought item) and candidate for an offer, with the summed weights of the customers who
--- have bought both. Each item is named by its rank, which is a smaller number than its id.
+-- have bought both. A predictor is named by its `buyers_rank`, and a candidate by its `fallback_rank`, which goes by its
+-- trial rate. Both have a smaller range than the ids.
 -- The remainders change no rank. They show the planner how few there are, so that the counters can be an array.
 -- Joins as written: a customer's items must stream past the few candidates that they have.
 WITH predictors AS (
