@@ -12,7 +12,7 @@ from pipeline.errors import InputError
 from pipeline.options.common import Options
 from pipeline.options.fields import OUTPUT_FILE, option
 from pipeline.reporting.grid import Summary
-from pipeline.reporting.terminal import summaries
+from pipeline.reporting.terminal.summaries import Finished
 from pipeline.results.runs import Outcome
 from pipeline.results.schema import RUNS
 
@@ -42,9 +42,9 @@ def work(workspace: Workspace, options: ReportOptions) -> Outcome:
     return Outcome()
 
 
-def summary(finished: summaries.Finished) -> Summary:
+def summary(finished: Finished) -> Summary:
     assert isinstance(finished.run.options, ReportOptions)
-    return summaries.output_file(finished.run.options.output)
+    return [f"Wrote {finished.run.options.output}."]
 
 
 COMMAND = Command(ReportOptions, work, summary, builds_on=(RUNS,))

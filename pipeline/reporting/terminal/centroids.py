@@ -52,7 +52,7 @@ def _elbow(scores: list[Record], measure: str) -> Grid:
 
 
 def _clusters(analysis: StoredAnalysis, chosen: Record) -> Summary:
-    """Tabulate the largest clusters, with their centroids if the rows have coordinates."""
+    """Tabulate the largest clusters. Only k-medoids has a loss, and only rows with coordinates have a WSS."""
     ((all_features,),) = analysis.rows(sql("SELECT features FROM $settings", settings=analysis.stored["_clustering"]))
     profiles = read_profiles(analysis, all_features, _SHOWN_CLUSTERS)
     columns = ["cluster", "size"] if chosen.loss is None else ["cluster", "size", "medoid"]

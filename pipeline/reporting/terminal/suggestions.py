@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pipeline.options.sales import SuggestingOptions
 from pipeline.reporting.data import suggestions
 from pipeline.reporting.grid import Grid, Summary
-from pipeline.reporting.terminal.summaries import Finished, skipped_lines
+from pipeline.reporting.terminal.summaries import Finished
 from pipeline.results.runs import Answer
 from pipeline.text import counted
 
@@ -13,15 +13,14 @@ from pipeline.text import counted
 def recommend(finished: Finished) -> Summary:
     if answer := finished.run.outcome.answer:
         return [_for_one_basket(answer, finished.run.outcome.labels)]
-    headline = finished.headline("line", recommendation=finished.count("recommendations"))
+    headline = finished.sales_headline(recommendation=finished.count("recommendations"))
     grid = suggestions.most_suggested(finished, "recommendations", "Suggested most often", "baskets")
-    return [headline, *skipped_lines(finished.run), *([grid] if grid else [])]
+    return [*headline, grid] if grid else headline
 
 
 def offers(finished: Finished) -> Summary:
     customers, items = finished.count("offers", distinct="customer"), finished.count("offers", distinct="item")
-    headline = finished.headline("line", customer=customers, offer=finished.count("offers"))
-    summary = [headline, *skipped_lines(finished.run)]
+    summary = finished.sales_headline(customer=customers, offer=finished.count("offers"))
     if grid := suggestions.most_suggested(finished, "offers", "Offered most often", "customers"):
         note = f"The offers table has {counted(items, 'different item')}. To leave one out, add --exclude."
         return [*summary, grid, note]
@@ -46,8 +45,7 @@ def evaluate(finished: Finished) -> Summary:
     cases = counted(scores[0].cases, "customer" if options.customer else "basket")
     columns = ("method", "hit rate", "95% interval", "precision", "95% interval", "coverage")
     return [
-        finished.headline("line"),
-        *skipped_lines(finished.run),
+        *finished.sales_headline(),
         f"Tried on {cases}. {suggestions.describe_hit(options.customer, options.top, options.repeats)}",
         Grid("How often suggestions came true", columns, rows, text_columns=[0]),
         suggestions.verdict(scores),

@@ -1,6 +1,5 @@
 """Builds the summary that each command prints when it has finished."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +35,15 @@ class Finished(StoredAnalysis):
         counts = {row_noun: self.run.outcome.rows_read} | counts
         return f"{', '.join(counted(count, noun) for noun, count in counts.items())}, in {self.run.seconds:.1f} s."
 
+    def sales_headline(self, **counts: int) -> Summary:
+        """Give the headline of a run over sales, and how many lines were returns, had no basket key, or had no item."""
+        summary, parts = [self.headline("line", **counts), *_returns(self.run)], []
+        if skipped := self.run.outcome.rows_skipped:
+            parts.append(f"{counted(skipped, 'line')} skipped for having no basket key")
+        if without_item := self.run.outcome.rows_without_item:
+            parts.append(f"{counted(without_item, 'line')} without an item")
+        return [*summary, "; ".join(parts) + "."] if parts else summary
+
 
 def load_sales(finished: Finished) -> Summary:
     from pipeline.sales.loaded import description
@@ -51,21 +59,19 @@ def load_sales(finished: Finished) -> Summary:
         summary.append(f"{counted(skipped, 'line')} with no basket key, which no analysis will count.")
     if without_item := finished.run.outcome.rows_without_item:
         summary.append(f"{counted(without_item, 'line')} without an item.")
-    return [
-        *summary,
-        "Commands that are given no source now use these sales. For SQL, see sales_lines and sales_items.",
-    ]
+    summary.append("Commands that are given no source now use these sales. For SQL, see sales_lines and sales_items.")
+    return summary
 
 
 def rules(finished: Finished) -> Summary:
     items, rules = finished.count("items", distinct="item"), finished.count("_rules")
-    headline = finished.headline("line", item=items, itemset=finished.count("_itemsets"), rule=rules)
-    return [headline, *skipped_lines(finished.run), *(_highlights(finished, "rules") if rules else [])]
+    headline = finished.sales_headline(item=items, itemset=finished.count("_itemsets"), rule=rules)
+    return headline + _highlights(finished, "rules") if rules else headline
 
 
 def affinities(finished: Finished) -> Summary:
     items = finished.count("_pair_items", distinct="item")
-    summary = [finished.headline("line", item=items, pair=finished.count("_pairs")), *skipped_lines(finished.run)]
+    summary = finished.sales_headline(item=items, pair=finished.count("_pairs"))
     together, apart = finished.count("_pairs", sql("direction = 1")), finished.count("_pairs", sql("direction = -1"))
     if together or apart:
         count = finished.count("families", distinct="family")
@@ -114,16 +120,6 @@ def _highlights(finished: Finished, table: str) -> Summary:
     return [f"Nothing stands out: {reason}. The {table} table has them all."]
 
 
-def skipped_lines(run: Run) -> Summary:
-    """Say how many lines were returns, had no basket key, or had no item."""
-    parts = []
-    if skipped := run.outcome.rows_skipped:
-        parts.append(f"{counted(skipped, 'line')} skipped for having no basket key")
-    if without_item := run.outcome.rows_without_item:
-        parts.append(f"{counted(without_item, 'line')} without an item")
-    return [*_returns(run), "; ".join(parts) + "."] if parts else _returns(run)
-
-
 def _returns(run: Run) -> Summary:
     returned = run.outcome.rows_returned
     text = f"{counted(returned, 'return')} left out, for a quantity of 0 or less. To count them, add --returns keep."
@@ -155,8 +151,3 @@ def customers(finished: Finished) -> Summary:
     rows = others.customer_spread(finished)
     grid = Grid("Per customer", ("", "lowest", "median", "mean", "highest"), rows, text_columns=[0])
     return [finished.headline("line", customer=finished.count("customers")), *_returns(finished.run), grid]
-
-
-def output_file(output: str | os.PathLike[str] | None) -> Summary:
-    """Name the file that `--output` wrote, if there is one."""
-    return [f"Wrote {output}."] if output else []
