@@ -49,7 +49,7 @@ def _describe_cut(clusters: ClusterSet, tree: TruncatedTree) -> str:
 
 
 def _tips(tree: TruncatedTree) -> list[int]:
-    """List the ends of the branches, in the order in which they are drawn."""
+    """List the ends of the drawn branches, in order. Each is a single row, or a merge whose children are left out."""
     tips, stack = [], [max(tree.nodes)]
     while stack:
         number = stack.pop()
@@ -70,12 +70,13 @@ def _draw(clusters: ClusterSet, tree: TruncatedTree, tips: list[int], *, is_side
     def trace(vertices: list[Vertex], **look: Any) -> go.Scatter:
         return go.Scatter({along: [vertex[0] for vertex in vertices], up: [vertex[1] for vertex in vertices]}, **look)
 
+    branches, crossings = _branches(tree, places)
     has_legend = 1 < clusters.chosen.k <= len(PALETTE)
     traces = [
         trace(vertices, mode="lines", line={"color": colour(cluster), "width": 1.8}, hoverinfo="skip").update(
             name=f"Cluster {cluster}" if cluster else "Above the cut", showlegend=has_legend and bool(cluster)
         )
-        for cluster, vertices in sorted(_branches(tree, places).items(), key=lambda each: each[0] or 0)
+        for cluster, vertices in sorted(branches.items(), key=lambda each: each[0] or 0)
     ]
     dots = {"size": 5, "color": [colour(node.cluster) for node in tree.nodes.values()]}
     vertices: list[Vertex] = [(places[number], _drawn_height(node)) for number, node in tree.nodes.items()]
@@ -87,7 +88,7 @@ def _draw(clusters: ClusterSet, tree: TruncatedTree, tips: list[int], *, is_side
         traces.append(
             trace(level, mode="lines", line=dashes, hoverinfo="skip", name=f"Cut at {format_number(tree.cut, 3)}")
         )
-    elif crossings := _crossings(tree, places):
+    elif crossings:
         crosses = {"symbol": "x-thin", "size": 8, "line": {"color": INK, "width": 1.5}}
         traces.append(trace(crossings, mode="markers", marker=crosses, hoverinfo="skip", name="Cut"))
     leaves = axis(
@@ -109,33 +110,22 @@ def _draw(clusters: ClusterSet, tree: TruncatedTree, tips: list[int], *, is_side
     return plot.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "itemsizing": "trace"})
 
 
-def _branches(tree: TruncatedTree, places: dict[int, float]) -> dict[int | None, list[Vertex]]:
-    """Trace the lines of each cluster, and of none. A cluster's colour runs up its stem as far as the cut."""
+def _branches(tree: TruncatedTree, places: dict[int, float]) -> tuple[dict[int | None, list[Vertex]], list[Vertex]]:
+    """Trace the lines of each cluster, and of none. Also give the points where the cut crosses a cluster's stem."""
     vertices: dict[int | None, list[Vertex]] = defaultdict(list)
+    crossings: list[Vertex] = []
     for number, node in tree.nodes.items():
         for below in node.children:
             child, place = tree.nodes[below], places[below]
             foot = _drawn_height(child)
             if child.cluster != node.cluster:
-                change = _crossing_height(tree, child, node)
-                vertices[child.cluster] += [(place, foot), (place, change), (None, None)]
-                foot = change
+                # A cluster's colour runs up its stem as far as the cut.
+                cut = (foot + node.height) / 2 if tree.cut is None else tree.cut
+                vertices[child.cluster] += [(place, foot), (place, cut), (None, None)]
+                crossings.append((place, cut))
+                foot = cut
             vertices[node.cluster] += [(place, foot), (place, node.height), (places[number], node.height), (None, None)]
-    return vertices
-
-
-def _crossings(tree: TruncatedTree, places: dict[int, float]) -> list[Vertex]:
-    """Find where the cut crosses each branch that leads down to a cluster."""
-    return [
-        (places[child], _crossing_height(tree, tree.nodes[child], node))
-        for node in tree.nodes.values()
-        for child in node.children
-        if tree.nodes[child].cluster != node.cluster
-    ]
-
-
-def _crossing_height(tree: TruncatedTree, child: TreeNode, parent: TreeNode) -> float:
-    return (_drawn_height(child) + parent.height) / 2 if tree.cut is None else tree.cut
+    return vertices, crossings
 
 
 def _drawn_height(node: TreeNode) -> float:
