@@ -10,7 +10,8 @@ from scipy import stats
 
 import pipeline
 from pipeline import InputError
-from pipeline.reporting.data.suggestions import MethodScore, verdict
+from pipeline.reporting.data.analysis import Record
+from pipeline.reporting.data.suggestions import verdict
 from tests.recommending.shops import COLUMNS, SHOPPERS, START, shop
 
 SALES = shop()
@@ -95,9 +96,8 @@ def test_precision_is_a_share_of_the_suggestions_that_were_made():
 )
 def test_the_verdict_needs_every_baseline_s_own_test(baselines, said):
     rows = zip(["basketry", "first", "second"], [(0.3, None), *baselines], strict=True)
-    assert verdict([MethodScore(method, 100, rate, *[0] * 6, p_value) for method, (rate, p_value) in rows]).startswith(
-        said
-    )
+    scores = [Record(method=method, hit_rate=rate, p_value=p_value) for method, (rate, p_value) in rows]
+    assert verdict(scores).startswith(said)
 
 
 def test_baselines_are_what_they_say():

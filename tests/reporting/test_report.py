@@ -17,7 +17,7 @@ import pipeline
 from pipeline.errors import InputError
 from pipeline.reporting.charts import base, placement
 from pipeline.reporting.data import history
-from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.html.report import render_report
 from pipeline.reporting.limits import ReportLimits
 from pipeline.reporting.wording import percent
@@ -317,10 +317,8 @@ def test_only_the_runs_behind_the_results_are_listed_with_no_folder_or_server(da
     assert "--min-support 0.01" in shown.text
     assert "sales.csv" in shown.text
     assert str(database.parent) not in shown.html
-    run = history.PastRun(
-        "cluster", {"source": ["postgresql://ann:secret@localhost/shop"]}, None, 0, "", 0, 0, 0, 0, 1, None
-    )
-    assert run.settings == [("source", "postgresql://…")]
+    run = Record(command="cluster", parameters='{"source": ["postgresql://ann:secret@localhost/shop"]}')
+    assert history.settings(run) == [("source", "postgresql://…")]
 
 
 def test_a_name_chooses_one_analysis(database, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
@@ -13,7 +14,6 @@ from pipeline.statements import Sql, Value, load, name, sql
 
 if TYPE_CHECKING:
     from pipeline.engines.duck import DuckDB
-    from pipeline.reporting.data.history import PastRun
     from pipeline.results.catalog import Catalog
 
 # A row whose columns are its attributes. Their names are those of the result table, or of the SQL file that gave it.
@@ -59,15 +59,26 @@ class StoredAnalysis:
         return load(path, table=self.stored[table.name], group=group_key(self.group_columns(table)), **values)
 
     @cached_property
-    def past_runs(self) -> list[PastRun]:
-        """The runs that wrote the present tables, from the earliest."""
-        from pipeline.reporting.data import history  # It imports DuckDB, which `--help` does without.
+    def past_runs(self) -> list[Record]:
+        """Each command's latest row of `runs`, from the earliest, unless a later command has replaced what it wrote."""
+        # These import DuckDB, which `--help` does without.
+        from pipeline.results import versions
+        from pipeline.results.database import HISTORY, key_of
 
-        return history.current_runs(self.engine, self.stored)
+        stored, history = self.stored, name(self.stored.catalog, *HISTORY)
+        if HISTORY not in stored.entries:
+            return []
+        writers = {
+            command
+            for (schema, table), (_, _, command) in versions.of_tables(self.engine, history, stored.touches).items()
+            if (schema, table) == key_of(stored.schema, table) and stored.has(table)
+        }
+        runs = self.records(load("reporting/history/latest_runs", runs=history, schema=stored.schema))
+        return [run for run in runs if run.command in writers]
 
     def options_of(self, *commands: str) -> dict[str, Any]:
         """Give the options of the latest run of any of these commands, or none if there was no such run."""
-        return next((run.parameters for run in reversed(self.past_runs) if run.command in commands), {})
+        return next((json.loads(run.parameters) for run in reversed(self.past_runs) if run.command in commands), {})
 
     def _columns(self, table: str) -> list[str]:
         return list(self.engine.columns(sql("FROM $table", table=self.stored[table])))

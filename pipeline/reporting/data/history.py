@@ -1,18 +1,17 @@
-"""Finds the runs that wrote an analysis's present tables, and words their options so that they are safe to share."""
+"""Words what the report says of past runs: their options, made safe to share, and which are older than the sales."""
 
 import json
 import re
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
-from pipeline.engines.duck import DuckDB
 from pipeline.options.fields import flag
 from pipeline.options.sales import thresholds
+from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.wording import shorten
-from pipeline.results import versions
-from pipeline.results.catalog import Catalog
-from pipeline.results.database import HISTORY, key_of
+from pipeline.results.database import HISTORY
+from pipeline.sales.loaded import description
+from pipeline.sales.schema import LOAD
 from pipeline.statements import load, name
 from pipeline.text import listed
 
@@ -24,57 +23,53 @@ _KMEANS_ONLY = ("init", "max_iterations")
 _LONGEST_SETTING = 2_000
 
 
-@dataclass(frozen=True)
-class PastRun:
-    """A row of `runs`."""
-
-    command: str
-    parameters: dict[str, Any]
-    started_at: datetime
-    seconds: float
-    version: str
-    rows_read: int
-    rows_skipped: int
-    rows_without_item: int
-    rows_returned: int | None
-    run_id: int
-    load_id: int | None
-
-    @property
-    def settings(self) -> list[tuple[str, str]]:
-        """The options that affected the result, each as its name on the command line and its value."""
-        hidden = list(_UNSHOWN)
-        if self.parameters.get("method", "kmeans") != "kmeans":
-            hidden += _KMEANS_ONLY
-        if not self.parameters.get("skip_rows"):
-            hidden.append("skip_rows")
-        if self.parameters.get("layout") != "attributes":
-            hidden.append("bands")
-        settings = dict(self.parameters)
-        if self.command == "rules":
-            support, count, top, by = map(settings.get, ("min_support", "min_count", "top", "by"))
-            settings["min_support"], settings["min_count"] = thresholds(
-                support, count, has_top=bool(top), has_groups=bool(by)
-            )
-        return [
-            ("source" if option == "source" else flag(option), _format_setting(option, value))
-            for option, value in settings.items()
-            if value not in (None, [], "") and value is not False and option not in hidden
-        ]
-
-
-def current_runs(engine: DuckDB, stored: Catalog) -> list[PastRun]:
-    """List each command's latest run, unless a later command has replaced or removed what it wrote."""
-    if HISTORY not in stored.entries:
-        return []
+def stale_warnings(analyses: list[StoredAnalysis]) -> Iterator[str]:
+    """Give a sentence for each load that has changed the sales since some of these analyses' results were made."""
+    engine, stored = analyses[0].engine, analyses[0].stored
     runs = name(stored.catalog, *HISTORY)
-    writers = {
-        command
-        for (schema, table), (_, _, command) in versions.of_tables(engine, runs, stored.touches).items()
-        if (schema, table) == key_of(stored.schema, table) and stored.has(table)
-    }
-    rows = engine.rows(load("reporting/history/latest_runs", runs=runs, schema=stored.schema))
-    return [PastRun(command, json.loads(options), *rest) for command, options, *rest in rows if command in writers]
+    for schema in sorted(
+        entry.schema for (_, table), entry in stored.entries.items() if table == LOAD.description.name
+    ):
+        sales = description.read_description(engine, replace(stored, schema=schema, replaced=set()))
+        if not sales:
+            continue
+        query = load("reporting/history/older_runs", runs=runs, schema=schema, changed_by=sales.changed_by)
+        changed_at = dict(engine.rows(query))
+        stale = {
+            _command_line(run.command, analysis.stored.schema): changed_at[run.run_id]
+            for analysis in analyses
+            for run in analysis.past_runs
+            if run.run_id in changed_at
+        }
+        if stale:
+            yield (
+                f"Older than the sales, which changed on {max(stale.values()):%Y-%m-%d %H:%M} UTC: the results of "
+                f"{listed(stale)}. Run {'that' if len(stale) == 1 else 'those'} again."
+            )
+
+
+def settings(run: Record) -> list[tuple[str, str]]:
+    """List the options that affected a run's result, each as its name on the command line and its value."""
+    options, hidden = json.loads(run.parameters), list(_UNSHOWN)
+    if options.get("method", "kmeans") != "kmeans":
+        hidden += _KMEANS_ONLY
+    if not options.get("skip_rows"):
+        hidden.append("skip_rows")
+    if options.get("layout") != "attributes":
+        hidden.append("bands")
+    if run.command == "rules":
+        support, count, top, by = map(options.get, ("min_support", "min_count", "top", "by"))
+        in_effect = thresholds(support, count, has_top=bool(top), has_groups=bool(by))
+        options["min_support"], options["min_count"] = in_effect
+    return [
+        ("source" if option == "source" else flag(option), _format_setting(option, value))
+        for option, value in options.items()
+        if value not in (None, [], "") and value is not False and option not in hidden
+    ]
+
+
+def _command_line(command: str, schema: str) -> str:
+    return command if schema == "main" else f"{command} --name {schema}"
 
 
 def _format_setting(option: str, value: object) -> str:

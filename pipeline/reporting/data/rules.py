@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from pipeline.mining.schema import RULES
 from pipeline.reporting.data import items
-from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.groups import GroupKey, group_key, group_value
 from pipeline.reporting.data.items import Item
 from pipeline.reporting.wording import shorten
@@ -66,12 +66,6 @@ class Rule:
         return round(self.count / self.support)
 
 
-class GroupTotals(NamedTuple):
-    key: GroupKey
-    baskets: int
-    rules: int
-
-
 @dataclass(frozen=True)
 class StoredRules:
     """The totals of an analysis's rules, with methods that read chosen rules."""
@@ -97,10 +91,10 @@ class StoredRules:
     def group_name(self, key: GroupKey) -> str:
         return ", ".join(f"{shorten(column)} = {group_value(each)}" for column, each in zip(self.by, key, strict=True))
 
-    def groups(self) -> list[GroupTotals]:
-        """Read each group's totals, from the largest."""
-        rows = self._rows("reporting/rules/rule_groups", sizes=_group_sizes(self.analysis, self.by))
-        return [GroupTotals(tuple(key), *totals) for key, *totals in rows]
+    def groups(self) -> list[Record]:
+        """Read each group's `group_key`, and its numbers of `baskets` and `rules`, from the largest."""
+        sizes = _group_sizes(self.analysis, self.by)
+        return self.analysis.records(self.analysis.query_over(RULES, "reporting/rules/rule_groups", sizes=sizes))
 
     def best(self, most: int) -> list[Rule]:
         """Read every rule or, if there are too many, the best by each of several measures."""

@@ -1,8 +1,6 @@
 """Reads the suggestions, and words how well they did, for the terminal and the report alike."""
 
-from typing import NamedTuple
-
-from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.grid import Grid
 from pipeline.reporting.wording import join_words
 from pipeline.statements import load, sql
@@ -10,22 +8,6 @@ from pipeline.text import counted
 
 _SIGNIFICANCE_LEVEL = 0.05
 _SHOWN_ITEMS = 10
-
-
-class MethodScore(NamedTuple):
-    """A row of `evaluation`: how well basketry, or a baseline, predicted what was bought."""
-
-    method: str
-    cases: int
-    hit_rate: float
-    # None if nothing was suggested.
-    precision: float | None
-    coverage: float
-    hit_rate_low: float
-    hit_rate_high: float
-    precision_low: float | None
-    precision_high: float | None
-    p_value: float | None
 
 
 def caption(item: str, label: str | None) -> str:
@@ -40,10 +22,10 @@ def most_suggested(analysis: StoredAnalysis, table: str, title: str, count_headi
     return Grid(title, ("item", count_heading), rows, text_columns=[0]) if rows else None
 
 
-def read_evaluation(analysis: StoredAnalysis) -> list[MethodScore]:
-    """Read basketry's score, and then those of the baselines, from the best."""
+def read_evaluation(analysis: StoredAnalysis) -> list[Record]:
+    """Read the rows of `evaluation`: basketry's, and then those of the baselines, from the best."""
     query = "SELECT * FROM $table ORDER BY p_value IS NOT NULL, hit_rate DESC, method"
-    return [MethodScore(*row) for row in analysis.rows(sql(query, table=analysis.stored["evaluation"]))]
+    return analysis.records(sql(query, table=analysis.stored["evaluation"]))
 
 
 def describe_hit(customer: str | None, top: int, repeats: bool) -> str:
@@ -54,7 +36,7 @@ def describe_hit(customer: str | None, top: int, repeats: bool) -> str:
     return f"Each basket had one item hidden. It is a hit if {counted(top, 'suggestion')} included that."
 
 
-def verdict(scores: list[MethodScore]) -> str:
+def verdict(scores: list[Record]) -> str:
     """Say whether basketry beat the baselines, lost to one, or cannot be told apart from some."""
     ours, *baselines = scores
     rate = f"{ours.hit_rate:.1%}"

@@ -11,7 +11,7 @@ from pipeline.reporting.html.sections import clustering, findings, lookup, other
 from pipeline.reporting.limits import ReportLimits
 from pipeline.results.catalog import Catalog
 
-# A kind of section is also the name of its template. Each has a heading, and words for the menu.
+# A kind of section is also the name of its template. Each has a heading, and the words of its link in the menu.
 _FINDINGS = {
     "highlights": ("What sells together", "Highlights"),
     "families": ("Families of items", "Families"),
@@ -107,7 +107,7 @@ def _contents(analysis: StoredAnalysis, limits: ReportLimits) -> Iterator[tuple[
         yield ("segments", read_segments(analysis)) if clusters.segment_names else ("clusters", content)
         yield "cluster_method", content
     yield "suggestions", suggestions.build(analysis)
-    yield "others", others.build(analysis)
+    yield "others", list(others.grids(analysis))
 
 
 def _has_rules(stored: Catalog) -> bool:

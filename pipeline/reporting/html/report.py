@@ -1,9 +1,9 @@
 """Writes every analysis as one HTML file that needs nothing else."""
 
 import base64
-import dataclasses
 import hashlib
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,12 +12,12 @@ from plotly.offline import get_plotlyjs
 
 from pipeline.errors import InputError
 from pipeline.reporting.charts.base import colour
-from pipeline.reporting.data import staleness
+from pipeline.reporting.data import history
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.html import outline, templates
 from pipeline.reporting.limits import ReportLimits
 from pipeline.results.catalog import Catalog
-from pipeline.results.database import key_of
+from pipeline.results.database import fold_case
 from pipeline.results.workspace import Workspace
 from pipeline.text import counted, listed, size
 from pipeline.version import __version__
@@ -36,7 +36,7 @@ def write_report(workspace: Workspace, name: str, output: Path) -> None:
             workspace.progress.notice(f"Left out of the report, as a later run has replaced them: {listed(later)}.")
         analyses = [StoredAnalysis(workspace.engine, each) for each in _choose_analyses(workspace, stored)]
         with workspace.progress.step("report") as step:
-            warnings = list(staleness.warnings(analyses))
+            warnings = list(history.stale_warnings(analyses))
             page = render_report(analyses, warnings, workspace.db.name if workspace.db else "", limits)
             draft.write_bytes(page)
             step.detail = f"{listed(each.stored.schema for each in analyses)}, {size(len(page))}"
@@ -60,12 +60,10 @@ def render_report(analyses: list[StoredAnalysis], warnings: list[str], database:
 
 def _choose_analyses(workspace: Workspace, stored: Catalog) -> list[Catalog]:
     """List the analyses to show, with `main` first, or say why there are none."""
-    schemas = {at[0]: entry.schema for at, entry in stored.entries.items()}
+    schemas = {folded: entry.schema for (folded, _), entry in stored.entries.items()}
     every = [
-        stored
-        if at == key_of(stored.schema, "")[0]
-        else dataclasses.replace(stored, schema=schemas[at], replaced=set())
-        for at in sorted(schemas, key=lambda at: (at != "main", at))
+        stored if folded == fold_case(stored.schema) else replace(stored, schema=schemas[folded], replaced=set())
+        for folded in sorted(schemas, key=lambda folded: (folded != "main", folded))
     ]
     available = list(filter(outline.has_results, every))
     remedy = "Run `basketry rules` or `basketry cluster` first, or name another database with --db."
@@ -96,6 +94,7 @@ def _render_page(sections: list[outline.ReportSection], warnings: list[str], dat
         hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
         figure_json=_figure_json,
         colour=colour,
+        settings=history.settings,
     )
 
 

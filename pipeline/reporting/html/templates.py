@@ -1,10 +1,9 @@
 """Renders the templates in `page/`. Every value that a template shows is escaped unless it says otherwise."""
 
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pipeline.reporting.data.groups import group_title
 from pipeline.reporting.wording import format_number, join_words, percent, shorten
@@ -14,20 +13,11 @@ DIRECTORY = Path(__file__).parent / "page"
 # What a section's template is given, as `content`.
 SectionContent = dict[str, Any]
 
+_FILTERS = (shorten, counted, format_number, group_title, join_words, money, percent, printable)
+_JINJA = Environment(loader=FileSystemLoader(DIRECTORY), autoescape=True, undefined=StrictUndefined)
+_JINJA.filters |= {each.__name__: each for each in _FILTERS} | {"thousands": "{:,}".format}
+_JINJA.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
+
 
 def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
-
-
-@cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(DIRECTORY),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    filters = (shorten, counted, format_number, group_title, join_words, money, percent, printable)
-    environment.filters |= {each.__name__: each for each in filters}
-    environment.filters["thousands"] = "{:,}".format
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
-    return environment
+    return _JINJA.get_template(template).render(values)

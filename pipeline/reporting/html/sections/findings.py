@@ -58,9 +58,10 @@ def _compare_groups(rule_set: StoredRules) -> SectionContent:
     """Divide the groups of `--by` by what was found in them. Each list starts with the largest."""
     groups = rule_set.groups()
     first_highlight = {rule.group: rule for rule in rule_set.highlights(len(groups), max_rank=1)}
+    paired = [(group, first_highlight.get(tuple(group.group_key))) for group in groups]
     return {
-        "with_highlights": [(group, first_highlight[group.key]) for group in groups if group.key in first_highlight],
-        "with_rules_only": [group for group in groups if group.rules and group.key not in first_highlight],
+        "with_highlights": [(group, rule) for group, rule in paired if rule],
+        "with_rules_only": [group for group, rule in paired if group.rules and not rule],
         "without_rules": [group for group in groups if not group.rules],
         "shown": _SHOWN_GROUPS,
     }

@@ -16,8 +16,6 @@ from pipeline.statements import Value, load, sql
 
 # An item has at most so many facts on one topic, and so many neighbours in one fact.
 _FACTS_PER_ITEM, _NEIGHBOURS = 3, 5
-
-
 # Each topic's title, its text with a place for each of a fact's figures, its table, and its SQL file.
 _TOPICS = (
     ("Highlights", "{0}% of the time, in {1} baskets: {2} times chance.", HIGHLIGHTS, "item_highlights"),
@@ -66,7 +64,7 @@ def _read_facts(analysis: StoredAnalysis, most: int) -> Iterator[tuple[str, str,
     sales = analysis.rows(load("reporting/lookup/item_sales", table=table, group=group_key(by), **values))
     yield "Sales", "Baskets: {0}. Place among all items: {1}.", sales
     if analysis.stored.has("families"):
-        # A family has three items or more.
+        # A family has three items or more, so these hold at least `most`.
         families = findings.families(analysis)[: most // 3]
         yield "Family", "", [(family.group_key, family.items, family.items, []) for family in families]
     for title, text, source, file in _TOPICS:
