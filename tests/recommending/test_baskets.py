@@ -1,5 +1,7 @@
 """`neighbours`, and `recommend` after `affinities`."""
 
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -106,6 +108,14 @@ def test_recommend_goes_by_the_later_analysis_unless_told():
     rows = mined.recommend(SALES.filter(i="a1"), exclude="a2", **COLUMNS).recommendations
     assert rows["because"].explode().unique().to_list() == ["a1"] and "a2" not in rows["item"]
     assert (rows["score"] == rows["confidence"]).all() and (rows["label"] == "Item " + rows["item"]).all()
+
+
+@pytest.mark.parametrize(("command", "unneeded"), [("rules", {"scipy", "pyarrow"}), ("affinities", {"pyarrow"})])
+def test_one_basket_is_answered_without_slow_imports(command, unneeded):
+    getattr(pipeline, command)(SALES, db="shop.duckdb", **COLUMNS)
+    words = ["-X", "importtime", "-m", "pipeline", "recommend", "--items", "a1", "--db", "shop.duckdb"]
+    imports = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True).stderr
+    assert not unneeded & set(imports.split())
 
 
 def test_neighbours_and_what_thin_items_fall_back_on():

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -82,6 +83,18 @@ def test_an_item_s_facts_are_the_tables(shown, db):
         [b, count, expected],
         [a, count, expected],
     )
+
+
+def test_the_rows_of_one_pair_or_change_are_in_the_order_of_their_items(shown):
+    data = json.loads(re.search(r'(?s)class="card lookup".*?application/json">(.*?)</script>', shown.body)[1])
+    tied = [
+        (data["items"][first[1][0]][1], data["items"][second[1][0]][1])
+        for topic in data["topics"]
+        if topic["title"] in ("Seldom bought with", "What changed")
+        for first, second in pairwise(topic["rows"])
+        if first[0] == second[0] and (first[2:] == second[2:] if first[3] else first[1:3] == second[2:0:-1])
+    ]
+    assert tied and all(first < second for first, second in tied)
 
 
 def test_a_lookup_that_lacks_some_items_says_so(tmp_path):
