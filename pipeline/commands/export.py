@@ -13,9 +13,11 @@ from pipeline.options.common import Options
 from pipeline.options.fields import Kind, Names, Resource, choice, names, option, path, text
 from pipeline.results.runs import Outcome
 from pipeline.sources.source import parse_source
+from pipeline.text import counted
 
 if TYPE_CHECKING:
-    from pipeline.exporting.run import Destination
+    from pipeline.exporting.folder import Folder
+    from pipeline.exporting.server import ServerSchema
     from pipeline.results.workspace import Workspace
 
 
@@ -58,7 +60,7 @@ class ExportOptions(Options):
             raise InputError("--format is for files. Leave it out for PostgreSQL.")
 
 
-def _destination(workspace: Workspace, options: ExportOptions) -> Destination:
+def _destination(workspace: Workspace, options: ExportOptions) -> Folder | ServerSchema:
     from pipeline.exporting.folder import Folder
     from pipeline.exporting.server import ServerSchema
 
@@ -72,17 +74,30 @@ def _destination(workspace: Workspace, options: ExportOptions) -> Destination:
 
 def work(workspace: Workspace, options: ExportOptions) -> Outcome:
     from pipeline.commands import COMMANDS
-    from pipeline.exporting.run import export
+    from pipeline.exporting.flat import plan_export
+    from pipeline.exporting.folder import Folder
 
     declared = {table.name: table for command in COMMANDS.values() for table in command.writes}
     destination = _destination(workspace, options)
-    return Outcome(remarks=export(workspace, options.name, names(options.tables), destination, declared))
+    if not workspace.has_tables:
+        raise workspace.missing_database()
+    with workspace.reading(options.name) as catalog, workspace.engine.setting("search_path", catalog.search_path):
+        plan = plan_export(workspace, catalog, names(options.tables), destination.exported_tables(), declared)
+        if isinstance(destination, Folder):
+            destination.check_not_an_input(catalog)
+        rows = destination.write(plan)
+    sizes = ", ".join(f"{table} {count:,}" for table, count in rows.items())
+    return Outcome(remarks=[f"Exported {counted(len(rows), 'table')} to {destination}.", f"Rows: {sizes}."])
 
 
 def is_exported(workspace: Workspace, options: ExportOptions) -> bool:
-    from pipeline.exporting.run import is_up_to_date
+    """Tell whether the destination has the present results, whole."""
+    from pipeline.exporting.flat import plan_export
 
-    return is_up_to_date(workspace, options.name, names(options.tables), _destination(workspace, options))
+    destination = _destination(workspace, options)
+    with workspace.reading(options.name) as catalog, workspace.engine.setting("search_path", catalog.search_path):
+        plan = plan_export(workspace, catalog, names(options.tables), destination.exported_tables(), {})
+    return destination.is_up_to_date(plan)
 
 
 COMMAND = Command(ExportOptions, work, lambda finished: [], is_exported=is_exported)

@@ -6,6 +6,7 @@ from importlib import metadata
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.exporting.flat import FlatTable
+from pipeline.exporting.ownership import ServerColumn
 from pipeline.statements import Sql, name, sql
 from pipeline.values import is_integer, is_number
 
@@ -19,16 +20,15 @@ _BY_SERVER_TYPE = {theirs: ours for ours, theirs in _SERVER_TYPES.items()} | {"n
 
 
 def on_server(kind: str) -> str:
-    """Return PostgreSQL's name for a DuckDB type."""
     return _SERVER_TYPES.get(kind.partition("(")[0], "text")
 
 
-def choose(engine: DuckDB, table: FlatTable, present: Mapping[str, str]) -> dict[str, str]:
-    """Choose the type of each column. `present` has the server's types of the columns that are there already."""
+def choose(engine: DuckDB, table: FlatTable, present: Mapping[str, ServerColumn]) -> dict[str, str]:
+    """Choose the type of each column. `present` has the columns that the server's table has already."""
     types = {column: _sendable_type(kind) for column, kind in engine.columns(table.query).items()}
     for column, kind in types.items():
-        if column in present and present[column] != on_server(kind):
-            types[column] = _reconcile(engine, table, column, kind, _BY_SERVER_TYPE.get(present[column], "VARCHAR"))
+        if (old := present.get(column)) and old.kind != on_server(kind):
+            types[column] = _reconcile(engine, table, column, kind, _BY_SERVER_TYPE.get(old.kind, "VARCHAR"))
         if _is_temporal(types[column]):
             _check_finite(engine, table, column, types[column])
     if any(kind.startswith("DECIMAL") for kind in types.values()):

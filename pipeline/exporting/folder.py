@@ -16,7 +16,9 @@ from pipeline.errors import InputError
 from pipeline.exporting import flat, retention
 from pipeline.exporting.flat import ExportPlan, FlatTable
 from pipeline.querying.files import write as write_file
-from pipeline.results import locks
+from pipeline.results import history, locks
+from pipeline.results.catalog import Catalog
+from pipeline.sources.files import paths
 from pipeline.statements import sql
 
 MANIFEST, LINK = "latest.json", "latest"
@@ -33,18 +35,25 @@ class Folder:
     format: str
 
     def exported_tables(self) -> list[str]:
-        """List the tables of the latest export."""
-        return list(_read_manifest(self.path).get("tables", ()))
+        return list(self._read_manifest().get("tables", ()))
 
     def is_up_to_date(self, plan: ExportPlan) -> bool:
         """Tell whether each table's file is of these results, and still has the size that it was written with."""
-        manifest = _read_manifest(self.path)
+        manifest = self._read_manifest()
         if manifest.get("has_link") and not Path(self.path, LINK).exists():
             return False
-        states, sizes = manifest.get("states", {}), _file_sizes(self.path, manifest)
+        states, sizes = manifest.get("states", {}), self._file_sizes(manifest)
         return all(
             states.get(table.name) == [plan.stamp, sizes.get(f"{table.name}.{self.format}")] for table in plan.tables
         )
+
+    def check_not_an_input(self, catalog: Catalog) -> None:
+        for pattern in history.source_paths(self.engine, catalog):
+            if paths.would_read(pattern, f"{self.path}/run/rules.{self.format}"):  # A typical file stands for all.
+                raise InputError(
+                    f"--to: an analysis reads {pattern}, so its next run would take the export for data. "
+                    "Write to another folder."
+                )
 
     def write(self, plan: ExportPlan) -> dict[str, int]:
         """Export the tables, and return the number of rows of each. Exports to one local folder take turns."""
@@ -64,10 +73,14 @@ class Folder:
     def _write_files(self, plan: ExportPlan, scratch: Path) -> dict[str, int]:
         """Fill a new subfolder, point the link and the manifest at it, and then remove old exports."""
         folder, subfolder = self.path, f"run-{plan.run_id}-{uuid.uuid4().hex[:8]}"
-        previous = _read_manifest(folder)
+        previous = self._read_manifest()
         _check_destination(folder, previous, plan)
-        kept = {} if plan.is_whole else _files_to_keep(folder, previous, plan)
-        files = kept | {table.name: f"{table.name}.{self.format}" for table in plan.tables}
+        old_files = {table: PurePosixPath(path).name for table, path in previous.get("tables", {}).items()}
+        new_files = {table.name: f"{table.name}.{self.format}" for table in plan.tables}
+        # An export of some tables carries over the files of the others, if they are still there.
+        present = {} if plan.is_whole else self._file_sizes(previous)
+        kept = {table: file for table, file in old_files.items() if table not in new_files and file in present}
+        files = kept | new_files
         states = {table: state for table, state in previous.get("states", {}).items() if table in kept}
         file_list, rows = retention.FileList(subfolder, time.time_ns(), list(files.values())), {}
         try:
@@ -75,7 +88,7 @@ class Folder:
             for file in kept.values():
                 _copy(f"{folder}/{previous['folder']}/{file}", f"{folder}/{subfolder}/{file}")
             for table in plan.tables:
-                rows[table.name] = _write_table(self.engine, table, draft := scratch / f"export.{self.format}")
+                rows[table.name] = self._write_table(table, draft := scratch / f"export.{self.format}")
                 states[table.name] = [plan.stamp, draft.stat().st_size]
                 _put(draft, f"{folder}/{subfolder}/{files[table.name]}")
         except BaseException:
@@ -93,47 +106,33 @@ class Folder:
             "has_link": has_link,
         }
         _put_json(scratch, manifest, f"{folder}/{MANIFEST}")
-        for old in retention.missing_lists(folder, previous.get("folder"), list(_file_names(previous).values())):
+        for old in retention.missing_lists(folder, previous.get("folder"), list(old_files.values())):
             _put_json(scratch, old._asdict(), retention.list_path(folder, old.folder))
         retention.remove_old(folder, subfolder, previous.get("folder"))
         return rows
 
+    def _write_table(self, table: FlatTable, draft: Path) -> int:
+        engine = self.engine
+        with engine.progress.step(table.name) as step, flat.read_errors(engine, table.name, is_ours=table.is_ours):
+            rows = engine.create("exported", table.query)
+            write_file(engine.relation(sql("FROM $rows", rows=working(rows))), draft)
+            step.detail = f"{rows.rows:,} rows"
+        return rows.rows
 
-def _write_table(engine: DuckDB, table: FlatTable, draft: Path) -> int:
-    with engine.progress.step(table.name) as step, flat.read_errors(engine, table.name, is_ours=table.is_ours):
-        rows = engine.create("exported", table.query)
-        write_file(engine.relation(sql("FROM $rows", rows=working(rows))), draft)
-        step.detail = f"{rows.rows:,} rows"
-    return rows.rows
+    def _read_manifest(self) -> Manifest:
+        """Read `latest.json`, which gives an empty manifest if it is missing. Refuse one that is not ours."""
+        if not store.stat(path := f"{self.path}/{MANIFEST}").is_file:
+            return {}
+        with suppress(json.JSONDecodeError, UnicodeError):
+            manifest = json.loads(store.content(path))
+            if isinstance(manifest, dict) and {"analysis", "folder", "stamp", "tables"} <= manifest.keys():
+                return manifest
+        raise InputError(f"{path} was not written by basketry, and will not be replaced. Export to another folder.")
 
-
-def _read_manifest(folder: str) -> Manifest:
-    """Read `latest.json`, which gives an empty manifest if it is missing. Refuse one that is not ours."""
-    if not store.stat(path := f"{folder}/{MANIFEST}").is_file:
-        return {}
-    with suppress(json.JSONDecodeError, UnicodeError):
-        manifest = json.loads(store.content(path))
-        if isinstance(manifest, dict) and {"analysis", "folder", "stamp", "tables"} <= manifest.keys():
-            return manifest
-    raise InputError(f"{path} was not written by basketry, and will not be replaced. Export to another folder.")
-
-
-def _file_names(manifest: Manifest) -> dict[str, str]:
-    """Return the name of each table's file."""
-    return {table: PurePosixPath(path).name for table, path in manifest.get("tables", {}).items()}
-
-
-def _file_sizes(folder: str, manifest: Manifest) -> dict[str, int]:
-    """Return the size of each file that is in that export's subfolder now."""
-    return (
-        {each.base_name: each.size for each in store.list_folder(f"{folder}/{manifest['folder']}")} if manifest else {}
-    )
-
-
-def _files_to_keep(folder: str, previous: Manifest, plan: ExportPlan) -> dict[str, str]:
-    """Return, by table, the files of the previous export that this one does not replace."""
-    replaced, present = {table.name for table in plan.tables}, _file_sizes(folder, previous)
-    return {table: file for table, file in _file_names(previous).items() if table not in replaced and file in present}
+    def _file_sizes(self, manifest: Manifest) -> dict[str, int]:
+        """Return the size of each file that is in that export's subfolder now."""
+        files = store.list_folder(f"{self.path}/{manifest['folder']}") if manifest else []
+        return {each.base_name: each.size for each in files}
 
 
 def _check_destination(folder: str, previous: Manifest, plan: ExportPlan) -> None:

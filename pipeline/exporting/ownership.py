@@ -37,16 +37,13 @@ class ServerTable:
     schema: str
     name: str
     analysis: str
-    # As `state` gave it.
+    # Which results it holds, and how many rows: see the function `state`.
     state: str
     lacks_replica_identity: bool
 
     @property
     def target(self) -> Sql:
         return name(self.schema, self.name)
-
-    def is_of(self, analysis: str) -> bool:
-        return self.analysis.lower() == analysis.lower()
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}"
@@ -107,7 +104,7 @@ def tables_to_replace(cursor: Cursor, schema: str, plan: ExportPlan) -> dict[str
             f"PostgreSQL already has {schema}.{foreign[0]}, which basketry did not write and will not replace. "
             "Name another --schema."
         )
-    ours = {each: table for each, table in present.items() if table and table.is_of(plan.analysis)}
+    ours = {each: table for each, table in present.items() if table and table.analysis.lower() == plan.analysis.lower()}
     # Release 0.3.0 let analyses share a schema. Each of those keeps its own tables there.
     for each, table in present.items():
         if table and each not in ours and (each in names or not ours):

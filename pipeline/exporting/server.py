@@ -32,7 +32,6 @@ class ServerSchema:
     schema: str
 
     def exported_tables(self) -> list[str]:
-        """List the tables that earlier exports wrote."""
         with postgres.transaction(self.url, self.engine.timezone, "give its tables") as cursor:
             return [each for each, table in ownership.tables(cursor, self.schema).items() if table]
 
@@ -40,8 +39,8 @@ class ServerSchema:
         """Tell whether each table is of these results, and still has as many rows as it was written with."""
         with postgres.transaction(self.url, self.engine.timezone, "give its tables") as cursor:
             present = ownership.tables(cursor, self.schema)
-            for table in (present.get(each.name) for each in plan.tables):
-                if not table:
+            for each in plan.tables:
+                if not (table := present.get(each.name)):
                     return False
                 ((rows,),) = run(cursor, sql("SELECT count(*) FROM $table", table=table.target)).fetchall()
                 if table.state != ownership.state(plan, rows):
@@ -54,13 +53,14 @@ class ServerSchema:
         If columns must change, that is done first, in transactions of its own, and the export then starts again.
         """
         engine = self.engine
-        _check_name_lengths([self.schema])
-        for flat_table in plan.tables:
-            _check_name_lengths([flat_table.name, *engine.columns(flat_table.query)])
+        names = [each for table in plan.tables for each in (table.name, *engine.columns(table.query))]
+        if too_long := [each for each in (self.schema, *names) if len(each.encode()) > _LONGEST_NAME]:
+            raise InputError(f"PostgreSQL would cut the name {too_long[0]!r} to {_LONGEST_NAME} bytes. Shorten it.")
         while True:
             with postgres.transaction(self.url, engine.timezone, "take the tables", writes=True) as cursor:
                 old = self._lock_tables(cursor, plan)
-                types = {each.name: _choose_types(engine, cursor, each, old.get(each.name)) for each in plan.tables}
+                present = {each: ownership.columns(cursor, table.target) for each, table in old.items()}
+                types = {new.name: column_types.choose(engine, new, present.get(new.name, {})) for new in plan.tables}
                 alterations = []
                 for each, table in old.items():
                     columns = {column: column_types.on_server(kind) for column, kind in types.get(each, {}).items()}
@@ -107,11 +107,6 @@ class ServerSchema:
         return rows
 
 
-def _choose_types(engine: DuckDB, cursor: Cursor, table: FlatTable, old: ServerTable | None) -> dict[str, str]:
-    present = ownership.columns(cursor, old.target) if old else {}
-    return column_types.choose(engine, table, {each: column.kind for each, column in present.items()})
-
-
 def _create(cursor: Cursor, target: Sql, types: Mapping[str, str]) -> None:
     columns = [sql("$x $kind", x=name(each), kind=Sql(column_types.on_server(kind))) for each, kind in types.items()]
     run(cursor, sql("CREATE TABLE $table ($columns)", table=target, columns=columns))
@@ -127,9 +122,3 @@ def _fill(engine: DuckDB, cursor: Cursor, schema: str, table: FlatTable, types: 
         engine.relation(query).to_arrow_reader(_BATCH_ROWS) as rows,
     ):
         return cursor.adbc_ingest(table.name, rows, "append", db_schema_name=schema)
-
-
-def _check_name_lengths(names: list[str]) -> None:
-    for each in names:
-        if len(each.encode()) > _LONGEST_NAME:
-            raise InputError(f"PostgreSQL would cut the name {each!r} to {_LONGEST_NAME} bytes. Shorten it.")
