@@ -46,10 +46,9 @@ def input_tables(step: Options) -> Iterator[tuple[str, str]]:
 
 def output_paths(step: Options) -> list[str]:
     """List the files that the step writes. One typical file stands for all those of an export."""
-    folders = [
-        folder for place in references(step, Resource.DESTINATION).values() for folder in parse_source(place).paths
-    ]
-    return [*references(step, Resource.OUTPUT).values(), *(f"{folder}/latest/rules.csv" for folder in folders)]
+    places = references(step, Resource.DESTINATION).values()
+    exported = [f"{folder}/latest/rules.csv" for place in places for folder in parse_source(place).paths]
+    return [*references(step, Resource.OUTPUT).values(), *exported]
 
 
 def _lookup_sources(step: Options) -> list[Source]:

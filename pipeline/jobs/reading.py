@@ -51,7 +51,7 @@ def read_job(options: RunOptions) -> Job:
             with _prefix_errors(f"step {number}"):
                 step = _parse_step(path.parent, table, defaults, options.common_options)
                 steps.append(_resolve_sql(path.parent, step))
-                patterns += dependencies.input_paths(step)
+                patterns += dependencies.input_paths(step)  # Before its SQL was read in, so that --file counts.
         outputs = [output for step in steps for output in dependencies.output_paths(step)]
         for number, step in enumerate(steps, 1):
             with _prefix_errors(f"step {number}"):
@@ -65,18 +65,8 @@ def read_job(options: RunOptions) -> Job:
 
 def _split_file(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Return the keys at the top of the file, which are defaults for every step, and each step's own keys."""
-    document = _read_toml(path)
-    steps = document.pop("step", None)
-    defaults = _check_keys(document, [*_option_names(Options), "step"], "the top of a job")
-    if not isinstance(steps, list) or not steps or not all(isinstance(step, dict) for step in steps):
-        raise InputError("it has no steps. Start each with a line that says [[step]].")
-    db = Options(**{"db": DEFAULT_DB, **defaults}).db
-    return defaults | {"db": _resolve_path(path.parent, str(db))}, steps
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"it cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeError:
@@ -85,6 +75,12 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(
             f"it is not valid TOML: {error}. Text goes in quotes, and a path with \\ in single ones."
         ) from None
+    steps = document.pop("step", None)
+    defaults = _check_keys(document, [*_option_names(Options), "step"], "the top of a job")
+    if not isinstance(steps, list) or not steps or not all(isinstance(step, dict) for step in steps):
+        raise InputError("it has no steps. Start each with a line that says [[step]].")
+    db = Options(**{"db": DEFAULT_DB, **defaults}).db
+    return defaults | {"db": _resolve_path(path.parent, str(db))}, steps
 
 
 def _parse_step(folder: Path, table: dict[str, Any], defaults: dict[str, Any], overrides: dict[str, Any]) -> Options:
@@ -131,9 +127,8 @@ def _check_keys(table: dict[str, Any], known: list[str], owner: str) -> dict[str
         raise InputError("a key is given twice, once with - and once with _. Keep one.")
     for key in values:
         if key not in known:
-            raise InputError(
-                f"{owner} has no key {key!r}.{suggestion(key, known) or f' Its keys are: {listed(known, 40)}.'}"
-            )
+            hint = suggestion(key, known) or f" Its keys are: {listed(known, 40)}."
+            raise InputError(f"{owner} has no key {key!r}.{hint}")
     return values
 
 
@@ -197,9 +192,8 @@ def _file_stamps(patterns: list[str]) -> dict[str, str]:
     stamps: dict[str, str] = {}
     for pattern in patterns:
         with suppress(BasketryError):  # The step that reads it will say what is wrong.
-            stamps |= {
-                str(file): listing.stored_stamp(file, listing.stamp(file)) for file in listing.candidate_files(pattern)
-            }
+            files = listing.candidate_files(pattern)
+            stamps |= {str(file): listing.stored_stamp(file, listing.stamp(file)) for file in files}
     return stamps
 
 
