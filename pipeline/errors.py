@@ -19,7 +19,6 @@ class InputError(BasketryError, ValueError):
 
 
 def missing_extra(what: str, extra: str) -> InputError:
-    """Make the error for a feature whose optional dependencies are not installed."""
     return InputError(f'{what} needs an extra. In the clone, run: pip install ".[{extra}]"')
 
 
@@ -33,9 +32,3 @@ class StatementError(BasketryError):
         super().__init__(message)
         # Whether the cause was a disk, a network or a cluster, so that another try may succeed.
         self.is_transient = is_transient
-
-    def as_internal_error(self) -> BasketryError:
-        """Make the error to show when no caller has blamed the user's input."""
-        remedy = "This is a fault in basketry: please report it, with the command."
-        failed = f"The step {self.step!r} failed" if self.step else "A statement failed"
-        return BasketryError(f"{failed}: {self} {'Run it again.' if self.is_transient else remedy}")

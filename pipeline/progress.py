@@ -3,10 +3,10 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
-from pipeline.errors import BasketryError, StatementError
+from pipeline.errors import StatementError
 from pipeline.secrets import redacted
 from pipeline.text import printable
 
@@ -43,17 +43,19 @@ class Progress:
     def step(self, title: str) -> Iterator[Step]:
         """Time the block, and show its title: beside a spinner on a terminal, or else in the log when it ends."""
         step = Step(title)
-        is_live = not self.quiet and sys.stderr.isatty()
-        with _spinner(step) if is_live else nullcontext():
+        terminal = None
+        if not self.quiet and sys.stderr.isatty():
+            from rich.console import Console
+
+            terminal = Console(stderr=True)
+        with terminal.status(step) if terminal else nullcontext():  # type: ignore[arg-type]
             try:
                 yield step
             except StatementError as error:
                 error.step = error.step or title
                 raise
-        if is_live:
-            from rich.console import Console
-
-            Console(stderr=True).print("[green]✓[/]", step.__rich__())
+        if terminal:
+            terminal.print("[green]✓[/]", step.__rich__())
         else:
             self.log(f"{title}: {step.detail or 'done'} ({step.seconds:.2f} s)")
 
@@ -66,16 +68,10 @@ class Progress:
         finally:
             self.quiet = before
 
-    @contextmanager
-    def job_step(self, heading: str) -> Iterator[None]:
-        """Log the heading of one of a job's steps, and put it before any error that the block raises."""
+    def heading(self, text: str) -> None:
+        """Announce one of a job's steps. Unlike the log, this reaches a Python program's pipe too."""
         if not self.quiet:
-            _write(heading, is_stamped=not sys.stderr.isatty())
-        try:
-            yield
-        except BasketryError as error:
-            error.args = (f"{heading}: {error}",)
-            raise
+            _write(text, is_stamped=not sys.stderr.isatty())
 
     def tick(self, step: Step, detail: str) -> None:
         """Update the detail of a step that is still running, as after one pass of many."""
@@ -84,7 +80,6 @@ class Progress:
             self.log(f"{step.title}: {detail} ({step.seconds:.2f} s)")
 
     def log(self, text: str) -> None:
-        """Write a line to the log."""
         if not self.quiet and (self.logs or sys.stderr.isatty()):
             _write(text, is_stamped=not sys.stderr.isatty())
 
@@ -95,15 +90,8 @@ class Progress:
             _write(f"note: {text}", is_stamped=self.logs and not sys.stderr.isatty())
 
     def statement(self, text: str) -> None:
-        """Print a statement, if `--show-sql` was given."""
         if self.show_sql:
             print(printable(redacted(text), keep="\n") + ";\n", file=sys.stderr)
-
-
-def _spinner(step: Step) -> AbstractContextManager[object]:
-    from rich.console import Console
-
-    return Console(stderr=True).status(step)  # type: ignore[arg-type]
 
 
 def _write(line: str, *, is_stamped: bool) -> None:

@@ -49,7 +49,12 @@ def _command(options_class: Callable[P, OptionsT]) -> Callable[[Callable[[Option
 
     def decorate(function: Callable[[OptionsT], R]) -> Callable[P, R]:
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            return function(_with_default_db(options_class(*args, **kwargs)))
+            options = options_class(*args, **kwargs)
+            # A job file names its own database. Other calls leave nothing on disk, unless they work on stored tables.
+            has_db = options.db or isinstance(options, RunOptions)
+            if not has_db and (options.needs_database or COMMANDS[options.command].builds_on):
+                options = dataclasses.replace(options, db=DEFAULT_DB)
+            return function(options)
 
         call.__name__ = call.__qualname__ = options_class.command  # type: ignore[attr-defined]
         returns = inspect.signature(function).return_annotation
@@ -59,14 +64,6 @@ def _command(options_class: Callable[P, OptionsT]) -> Callable[[Callable[[Option
         return call
 
     return decorate
-
-
-def _with_default_db(options: OptionsT) -> OptionsT:
-    """Fill in `db` if the command has nothing to work on but a database. Otherwise nothing is left on disk."""
-    if options.db or isinstance(options, RunOptions):  # A job file names its own.
-        return options
-    needs_database = options.needs_database or COMMANDS[options.command].builds_on
-    return dataclasses.replace(options, db=DEFAULT_DB) if needs_database else options
 
 
 def _analyse(options: Options) -> Result:
@@ -135,7 +132,6 @@ def run(options: RunOptions) -> Result:
 def recommender(db: str | os.PathLike[str] = DEFAULT_DB, name: str = "main") -> "Recommender":
     """Load what `affinities` stored in a database, and return a function from a basket's items to suggestions."""
     options = Options(db=db, name=name)
-    with closing(
-        Workspace(Path(db).expanduser().resolve(), Progress(), tables_by_command(), writes=False)
-    ) as workspace:
+    path = Path(db).expanduser().resolve()
+    with closing(Workspace(path, Progress(), tables_by_command(), writes=False)) as workspace:
         return Result(workspace, options, None).recommender()

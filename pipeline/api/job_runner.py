@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from pipeline.api import runner
 from pipeline.commands import COMMANDS, tables_written
@@ -33,7 +32,11 @@ def run_job(
     extra_tables = [(METADATA_SCHEMA, fingerprints.JOBS.name)] if stores_fingerprint else []
     with runner.session(job.steps, progress, print_rows, extra_tables) as workspace:
         workspace.engine.configure(file_search_path=job.path.parent)
-        must_run = _must_run(workspace, job)
+        must_run = True
+        if job.is_conditional:
+            reason = changes.reason_to_run(workspace, job)
+            progress.log(f"Running {job.path.name}, since {reason}." if reason else runner.UNCHANGED)
+            must_run = bool(reason)
         unfinished = changes.unfinished_marker(job)
         if is_retry := unfinished.exists():
             progress.notice("The last run of this job did not finish its exports, so this one needs no new data.")
@@ -51,7 +54,7 @@ def run_job(
 
         for number, step in enumerate(job.steps, 1):
             if is_exported := COMMANDS[step.command].is_exported:
-                with _log_step(workspace, job, number, step) as heading, _errors_after_publishing(job.db):
+                with _log_step(workspace, job, number, step) as heading:
                     if must_run or not is_exported(workspace, step):
                         runs.append(runner.run_command(workspace, step))
                         after_step(workspace, runs[-1], heading)
@@ -61,15 +64,6 @@ def run_job(
     return workspace, runs
 
 
-def _must_run(workspace: Workspace, job: Job) -> bool:
-    """Decide whether the job's steps must run. With `--if-changed`, log the reason."""
-    if not job.is_conditional:
-        return True
-    reason = changes.reason_to_run(workspace, job)
-    workspace.progress.log(f"Running {job.path.name}, since {reason}." if reason else runner.UNCHANGED)
-    return bool(reason)
-
-
 @contextmanager
 def _log_step(workspace: Workspace, job: Job, number: int, step: Options) -> Iterator[str]:
     """Apply the step's settings, log and yield its heading, and put that before any error from the block."""
@@ -77,16 +71,13 @@ def _log_step(workspace: Workspace, job: Job, number: int, step: Options) -> Ite
     heading = f"Step {number} of {len(job.steps)}: {step.command}"
     if step.name != "main":
         heading += f" --name {step.name}"
-    with workspace.progress.job_step(heading), failures.system_errors(job.db):
-        yield heading
-
-
-@contextmanager
-def _errors_after_publishing(db: Path) -> Iterator[None]:
-    """Add to any error from the block that the results are safe."""
+    workspace.progress.heading(heading)
     try:
-        with failures.system_errors(db):
-            yield
+        with failures.system_errors(job.db):
+            yield heading
     except BasketryError as error:
-        error.args = (f"{error} The results are in {db.name}, and the next run will try this step again.",)
+        message = f"{heading}: {error}"
+        if COMMANDS[step.command].is_exported:  # Exports come after publishing.
+            message += f" The results are in {job.db.name}, and the next run will try this step again."
+        error.args = (message,)
         raise

@@ -131,10 +131,8 @@ class Result:
             with self._engine_in_use(), self._workspace.reading(self._options.name) as catalog:
                 if catalog.has(table) or table in catalog.replaced:
                     order = sql("ORDER BY rule_id") if table == "rules" else sql("")
-                    frame = self._workspace.engine.frame(
-                        sql("FROM $table $order", table=catalog.require(table, ""), order=order)
-                    )
-                    setattr(self, table, frame)
+                    query = sql("FROM $table $order", table=catalog.require(table, ""), order=order)
+                    setattr(self, table, frame := self._workspace.engine.frame(query))
                     return frame
         raise AttributeError(f"This result has no table or method {table!r}.")
 

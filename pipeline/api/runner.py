@@ -36,14 +36,16 @@ def session(
 
     `extra_tables` are those that the caller will stage itself.
     """
-    targets = [
-        (step.name, table) for step in steps if tables_written(step) for table in (*tables_written(step), "runs")
-    ]
+    storing = filter(tables_written, steps)
+    targets = [(step.name, table) for step in storing for table in (*tables_written(step), "runs")]
     targets += extra_tables
     db = _database_path(steps[0])
     with failures.system_errors(db), ExitStack() as stack:
         if db and targets:
-            _check_can_be_a_file(db)
+            if db.is_dir():
+                raise InputError(f"--db: {db} is a folder. Name a file, such as {db / 'basketry.duckdb'}.")
+            if not db.parent.is_dir():
+                raise InputError(f"--db: there is no folder {db.parent}. Make it first.")
             waiting = f"Waiting for another run on {steps[0].db} to finish."
             stack.enter_context(locks.exclusive(db, on_wait=lambda: progress.notice(waiting)))
         workspace = Workspace(db, progress, tables_by_command(), writes=bool(targets), print_rows=print_rows)
@@ -135,10 +137,3 @@ def _database_path(options: Options) -> Path | None:
     if is_address(str(options.db)):
         raise InputError("--db must be a DuckDB file on this machine. To read from a server, give it as the source.")
     return Path(options.db).expanduser().resolve()
-
-
-def _check_can_be_a_file(db: Path) -> None:
-    if db.is_dir():
-        raise InputError(f"--db: {db} is a folder. Name a file, such as {db / 'basketry.duckdb'}.")
-    if not db.parent.is_dir():
-        raise InputError(f"--db: there is no folder {db.parent}. Make it first.")

@@ -31,7 +31,6 @@ class OpenHereError(LockedError):
 
 @contextmanager
 def duckdb_errors(scratch: Path) -> Iterator[None]:
-    """Translate the exceptions that DuckDB raises within the block."""
     try:
         yield
     except duckdb.InterruptException:
@@ -42,9 +41,8 @@ def duckdb_errors(scratch: Path) -> Iterator[None]:
             raise KeyboardInterrupt from None
         raise
     except UnicodeDecodeError as error:  # DuckDB's message quotes bytes that are no text.
-        raise StatementError(
-            _shorten(_parse_record(error.object.decode(errors="replace"))["exception_message"])
-        ) from None
+        record = _parse_record(error.object.decode(errors="replace"))
+        raise StatementError(_shorten(record["exception_message"])) from None
     except OSError as error:  # What fails in the middle of a stream comes through Arrow, with its type in its record.
         if not (kind := _parse_record(str(error)).get("exception_type")):
             raise
@@ -61,7 +59,9 @@ def system_errors(db: Path | None) -> Iterator[None]:
     try:
         yield
     except StatementError as error:
-        raise error.as_internal_error() from error
+        remedy = "This is a fault in basketry: please report it, with the command."
+        failed = f"The step {error.step!r} failed" if error.step else "A statement failed"
+        raise BasketryError(f"{failed}: {error} {'Run it again.' if error.is_transient else remedy}") from error
     except MemoryError:
         raise _no_memory() from None
     except BrokenPipeError:
