@@ -39,7 +39,6 @@ def form(field: dataclasses.Field[Any]) -> str:
 
 
 def meaning(field: dataclasses.Field[Any]) -> str:
-    """Return an option's help, with its default."""
     has_default = field.default is not None and field.default is not False
     text: str = field.metadata["help"]
     return f"{text} [default: {field.default}]" if has_default else text

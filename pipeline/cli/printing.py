@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -46,12 +46,12 @@ def _print_csv(relation: duckdb.DuckDBPyRelation, out: TextIO, path: Path) -> No
 
 
 def _print_json(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
+    # Keys must differ, and a projection renames any columns that share a name.
     columns = relation.project("*").columns if len(set(relation.columns)) < len(relation.columns) else relation.columns
     opening = "["
-    for batch in _batches(relation):
-        for row in batch:
-            print(opening, json.dumps(dict(zip(columns, map(_jsonable, row), strict=True))), sep="\n", end="", file=out)
-            opening = ","
+    for row in chain.from_iterable(_batches(relation)):
+        print(opening, json.dumps(dict(zip(columns, map(_jsonable, row), strict=True))), sep="\n", end="", file=out)
+        opening = ","
     print("[]" if opening == "[" else "\n]", file=out)
 
 
@@ -75,11 +75,8 @@ def _jsonable(value: Any) -> Any:
 def _print_table(relation: duckdb.DuckDBPyRelation, out: TextIO) -> None:
     total = 0
     for batch in _batches(relation):
-        text_columns = [
-            index
-            for index in range(len(relation.columns))
-            if not any(type(row[index]) in _NUMBER_TYPES for row in batch)
-        ]
+        positions = range(len(relation.columns))
+        text_columns = [index for index in positions if not any(type(row[index]) in _NUMBER_TYPES for row in batch)]
         grid = Grid("", relation.columns, [[_format_cell(value) for value in row] for row in batch], text_columns)
         print(*text.lines(grid, has_header=not total), sep="\n", file=out)
         total += len(batch)

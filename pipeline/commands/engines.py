@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 
 def open_engine(workspace: Workspace, options: EngineOptions) -> AbstractContextManager[Engine]:
-    """Open the engine that the options ask for: Spark, or else the workspace's DuckDB."""
     if not options.is_on_spark:
         return nullcontext(workspace.engine)
     from pipeline.engines.spark_session import open_spark

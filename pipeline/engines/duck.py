@@ -182,7 +182,6 @@ class DuckDB:
             yield ARRAY_BITS
 
     def columns(self, query: Sql) -> dict[str, str]:
-        """Return the names and types of a query's columns, without running it."""
         return {row[0]: row[1] for row in self.rows(sql("DESCRIBE $query", query=query), is_shown=False)}
 
     def relation(self, query: Sql) -> duckdb.DuckDBPyRelation:
@@ -242,7 +241,6 @@ class DuckDB:
 
     @contextmanager
     def setting(self, setting: str, value: Value) -> Iterator[None]:
-        """Change a setting within the block."""
         before = self._current_setting(setting)
         self.configure(**{setting: value})
         try:

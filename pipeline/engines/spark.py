@@ -46,7 +46,7 @@ class Spark:
         self._names: dict[str, str] = {}
         # For each table, the parts that are stored on the cluster, and their rows.
         self._parts: dict[str, list[tuple[Any, int]]] = {}
-        # For each name, the state of the local table of that name when the cluster last had one.
+        # For each name, its token in `local.states` when it was last registered here. A new one means a new upload.
         self._states: dict[str, object] = {}
 
     def create(self, table: str, query: Sql) -> WorkingTable:
@@ -136,10 +136,9 @@ class Spark:
 
             types = self.local.columns(sql("FROM $table", table=working(table)))
             selection = [aliased(_cast_for_spark(name(each), kind), each) for each, kind in types.items()]
+            query = sql("SELECT $picks FROM $table", picks=selection, table=working(table))
             with failures.duckdb_errors(self.local.scratch):
-                rows = self.local.relation(
-                    sql("SELECT $picks FROM $table", picks=selection, table=working(table))
-                ).to_arrow_table()
+                rows = self.local.relation(query).to_arrow_table()
             frame = self.session.createDataFrame(rows, from_arrow_schema(rows.schema, prefer_timestamp_ntz=True))
             self.drop(table)
             self._add_part(table, (frame, len(rows)))
@@ -164,7 +163,6 @@ class Spark:
 
 
 def _cast_for_spark(value: Sql, kind: str) -> Sql:
-    """Cast a value of this DuckDB type to a type that Spark has."""
     if kind in ("UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT"):
         return cast(value, "DECIMAL(20, 0)" if kind == "UBIGINT" else "BIGINT")
     if kind in ("TIMESTAMP_NS", "TIMESTAMP_MS", "TIMESTAMP_S"):
@@ -174,7 +172,6 @@ def _cast_for_spark(value: Sql, kind: str) -> Sql:
 
 @contextmanager
 def spark_errors() -> Iterator[None]:
-    """Translate the exceptions that Spark raises within the block."""
     from py4j.protocol import Py4JError
     from pyspark.errors import AnalysisException, PySparkException
 

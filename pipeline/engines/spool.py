@@ -42,7 +42,7 @@ class Stream:
 
     # Starts a pass over the batches, of which there must be at least one.
     batches: Callable[[], Iterator[pa.RecordBatch]]
-    # DuckDB keeps only the text of what errors a scan, so a Ctrl-C or a lost file is noted here.
+    # DuckDB keeps only the text of an error that ends a scan, so a Ctrl-C or a lost file is noted here.
     errors: list[BaseException] = field(default_factory=list)
 
     @cached_property

@@ -53,9 +53,7 @@ class Options:
     topic: ClassVar[str] = "Other"
     example: ClassVar[str] = ""
 
-    db: str | os.PathLike[str] | None = option(
-        None, fields.UNTRACKED_FILE, f"The results database. [default: {DEFAULT_DB}]"
-    )
+    db: str | os.PathLike[str] | None = option(None, fields.FILE, f"The results database. [default: {DEFAULT_DB}]")
     name: str = option(
         "main",
         text("NAME", "a letter, then letters, digits, _ or -", re.compile(r"[^\W\d_][\w-]*").fullmatch),

@@ -22,16 +22,11 @@ Names = str | Sequence[str] | None
 class Resource(Enum):
     """What an option's value refers to. A job tells from this what each of its steps reads and writes."""
 
-    # Files, folders or globs that are read.
-    INPUT = auto()
-    # Files or stored tables that are read, each with any columns to join on.
-    LOOKUP = auto()
-    # SQL, which may name files and tables.
-    SQL = auto()
-    # A file that is written.
-    OUTPUT = auto()
-    # A folder or a server that tables are exported to.
-    DESTINATION = auto()
+    INPUT = auto()  # Files, folders or globs that are read.
+    LOOKUP = auto()  # Files or stored tables that are read, each with any columns to join on.
+    SQL = auto()  # SQL, which may name files and tables.
+    OUTPUT = auto()  # A file that is written.
+    DESTINATION = auto()  # A folder or a server that tables are exported to.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +41,6 @@ class Kind:
 
 
 def option(default: Any, kind: Kind, help: str, *, positional: bool = False) -> Any:
-    """Declare a field of an options class."""
     return dataclasses.field(default=default, kw_only=not positional, metadata={"kind": kind, "help": help})
 
 
@@ -201,17 +195,11 @@ ITEMS = Kind("ITEM", "item names", lambda value: _items(_as_sequence(value)), re
 ITEM_LIST = Kind("ITEM[,ITEM]", "item names, with commas between", _items)
 NULL_MARKERS = Kind("TEXT", "text", _null_markers, repeats=True)
 SQL = Kind("SQL", "SQL text", _text, refers_to=Resource.SQL)
-# A file that no job tracks, such as the database.
-UNTRACKED_FILE = path("FILE", "a file name")
+# A file that is neither a step's input nor its output, such as the database.
+FILE = path("FILE", "a file name")
 INPUT_FILE = path("FILE", "a file name", Resource.INPUT)
 OUTPUT_FILE = path("FILE", "a file name", Resource.OUTPUT)
 # These may be frames, so they are checked only when they are read.
 TABLE = Kind("FILE", "a file or a frame", lambda value: value, refers_to=Resource.INPUT)
 SOURCE = Kind("SOURCE", "a source", lambda value: value, repeats=True, refers_to=Resource.INPUT)
-LOOKUPS = Kind(
-    "TABLE[:COLS[=SOURCE_COLS]]",
-    "a file, a table or a frame",
-    lambda value: value,
-    repeats=True,
-    refers_to=Resource.LOOKUP,
-)
+LOOKUPS = dataclasses.replace(SOURCE, metavar="TABLE[:COLS[=SOURCE_COLS]]", refers_to=Resource.LOOKUP)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pipeline.errors import InputError
 from pipeline.options.common import Options
-from pipeline.options.fields import SWITCH, UNTRACKED_FILE, option
+from pipeline.options.fields import FILE, SWITCH, option
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,10 @@ class RunOptions(Options):
     topic: ClassVar[str] = "Jobs"
     example: ClassVar[str] = "shop.toml --if-changed"
 
-    job: str | os.PathLike[str] | None = option(None, UNTRACKED_FILE, "The job file.", positional=True)
+    job: str | os.PathLike[str] | None = option(None, FILE, "The job file.", positional=True)
     if_changed: bool = option(False, SWITCH, "Run only if something that the job depends on has changed.")
     deps: str | os.PathLike[str] | None = option(
-        None, UNTRACKED_FILE, "As --if-changed, and write this file for make to include."
+        None, FILE, "As --if-changed, and write this file for make to include."
     )
 
     def check_together(self) -> None:

@@ -91,7 +91,6 @@ class FeatureOptions(RowOptions):
     asymmetric: Names = option(None, COLUMNS, "With gower, yes-or-no columns where two noes are no likeness.")
 
     def check_features(self) -> None:
-        """Refuse options for features that do not go together."""
         if self.asymmetric and self.distance != "gower":
             raise InputError("--asymmetric is for --distance gower. If every feature is so, use --distance jaccard.")
         if {each.casefold() for each in self.asymmetric or ()} & {each.casefold() for each in self.categorical or ()}:

@@ -25,32 +25,20 @@ _NON_TEXT_TYPES = ("BOOLEAN", "FLOAT", "DOUBLE", "DECIMAL", "DATE", "TIMESTAMP")
 def write(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
     """Write the rows as Parquet, CSV or a workbook, according to the path's suffix."""
     rows = rows.project("*")  # This gives columns of the same name distinct ones.
-    suffix = path.suffix.lower()
-    if suffix == ".parquet":
-        _write_parquet(rows, path)
-    elif suffix == ".csv":
-        _write_csv(rows, path)
-    else:
-        _write_workbook(rows, path)
+    writers = {".parquet": _write_parquet, ".csv": _write_csv, ".xlsx": _write_workbook}
+    writers[path.suffix.lower()](rows, path)
 
 
 def _write_parquet(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
     """Write Parquet, with the widest integers as decimals or, past 38 digits, text. DuckDB would write doubles."""
-    wide = {
-        each: str(kind) for each, kind in zip(rows.columns, rows.types, strict=True) if _WIDE_INTEGER.search(str(kind))
-    }
-    rows, selection = rows.materialize() if wide else rows, {each: name(each) for each in rows.columns}
+    kinds = dict(zip(rows.columns, map(str, rows.types), strict=True))
+    wide = {each: kind for each, kind in kinds.items() if _WIDE_INTEGER.search(kind)}
+    rows, selection = rows.materialize() if wide else rows, {each: name(each) for each in kinds}
+    loses_digits = "CAST(TRY_CAST($x AS $decimal) AS $text) IS DISTINCT FROM CAST($x AS $text)"
     for each, kind in wide.items():
         decimal, text = (Sql(_WIDE_INTEGER.sub(exact, kind)) for exact in ("DECIMAL(38, 0)", "VARCHAR"))
-        loses_digits = sql(
-            "CAST(TRY_CAST($x AS $decimal) AS $text) IS DISTINCT FROM CAST($x AS $text)",
-            x=name(each),
-            decimal=decimal,
-            text=text,
-        )
-        selection[each] = sql(
-            "CAST($x AS $kind)", x=name(each), kind=text if len(rows.filter(loses_digits).limit(1)) else decimal
-        )
+        too_wide = rows.filter(sql(loses_digits, x=name(each), decimal=decimal, text=text))
+        selection[each] = cast(name(each), text if len(too_wide.limit(1)) else decimal)
     rows.project(", ".join(aliased(value, each) for each, value in selection.items())).write_parquet(str(path))
 
 
@@ -121,9 +109,8 @@ def _cell_expressions(column: str, kind: str) -> list[tuple[str, Sql]]:
         fits = sql("year($x) BETWEEN 1900 AND 9999", x=value)
     else:
         value = cast(value, "DOUBLE")
-        fits = sql(
-            "isfinite($x)" if kind in ("FLOAT", "DOUBLE") else "abs($x) < $most", x=value, most=_MAX_EXACT_INTEGER
-        )
+        is_float = kind in ("FLOAT", "DOUBLE")
+        fits = sql("isfinite($x)" if is_float else "abs($x) < $most", x=value, most=_MAX_EXACT_INTEGER)
     text = sql("CASE WHEN ($fits) IS NOT TRUE THEN CAST($x AS VARCHAR) END", fits=fits, x=name(column))
     return [("value", sql("CASE WHEN $fits THEN $value END", fits=fits, value=value)), ("text", text)]
 

@@ -152,9 +152,9 @@ def _check_output(workspace: Workspace, catalog: Catalog, text: str, output: Pat
     ]
     reads_only_user_data = (references.files or entries) and not any(entry.is_ours for entry in entries)
     for pattern in history.source_paths(workspace.engine, catalog):
-        is_new_data = reads_only_user_data and not any(
-            paths.would_read(pattern, Path(each)) for each in references.files
-        )
+        # Rows from elsewhere may be put among a source's files. Results, or that source's own rows, may not.
+        overlaps = (paths.would_read(pattern, Path(each)) for each in references.files)
+        is_new_data = reads_only_user_data and not any(overlaps)
         if Path(pattern).resolve() != output.resolve() and paths.would_read(pattern, output) and not is_new_data:
             raise InputError(
                 f"--output: an analysis reads {pattern}, so its next run would take {output} for data. "

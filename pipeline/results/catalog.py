@@ -7,17 +7,8 @@ from dataclasses import dataclass, field
 from pipeline.engines import failures
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.results.database import (
-    METADATA_SCHEMA,
-    STAGED,
-    STORED,
-    Entries,
-    Entry,
-    TableKey,
-    add_schema,
-    fold_case,
-    key_of,
-)
+from pipeline.results import database
+from pipeline.results.database import METADATA_SCHEMA, STAGED, STORED, Entries, Entry, TableKey, fold_case, key_of
 from pipeline.results.versions import TablesByCommand
 from pipeline.statements import Sql, name, sql
 from pipeline.text import listed, suggestion
@@ -40,14 +31,13 @@ class Catalog:
     search_path: str
     # For a Python result, the tables of its analysis that a later run has replaced.
     replaced: Set[str] = frozenset()
+    # What `versions.of_tables` needs, for readers of the history.
     touches: TablesByCommand = field(default_factory=dict)
 
     @property
     def analyses(self) -> list[str]:
-        return sorted(
-            {entry.schema for entry in self.entries.values() if entry.is_ours and entry.table != "runs"}
-            - {METADATA_SCHEMA}
-        )
+        schemas = {entry.schema for entry in self.entries.values() if entry.is_ours and entry.table != "runs"}
+        return sorted(schemas - {METADATA_SCHEMA})
 
     @property
     def schema_entries(self) -> dict[str, Entry]:
@@ -77,7 +67,6 @@ class Catalog:
         return self[table]
 
     def unknown_analysis(self) -> InputError:
-        """Make the error for a `--name` that names no analysis."""
         choice = f"Its analyses are: {listed(self.analyses)}." if self.analyses else "It has none yet."
         return InputError(
             f"--name: the database has no analysis {self.schema!r}.{suggestion(self.schema, self.analyses)} {choice}"
@@ -91,7 +80,7 @@ def overlay(engine: DuckDB, catalog: str, entries: Entries, staged: Entries, hid
     name would then find the stored table.
     """
     for schema in {entry.schema for entry in entries.values()}:
-        add_schema(engine, catalog, schema)
+        database.add_schema(engine, catalog, schema)
     for table_key, entry in entries.items():
         path = (entry.schema, entry.table)
         rows = name(STAGED if table_key in staged else STORED, *path)

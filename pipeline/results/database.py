@@ -49,7 +49,7 @@ class Entry:
         return sql("VIEW") if self.view_sql else sql("TABLE")
 
 
-# A schema and a table, as `key` gives them.
+# A schema and a table, as `key_of` gives them.
 TableKey = tuple[str, str]
 Entries = dict[TableKey, Entry]
 
@@ -130,7 +130,6 @@ def wait_seconds() -> float:
 
 
 def still_locked(path: Path) -> BasketryError:
-    """Make the error for a file that another program held for longer than `wait_seconds`."""
     return BasketryError(
         f"Another program still has {path} open for writing, so it was left alone. "
         "Close that program, or have it open the file read-only, and run again."

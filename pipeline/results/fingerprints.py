@@ -22,10 +22,9 @@ def read(workspace: Workspace, table: Table, owner: str) -> Fingerprint | None:
     with workspace.reading("main") as catalog:
         if key_of(METADATA_SCHEMA, table.name) not in catalog.entries:
             return None
-        values = {"table": name(catalog.catalog, METADATA_SCHEMA, table.name), "key": name(*table.key), "owner": owner}
-        rows = workspace.engine.rows(
-            sql("SELECT fingerprint FROM $table WHERE $key = $owner", **values), is_shown=False
-        )
+        stored, key = name(catalog.catalog, METADATA_SCHEMA, table.name), name(*table.key)
+        query = sql("SELECT fingerprint FROM $table WHERE $key = $owner", table=stored, key=key, owner=owner)
+        rows = workspace.engine.rows(query, is_shown=False)
     return json.loads(rows[0][0]) if rows else None
 
 

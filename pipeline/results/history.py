@@ -11,7 +11,7 @@ from pipeline.results.database import HISTORY
 from pipeline.results.runs import Run
 from pipeline.results.schema import RUNS
 from pipeline.secrets import redacted
-from pipeline.statements import Sql, Value, aliased, name, sql
+from pipeline.statements import Sql, Value, aliased, cast, name, sql
 from pipeline.version import __version__
 
 
@@ -35,10 +35,7 @@ def row(run: Run, run_id: int) -> Sql:
         "last_day": str(run.outcome.last_day) if run.outcome.last_day else None,
         "load_id": run.load_id,
     }
-    columns = [
-        aliased(sql("CAST($value AS $kind)", value=values[column], kind=Sql(declared.kind)), column)
-        for column, declared in RUNS.columns.items()
-    ]
+    columns = [aliased(cast(values[column], Sql(kind)), column) for column, (kind, _) in RUNS.columns.items()]
     return sql("SELECT $columns", columns=columns)
 
 

@@ -13,7 +13,9 @@ class Outputs:
 
     def __init__(self, db: Path | None) -> None:
         self._db = db
-        self._drafts: list[tuple[ScratchFolder, Path, Path]] = []
+        # Each draft's path, by its target's.
+        self.drafts: dict[Path, Path] = {}
+        self._folders: list[ScratchFolder] = []
 
     def draft(self, target: str | os.PathLike[str]) -> Path:
         """Return the path at which to write the file until `place` is called."""
@@ -21,28 +23,22 @@ class Outputs:
             raise InputError("--output is a file on this machine. To put tables at an s3:// address, use `export`.")
         path = Path(target).expanduser().resolve()
         if path == self._db or path.is_dir():
-            raise InputError(
-                f"--output: {target} is {'a folder' if path.is_dir() else 'the database'}. Name another file."
-            )
+            what = "a folder" if path.is_dir() else "the database"
+            raise InputError(f"--output: {target} is {what}. Name another file.")
         if not path.parent.is_dir():
             raise InputError(f"--output: there is no folder {path.parent}. Make it first.")
-        folder = ScratchFolder(path.parent)
-        self._drafts.append((folder, folder.path / f"draft{Path(target).suffix}", path))
-        return self._drafts[-1][1]
-
-    @property
-    def drafts(self) -> dict[Path, Path]:
-        """Each draft's path, by its target's."""
-        return {path: draft for _, draft, path in self._drafts}
+        self._folders.append(folder := ScratchFolder(path.parent))
+        self.drafts[path] = folder.path / f"draft{Path(target).suffix}"
+        return self.drafts[path]
 
     def place(self) -> None:
-        """Rename each draft over its target."""
-        for _, draft, path in self._drafts:
+        for path, draft in self.drafts.items():
             if path.exists():
                 shutil.copymode(path, draft)
             draft.replace(path)
         self.discard()
 
     def discard(self) -> None:
-        while self._drafts:
-            self._drafts.pop()[0].remove()
+        self.drafts.clear()
+        while self._folders:
+            self._folders.pop().remove()

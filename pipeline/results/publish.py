@@ -86,7 +86,6 @@ def _write_through_copy(engine: DuckDB, db: Path, write: Write) -> bool:
 
 
 def _transact(engine: DuckDB, path: Path, mode: Sql, write: Write) -> None:
-    """Attach the file, call `write` in a transaction, and checkpoint."""
     database.attach(engine, path, STORED, sql("$mode, ROW_GROUP_SIZE $rows", mode=mode, rows=_ROW_GROUP_SIZE))
     try:
         # Otherwise the commit would also fold the log into the file, and a failure of one would look like the other's.

@@ -49,7 +49,6 @@ class Outcome:
     answer: Answer | None = None
 
     def with_remarks(self, *remarks: str) -> "Outcome":
-        """A copy with these remarks after its own."""
         return replace(self, remarks=(*self.remarks, *remarks))
 
 

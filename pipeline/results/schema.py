@@ -24,7 +24,7 @@ class Table:
     comment: str
     # With any group columns, these tell one row from another. No reader may rely on the order of the rows.
     key: tuple[str, ...]
-    # None are declared for storage, whose name starts with an underscore, and which may change.
+    # Empty for an internal table, whose name starts with an underscore, and whose columns may change.
     columns: Mapping[str, Column] = field(default_factory=dict, hash=False)
 
     def beside(self, groups: Iterable[str]) -> list[str]:

@@ -21,17 +21,7 @@ from pipeline.options.common import catalog_name
 from pipeline.progress import Progress
 from pipeline.results import database, history, versions, writing
 from pipeline.results.catalog import REPLACED, Catalog, overlay, search_path
-from pipeline.results.database import (
-    HISTORY,
-    METADATA_SCHEMA,
-    STAGED,
-    STORED,
-    Entries,
-    Entry,
-    TableKey,
-    fold_case,
-    key_of,
-)
+from pipeline.results.database import HISTORY, METADATA_SCHEMA, STAGED, STORED, Entries, Entry, TableKey, key_of
 from pipeline.results.locks import ScratchFolder
 from pipeline.results.outputs import Outputs
 from pipeline.results.publish import publish
@@ -90,7 +80,6 @@ class Workspace:
         return bool(self.staged or (self.db and self.db.exists()))
 
     def missing_database(self) -> InputError:
-        """Make the error for a command that needs tables, when there are none."""
         return InputError(f"There is no database {self.db}. Run `basketry rules` first, or name one with --db.")
 
     def prepare(self, targets: Iterable[TableKey]) -> None:
@@ -153,7 +142,6 @@ class Workspace:
                 database.drop(self.engine, STAGED, self.staged.pop(table_key))
 
     def next_run_id(self) -> int:
-        """Return the number that the current run will have."""
         query = sql("SELECT coalesce(max(run_id), 0) + 1 FROM $runs", runs=_RUNS)
         return int(self.engine.rows(query, is_shown=False)[0][0]) if HISTORY in self.staged else 1
 
@@ -203,7 +191,6 @@ class Workspace:
             self.pinned_versions = self.versions()
 
     def staged_only(self, schema: str) -> Catalog:
-        """Return a catalog of the staged tables alone."""
         return Catalog(STAGED, schema, self.staged, search_path([(STAGED, schema)]))
 
     @contextmanager
@@ -223,6 +210,7 @@ class Workspace:
     def _open(self, schema: str) -> Iterator[Catalog]:
         """Attach the file, and if any of its tables must be replaced or hidden, a catalog of views over it."""
         catalog = catalog_name(self.db) if self.db else "_results"
+        folded = database.fold_case(schema)
         file = self.db if self.db and self.db.exists() else None
         is_overlaid = bool(self.staged or self.pinned_versions or not file)
         with ExitStack() as stack:
@@ -234,7 +222,7 @@ class Workspace:
                 stored = database.checked_entries(self.engine, alias, file)
                 if self.pinned_versions and HISTORY in stored:
                     pinned, current = self.pinned_versions, self._versions_in(alias)
-                    unstaged = {each for each in stored if each[0] == fold_case(schema)} - self.staged.keys()
+                    unstaged = {each for each in stored if each[0] == folded} - self.staged.keys()
                     comparable = unstaged & pinned.keys() & current.keys()
                     replaced = {each for each in comparable if pinned[each] != current[each]}
             entries = {each: entry for each, entry in stored.items() if not (entry.is_ours and each in self._stale)}
@@ -244,7 +232,7 @@ class Workspace:
                 stack.callback(self.engine.detach, catalog)
                 hidden = dict.fromkeys(stored.keys() - entries.keys(), _STALE) | dict.fromkeys(replaced, REPLACED)
                 overlay(self.engine, catalog, stored | entries, self.staged, hidden)
-            path = [(catalog, schema)] if any(each == fold_case(schema) for each, _ in entries) else []
+            path = [(catalog, schema)] if any(each == folded for each, _ in entries) else []
             path.append((catalog, "main"))
             if file and is_overlaid:
                 path.append((STORED, "main"))  # The user's macros are only in the file.

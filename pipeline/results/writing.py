@@ -6,17 +6,7 @@ from pathlib import Path
 from pipeline.engines.duck import DuckDB
 from pipeline.results import database
 from pipeline.results.catalog import search_path
-from pipeline.results.database import (
-    FORMAT_VERSION,
-    HISTORY,
-    MARK,
-    METADATA_SCHEMA,
-    STAGED,
-    STORED,
-    Entries,
-    Entry,
-    TableKey,
-)
+from pipeline.results.database import HISTORY, MARK, METADATA_SCHEMA, STAGED, STORED, Entries, Entry, TableKey
 from pipeline.results.schema import RUNS, SOURCE_COLUMN
 from pipeline.statements import Sql, joined, name, sql
 
@@ -30,7 +20,7 @@ def write(engine: DuckDB, db: Path, staged: Entries, stale: Set[TableKey]) -> No
             database.drop(engine, STORED, stored[table_key])
     database.add_schema(engine, STORED, METADATA_SCHEMA)
     marker = "CREATE OR REPLACE TABLE $format AS SELECT $version AS version"
-    engine.quietly(sql(marker, format=name(STORED, METADATA_SCHEMA, "format"), version=FORMAT_VERSION))
+    engine.quietly(sql(marker, format=name(STORED, METADATA_SCHEMA, "format"), version=database.FORMAT_VERSION))
     # Views go last, as they need their tables.
     for table_key, entry in sorted(staged.items(), key=lambda item: bool(item[1].view_sql)):
         target, rows = (name(catalog, entry.schema, entry.table) for catalog in (STORED, STAGED))
