@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +49,7 @@ class DiskMatrix:
                 file.seek(8 * (feature * self.stride + key[1].start))
                 file.write(values.data)
 
-    def take(self, points: Indices | list[int], axis: int) -> Floats:
+    def take(self, points: Indices | list[int], axis: Literal[1]) -> Floats:
         indices, taken = np.asarray(points), np.empty((len(self), len(points)))
         reads = indices // self.points_per_read
         for read in np.unique(reads):

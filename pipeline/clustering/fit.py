@@ -1,5 +1,6 @@
 """Runs the chosen method for each k, scores the labels, and chooses a k. It reads no source and writes no table."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,7 @@ from pipeline.clustering.kernels import products
 from pipeline.clustering.kernels.pairwise import Pairwise, Points
 from pipeline.clustering.linkage import build_tree
 from pipeline.clustering.partitioning.kmeans import KMeansSettings, kmeans
-from pipeline.clustering.partitioning.medoids import Medoids, kmedoids, rows_that_fit
+from pipeline.clustering.partitioning.medoids import Medoids, kmedoids
 from pipeline.clustering.tree import Tree
 from pipeline.errors import InputError
 from pipeline.matrix import Indices, Matrix
@@ -22,8 +23,6 @@ from pipeline.text import counted, listed
 
 @dataclass(frozen=True)
 class ClusteringPlan:
-    """How to cluster, as the options have settled it."""
-
     method: str = "kmeans"
     distance: str = "euclidean"
     scale: str = "zscore"
@@ -69,7 +68,8 @@ def fit(
         return _choose_k(pairwise, _kmeans_labelings(pairwise.points, plan, init_labels, progress), plan, progress)
     _check_k(plan.ks, pairwise.count)
     if plan.method == "kmedoids":
-        max_rows = min(plan.max_pam_rows, rows_that_fit(memory))
+        # PAM holds all pairs, at 4 bytes each and a little to spare.
+        max_rows = min(plan.max_pam_rows, math.isqrt(max(memory, 10**7) // 5))
         with progress.step("medoids"):
             medoids = kmedoids(pairwise, plan.ks, plan.kmeans.restarts, plan.seed, max_rows)
         result = _choose_k(pairwise, [each.labels for each in medoids], plan, progress)
@@ -82,7 +82,6 @@ def fit(
 
 @products.single_threaded()
 def cut_tree(tree: Tree, pairwise: Pairwise, plan: ClusteringPlan, progress: Progress) -> ClusteringResult:
-    """Cuts the tree at the plan's height, or at each of its ks."""
     _check_k(plan.ks, tree.leaves)
     ks = plan.ks if plan.height is None else [tree.clusters_at(plan.height)]
     return replace(_choose_k(pairwise, [tree.cut(k) for k in ks], plan, progress), tree=tree)

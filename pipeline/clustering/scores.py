@@ -38,16 +38,11 @@ def sums_of_squares(points: Matrix, labels: Indices) -> SumsOfSquares:
     return SumsOfSquares(centroids, sizes, wss, bss, squares)
 
 
-def silhouettes(
-    pairwise: Pairwise,
-    labelings: Sequence[Indices],
-    seed: int,
-    max_exact_rows: int = SILHOUETTE_EXACT,
-    sample_size: int = SILHOUETTE_SAMPLE,
-) -> list[float | None]:
+def silhouettes(pairwise: Pairwise, labelings: Sequence[Indices], seed: int) -> list[float | None]:
     """Returns each labeling's mean silhouette, or None if it has one cluster. Distances are measured once for all."""
     count, random = pairwise.count, np.random.default_rng(seed)
-    sample = np.sort(random.choice(count, sample_size, replace=False)) if count > max_exact_rows else np.arange(count)
+    is_sampled = count > SILHOUETTE_EXACT
+    sample = np.sort(random.choice(count, SILHOUETTE_SAMPLE, replace=False)) if is_sampled else np.arange(count)
     references = [_reference_rows(labels, sample, random) for labels in labelings]
     union = np.unique(np.concatenate(references))
     measure, totals = pairwise.submatrix(union), np.zeros(len(labelings))

@@ -118,10 +118,10 @@ def test_lloyd_settles_among_ties_and_repeats(seed, k):
 
 
 def silhouette(points, labels, metric):
-    gaps, widths = cdist(points, points, metric), []
+    gaps, clusters, widths = cdist(points, points, metric), set(labels), []
     for at, own in enumerate(labels):
         within = gaps[at, labels == own].sum() / max(1, (labels == own).sum() - 1)
-        beside = min(gaps[at, labels == other].mean() for other in set(labels) - {own})
+        beside = min(gaps[at, labels == other].mean() for other in clusters - {own})
         widths.append((beside - within) / max(beside, within) if (labels == own).sum() > 1 else 0)
     return np.mean(widths)
 
@@ -135,9 +135,10 @@ def test_silhouette(seed, distance):
 
 
 def test_a_sampled_silhouette_is_close_and_sees_a_tiny_cluster():
-    points = np.vstack([np.random.default_rng(0).normal(size=(1500, 2)), [[9, 9]]])
-    labels = (np.arange(1501) == 1500).astype(int)
-    found = scores.silhouettes(Points(points.T.copy(), euclidean), [labels], 0, max_exact_rows=100, sample_size=300)
+    points = np.random.default_rng(0).normal(size=(scores.SILHOUETTE_EXACT + 1, 2))
+    points[2] = 9  # The sample of seed 0 misses this row.
+    labels = (np.arange(len(points)) == 2).astype(int)
+    found = scores.silhouettes(Points(points.T.copy(), euclidean), [labels], 0)
     assert found == pytest.approx([silhouette(points, labels, "euclidean")], abs=0.02)
 
 

@@ -20,7 +20,7 @@ from pipeline.clustering.kernels.blocks import parallel_map, slices
 from pipeline.clustering.kernels.products import AugmentedPoints
 from pipeline.matrix import Floats, Indices
 
-# So many queries are filtered together, and so many are refined together.
+# So many queries are filtered together, and so many are refined together. `_rank` numbers them in 16 bits.
 _QUERIES_PER_TILE, _QUERIES_PER_BATCH = 256, 16_384
 # A query is first compared with at least so many points.
 _FIRST_POINTS = 500
@@ -42,8 +42,6 @@ class _CandidatePairs:
 
 
 class BallIndex:
-    """An index of points for nearest-neighbour queries."""
-
     def __init__(self, points: Floats, divisors: Floats | None = None) -> None:
         self._points, self._divisors = points, np.full(points.shape[1], 0.5) if divisors is None else divisors
         self._cover = cover = BallCover(points)

@@ -1,11 +1,10 @@
 """Splits work on many points into blocks, and shares the blocks between threads."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import polars as pl
 
-from pipeline.threads import ordered_map
+from pipeline.threads import Part, Result, ordered_map
 
 # Values to hold at a time: enough to hide the cost of starting a query, and few enough to stay in the cache.
 BLOCK_SIZE = 2_000_000
@@ -13,9 +12,6 @@ BLOCK_SIZE = 2_000_000
 _MAX_THREADS = 2
 # Light work holds little memory. More threads than this would only wait for Python.
 _MAX_LIGHT_THREADS = 8
-
-Part = TypeVar("Part")
-T = TypeVar("T")
 
 
 def slices(count: int, step: int) -> Iterator[slice]:
@@ -36,7 +32,7 @@ def triangle_blocks(count: int, block_size: int = BLOCK_SIZE) -> Iterator[slice]
         start = stop
 
 
-def parallel_map(work: Callable[[Part], T], parts: Iterable[Part], *, is_light: bool = False) -> Iterator[T]:
+def parallel_map(work: Callable[[Part], Result], parts: Iterable[Part], *, is_light: bool = False) -> Iterator[Result]:
     """Yields the result for each part, in order. While Polars measures one block, NumPy can work on another."""
     parts, max_threads = list(parts), _MAX_LIGHT_THREADS if is_light else _MAX_THREADS
     return ordered_map(work, parts, min(len(parts), pl.thread_pool_size(), max_threads))

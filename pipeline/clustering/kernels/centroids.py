@@ -6,7 +6,7 @@ from pipeline.clustering.kernels import exact, products
 from pipeline.clustering.kernels.blocks import blocks, parallel_for, parallel_map, slices
 from pipeline.matrix import Floats, Indices, Matrix
 
-# The greatest relative error of the squares that come with the labels. Two that are as close as this are exact.
+# The greatest relative error of the squares that come with the labels. Two as close as this are measured again.
 TOLERANCE = 1e-7
 # With this many centroids, it is quicker to search along each point's row than to compare whole rows of points.
 _MANY_CENTROIDS = 32

@@ -53,10 +53,10 @@ class _CentroidIndex:
     def __init__(self, points: Floats, sizes: Floats, use_kd_tree: bool, min_values_for_kd_tree: int) -> None:
         features, count = points.shape
         self.centres = np.concatenate([points.T, np.zeros((count - 1, features))])
+        # `member` has one point of each cluster, by which a merge names it.
         self.sizes, self.member, self.is_active = sizes.tolist(), list(range(count)), bytearray([True]) * count
-        search = neighbour_search(points, euclidean, use_kd_tree)
-        self._neighbour_distances, self._neighbours = search(points, _NEIGHBOURS, np.inf)
-        del search
+        found = neighbour_search(points, euclidean, use_kd_tree)(points, _NEIGHBOURS, np.inf)
+        self._neighbour_distances, self._neighbours = found
         self._min_values_for_kd_tree = min_values_for_kd_tree if use_kd_tree else math.inf
         self._tree: Any = None
         self._rebuild()

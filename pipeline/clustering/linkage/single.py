@@ -63,7 +63,7 @@ def single_linkage(points: Floats, distance: Distance, use_kd_tree: bool) -> Mer
             first = np.where(has_outside_neighbour[rows], is_outside.argmax(axis=1), -1)
             forest.target[rows], forest.length[rows] = neighbours[rows, first], distances[rows, first]
         shortest, is_proven = forest.shortest_edges()
-        if is_proven.sum() * 8 < components:
+        if is_proven.sum() * 8 < components:  # The neighbour lists alone would make too little progress.
             _search_other_components(forest, shortest, points, distance, use_kd_tree)
             shortest, is_proven = forest.shortest_edges()
         sources = np.zeros(components, np.intp)
@@ -78,12 +78,10 @@ def single_linkage(points: Floats, distance: Distance, use_kd_tree: bool) -> Mer
 
 def _neighbour_lists(points: Floats, distance: Distance, use_kd_tree: bool) -> tuple[Floats, Indices]:
     """Returns the distances and indices of each point's first few neighbours."""
-    search, shape = (
-        neighbour_search(points, distance, use_kd_tree),
-        (points.shape[1], min(_NEIGHBOURS, points.shape[1])),
-    )
+    search, count = neighbour_search(points, distance, use_kd_tree), points.shape[1]
+    shape = count, min(_NEIGHBOURS, count)
     distances, neighbours = np.empty(shape), np.empty(shape, np.int32)
-    for part in blocks(points.shape[1], _NEIGHBOURS):
+    for part in blocks(count, _NEIGHBOURS):
         distances[part], neighbours[part] = search(points[:, part], _NEIGHBOURS, np.inf)
     return distances, neighbours
 

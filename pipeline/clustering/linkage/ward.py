@@ -21,7 +21,7 @@ _FEW_QUERIES = 30
 def ward_linkage(points: Floats, sizes: Floats, use_kd_tree: bool) -> Merges:
     """Makes the merges that add least to WSS until one cluster is left. `sizes` says how many rows each point is."""
     count, centroids, sizes = len(sizes), points.copy(), sizes.copy()
-    member, heights = np.arange(count), np.zeros(count)
+    member, heights = np.arange(count), np.zeros(count)  # Of each cluster: one point, and its last merge's height.
     neighbour, cost, stale = np.zeros(count, np.intp), np.zeros(count), np.arange(count)
     rounds, cheapest_merges = [], _cheapest_by_kd_trees if use_kd_tree else _cheapest_by_ball_index
     while len(sizes) > 1:

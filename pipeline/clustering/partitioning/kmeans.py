@@ -1,8 +1,8 @@
 """k-means: chooses where to start Lloyd's algorithm, so that it ends at the optimum in few passes over all the rows."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -30,11 +30,6 @@ class KMeansSettings:
     max_iterations: int = 1000
 
 
-class _ScoredFit(NamedTuple):
-    wss: float
-    fit: KMeansFit
-
-
 @dataclass(frozen=True)
 class _Coreset:
     """A weighted sample that stands in for all the rows while starts are compared."""
@@ -44,10 +39,10 @@ class _Coreset:
     weights: Floats
     max_iterations: int
 
-    def fit(self, centroids: Floats, labels: Indices | None = None) -> _ScoredFit:
+    def fit(self, centroids: Floats, labels: Indices | None = None) -> KMeansFit:
         fit = lloyd(self.points, centroids, self.max_iterations, labels=labels, weights=self.weights)
         squares = exact.squares_to_centroids(self.points, fit.centroids, fit.labels)
-        return _ScoredFit(float((squares * self.weights).sum()), fit)
+        return replace(fit, wss=float((squares * self.weights).sum()))
 
 
 def kmeans(
@@ -81,16 +76,14 @@ def _best_start(coreset: _Coreset, k: int, init: str, restarts: int, random: Gen
     if init == "random-partition":
         partitions = (random.permutation(np.arange(len(coreset.weights)) % k) for _ in range(restarts))
         fits = (coreset.fit(cluster_means(coreset.points, each, k, coreset.weights), each) for each in partitions)
-        return min(fits, key=lambda each: each.wss).fit
-    points = products.augment(coreset.points)
-
-    def fit_one_start(draws: list[Floats]) -> _ScoredFit:
-        return coreset.fit(_kmeans_plus_plus(points, coreset.weights, draws))
-
-    best = min(parallel_map(fit_one_start, _draws(k, restarts, random), is_light=True), key=lambda each: each.wss)
-    while k > 1 and best.fit.has_converged and (better := _relocate_centroid(coreset, best, random)):
+        return min(fits, key=lambda each: each.wss)
+    points, starts = products.augment(coreset.points), _draws(k, restarts, random)
+    start_from = partial(_kmeans_plus_plus, points, coreset.weights)
+    optima = parallel_map(lambda draws: coreset.fit(start_from(draws)), starts, is_light=True)
+    best = min(optima, key=lambda each: each.wss)
+    while k > 1 and best.has_converged and (better := _relocate_centroid(coreset, best, random)):
         best = better
-    return best.fit
+    return best
 
 
 def _draws(k: int, starts: int, random: Generator) -> list[list[Floats]]:
@@ -113,13 +106,13 @@ def _kmeans_plus_plus(points: products.AugmentedPoints, weights: Floats, draws: 
     return points.points.take(chosen, axis=1)
 
 
-def _relocate_centroid(coreset: _Coreset, current: _ScoredFit, random: Generator) -> _ScoredFit | None:
+def _relocate_centroid(coreset: _Coreset, current: KMeansFit, random: Generator) -> KMeansFit | None:
     """Moves a centroid that is hardly needed into a cluster that fits badly, if that ends with a lower WSS.
 
     Restarts alone seldom get every one of many clusters right at once.
     """
-    labels, k = current.fit.labels, current.fit.centroids.shape[1]
-    _, best, second = two_nearest(coreset.points, current.fit.centroids)
+    labels, k = current.labels, current.centroids.shape[1]
+    _, best, second = two_nearest(coreset.points, current.centroids)
     removal_cost = np.bincount(labels, (second - best) * coreset.weights, k)
     wss = np.bincount(labels, best * coreset.weights, k)
     # A split gains at most a cluster's WSS. A removal costs less than it seems to, once the other centroids adjust.
@@ -132,7 +125,7 @@ def _relocate_centroid(coreset: _Coreset, current: _ScoredFit, random: Generator
     for _, moved, target in sorted(moves):
         chances = np.where(labels == target, best * coreset.weights, 0)
         if chances.any():
-            centroids = current.fit.centroids.copy()
+            centroids = current.centroids.copy()
             centroids[:, moved] = coreset.points[:, random.choice(len(chances), p=chances / chances.sum())]
             if (trial := coreset.fit(centroids)).wss < current.wss * (1 - 1e-6):
                 return trial

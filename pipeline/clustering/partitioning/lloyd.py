@@ -26,6 +26,8 @@ class KMeansFit:
     centroids: Floats
     passes: int
     has_converged: bool
+    # This is measured only on a coreset, where it ranks the starts.
+    wss: float = np.inf
 
 
 @dataclass
@@ -63,19 +65,19 @@ def lloyd(
     """Iterates from these centroids until no point moves. If `labels` are given, the centroids must be their means."""
     count, k = points.shape[1], centroids.shape[1]
     labels = np.full(count, -1) if labels is None else labels.copy()
-    bounds, sizes, is_exact = _HamerlyBounds(np.zeros(count), np.zeros(k)), np.zeros(k), True
+    bounds, sizes, is_fresh = _HamerlyBounds(np.zeros(count), np.zeros(k)), np.zeros(k), True
     for number in range(1, max_iterations + 1):
         moves = _assignment_step(points, centroids, labels, weights, bounds, is_first=number == 1)
-        if not moves.count and is_exact and moves.tied is not None:
+        if not moves.count and is_fresh and moves.tied is not None:
             labels[moves.tied] = _break_tie(points.take([moves.tied], axis=1), labels[moves.tied], centroids)
             moves.count = 1
         on_pass(number, moves.count)
-        if not moves.count and is_exact:
+        if not moves.count and is_fresh:
             return KMeansFit(labels, centroids, number, has_converged=True)
         # Sums follow the points that move. That gathers rounding, so the last pass is from centroids made afresh.
         sizes += moves.sizes
-        is_exact = number == 1 or not moves.sums.any() or sizes.min() < 0.5
-        if is_exact:
+        is_fresh = number == 1 or not moves.sums.any() or sizes.min() < 0.5
+        if is_fresh:
             bounds.safe_until[_fill_empty_clusters(points, labels, k)] = 0
             updated, sizes = cluster_means(points, labels, k, weights), np.bincount(labels, weights, k).astype(float)
         else:

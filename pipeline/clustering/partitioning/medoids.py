@@ -3,7 +3,6 @@
 A candidate is tried against every medoid in one pass, and a good swap is made at once (Schubert and Rousseeuw, 2021).
 """
 
-import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,7 +16,6 @@ from pipeline.clustering.kernels.blocks import blocks, parallel_for, parallel_ma
 from pipeline.clustering.kernels.pairwise import Pairwise
 from pipeline.matrix import Indices
 
-# These are in single or double precision.
 Distances = NDArray[np.floating[Any]]
 
 # Starts are compared on so many rows, or on so many for each cluster if that is more.
@@ -34,11 +32,6 @@ class Medoids:
     labels: Indices
     # The sum of each row's distance to its medoid.
     loss: float
-
-
-def rows_that_fit(memory: int) -> int:
-    """Returns the most rows whose distance matrix fits in so many bytes."""
-    return math.isqrt(max(memory, 10**7) // 5)
 
 
 def kmedoids(pairwise: Pairwise, ks: range, restarts: int | None, seed: int, max_rows: int) -> list[Medoids]:
