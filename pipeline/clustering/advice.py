@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 
 from pipeline.clustering import scaling
-from pipeline.clustering.dataset import Dataset
 from pipeline.clustering.fit import ClusteringResult
-from pipeline.clustering.model import PRECOMPUTED
+from pipeline.clustering.model import PRECOMPUTED, Dataset
 from pipeline.clustering.partitioning.medoids import CLARA_SAMPLES
 from pipeline.clustering.scores import SILHOUETTE_EXACT, SILHOUETTE_SAMPLE
 from pipeline.text import counted, listed

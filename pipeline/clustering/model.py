@@ -1,4 +1,4 @@
-"""The settings of a clustering and the scaling of its features, which together make any new row into a point."""
+"""Makes rows into points, by the settings of a clustering and the scaling of its features."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ import polars as pl
 from pipeline import matrix
 from pipeline.clustering import scaling
 from pipeline.clustering.distances import DISTANCES, Distance, gower
+from pipeline.clustering.kernels.pairwise import Pairwise, Points, Precomputed
+from pipeline.ids import Ids
 from pipeline.matrix import Floats, Matrix
 
 # This stands in place of a distance's name when the source holds distances. There are no features then.
@@ -35,8 +37,6 @@ class FeatureScaling:
 
 @dataclass(frozen=True)
 class ClusteringModel:
-    """How rows are scaled, measured and clustered."""
-
     method: str
     distance_name: str
     seed: int
@@ -68,6 +68,27 @@ class ClusteringModel:
         if self.is_unscaled:
             return values
         return matrix.map_features(values, lambda at, feature: self.scaling[at].apply(feature))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows to cluster."""
+
+    model: ClusteringModel
+    ids: Ids
+    # The features in original units, and scaled. With --precomputed, both are the matrix of distances.
+    values: Matrix
+    points: Matrix
+
+    @property
+    def count(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def pairwise(self) -> Pairwise:
+        if self.model.distance_name == PRECOMPUTED:
+            return Precomputed(self.values[:, :])
+        return Points(self.points, self.model.distance)
 
 
 def fit_scaling(names: Sequence[str], values: Matrix, methods: Sequence[str]) -> list[FeatureScaling]:

@@ -29,7 +29,7 @@ class DistancesOptions(FeatureOptions):
 
 
 def work(workspace: Workspace, options: DistancesOptions) -> Outcome:
-    from pipeline.clustering.distance_table import distances
+    from pipeline.clustering.run import distances
     from pipeline.sources.shapes.features import feature_columns
 
     return distances(workspace, source_of(options), feature_columns(options), options.scale, options.distance)

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.clustering.assign import load_clustering, stage_assignments
 from pipeline.clustering.kernels import products
 from pipeline.clustering.kernels.centroids import nearest_centroid
+from pipeline.clustering.output import Stager
 from pipeline.errors import InputError
 from pipeline.results.runs import Outcome
 from pipeline.sales.model import Request
@@ -38,7 +39,7 @@ def assign_customers(request: Request, earlier: Settings) -> Outcome:
         # Distances are to the mean of a segment's members. One that has none has only its centre.
         centres[:, [cluster - 1 for cluster, _, customers in segments if customers]] = stored.centroids
         stored = replace(stored, centroids=centres)
-        stage_assignments(workspace, request.analysis, stored, dataset.ids, dataset.points, labels)
+        stage_assignments(Stager(workspace, request.analysis), stored, dataset.ids, dataset.points, labels)
         step.detail = counted(len(labels), "customer")
     return replace(totals.outcome, labels={str(cluster): name for cluster, name, _ in segments})
 

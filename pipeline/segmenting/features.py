@@ -7,9 +7,8 @@ from datetime import date
 import numpy as np
 
 from pipeline import matrix
-from pipeline.clustering.dataset import Dataset
 from pipeline.clustering.kernels.blocks import blocks
-from pipeline.clustering.model import ClusteringModel, FeatureScaling, fit_scaling
+from pipeline.clustering.model import ClusteringModel, Dataset, FeatureScaling, fit_scaling
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
@@ -36,8 +35,6 @@ _WORKING_MEMORY, _BYTES_PER_CUSTOMER = 400_000_000, 200
 
 @dataclass(frozen=True)
 class CustomerTotals:
-    """What each customer has bought, summed."""
-
     # (customer, recency, frequency, monetary)
     customers: WorkingTable
     # With --mix: (customer, category, amount)
@@ -109,7 +106,7 @@ def _fit_rfm_scaling(values: Floats) -> list[FeatureScaling]:
 def _rfm_dataset(model: ClusteringModel, ids: Ids, values: Floats) -> CustomerDataset:
     # Nobody comes one and a half times, but that is no gap between kinds of customer. So whole numbers are jittered.
     jittered = np.array([row.clip(each.lowest, each.highest) for row, each in zip(values, model.scaling, strict=True)])
-    jittered[:2] += np.random.default_rng(model.seed).uniform(-0.5, 0.5, jittered[:2].shape)
+    jittered[:2] += np.random.default_rng(model.seed).uniform(-0.5, 0.5, jittered[:2].shape)  # Recency and frequency.
     unclipped = replace(model, scaling=[replace(each, lowest=None, highest=None) for each in model.scaling])
     return CustomerDataset(model, ids, values, model.scale(values), jittered=unclipped.scale(jittered)[:, :])
 

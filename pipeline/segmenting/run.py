@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.clustering.output import Stager
 from pipeline.clustering.stored import load_model
 from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
@@ -15,7 +16,7 @@ from pipeline.sales.model import Request
 from pipeline.sales.roles import Roles
 from pipeline.segmenting import carry_over, features, naming, selection, settings, tables
 from pipeline.segmenting.features import CustomerDataset, CustomerTotals
-from pipeline.segmenting.selection import Segmentation
+from pipeline.segmenting.selection import SAMPLE_SIZE, Segmentation
 from pipeline.segmenting.settings import Settings
 from pipeline.segmenting.summaries import SegmentStatistics, summarise
 from pipeline.text import counted, listed
@@ -26,8 +27,6 @@ _AFRESH = "To drop them for new segments, add --afresh."
 
 @dataclass(frozen=True)
 class SegmentCriteria:
-    """How to segment, as the options have settled it."""
-
     # None allows as many segments as are stored, or else the default numbers.
     ks: range | None
     min_size: int | str
@@ -39,8 +38,6 @@ class SegmentCriteria:
     is_afresh: bool
     # These are stored for `assign` to read again.
     lookups: list[str]
-    # Segments are found among at most so many customers. Every customer then joins the nearest.
-    sample_size: int = 20_000
 
 
 @dataclass(frozen=True)
@@ -71,10 +68,11 @@ def segment(request: Request, criteria: SegmentCriteria) -> Outcome:
         user_names = segments.earlier.names if segments.earlier else {}
     names = _merge_names(segments.automatic, user_names)
 
+    stager = Stager(workspace, analysis)
     customers.stage(workspace, analysis, totals.customers)
-    tables.stage_clusters(workspace, analysis, segments.dataset, segments.segmentation)
-    tables.stage_segments(workspace, analysis, segments.statistics, names, segments.segmentation.stabilities)
-    on_profiles = tables.stage_profiles(workspace, analysis, segments.statistics, criteria.traits)
+    tables.stage_clusters(stager, segments.dataset, segments.segmentation)
+    tables.stage_segments(stager, segments.statistics, names, segments.segmentation.stabilities)
+    remarks = tables.stage_profiles(stager, segments.statistics, criteria.traits)
     settings.stage(workspace, analysis, _settings(segments, totals, request.roles, criteria, user_names))
 
     if criteria.names and criteria.is_afresh:
@@ -84,7 +82,12 @@ def segment(request: Request, criteria: SegmentCriteria) -> Outcome:
             f"The old segments no longer fit: {'; '.join(segments.misfits)}. They and their names are kept. "
             "For new ones, add --afresh."
         )
-    return totals.outcome.with_remarks(*_remarks(segments, criteria.sample_size), *on_profiles)
+    if segments.earlier:
+        remarks.insert(0, f"The segments carry over from {segments.earlier.found_on}. To find new ones, add --afresh.")
+    elif segments.dataset.count > SAMPLE_SIZE:
+        sampled = f"The segments were found among {SAMPLE_SIZE:,} customers drawn at random."
+        remarks.insert(0, f"{sampled} Every figure is of them all.")
+    return totals.outcome.with_remarks(*remarks)
 
 
 def _new_segments(request: Request, criteria: SegmentCriteria, totals: CustomerTotals) -> _NamedSegments:
@@ -93,7 +96,7 @@ def _new_segments(request: Request, criteria: SegmentCriteria, totals: CustomerT
         dataset = features.new_dataset(engine, totals, criteria.seed)
     with progress.step("segments") as step:
         ks, min_size = criteria.ks or _DEFAULT_KS, min_rows(criteria.min_size, dataset.count)
-        segmentation = selection.find_segments(dataset, ks, min_size, criteria.seed, criteria.sample_size)
+        segmentation = selection.find_segments(dataset, ks, min_size, criteria.seed)
         step.detail = counted(segmentation.chosen.k, "segment")
     statistics = summarise(engine, totals, mix, dataset.ids, segmentation.clusters)
     return _NamedSegments(dataset, segmentation, statistics, naming.names(statistics.summaries, is_by_mix=bool(mix)))
@@ -108,9 +111,7 @@ def _stored_segments(
         dataset = features.dataset_as_stored(engine, totals, earlier, load_model(engine, stored))
     with workspace.progress.step("segments") as step:
         centres, min_size = np.array(earlier.centres), min_rows(criteria.min_size, dataset.count)
-        segmentation, is_outdone = selection.apply_centres(
-            dataset, centres, min_size, criteria.seed, criteria.sample_size
-        )
+        segmentation, is_outdone = selection.apply_centres(dataset, centres, min_size, criteria.seed)
         step.detail = f"{earlier.k} carried over"
     statistics = summarise(engine, totals, mix, dataset.ids, segmentation.clusters)
     # Release 0.3.0 did not keep its own name for a segment that the user had named.
@@ -135,16 +136,6 @@ def _merge_names(automatic: Mapping[int, str], user_names: Mapping[str, str]) ->
     names = {cluster: user_names.get(str(cluster), name) for cluster, name in automatic.items()}
     clashing = [each for each in names if str(each) not in user_names and [*names.values()].count(names[each]) > 1]
     return names | {cluster: f"{names[cluster]}, segment {cluster}" for cluster in clashing}
-
-
-def _remarks(segments: _NamedSegments, sample_size: int) -> list[str]:
-    if segments.earlier:
-        return [f"The segments carry over from {segments.earlier.found_on}. To find new ones, add --afresh."]
-    if segments.dataset.count > sample_size:
-        return [
-            f"The segments were found among {sample_size:,} customers drawn at random. Every figure is of them all."
-        ]
-    return []
 
 
 def _settings(

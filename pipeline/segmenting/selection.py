@@ -19,6 +19,8 @@ from pipeline.segmenting.features import CustomerDataset
 from pipeline.segmenting.sampling import Sample, draw_sample
 from pipeline.text import counted
 
+# Segments are found among at most so many customers. Every customer then joins the nearest.
+SAMPLE_SIZE = 20_000
 _THOROUGH_KMEANS = KMeansSettings(restarts=6, max_iterations=200)
 # k-means is run so many times at most, each without the customers who made too small a segment before.
 _MAX_TRIMMINGS = 6
@@ -31,8 +33,6 @@ _MIN_MOVED_SHARE, _MIN_GAIN = 0.05, 0.2
 
 @dataclass(frozen=True)
 class ScoredPartition:
-    """One way to divide the customers, with its scores."""
-
     # The centres and the silhouette are in the sample's principal components. One segment alone has no silhouette.
     centres: Floats
     labels: Indices
@@ -78,7 +78,7 @@ class Segmentation:
 
 @products.single_threaded()
 def find_segments(
-    dataset: CustomerDataset, ks: Sequence[int], min_size: int, seed: int, sample_size: int
+    dataset: CustomerDataset, ks: Sequence[int], min_size: int, seed: int, sample_size: int = SAMPLE_SIZE
 ) -> Segmentation:
     """Finds the best segments of `min_size` or more, for any of the ks, in a sample. Everyone joins the nearest."""
     sample, is_sampled = draw_sample(dataset, sample_size, seed), dataset.count > sample_size
@@ -103,13 +103,11 @@ def find_segments(
 
 
 @products.single_threaded()
-def apply_centres(
-    dataset: CustomerDataset, centres: Floats, min_size: int, seed: int, sample_size: int
-) -> tuple[Segmentation, bool]:
+def apply_centres(dataset: CustomerDataset, centres: Floats, min_size: int, seed: int) -> tuple[Segmentation, bool]:
     """Divides the customers by the stored centres, and says whether as many new segments would be much better."""
     numbers, labels = np.unique(nearest_centroid(dataset.points, centres)[0], return_inverse=True)
     # The sample must have someone from every segment.
-    sample = draw_sample(dataset, sample_size, seed, including=np.unique(labels, return_index=True)[1])
+    sample = draw_sample(dataset, SAMPLE_SIZE, seed, including=np.unique(labels, return_index=True)[1])
     sample_labels = labels[sample.rows]
     (partition,) = _score(sample, [cluster_means(sample.points, sample_labels, len(numbers))], [sample_labels], seed)
     chosen, needed = replace(partition, labels=labels), math.ceil(min_size * len(sample.rows) / dataset.count)

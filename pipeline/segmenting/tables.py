@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pipeline.clustering import output, scores
 from pipeline.clustering.fit import ClusteringResult
 from pipeline.clustering.kernels import products
+from pipeline.clustering.output import Stager
 from pipeline.engines import WorkingTable
 from pipeline.errors import InputError
-from pipeline.results.workspace import Workspace
 from pipeline.segmenting import naming, schema
 from pipeline.segmenting.features import CustomerDataset
 from pipeline.segmenting.sampling import PRINCIPAL_COMPONENTS
@@ -20,7 +20,7 @@ from pipeline.text import counted
 _MAX_STORED_VALUES = 2_000_000
 
 
-def stage_clusters(workspace: Workspace, analysis: str, dataset: CustomerDataset, segmentation: Segmentation) -> None:
+def stage_clusters(stager: Stager, dataset: CustomerDataset, segmentation: Segmentation) -> None:
     """Stages the tables that `cluster` writes too."""
     scored, features = segmentation.scored, len(dataset.points)
     labelings, silhouettes = [each.labels for each in scored], [each.silhouette for each in scored]
@@ -30,21 +30,19 @@ def stage_clusters(workspace: Workspace, analysis: str, dataset: CustomerDataset
             silhouettes = scores.silhouettes(dataset.pairwise, labelings, dataset.model.seed)
     chosen = [each.k for each in scored].index(segmentation.chosen.k)
     result = ClusteringResult(labelings, silhouettes, chosen, stabilities=[each.stability for each in scored])
-    max_points = min(output.MAX_STORED_POINTS, _MAX_STORED_VALUES // features)
-    output.stage_model(workspace, analysis, dataset, result, max_points)
-    output.stage_clusters(workspace, analysis, dataset, result, segmentation.numbers)
+    max_points = min(output.MAX_POINTS, _MAX_STORED_VALUES // features)
+    output.stage_model(stager, dataset, result, max_points)
+    output.stage_clusters(stager, dataset, result, segmentation.numbers)
 
 
-def stage_profiles(
-    workspace: Workspace, analysis: str, statistics: SegmentStatistics, traits: WorkingTable | None
-) -> list[str]:
+def stage_profiles(stager: Stager, statistics: SegmentStatistics, traits: WorkingTable | None) -> list[str]:
     """Stages `profiles`, from --mix and --profile. Returns a remark on how many customers the latter covers."""
     parts, remarks, members = [], [], statistics.members
     if statistics.profiles:
         parts.append(sql("FROM $profiles", profiles=statistics.profiles))
     if traits:
         query = "SELECT count(DISTINCT id), min(customer) FROM $traits LEFT JOIN $members ON id = customer"
-        covered, example = workspace.engine.row(sql(query, traits=traits, members=members))
+        covered, example = stager.workspace.engine.row(sql(query, traits=traits, members=members))
         if not covered:
             raise InputError(
                 f"--profile has none of the customers: it has such as {example!r}. Put theirs in its first column."
@@ -52,18 +50,14 @@ def stage_profiles(
         remarks.append(f"The profiles cover {covered:,} of {counted(members.rows, 'customer')}.")
         parts.append(sql("FROM ($rows)", rows=load("segmenting/profiles", traits=traits, members=members)))
     if parts:
-        workspace.stage(analysis, schema.PROFILES, stacked(parts))
+        stager.workspace.stage(stager.analysis, schema.PROFILES, stacked(parts))
     else:
-        output.stage_rows(workspace, analysis, schema.PROFILES, [])
+        stager.rows(schema.PROFILES, [])
     return remarks
 
 
 def stage_segments(
-    workspace: Workspace,
-    analysis: str,
-    statistics: SegmentStatistics,
-    names: Mapping[int, str],
-    stabilities: Mapping[int, float],
+    stager: Stager, statistics: SegmentStatistics, names: Mapping[int, str], stabilities: Mapping[int, float]
 ) -> None:
     """Stages `segments` and `members`. A segment that has carried over keeps its row, even with no customers."""
     summaries = {each.cluster: each for each in statistics.summaries}
@@ -78,7 +72,7 @@ def stage_segments(
             rows.append((cluster, name, description, *size, *money, stabilities[cluster], *medians))
         else:
             rows.append((cluster, name, "No customer is in it now.", 0, 0.0, 0.0, 0.0, None, None, None, None))
-    output.stage_rows(workspace, analysis, schema.SEGMENTS, rows)
+    stager.rows(schema.SEGMENTS, rows)
     query = "SELECT id AS customer, cluster, name AS segment FROM $members JOIN $segments USING (cluster) ORDER BY id"
-    segments = workspace.staged_only(analysis)["segments"]
-    workspace.stage(analysis, schema.MEMBERS, sql(query, members=statistics.members, segments=segments))
+    segments = stager.workspace.staged_only(stager.analysis)["segments"]
+    stager.workspace.stage(stager.analysis, schema.MEMBERS, sql(query, members=statistics.members, segments=segments))
