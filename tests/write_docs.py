@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.cli import help, kinds
+from pipeline.cli import help, options_classes
 from tests.helpers import ROOT, TABLES
 
 # An option of so many commands is listed once, and not under each.
@@ -31,13 +31,13 @@ def option(field):
 
 def options(text):
     owners = {}
-    for kind in kinds().values():
+    for kind in options_classes().values():
         for title, fields in help.sections(kind).items():
             for field in fields:
                 owners.setdefault((title, option(field)), []).append(kind.command)
     own = {row: commands for (title, row), commands in owners.items() if title == help.OWN}
     headings, sections = ["Option", "Meaning", "Default"], []
-    for kind in kinds().values():
+    for kind in options_classes().values():
         rows = [row for row in map(option, help.sections(kind)[help.OWN]) if len(own[row]) < MANY]
         words = f"## `{kind.command}`\n\n{kind.__doc__}\n\n```text\n{help.example(kind)}\n```\n"
         sections.append(words + f"\n{grid(headings, rows)}" * bool(rows))

@@ -45,16 +45,16 @@ class _LazyGroup(click.Group):
     """A group that builds the parameters of only the command that is called."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(kinds())
+        return list(options_classes())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _click_command(kinds()[cmd_name]) if cmd_name in kinds() else None
+        return _click_command(options_classes()[cmd_name]) if cmd_name in options_classes() else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        help.write_commands(formatter, kinds().values())
+        help.write_commands(formatter, options_classes().values())
 
 
-def kinds() -> dict[str, type[Options]]:
+def options_classes() -> dict[str, type[Options]]:
     """Return each command's class of options, by the command's name."""
     return {name: command.options for name, command in COMMANDS.items()} | {RunOptions.command: RunOptions}
 

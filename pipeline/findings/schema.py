@@ -16,7 +16,7 @@ HIGHLIGHTS = Table(
         "customers": _CUSTOMERS,
         "family": Column("INTEGER", "The family that it stands for, in families; null if none."),
         "rule_id": Column("BIGINT", "Its row in rules; null after affinities."),
-        "score": Column("DOUBLE", "The strength of the evidence, as the G statistic. It compares across groups."),
+        "score": Column("DOUBLE", "The strength of the evidence, as half the G statistic. It compares across groups."),
     },
 )
 FAMILIES = Table(

@@ -32,7 +32,7 @@ class Catalog:
     # For a Python result, the tables of its analysis that a later run has replaced.
     replaced: Set[str] = frozenset()
     # What `versions.of_tables` needs, for readers of the history.
-    touches: TablesByCommand = field(default_factory=dict)
+    tables_by_command: TablesByCommand = field(default_factory=dict)
 
     @property
     def analyses(self) -> list[str]:

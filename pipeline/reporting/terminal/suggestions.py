@@ -56,7 +56,10 @@ def _for_one_basket(answer: Answer, labels: Mapping[str, str]) -> Grid | str:
     """Tabulate the suggestions for `--items`. Each is from a rule or, after `affinities`, has a score."""
     rows = [dict(zip(answer.columns, row, strict=True)) for row in answer.rows]
     if not rows:
-        return "No stored rule suggests anything for this basket."
+        # Only rules give their words. Weights fall back on best sellers, so they run out only when every item has.
+        if "rule" in answer.columns:
+            return "No stored rule suggests anything for this basket."
+        return "There is nothing to suggest: every item is in the basket, or is excluded."
     if rows[0]["rule_id"]:
         cells = [
             [str(row["rank"]), row["item"], f"{row['confidence']:.1%}", f"{row['lift']:,.2f}", row["rule"]]
