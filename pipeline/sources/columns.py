@@ -29,6 +29,32 @@ _REPEATED = re.compile(r" \(repeated in column \d+\)$")
 
 
 @dataclass(frozen=True)
+class Usage:
+    """What the user's SQL does with the source's columns: their folded names, by what is done with them."""
+
+    mentioned: Set[str] = frozenset()
+    as_text: Set[str] = frozenset()
+    as_number: Set[str] = frozenset()
+    as_date: Set[str] = frozenset()
+    # Added or subtracted, which suits numbers and dates alike.
+    as_either: Set[str] = frozenset()
+    # For each alias in a query, the column that it renames.
+    renamed: dict[str, str] = field(default_factory=dict)
+    selects_all: bool = False
+
+    @property
+    def as_number_or_date(self) -> Set[str]:
+        return self.as_number | self.as_date | self.as_either
+
+    def origins(self, columns: Iterable[str]) -> set[str]:
+        """Give the folded names of these columns, and of those that a query renames to them."""
+        names = {fold(column) for column in columns}
+        while earlier := {self.renamed[column] for column in names & self.renamed.keys()} - names:
+            names |= earlier
+        return names
+
+
+@dataclass(frozen=True)
 class Needs:
     """Which columns a command needs from its source, and what it will use them for."""
 
@@ -70,22 +96,28 @@ class Needs:
     is_all_names: bool = False
     # The command only wants to see the source's shape, so this many rows are enough.
     first_rows: int | None = None
+    # The reader fills this in, from `--query`, `--where` and the derived columns.
+    usage: Usage = field(default_factory=Usage)
 
     @property
     def columns(self) -> list[str]:
-        """The columns that the user named."""
         return [column for _, column in self.named]
 
     @property
     def wanted(self) -> set[str]:
-        """The folded names of the columns that are asked for by name."""
-        return set(map(fold, [*self.columns, *self.if_present]))
+        """The folded names of the columns that the command asks for by name, or that the user's SQL mentions."""
+        return {*map(fold, [*self.columns, *self.if_present]), *self.usage.mentioned}
 
-    def among(self, columns: Iterable[str], mentioned: Iterable[str] = (), *, takes_all: bool = False) -> list[str]:
-        """Pick the columns that the command needs, or that the user's SQL mentions."""
-        if takes_all or self.wants_the_rest or self.is_ragged:
+    def to_load(self, columns: Collection[str]) -> list[str]:
+        """Pick the columns that the command or the user's SQL needs. With none, the first stands for the rows."""
+        needed = list(columns) if self.usage.selects_all else self.among(columns, self.usage.mentioned)
+        return needed or list(columns)[:1]
+
+    def among(self, columns: Iterable[str], mentioned: Iterable[str] = ()) -> list[str]:
+        """Pick the columns that the command needs, and any with these folded names."""
+        if self.wants_the_rest or self.is_ragged:
             return list(columns)
-        names = {*mentioned, *self.wanted}
+        names = {*mentioned, *map(fold, [*self.columns, *self.if_present])}
         return [
             each
             for at, each in enumerate(columns)
@@ -93,33 +125,6 @@ class Needs:
             or (self.wants_first and (at == 0 or each == PANDAS_INDEX))
             or (self.wants_quantity and is_quantity(each))
         ]
-
-
-@dataclass(frozen=True)
-class Usage:
-    """What the user's SQL does with the source's columns: their folded names, by what is done with them."""
-
-    mentioned: Set[str] = frozenset()
-    as_text: Set[str] = frozenset()
-    as_number: Set[str] = frozenset()
-    as_date: Set[str] = frozenset()
-    # Added or subtracted, which suits numbers and dates alike.
-    as_either: Set[str] = frozenset()
-    # For each alias in a query, the column that it renames.
-    renamed: dict[str, str] = field(default_factory=dict)
-    selects_all: bool = False
-
-    @property
-    def as_quantity(self) -> Set[str]:
-        """The columns that are used as numbers or as dates."""
-        return self.as_number | self.as_date | self.as_either
-
-    def origins(self, columns: Iterable[str]) -> set[str]:
-        """Give the folded names of these columns, and of those that a query renames to them."""
-        names = {fold(column) for column in columns}
-        while earlier := {self.renamed[column] for column in names & self.renamed.keys()} - names:
-            names |= earlier
-        return names
 
 
 @dataclass(frozen=True)
@@ -165,8 +170,8 @@ class LoadedRows:
     file: Sql | None = None
     # The columns that the files' paths give: each one's expression and type.
     from_paths: dict[str, tuple[Sql, str]] = field(default_factory=dict)
-    # Finds what the rest of the file shows of its decimal mark: see `formats/text.py`. It is seldom called.
-    signs: Callable[[], Set[str]] = frozenset
+    # Finds what the rest of the file shows of its decimal mark: see `formats/text.py`. It is seldom needed.
+    locale_clues: Callable[[], Set[str]] = frozenset
 
 
 @dataclass(frozen=True)
@@ -176,7 +181,7 @@ class SourceTable:
     name: str
     types: dict[str, str]
     # Finds what the rest of the file shows of its decimal mark.
-    signs: Callable[[], Set[str]] = frozenset
+    locale_clues: Callable[[], Set[str]] = frozenset
     # Whether its cells were text, as a spreadsheet saves them.
     has_text: bool = False
     # Whether its rows are the source's, in order, so that a message can give a row's number.

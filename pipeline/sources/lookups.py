@@ -42,10 +42,10 @@ def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> 
     engine, tables = workspace.engine, []
     for at, lookup in enumerate(source.lookups):
         identifiers = [*lookup.columns, *needs.identifiers]
-        all_columns = Needs(identifiers=identifiers, captions=needs.captions, wants_the_rest=True)
+        all_columns = Needs(identifiers=identifiers, captions=needs.captions, wants_the_rest=True, usage=use)
         try:
             with ExitStack() as stack:
-                origin = LocalReader(engine).origin(workspace, lookup.source, all_columns, use, stack)
+                origin = LocalReader(engine).origin(workspace, lookup.source, all_columns, stack)
                 assert origin.rows
                 copy = engine.create(f"lookup_{at}", origin.rows.query)
         except InputError as error:
@@ -84,18 +84,16 @@ def needs_before_join(needs: Needs, tables: Sequence[LookupTable]) -> Needs:
     return replace(needs, named=named, if_present=if_present, identifiers=[*needs.identifiers, *keys])
 
 
-def used_columns(
-    tables: Sequence[LookupTable], source_columns: Iterable[str], needs: Needs, use: Usage
-) -> list[list[str]]:
+def used_columns(tables: Sequence[LookupTable], source_columns: Iterable[str], needs: Needs) -> list[list[str]]:
     """For each table, list the columns that the command, the user's SQL or a later table's key takes from it.
 
     No table gives a column that the source is known to have, or that an earlier table has.
     """
     taken, used = set(map(fold, source_columns)), []
-    takes_all = use.selects_all or needs.wants_the_rest or needs.is_ragged
+    takes_all = needs.usage.selects_all or needs.wants_the_rest or needs.is_ragged
     for at, table in enumerate(tables):
         later_keys = [column for each in tables[at + 1 :] for column in each.asked.source_columns or each.columns]
-        needed = {*needs.wanted, *use.mentioned, *map(fold, later_keys)}
+        needed = {*needs.wanted, *map(fold, later_keys)}
         taken.update(map(fold, table.asked.source_columns))
         used.append([each for each in table.columns if fold(each) not in taken and (takes_all or fold(each) in needed)])
         taken.update(map(fold, table.columns))
@@ -116,7 +114,8 @@ def join(
     `every` are the source's columns, loaded or not, and `noun` is what a message calls a row.
     """
     mentioned = {*map(fold, needs.columns), *use.mentioned}
-    for at, (table, added) in enumerate(zip(tables, used_columns(tables, rows.columns, needs, use), strict=True)):
+    used = used_columns(tables, rows.columns, replace(needs, usage=use))
+    for at, (table, added) in enumerate(zip(tables, used, strict=True)):
         source_key, lookup_key = _join_columns(rows, every, table)
         ambiguous = mentioned.intersection(map(fold, rows.types)).difference(map(fold, lookup_key))
         if shadowed := [each for each in table.columns if fold(each) in ambiguous]:
@@ -127,13 +126,13 @@ def join(
         left_key, right_key = (_single_key(side) for side in zip(*pairs, strict=True))
         originals = {each: alias for each, alias in table.rows.originals.items() if each in added}
         keyed = _store_by_key(engine.local, f"keyed_{at}", table, right_key, [*added, *originals.values()])
-        join = {"rows": rows.query, "key": left_key, "lookup": keyed}
+        sides = {"rows": rows.query, "key": left_key, "lookup": keyed}
         # Of a table that is not used, one match is enough, and far quicker to find than a count of them all.
-        if added or not engine.rows(sql(_ANY_MATCH, **join)):
-            _check_matches(engine, load("sources/unmatched_lines", **join), table.description, source_key, noun)
+        if added or not engine.rows(sql(_ANY_MATCH, **sides)):
+            _check_matches(engine, load("sources/unmatched_lines", **sides), table.description, source_key, noun)
         if added:
             types = rows.types | {each: table.rows.types[each] for each in added}
-            rows = Rows(sql(_LEFT_JOIN, **join), types, rows.originals | originals)
+            rows = Rows(sql(_LEFT_JOIN, **sides), types, rows.originals | originals)
     return rows
 
 

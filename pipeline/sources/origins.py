@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pipeline import store
 from pipeline.engines.duck import WORK
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import parts
-from pipeline.sources.columns import LoadedRows, Needs, Rows, Usage
+from pipeline.sources.columns import LoadedRows, Needs, Rows
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.files import listing, objects
 from pipeline.sources.files.file import DataFile
@@ -38,7 +38,7 @@ class Origin:
     has_text: bool = False
     # Whether none of them has a type.
     is_text: bool = False
-    signs: Callable[[], Set[str]] = field(default=frozenset)
+    locale_clues: Callable[[], Set[str]] = frozenset
     # The columns that lookup tables have added.
     looked_up: Sequence[str] = ()
 
@@ -54,7 +54,7 @@ def search_path(workspace: Workspace, source: Source, needs: Needs, stack: ExitS
     return stack.enter_context(workspace.reading(source.schema)).search_path if has_sql else f"{WORK}.main"
 
 
-def files_to_read(workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> list[DataFile]:
+def files_to_read(workspace: Workspace, source: Source, needs: Needs, stack: ExitStack) -> list[DataFile]:
     """List the source's files that need reading, and fetch any from S3. None may change until the stack closes."""
     contents = listing.find(source.paths, needs.columns, source.dialect)
     if not (files := contents.files):
@@ -69,31 +69,31 @@ def files_to_read(workspace: Workspace, source: Source, needs: Needs, use: Usage
     if not database or database.remote:  # One on this machine has locks of its own.
         stack.enter_context(listing.refusing_changes(contents))
     if source.delivery and not database:
-        files = _changed_files(contents, source.delivery, uses_path=loading.FILENAME in {*needs.wanted, *use.mentioned})
+        files = _changed_files(contents, source.delivery, uses_path=loading.FILENAME in needs.wanted)
     return objects.fetch(files, workspace.engine.scratch, stack)
 
 
-def from_part(reader: Reader, description: str, part: LoadedRows, source: Source, needs: Needs, use: Usage) -> Origin:
+def from_part(reader: Reader, description: str, part: LoadedRows, source: Source, needs: Needs) -> Origin:
     """Make the origin of a source that is all one part, such as a frame or a table."""
-    rows, is_text = parts.combine(reader, [part], source, needs, use), part.is_text
+    rows, is_text = parts.combine(reader, [part], source, needs), part.is_text
     return Origin(description, rows, source.query, source.where, part.every, has_text=is_text, is_text=is_text)
 
 
-def from_files(reader: Reader, files: list[DataFile], source: Source, needs: Needs, use: Usage) -> Origin:
+def from_files(reader: Reader, files: list[DataFile], source: Source, needs: Needs) -> Origin:
     """Load the files, and make the origin of all their rows."""
     description = str(files[0]) if len(files) == 1 else counted(len(files), "file")
-    if not (loaded := loading.load_parts(reader, files, source, needs, use)):
+    if not (loaded := loading.load_parts(reader, files, source, needs)):
         raise InputError(f"There are no rows in {description}.")
     return Origin(
         description,
-        parts.combine(reader, loaded, source, needs, use),
+        parts.combine(reader, loaded, source, needs),
         source.query,
         source.where,
         every=list({fold(each): each for part in loaded for each in part.every}.values()),
         files=files,
         has_text=len(loaded) > 1 or files[0].format in ("text", "workbook", "json"),
         is_text=all(part.is_text for part in loaded),
-        signs=loaded[0].signs,
+        locale_clues=loaded[0].locale_clues,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.sources.columns import FILE, LoadedRows, Needs, Rows, Usage
+from pipeline.sources.columns import FILE, LoadedRows, Needs, Rows
 from pipeline.sources.readers import Reader
 from pipeline.sources.source import Source
 from pipeline.sources.values import cleaning, inference
@@ -14,20 +14,20 @@ from pipeline.text import fold
 from pipeline.values import as_text, is_integer
 
 
-def combine(reader: Reader, parts: Sequence[LoadedRows], source: Source, needs: Needs, use: Usage) -> Rows:
+def combine(reader: Reader, parts: Sequence[LoadedRows], source: Source, needs: Needs) -> Rows:
     """Give the needed columns of all the parts, cleaned, and with the types that the user's SQL takes them to have."""
     typed = [
-        reader.typed(replace(part, rows=_clean(part, source, needs, use)), f"part_{at}", source, needs, use)
+        reader.typed(replace(part, rows=_clean(part, source, needs)), f"part_{at}", source, needs)
         for at, part in enumerate(parts)
     ]
-    return typed[0] if len(typed) == 1 else _union_by_name(reader.engine, typed, source, needs, use)
+    return typed[0] if len(typed) == 1 else _union_by_name(reader.engine, typed, source, needs)
 
 
-def _clean(part: LoadedRows, source: Source, needs: Needs, use: Usage) -> Rows:
+def _clean(part: LoadedRows, source: Source, needs: Needs) -> Rows:
     """Select a part's needed columns, and those that its paths give, and clean each."""
     loaded = part.rows.types
-    kept = needs.among(loaded, use.mentioned, takes_all=use.selects_all) or list(loaded)[:1]
-    columns, identifiers = {each: (name(each), loaded[each]) for each in kept}, use.origins(needs.identifiers)
+    kept = needs.to_load(loaded)
+    columns, identifiers = {each: (name(each), loaded[each]) for each in kept}, needs.usage.origins(needs.identifiers)
     for each, (value, kind) in part.from_paths.items():
         if column := next((column for column in kept if fold(column) == fold(each)), None):
             template = "coalesce($column, CAST($value AS $kind))"
@@ -49,14 +49,14 @@ def _clean(part: LoadedRows, source: Source, needs: Needs, use: Usage) -> Rows:
     return Rows(query, {each: kind for each, (_, kind) in columns.items()})
 
 
-def _union_by_name(engine: Engine, parts: Sequence[Rows], source: Source, needs: Needs, use: Usage) -> Rows:
+def _union_by_name(engine: Engine, parts: Sequence[Rows], source: Source, needs: Needs) -> Rows:
     """Stack the parts. An identifier that is a whole number in one and a float or text in another is text in all."""
     # For each column, its name in each part that has it.
     spellings: dict[str, dict[int, str]] = defaultdict(dict)
     for at, part in enumerate(parts):
         for each in part.types:
             spellings[fold(each)][at] = each
-    identifiers = use.origins([*needs.identifiers, *needs.captions])
+    identifiers = needs.usage.origins([*needs.identifiers, *needs.captions])
     values, originals = {}, {}
     for folded, names in spellings.items():
         column, kinds = names[min(names)], {parts[at].types[each] for at, each in names.items()}
@@ -65,12 +65,12 @@ def _union_by_name(engine: Engine, parts: Sequence[Rows], source: Source, needs:
         }
         is_mixed = folded in identifiers and len(kinds) > 1 and not all(map(is_integer, kinds))
         if is_mixed or any(each in parts[at].originals for at, each in names.items()):
-            texts = {at: _as_typed(parts[at], each) for at, each in names.items()}
+            texts = {at: _original_text(parts[at], each) for at, each in names.items()}
             if not source.query:
                 originals[column] = texts
-            elif folded not in use.as_quantity:
+            elif folded not in needs.usage.as_number_or_date:
                 values[column] = texts
-    aliases = {each: inference.typed_alias(each) for each in originals}
+    aliases = {each: inference.original_alias(each) for each in originals}
     columns = values | {aliases[each]: texts for each, texts in originals.items()}
     picks = [[aliased(by_part.get(at), alias) for alias, by_part in columns.items()] for at in range(len(parts))]
     query = stacked(
@@ -79,6 +79,6 @@ def _union_by_name(engine: Engine, parts: Sequence[Rows], source: Source, needs:
     return Rows(query, dict(zip(values, engine.columns(query).values(), strict=False)), aliases)
 
 
-def _as_typed(part: Rows, column: str) -> Sql:
+def _original_text(part: Rows, column: str) -> Sql:
     kind = part.type_of(column)
     return part.original(column) if kind == "VARCHAR" else as_text(part.original(column), kind)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pipeline.engines import Engine
 from pipeline.engines.failures import blame_input
+from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import lookups, queries
@@ -15,7 +16,7 @@ from pipeline.sources.conditions import user_sql
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.origins import Origin
 from pipeline.sources.readers import Reader, Selection
-from pipeline.sources.readers.choice import reader_for
+from pipeline.sources.readers.local import LocalReader
 from pipeline.sources.source import Source
 from pipeline.statements import aliased, name, sql
 from pipeline.text import fold, listed, suggestion
@@ -28,13 +29,13 @@ def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | No
     The table is on the given engine, or else on the workspace's own.
     """
     engine = engine or workspace.engine
-    reader, use = reader_for(engine), _column_usage(source, needs)
+    reader, needs = reader_for(engine), replace(needs, usage=_column_usage(source, needs))
     with ExitStack() as stack:
         with workspace.progress.step("read") as step:
             if source.lookups:
-                origin = _origin_with_lookups(reader, workspace, source, needs, use, stack)
+                origin = _origin_with_lookups(reader, workspace, source, needs, stack)
             else:
-                origin = reader.origin(workspace, source, needs, use, stack)
+                origin = reader.origin(workspace, source, needs, stack)
             step.detail = origin.description
             stack.enter_context(_blaming_files(engine, origin))
             if origin.rows and not origin.query:
@@ -52,9 +53,18 @@ def columns_of(workspace: Workspace, source: Source) -> Sequence[str]:
     if source.paths and not source.table:
         first_file = replace(source, delivery=Delivery(lambda stamps: set(sorted(stamps)[:1]), date=None))
         with suppress(InputError), ExitStack() as stack:
-            return reader.origin(workspace, first_file, needs, Usage(), stack).every
+            return reader.origin(workspace, first_file, needs, stack).every
     with ExitStack() as stack:
-        return reader.origin(workspace, source, needs, Usage(), stack).every
+        return reader.origin(workspace, source, needs, stack).every
+
+
+def reader_for(engine: Engine) -> Reader:
+    """Pick the engine's reader. Nothing else in `sources/` asks which engine it has."""
+    if isinstance(engine, Spark):
+        from pipeline.sources.readers.spark import SparkReader  # It loads sqlglot.
+
+        return SparkReader(engine)
+    return LocalReader(engine.local)
 
 
 def _column_usage(source: Source, needs: Needs) -> Usage:
@@ -71,23 +81,23 @@ def _column_usage(source: Source, needs: Needs) -> Usage:
 
 
 def _origin_with_lookups(
-    reader: Reader, workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack
+    reader: Reader, workspace: Workspace, source: Source, needs: Needs, stack: ExitStack
 ) -> Origin:
     """Load the source, and join its lookup tables to it."""
-    tables = lookups.load_all(workspace, source, needs, use)
+    tables = lookups.load_all(workspace, source, needs, needs.usage)
     if source.delivery:
-        source.delivery.lookups = _checksum_of_used_lookups(workspace, source, tables, needs, use)
+        source.delivery.lookups = _checksum_of_used_lookups(workspace, source, tables, needs)
     lookup_columns = [column for table in tables for column in table.columns]
     # A server cannot apply a condition on columns that it lacks, so that waits until after the join.
     is_deferred = source.postgres and not user_sql.words(source.where or "").isdisjoint(map(fold, lookup_columns))
     before_join = replace(source, where=None) if is_deferred else source
-    origin = reader.origin(workspace, before_join, lookups.needs_before_join(needs, tables), use, stack)
+    origin = reader.origin(workspace, before_join, lookups.needs_before_join(needs, tables), stack)
     if not origin.rows:
         raise InputError(
             "--lookup cannot join a --query of a DuckDB file. Join the table in that query, or use --table."
         )
     with _blaming_files(reader.engine, origin):
-        rows = lookups.join(reader.engine, origin.rows, origin.every, tables, needs, use)
+        rows = lookups.join(reader.engine, origin.rows, origin.every, tables, needs, needs.usage)
     return replace(
         origin,
         rows=rows,
@@ -98,13 +108,13 @@ def _origin_with_lookups(
 
 
 def _checksum_of_used_lookups(
-    workspace: Workspace, source: Source, tables: Sequence[lookups.LookupTable], needs: Needs, use: Usage
+    workspace: Workspace, source: Source, tables: Sequence[lookups.LookupTable], needs: Needs
 ) -> str:
     """A delivery needs this before the source is read, so a lookup counts as used unless it is known not to be."""
-    used = lookups.used_columns(tables, (), needs, use)
+    used = lookups.used_columns(tables, (), needs)
     # Where a lookup's key was not named, its one used column may be just that key.
     if source.paths and any(len(used[at]) == 1 and not table.asked.columns for at, table in enumerate(tables)):
-        used = lookups.used_columns(tables, columns_of(workspace, source), needs, use)
+        used = lookups.used_columns(tables, columns_of(workspace, source), needs)
     tables = [table for table, columns in zip(tables, used, strict=True) if columns]
     return lookups.checksum(workspace.engine, tables) if tables else ""
 
@@ -136,7 +146,7 @@ def _select_and_check(reader: Reader, origin: Origin, source: Source, needs: Nee
         # INPUT is read several times. It is a copy where the user's SQL could give other rows each time, or is slow.
         is_copy = bool(origin.query or origin.where or selection.is_slow)
         types = _create_input(engine, origin, selection, needs, is_copy=is_copy)
-    table = SourceTable(INPUT, types, origin.signs, origin.has_text, every=every, looked_up=origin.looked_up)
+    table = SourceTable(INPUT, types, origin.locale_clues, origin.has_text, every=every, looked_up=origin.looked_up)
     if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT))):
         cause = "No row passes --where" if source.where else "--query gives no rows" if source.query else ""
         raise InputError(f"{cause}. Loosen it." if cause else f"There are no rows in {origin.description}.")

@@ -16,7 +16,7 @@ TEST_OF_ENGINE = re.compile(
 def test_one_file_asks_which_engine_it_has():
     package = Path(pipeline.sources.__file__).parent
     asking = [file for file in package.rglob("*.py") if TEST_OF_ENGINE.search(file.read_text(encoding="utf-8"))]
-    assert asking == [package / "readers" / "choice.py"]
+    assert asking == [package / "reader.py"]
 
 
 def test_a_local_run_loads_neither_pyspark_nor_sqlglot():

@@ -94,9 +94,9 @@ class Evaluator:
     def _converted(self, values: _DistinctValues, rows: Rows, use: Usage) -> Sql:
         """Give the local values, with text converted to the numbers or dates that the user's SQL takes it for."""
         columns = set(values.columns).intersection(inference.candidates(rows.types, use, is_text=self.origin.is_text))
-        table = replace(values.local, signs=self.origin.signs)
+        table = replace(values.local, locale_clues=self.origin.locale_clues)
         with self.spark.local.setting("search_path", f"{WORK}.main"):
-            return inference.typed_rows(self.spark.local, table, columns, self.source, Needs(), use).query
+            return inference.typed_rows(self.spark.local, table, columns, self.source, Needs(usage=use)).query
 
 
 def with_day(spark: Spark, table: SourceTable, column: str, alias: str, date_format: str | None) -> Sql:

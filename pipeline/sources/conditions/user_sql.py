@@ -8,9 +8,10 @@ from pathlib import Path
 
 import duckdb
 
-from pipeline.errors import InputError
+from pipeline.engines.duck import DuckDB
+from pipeline.errors import InputError, StatementError
 from pipeline.sources.columns import Usage
-from pipeline.statements import Sql, all_of
+from pipeline.statements import Sql, all_of, name, sql
 from pipeline.text import fold
 
 _RANDOM = r"\b(random|uuid(v\d)?|gen_random_uuid|nextval) ?\(|\b(using sample|tablesample)\b"
@@ -78,11 +79,16 @@ def conjuncts(condition: str) -> list[str]:
     return [data[start:end].decode() for start, end in zip([0, *(cut + 3 for cut in cuts)], [*cuts, None], strict=True)]
 
 
-def free_of(conditions: Sequence[str], columns: Set[str]) -> Sql | None:
-    """Combine those of the conditions that can be evaluated without these columns, and without any table."""
-    unsure = {*columns, "select", "columns"}
-    tests = [each for each in conditions if words(each).isdisjoint(unsure) and not varies(each, by_row=True)]
-    return all_of(expression("--where", each) for each in tests) if tests else None
+def failing(engine: DuckDB, rows: Sql, key: str, condition: str, unknown: Set[str]) -> list[int]:
+    """Give the keys of the rows that fail those parts of a condition which need no table, and no `unknown` column."""
+    unsure = {*unknown, "select", "columns"}
+    parts = [each for each in conjuncts(condition) if words(each).isdisjoint(unsure) and not varies(each, by_row=True)]
+    tests = all_of(expression("--where", each) for each in parts)
+    query = sql("SELECT $key FROM ($rows) AS source WHERE ($tests) IS NOT TRUE", key=name(key), rows=rows, tests=tests)
+    try:
+        return [each for (each,) in engine.rows(query)] if parts else []
+    except StatementError:  # It fails again on the source's rows, where the message can say more.
+        return []
 
 
 def varies(text: str, *, by_row: bool = False) -> bool:

@@ -30,7 +30,7 @@ Stamp = tuple[int, ...] | None
 class Listing:
     files: list[DataFile]
     left_out: Mapping[FileKind, Sequence[str]]
-    # Each file's stamp before any of it was read, by `whole`.
+    # Each file's stamp before any of it was read, by `container_path`.
     stamps: Mapping[str, Stamp]
     patterns: Sequence[str]
 

@@ -14,7 +14,7 @@ from pipeline.threads import ordered_map
 
 # A Parquet file of up to this size comes whole.
 _SMALL_FILE = 2**20
-# Fewer bytes than this are quicker to take along than to ask around. More than the most come in requests side by side.
+# A gap of up to the least size is fetched too, which saves a request. A range over the most is split among several.
 _LEAST_BYTES, _MOST_BYTES = 2**16, 2**23
 # A Parquet file starts with this, and ends with its footer, the footer's length, and this again.
 _MAGIC = b"PAR1"

@@ -6,7 +6,7 @@ from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
 from pipeline.results import database
-from pipeline.sources.columns import RAW, LoadedRows, Needs, Rows, Usage, with_tidy_names
+from pipeline.sources.columns import RAW, LoadedRows, Needs, Rows, with_tidy_names
 from pipeline.statements import name, sql
 from pipeline.text import listed, suggestion
 
@@ -18,9 +18,8 @@ def find(entries: database.Entries, table: str | None, schemas: Sequence[str], p
         if key in entries:
             return entries[key]
     names = sorted(f"{each.schema}.{each.table}".removeprefix("main.") for each in entries.values())
-    raise no_table_error(
-        place or "The result", table, [each for each in names if not each.startswith(database.METADATA_SCHEMA)]
-    )
+    names = [each for each in names if not each.startswith(database.METADATA_SCHEMA)]
+    raise no_table_error(place or "The result", table, names)
 
 
 def no_table_error(place: object, table: str | None, tables: Sequence[str]) -> InputError:
@@ -28,15 +27,13 @@ def no_table_error(place: object, table: str | None, tables: Sequence[str]) -> I
     return InputError(f"{place} {problem} Its tables are: {listed(tables) or 'none'}.")
 
 
-def rows_of(engine: DuckDB, catalog: str, entry: database.Entry, needs: Needs, use: Usage) -> LoadedRows:
+def rows_of(engine: DuckDB, catalog: str, entry: database.Entry, needs: Needs) -> LoadedRows:
     """Read a table where it is. A view is copied, since it could give other rows each time."""
     with blame_input("--table"):
-        rows = with_tidy_names(
-            engine, sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table)), entry.table
-        )
+        query = sql("SELECT * FROM $table", table=name(catalog, entry.schema, entry.table))
+        rows = with_tidy_names(engine, query, entry.table)
         every = list(rows.types)
-        kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
-        return LoadedRows(copy_columns(engine, rows, kept) if entry.view_sql else rows, every)
+        return LoadedRows(copy_columns(engine, rows, needs.to_load(every)) if entry.view_sql else rows, every)
 
 
 def copy_columns(engine: DuckDB, rows: Rows, columns: Sequence[str], limit: int | None = None) -> Rows:

@@ -7,7 +7,7 @@ import duckdb
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
-from pipeline.sources.columns import PANDAS_INDEX, LoadedRows, Needs, Usage, name_columns, positional, with_tidy_names
+from pipeline.sources.columns import PANDAS_INDEX, LoadedRows, Needs, name_columns, positional, with_tidy_names
 from pipeline.sources.formats.database import copy_columns
 from pipeline.text import fold
 from pipeline.values import EXACT_WHOLE
@@ -16,21 +16,19 @@ from pipeline.values import EXACT_WHOLE
 _SCAN_METHODS = ("__arrow_c_stream__", "collect_schema", "scanner", "to_reader")
 
 
-def load_rows(engine: DuckDB, frame: Any, needs: Needs, use: Usage) -> LoadedRows:
+def load_rows(engine: DuckDB, frame: Any, needs: Needs) -> LoadedRows:
     """Copy the needed columns into a working table, since a stream can be read only once."""
     every = None
     if needs.wants_first and _is_collection(frame):
         frame = _matrix_as_frame(frame, is_pivot=needs.is_pivot)
     if hasattr(frame, "reset_index") and hasattr(frame, "columns"):  # pandas
-        frame = _flatten_axes(frame, needs, use)
+        frame = _flatten_axes(frame, needs)
         every = name_columns(list(map(str, frame.columns)), "The frame")
-        kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
-        frame = _without_pandas_types(frame.set_axis(every, axis=1)[kept])
+        frame = _without_pandas_types(frame.set_axis(every, axis=1)[needs.to_load(every)])
     with blame_input("Cannot read the frame"), engine.borrowing(frame if every else scannable(frame)) as query:
         rows = with_tidy_names(engine, query, "The frame")
         every = every or list(rows.types)
-        kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
-        return LoadedRows(copy_columns(engine, rows, kept, needs.first_rows), every)
+        return LoadedRows(copy_columns(engine, rows, needs.to_load(every), needs.first_rows), every)
 
 
 def scannable(frame: Any) -> Any:
@@ -92,11 +90,11 @@ def _item_text(item: Any) -> str | None:
     return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
 
 
-def _flatten_axes(frame: Any, needs: Needs, use: Usage) -> Any:
+def _flatten_axes(frame: Any, needs: Needs) -> Any:
     """Give a pandas frame one level of column names, and make its index a column where that is needed."""
     if frame.columns.nlevels > 1 and (last := frame.columns.get_level_values(-1)).is_unique:
         frame = frame.set_axis(last, axis=1)
-    missing = {*needs.wanted, *use.mentioned} - {fold(str(each)) for each in frame.columns}
+    missing = needs.wanted - {fold(str(each)) for each in frame.columns}
     if any(fold(str(each)) in missing for each in frame.index.names if each is not None):
         return frame.reset_index(allow_duplicates=True)
     if not (needs.wants_first and frame.index.nlevels == 1):

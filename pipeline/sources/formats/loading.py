@@ -4,14 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from pipeline.engines.duck import DuckDB
-from pipeline.errors import StatementError
-from pipeline.sources.columns import LoadedRows, Needs, Usage, check_present, with_tidy_names
+from pipeline.engines.duck import DuckDB, working
+from pipeline.engines.failures import blame_input
+from pipeline.errors import InputError
+from pipeline.sources.columns import LoadedRows, Needs, check_present, with_tidy_names
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.files import listing
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.files.paths import FileKind
-from pipeline.sources.formats import arrow, jsonlines, parquet, text
+from pipeline.sources.formats import jsonlines, parquet, text
 from pipeline.sources.readers import Reader
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, sql
@@ -27,7 +28,7 @@ _FileColumns = Mapping[int, Sequence[str]]
 _PathColumns = Mapping[str, Sequence[str | None]]
 
 
-def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs: Needs, use: Usage) -> list[LoadedRows]:
+def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs: Needs) -> list[LoadedRows]:
     """Load the files as parts, each of which is one query. The text files, if there are any, are the first part."""
 
     def files_in(*formats: str) -> dict[int, DataFile]:
@@ -40,9 +41,11 @@ def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs:
     copied = []
     for number, file in files_in("json", "arrow").items():
         if file.format == "json":
-            query = jsonlines.load_rows(local, f"file_{number}", file, source.dialect, use.origins(needs.identifiers))
+            query = jsonlines.load_rows(
+                local, f"file_{number}", file, source.dialect, needs.usage.origins(needs.identifiers)
+            )
         else:
-            query = arrow.load_rows(local, f"file_{number}", file)
+            query = _load_arrow(local, f"file_{number}", file)
         if query:
             rows = with_tidy_names(local, query, file)
             columns[number] = list(rows.types)
@@ -50,59 +53,81 @@ def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs:
     columns |= {number: schema.columns for number, schema in schemas.items()}
     if columns and (empty := [str(file) for number, file in enumerate(files) if number not in columns]):
         local.progress.notice(listing.left_out_notice(FileKind.EMPTY, empty))
-    _check_columns(files, columns, source, needs, use)
-    path_columns = _path_columns(files, columns, needs, use)
-    pruned = _prune(local, path_columns, columns, source, use)
+    _check_columns(files, columns, source, needs)
+    path_columns = _path_columns(files, columns, needs)
+    pruned = _prune(local, path_columns, columns, source, needs)
     texts = [each for each in texts if each.number not in pruned]
     schemas = {number: schema for number, schema in schemas.items() if number not in pruned}
-    parts = [text.load_rows(reader, texts, source, needs, use)] if texts else []
-    parts += [*parquet.scan_parts(reader, schemas, needs, use), *copied]
+    parts = [text.load_rows(reader, texts, source, needs)] if texts else []
+    parts += [*parquet.scan_parts(reader, schemas, needs), *copied]
     return [_with_path_columns(part, path_columns, files) for part in parts]
 
 
-def _check_columns(files: Sequence[DataFile], columns: _FileColumns, source: Source, needs: Needs, use: Usage) -> None:
+def _load_arrow(engine: DuckDB, table: str, file: DataFile) -> Sql:
+    """Copy an Arrow IPC file or stream into a working table of that name, and give a query of it."""
+    import pyarrow.ipc
+
+    try:
+        with pyarrow.OSFile(str(file.unpacked(engine.scratch / "unpacked.arrow"))) as content:
+            is_stream = content.read(6) != b"ARROW1"
+            content.seek(0)
+            if is_stream:
+                batches = pyarrow.ipc.open_stream(content)
+            else:
+                ipc = pyarrow.ipc.open_file(content)
+                in_order = map(ipc.get_batch, range(ipc.num_record_batches))
+                batches = pyarrow.RecordBatchReader.from_batches(ipc.schema, in_order)
+            with blame_input(f"Cannot read {file}"), engine.borrowing(batches) as rows:
+                engine.create(table, rows)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{file} is not a readable Arrow IPC file ({error}). Export it again.") from None
+    return sql("SELECT * FROM $table", table=working(table))
+
+
+def _check_columns(files: Sequence[DataFile], columns: _FileColumns, source: Source, needs: Needs) -> None:
     """Refuse a file that lacks a needed column, which would be read as nulls."""
     examples: dict[tuple[str, ...], DataFile] = {}
     for number, names in columns.items():
         examples.setdefault((*names, *map(tidy, files[number].partitions)), files[number])
     every = {fold(each): each for names in examples for each in names}
     needed = [] if source.query else list(needs.named)
-    needed += [("The source", every[each]) for each in every.keys() & {*use.mentioned, *map(fold, needs.if_present)}]
+    needed += [
+        ("The source", every[each]) for each in every.keys() & {*needs.usage.mentioned, *map(fold, needs.if_present)}
+    ]
     for names, file in examples.items():
         check_present([each for each in needed if fold(each[1]) != FILENAME], list(dict.fromkeys(names)), file)
 
 
-def _path_columns(files: Sequence[DataFile], columns: _FileColumns, needs: Needs, use: Usage) -> _PathColumns:
+def _path_columns(files: Sequence[DataFile], columns: _FileColumns, needs: Needs) -> _PathColumns:
     """Give the needed columns that come from paths. In a file that has a column of that name, the value is None."""
-    needed, by_name = {*needs.wanted, *use.mentioned}, dict[str, tuple[str, list[str | None]]]()
+    needed, by_name = needs.wanted, dict[str, tuple[str, list[str | None]]]()
     for number, names in columns.items():
         partitions = {tidy(column): value for column, value in files[number].partitions.items()}
         for column, value in ({FILENAME: str(files[number])} | partitions).items():
-            is_needed = fold(column) in needed or (column in partitions and (needs.is_all_names or use.selects_all))
+            is_needed = fold(column) in needed or (
+                column in partitions and (needs.is_all_names or needs.usage.selects_all)
+            )
             if is_needed and fold(column) not in map(fold, names):
                 by_name.setdefault(fold(column), (column, [None] * len(files)))[1][number] = value
     return dict(by_name.values())
 
 
-def _prune(local: DuckDB, path_columns: _PathColumns, columns: _FileColumns, source: Source, use: Usage) -> set[int]:
+def _prune(local: DuckDB, path_columns: _PathColumns, columns: _FileColumns, source: Source, needs: Needs) -> set[int]:
     """Give the files that need no reading, since `--where` fails on their paths. One is kept, for its columns."""
-    if not (source.where and path_columns) or source.query or source.notation.nulls or "source" in use.mentioned:
+    if (
+        not (source.where and path_columns)
+        or source.query
+        or source.notation.nulls
+        or "source" in needs.usage.mentioned
+    ):
         return set()
     values = {each: _path_value(texts, sql("file")) for each, texts in path_columns.items()}
     unknown = {fold(each) for names in columns.values() for each in names}
     # Text that is used as a number has yet to get its type.
-    unknown |= {fold(each) for each, (_, kind) in values.items() if kind == "VARCHAR"} & use.as_quantity
-    query = sql(
-        'SELECT "(file)" FROM (SELECT file AS "(file)", $columns FROM (SELECT unnest([$files]) AS file)) AS source\n'
-        "WHERE ($tests) IS NOT TRUE",
-        files=list(columns),
-        columns=[aliased(value, each) for each, (value, _) in values.items()],
-        tests=user_sql.free_of(user_sql.conjuncts(source.where), unknown) or True,
-    )
-    try:
-        failing = [file for (file,) in local.rows(query)]
-    except StatementError:  # It fails again on the rows, where the message can say more.
-        return set()
+    unknown |= {fold(each) for each, (_, kind) in values.items() if kind == "VARCHAR"} & needs.usage.as_number_or_date
+    picks = [aliased(value, each) for each, (value, _) in values.items()]
+    query = 'SELECT file AS "(file)", $picks FROM (SELECT unnest([$files]) AS file)'
+    failing = user_sql.failing(local, sql(query, picks=picks, files=list(columns)), "(file)", source.where, unknown)
     return set(failing[1:] if len(failing) == len(columns) else failing)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.engines.failures import blame_input
-from pipeline.sources.columns import FILE, LoadedRows, Needs, Rows, Usage, name_columns
+from pipeline.sources.columns import FILE, LoadedRows, Needs, Rows, name_columns
 from pipeline.sources.files import objects
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.readers import Reader
@@ -48,12 +48,12 @@ def inspect(reader: Reader, files: Mapping[int, DataFile]) -> dict[int, ParquetS
     return schemas
 
 
-def scan_parts(reader: Reader, schemas: Mapping[int, ParquetSchema], needs: Needs, use: Usage) -> Iterator[LoadedRows]:
+def scan_parts(reader: Reader, schemas: Mapping[int, ParquetSchema], needs: Needs) -> Iterator[LoadedRows]:
     """Give a part for each run of files that have the same columns, so that a missing one is not read as nulls."""
     for _, run in itertools.groupby(schemas, key=lambda number: schemas[number].signature):
         numbers = list(run)
         first, paths = schemas[numbers[0]], [schemas[each].path for each in numbers]
-        kept = needs.among(first.columns, use.mentioned, takes_all=use.selects_all) or first.columns[:1]
+        kept = needs.to_load(first.columns)
         position_of = {each: at for at, each in enumerate(first.columns)}
         positions = [position_of[each] for each in kept]
         objects.fetch_columns({schemas[number].file: positions for number in numbers})

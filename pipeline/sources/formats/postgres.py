@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.postgres import run, transaction
-from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, Usage, check_present, name_columns
+from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, check_present, name_columns
 from pipeline.sources.conditions import portable, user_sql
+from pipeline.sources.conditions.portable import RemoteColumn
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.formats.database import no_table_error
 from pipeline.sources.source import Source
@@ -44,7 +46,7 @@ _TABLES = """
     ORDER BY 1"""
 
 
-def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple[LoadedRows, str | None]:
+def load_rows(engine: DuckDB, source: Source, needs: Needs) -> tuple[LoadedRows, str | None]:
     """Copy the rows into a working table. Also give what is left of `--where`, for DuckDB to finish."""
     assert source.postgres
     with transaction(source.postgres, engine.timezone, "give the rows") as cursor:
@@ -53,14 +55,16 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple
         headings = [column[0] for column in described]
         originals = dict(zip(name_columns(headings, "The source"), headings, strict=True))
         check_present(needs.named, originals, source.table or "the query")
-        used = needs.among(originals, use.mentioned, takes_all=use.selects_all) or list(originals)[:1]
+        used = needs.to_load(originals)
         kinds = dict(zip(used, _column_types(cursor, rows, [originals[each] for each in used]), strict=True))
         columns = {each: _server_column(name(originals[each]), kind) for each, kind in kinds.items()}
-        tests, rest = portable.split(engine, source.where, _testable(columns, source, use))
+        tests, rest = portable.split(engine, source.where, _testable(columns, source, needs))
         # A column that only the server tests need not leave it.
         in_sql = user_sql.words("\n".join([*rest, *(text for _, text in needs.derived.values())]))
-        in_sql |= use.mentioned - user_sql.words(source.where or "")  # A condition on a lookup comes after the join.
-        kept = needs.among(used, in_sql, takes_all=use.selects_all) or used[:1]
+        in_sql |= needs.usage.mentioned - user_sql.words(
+            source.where or ""
+        )  # A condition on a lookup comes after the join.
+        kept = replace(needs, usage=replace(needs.usage, mentioned=in_sql)).to_load(used)
         names = set(map(fold, [*needs.identifiers, *needs.captions]))
         transfers = {each: _Transfer(kinds[each], fold(each) in names, fold(each) in in_sql) for each in kept}
         picks = [aliased(_encode(columns[each].value, transfers[each]), f"c{at}") for at, each in enumerate(kept)]
@@ -76,9 +80,8 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs, use: Usage) -> tuple
             engine.create(RAW, batches)
     picks = [aliased(_decode(engine, Sql(f"c{at}"), transfers[each]), each) for at, each in enumerate(kept)]
     typed = sql("SELECT $picks FROM $raw", picks=[*picks, file] if file else picks, raw=working(RAW))
-    part = LoadedRows(
-        Rows(typed, dict(zip(kept, engine.columns(typed).values(), strict=False))), list(originals), file=file
-    )
+    types = dict(zip(kept, engine.columns(typed).values(), strict=False))
+    part = LoadedRows(Rows(typed, types), list(originals), file=file)
     return part, " AND ".join(f"({text}\n)" for text in rest) or None
 
 
@@ -113,27 +116,25 @@ class _Transfer(NamedTuple):
     is_in_sql: bool
 
 
-def _testable(
-    columns: Mapping[str, portable.RemoteColumn], source: Source, use: Usage
-) -> dict[str, portable.RemoteColumn]:
+def _testable(columns: Mapping[str, RemoteColumn], source: Source, needs: Needs) -> dict[str, RemoteColumn]:
     """Give the columns that the server can test, since a condition sees their values as the server has them.
 
     Text that is used as a number or a date gets its type here. A condition that selects from `source` needs all rows.
     """
-    if source.notation.nulls or "source" in use.mentioned:
+    if source.notation.nulls or "source" in needs.usage.mentioned:
         return {}
-    retyped = {each for each in columns if columns[each].exactly and fold(each) in use.as_quantity}
+    retyped = {each for each in columns if columns[each].exactly and fold(each) in needs.usage.as_number_or_date}
     return {fold(each): column for each, column in columns.items() if each not in retyped}
 
 
-def _server_column(value: Sql, kind: str) -> portable.RemoteColumn:
+def _server_column(value: Sql, kind: str) -> RemoteColumn:
     if kind in _DECIMAL:
-        return portable.RemoteColumn(sql("$x::numeric", x=value), "DECIMAL")
+        return RemoteColumn(sql("$x::numeric", x=value), "DECIMAL")
     if kind.endswith("[]"):
-        return portable.RemoteColumn(sql("$x::text[]", x=value), "VARCHAR[]")
+        return RemoteColumn(sql("$x::text[]", x=value), "VARCHAR[]")
     if kind in _NATIVE or kind in _TEMPORAL:
-        return portable.RemoteColumn(value, (_NATIVE | _TEMPORAL)[kind])
-    return portable.RemoteColumn(sql("$x::text", x=value), "VARCHAR", sql('$x::text COLLATE "C"', x=value))
+        return RemoteColumn(value, (_NATIVE | _TEMPORAL)[kind])
+    return RemoteColumn(sql("$x::text", x=value), "VARCHAR", sql('$x::text COLLATE "C"', x=value))
 
 
 def _encode(value: Sql, transfer: _Transfer) -> Sql:

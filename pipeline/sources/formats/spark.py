@@ -11,7 +11,7 @@ from pipeline.engines.duck import working
 from pipeline.engines.failures import blame_input
 from pipeline.engines.spark import Spark, spark_errors
 from pipeline.errors import InputError, StatementError
-from pipeline.sources.columns import RAW, LoadedRows, Needs, Rows, Usage, name_columns
+from pipeline.sources.columns import RAW, LoadedRows, Needs, Rows, name_columns
 from pipeline.sources.files import marks
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.source import Dialect, Source
@@ -31,7 +31,7 @@ _DECODED = "coalesce(try_validate_utf8(CAST({0} AS STRING)), hex({0}))"
 _UNSIGNED = {"uint8": "short", "uint16": "int", "uint32": "long", "uint64": "decimal(20, 0)", "null": "int"}
 
 
-def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> LoadedRows:
+def load_rows(spark: Spark, source: Source, needs: Needs) -> LoadedRows:
     """Copy the needed columns of a source that is not on this machine, since it could change between two reads."""
     if source.addresses and source.dialect != Dialect(delimiter=source.dialect.delimiter):
         raise InputError("--encoding, --skip-rows and --sheet need files that this machine can read, not an address.")
@@ -41,7 +41,7 @@ def load_rows(spark: Spark, source: Source, needs: Needs, use: Usage) -> LoadedR
         with spark_errors():
             frame = _read_frame(spark, source, is_text=is_text)
             every = name_columns(frame.columns, "The source")
-            kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
+            kept = needs.to_load(every)
             frame = frame.toDF(*(f"c{at}" for at in range(len(every))))
             cells = [_as_plain_string(f"c{at}", frame.dtypes[at][1]) for at in map(every.index, kept)]
             view = spark.named(frame.selectExpr(*cells))

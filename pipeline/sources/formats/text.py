@@ -11,7 +11,7 @@ from pathlib import Path
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError, StatementError
-from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, Usage, check_unique
+from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, check_unique
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import decoding, delimited, header
 from pipeline.sources.formats.delimited import ITEMS, Structure
@@ -63,16 +63,16 @@ def inspect(local: DuckDB, files: Mapping[int, DataFile], source: Source, needs:
     return inspected
 
 
-def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: Needs, use: Usage) -> LoadedRows:
+def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: Needs) -> LoadedRows:
     """Copy the needed columns into a working table, as text."""
     columns: dict[str, str] = {}
     for structure in dict.fromkeys(file.structure for file in files):
         columns |= {fold(each): each for each in structure.columns if fold(each) not in columns}
     every = list(columns.values())
-    check_unique(use.mentioned | set(map(fold, needs.columns)), every)
+    check_unique(needs.usage.mentioned | set(map(fold, needs.columns)), every)
     for file in files:
-        _refuse_merged_amounts(file, needs, use)
-    kept = needs.among(every, use.mentioned, takes_all=use.selects_all) or every[:1]
+        _refuse_merged_amounts(file, needs)
+    kept = needs.to_load(every)
     loader = _TextLoader(reader, source.dialect, kept, needs.first_rows, has_file_column=len(files) > 1)
     for _, run in itertools.groupby(
         files, key=lambda each: (each.structure, loader.can_open(each), each.file.compression)
@@ -81,7 +81,9 @@ def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: 
     types = dict.fromkeys(kept, "VARCHAR[]" if needs.is_ragged else "VARCHAR")
     rows = Rows(sql("SELECT * FROM $raw", raw=working(RAW)), types)
     number = name(FILE) if len(files) > 1 else sql("$n", n=files[0].number)
-    return LoadedRows(rows, every, is_text=True, file=number, signs=partial(_locale_clues, files, source.dialect))
+    return LoadedRows(
+        rows, every, is_text=True, file=number, locale_clues=partial(_locale_clues, files, source.dialect)
+    )
 
 
 def scan_options(files: Iterable[Path], delimiter: str, compression: str | None) -> dict[str, Value]:
@@ -207,11 +209,11 @@ def _locale_clues(files: Sequence[TextFile], dialect: Dialect) -> set[str]:
     return clues
 
 
-def _refuse_merged_amounts(text: TextFile, needs: Needs, use: Usage) -> None:
+def _refuse_merged_amounts(text: TextFile, needs: Needs) -> None:
     """A merged cell stands for all of its rows, so one that holds a basket's total would be summed once for each."""
     for option, expression in needs.derived.values():
         for column in text.structure.merged:
-            if fold(column) in use.as_quantity and fold(column) in fold(expression):
+            if fold(column) in needs.usage.as_number_or_date and fold(column) in fold(expression):
                 raise InputError(
                     f"{option}: {text.file} has cells of {column} merged over several rows, which could be a value for "
                     "each or one for all. Unmerge them, and give each line its own."

@@ -9,7 +9,6 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
@@ -34,18 +33,7 @@ _SUPPORTED = {"timestampNtz", "columnMapping", "deletionVectors", "v2Checkpoint"
 _SCHEME = r"[\w+.-]+:/"
 # A path that leads out of the table's folder, as a shallow clone's do.
 _OUTSIDE = re.compile(rf"{_SCHEME}|/|\.\./")
-
-
-@dataclass(frozen=True)
-class _AddAction:
-    """What the log says of a data file. The fields are those of its `ScanTask`."""
-
-    path: str
-    stamp: str
-    # How many rows it has, less those that are deleted. None if the writer did not count them.
-    rows: int | None
-    partition: Mapping[str, object]
-    days: Mapping[str, tuple[int, int]]
+_Fragments = Mapping[str, dataset.Fragment]
 
 
 def snapshot(place: str) -> Snapshot:
@@ -55,14 +43,16 @@ def snapshot(place: str) -> Snapshot:
             f"{place} uses the Delta feature {listed(sorted(unknown))}, which the deltalake library cannot honour. "
             "Read it on Spark, as a catalog --table, or export its rows to Parquet."
         )
-    schema, files = pyarrow.schema(table.schema().to_arrow()), _add_actions(table)
-    _check_one_store(place, files)
+    schema, actions = pyarrow.schema(table.schema().to_arrow()), pyarrow.table(table.get_add_actions())
+    _check_one_store(place, actions["path"].to_pylist() if actions else [])
+    fragments = _fragments(table, place)
+    files = _file_tasks(actions, schema, fragments)
     fields = json.loads(table.schema().to_json())["fields"]
     return Snapshot(
         f"the Delta table {place}, version {table.version()}",
         schema,
         {each["name"]: json.dumps(each, sort_keys=True) for each in fields},
-        _tasks(table, schema, files, _fragments(table, place)),
+        _tasks(table, schema, files, fragments),
         ScanTask("all its files", "", _row_range(files), partial(_scan, table, None)),
     )
 
@@ -97,29 +87,26 @@ def _open(place: str) -> DeltaTable:
     return DeltaTable(f"s3://{quote(store.key_of(place))}", storage_options=options | {k: v for k, v in keys if v})
 
 
-def _add_actions(table: DeltaTable) -> list[_AddAction]:
-    actions = pyarrow.table(table.get_add_actions())
+def _file_tasks(actions: pyarrow.Table, schema: pyarrow.Schema, fragments: _Fragments) -> list[ScanTask]:
+    """Make a task of each data file that the log adds. `_tasks` decides which of them can be read alone."""
     lows, highs = _day_bounds(actions, "min"), _day_bounds(actions, "max")
     files = []
     for at, action in enumerate(actions.drop_columns({"min", "max"} & set(actions.column_names)).to_pylist()):
         count, vector, partition = (action.get(each) for each in ("num_records", "deletion_vector", "partition"))
         spans = {column: (lows[column][at], highs[column][at]) for column in lows.keys() & highs.keys()}
-        files.append(
-            _AddAction(
-                action["path"],
-                repr((action["path"], action["size_bytes"], action["modification_time"], vector, partition)),
-                None if count is None else count - (vector["cardinality"] if vector else 0),
-                partition or {},
-                {column: span for column, span in spans.items() if None not in span},
-            )
-        )
-    return sorted(files, key=lambda file: file.path)
+        days = {column: span for column, span in spans.items() if None not in span}
+        stamp = repr((path := action["path"], action["size_bytes"], action["modification_time"], vector, partition))
+        deleted = vector["cardinality"] if vector else 0
+        row_range = (0, math.inf) if count is None else (count - deleted, count - deleted)
+        read = partial(_read_file, fragments.get(unquote(path)), schema)
+        files.append(ScanTask(path, stamp, row_range, read, partition or {}, days))
+    return sorted(files, key=lambda file: file.name)
 
 
-def _check_one_store(place: str, files: Sequence[_AddAction]) -> None:
+def _check_one_store(place: str, paths: Sequence[str]) -> None:
     """Refuse a shallow clone whose files are neither in its own bucket nor, if it is local, on this machine."""
     root = f"s3://{store.key_of(place).partition('/')[0]}/" if store.is_remote(place) else "file:"
-    for path in (each.path for each in files if re.match(_SCHEME, each.path) and not each.path.startswith(root)):
+    for path in sorted(each for each in paths if re.match(_SCHEME, each) and not each.startswith(root)):
         raise InputError(
             f"{place} has a file that is not at {root}, which the deltalake library cannot reach: {path}. "
             "Read the table that it is a clone of, or make a deep clone."
@@ -136,7 +123,7 @@ def _day_bounds(actions: pyarrow.Table, bound: str) -> dict[str, list[Any]]:
     }
 
 
-def _fragments(table: DeltaTable, place: str) -> dict[str, dataset.Fragment]:
+def _fragments(table: DeltaTable, place: str) -> _Fragments:
     """Give the Arrow dataset's files by path. It has none with deletion vectors, mapped columns or dates past 9999."""
     system, root = store.located(place)
     # Spark's INT96 times would be read as nanoseconds, which end in 2262.
@@ -148,9 +135,7 @@ def _fragments(table: DeltaTable, place: str) -> dict[str, dataset.Fragment]:
     return {each.path: each for each in files.get_fragments()}
 
 
-def _tasks(
-    table: DeltaTable, schema: pyarrow.Schema, files: Sequence[_AddAction], fragments: Mapping[str, dataset.Fragment]
-) -> list[ScanTask]:
+def _tasks(table: DeltaTable, schema: pyarrow.Schema, files: list[ScanTask], fragments: _Fragments) -> list[ScanTask]:
     """Make a task for each file of a partition if they can all be read alone, and else one for the partition."""
     # No equality picks out bytes or a float for sure, so partitions that differ only in those count as one.
     partition_columns = table.metadata().partition_columns
@@ -160,18 +145,16 @@ def _tasks(
         partitions[tuple(file.partition[each] for each in columns)].append(file)
     tasks = []
     for key, members in partitions.items():
-        if all(unquote(file.path) in fragments and _can_be_read_alone(schema, file) for file in members):
-            for file in members:
-                read = partial(_read_file, fragments[unquote(file.path)], schema)
-                tasks.append(ScanTask(file.path, file.stamp, _row_range([file]), read, file.partition, file.days))
+        if all(unquote(file.name) in fragments and _can_be_read_alone(schema, file) for file in members):
+            tasks += members
         else:
             tasks.append(_partition_task(table, schema, dict(zip(columns, key, strict=True)), members))
     return tasks
 
 
-def _can_be_read_alone(schema: pyarrow.Schema, file: _AddAction) -> bool:
+def _can_be_read_alone(schema: pyarrow.Schema, file: ScanTask) -> bool:
     """Whether the dataset finds the file, and has the same partition values for it as the scan has."""
-    return not _OUTSIDE.match(file.path) and not any(_may_be_empty(schema, *each) for each in file.partition.items())
+    return not _OUTSIDE.match(file.name) and not any(_may_be_empty(schema, *each) for each in file.partition.items())
 
 
 def _may_be_empty(schema: pyarrow.Schema, column: str, value: object) -> bool:
@@ -184,7 +167,7 @@ def _has_type(schema: pyarrow.Schema, column: str, types: str) -> bool:
 
 
 def _partition_task(
-    table: DeltaTable, schema: pyarrow.Schema, values: Mapping[str, object], files: list[_AddAction]
+    table: DeltaTable, schema: pyarrow.Schema, values: Mapping[str, object], files: list[ScanTask]
 ) -> ScanTask:
     """Make a task that scans the partition with these values."""
     known = {column: value for column, value in values.items() if not _may_be_empty(schema, column, value)}
@@ -199,9 +182,8 @@ def _equals(column: str, value: object) -> Sql:
     return sql("$x IS NULL" if value is None else "$x = cast_to_type($value, $x)", x=name(column), value=str(value))
 
 
-def _row_range(files: Sequence[_AddAction]) -> tuple[int, float]:
-    counts = [each.rows for each in files if each.rows is not None]
-    return sum(counts), sum(counts) if len(counts) == len(files) else math.inf
+def _row_range(files: Sequence[ScanTask]) -> tuple[int, float]:
+    return sum(each.row_range[0] for each in files), sum(each.row_range[1] for each in files)
 
 
 def _scan(table: DeltaTable, condition: str | None, columns: list[str]) -> Iterator[pyarrow.RecordBatch]:

@@ -20,7 +20,6 @@ from pipeline.sources.columns import Usage
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.lakehouse.snapshot import ScanTask, Snapshot
 from pipeline.sources.source import Source
-from pipeline.statements import sql
 from pipeline.text import fold
 
 # Time zones are up to 26 hours apart, so a bound on a day is loosened by so many.
@@ -31,14 +30,13 @@ def remaining_tasks(engine: DuckDB, snapshot: Snapshot, source: Source, use: Usa
     """List the tasks that could have a row which passes `--where`, by their partition values and their dates."""
     if not source.where or source.query or source.notation.nulls or "source" in use.mentioned:
         return list(snapshot.tasks)
-    conditions = user_sql.conjuncts(source.where)
     usable = [each for each in snapshot.schema if _is_compared_as_stored(each, use)]
     # A table's partitioning can change, so tasks are tested in groups that have the same partition columns.
     groups = defaultdict[tuple[pyarrow.Field, ...], list[int]](list)
     for at, task in enumerate(snapshot.tasks):
         groups[tuple(each for each in usable if each.name in task.partition)].append(at)
-    failing = {at for fields, group in groups.items() for at in _failing(engine, snapshot, group, fields, conditions)}
-    bounds = [bound for each in conditions for bound in _day_bounds(each)]
+    failing = {at for fields, group in groups.items() for at in _failing(engine, snapshot, group, fields, source.where)}
+    bounds = [bound for each in user_sql.conjuncts(source.where) for bound in _day_bounds(each)]
     tasks = [task for at, task in enumerate(snapshot.tasks) if at not in failing]
     return [task for task in tasks if all(_has_days(task, *each) for each in bounds)]
 
@@ -46,22 +44,20 @@ def remaining_tasks(engine: DuckDB, snapshot: Snapshot, source: Source, use: Usa
 def _is_compared_as_stored(field: pyarrow.Field, use: Usage) -> bool:
     """Bytes have yet to become text, and text that is used as a number has yet to get its type."""
     kind = str(field.type)
-    return "binary" not in kind and not ("string" in kind and fold(field.name) in use.as_quantity)
+    return "binary" not in kind and not ("string" in kind and fold(field.name) in use.as_number_or_date)
 
 
 def _failing(
-    engine: DuckDB, snapshot: Snapshot, group: list[int], fields: Sequence[pyarrow.Field], conditions: Sequence[str]
+    engine: DuckDB, snapshot: Snapshot, group: list[int], fields: Sequence[pyarrow.Field], where: str
 ) -> list[int]:
-    """Find the tasks of a group whose values of these partition columns fail the conditions."""
+    """Find the tasks of a group whose values of these partition columns fail the condition."""
     values = {}
     for field in fields:
         with suppress(pyarrow.ArrowException):
             values[field.name] = pyarrow.array([snapshot.tasks[at].partition[field.name] for at in group], field.type)
-    if tests := user_sql.free_of(conditions, {fold(each) for each in snapshot.schema.names if each not in values}):
-        # A condition that is in error fails again on the rows, where the message can say more.
-        with suppress(StatementError), engine.borrowing(pyarrow.table({**values, "(task)": group})) as rows:
-            query = sql('SELECT "(task)" FROM ($rows) AS source WHERE ($tests) IS NOT TRUE', rows=rows, tests=tests)
-            return [at for (at,) in engine.rows(query)]
+    unknown = {fold(each) for each in snapshot.schema.names if each not in values}
+    with suppress(StatementError), engine.borrowing(pyarrow.table({**values, "(task)": group})) as rows:
+        return user_sql.failing(engine, rows, "(task)", where, unknown)
     return []
 
 

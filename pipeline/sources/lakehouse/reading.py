@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline import store
 from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import BasketryError, InputError, StatementError, missing_extra
-from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, Usage, check_present, name_columns
+from pipeline.sources.columns import FILE, RAW, LoadedRows, Needs, Rows, check_present, name_columns
 from pipeline.sources.lakehouse.snapshot import METADATA_ENDINGS, ScanTask, Snapshot
 from pipeline.sources.source import Source
 from pipeline.statements import name, sql
@@ -78,9 +78,7 @@ def data_stamp(source: Source) -> str | None:
         return str(library.data_stamp(table.place))
 
 
-def load_rows(
-    engine: DuckDB, table: LakehouseTable, source: Source, needs: Needs, use: Usage
-) -> tuple[LoadedRows, str]:
+def load_rows(engine: DuckDB, table: LakehouseTable, source: Source, needs: Needs) -> tuple[LoadedRows, str]:
     """Copy the needed rows and columns to RAW. Also gives a description of what was read."""
     from pipeline.sources.lakehouse import pruning  # It loads sqlglot.
 
@@ -90,9 +88,9 @@ def load_rows(
         snapshot: Snapshot = library.snapshot(table.place)
     originals = dict(zip(name_columns(snapshot.schema.names, table.place), snapshot.schema.names, strict=True))
     check_present(() if source.query else needs.named, originals, table.place)
-    kept = needs.among(originals, use.mentioned, takes_all=use.selects_all) or list(originals)[:1]
+    kept = needs.to_load(originals)
     fields = {each: snapshot.schema.field(originals[each]) for each in kept}
-    tasks, description = pruning.remaining_tasks(engine, snapshot, source, use), snapshot.description
+    tasks, description = pruning.remaining_tasks(engine, snapshot, source, needs.usage), snapshot.description
     if delivery := source.delivery:
         definitions = repr(sorted(snapshot.definitions[originals[each]] for each in kept))
         stamps = {task.name: hashlib.sha256((task.stamp + definitions).encode()).hexdigest()[:16] for task in tasks}
@@ -110,11 +108,7 @@ def load_rows(
 
 
 def _copy(
-    engine: DuckDB,
-    table: LakehouseTable,
-    tasks: Sequence[ScanTask],
-    fields: dict[str, Any],
-    limit: int | None,
+    engine: DuckDB, table: LakehouseTable, tasks: Sequence[ScanTask], fields: dict[str, Any], limit: int | None
 ) -> None:
     """Stream the tasks' rows into RAW. It gets these Arrow fields, by their new names, and each row's task as FILE."""
     import numpy as np

@@ -1,4 +1,4 @@
-"""What differs between engines in reading a source. `local.py` and `spark.py` each do it, and `choice.py` picks one."""
+"""What differs between engines in reading a source. `local.py` and `spark.py` each do it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pipeline.statements import Sql, all_of, sql
 if TYPE_CHECKING:
     from pipeline.engines import Engine
     from pipeline.results.workspace import Workspace
-    from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable, Usage
+    from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable
     from pipeline.sources.files.file import DataFile
     from pipeline.sources.formats.parquet import ParquetSchema
     from pipeline.sources.origins import Origin
@@ -46,7 +46,7 @@ class Reader(Protocol):
     @property
     def engine(self) -> Engine: ...
 
-    def origin(self, workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:
+    def origin(self, workspace: Workspace, source: Source, needs: Needs, stack: ExitStack) -> Origin:
         """Load all of the source's rows. Whatever must stay open or unchanged while they are read goes on the stack."""
 
     def can_open(self, file: DataFile) -> bool:
@@ -60,7 +60,7 @@ class Reader(Protocol):
     ) -> tuple[Sql, list[Sql]]:
         """Give Parquet files as a table with `file_index`, and the expression for the column at each position."""
 
-    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
+    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs) -> Rows:
         """Convert the text columns that the user's SQL takes for numbers or dates. `view` is a free working name."""
 
     def selection(self, origin: Origin, rows: Rows, source: Source, needs: Needs) -> Selection:

@@ -13,7 +13,7 @@ from pipeline.results import database
 from pipeline.results.catalog import Catalog
 from pipeline.results.workspace import Workspace
 from pipeline.sources import origins
-from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable, Usage
+from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import database as tables
@@ -43,25 +43,25 @@ class LocalReader:
     replacement_characters: str = ""
     can_split_lists: bool = True
 
-    def origin(self, workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:
+    def origin(self, workspace: Workspace, source: Source, needs: Needs, stack: ExitStack) -> Origin:
         origins.check_named(source)
         engine, table = self.engine, lakehouse.table_in(source)
-        files = origins.files_to_read(workspace, source, needs, use, stack) if source.paths and not table else []
+        files = origins.files_to_read(workspace, source, needs, stack) if source.paths and not table else []
         database_file = files[0].local.resolve() if files and files[0].format == "duckdb" else None
         if not source.is_elsewhere or (database_file and database_file == workspace.db):
             if not workspace.has_tables:
                 raise InputError(f"There is no database {workspace.db} to read. Name it with --db, or name a source.")
             catalog = stack.enter_context(workspace.reading(source.schema))
-            return self._from_database(catalog, workspace.db, source, needs, use)
+            return self._from_database(catalog, workspace.db, source, needs)
         path = origins.search_path(workspace, source, needs, stack)
         if database_file:
             stack.enter_context(database.reading(engine, database_file, _ATTACHED))
             catalog = Catalog(_ATTACHED, "main", database.entries(engine, _ATTACHED), f"{_ATTACHED}.main,{path}")
-            return self._from_database(catalog, files[0], source, needs, use)
+            return self._from_database(catalog, files[0], source, needs)
         if source.paths and not table:
-            return replace(origins.from_files(self, files, source, needs, use), search_path=path)
+            return replace(origins.from_files(self, files, source, needs), search_path=path)
         if source.rows:
-            origin = from_part(self, "the loaded data", source.rows(needs, use), source, needs, use)
+            origin = from_part(self, "the loaded data", source.rows(needs, needs.usage), source, needs)
             return replace(origin, has_text=False, search_path=path)
         if source.addresses:
             raise InputError(
@@ -71,21 +71,21 @@ class LocalReader:
         if source.postgres:
             from pipeline.sources.formats import postgres  # It loads sqlglot, which is a twentieth of a short run.
 
-            part, remaining_where = postgres.load_rows(engine, source, needs, use)
+            part, remaining_where = postgres.load_rows(engine, source, needs)
             description, source = source.table or "the query", replace(source, query=None, where=remaining_where)
         elif table:
-            part, description = lakehouse.load_rows(engine, table, source, needs, use)
+            part, description = lakehouse.load_rows(engine, table, source, needs)
         else:
-            part, description = frames.load_rows(engine, source.frame, needs, use), "the frame"
-        return replace(from_part(self, description, part, source, needs, use), search_path=path)
+            part, description = frames.load_rows(engine, source.frame, needs), "the frame"
+        return replace(from_part(self, description, part, source, needs), search_path=path)
 
-    def _from_database(self, catalog: Catalog, place: object, source: Source, needs: Needs, use: Usage) -> Origin:
+    def _from_database(self, catalog: Catalog, place: object, source: Source, needs: Needs) -> Origin:
         """Read the --table of a DuckDB database. A --query is left to be run later, among that database's tables."""
         if source.query:
             return Origin("the query", None, source.query, source.where, search_path=catalog.search_path)
         entry = tables.find(catalog.entries, source.table, (catalog.schema, "main"), place)
-        part = tables.rows_of(self.engine, catalog.catalog, entry, needs, use)
-        origin = from_part(self, f"the table {source.table}", part, source, needs, use)
+        part = tables.rows_of(self.engine, catalog.catalog, entry, needs)
+        origin = from_part(self, f"the table {source.table}", part, source, needs)
         return replace(origin, search_path=catalog.search_path)
 
     def can_open(self, file: DataFile) -> bool:
@@ -103,11 +103,11 @@ class LocalReader:
         values = [sql("timezone('UTC', $x)" if each in schema.instants else "$x", x=name(each)) for each in columns]
         return parquet.scan_of(files), values
 
-    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
-        if not (candidates := inference.candidates(part.rows.types, use, is_text=part.is_text)):
+    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs) -> Rows:
+        if not (candidates := inference.candidates(part.rows.types, needs.usage, is_text=part.is_text)):
             return part.rows
-        table = SourceTable(self.engine.view(view, part.rows.query), part.rows.types, part.signs)
-        return inference.typed_rows(self.engine, table, candidates, source, needs, use)
+        table = SourceTable(self.engine.view(view, part.rows.query), part.rows.types, part.locale_clues)
+        return inference.typed_rows(self.engine, table, candidates, source, needs)
 
     def selection(self, origin: Origin, rows: Rows, source: Source, needs: Needs) -> Selection:
         tests = [user_sql.expression("--where", origin.where)] if origin.where else []

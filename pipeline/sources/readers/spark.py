@@ -9,7 +9,7 @@ from pipeline.engines.spark import Spark
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import origins
-from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable, Usage
+from pipeline.sources.columns import LoadedRows, Needs, Rows, SourceTable
 from pipeline.sources.conditions import on_spark
 from pipeline.sources.files.file import DataFile
 from pipeline.sources.formats import spark
@@ -28,20 +28,20 @@ class SparkReader:
     replacement_characters: str = "\ufffd"
     can_split_lists: bool = False
 
-    def origin(self, workspace: Workspace, source: Source, needs: Needs, use: Usage, stack: ExitStack) -> Origin:
+    def origin(self, workspace: Workspace, source: Source, needs: Needs, stack: ExitStack) -> Origin:
         if source.rows or source.postgres:  # These reach the cluster through the local engine.
-            return LocalReader(self.engine.local).origin(workspace, source, needs, use, stack)
+            return LocalReader(self.engine.local).origin(workspace, source, needs, stack)
         origins.check_named(source := source.for_spark())
         if table := lakehouse.table_in(source):
             raise InputError(f"On Spark, give {table.place} as a catalog --table, or from Python as a DataFrame.")
-        files = origins.files_to_read(workspace, source, needs, use, stack) if source.paths else []
+        files = origins.files_to_read(workspace, source, needs, stack) if source.paths else []
         path, formats = origins.search_path(workspace, source, needs, stack), {file.format for file in files}
         if not (formats <= {"text", "workbook"} or formats == {"parquet"}):
             raise InputError("--engine spark reads Parquet files, CSV files or a catalog --table, one kind at a time.")
         if source.paths:
-            return replace(origins.from_files(self, files, source, needs, use), search_path=path)
-        part = spark.load_rows(self.engine, source, needs, use)
-        return replace(origins.from_part(self, "the source", part, source, needs, use), search_path=path)
+            return replace(origins.from_files(self, files, source, needs), search_path=path)
+        part = spark.load_rows(self.engine, source, needs)
+        return replace(origins.from_part(self, "the source", part, source, needs), search_path=path)
 
     def can_open(self, file: DataFile) -> bool:
         """Hadoop skips files with some names, and tells a file's compression by its name alone."""
@@ -56,7 +56,7 @@ class SparkReader:
     ) -> tuple[Sql, list[Sql]]:
         return spark.scan_parquet(self.engine, files, positions), [Sql(f"c{at}") for at in positions]
 
-    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs, use: Usage) -> Rows:
+    def typed(self, part: LoadedRows, view: str, source: Source, needs: Needs) -> Rows:
         """The columns stay as they are. `on_spark` converts their distinct values, when it runs the user's SQL."""
         return part.rows
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pipeline.engines import Engine
 from pipeline.sources.columns import SourceTable
-from pipeline.sources.readers.choice import reader_for
+from pipeline.sources.reader import reader_for
 from pipeline.sources.source import Source
 
 DAY = "day (from --date)"

@@ -23,8 +23,7 @@ from pipeline.sources.columns import Needs, SourceTable
 from pipeline.sources.reader import read
 from pipeline.sources.shapes.ids import checked_id, row_name_column
 from pipeline.sources.source import Source
-from pipeline.sources.values import categories
-from pipeline.sources.values.features import as_features
+from pipeline.sources.values.features import as_features, is_category, one_hot
 from pipeline.statements import Sql, name, sql
 from pipeline.text import counted, size
 
@@ -146,7 +145,7 @@ def _feature_expressions(
     stored_levels = {table.find(column): levels for column, levels in (columns.levels or {}).items()}
     categorical = {*stored_levels, *map(table.find, columns.categorical)}
     if columns.is_mixed and columns.levels is None:
-        categorical |= {each for each in chosen if categories.is_text(engine, table, each)}
+        categorical |= {each for each in chosen if is_category(engine, table, each)}
     numeric, is_strict = [each for each in chosen if each not in categorical], columns.missing in ("error", "keep")
     casts = as_features(
         engine, table, numeric, source.notation.decimal, is_strict=is_strict, is_default=not columns.features
@@ -155,7 +154,7 @@ def _feature_expressions(
     for each in chosen:
         if each in categorical:
             known = stored_levels.get(each)
-            levels[str(each)], flags = categories.one_hot(engine, table, each, known, source.notation.nulls)
+            levels[str(each)], flags = one_hot(engine, table, each, known, source.notation.nulls)
             expressions |= {f"{each}={level}": flag for level, flag in zip(levels[each], flags, strict=True)}
         else:
             expressions[str(each)] = numbers[each]

@@ -11,7 +11,7 @@ from pipeline.errors import InputError
 from pipeline.sources.checks import totals
 from pipeline.sources.columns import SourceTable, is_unnamed
 from pipeline.sources.formats import lists
-from pipeline.sources.readers.choice import reader_for
+from pipeline.sources.reader import reader_for
 from pipeline.sources.shapes import hints
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, cast, load, name, sql
@@ -82,10 +82,10 @@ def _list_items(engine: DuckDB, table: SourceTable, asked: LayoutOptions) -> Sql
         named = [each for each in candidates if not is_unnamed(each)]
         if len(named) == 1 and len(candidates) < 3:
             return _split(engine, table, cells[candidates.index(named[0])], asked.item_delimiter, named[0])
-        outline = lists.sniff_columns(candidates, hints.first_rows(engine, table, cells))
-        for each in outline.left_out:
+        item_cells = lists.sniff_columns(candidates, hints.first_rows(engine, table, cells))
+        for each in item_cells.left_out:
             engine.progress.notice(f"Left out of the lists: {each}.")
-        return outline.items(sql("[$cells]", cells=cells))
+        return item_cells.items(sql("[$cells]", cells=cells))
     if len(candidates) > 1:
         raise InputError(f"Name the column that holds each basket's items, as in --item {columns[0]}.")
     items, kind = name(columns[0]), table.types[columns[0]].rpartition("[")[0]
@@ -143,10 +143,9 @@ def _onehot_items(engine: DuckDB, table: SourceTable, asked: LayoutOptions) -> S
     if cell := numbers.spelling(engine, marks, "number").styles.get("text"):
         first = "SELECT min(list_position($cells, $cell)) FROM $table"
         (position,) = engine.row(sql(first, cells=cells, cell=cell, table=name(table.name)))
-        raise InputError(
-            f"{numbers.place(engine, table, items[position - 1], cell)}: {cell!r} is not a number, true/false or "
-            "yes/no. If this column names the basket, give it as --basket. For categories, use --layout attributes."
-        )
+        remedy = "If this column names the basket, give it as --basket. For categories, use --layout attributes."
+        problem = f"is not a number, true/false or yes/no. {remedy}"
+        raise numbers.cell_error(engine, table, items[position - 1], cell, problem)
     absent = [mark for (mark,) in engine.rows(sql(_NOT_POSITIVE, marks=marks))]
     is_present = sql("cell IS NOT NULL AND NOT list_contains(CAST([$absent] AS VARCHAR[]), cell)", absent=absent)
     present = sql("list_transform($cells, lambda cell: $is_present)", cells=cells, is_present=is_present)

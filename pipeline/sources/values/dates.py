@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from pipeline.engines import Engine
 from pipeline.engines.failures import blame_input
-from pipeline.errors import InputError
 from pipeline.sources.columns import SourceTable
-from pipeline.sources.values.numbers import MISSING, place
+from pipeline.sources.values.numbers import MISSING, cell_error
 from pipeline.statements import Sql, load, name, sql
 from pipeline.values import as_text
 
@@ -79,9 +78,7 @@ def parse(
     if not is_required:
         return None
     problem = f"does not fit --date-format {date_format}" if date_format else "is not a date like the others"
-    raise InputError(
-        f"{place(engine, table, column, fit.unparsed)}: {fit.unparsed!r} {problem}. Correct it, or give --date-format."
-    )
+    raise cell_error(engine, table, column, fit.unparsed, f"{problem}. Correct it, or give --date-format.")
 
 
 def as_day(engine: Engine, table: SourceTable, column: str, date_format: str | None, cell: Sql) -> Sql:
@@ -110,18 +107,15 @@ def _best_order(engine: Engine, table: SourceTable, column: str, iso: _DateFit) 
         return best
     separator = next((each for each in example if each in "-/. "), "-")
     formats = re.sub(r"(?<=%\w)-", separator, formats if re.search(r"\d{4}", example) else formats.replace("%Y", "%y"))
-    raise InputError(
-        f"{place(engine, table, column, example)}: {example!r} could have {doubt} first, and no other row settles it. "
-        f"Say which, as in --date-format {formats}."
-    )
+    problem = f"could have {doubt} first, and no other row settles it. Say which, as in --date-format {formats}."
+    raise cell_error(engine, table, column, example, problem)
 
 
 def _fit(engine: Engine, table: SourceTable, column: str, parser: _Parser, rival: _Parser | None = None) -> _DateFit:
     cell, kind = name(column), sql("TIMESTAMP")
     values = {"parsed": parser(cell, kind), "rival": (rival or parser)(cell, kind), "missing": f"{MISSING}|-?infinity"}
-    return _DateFit(
-        parser, *engine.row(load("sources/values/date_fit", table=name(table.name), cell=cell, zoned=_ZONED, **values))
-    )
+    query = load("sources/values/date_fit", table=name(table.name), cell=cell, zoned=_ZONED, **values)
+    return _DateFit(parser, *engine.row(query))
 
 
 def _iso(cell: Sql, kind: Sql) -> Sql:

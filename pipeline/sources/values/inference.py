@@ -13,18 +13,17 @@ from pipeline.values import as_key, as_text
 
 def candidates(types: Mapping[str, str], use: Usage, *, is_text: bool) -> list[str]:
     """List the text columns that may need a type. Even a source that has types may hold numbers or dates as text."""
-    used = use.mentioned if is_text else use.as_quantity
+    used = use.mentioned if is_text else use.as_number_or_date
     return [each for each, kind in types.items() if kind == "VARCHAR" and fold(each) in used]
 
 
-def typed_rows(
-    engine: DuckDB, raw: SourceTable, candidates: Collection[str], source: Source, needs: Needs, use: Usage
-) -> Rows:
+def typed_rows(engine: DuckDB, raw: SourceTable, candidates: Collection[str], source: Source, needs: Needs) -> Rows:
     """Give the table's rows, with each candidate column as numbers, dates or tidied text.
 
-    Beside them go the same columns as typed, for the command itself. A query's columns are all that the command sees,
+    Beside them goes their original text, for the command itself. A query's columns are all that the command sees,
     so there an identifier gets a type only if that loses nothing.
     """
+    use = needs.usage
     identifiers = use.origins([*needs.identifiers, *needs.captions]) if source.query else set()
     text = (use.as_text | identifiers) - use.as_number
     typed: dict[str, Sql] = {}
@@ -46,13 +45,13 @@ def typed_rows(
     for each in candidates:
         tidied = as_text if fold(each) in identifiers else as_key
         typed[each] = typed.get(each) or tidied(name(each), "VARCHAR")
-    originals = {} if source.query else {each: typed_alias(each) for each in candidates}
+    originals = {} if source.query else {each: original_alias(each) for each in candidates}
     picks = [aliased(typed.get(each) or name(each), each) for each in raw.types]
     picks += [aliased(name(each), alias) for each, alias in originals.items()]
     query = sql("SELECT $picks FROM $raw", picks=picks, raw=working(raw.name))
     return Rows(query, dict(zip(raw.types, engine.columns(query).values(), strict=False)), originals)
 
 
-def typed_alias(column: str) -> str:
-    """Name the further column that holds a column's cells as the user typed them."""
+def original_alias(column: str) -> str:
+    """Name the further column that holds a converted column's original text."""
     return f"{fold(column)} (as typed)"

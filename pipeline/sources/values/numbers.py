@@ -73,14 +73,16 @@ def decimal_marks(
     engine: Engine, table: SourceTable, spellings: list[Spelling], decimal: str | None, *, text_is_missing: bool = False
 ) -> dict[str, str]:
     """Give each column's decimal mark, or refuse a cell that is no number, is ambiguous or has the other mark."""
-    clues = cache(lambda: {style for each in spellings for style in each.styles} | set(table.signs()))
+    clues = cache(lambda: {style for each in spellings for style in each.styles} | set(table.locale_clues()))
     marks = {}
     for each in spellings:
         if not each.is_numeric and not text_is_missing:
-            raise _style_error(engine, table, each, "text", "is not a number. Correct it, or empty the cell.")
+            problem = "is not a number. Correct it, or empty the cell."
+            raise cell_error(engine, table, each.column, each.styles["text"], problem)
         marks[each.column] = mark = decimal or _decimal_mark(engine, table, each, clues)
         if (other := "point" if mark == "," else "comma") in each.styles:
-            raise _style_error(engine, table, each, other, f"is not a number when --decimal is {mark!r}.")
+            problem = f"is not a number when --decimal is {mark!r}."
+            raise cell_error(engine, table, each.column, each.styles[other], problem)
     return marks
 
 
@@ -113,7 +115,7 @@ def _decimal_mark(engine: Engine, table: SourceTable, spelling: Spelling, clues:
     styles = spelling.styles
     if "point" in styles and "comma" in styles:
         problem = f"has a decimal comma, but {styles['point']!r} has a decimal point. Write them all one way."
-        raise _style_error(engine, table, spelling, "comma", problem)
+        raise cell_error(engine, table, spelling.column, styles["comma"], problem)
     if "point" in styles or "comma" in styles:
         return "." if "point" in styles else ","
     ambiguous = [style for style in ("comma_or_thousands", "point_or_thousands") if style in styles]
@@ -126,7 +128,7 @@ def _decimal_mark(engine: Engine, table: SourceTable, spelling: Spelling, clues:
     if ambiguous == ["point_or_thousands"] and not clues() & {"comma", "semicolons", "dotted dates"}:
         return "."
     problem = "could be about a thousand times more or less. Give the decimal mark: --decimal . or --decimal ,"
-    raise _style_error(engine, table, spelling, ambiguous[0], problem)
+    raise cell_error(engine, table, spelling.column, styles[ambiguous[0]], problem)
 
 
 def convert_if_unambiguous(spelling: Spelling, decimal: str | None) -> Sql | None:
@@ -150,15 +152,10 @@ def convert(spelling: Spelling, mark: str) -> Sql:
     return sql("nullif(TRY_CAST($x AS DOUBLE), CAST('nan' AS DOUBLE))", x=cell)
 
 
-def place(engine: Engine, table: SourceTable, column: str, cell: str) -> str:
-    """Say where a cell first occurs, for a message."""
+def cell_error(engine: Engine, table: SourceTable, column: str, cell: str, problem: str) -> InputError:
+    """Build the error for a cell, which says where it first occurs."""
     if not table.is_in_order:
-        return f"Column {column}"
+        return InputError(f"Column {column}: {cell!r} {problem}")
     query = "SELECT min(n) FROM (SELECT row_number() OVER () AS n, $x AS cell FROM $table) AS cells WHERE cell = $cell"
     (row,) = engine.row(sql(query, x=name(column), table=name(table.name), cell=cell))
-    return f"Column {column}, row {row:,}"
-
-
-def _style_error(engine: Engine, table: SourceTable, spelling: Spelling, style: str, problem: str) -> InputError:
-    cell = spelling.styles[style]
-    return InputError(f"{place(engine, table, spelling.column, cell)}: {cell!r} {problem}")
+    return InputError(f"Column {column}, row {row:,}: {cell!r} {problem}")
