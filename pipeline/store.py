@@ -143,7 +143,6 @@ def content(path: str) -> bytes:
 
 
 def check_bucket(address: str) -> None:
-    """Refuse an address whose bucket does not exist."""
     if stat(_SCHEME + _bucket(address)).type.name == "NotFound":
         raise _no_bucket(address)
 

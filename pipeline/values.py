@@ -40,7 +40,6 @@ def is_nested(kind: str) -> bool:
 
 
 def check_plain(option: str, column: str, kind: str) -> None:
-    """Refuse a column of lists or structs."""
     if is_nested(kind):
         hint = " For a column of item lists, use --layout list." if kind.endswith("]") else ""
         raise InputError(f"{option}: {column} holds a {kind} in each row, where one value is needed.{hint}")

@@ -36,15 +36,11 @@ class Usage:
     as_text: Set[str] = frozenset()
     as_number: Set[str] = frozenset()
     as_date: Set[str] = frozenset()
-    # Added or subtracted, which suits numbers and dates alike.
-    as_either: Set[str] = frozenset()
+    # Those two, and the columns that are added or subtracted, which suits numbers and dates alike.
+    as_number_or_date: Set[str] = frozenset()
     # For each alias in a query, the column that it renames.
     renamed: dict[str, str] = field(default_factory=dict)
     selects_all: bool = False
-
-    @property
-    def as_number_or_date(self) -> Set[str]:
-        return self.as_number | self.as_date | self.as_either
 
     def origins(self, columns: Iterable[str]) -> set[str]:
         """Give the folded names of these columns, and of those that a query renames to them."""
@@ -208,7 +204,6 @@ class SourceTable:
         return self.types[self.find(column)]
 
     def select(self, picks: Mapping[str, Sql]) -> Sql:
-        """Build a query that selects each expression from the table, under its name."""
         columns = [aliased(value, alias) for alias, value in picks.items()]
         return sql("SELECT $columns\nFROM $table", columns=columns, table=name(self.name))
 
@@ -226,12 +221,10 @@ def find(column: str, columns: Mapping[str, str]) -> str:
 
 
 def is_quantity(column: str) -> bool:
-    """Whether the column is named like the quantity that was sold."""
     return bool(_QUANTITY.search(fold(column))) and not _OTHER_QUANTITY.search(fold(column))
 
 
 def name_columns(cells: Sequence[str], where: object) -> list[str]:
-    """Make a usable, distinct column name of each cell of a header."""
     if len(cells) > MAX_COLUMNS:
         raise InputError(f"{where} has {len(cells):,} columns; the limit is {MAX_COLUMNS:,}. Use one row per item.")
     names: dict[str, str] = {}
@@ -249,7 +242,6 @@ def positional(at: int, columns: int) -> str:
 
 
 def with_tidy_names(engine: Engine, query: Sql, where: object) -> Rows:
-    """Give a query's columns usable, distinct names."""
     given = engine.columns(query)
     types = dict(zip(name_columns(list(given), where), given.values(), strict=True))
     if list(types) == list(given):
@@ -293,8 +285,7 @@ def _delimiter_hint(missing: str, columns: Collection[str]) -> str:
         return ""
     word = re.escape(fold(missing))
     for column in columns:
-        if (match := re.search(rf"([\W_]){word}\b|^{word}(\W)", fold(column))) and (
-            mark := match[1] or match[2]
-        ) != "_":
+        match = re.search(rf"([\W_]){word}\b|^{word}(\W)", fold(column))
+        if match and (mark := match[1] or match[2]) != "_":
             return f" If that is several columns, add --delimiter {'space' if mark == ' ' else repr(mark)}."
     return ""

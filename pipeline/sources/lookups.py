@@ -185,7 +185,6 @@ def _store_by_key(engine: DuckDB, table_name: str, table: LookupTable, key: Sql,
 
 
 def _check_matches(engine: Engine, query: Sql, table: str, source_key: Sequence[str], noun: str) -> None:
-    """Refuse a lookup table that has none of the rows' keys, and give a notice if it lacks some."""
     lines, unmatched, example = engine.row(query)
     key, such_as = " and ".join(source_key), f", such as {example!r}" if example else ""
     if lines and unmatched == lines:

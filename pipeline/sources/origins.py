@@ -80,7 +80,6 @@ def from_part(reader: Reader, description: str, part: LoadedRows, source: Source
 
 
 def from_files(reader: Reader, files: list[DataFile], source: Source, needs: Needs) -> Origin:
-    """Load the files, and make the origin of all their rows."""
     description = str(files[0]) if len(files) == 1 else counted(len(files), "file")
     if not (loaded := loading.load_parts(reader, files, source, needs)):
         raise InputError(f"There are no rows in {description}.")
@@ -100,11 +99,10 @@ def from_files(reader: Reader, files: list[DataFile], source: Source, needs: Nee
 def _changed_files(contents: listing.Listing, delivery: Delivery, *, uses_path: bool) -> list[DataFile]:
     """Give the files that the delivery chooses by their stamps. The columns that a path gives are part of its stamp."""
     files = {store.absolute(str(file)): file for file in contents.files}
-    stamps = {
-        path: listing.stored_stamp(file, contents.stamps[listing.container_path(file)]) for path, file in files.items()
-    }
-    chosen = delivery.among(
-        {path: f"{stamps[path]} {uses_path and file.path} {file.partitions}" for path, file in files.items()}
-    )
+    stamps = {}
+    for path, file in files.items():
+        stamp = listing.stored_stamp(file, contents.stamps[listing.container_path(file)])
+        stamps[path] = f"{stamp} {uses_path and file.path} {file.partitions}"
+    chosen = delivery.among(stamps)
     delivery.read = [path for path in files if path in chosen]
     return [files[path] for path in delivery.read]

@@ -16,10 +16,8 @@ from pipeline.values import as_text, is_integer
 
 def combine(reader: Reader, parts: Sequence[LoadedRows], source: Source, needs: Needs) -> Rows:
     """Give the needed columns of all the parts, cleaned, and with the types that the user's SQL takes them to have."""
-    typed = [
-        reader.typed(replace(part, rows=_clean(part, source, needs)), f"part_{at}", source, needs)
-        for at, part in enumerate(parts)
-    ]
+    cleaned = (replace(part, rows=_clean(part, source, needs)) for part in parts)
+    typed = [reader.typed(part, f"part_{at}", source, needs) for at, part in enumerate(cleaned)]
     return typed[0] if len(typed) == 1 else _union_by_name(reader.engine, typed, source, needs)
 
 

@@ -83,7 +83,6 @@ def _column_usage(source: Source, needs: Needs) -> Usage:
 def _origin_with_lookups(
     reader: Reader, workspace: Workspace, source: Source, needs: Needs, stack: ExitStack
 ) -> Origin:
-    """Load the source, and join its lookup tables to it."""
     tables = lookups.load_all(workspace, source, needs, needs.usage)
     if source.delivery:
         source.delivery.lookups = _checksum_of_used_lookups(workspace, source, tables, needs)

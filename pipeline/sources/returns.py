@@ -38,7 +38,6 @@ def is_cancelled(rows: Rows, column: str) -> Sql:
 
 
 def only_returns(source: Source) -> InputError:
-    """Build the error for sales in which every line is a return."""
     which = " that passes --where" if source.where else " that --query selects" if source.query else ""
     return InputError(
         f"Every line{which} is a return, as its quantity is 0 or less. To count returns as purchases, add "

@@ -86,6 +86,10 @@ class Source:
         """Whether only some of its files or days have been read."""
         return bool(self.delivery and self.delivery.is_partial)
 
+    def can_push_down(self, use: Usage) -> bool:
+        """Whether `--where` may be tested before loading: not with `--null`, nor if it selects from `source`."""
+        return not self.notation.nulls and "source" not in use.mentioned
+
     def for_spark(self) -> "Source":
         """Turn s3:// paths into addresses, since a Spark cluster reads S3 itself."""
         remote = tuple(filter(store.is_remote, self.paths))
@@ -138,7 +142,6 @@ def source_of(options: SourceOptions) -> Source:
 
 
 def lookups_of(options: Options) -> tuple[Lookup, ...]:
-    """Parse each `--lookup` of a command."""
     if not isinstance(options, _LookupOptions) or options.lookup is None:
         return ()
     return tuple(_parse_lookup(each, options) for each in as_list(options.lookup))

@@ -56,8 +56,6 @@ class BasketLines:
 
 
 class BasketCounts(NamedTuple):
-    """How many baskets there are, and how many are of each kind."""
-
     baskets: int
     spanning_days: int
     with_customer: int

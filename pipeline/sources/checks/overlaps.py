@@ -107,7 +107,7 @@ class _FileCheck:
             )
 
     def _find_overlap(self, *tests: Sql) -> tuple[int, int, int, str] | None:
-        """Find two files that share lines which pass the tests. Gives them, how many lines, and one such basket."""
+        """Find two files that share lines which pass the tests. Give them, how many lines, and one such basket."""
         if not (self.needs.are_lines and self.key) or self.needs.trusts_key:
             return None
         query = """SELECT hash($key) AS key_hash, $basket AS basket, $file AS file, $line AS line_hash

@@ -88,7 +88,6 @@ def check_last_row(engine: Engine, table: SourceTable, columns: Sequence[Sql]) -
 
 
 def without(totals: Sequence[TotalRow], rows: Rows) -> Sql:
-    """Build a condition that leaves out these rows of totals."""
     return all_of(sql("$x IS DISTINCT FROM $cell", x=rows.original(each.column), cell=each.cell) for each in totals)
 
 

@@ -60,7 +60,6 @@ class Evaluator:
     source: Source
 
     def filtered(self, rows: Rows, condition: str) -> Sql:
-        """Build a query for the rows that pass the condition."""
         use, where = user_sql.column_usage([condition]), "SELECT * FROM ($rows) AS source WHERE $test"
         to_convert = inference.candidates(rows.types, use, is_text=self.origin.is_text)
         # With a bare column, Spark would skip a file by its statistics, which leave NaN out.
@@ -100,7 +99,6 @@ class Evaluator:
 
 
 def with_day(spark: Spark, table: SourceTable, column: str, alias: str, date_format: str | None) -> Sql:
-    """Build a query for the table's rows, with the calendar day of a column added under the alias."""
     rows = table.rows.query
     if table.types[column].startswith(("DATE", "TIMESTAMP")):
         return sql("SELECT *, $day FROM ($rows) AS source", day=aliased(cast(name(column), "DATE"), alias), rows=rows)

@@ -34,7 +34,7 @@ def usage_in(texts: Iterable[str], numbers: Iterable[str]) -> Usage:
         as_text={column for column, use in uses if use == "text"},
         as_number={column for column, use in uses if use == "number"},
         as_date={column for column, use in uses if use == "date"},
-        as_either={column for column, use in uses if use == "either"},
+        as_number_or_date={column for column, use in uses if use in ("number", "date", "either")},
         renamed={fold(node.alias): fold(node.this.name) for node in aliases if isinstance(node.this, exp.Column)},
         selects_all=any(isinstance(node, exp.Star | exp.Columns | exp.Pivot) for node in nodes),
     )

@@ -98,7 +98,6 @@ def varies(text: str, *, by_row: bool = False) -> bool:
 
 
 def column_usage(texts: Sequence[str], numbers: Sequence[str] = ()) -> Usage:
-    """Find what the SQL does with each column. Each of `numbers` is an expression that must give a number."""
     if not texts and not numbers:
         return Usage()
     from pipeline.sources.conditions.usage import usage_in  # It loads sqlglot, which is a twentieth of a short run.

@@ -73,7 +73,6 @@ def unsupported_error(file: DataFile) -> InputError:
 
 
 def members(archive: DataFile) -> list[DataFile]:
-    """List the files in a zip archive."""
     if archive.member or archive.compression:
         raise InputError(f"{archive} is a zip archive within another. Unpack it.")
     entries = sorted(_entries(archive), key=lambda entry: entry.filename)

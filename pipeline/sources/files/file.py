@@ -48,7 +48,6 @@ class DataFile:
 
     @property
     def local(self) -> Path:
-        """Where it is on this machine."""
         assert self.copy or not self.remote
         return self.copy or self.path
 
@@ -100,7 +99,6 @@ class DataFile:
 
 
 def compression_of(start: bytes) -> str | None:
-    """Name the compression of a file that starts with these bytes."""
     return next((compression for compression, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None)
 
 

@@ -98,10 +98,8 @@ def refusing_changes(listing: Listing) -> Iterator[None]:
 
 
 def _check_stamps(listing: Listing) -> None:
-    remote = {
-        container_path(each.file): stamp(each.file)
-        for each in paths.expand(list(filter(store.is_remote, listing.patterns)))
-    }
+    objects = paths.expand(list(filter(store.is_remote, listing.patterns)))
+    remote = {container_path(each.file): stamp(each.file) for each in objects}
     for path, before in listing.stamps.items():
         if (remote.get(path) if store.is_remote(path) else stamp(DataFile(Path(path)))) != before:
             raise BasketryError(f"{path} changed while it was being read. Nothing was stored; run again.") from None

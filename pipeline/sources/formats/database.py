@@ -37,7 +37,6 @@ def rows_of(engine: DuckDB, catalog: str, entry: database.Entry, needs: Needs) -
 
 
 def copy_columns(engine: DuckDB, rows: Rows, columns: Sequence[str], limit: int | None = None) -> Rows:
-    """Copy these columns into a working table, and give its rows."""
     picks = list(map(name, columns))
     engine.create(RAW, sql("SELECT $picks FROM ($rows) LIMIT $limit", picks=picks, rows=rows.query, limit=limit))
     return Rows(sql("FROM $raw", raw=working(RAW)), {each: rows.types[each] for each in columns})

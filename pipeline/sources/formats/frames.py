@@ -32,7 +32,6 @@ def load_rows(engine: DuckDB, frame: Any, needs: Needs) -> LoadedRows:
 
 
 def scannable(frame: Any) -> Any:
-    """Give the same rows as an object that DuckDB can scan."""
     if isinstance(frame, duckdb.DuckDBPyRelation):
         return frame.to_arrow_reader()
     if hasattr(frame, "to_frame"):

@@ -38,12 +38,10 @@ def load_parts(reader: Reader, files: Sequence[DataFile], source: Source, needs:
     texts = text.inspect(local, files_in("text", "workbook"), source, needs)
     schemas = parquet.inspect(reader, files_in("parquet"))
     columns = {each.number: each.structure.columns for each in texts}
-    copied = []
+    copied, identifiers = [], needs.usage.origins(needs.identifiers)
     for number, file in files_in("json", "arrow").items():
         if file.format == "json":
-            query = jsonlines.load_rows(
-                local, f"file_{number}", file, source.dialect, needs.usage.origins(needs.identifiers)
-            )
+            query = jsonlines.load_rows(local, f"file_{number}", file, source.dialect, identifiers)
         else:
             query = _load_arrow(local, f"file_{number}", file)
         if query:
@@ -91,9 +89,8 @@ def _check_columns(files: Sequence[DataFile], columns: _FileColumns, source: Sou
         examples.setdefault((*names, *map(tidy, files[number].partitions)), files[number])
     every = {fold(each): each for names in examples for each in names}
     needed = [] if source.query else list(needs.named)
-    needed += [
-        ("The source", every[each]) for each in every.keys() & {*needs.usage.mentioned, *map(fold, needs.if_present)}
-    ]
+    if_present = {*needs.usage.mentioned, *map(fold, needs.if_present)}
+    needed += [("The source", every[each]) for each in every.keys() & if_present]
     for names, file in examples.items():
         check_present([each for each in needed if fold(each[1]) != FILENAME], list(dict.fromkeys(names)), file)
 
@@ -101,12 +98,11 @@ def _check_columns(files: Sequence[DataFile], columns: _FileColumns, source: Sou
 def _path_columns(files: Sequence[DataFile], columns: _FileColumns, needs: Needs) -> _PathColumns:
     """Give the needed columns that come from paths. In a file that has a column of that name, the value is None."""
     needed, by_name = needs.wanted, dict[str, tuple[str, list[str | None]]]()
+    takes_all = needs.is_all_names or needs.usage.selects_all
     for number, names in columns.items():
         partitions = {tidy(column): value for column, value in files[number].partitions.items()}
         for column, value in ({FILENAME: str(files[number])} | partitions).items():
-            is_needed = fold(column) in needed or (
-                column in partitions and (needs.is_all_names or needs.usage.selects_all)
-            )
+            is_needed = fold(column) in needed or (column in partitions and takes_all)
             if is_needed and fold(column) not in map(fold, names):
                 by_name.setdefault(fold(column), (column, [None] * len(files)))[1][number] = value
     return dict(by_name.values())
@@ -114,12 +110,7 @@ def _path_columns(files: Sequence[DataFile], columns: _FileColumns, needs: Needs
 
 def _prune(local: DuckDB, path_columns: _PathColumns, columns: _FileColumns, source: Source, needs: Needs) -> set[int]:
     """Give the files that need no reading, since `--where` fails on their paths. One is kept, for its columns."""
-    if (
-        not (source.where and path_columns)
-        or source.query
-        or source.notation.nulls
-        or "source" in needs.usage.mentioned
-    ):
+    if source.query or not (source.where and path_columns and source.can_push_down(needs.usage)):
         return set()
     values = {each: _path_value(texts, sql("file")) for each, texts in path_columns.items()}
     unknown = {fold(each) for names in columns.values() for each in names}

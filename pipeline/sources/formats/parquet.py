@@ -16,8 +16,6 @@ from pipeline.statements import Sql, aliased, load, name, sql
 
 @dataclass(frozen=True)
 class ParquetSchema:
-    """A Parquet file's columns."""
-
     file: DataFile
     # Where the engine can read it.
     path: Path

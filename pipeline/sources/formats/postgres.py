@@ -61,9 +61,8 @@ def load_rows(engine: DuckDB, source: Source, needs: Needs) -> tuple[LoadedRows,
         tests, rest = portable.split(engine, source.where, _testable(columns, source, needs))
         # A column that only the server tests need not leave it.
         in_sql = user_sql.words("\n".join([*rest, *(text for _, text in needs.derived.values())]))
-        in_sql |= needs.usage.mentioned - user_sql.words(
-            source.where or ""
-        )  # A condition on a lookup comes after the join.
+        # A condition on a lookup comes after the join.
+        in_sql |= needs.usage.mentioned - user_sql.words(source.where or "")
         kept = replace(needs, usage=replace(needs.usage, mentioned=in_sql)).to_load(used)
         names = set(map(fold, [*needs.identifiers, *needs.captions]))
         transfers = {each: _Transfer(kinds[each], fold(each) in names, fold(each) in in_sql) for each in kept}
@@ -119,9 +118,9 @@ class _Transfer(NamedTuple):
 def _testable(columns: Mapping[str, RemoteColumn], source: Source, needs: Needs) -> dict[str, RemoteColumn]:
     """Give the columns that the server can test, since a condition sees their values as the server has them.
 
-    Text that is used as a number or a date gets its type here. A condition that selects from `source` needs all rows.
+    Text that is used as a number or a date gets its type here.
     """
-    if source.notation.nulls or "source" in needs.usage.mentioned:
+    if not source.can_push_down(needs.usage):
         return {}
     retyped = {each for each in columns if columns[each].exactly and fold(each) in needs.usage.as_number_or_date}
     return {fold(each): column for each, column in columns.items() if each not in retyped}
@@ -138,7 +137,6 @@ def _server_column(value: Sql, kind: str) -> RemoteColumn:
 
 
 def _encode(value: Sql, transfer: _Transfer) -> Sql:
-    """An expression for what the server sends of a column."""
     if transfer.kind in _DECIMAL:
         return sql("trim_scale($x)::text" if transfer.is_name or transfer.is_in_sql else "$x::float8", x=value)
     return sql("$x::text", x=value) if transfer.kind in _TEMPORAL else value

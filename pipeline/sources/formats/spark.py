@@ -54,7 +54,6 @@ def load_rows(spark: Spark, source: Source, needs: Needs) -> LoadedRows:
 
 
 def scan_text(spark: Spark, files: Sequence[Path], cells: Sequence[Sql], delimiter: str) -> Sql:
-    """Make a view of CSV files, with these columns of text and `file_index`."""
     with spark_errors():
         reader = spark.session.read.schema(", ".join(f"{cell} string" for cell in cells))
         frame = reader.options(sep=delimiter, **_STRICT_CSV).csv(list(map(_escape_glob, files)))

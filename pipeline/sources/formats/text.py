@@ -74,20 +74,17 @@ def load_rows(reader: Reader, files: Sequence[TextFile], source: Source, needs: 
         _refuse_merged_amounts(file, needs)
     kept = needs.to_load(every)
     loader = _TextLoader(reader, source.dialect, kept, needs.first_rows, has_file_column=len(files) > 1)
-    for _, run in itertools.groupby(
-        files, key=lambda each: (each.structure, loader.can_open(each), each.file.compression)
-    ):
+    runs = itertools.groupby(files, key=lambda each: (each.structure, loader.can_open(each), each.file.compression))
+    for _, run in runs:
         loader.add(list(run))
     types = dict.fromkeys(kept, "VARCHAR[]" if needs.is_ragged else "VARCHAR")
     rows = Rows(sql("SELECT * FROM $raw", raw=working(RAW)), types)
     number = name(FILE) if len(files) > 1 else sql("$n", n=files[0].number)
-    return LoadedRows(
-        rows, every, is_text=True, file=number, locale_clues=partial(_locale_clues, files, source.dialect)
-    )
+    clues = partial(_locale_clues, files, source.dialect)
+    return LoadedRows(rows, every, is_text=True, file=number, locale_clues=clues)
 
 
 def scan_options(files: Iterable[Path], delimiter: str, compression: str | None) -> dict[str, Value]:
-    """Give the values that every call of DuckDB's `read_csv` needs."""
     paths = [glob.escape(str(path.absolute())) for path in files]  # DuckDB expands globs itself.
     return {"files": paths, "compression": compression or "none", "delimiter": delimiter}
 
@@ -104,7 +101,6 @@ class _TextLoader:
     table: WorkingTable | None = None
 
     def can_open(self, text: TextFile) -> bool:
-        """Whether the engine could read the file where it is."""
         file = text.file
         return self.reader.can_open(file) and not (text.sheet or file.member) and file.compression in (None, "gzip")
 

@@ -169,7 +169,6 @@ def _has_type(schema: pyarrow.Schema, column: str, types: str) -> bool:
 def _partition_task(
     table: DeltaTable, schema: pyarrow.Schema, values: Mapping[str, object], files: list[ScanTask]
 ) -> ScanTask:
-    """Make a task that scans the partition with these values."""
     known = {column: value for column, value in values.items() if not _may_be_empty(schema, column, value)}
     tests = [_equals(column, value) for column, value in known.items()]
     tests += [sql("($x IS NULL OR $x = '')", x=name(column)) for column in values if column not in known]

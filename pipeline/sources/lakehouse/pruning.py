@@ -28,7 +28,7 @@ _SLACK_DAYS = 2
 
 def remaining_tasks(engine: DuckDB, snapshot: Snapshot, source: Source, use: Usage) -> list[ScanTask]:
     """List the tasks that could have a row which passes `--where`, by their partition values and their dates."""
-    if not source.where or source.query or source.notation.nulls or "source" in use.mentioned:
+    if source.query or not (source.where and source.can_push_down(use)):
         return list(snapshot.tasks)
     usable = [each for each in snapshot.schema if _is_compared_as_stored(each, use)]
     # A table's partitioning can change, so tasks are tested in groups that have the same partition columns.
@@ -86,6 +86,5 @@ def _day(constant: exp.Expr) -> int | None:
 
 
 def _has_days(task: ScanTask, column: str, first: float, last: float) -> bool:
-    """Whether the task could have a row between these days."""
     spans = (span for each, span in task.days.items() if fold(each) == column)
     return all(first - high <= _SLACK_DAYS and low - last <= _SLACK_DAYS for low, high in spans)

@@ -79,7 +79,7 @@ def data_stamp(source: Source) -> str | None:
 
 
 def load_rows(engine: DuckDB, table: LakehouseTable, source: Source, needs: Needs) -> tuple[LoadedRows, str]:
-    """Copy the needed rows and columns to RAW. Also gives a description of what was read."""
+    """Copy the needed rows and columns to RAW, and also give a description of what was read."""
     from pipeline.sources.lakehouse import pruning  # It loads sqlglot.
 
     if source.table:

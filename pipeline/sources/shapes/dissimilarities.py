@@ -19,7 +19,7 @@ _BYTES_PER_CELL = 40
 
 
 def read_distances(workspace: Workspace, source: Source) -> tuple[list[str], Floats, int]:
-    """Returns the names of the rows to cluster, their full distance matrix, and how many rows the source had."""
+    """Return the names of the rows to cluster, their full distance matrix, and how many rows the source had."""
     engine = workspace.engine
     with read(workspace, source, Needs(wants_first=True, wants_the_rest=True, is_pivot=True)) as table:
         first, *others = table.types
@@ -38,7 +38,7 @@ def read_distances(workspace: Workspace, source: Source) -> tuple[list[str], Flo
 
 
 def _read_square(engine: DuckDB, table: SourceTable, rows: pl.Series, decimal: str | None) -> tuple[list[str], Floats]:
-    """Reads a square or a triangle into a matrix, in which an absent distance is NaN.
+    """Read a square or a triangle into a matrix, in which an absent distance is NaN.
 
     A triangle may lack its first row or column. A header with none of the rows' names is taken to be in their order.
     """
@@ -58,7 +58,7 @@ def _read_square(engine: DuckDB, table: SourceTable, rows: pl.Series, decimal: s
 
 
 def _read_pairs(engine: DuckDB, table: SourceTable, rows: pl.Series, decimal: str | None) -> tuple[list[str], Floats]:
-    """Reads rows of two names and their distance into a matrix, in which an absent distance is NaN."""
+    """Read rows of two names and their distance into a matrix, in which an absent distance is NaN."""
     _, second, third = table.types
     (distance,) = as_features(engine, table, [third], decimal, is_strict=True, is_default=False)
     columns = {"b": checked_id(engine, table, "--precomputed", second, is_unique=False), "distance": distance}
@@ -80,7 +80,7 @@ def _empty_matrix(engine: DuckDB, names: list[str]) -> Floats:
 
 
 def _symmetric_matrix(names: list[str], distances: Floats) -> Floats:
-    """Fills each absent distance from its mirror image, and refuses a matrix that is not one of distances."""
+    """Fill each absent distance from its mirror image, and refuse a matrix that is not one of distances."""
     # A triangle of zeros is one that was left empty.
     for half in (np.tri(len(distances), k=-1, dtype=bool), ~np.tri(len(distances), dtype=bool)):
         if len(distances) > 2 and (distances[half] == 0).all():

@@ -83,7 +83,7 @@ class Features:
 
 
 def read_features(workspace: Workspace, source: Source, columns: FeatureColumns, *, may_use_disk: bool) -> Features:
-    """Reads and checks the rows. With `may_use_disk`, features that do not fit in memory go to a scratch file."""
+    """Read and check the rows. With `may_use_disk`, features that do not fit in memory go to a scratch file."""
     if (columns.is_binary or columns.asymmetric) and columns.missing == "mean":
         raise InputError("--missing mean would make a binary feature neither 0 nor 1. Use --missing drop.")
     columns = replace(columns, missing=columns.missing or ("keep" if columns.is_mixed else "error"))
@@ -115,12 +115,11 @@ def read_features(workspace: Workspace, source: Source, columns: FeatureColumns,
 
 
 def _key_columns(columns: FeatureColumns) -> dict[str, str]:
-    """Returns the columns that are read beside the features, by their options."""
+    """Return the columns that are read beside the features, by their options."""
     return {flag: each for flag, each in (("--id", columns.id), ("--init-labels", columns.labels)) if each}
 
 
 def _needs(columns: FeatureColumns) -> Needs:
-    """Tells the reader which columns to load, each with the option to blame if it is absent."""
     keys = _key_columns(columns)
     named = [
         *keys.items(),
@@ -141,7 +140,7 @@ def _needs(columns: FeatureColumns) -> Needs:
 def _feature_expressions(
     engine: DuckDB, table: SourceTable, chosen: Sequence[str], columns: FeatureColumns, source: Source
 ) -> tuple[dict[str, Sql], dict[str, Sequence[str]]]:
-    """Returns each feature's SQL by its name, with categories one-hot encoded, and each category's values."""
+    """Return each feature's SQL by its name, with categories one-hot encoded, and each category's values."""
     stored_levels = {table.find(column): levels for column, levels in (columns.levels or {}).items()}
     categorical = {*stored_levels, *map(table.find, columns.categorical)}
     if columns.is_mixed and columns.levels is None:
@@ -162,7 +161,7 @@ def _feature_expressions(
 
 
 def _without_ids(engine: DuckDB, table: SourceTable, columns: list[str]) -> list[str]:
-    """Leaves out any column that is called like an id and differs in every row, since it measures nothing."""
+    """Leave out any column that is called like an id and differs in every row, since it measures nothing."""
     for each in [each for each in columns if _ID_NAME.fullmatch(each)]:
         query = r"SELECT count(DISTINCT $x) = count(*) AND NOT bool_or(contains($x, '.')) FROM $table"
         key = values.as_key(name(each), table.types[each])
@@ -180,7 +179,7 @@ def _without_ids(engine: DuckDB, table: SourceTable, columns: list[str]) -> list
 
 
 def allocate(engine: DuckDB, features: int, count: int, copies: int, may_use_disk: bool) -> Matrix:
-    """Allocates the matrix in memory if so many copies of it fit there, or else on disk, or else refuses the job."""
+    """Allocate the matrix in memory if so many copies of it fit there, or else on disk, or else refuse the job."""
     needed = count * (copies * 8 * features + _BYTES_PER_ROW)
     is_on_disk = may_use_disk and needed > engine.spare_memory
     if is_on_disk:
@@ -197,7 +196,7 @@ def allocate(engine: DuckDB, features: int, count: int, copies: int, may_use_dis
 def _fill_matrix(
     engine: DuckDB, query: Sql, target: Matrix, names: list[str], columns: FeatureColumns, is_binary: Flags
 ) -> Features:
-    """Puts the query's rows into the matrix, as `--missing` says. After the features, the query has the key columns."""
+    """Put the query's rows into the matrix, as `--missing` says. After the features, the query has the key columns."""
     ids, labels = Ids(engine.scratch if isinstance(target, matrix.DiskMatrix) else None), list[pl.Series]()
     seen, stored, gaps = 0, 0, 0
     with closing(_read_blocks(engine, query, len(names))) as blocks:
@@ -232,7 +231,7 @@ def _fill_matrix(
 
 
 def _refused_cells(block: Floats, is_gap: Flags, is_binary: Flags, missing: str | None) -> Flags:
-    """Marks the values that are too large or should be binary, and the gaps that `--missing` does not allow."""
+    """Mark the values that are too large or should be binary, and the gaps that `--missing` does not allow."""
     is_refused: Flags = np.where(is_binary[:, None], (block != 0) & (block != 1), np.abs(block) > _MAX_VALUE) & ~is_gap
     if missing == "error":
         is_refused |= is_gap
@@ -253,7 +252,7 @@ def _means(engine: DuckDB, query: Sql, names: Sequence[str]) -> list[float]:
 
 
 def _read_blocks(engine: DuckDB, query: Sql, width: int) -> Generator[tuple[Floats, list[pl.Series]], None, None]:
-    """Yields each batch's first `width` columns as a matrix, in which a null is NaN, and the others as they are."""
+    """Yield each batch's first `width` columns as a matrix, in which a null is NaN, and the others as they are."""
     for batch in engine.batches(query, max(2048, _VALUES_PER_BATCH // width)):
         rows = pl.DataFrame(batch)  # Arrow's own way to NumPy loads pandas.
         yield rows[:, :width].to_numpy(order="fortran").T, rows.get_columns()[width:]

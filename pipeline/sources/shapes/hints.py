@@ -25,7 +25,7 @@ _ID_NAME = re.compile(
 
 
 def refuse_unnamed(workspace: Workspace, source: Source) -> NoReturn:
-    """Refuses a `long` layout that was not given its two columns, and looks at the source to say what it does need."""
+    """Refuse a `long` layout that was not given its two columns, and look at the source to say what it does need."""
     need = "Name the columns of a sales line with --basket and --item."
     as_list = "If each row is a whole basket, with no header, use --layout list."
     if source.paths and not table_in(source) and (files := listing.find(source.paths, (), source.dialect).files):
@@ -53,7 +53,7 @@ def refuse_unnamed(workspace: Workspace, source: Source) -> NoReturn:
 
 
 def check_onehot(engine: DuckDB, table: SourceTable, items: Sequence[str], keys: Sequence[str]) -> None:
-    """Refuses an item column that looks like an id, which would otherwise pass for an item that is in every basket."""
+    """Refuse an item column that looks like an id, which would otherwise pass for an item that is in every basket."""
     for at, each in enumerate(items):
         is_first = not at and not keys and each == next(iter(table.types))
         if not (is_first or _ID_NAME.fullmatch(each)):
@@ -71,7 +71,7 @@ def check_onehot(engine: DuckDB, table: SourceTable, items: Sequence[str], keys:
 
 
 def first_rows(engine: DuckDB, table: SourceTable, cells: Sequence[Sql]) -> list[list[str]]:
-    """Returns these cells of the first few rows as text, in which a null is empty."""
+    """Return these cells of the first few rows as text, in which a null is empty."""
     picks = [cast(each, "VARCHAR") for each in cells]
     query = sql("SELECT $picks FROM $table LIMIT $rows", picks=picks, table=name(table.name), rows=_SAMPLE_ROWS)
     return [[cell or "" for cell in row] for row in engine.rows(query, is_shown=False)]

@@ -11,7 +11,7 @@ from pipeline.text import fold
 
 
 def row_name_column(engine: DuckDB, table: SourceTable, taken: Iterable[str]) -> str | None:
-    """Finds the unnamed column in which R and pandas save row names, unless it is taken or merely counts the rows."""
+    """Find the unnamed column in which R and pandas save row names, unless it is taken or merely counts the rows."""
     column = PANDAS_INDEX if PANDAS_INDEX in table.types else next(iter(table.types))
     is_free = fold(column) not in map(fold, taken) and not values.is_nested(table.types[column])
     if not (is_free and is_unnamed(table.find(column))):
@@ -24,7 +24,7 @@ def row_name_column(engine: DuckDB, table: SourceTable, taken: Iterable[str]) ->
 
 
 def checked_id(engine: DuckDB, table: SourceTable, option: str, column: str, *, is_unique: bool) -> Sql:
-    """Checks that every row has a value in the column, and returns an expression for it as text."""
+    """Check that every row has a value in the column, and return an expression for it as text."""
     values.check_plain(option, column, kind := table.type_of(column))
     key = values.as_key(name(column), kind)
     query = sql("SELECT count(*), count($key), count(DISTINCT $key) FROM $table", key=key, table=name(table.name))

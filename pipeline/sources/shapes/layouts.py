@@ -109,10 +109,8 @@ def _split(engine: Engine, table: SourceTable, cell: Sql, separator: str | None,
         is_bracketed, is_numbers = styles[0][-2:] if styles else (False, False)
         if is_bracketed:
             return _parse_bracketed(engine, table, cell, place)
-        separator = lists.choose_separator(
-            {each: (some, sure) for each, some, sure, *_ in styles}, place, "--item-delimiter"
-        )
-        separator = separator or (" " if is_numbers else ",")
+        counts = {each: (split, surely_split) for each, split, surely_split, *_ in styles}
+        separator = lists.choose_separator(counts, place, "--item-delimiter") or (" " if is_numbers else ",")
     # The semicolon of an entity such as &amp; is no separator, so it is masked.
     masked = sql(r"regexp_replace($cell, '(&#?\w+);', '\1' || chr(31), 'g')", cell=cell)
     template = "list_transform(string_split($masked, $separator), lambda cell: replace(cell, chr(31), ';'))"
@@ -191,7 +189,6 @@ def as_attributes(table: SourceTable, columns: Sequence[str], banded: Mapping[st
         each: sql("$label || $cell", label=f"{each}=", cell=values.as_key(name(each), table.types[each]))
         for each in columns
     }
-    items |= {
-        each: sql("coalesce($band, $plain)", band=band, plain=items[each]) for each, band in (banded or {}).items()
-    }
+    for each, band in (banded or {}).items():
+        items[each] = sql("coalesce($band, $plain)", band=band, plain=items[each])
     return sql("[$items]", items=list(items.values()))

@@ -51,9 +51,8 @@ def _is_yes_or_no(engine: DuckDB, table: SourceTable, column: str, *, is_strict:
     """Whether a column holds yes and no. Unless strict, most cells are enough, since --missing deals with the rest."""
     is_answer = sql("regexp_full_match($x, $yes) OR regexp_full_match($x, $no)", x=name(column), yes=_YES, no=_NO)
     query = "SELECT count(*) FILTER ($is_answer), count(*) FROM $table WHERE NOT regexp_full_match($x, $missing)"
-    answers, cells = engine.row(
-        sql(query, is_answer=is_answer, table=name(table.name), x=name(column), missing=numbers.MISSING)
-    )
+    counts = sql(query, is_answer=is_answer, table=name(table.name), x=name(column), missing=numbers.MISSING)
+    answers, cells = engine.row(counts)
     return bool(answers == cells if is_strict else answers > cells * _LEAST_SHARE_OF_ANSWERS)
 
 

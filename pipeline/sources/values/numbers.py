@@ -53,7 +53,6 @@ class Spelling:
 
 
 def spelling(engine: Engine, table: str, column: str) -> Spelling:
-    """Find the ways in which the cells of a text column are written."""
     cell = name(column)
     query = load("sources/values/number_styles", table=name(table), cell=cell, bare=sql(_BARE, x=cell), missing=MISSING)
     rows = sorted(engine.rows(query))
