@@ -29,6 +29,28 @@ _REPEATED = re.compile(r" \(repeated in column \d+\)$")
 
 
 @dataclass(frozen=True)
+class Usage:
+    """What the user's SQL does with the source's columns: their folded names, by what is done with them."""
+
+    mentioned: Set[str] = frozenset()
+    as_text: Set[str] = frozenset()
+    as_number: Set[str] = frozenset()
+    as_date: Set[str] = frozenset()
+    # Those two, and the columns that are added or subtracted, which suits numbers and dates alike.
+    as_number_or_date: Set[str] = frozenset()
+    # For each alias in a query, the column that it renames.
+    renamed: dict[str, str] = field(default_factory=dict)
+    selects_all: bool = False
+
+    def origins(self, columns: Iterable[str]) -> set[str]:
+        """Give the folded names of these columns, and of those that a query renames to them."""
+        names = {fold(column) for column in columns}
+        while earlier := {self.renamed[column] for column in names & self.renamed.keys()} - names:
+            names |= earlier
+        return names
+
+
+@dataclass(frozen=True)
 class Needs:
     """Which columns a command needs from its source, and what it will use them for."""
 
@@ -70,22 +92,28 @@ class Needs:
     is_all_names: bool = False
     # The command only wants to see the source's shape, so this many rows are enough.
     first_rows: int | None = None
+    # The reader fills this in, from `--query`, `--where` and the derived columns.
+    usage: Usage = field(default_factory=Usage)
 
     @property
     def columns(self) -> list[str]:
-        """The columns that the user named."""
         return [column for _, column in self.named]
 
     @property
     def wanted(self) -> set[str]:
-        """The folded names of the columns that are asked for by name."""
-        return set(map(fold, [*self.columns, *self.if_present]))
+        """The folded names of the columns that the command asks for by name, or that the user's SQL mentions."""
+        return {*map(fold, [*self.columns, *self.if_present]), *self.usage.mentioned}
 
-    def among(self, columns: Iterable[str], mentioned: Iterable[str] = (), *, takes_all: bool = False) -> list[str]:
-        """Pick the columns that the command needs, or that the user's SQL mentions."""
-        if takes_all or self.wants_the_rest or self.is_ragged:
+    def to_load(self, columns: Collection[str]) -> list[str]:
+        """Pick the columns that the command or the user's SQL needs. With none, the first stands for the rows."""
+        needed = list(columns) if self.usage.selects_all else self.among(columns, self.usage.mentioned)
+        return needed or list(columns)[:1]
+
+    def among(self, columns: Iterable[str], mentioned: Iterable[str] = ()) -> list[str]:
+        """Pick the columns that the command needs, and any with these folded names."""
+        if self.wants_the_rest or self.is_ragged:
             return list(columns)
-        names = {*mentioned, *self.wanted}
+        names = {*mentioned, *map(fold, [*self.columns, *self.if_present])}
         return [
             each
             for at, each in enumerate(columns)
@@ -93,33 +121,6 @@ class Needs:
             or (self.wants_first and (at == 0 or each == PANDAS_INDEX))
             or (self.wants_quantity and is_quantity(each))
         ]
-
-
-@dataclass(frozen=True)
-class Usage:
-    """What the user's SQL does with the source's columns: their folded names, by what is done with them."""
-
-    mentioned: Set[str] = frozenset()
-    as_text: Set[str] = frozenset()
-    as_number: Set[str] = frozenset()
-    as_date: Set[str] = frozenset()
-    # Added or subtracted, which suits numbers and dates alike.
-    as_either: Set[str] = frozenset()
-    # For each alias in a query, the column that it renames.
-    renamed: dict[str, str] = field(default_factory=dict)
-    selects_all: bool = False
-
-    @property
-    def as_quantity(self) -> Set[str]:
-        """The columns that are used as numbers or as dates."""
-        return self.as_number | self.as_date | self.as_either
-
-    def origins(self, columns: Iterable[str]) -> set[str]:
-        """Give the folded names of these columns, and of those that a query renames to them."""
-        names = {fold(column) for column in columns}
-        while earlier := {self.renamed[column] for column in names & self.renamed.keys()} - names:
-            names |= earlier
-        return names
 
 
 @dataclass(frozen=True)
@@ -165,8 +166,8 @@ class LoadedRows:
     file: Sql | None = None
     # The columns that the files' paths give: each one's expression and type.
     from_paths: dict[str, tuple[Sql, str]] = field(default_factory=dict)
-    # Finds what the rest of the file shows of its decimal mark: see `formats/text.py`. It is seldom called.
-    signs: Callable[[], Set[str]] = frozenset
+    # Finds what the rest of the file shows of its decimal mark: see `formats/text.py`. It is seldom needed.
+    locale_clues: Callable[[], Set[str]] = frozenset
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,7 @@ class SourceTable:
     name: str
     types: dict[str, str]
     # Finds what the rest of the file shows of its decimal mark.
-    signs: Callable[[], Set[str]] = frozenset
+    locale_clues: Callable[[], Set[str]] = frozenset
     # Whether its cells were text, as a spreadsheet saves them.
     has_text: bool = False
     # Whether its rows are the source's, in order, so that a message can give a row's number.
@@ -203,7 +204,6 @@ class SourceTable:
         return self.types[self.find(column)]
 
     def select(self, picks: Mapping[str, Sql]) -> Sql:
-        """Build a query that selects each expression from the table, under its name."""
         columns = [aliased(value, alias) for alias, value in picks.items()]
         return sql("SELECT $columns\nFROM $table", columns=columns, table=name(self.name))
 
@@ -221,12 +221,10 @@ def find(column: str, columns: Mapping[str, str]) -> str:
 
 
 def is_quantity(column: str) -> bool:
-    """Whether the column is named like the quantity that was sold."""
     return bool(_QUANTITY.search(fold(column))) and not _OTHER_QUANTITY.search(fold(column))
 
 
 def name_columns(cells: Sequence[str], where: object) -> list[str]:
-    """Make a usable, distinct column name of each cell of a header."""
     if len(cells) > MAX_COLUMNS:
         raise InputError(f"{where} has {len(cells):,} columns; the limit is {MAX_COLUMNS:,}. Use one row per item.")
     names: dict[str, str] = {}
@@ -244,7 +242,6 @@ def positional(at: int, columns: int) -> str:
 
 
 def with_tidy_names(engine: Engine, query: Sql, where: object) -> Rows:
-    """Give a query's columns usable, distinct names."""
     given = engine.columns(query)
     types = dict(zip(name_columns(list(given), where), given.values(), strict=True))
     if list(types) == list(given):
@@ -288,8 +285,7 @@ def _delimiter_hint(missing: str, columns: Collection[str]) -> str:
         return ""
     word = re.escape(fold(missing))
     for column in columns:
-        if (match := re.search(rf"([\W_]){word}\b|^{word}(\W)", fold(column))) and (
-            mark := match[1] or match[2]
-        ) != "_":
+        match = re.search(rf"([\W_]){word}\b|^{word}(\W)", fold(column))
+        if match and (mark := match[1] or match[2]) != "_":
             return f" If that is several columns, add --delimiter {'space' if mark == ' ' else repr(mark)}."
     return ""
