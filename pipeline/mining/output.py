@@ -57,8 +57,8 @@ def check_names(keys: Keys, also_taken: Collection[str] = ()) -> None:
     """Refuse a `--by` column, or a part of a composite key, that has the name of a result column beside it."""
     taken = {*_BESIDE_A_KEY, *(each for table in schema.GROUPED for each in table.columns)}
     clashes = [("--by", each) for each in keys.by if fold(each) in taken]
-    if len(keys.keys) > 1:
-        clashes += [("--basket", each) for each in keys.keys if fold(each) in (*_BESIDE_A_KEY, *also_taken)]
+    if len(keys.key_columns) > 1:
+        clashes += [("--basket", each) for each in keys.key_columns if fold(each) in (*_BESIDE_A_KEY, *also_taken)]
     if clashes:
         option, column = clashes[0]
         raise InputError(f"{option}: the results have a column of their own called {column!r}. Rename it in a --query.")

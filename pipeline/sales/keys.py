@@ -17,22 +17,22 @@ class Keys:
     """The columns that name a basket and its group, as the source calls them."""
 
     # The columns of --basket, and of --by.
-    keys: Sequence[str]
+    key_columns: Sequence[str]
     by: Sequence[str]
 
     @property
     def basket(self) -> list[Sql]:
         """The SELECT list that shows `basket_key` in a result: `basket`, and each column of a composite key."""
         key = self.value("basket_key")
-        whole = aliased(key_as_text(key, len(self.keys)), "basket")
-        if len(self.keys) < 2:
+        whole = aliased(key_as_text(key, len(self.key_columns)), "basket")
+        if len(self.key_columns) < 2:
             return [whole]
         parts = [
             aliased(cast(struct_field(key, at), "VARCHAR"), column)
-            for at, column in enumerate(self.keys)
+            for at, column in enumerate(self.key_columns)
             if fold(column) not in map(fold, self.by)
         ]
-        return parts if "basket" in map(fold, self.keys) else [whole, *parts]
+        return parts if "basket" in map(fold, self.key_columns) else [whole, *parts]
 
     def group(self, column: str) -> Sql:
         """Give the group that the column `basket_key` or `spelling` carries, or 0 if there are no groups."""

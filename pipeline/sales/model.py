@@ -25,7 +25,7 @@ from pipeline.sales.reading import open_lines
 from pipeline.sales.roles import Roles, roles_of
 from pipeline.sales.window import Period
 from pipeline.sources import lookups
-from pipeline.sources.columns import Needs, Usage
+from pipeline.sources.columns import Needs
 from pipeline.sources.source import Source, source_of
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted
@@ -58,7 +58,7 @@ class Request:
         roles = self.roles
         if not (self.source.lookups and roles.item and roles.layout == "long"):
             return None
-        tables = lookups.load_all(self.workspace, self.source, Needs(), Usage())
+        tables = lookups.load_all(self.workspace, self.source, Needs())
         return lookups.category_of(tables, roles.item, [*roles.by, *roles.label])
 
     @contextmanager

@@ -10,7 +10,7 @@ from pipeline.engines.duck import DuckDB, working
 from pipeline.errors import InputError
 from pipeline.options.fields import join_names
 from pipeline.results.workspace import Workspace
-from pipeline.sources.columns import RAW, Needs, Rows, Usage, check_present, find, is_unnamed
+from pipeline.sources.columns import RAW, Needs, Rows, check_present, find, is_unnamed
 from pipeline.sources.readers.local import LocalReader
 from pipeline.sources.source import Lookup, Source
 from pipeline.statements import Sql, load, name, sql
@@ -37,12 +37,12 @@ class LookupTable:
         return [each for each in self.rows.columns if not is_unnamed(each)]
 
 
-def load_all(workspace: Workspace, source: Source, needs: Needs, use: Usage) -> list[LookupTable]:
+def load_all(workspace: Workspace, source: Source, needs: Needs) -> list[LookupTable]:
     """Copy each of the source's lookup tables, with types for the columns that the user's SQL mentions."""
     engine, tables = workspace.engine, []
     for at, lookup in enumerate(source.lookups):
         identifiers = [*lookup.columns, *needs.identifiers]
-        all_columns = Needs(identifiers=identifiers, captions=needs.captions, wants_the_rest=True, usage=use)
+        all_columns = Needs(identifiers=identifiers, captions=needs.captions, wants_the_rest=True, usage=needs.usage)
         try:
             with ExitStack() as stack:
                 origin = LocalReader(engine).origin(workspace, lookup.source, all_columns, stack)
@@ -101,20 +101,14 @@ def used_columns(tables: Sequence[LookupTable], source_columns: Iterable[str], n
 
 
 def join(
-    engine: Engine,
-    rows: Rows,
-    every: Sequence[str],
-    tables: Sequence[LookupTable],
-    needs: Needs,
-    use: Usage,
-    noun: str = "line",
+    engine: Engine, rows: Rows, every: Sequence[str], tables: Sequence[LookupTable], needs: Needs, noun: str = "line"
 ) -> Rows:
     """Add the lookup tables' used columns to the rows. A table that has none is checked, and not joined.
 
     `every` are the source's columns, loaded or not, and `noun` is what a message calls a row.
     """
-    mentioned = {*map(fold, needs.columns), *use.mentioned}
-    used = used_columns(tables, rows.columns, replace(needs, usage=use))
+    mentioned = {*map(fold, needs.columns), *needs.usage.mentioned}
+    used = used_columns(tables, rows.columns, needs)
     for at, (table, added) in enumerate(zip(tables, used, strict=True)):
         source_key, lookup_key = _join_columns(rows, every, table)
         ambiguous = mentioned.intersection(map(fold, rows.types)).difference(map(fold, lookup_key))

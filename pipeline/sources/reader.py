@@ -83,7 +83,7 @@ def _column_usage(source: Source, needs: Needs) -> Usage:
 def _origin_with_lookups(
     reader: Reader, workspace: Workspace, source: Source, needs: Needs, stack: ExitStack
 ) -> Origin:
-    tables = lookups.load_all(workspace, source, needs, needs.usage)
+    tables = lookups.load_all(workspace, source, needs)
     if source.delivery:
         source.delivery.lookups = _checksum_of_used_lookups(workspace, source, tables, needs)
     lookup_columns = [column for table in tables for column in table.columns]
@@ -96,7 +96,7 @@ def _origin_with_lookups(
             "--lookup cannot join a --query of a DuckDB file. Join the table in that query, or use --table."
         )
     with _blaming_files(reader.engine, origin):
-        rows = lookups.join(reader.engine, origin.rows, origin.every, tables, needs, needs.usage)
+        rows = lookups.join(reader.engine, origin.rows, origin.every, tables, needs)
     return replace(
         origin,
         rows=rows,

@@ -63,7 +63,7 @@ class Source:
     postgres: str | None = field(default=None, repr=False)
     frame: Any = None
     # Gives the needed columns of rows that are in the local engine already, as the loaded sales are.
-    rows: Callable[[Needs, Usage], LoadedRows] | None = None
+    rows: Callable[[Needs], LoadedRows] | None = None
 
     table: str | None = None
     query: str | None = None

@@ -96,6 +96,11 @@ def test_the_whole_basket_decides(basketry):
     assert "because of" in printed and printed.count("(a best seller)") == 4
 
 
+def test_a_basket_that_has_everything_is_not_told_of_rules():
+    learnt = pipeline.affinities([["tea", "jam"]] * 20, layout="list")
+    assert "every item is in the basket" in repr(learnt.recommend(items=["tea", "jam"]))
+
+
 def test_recommend_goes_by_the_later_analysis_unless_told():
     def rule_ids(**options):
         return pipeline.recommend(items="a1", db="shop.duckdb", **options).recommendations["rule_id"].null_count()

@@ -70,7 +70,9 @@ class StoredAnalysis:
             return []
         writers = {
             command
-            for (schema, table), (_, _, command) in versions.of_tables(self.engine, history, stored.tables_by_command).items()
+            for (schema, table), (_, _, command) in versions.of_tables(
+                self.engine, history, stored.tables_by_command
+            ).items()
             if (schema, table) == key_of(stored.schema, table) and stored.has(table)
         }
         runs = self.records(load("reporting/history/latest_runs", runs=history, schema=stored.schema))

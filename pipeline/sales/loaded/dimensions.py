@@ -17,7 +17,7 @@ from pipeline.sales.loaded.description import ExtraColumn, Grain
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.update import StoreUpdate
 from pipeline.sources import lookups
-from pipeline.sources.columns import Needs, Rows, Usage, find
+from pipeline.sources.columns import Needs, Rows, find
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.reader import columns_of
 from pipeline.sources.source import Source
@@ -51,7 +51,7 @@ def plan_dimensions(workspace: Workspace, source: Source, roles: Roles, *, finds
     if not source.lookups:
         return DimensionPlan(roles, source, roles, [])
     needs = Needs(identifiers=[*filter(None, _key_columns(roles).values())])
-    tables = lookups.load_all(workspace, source, needs, Usage())
+    tables = lookups.load_all(workspace, source, needs)
     if finds_category and roles.item and roles.layout == "long":
         roles = replace(roles, category=lookups.category_of(tables, roles.item, roles.label))
     of_dimensions, line_columns = _classify_lookups(tables, columns_of(workspace, source), roles)
@@ -148,7 +148,7 @@ def _join_lookups(
         columns.append(aliased(name("value"), key_column))
     query = sql("SELECT $columns FROM $table", columns=columns, table=dictionary)
     rows, tables = Rows(query, engine.columns(query)), [each.table for each in its_lookups]
-    return lookups.join(engine, rows, [], tables, Needs(wants_the_rest=True), Usage(), grain)
+    return lookups.join(engine, rows, [], tables, Needs(wants_the_rest=True), grain)
 
 
 def _item_columns(items: Rows, plan: DimensionPlan) -> dict[str, Sql]:

@@ -21,7 +21,7 @@ from pipeline.sales.loaded.description import LoadDescription, StoredSales
 from pipeline.sales.roles import Roles
 from pipeline.sales.schema import LOAD, STORE
 from pipeline.sales.stored.manifest import Manifest
-from pipeline.sources.columns import FILE, KEY, SIGN, SPELLING, LoadedRows, Needs, Rows, Usage
+from pipeline.sources.columns import FILE, KEY, SIGN, SPELLING, LoadedRows, Needs, Rows
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, cast, name, sql
@@ -93,13 +93,11 @@ def _with_stored_names(roles: Roles, sales: LoadDescription) -> Roles:
     )
 
 
-def _select_rows(
-    engine: DuckDB, stored: StoredSales, delivery: Delivery | None, needs: Needs, usage: Usage
-) -> LoadedRows:
+def _select_rows(engine: DuckDB, stored: StoredSales, delivery: Delivery | None, needs: Needs) -> LoadedRows:
     """Give the reader the columns that it asks for. With its first three arguments, this is a `Source.rows`."""
     nameable = columns.nameable_columns(stored.description)
     available = {**nameable, **_HIDDEN_COLUMNS}
-    chosen = {each: available[each] for each in needs.among(available, usage.mentioned)}
+    chosen = {each: available[each] for each in needs.among(available, needs.usage.mentioned)}
     chosen, condition = chosen or {SPELLING: columns.SPELLINGS}, None
     if delivery:
         ids = _deliver_partitions(engine, stored, delivery)
@@ -107,7 +105,7 @@ def _select_rows(
         condition = sql("partition_id IN ($ids)", ids=ids)
     query = columns.select_lines(chosen, lambda table: stored.catalog[table], condition)
     types = {column: kind for column, kind in engine.columns(query).items() if column != FILE}
-    is_text = any(column.is_text for alias, column in chosen.items() if fold(alias) in usage.mentioned)
+    is_text = any(column.is_text for alias, column in chosen.items() if fold(alias) in needs.usage.mentioned)
     return LoadedRows(Rows(query, types), list(nameable), is_text, name(FILE) if delivery else None)
 
 

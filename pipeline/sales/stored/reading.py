@@ -160,7 +160,7 @@ def _note_full_reading(manifest: Manifest, lines: Lines, delivery: Delivery) -> 
     """Record in the manifest what only a reading of the whole source can show."""
     return replace(
         manifest,
-        keys=lines.keys.keys,
+        keys=lines.keys.key_columns,
         by=lines.keys.by,
         source_names=lines.source_names,
         source_columns=lines.source_columns,

@@ -61,7 +61,7 @@ class LocalReader:
         if source.paths and not table:
             return replace(origins.from_files(self, files, source, needs), search_path=path)
         if source.rows:
-            origin = from_part(self, "the loaded data", source.rows(needs, needs.usage), source, needs)
+            origin = from_part(self, "the loaded data", source.rows(needs), source, needs)
             return replace(origin, has_text=False, search_path=path)
         if source.addresses:
             raise InputError(
