@@ -59,7 +59,7 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
         request = request.with_roles(category=category or request.roles.category or guessed)
         with encoded_baskets(request, None, _KEPT if options.incremental else None, tuning) as encoded:
             pairs = affinities.find_pairs(engine, encoded, criteria, tuning)
-            remarks = affinities.stage(workspace, engine, options.name, encoded, pairs)
+            remarks = affinities.stage(workspace, options.name, encoded, pairs)
             neighbours.stage(
                 workspace,
                 engine,

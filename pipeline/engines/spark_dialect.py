@@ -45,6 +45,11 @@ def _rewrite(node: exp.Expr) -> exp.Expr | None:
             return exp.paren(exp.Add(this=node.copy(), expression=exp.convert(1))) if is_position else None
         case exp.Window(this=exp.RowNumber()) if not node.args.get("order"):
             node.set("order", exp.Order(expressions=[exp.Ordered(this=exp.null(), nulls_first=True)]))
+        case exp.Select() if len(unnested := [each for each in node.selects if isinstance(each.this, exp.Explode)]) > 1:
+            # Lists that are unnested side by side. sqlglot would try each member of one with every member of the other.
+            zipped = _call("INLINE", _call("ARRAYS_ZIP", *(each.this.this for each in unnested)))
+            together = exp.Aliases(this=zipped, expressions=[each.args["alias"] for each in unnested])
+            node.set("expressions", [*(each for each in node.selects if each not in unnested), together])
         case exp.ArrayOverlaps():
             return _call("ARRAYS_OVERLAP", node.this, node.expression)
         case exp.CTE():
@@ -67,7 +72,7 @@ def _nfc_normalize(text: exp.Expr) -> exp.Expr:
 
 
 _FUNCTIONS: dict[str, Callable[..., exp.Expr]] = {
-    "list_position": lambda items, item: exp.cast(_call("ARRAY_POSITION", items, item), "INT"),
+    "list_position": lambda items, item: _call("NULLIF", exp.cast(_call("ARRAY_POSITION", items, item), "INT"), 0),
     "strlen": lambda text: _call("OCTET_LENGTH", text),
     "nfc_normalize": _nfc_normalize,
     "error": lambda message: _call("RAISE_ERROR", message),

@@ -1,7 +1,8 @@
 """Highlights: of the findings that are beyond chance, the strongest that each say something new."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 from pipeline.engines import Engine, WorkingTable
@@ -37,6 +38,8 @@ class HighlightCandidates:
     item_order: WorkingTable
     # The items of `--antecedent` and `--consequent`, which highlights may repeat.
     chosen_items: Sequence[int] = ()
+    # If `customers` is null only because it is costly: makes a query for `item_ids` into a table that adds it.
+    count_customers: Callable[[Sql], WorkingTable] | None = None
 
 
 def stage_for_rules(workspace: Workspace, engine: Engine, analysis: str, result: MiningResult) -> None:
@@ -65,10 +68,10 @@ def stage_for_rules(workspace: Workspace, engine: Engine, analysis: str, result:
             significant_rules=significant,
             ordered_itemsets=result.order.itemsets,
             stored_rules=workspace.staged_only(analysis)[STORED_RULES.name],
-            customers=_count_customers(engine, result.baskets, significant),
         )
         table = local.create("candidates", query)
-        candidates = HighlightCandidates(table, members, items, result.order.items, chosen_items)
+        count_customers = partial(_count_customers, engine, result.baskets) if result.baskets.roles.customer else None
+        candidates = HighlightCandidates(table, members, items, result.order.items, chosen_items, count_customers)
         stage(workspace, analysis, candidates, result.baskets.keys.by)
 
 
@@ -116,29 +119,49 @@ def _choose(
 
 
 def _choose_for_each_group(engine: DuckDB, candidates: HighlightCandidates) -> tuple[WorkingTable, Sql]:
-    """Return each group's best candidates, and a query for (group_id, place, rank, family) of those that are chosen."""
+    """Return each group's best candidates, and a query for (group_id, place, rank, family) of those that are chosen.
+
+    Customers are first counted for the chosen alone. If one has too few, they are counted for the whole shortlist, and
+    the choice is made again.
+    """
     family_of = dict(engine.rows(sql("SELECT item_id, family FROM $members", members=candidates.families)))
     tables = {"candidates": candidates.table, "items": candidates.items}
-    size = _SHORTLIST
+    size, has_counted = _SHORTLIST, False
     while True:
         query = load("findings/highlights/shortlist", fewest_customers=FEWEST_CUSTOMERS, size=size, **tables)
         shortlist = engine.create("shortlist", query)
-        query = sql("SELECT group_id, place, left_ids || right_ids FROM $best ORDER BY group_id, place", best=shortlist)
-        rows, is_long_enough = [], True
-        for group, its_rows in groupby(engine.rows(query), lambda row: row[0]):
-            ranked = [row[1:] for row in its_rows]
-            picks = _choose(ranked, family_of, set(candidates.chosen_items))
-            if len(picks) < MOST_HIGHLIGHTS and len(ranked) == size:
-                is_long_enough = False
-            rows += [(group, place, rank, family) for rank, (place, family) in enumerate(picks.items(), 1)]
-        if is_long_enough:
-            return shortlist, as_table(rows, group_id="INT", place="INT", rank="INT", family="INT")
-        size *= 10
+        picks, is_long_enough = _choose_from(engine, shortlist, size, family_of, set(candidates.chosen_items))
+        if not is_long_enough:
+            size *= 10
+            continue
+        chosen = sql("$shortlist SEMI JOIN ($picks) USING (group_id, place)", shortlist=shortlist, picks=picks)
+        uncounted = "SELECT left_ids, right_ids, left_ids || right_ids AS item_ids FROM $rows WHERE customers IS NULL"
+        if not (candidates.count_customers and engine.rows(sql(uncounted + " LIMIT 1", rows=chosen))):
+            return shortlist, picks
+        counted = candidates.count_customers(sql(uncounted, rows=shortlist if has_counted else chosen))
+        query = sql(
+            "SELECT candidates.* REPLACE (coalesce(candidates.customers, counted.customers) AS customers)\n"
+            "FROM $candidates AS candidates LEFT JOIN $counted AS counted USING (left_ids, right_ids)",
+            counted=counted,
+            **tables,
+        )
+        tables["candidates"], has_counted = engine.create("candidates", query), True
 
 
-def _count_customers(engine: Engine, baskets: Baskets, rules: WorkingTable) -> Sql:
-    """A table of (itemset_id, customers) for these rules. It has no rows if the customers are not known."""
-    if not (baskets.lines and baskets.roles.customer):
-        return sql("(SELECT 0 AS itemset_id, CAST(0 AS BIGINT) AS customers WHERE false)")
-    itemsets = sql("SELECT itemset_id, left_ids || right_ids AS item_ids FROM $rules", rules=rules)
-    return totals.total_itemsets(engine, "itemset_customers", baskets.lines, itemsets, totals.Measures(customers=True))
+def _choose_from(
+    engine: DuckDB, shortlist: WorkingTable, size: int, family_of: Mapping[int, int], chosen_items: Set[int]
+) -> tuple[Sql, bool]:
+    """Choose from a shortlist of `size` for each group. Also say whether no longer one could have given more."""
+    query = sql("SELECT group_id, place, left_ids || right_ids FROM $best ORDER BY group_id, place", best=shortlist)
+    rows, is_long_enough = [], True
+    for group, its_rows in groupby(engine.rows(query), lambda row: row[0]):
+        ranked = [row[1:] for row in its_rows]
+        picks = _choose(ranked, family_of, chosen_items)
+        if len(picks) < MOST_HIGHLIGHTS and len(ranked) == size:
+            is_long_enough = False
+        rows += [(group, place, rank, family) for rank, (place, family) in enumerate(picks.items(), 1)]
+    return as_table(rows, group_id="INT", place="INT", rank="INT", family="INT"), is_long_enough
+
+
+def _count_customers(engine: Engine, baskets: Baskets, itemsets: Sql) -> WorkingTable:
+    return totals.total_itemsets(engine, "itemset_customers", baskets.table(), itemsets, [totals.CUSTOMERS])

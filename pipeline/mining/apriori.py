@@ -39,7 +39,7 @@ def frequent_itemsets(search: Search, limits: Limits) -> list[WorkingTable]:
         with engine.progress.step(f"level {k}") as step:
             # The queries make the candidates, count them and prune them. The checks can only refuse the search.
             if k == 2:
-                queries = pairs.frequent_pairs(search, levels[0])
+                queries = pairs.frequent_pairs(search, levels[0], pairs.PairExtras())
             else:
                 query = load("mining/levels/candidate_totals", level=levels[-1])
                 candidates = CandidateCounts(*engine.local.row(query))

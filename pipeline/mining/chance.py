@@ -25,6 +25,7 @@ _EXACT_SIZES, _STRATUM_GROWTH = 8, 1.25
 _ANY_SIZE = 127
 # A pair's correction never goes below this, so that no itemset which occurs is called impossible.
 _LOWEST_CORRECTION = Sql("0.01")
+_OF_A_LEVEL = sql("itemset_id, prefix_id, item_id, count")
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,9 @@ def expected_counts(engine: DuckDB, model: NullModel, itemsets: WorkingTable, lo
 
 def expected_pair_counts(model: NullModel, pairs: Sql) -> Sql:
     """A query that adds `expected` to pairs that have the columns of level 2."""
-    return _level_chances(model, pairs, model.items, 2, is_last=True)
+    return _level_chances(
+        model, pairs, model.items, 2, is_last=True, kept=sql("prefix_id, item_id, count, revenue, customers")
+    )
 
 
 def pair_bound(model: NullModel) -> Sql:
@@ -120,7 +123,15 @@ def pair_bound(model: NullModel) -> Sql:
     return sql("sqrt($total)", total=joined(" + ", squares) or sql("0"))
 
 
-def _level_chances(model: NullModel, level: Sql, smaller: WorkingTable, k: int, *, is_last: bool) -> Sql:
+def _level_chances(
+    model: NullModel,
+    level: Sql,
+    smaller: WorkingTable,
+    k: int,
+    *,
+    is_last: bool,
+    kept: Sql = _OF_A_LEVEL,
+) -> Sql:
     """A query that adds `expected` to level k and, unless it is the last, the columns that the next level needs."""
     strata = [stratum for stratum in model.strata if _largest_size(stratum) >= k]
     factors = (
@@ -131,6 +142,9 @@ def _level_chances(model: NullModel, level: Sql, smaller: WorkingTable, k: int, 
     return load(
         "mining/chance/level_chances",
         level=level,
+        kept=kept,
+        # Every item has the empty prefix. With one column to join on, DuckDB looks the sibling up in an array.
+        same_prefix=sql("sibling.prefix_id = prefix.prefix_id AND" if k > 2 else ""),
         smaller=smaller,
         items=model.items,
         factors=leading(_for_each(strata, factors)),

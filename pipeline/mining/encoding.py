@@ -49,9 +49,9 @@ def encoded_baskets(
                 step.detail = update.outcome.remarks[-1]
             yield encoded
         return
-    with request.open() as sales:
+    with request.open(tuning) as sales:
         output.check_names(sales.lines.keys)
-        baskets = sales.baskets(hierarchy, tuning)
+        baskets = sales.baskets(hierarchy)
     yield with_counts(engine, baskets)
 
 
@@ -90,9 +90,10 @@ def _corrected_counts(engine: Engine, stored: StoredBaskets, kept: KeptCounts) -
     catalog, changes = stored.update.catalog, stored.changes
     if not (changes and catalog.has(kept.strata.name) and catalog.has(kept.stratum_counts.name)):
         return None
-    stratum = chance.stratum_of(sql("size"))
-    changed = sql("(SELECT *, $stratum AS stratum FROM $lines)", stratum=stratum, lines=changes.lines)
-    tables = {"changed_lines": changed, "renumbering": changes.renumbering}
+    size = sql("len(item_ids)")
+    query = "(SELECT *, $size AS size, $stratum AS stratum FROM $baskets)"
+    changed = sql(query, size=size, stratum=chance.stratum_of(size), baskets=changes.baskets)
+    tables = {"changed_baskets": changed, "renumbering": changes.renumbering}
     strata = load("mining/incremental/strata", stored=catalog[kept.strata.name], **tables)
     items = load("mining/incremental/stratum_counts", stored=catalog[kept.stratum_counts.name], **tables)
     return StratumCounts(engine.create("strata", strata), engine.create("stratum_counts", items))

@@ -73,7 +73,7 @@ def mine(
 def _total_revenues(engine: Engine, baskets: Baskets, order: SortOrder, chosen_rules: WorkingTable) -> WorkingTable:
     """Create (itemset_id, revenue) for the rules' itemsets. It has no rows if the sales have no money."""
     local = engine.local
-    if not (baskets.lines and baskets.roles.amount):
+    if not baskets.roles.amount:
         return local.create("itemset_revenue", sql("SELECT 0 AS itemset_id, 0 AS revenue WHERE false"))
     itemsets = sql(
         "SELECT itemset_id, list_select((SELECT list(item_id ORDER BY place) FROM $items), places) AS item_ids\n"
@@ -82,7 +82,7 @@ def _total_revenues(engine: Engine, baskets: Baskets, order: SortOrder, chosen_r
         itemsets=order.itemsets,
         rules=chosen_rules,
     ).hinted(Hint.JOINS_AS_WRITTEN)  # Otherwise the list of all items may be copied into every row.
-    summed = totals.total_itemsets(engine, "rule_totals", baskets.lines, itemsets, totals.Measures(revenue=True))
+    summed = totals.total_itemsets(engine, "rule_totals", baskets.table(), itemsets, [totals.REVENUE])
     revenues = local.create("itemset_revenue", sql("SELECT itemset_id, revenue FROM $totals", totals=summed))
     local.drop(summed)
     return revenues

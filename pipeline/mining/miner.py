@@ -75,7 +75,7 @@ class Miner:
     @cached_property
     def _tails(self) -> tails.Tails:
         task, targets = self.task, self.task.targets
-        baskets, has_targets = targets.baskets(), bool(targets.item_ids)
+        columns = tails.TailColumns(is_target=bool(targets.item_ids))
         return tails.lay_out(
-            task.engine, baskets, targets.items, self.lowest_min_counts, task.tuning, has_targets=has_targets
+            task.engine, targets.baskets(), targets.items, self.lowest_min_counts, task.tuning, columns
         )

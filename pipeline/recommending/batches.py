@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
+from pipeline.arrays import IntArray, sort_pairs
 from pipeline.engines import WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import to_arrow
@@ -16,9 +17,9 @@ from pipeline.statements import Hint, Sql, load, sql
 from pipeline.threads import ordered_map
 
 # A batch has about this many rows, counting its recipients' items and their suggestions. Its sums fit in the cache.
-_BATCH_SIZE = 4_000
+_BATCH_SIZE = 16_000
 # Every query has a fixed cost, so one query fetches this many batches.
-_BATCHES_PER_QUERY = 100
+_BATCHES_PER_QUERY = 60
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Recipients:
 
     # (recipient_id, group_id). The ids are from 1, and may have gaps. The group is null if the model does not know it.
     table: WorkingTable
-    # (recipient_id, item_id, preference): the items that each has. Fetching is quickest in the order of the recipients.
+    # (recipient_id, item_id, preference): the items that each has, and perhaps those of other ids. Fetching is quickest
+    # in the order of the recipients.
     items: WorkingTable
 
 
@@ -39,15 +41,11 @@ def suggest(
     A fallback has no score and no reasons. The table replaces that of any earlier call.
     """
     scorer = Scorer(engine, model)
-    (last_id,) = engine.row(sql("SELECT coalesce(max(recipient_id), 1) FROM $table", table=recipients.table))
-    rows_per_recipient = recipients.items.rows // max(recipients.table.rows, 1) + top
-    per_batch = max(1, batch_size // rows_per_recipient)
-    # Where the ids have gaps, it takes a wider range of them to find that many recipients.
-    ids_per_query = per_batch * _BATCHES_PER_QUERY * last_id // max(recipients.table.rows, 1)
+    per_batch = max(1, batch_size // (recipients.items.rows // max(recipients.table.rows, 1) + top))
 
     def parts() -> Iterator[Sql]:
-        for first_id in range(1, last_id + 1, ids_per_query):
-            scored = _score_range(engine, scorer, recipients, range(first_id, first_id + ids_per_query), top, per_batch)
+        for ids in id_ranges(engine, recipients, top, batch_size * _BATCHES_PER_QUERY):
+            scored = _score_range(engine, scorer, recipients, ids, top, per_batch)
             with engine.borrowing(scored) as rows:
                 yield sql(
                     "SELECT recipient_id, item_id, rank, nullif(score, 'NaN') AS score, "
@@ -64,17 +62,41 @@ def with_names(engine: DuckDB, model: ItemModel, suggestions: Sql) -> WorkingTab
     return engine.create("named_suggestions", query.hinted(Hint.JOINS_AS_WRITTEN))
 
 
+def id_ranges(engine: DuckDB, recipients: Recipients, rows_per_recipient: int, rows: int = 2_000_000) -> list[range]:
+    """Split the ids into ranges that have about so many rows: the recipients' items, and some more for each."""
+    (last_id,) = engine.row(sql("SELECT coalesce(max(recipient_id), 1) FROM $table", table=recipients.table))
+    # Where the ids have gaps, it takes a wider range of them to find that many rows.
+    width = max(1, rows * last_id // max(recipients.items.rows + rows_per_recipient * recipients.table.rows, 1))
+    return [range(first, min(first + width, last_id + 1)) for first in range(1, last_id + 1, width)]
+
+
+def fetch_items(
+    engine: DuckDB, recipients: Recipients, ids: range, value: Sql, item_columns: int
+) -> tuple[IntArray, IntArray, csr_array]:
+    """Fetch the recipients in a range: their ids, their groups, and a user-item matrix of a column of their items."""
+    in_range = sql("recipient_id >= $start AND recipient_id < $stop", start=ids.start, stop=ids.stop)
+    query = "SELECT recipient_id, coalesce(group_id, 0) AS group_id FROM $table WHERE $in_range ORDER BY recipient_id"
+    recipient_ids, group_ids = engine.arrays(sql(query, table=recipients.table, in_range=in_range)).values()
+    query = "SELECT recipient_id, item_id, CAST($value AS DOUBLE) FROM $items WHERE $in_range"
+    owner_ids, item_ids, values = engine.arrays(
+        sql(query, value=value, items=recipients.items, in_range=in_range)
+    ).values()
+    row_of = np.full(
+        len(ids), len(recipient_ids), np.int32
+    )  # Other ids' items sort after the last row, and are cut off.
+    row_of[recipient_ids - ids.start] = np.arange(len(recipient_ids))
+    rows, order = sort_pairs(row_of.take(owner_ids - ids.start), np.arange(len(owner_ids), dtype=np.int32))
+    starts = rows.searchsorted(np.arange(len(recipient_ids) + 1, dtype=np.int32)).astype(np.int32)
+    order = order[: starts[-1]]
+    cells = values.take(order), item_ids.astype(np.int32, copy=False).take(order), starts
+    return recipient_ids, group_ids, csr_array(cells, (len(recipient_ids), item_columns))
+
+
 def _score_range(
     engine: DuckDB, scorer: Scorer, recipients: Recipients, ids: range, top: int, per_batch: int
 ) -> pa.Table:
     """Fetch the recipients with these ids, and score them on all threads, `per_batch` at a time."""
-    in_range = sql("recipient_id >= $start AND recipient_id < $stop", start=ids.start, stop=ids.stop)
-    query = "SELECT recipient_id, coalesce(group_id, 0) AS group_id FROM $table WHERE $in_range ORDER BY recipient_id"
-    recipient_ids, group_ids = engine.arrays(sql(query, table=recipients.table, in_range=in_range)).values()
-    query = "SELECT recipient_id, item_id, CAST(preference AS DOUBLE) FROM $items WHERE $in_range"
-    owner_ids, item_ids, values = engine.arrays(sql(query, items=recipients.items, in_range=in_range)).values()
-    cells = np.array([recipient_ids.searchsorted(owner_ids), item_ids], np.int32)
-    preferences = csr_array((values, cells), (len(recipient_ids), scorer.item_columns))
+    recipient_ids, group_ids, preferences = fetch_items(engine, recipients, ids, sql("preference"), scorer.item_columns)
 
     def score_batch(start: int) -> pa.RecordBatch:
         batch = slice(start, start + per_batch)

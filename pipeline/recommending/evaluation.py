@@ -40,6 +40,15 @@ class EvaluationPlan:
     pair_criteria: affinities.PairCriteria
 
 
+class _Training(NamedTuple):
+    """The earlier days' sales, as offers and the baselines learn from them."""
+
+    # As `Sales.purchases` and `Numbering` have them.
+    purchases: WorkingTable
+    names: WorkingTable
+    as_of: date
+
+
 class _TestSet(NamedTuple):
     """The baskets or customers that every method is tried on, with what basketry suggested to them."""
 
@@ -53,23 +62,22 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
     """Stage `evaluation`: for customers if the sales have them, and otherwise for baskets."""
     workspace, engine = request.workspace, request.engine.local
     with request.open() as sales:
-        outcome, days = sales.checked_outcome(), sales.period.days
+        outcome, days = sales.count_lines(), sales.period.days
         if not days or (first_test_day := window.first_day(days[-1], plan.holdout)) <= days[0]:
             span = f"run from {days[0]} to {days[-1]}" if days else "have no dates"
             raise InputError(f"The sales {span}, so --holdout {plan.holdout!r} leaves none to learn from. Shorten it.")
         training, last_training_day = sales.before(first_test_day), first_test_day - timedelta(1)
-        # What each recipient bought in the held-out days. A basket that began before them has been learnt from, so
-        # its later lines are left out.
-        query = sql(
-            "SELECT DISTINCT $key AS recipient_key, item FROM ($purchases) WHERE $key IS NOT NULL "
-            "AND basket_key NOT IN (SELECT basket_key FROM $training WHERE basket_key IS NOT NULL)",
+        purchases, basket_count = sales.purchases(training.items, before=first_test_day)
+        earlier = _Training(purchases, training.items.names, last_training_day)
+        query = load(
+            "recommending/evaluation/held_out",
             key=name("customer" if sales.roles.customer else "basket_key"),
             purchases=sales.purchases_since(first_test_day),
             training=training.lines.view,
         )
-        held_out = engine.create("held_out_items", query)
+        held_out = engine.create("held_out_items", query.hinted(Hint.JOINS_AS_WRITTEN))
         if sales.roles.customer:
-            test_set = _suggest_for_customers(engine, training, held_out, plan, last_training_day)
+            test_set = _suggest_for_customers(engine, earlier, held_out, plan)
         else:
             test_set = _suggest_for_baskets(engine, training, held_out, plan)
         with workspace.progress.step("baselines"):
@@ -82,7 +90,7 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
                 item_count=training.items.names.rows,
             )
             hits = engine.create("hits", count_hits(method=_OUR_METHOD, suggestions=test_set.our_suggestions))
-            for method, suggestions in _baselines(engine, training, test_set.recipients, plan, last_training_day):
+            for method, suggestions in _baselines(engine, earlier, test_set.recipients, plan):
                 hits = engine.append(hits, count_hits(method=method, suggestions=suggestions))
     query = load(
         "recommending/evaluation/evaluation",
@@ -92,7 +100,7 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
         z_squared=round(_CRITICAL_Z**2, 4),
     )
     workspace.stage(request.analysis, EVALUATION, query)
-    return outcome.with_remarks(
+    return replace(outcome, baskets=basket_count).with_remarks(
         f"Learnt from {days[0]} to {last_training_day}, and tried on {first_test_day} to {days[-1]}."
     )
 
@@ -119,59 +127,54 @@ def _suggest_for_baskets(engine: DuckDB, training: Sales, held_out: WorkingTable
 
 
 def _suggest_for_customers(
-    engine: DuckDB, training: Sales, held_out: WorkingTable, plan: EvaluationPlan, as_of: date
+    engine: DuckDB, training: _Training, held_out: WorkingTable, plan: EvaluationPlan
 ) -> _TestSet:
     """Make offers to the customers who bought in both periods, as `offers` would."""
-    model = offers.learn_offers(engine, training, as_of)
+    model = offers.learn_offers(engine, *training)
     template = "SELECT recipient_id, item FROM $held_out JOIN $customers ON customer = recipient_key"
     relevant = engine.create("relevant_items", sql(template, held_out=held_out, customers=model.customers.table))
     if not relevant.rows:
         raise InputError("No customer bought both before the held-out days and in them. Lengthen --holdout.")
     with engine.progress.step("suggestions"):
         template = "FROM $table SEMI JOIN $relevant USING (recipient_id)"
-        customers = Recipients(
-            engine.create("recipients", sql(template, table=model.customers.table, relevant=relevant)),
-            engine.create("recipient_items", sql(template, table=model.customers.items, relevant=relevant)),
-        )
+        table = engine.create("recipients", sql(template, table=model.customers.table, relevant=relevant))
+        customers = replace(model.customers, table=table)
         return _TestSet(
             customers, relevant, offers.choose_offers(engine, model, customers, plan.top, repeats=plan.repeats)
         )
 
 
 def _baselines(
-    engine: DuckDB, training: Sales, recipients: Recipients, plan: EvaluationPlan, as_of: date
+    engine: DuckDB, training: _Training, recipients: Recipients, plan: EvaluationPlan
 ) -> Iterator[tuple[str, WorkingTable]]:
     """Give each baseline's name and suggestions. Use them before asking for the next, which replaces their table."""
-    best_seller_recipients = recipients
-    if plan.repeats:
-        # A best seller may then be offered to those who have bought it, so their items are not told to the scorer.
-        no_items = engine.create("no_items", sql("FROM $items WHERE false", items=recipients.items))
-        best_seller_recipients = replace(recipients, items=no_items)
-    all_time_sellers = _best_sellers(engine, training, date.min)
-    yield "best sellers", suggest(engine, all_time_sellers, best_seller_recipients, plan.top)
-    recent_sellers = _best_sellers(engine, training, window.first_day(as_of, plan.holdout))
-    yield "recent best sellers", suggest(engine, recent_sellers, best_seller_recipients, plan.top)
+    recent = window.first_day(training.as_of, plan.holdout)
+    best_sellers = partial(_best_sellers, engine, training, recipients, plan.top)
+    yield "best sellers", best_sellers(date.min, only_new=not plan.repeats)
+    yield "recent best sellers", best_sellers(recent, only_new=not plan.repeats)
     if plan.repeats:
         query = load(
             "recommending/evaluation/favourites",
             purchases=training.purchases,
             customers=recipients.table,
-            as_of=str(as_of),
+            as_of=str(training.as_of),
             half_life=_FAVOURITES_HALF_LIFE,
             top=plan.top,
         )
         favourites = engine.create("favourites", query.hinted(Hint.JOINS_AS_WRITTEN))
-        new_offers = suggest(engine, recent_sellers, recipients, plan.top)
+        new_offers = best_sellers(recent, only_new=True)
         yield "own favourites", offers.repeats_first(engine, favourites, new_offers, recipients, plan.top)
 
 
-def _best_sellers(engine: DuckDB, training: Sales, since: date) -> ItemModel:
-    """Make a model with no weights, so that all its suggestions are fallbacks: the best sellers since a day."""
+def _best_sellers(
+    engine: DuckDB, training: _Training, recipients: Recipients, top: int, since: date, *, only_new: bool
+) -> WorkingTable:
+    """Suggest the best sellers since a day, as the fallbacks of a model with no weights."""
+    values = {"names": training.names, "purchases": training.purchases, "since": str(since)}
+    items = engine.create("best_sellers", load("recommending/evaluation/best_sellers", **values))
     query = load(
-        "recommending/evaluation/best_sellers",
-        names=training.items.names,
-        purchase_lines=training.purchase_lines,
-        since=str(since),
+        "recommending/evaluation/owned_best_sellers", owned=recipients.items, items=items, top=top, only_new=only_new
     )
+    owners = replace(recipients, items=engine.create("owned_best_sellers", query.hinted(Hint.JOINS_AS_WRITTEN)))
     no_weights = sql("(SELECT 0 AS item_id, 0 AS suggested, 0 AS weight WHERE false)")
-    return ItemModel(engine.create("best_sellers", query.hinted(Hint.JOINS_AS_WRITTEN)), no_weights)
+    return suggest(engine, ItemModel(items, no_weights), owners, top)

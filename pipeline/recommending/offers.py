@@ -8,15 +8,16 @@ that item again.
 from dataclasses import dataclass, replace
 from datetime import date
 
-from pipeline.engines import WorkingTable
+from pipeline.engines import WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.recommending.batches import Recipients, suggest, with_names
 from pipeline.recommending.model import ITEM_ID_LIMIT, WEIGHT_SCALE, ItemModel
 from pipeline.recommending.schema import OFFERS
+from pipeline.recommending.shared_buyers import weigh_shared_buyers
 from pipeline.results.runs import Outcome
 from pipeline.sales.customers import count_unattributed_lines
-from pipeline.sales.model import Request, Sales
+from pipeline.sales.model import Request
 from pipeline.statements import Hint, Sql, load, sql
 from pipeline.text import counted
 
@@ -55,14 +56,16 @@ _TREND_PRIOR_PURCHASES = 2
 # The trend is raised to this power, which damps it.
 _TREND_EXPONENT = 0.75
 
+# Histories are summed for about this many lines at a time.
+_LINES_AT_A_TIME = 2_000_000
+
 
 @dataclass(frozen=True)
 class OfferModel:
     """What was learnt from the customers' purchases."""
 
-    # (customer, item_id, days_since_first, days_since_last, long_term_count, short_term_count)
-    customer_items: WorkingTable
     # Their table has the columns `customer` and `item_count` too, which is how many different items each has bought.
+    # Their items have the columns of `histories.sql`.
     customers: Recipients
     # It scores the items that are new to a customer. Its items have the column `repeat_factor` too.
     item_model: ItemModel
@@ -72,9 +75,9 @@ def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
     """Learn from the sales, and stage `offers` for every customer."""
     workspace, engine = request.workspace, request.engine.local
     with request.open() as sales:
-        baskets = sales.lines.check_baskets(by_customer=True)
+        purchases, baskets = sales.purchases(sales.items)
         outcome, as_of = replace(sales.spellings.outcome, baskets=baskets), sales.period.as_of
-        model = learn_offers(engine, sales, as_of)
+        model = learn_offers(engine, purchases, sales.items.names, as_of)
         unused_lines = count_unattributed_lines(engine, sales.lines)
     with workspace.progress.step("offers") as step:
         offers = choose_offers(engine, model, model.customers, top, repeats=repeats)
@@ -91,39 +94,30 @@ def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
     return outcome
 
 
-def learn_offers(engine: DuckDB, sales: Sales, as_of: date) -> OfferModel:
+def learn_offers(engine: DuckDB, purchases: WorkingTable, names: WorkingTable, as_of: date) -> OfferModel:
     """Sum up each customer's purchases as they stand on a day, and learn which items lead to which."""
     with engine.progress.step("histories") as step:
-        query = load(
-            "recommending/offers/customer_items",
-            purchases=sales.purchases,
-            as_of=str(as_of),
-            long_half_life=_LONG_HALF_LIFE,
-            short_half_life=_SHORT_HALF_LIFE,
-        )
-        customer_items = engine.create("customer_items", query.hinted(Hint.JOINS_AS_WRITTEN))
-        if not customer_items.rows:
-            raise InputError("No line has a customer, a basket key, an item and a date. Check --customer and --date.")
-        customers = _customers(engine, customer_items)
+        decays = _decays(engine, purchases, as_of)
+        customers = _histories(engine, purchases, decays, as_of)
         query = load(
             "recommending/offers/items",
-            customer_items=customer_items,
-            names=sales.items.names,
+            histories=customers.items,
+            decays=decays,
+            names=names,
             customer_count=customers.table.rows,
-            trial_half_life=_TRIAL_HALF_LIFE,
-            long_half_life=_LONG_HALF_LIFE,
             extra_non_buyers=_EXTRA_NON_BUYERS,
             prior_repeats=_PRIOR_REPEATS,
             prior_purchases=_PRIOR_PURCHASES,
             trend_prior=_TREND_PRIOR_PURCHASES,
             trend_exponent=_TREND_EXPONENT,
         )
-        items = engine.create("offered_items", query)
+        with engine.counting_in_arrays():
+            items = engine.create("offered_items", query.hinted(Hint.JOINS_AS_WRITTEN))
         step.detail = counted(customers.table.rows, "customer")
     with engine.progress.step("weights") as step:
-        weights = _learn_weights(engine, customers.items, items)
+        weights = _learn_weights(engine, customers, items)
         step.detail = counted(weights.rows, "weight")
-    return OfferModel(customer_items, customers, ItemModel(items, weights, WEIGHT_SCALE * _PREFERENCE_TOTAL))
+    return OfferModel(customers, ItemModel(items, weights, WEIGHT_SCALE * _PREFERENCE_TOTAL))
 
 
 def choose_offers(engine: DuckDB, model: OfferModel, customers: Recipients, top: int, *, repeats: bool) -> WorkingTable:
@@ -133,7 +127,7 @@ def choose_offers(engine: DuckDB, model: OfferModel, customers: Recipients, top:
         return new_offers
     query = load(
         "recommending/offers/repeats",
-        customer_items=model.customer_items,
+        histories=customers.items,
         customers=customers.table,
         items=model.item_model.items,
         top=top,
@@ -154,40 +148,54 @@ def repeats_first(engine: DuckDB, repeats: Sql, new_offers: Sql, customers: Reci
     return engine.create("all_offers", query)
 
 
-def _customers(engine: DuckDB, customer_items: WorkingTable) -> Recipients:
-    """Number the customers, and work out their preferences for the items that they have bought."""
-    query = sql(
-        "SELECT CAST(row_number() OVER (ORDER BY customer) AS INTEGER) AS recipient_id, 1 AS group_id, customer, "
-        "count(*) AS item_count, min(days_since_last) AS days_since_visit FROM $customer_items GROUP BY customer",
-        customer_items=customer_items,
-    )
-    customers = engine.create("customers", query)
+def _decays(engine: DuckDB, purchases: WorkingTable, as_of: date) -> WorkingTable:
     query = load(
-        "recommending/offers/preferences",
-        customer_items=customer_items,
-        customers=customers,
-        half_life=_PREFERENCE_HALF_LIFE,
-        preference_total=_PREFERENCE_TOTAL,
-        customer_weight_scale=_CUSTOMER_WEIGHT_SCALE,
+        "recommending/offers/decays",
+        purchases=purchases,
+        as_of=str(as_of),
+        long_half_life=_LONG_HALF_LIFE,
+        short_half_life=_SHORT_HALF_LIFE,
+        trial_half_life=_TRIAL_HALF_LIFE,
+        preference_half_life=_PREFERENCE_HALF_LIFE,
     )
-    return Recipients(customers, engine.create("preferences", query))
+    return engine.create("decays", query)
 
 
-def _learn_weights(engine: DuckDB, preferences: WorkingTable, items: WorkingTable) -> WorkingTable:
+def _histories(engine: DuckDB, purchases: WorkingTable, decays: WorkingTable, as_of: date) -> Recipients:
+    """Number the customers, and sum up their purchases of each item. It is far quicker a few at a time."""
+    tables = {"purchases": purchases, "as_of": str(as_of)}
+    numbered = engine.create("numbered_customers", load("recommending/offers/customers", **tables))
+    if not numbered.rows:
+        raise InputError("No line has a customer, a basket key, an item and a date. Check --customer and --date.")
+    query = load("recommending/offers/visits", customers=numbered, **tables)
+    visits = engine.create("visits", query.hinted(Hint.JOINS_AS_WRITTEN))
+    ranges = "SELECT min(recipient_id), max(recipient_id) FROM $customers GROUP BY lines_so_far // $lines ORDER BY 1"
+    parts = (
+        load(
+            "recommending/offers/histories",
+            visits=visits,
+            customers=numbered,
+            decays=decays,
+            first=first,
+            last=last,
+            preference_total=_PREFERENCE_TOTAL,
+            customer_weight_scale=_CUSTOMER_WEIGHT_SCALE,
+        ).hinted(Hint.JOINS_AS_WRITTEN)
+        for first, last in engine.rows(sql(ranges, customers=numbered, lines=_LINES_AT_A_TIME))
+    )
+    histories = create_in_parts(engine, "histories", parts)
+    engine.drop(visits)
+    counts = """SELECT recipient_id, 1 AS group_id, customer, item_count FROM $customers
+        JOIN (SELECT recipient_id, count(*) AS item_count FROM $histories GROUP BY ALL) USING (recipient_id)"""
+    return Recipients(engine.create("customers", sql(counts, customers=numbered, histories=histories)), histories)
+
+
+def _learn_weights(engine: DuckDB, customers: Recipients, items: WorkingTable) -> WorkingTable:
     """Learn `ItemModel.weights` from which items the same customers have bought."""
-    query = load(
-        "recommending/offers/shared_buyers",
-        preferences=preferences,
-        items=items,
-        candidates=min(_CANDIDATES, items.rows),
-        predictors=min(_PREDICTORS, items.rows),
-    )
-    with engine.counting_in_arrays():
-        shared_buyers = engine.create("shared_buyers", query.hinted(Hint.JOINS_AS_WRITTEN))
+    shared_buyers = weigh_shared_buyers(engine, customers, items, _PREDICTORS, _CANDIDATES)
     query = load(
         "recommending/offers/weights",
         shared_buyers=shared_buyers,
-        preferences=preferences,
         items=items,
         shrinkage=_SHRINKAGE_CUSTOMERS,
         confidence_exponent=_CONFIDENCE_EXPONENT,

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from pipeline.arrays import expand_ranges
 from pipeline.engines.duck import DuckDB
 from pipeline.matrix import Floats, Indices
 from pipeline.recommending.model import ItemModel
@@ -25,6 +26,8 @@ _MAX_REASON_RATIO = 3
 _EPSILON = 2.0**-18
 # This is above any sum of weights, so a row's number and a sum can be sorted as one whole number.
 _SCORE_LIMIT = 2**40
+# The weights fit a dense table if it has no more candidates, and no more cells, than these.
+_DENSE_COLUMNS, _DENSE_CELLS = 1_000, 50_000_000
 _NO_IDS = np.zeros(0, np.int32)
 
 
@@ -69,6 +72,11 @@ class Scorer:
         cells = np.append(table["item_id"], self._candidate_ids), np.append(columns, np.arange(candidates))
         # All indices are 32-bit, here and in the user-item matrix. Were they mixed, each product would convert these.
         self._weights = csr_array((weights, np.array(cells, np.int32)), (self.item_columns, candidates))
+        # Reasons look up single weights, which is several times as quick in a dense table.
+        whole = np.nan_to_num(np.floor(self._weights.data)).astype(np.int32)
+        by_cell = csr_array((whole, self._weights.indices, self._weights.indptr), self._weights.shape)
+        is_narrow = candidates <= _DENSE_COLUMNS and candidates * self.item_columns <= _DENSE_CELLS
+        self._weights_by_cell = by_cell.toarray() if is_narrow else by_cell
 
     def suggest(
         self, preferences: csr_array, group_ids: Indices, top: int, excluded: Indices = _NO_IDS
@@ -104,15 +112,14 @@ class Scorer:
         """Find the recipient's items that added most to each suggestion. Returns (suggestion's index, item id)."""
         if not len(rows):
             return rows, columns
-        suggestions, cells = _expand_ranges(preferences.indptr[rows], preferences.indptr[rows + 1])
-        item_ids = preferences.indices[cells]
-        contributions = np.floor(self._weights[item_ids, columns[suggestions]]) * preferences.data[cells]
-        (positive,) = (contributions > 0).nonzero()
-        best = positive[_top_in_rows(suggestions[positive], contributions[positive], item_ids[positive], _MAX_REASONS)]
-        suggestions, item_ids, contributions = suggestions[best], item_ids[best], contributions[best]
-        strongest = contributions[suggestions.searchsorted(suggestions)]
-        is_reason = contributions * _MAX_REASON_RATIO >= strongest
-        return suggestions[is_reason], item_ids[is_reason]
+        starts, stops = preferences.indptr[rows], preferences.indptr[rows + 1]
+        suggestions, cells = expand_ranges(starts, stops)
+        item_ids = preferences.indices.take(cells)
+        contributions = self._weights_by_cell[item_ids, columns.take(suggestions)] * preferences.data.take(cells)
+        strongest = np.maximum.reduceat(contributions, np.cumsum(stops - starts) - (stops - starts))
+        (strong,) = (contributions * _MAX_REASON_RATIO >= np.maximum(strongest, 1).take(suggestions)).nonzero()
+        best = strong[_top_in_rows(suggestions[strong], contributions[strong], item_ids[strong], _MAX_REASONS)]
+        return suggestions[best], item_ids[best]
 
     def _fallbacks(
         self,
@@ -128,7 +135,7 @@ class Scorer:
         # This many fallbacks are enough, even if the recipient's own items and the excluded are all among them.
         enough = np.where(scored_counts < top, np.diff(preferences.indptr) + len(excluded) + top, 0)
         starts = self._group_starts[group_ids]
-        rows, places = _expand_ranges(starts, np.minimum(starts + enough, self._group_starts[group_ids + 1]))
+        rows, places = expand_ranges(starts, np.minimum(starts + enough, self._group_starts[group_ids + 1]))
         item_ids, width = self._fallback_ids[places], self.item_columns
         # A row and an item are compared as one number.
         taken = np.append(_row_numbers(preferences) * width + preferences.indices, scored_rows * width + scored_ids)
@@ -160,10 +167,3 @@ def _places_in_rows(rows: Indices) -> Indices:
 def _row_numbers(matrix: csr_array) -> Indices:
     """Give the row of each stored cell."""
     return np.arange(matrix.shape[0]).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
-
-
-def _expand_ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
-    """List the members of ranges, each after its range's index: 5:7 and 2:3 give [0, 0, 1] and [5, 6, 2]."""
-    lengths = stops - starts
-    ranges = np.arange(len(starts)).repeat(lengths)
-    return ranges, np.arange(len(ranges)) + (stops - lengths.cumsum())[ranges]

@@ -58,6 +58,8 @@ class Lines:
     returns_left_out: int
     # An aggregate that counts the returns that are in the view, but in no basket.
     count_left_out: Sql
+    # The type in which to add up `amount`, if the sales have it.
+    money_type: Sql | None
     bands: Sequence[Band]
     period: Period | None
     # `purchase_lines.check_baskets`, with all but `by_customer` bound. It takes a pass over the lines, so work that
@@ -159,6 +161,7 @@ def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Role
             raise returns.only_returns(source)
     bands = _find_bands(engine, line)
     key_columns = Keys(tuple(map(table.find, roles.basket)), tuple(map(table.find, roles.by)))
+    money_type = amounts.check(engine, table, line.is_left_out or sql("false")) if roles.amount else None
     view, source_rows = _create_view(engine, line, key_columns.by, bands)
     item_type = table.type_of(roles.item) if is_long and roles.item else "VARCHAR"
     source_names = {"label": join_names(roles.label), "category": roles.category, "quantity": line.quantity}
@@ -173,6 +176,7 @@ def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Role
         source_rows=source_rows,
         returns_left_out=table.returns_left_out,
         count_left_out=sql("count(*) FILTER (is_return)" if line.is_left_out else "0"),
+        money_type=money_type,
         bands=bands,
         period=period,
         # The check applies the window itself, in a way that is quicker.
@@ -242,7 +246,7 @@ def _view_columns(engine: Engine, line: LineExpressions) -> dict[str, Sql]:
     if source.delivery and len(source.delivery.read) > 1 and (source.postgres or not source.query):
         picks["part"] = name(FILE)
     if roles.amount:
-        picks["amount"] = _checked_amount(engine, line)
+        picks["amount"] = _amount(engine, line)
     picks["is_purchase"] = line.is_purchase
     if roles.is_for_load:
         picks |= _quantity_columns(engine, line)
@@ -250,10 +254,9 @@ def _view_columns(engine: Engine, line: LineExpressions) -> dict[str, Sql]:
     return picks
 
 
-def _checked_amount(engine: Engine, line: LineExpressions) -> Sql:
-    """Check the amounts, and give SQL for a line's. Where returns stay, it has a minus sign on every refund."""
+def _amount(engine: Engine, line: LineExpressions) -> Sql:
+    """Give SQL for a line's amount. Where returns stay, it has a minus sign on every refund."""
     table, roles, delivery = line.table, line.roles, line.source.delivery
-    amounts.check(engine, table, line.is_left_out or sql("false"))
     if line.quantity and not line.is_left_out and roles.amount not in table.tidied:
         amount = amounts.signed_amount(engine, table, line.quantity, line.basket_key())
         if delivery and roles.is_for_load and amount != amounts.source_amount(table):

@@ -15,8 +15,8 @@ from pipeline.engines import Engine, WorkingTable
 from pipeline.options.sales import SalesOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sales import customers, items
-from pipeline.sales.baskets import Baskets, encode_lines
+from pipeline.sales import amounts, customers, items
+from pipeline.sales.baskets import Baskets
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.items import Numbering, Spellings
 from pipeline.sales.layout import lists
@@ -27,7 +27,7 @@ from pipeline.sales.window import Period
 from pipeline.sources import lookups
 from pipeline.sources.columns import Needs
 from pipeline.sources.source import Source, source_of
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import Sql, aliased, cast, load, name, sql
 from pipeline.text import counted
 
 
@@ -62,10 +62,10 @@ class Request:
         return lookups.category_of(tables, roles.item, [*roles.by, *roles.label])
 
     @contextmanager
-    def open(self) -> Iterator["Sales"]:
+    def open(self, blocks: Blocks | None = None) -> Iterator["Sales"]:
         """Open the sales. Their tables must be asked for within the block, but last after it."""
         with open_lines(self.workspace, self.engine, self.source, self.roles) as lines:
-            yield Sales(self.engine, self.roles, lines)
+            yield Sales(self.engine, self.roles, lines, blocks or Blocks())
 
 
 def request_of(workspace: Workspace, engine: Engine, options: SalesOptions) -> Request:
@@ -85,6 +85,7 @@ class Sales:
     engine: Engine
     roles: Roles
     lines: Lines
+    blocks: Blocks
 
     @property
     def period(self) -> Period:
@@ -95,7 +96,7 @@ class Sales:
     def before(self, day: date) -> "Sales":
         """Give the sales of the earlier days. Their working tables replace any that these sales have built."""
         query = sql("SELECT * FROM $lines WHERE day < CAST($day AS DATE)", lines=self.lines.view, day=str(day))
-        return Sales(self.engine, self.roles, replace(self.lines, view=self.engine.view("earlier_lines", query)))
+        return replace(self, lines=replace(self.lines, view=self.engine.view("earlier_lines", query)))
 
     @cached_property
     def spellings(self) -> Spellings:
@@ -105,14 +106,10 @@ class Sales:
     def items(self) -> Numbering:
         return items.number_items(self.engine.local, self.spellings.table, self.roles.exclude)
 
-    def baskets(self, hierarchy: Sql | None = None, blocks: Blocks | None = None) -> Baskets:
+    def baskets(self, hierarchy: Sql | None = None) -> Baskets:
         """Gather the lines into baskets. With a hierarchy, (item, item_group), they also hold their items' groups."""
         engine, roles, lines = self.engine, self.roles, self.lines
-        deferred_check = None
-        if lines.needs_checking and (roles.customer or roles.store or roles.amount):
-            lines.check_baskets(by_customer=False)
-        elif lines.needs_checking:  # Only the days are to be checked, and gathering shows whether any are suspect.
-            deferred_check = partial(lines.check_baskets, by_customer=False)
+        check = partial(lines.check_baskets, by_customer=False) if lines.needs_checking else None
         with engine.progress.step("baskets") as step:
             spellings = self.spellings
             if hierarchy:
@@ -120,19 +117,15 @@ class Sales:
             else:
                 numbering = self.items
             view = WorkingTable(lines.view, spellings.line_count)
-            table = lists.gather_baskets(engine, view, numbering.codes, blocks or Blocks(), deferred_check)
+            numbered = lists.with_item_ids(view, numbering.codes, self._basket_columns())
+            table = lists.gather_baskets(engine, view, numbered, self.blocks, check)
             counts = {"line": view.rows, "basket": table.rows, "item": numbering.names.rows}
             step.detail = ", ".join(counted(count, noun) for noun, count in counts.items())
-        basket_lines = None
-        if roles.amount or roles.customer:
-            query = encode_lines(engine, view, numbering.codes, roles, all_keys=table, all_customers=view)
-            basket_lines = engine.create("basket_lines", query)
         return Baskets(
             roles=roles,
             keys=lines.keys,
             numbering=numbering,
             table=lambda: table,
-            lines=basket_lines,
             categories=items.find_categories(engine.local, spellings.table, numbering) if roles.category else None,
             bands=lines.bands,
             outcome=replace(spellings.outcome, baskets=table.rows),
@@ -142,27 +135,37 @@ class Sales:
     def visits(self) -> customers.Visits:
         return customers.find_visits(self.engine, self.lines, has_store=bool(self.roles.store))
 
-    @cached_property
-    def purchase_lines(self) -> WorkingTable:
-        """A view of the lines that are purchases, with `item_id`."""
-        query = "SELECT * FROM $lines JOIN $codes USING (spelling) WHERE basket_key IS NOT NULL AND is_purchase"
-        return self.engine.view("purchase_lines", sql(query, lines=self.lines.view, codes=self.items.codes))
+    def purchases(self, numbering: Numbering, before: date | None = None) -> tuple[WorkingTable, int]:
+        """Gather the purchases of the numbered items, on all days or on the earlier ones. Check and count all baskets.
 
-    @cached_property
-    def purchases(self) -> WorkingTable:
-        """A view of (customer, item_id, day), with a row for each visit on which the item was bought."""
-        query = """SELECT customer, item_id, max(day) AS day FROM $purchase_lines
-            WHERE customer IS NOT NULL AND day IS NOT NULL GROUP BY customer, item_id, basket_key"""
-        return self.engine.view("visit_items", sql(query, purchase_lines=self.purchase_lines))
+        The table has (customer, day, item_ids), of which the first two may be null. Each item of a visit is on just one
+        row, with the last day on which the visit has it.
+        """
+        engine, lines = self.engine.local, self.lines
+        columns = [each for each in self._basket_columns() if each != name("day")]
+        columns += [name("day")] if self.roles.customer else [name("day"), aliased(cast(None, "INTEGER"), "customer")]
+        is_kept = sql("day < CAST($day AS DATE)" if before else "true", day=str(before))
+        with engine.progress.step("purchases"):
+            bought = sql("(FROM $lines WHERE is_purchase)", lines=lines.view)
+            view = WorkingTable(lines.view, sum(self.period.rows_by_day[day] for day in self.period.days))
+            numbered = lists.with_item_ids(bought, numbering.codes, columns)
+            table, basket_count = lists.gather_purchases(engine, view, numbered, is_kept, self.blocks)
+            return table, basket_count or lines.check_baskets(by_customer=True)
 
     def purchases_since(self, day: date) -> Sql:
         """Give a query for the purchase lines from that day on, with `item` as text, so that none need be numbered."""
         values = {"lines": self.lines.view, "item": self.lines.item, "dictionary_join": self.lines.dictionary_join}
         return load("sales/recent_purchases", first=str(day), excluded=self.roles.exclude, **values)
 
-    def checked_outcome(self) -> Outcome:
-        """Check the baskets, and count them and the lines. It is for work that builds neither baskets nor visits."""
-        count = self.lines.check_baskets(by_customer=True)
+    def count_lines(self) -> Outcome:
+        """Count what became of the lines, for work that needs neither all their spellings nor their visits."""
         query = "SELECT count(*), count(*) - count(basket_key) - $returned, 0, $returned FROM $lines"
         figures = self.engine.row(sql(query, returned=self.lines.count_left_out, lines=self.lines.view))
-        return replace(self.lines.outcome(*figures), baskets=count)
+        return self.lines.outcome(*figures)
+
+    def _basket_columns(self) -> list[Sql]:
+        """The columns of the lines that the baskets keep, and those that show whether they need a check."""
+        roles, money_type = self.roles, self.lines.money_type
+        checked = {"day": roles.date, "store": roles.store} if self.lines.needs_checking else {}
+        columns = [name(column) for column, role in ({"customer": roles.customer} | checked).items() if role]
+        return [*columns, aliased(amounts.as_money(name("amount"), money_type), "amount")] if money_type else columns

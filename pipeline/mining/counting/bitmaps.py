@@ -7,7 +7,8 @@ A row holds one block of 512 baskets, in eight words:
     bitmaps_k(prefix_id, itemset_id, item_id, block, b0, ..., b7)
 
 Only itemsets with the same first item are ever joined. So the baskets that hold each first item are numbered afresh,
-which makes the bitmaps dense.
+which makes the bitmaps dense. A block with no bit set has no row. Large inputs get their first bitmaps from
+`bitmap_arrays.py`.
 """
 
 import math
@@ -30,8 +31,11 @@ def build(
     if not parents:
         return build_for_pairs(search, level, name)
     engine, siblings = search.engine, _siblings(search.engine, level)
-    words = joined(",\n    ", (sql("a.$word & b.$word AS $word", word=word) for word in _WORDS))
-    query = load("mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words)
+    words = joined(",\n        ", (sql("a.$word & b.$word AS $word", word=word) for word in _WORDS))
+    any_word = joined(" | ", _WORDS)
+    query = load(
+        "mining/levels/itemset_bitmaps", k=k, siblings=siblings, parents=parents, words=words, any_word=any_word
+    )
     bitmaps = engine.create(f"{name}_{k}", query.hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER))
     bitmaps = engine.spread(bitmaps)
     engine.drop(parents)
@@ -44,6 +48,10 @@ def build_for_pairs(search: Search, level: WorkingTable, name: str, longest_bask
     `longest_baskets` covers only that many of each first item's baskets, the longest, so counts are lower bounds.
     """
     engine, siblings = search.engine, _siblings(search.engine, level)
+    if search.tails.baskets_at_a_time and not longest_baskets:
+        from pipeline.mining.counting import bitmap_arrays  # It loads NumPy and Arrow.
+
+        return bitmap_arrays.lay_out(engine.local, search, siblings, f"{name}_2")
     (max_item_id,) = engine.local.row(sql("SELECT max(prefix_id) FROM ($siblings) AS siblings", siblings=siblings))
     parts = 1.0
     if engine.memory:
@@ -108,8 +116,6 @@ def _siblings(engine: Engine, level: WorkingTable) -> Sql:
 
 def _position(search: Search, *, is_longest_first: bool) -> Sql:
     """An expression for a basket's bit among those of its first item."""
-    if search.tails.has_positions and not is_longest_first:
-        return sql("position")
     number = sql(
         "row_number() OVER (PARTITION BY $partition $order)",
         partition=sql("first_item, is_target" if search.has_targets else "first_item"),

@@ -7,16 +7,24 @@ that, so they are first counted by hash bucket, and then only the pairs of the f
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.engines import WorkingTable, create_in_parts
+from pipeline.engines import WorkingTable
 from pipeline.mining.search import Search
-from pipeline.statements import Hint, Sql, Value, all_of, load, sql
+from pipeline.statements import Hint, Sql, Value, all_of, leading, load, sql
 
-# `count_given_pairs` counts this many pairs in one statement, since that many counters stay in the cache.
-_GIVEN_PAIRS_PER_STATEMENT = 200_000
+
+@dataclass(frozen=True)
+class PairExtras:
+    """What `affinities` needs of level 2, besides the frequent pairs' counts."""
+
+    # Columns that each candidate takes from its tail, and further aggregates over those.
+    columns: Sequence[Sql] = ()
+    totals: Sequence[Sql] = ()
+    # (item_id, reach). An item's pairs with the items up to its reach are given however rare, as may others be.
+    reaches: WorkingTable | None = None
 
 
 class _Buckets(NamedTuple):
@@ -27,7 +35,7 @@ class _Buckets(NamedTuple):
     per_item: int
 
 
-def frequent_pairs(search: Search, frequent_items: WorkingTable) -> Iterator[Sql]:
+def frequent_pairs(search: Search, frequent_items: WorkingTable, extras: PairExtras) -> Iterator[Sql]:
     """Yield queries that together give (prefix_id, item_id, count) for every frequent pair.
 
     Run each before taking the next, since it may need a setting that holds only until then.
@@ -36,7 +44,9 @@ def frequent_pairs(search: Search, frequent_items: WorkingTable) -> Iterator[Sql
     common_items = range(1, min(max_item_id, search.tuning.common_items) + 1)
     rare_items = range(common_items.stop, max_item_id + 1)
     with engine.counting_in_arrays() as bits:
-        query = load("mining/levels/common_pairs", slots=common_items.stop, **_shared_values(search, common_items))
+        query = load(
+            "mining/levels/common_pairs", slots=common_items.stop, **_shared_values(search, common_items, extras)
+        )
         yield search.prune_by_group(query)
         if not rare_items:
             return
@@ -47,20 +57,7 @@ def frequent_pairs(search: Search, frequent_items: WorkingTable) -> Iterator[Sql
         query = sql("SELECT coalesce(sum(item_id / $per_item), 0) FROM $table", **buckets._asdict())
         candidates = min(candidates, engine.local.row(query)[0])
     for items in search.split_items(rare_items, candidates / search.tuning.rows_per_statement):
-        yield search.prune_by_group(_rare_pairs(search, items, buckets))
-
-
-def count_given_pairs(search: Search, frequent_items: WorkingTable, pairs: WorkingTable) -> WorkingTable:
-    """Count some pairs, (prefix_id, item_id), however rare they are. One that no basket holds gets no row."""
-    # With as many buckets as items, each pair has a bucket to itself.
-    table = sql("(SELECT prefix_id AS item_id, item_id AS bucket FROM $pairs) AS given", pairs=pairs)
-    buckets = _Buckets(table, per_item=search.items.rows + 1)
-    all_items = range(1, _max_item_id(search, frequent_items) + 1)
-    queries = (
-        search.engine.fetched(_rare_pairs(replace(search, min_count=1), items, buckets))
-        for items in search.split_items(all_items, pairs.rows / _GIVEN_PAIRS_PER_STATEMENT)
-    )
-    return create_in_parts(search.engine.local, "given_pair_counts", queries)
+        yield search.prune_by_group(_rare_pairs(search, items, buckets, extras))
 
 
 def _max_item_id(search: Search, frequent_items: WorkingTable) -> int:
@@ -100,9 +97,9 @@ def _frequent_buckets(search: Search, items: range, bits: int) -> _Buckets | Non
     return _Buckets(engine.local.create("frequent_buckets", engine.fetched(search.prune_by_group(query))), per_item)
 
 
-def _rare_pairs(search: Search, items: range, buckets: _Buckets | None) -> Sql:
+def _rare_pairs(search: Search, items: range, buckets: _Buckets | None, extras: PairExtras) -> Sql:
     """The frequent pairs whose first item is in the range. With buckets, no pair outside those is counted."""
-    values = _shared_values(search, items)
+    values = _shared_values(search, items, extras)
     has_a_bucket = is_in_a_bucket = sql("true")
     if buckets:
         in_range = sql("$table WHERE item_id BETWEEN $first AND $last", table=buckets.table, **values)
@@ -113,18 +110,32 @@ def _rare_pairs(search: Search, items: range, buckets: _Buckets | None) -> Sql:
             per_item=buckets.per_item,
             buckets=in_range,
         )
+        if reach := _reach(search, items, extras):
+            has_a_bucket = sql("true")
+            is_in_a_bucket = sql("(partner <= $reach OR $test)", reach=reach, test=is_in_a_bucket)
     query = load("mining/levels/rare_pairs", has_a_bucket=has_a_bucket, is_in_a_bucket=is_in_a_bucket, **values)
     return query.hinted(Hint.JOINS_AS_WRITTEN)
 
 
-def _shared_values(search: Search, items: range) -> dict[str, Value]:
+def _shared_values(search: Search, items: range, extras: PairExtras) -> dict[str, Value]:
     """The values that the statements for common pairs and for rare pairs both take."""
+    is_kept = sql("$count >= $least", count=search.tested_count, least=search.min_count)
+    if reach := _reach(search, items, extras):
+        is_kept = sql("$is_frequent OR item_id <= $reach", is_frequent=is_kept, reach=reach)
     return {
         "first": items[0],
         "last": items[-1],
         "tails": search.tails.of(items),
+        "columns": leading([sql("is_target")] if search.has_targets else extras.columns),
         "are_unrelated": search.are_unrelated(sql("first_item"), sql("partner")),
-        "counts": search.count_columns(sql("count(*)"), sql("count(*) FILTER (is_target)")),
-        "tested_count": search.tested_count,
-        "min_count": search.min_count,
+        "counts": [*search.count_columns(sql("count(*)"), sql("count(*) FILTER (is_target)")), *extras.totals],
+        "is_kept": is_kept,
     }
+
+
+def _reach(search: Search, items: range, extras: PairExtras) -> int:
+    """The furthest that any of these items reaches, or 0."""
+    if not extras.reaches:
+        return 0
+    query = "SELECT coalesce(max(reach), 0) FROM $reaches WHERE item_id BETWEEN $first AND $last"
+    return int(search.engine.local.row(sql(query, reaches=extras.reaches, first=items[0], last=items[-1]))[0])

@@ -7,25 +7,40 @@ of a basket's pairs just once. The line's item is the pair's `first_item`, and t
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.mining.tuning import Tuning
-from pipeline.statements import Sql, load, sql
+from pipeline.sales.layout.lists import suits_arrays
+from pipeline.statements import Sql, aliased, leading, load, name, sql
+
+
+@dataclass(frozen=True)
+class TailColumns:
+    """Which further columns the tails are to have."""
+
+    # `is_target`, and `size`: those of the whole basket.
+    is_target: bool = False
+    size: bool = False
+    # `amount`, which is the line's own money, and `amounts`, which is that of its partners.
+    amounts: bool = False
+    # The basket's `customer`. NumPy keeps only whether it has one, as true or null.
+    customer: bool = False
 
 
 @dataclass(frozen=True)
 class Tails:
     """The tails of all the baskets."""
 
-    # For a range of first items, gives a table of (first_item, partners, is_target) and, if it was asked for, the
-    # `size` of the whole basket.
+    # For a range of first items, gives a table of (first_item, partners), with any of the `TailColumns`.
     of: Callable[[range], Sql]
+    baskets: WorkingTable
     # How many pairs all the baskets hold, and how many baskets are longer than `Tuning.giant_basket`.
     pairs: float
     giant_baskets: int
-    # Whether that table has `position` too: the basket's bit in its first item's bitmaps.
-    has_positions: bool
+    # How many baskets make a block for NumPy. None where SQL lays them out.
+    baskets_at_a_time: int | None
 
 
 def lay_out(
@@ -34,34 +49,54 @@ def lay_out(
     items: WorkingTable,
     min_counts: WorkingTable,
     tuning: Tuning,
+    columns: TailColumns,
     *,
-    has_targets: bool = False,
-    with_sizes: bool = False,
+    is_scanned_often: bool = False,
 ) -> Tails:
     """Build the tails of the items that reach their group's minimum count.
 
-    `baskets` has `item_ids` and, with targets, `is_target`. Large inputs on DuckDB go through NumPy, and all else SQL.
+    Large inputs on DuckDB go through NumPy, and all else SQL.
     """
     query = (
         "SELECT sum(size), sum(size * (size - 1) / 2), count(*) FILTER (size > $giant)\n"
         "FROM (SELECT CAST(array_length(item_ids) AS BIGINT) AS size FROM $baskets) AS sizes"
     )
     lines, pairs, giants = engine.row(sql(query, baskets=baskets, giant=tuning.giant_basket))
+    if isinstance(engine, DuckDB) and pairs > tuning.pairs_in_sql:
+        picks = _from_basket(columns, customer=sql("CASE WHEN customer IS NOT NULL THEN true END"))
+        rows = sql("SELECT $picks item_ids FROM $baskets", picks=picks, baskets=baskets)
+        if suits_arrays(engine, rows):
+            at_a_time = math.ceil(tuning.lines_in_a_block * baskets.rows / lines)
+            from pipeline.mining.counting import tail_arrays  # It loads NumPy and Arrow.
 
-    def in_sql(ids: range) -> Sql:
-        is_target = sql("is_target" if has_targets else "true")
-        tails = load("mining/levels/tails", baskets=baskets, is_target=is_target, first=ids.start, last=ids.stop - 1)
-        return sql("(\n$tails\n    ) AS tails", tails=tails)
+            with engine.progress.step("layout"):
+                last = _last_frequent_item(engine, items, min_counts)
+                views = tail_arrays.lay_out(engine, rows, last, at_a_time, is_scanned_often=is_scanned_often)
+            return Tails(views, baskets, pairs, giants, at_a_time)
+    return Tails(partial(_in_sql, baskets, columns), baskets, pairs, giants, baskets_at_a_time=None)
 
-    if not (isinstance(engine, DuckDB) and pairs > tuning.pairs_in_sql):
-        return Tails(in_sql, pairs, giants, has_positions=False)
-    from pipeline.mining.counting import tail_arrays  # It loads NumPy and Arrow.
 
+def _from_basket(columns: TailColumns, customer: Sql) -> Sql:
+    """What the tails take from a basket besides its items, to stand before others in a SELECT list."""
+    picks = [
+        (columns.is_target, name("is_target")),
+        (columns.size, sql("CAST(array_length(item_ids) AS INTEGER) AS size")),
+        (columns.amounts, name("amounts")),
+        (columns.customer, aliased(customer, "customer")),
+    ]
+    return leading(pick for is_wanted, pick in picks if is_wanted)
+
+
+def _in_sql(baskets: WorkingTable, columns: TailColumns, ids: range) -> Sql:
+    whole = {"is_target": columns.is_target, "size": columns.size, "customer": columns.customer}
+    of_line = [name(each) for each, is_wanted in whole.items() if is_wanted]
+    if columns.amounts:
+        of_line += [sql("amounts[place] AS amount"), sql("amounts[1:place - 1] AS amounts")]
+    picks = {"of_basket": _from_basket(columns, name("customer")), "of_line": leading(of_line)}
+    tails = load("mining/levels/tails", baskets=baskets, first=ids.start, last=ids.stop - 1, **picks)
+    return sql("(\n$tails\n    ) AS tails", tails=tails)
+
+
+def _last_frequent_item(engine: DuckDB, items: WorkingTable, min_counts: WorkingTable) -> int:
     query = "SELECT coalesce(max(item_id), 0) FROM $items JOIN $min_counts USING (group_key) WHERE count >= min_count"
-    (max_item_id,) = engine.row(sql(query, items=items, min_counts=min_counts))
-    per_block = math.ceil(tuning.lines_in_a_block * baskets.rows / lines)
-    with engine.progress.step("layout"):
-        views = tail_arrays.lay_out(
-            engine, baskets, max_item_id, per_block, has_targets=has_targets, with_sizes=with_sizes
-        )
-    return Tails(views, pairs, giants, has_positions=True)
+    return int(engine.row(sql(query, items=items, min_counts=min_counts))[0])

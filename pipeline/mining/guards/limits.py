@@ -45,23 +45,12 @@ class Limits:
     tiers: int = 1
     # Whether `max_itemsets` limits the rules too. It does not with `--top`, which stores only the best.
     applies_to_rules: bool = True
-    # For `affinities`, only pairs are counted, and a refusal names that command's options.
-    is_of_pairs: bool = False
 
     def check_total(self, search: Search, levels: Levels) -> None:
         """Refuse if the levels have too many itemsets already. The last level may be unfinished."""
-        if self.is_of_pairs:
-            self.check_pairs(_total(levels[1:]))
-        elif (total := _total(levels)) > self.max_itemsets:
+        if (total := _total(levels)) > self.max_itemsets:
             finding = f"At level {len(levels)} there are over {total - 1:,} itemsets"
             raise self._refusal(search, finding, levels, finished=len(levels) - 1)
-
-    def check_pairs(self, pairs: int) -> None:
-        """Refuse if `affinities` has too many pairs."""
-        if pairs > self.max_itemsets:
-            raise ExplosionError(
-                f"There are over {self.max_itemsets:,} pairs. Nothing was stored. Raise --min-count or --max-pairs."
-            )
 
     def check_lower_bound(self, search: Search, levels: Levels, candidates: CandidateCounts) -> None:
         """Refuse if the counts so far prove that later levels would have too many itemsets."""

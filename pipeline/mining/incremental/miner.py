@@ -42,7 +42,7 @@ class IncrementalMiner(Miner):
     def mine_final(self, min_counts: WorkingTable, last_trial: Levels | None) -> FrequentItemsets:
         stored, next_min_counts = self.stored, self._next_min_counts(min_counts)
         state = self._covering_state(min_counts)
-        if not state and stored.changes and not stored.changes.lines.rows and states.is_kept(stored):
+        if not state and stored.changes and not stored.changes.baskets.rows and states.is_kept(stored):
             # The sales are the same, so someone is trying out a threshold. The kept state may serve later runs again.
             tables = (KEPT.itemsets, KEPT.min_counts)
             as_before = {each: sql("FROM $table", table=stored.update.catalog[each.name]) for each in tables}

@@ -52,7 +52,7 @@ def build(miner: Miner, stored: StoredBaskets, min_counts: WorkingTable) -> Incr
     search = miner.search_at(lower_counts(engine, "lower_counts", min_counts))
     itemsets = _as_lists(apriori.frequent_itemsets(search, _limits(miner.task, stored)))
     if stored.baskets.roles.amount:
-        itemsets = _count_in_all_baskets(engine, "state_totals", engine.create("mined_itemsets", itemsets), stored)
+        itemsets = _total(engine, "state_totals", engine.create("mined_itemsets", itemsets), stored.baskets.table())
     query = "SELECT group_key, $lower_count AS lower_count, min_count FROM $min_counts"
     return IncrementalState(
         _link_prefixes(engine, "state_itemsets", itemsets, stored),
@@ -79,7 +79,7 @@ def bring_up_to_date(task: MiningTask, stored: StoredBaskets) -> IncrementalStat
             or engine.rows(sql("SELECT 1 FROM $groups WHERE min_count < lower_count LIMIT 1", groups=min_counts))
         ):
             return None
-        itemsets = _correct_counts(engine, catalog[KEPT.itemsets.name], changes.renumbering, changes.lines)
+        itemsets = _correct_counts(engine, catalog[KEPT.itemsets.name], changes.renumbering, changes.baskets)
         corrected = _link_prefixes(engine, "corrected_itemsets", itemsets, stored)
         state = IncrementalState(corrected, min_counts, last_mined_partition)
         try:
@@ -89,7 +89,8 @@ def bring_up_to_date(task: MiningTask, stored: StoredBaskets) -> IncrementalStat
         step.detail = f"{counted(corrected.rows, 'itemset')} corrected"
         if not (candidates and candidates.rows):
             return state
-        new = _count_in_all_baskets(engine, "candidate_totals", candidates, stored)
+        their_items = sql("SELECT unnest(item_ids) FROM $itemsets", itemsets=candidates)
+        new = _total(engine, "candidate_totals", candidates, stored.with_only(engine, their_items))
         both = stacked([sql("SELECT item_ids, count, revenue FROM $corrected", corrected=corrected), new])
         extended = _link_prefixes(engine, "extended_itemsets", both, stored)
         step.detail += f", and {extended.rows - corrected.rows:,} new ones counted in all the baskets"
@@ -106,18 +107,17 @@ def _min_counts_to_cover(task: MiningTask, kept: Sql) -> WorkingTable:
     return task.engine.local.create("state_min_counts", sql(query, asked=task.min_counts, kept=kept, start=start))
 
 
-def _correct_counts(engine: DuckDB, kept: Sql, renumbering: WorkingTable, changed_lines: WorkingTable) -> Sql:
+def _correct_counts(engine: DuckDB, kept: Sql, renumbering: WorkingTable, changed: WorkingTable) -> Sql:
     """A query for the kept itemsets as they stand now: (item_ids, count, revenue), with this run's item numbers.
 
     Each changed basket is subtracted as it was, and added as it is.
     """
     itemsets = load("mining/incremental/renumbered_itemsets", stored=kept, renumbering=renumbering)
-    if not changed_lines.rows:
+    if not changed.rows:
         return itemsets
     old = engine.create("old_itemsets", sql("SELECT row_number() OVER () AS old_id, * FROM (\n$all\n)", all=itemsets))
     asked = sql("SELECT old_id, item_ids FROM $old", old=old)
-    measures = totals.Measures(baskets=True, revenue=True, split_by="sign")
-    by_sign = totals.total_itemsets(engine, "corrections", changed_lines, asked, measures)
+    by_sign = totals.total_itemsets(engine, "corrections", changed, asked, [totals.BASKETS, totals.REVENUE], "sign")
     return load("mining/incremental/corrected_itemsets", itemsets=old, totals=by_sign)
 
 
@@ -139,8 +139,8 @@ def _new_candidates(task: MiningTask, stored: StoredBaskets, state: IncrementalS
         items=items,
     )
     line_count = stored.lines_after(state.last_mined_partition)
-    baskets = engine.spread(lists.gather_in_sql(engine, "recent_baskets", lines, line_count))
-    recent_tails = tails.lay_out(engine, baskets, items, margins, task.tuning)
+    baskets = engine.spread(lists.baskets_in_sql(engine, "recent_baskets", lines, line_count))
+    recent_tails = tails.lay_out(engine, baskets, items, margins, task.tuning, tails.TailColumns())
     search = new_search(engine, lambda: recent_tails, items, margins, task.tuning)
     levels = apriori.frequent_itemsets(replace(search, relatives=task.relatives), _limits(task, stored))
     if len(levels) < 2:
@@ -151,14 +151,13 @@ def _new_candidates(task: MiningTask, stored: StoredBaskets, state: IncrementalS
     return engine.create("new_candidates", query)
 
 
-def _count_in_all_baskets(engine: DuckDB, name: str, itemsets: WorkingTable, stored: StoredBaskets) -> Sql:
-    """Total some itemsets over all the stored baskets. Returns a query for (item_ids, count, revenue)."""
-    their_items = sql("SELECT unnest(item_ids) FROM $itemsets", itemsets=itemsets)
-    lines = engine.create("lines_of_items", stored.lines_of(engine, their_items))
-    asked = sql("SELECT item_ids FROM $itemsets", itemsets=itemsets)
-    summed = totals.total_itemsets(engine, name, lines, asked, totals.Measures(baskets=True, revenue=True))
-    engine.drop(lines)
-    return sql("SELECT item_ids, baskets AS count, revenue FROM $totals", totals=summed)
+def _total(engine: DuckDB, name: str, itemsets: WorkingTable, baskets: WorkingTable) -> Sql:
+    """Total some itemsets over the baskets. Returns a query for (item_ids, count, revenue), with 0 for no money."""
+    has_money = "amounts" in engine.columns(sql("FROM $baskets", baskets=baskets))
+    measures = [totals.BASKETS, totals.REVENUE] if has_money else [totals.BASKETS]
+    summed = totals.total_itemsets(engine, name, baskets, sql("SELECT item_ids FROM $all", all=itemsets), measures)
+    query = "SELECT item_ids, baskets AS count, CAST($revenue AS DECIMAL(38, 8)) AS revenue FROM $totals"
+    return sql(query, revenue=sql("revenue" if has_money else "0"), totals=summed)
 
 
 def _limits(task: MiningTask, stored: StoredBaskets) -> Limits:

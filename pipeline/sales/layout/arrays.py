@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from pipeline.arrays import IntArray, run_starts, sort_pairs
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.spool import Spool, Stream, to_arrow, to_numpy
+from pipeline.engines.spool import Spool, Stream, decimals_to_arrow, decimals_to_numpy, to_arrow, to_numpy
 from pipeline.statements import Sql, sql
-from pipeline.threads import ordered_map
+from pipeline.threads import Part, Result, ordered_map
 
-IntArray = NDArray[np.integer[Any]]
 _Transform = Callable[[pa.RecordBatch], pa.RecordBatch]
 
 # More threads would only wait for the one that reads, and each holds a block.
-MAX_THREADS = 8
+_MAX_THREADS = 8
 # Looking for repeated keys holds 24 bytes for each piece, and may take a third of the memory.
 _BYTES_PER_PIECE = 3 * 24
+_OF_A_LINE = ("item_id", "amount")
 
 
 def gather(engine: DuckDB, view_name: str, lines: Sql, block_size: int, to_pieces: _Transform) -> WorkingTable:
@@ -47,7 +47,7 @@ def gather(engine: DuckDB, view_name: str, lines: Sql, block_size: int, to_piece
 
 
 def recode(engine: DuckDB, pieces: Sql, codes: WorkingTable, block_size: int) -> WorkingTable | None:
-    """Turn (basket_key, spellings) into (basket_key, item_ids), or give None if there are no pieces."""
+    """Turn the pieces' `spellings` into `item_ids`, with any `amounts` in step. Give None if there are no pieces."""
     pairs = engine.arrays(sql("SELECT spelling, item_id FROM $codes ORDER BY spelling", codes=codes))
     spellings = pairs["spelling"]
     # With a hierarchy, a spelling stands for several items. Each has a column of the spelling's row, padded with 0.
@@ -60,22 +60,31 @@ def recode(engine: DuckDB, pieces: Sql, codes: WorkingTable, block_size: int) ->
         lists = block["spellings"]
         items = items_of_spelling.take(to_numpy(lists.flatten()), axis=0, mode="clip").ravel()
         lengths = np.diff(to_numpy(lists.offsets)) * items_of_spelling.shape[1]
-        item_ids = _sorted_sets(np.arange(len(lists)), lengths, items)
-        return pa.record_batch({"basket_key": block["basket_key"], "item_ids": item_ids})
+        amounts = None
+        if "amounts" in block.schema.names:
+            amounts = block["amounts"].flatten().take(to_arrow(np.arange(len(items)) // items_of_spelling.shape[1]))
+        sets = _sorted_sets(np.arange(len(lists), dtype=np.int32), lengths, items, amounts)
+        return pa.record_batch(dict(zip(block.schema.names, block.columns, strict=True)) | sets).drop_columns(
+            "spellings"
+        )
 
     spool, sizes = _transform_blocks(engine, pieces, block_size, recode_block)
     return WorkingTable(engine.view_of("recoded", Stream(spool.__iter__)), sum(sizes)) if any(sizes) else None
 
 
-def new_spool(engine: DuckDB) -> Spool:
-    """Make a spool that keeps little in memory, since files that were just written are about as quick to read."""
-    return Spool(engine.scratch, min(engine.spare_memory // 16, 50_000_000))
+def in_threads(engine: DuckDB, work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+    return ordered_map(work, parts, min(engine.threads, _MAX_THREADS))
+
+
+def new_spool(engine: DuckDB, *, is_scanned_often: bool = False) -> Spool:
+    """Make a spool. Most keep little in memory, since files that were just written are quick to read a few times."""
+    return Spool(engine.scratch, min(engine.spare_memory // 16, 500_000_000 if is_scanned_often else 50_000_000))
 
 
 def _transform_blocks(engine: DuckDB, query: Sql, block_size: int, transform: _Transform) -> tuple[Spool, list[int]]:
     """Transform each block of a query's rows, on several threads. Give the results, and how many rows each has."""
     spool, sizes = new_spool(engine), []
-    for block in ordered_map(transform, engine.batches(query, block_size), min(engine.threads, MAX_THREADS)):
+    for block in in_threads(engine, transform, engine.batches(query, block_size)):
         spool.add(block)
         sizes.append(len(block))
     return spool, sizes
@@ -103,19 +112,20 @@ def _find_repeated_keys(engine: DuckDB, pieces: WorkingTable, count: int) -> Ite
 
 
 def block_to_sets(lines: pa.RecordBatch) -> pa.RecordBatch:
-    """Group a block by all its columns but the last, `item_id`, which becomes the sorted set `item_ids`."""
-    keys, items = lines.select(range(lines.num_columns - 1)), to_numpy(lines.columns[-1])
-    runs, lengths = _run_length_encode(keys)
+    """Group a block by all its columns but `item_id` and any `amount`, which become those of `_sorted_sets`."""
+    amounts = lines["amount"] if "amount" in lines.schema.names else None
+    runs, lengths = run_length_encode(lines.select([each for each in lines.schema.names if each not in _OF_A_LINE]))
     piece_of_run = _dictionary_encode(runs.to_struct_array())
-    item_ids = _sorted_sets(piece_of_run, lengths, items)
-    run_of_piece = np.empty(len(item_ids), np.int32)  # Any one of a piece's runs has its key.
+    sets = _sorted_sets(piece_of_run, lengths, to_numpy(lines["item_id"]), amounts)
+    run_of_piece = np.empty(len(sets["item_ids"]), np.int32)  # Any one of a piece's runs has its key.
     run_of_piece[piece_of_run] = np.arange(len(piece_of_run))
-    return runs.take(to_arrow(run_of_piece)).append_column("item_ids", item_ids)
+    pieces = runs.take(to_arrow(run_of_piece))
+    return pa.record_batch(dict(zip(pieces.schema.names, pieces.columns, strict=True)) | sets)
 
 
 def block_to_lists(list_names: Mapping[str, str], lines: pa.RecordBatch) -> pa.RecordBatch:
     """Make each run of lines that agree in all other columns into a row, with those of `list_names` as lists."""
-    runs, lengths = _run_length_encode(lines.drop_columns(list(list_names)))
+    runs, lengths = run_length_encode(lines.drop_columns(list(list_names)))
     values, starts = lines.select(list(list_names)), np.cumsum(lengths) - lengths
     # Lines of several tills may alternate, and a return may stand among purchases, so runs are sorted and joined.
     sort_keys = _dictionary_encode(runs["basket_key"]) * 2  # The lowest bit is for `is_return`.
@@ -126,7 +136,7 @@ def block_to_lists(list_names: Mapping[str, str], lines: pa.RecordBatch) -> pa.R
         lengths, old_starts = lengths[order], starts[order]
         starts = np.cumsum(lengths) - lengths
         values = values.take(to_arrow(np.repeat(old_starts - starts, lengths) + np.arange(len(lines))))
-        runs, runs_joined = _run_length_encode(runs.take(to_arrow(order)))
+        runs, runs_joined = run_length_encode(runs.take(to_arrow(order)))
         starts = starts[np.cumsum(runs_joined) - runs_joined]
     offsets = to_arrow(np.append(starts, len(lines)).astype(np.int32))
     for column, plural in list_names.items():
@@ -134,7 +144,7 @@ def block_to_lists(list_names: Mapping[str, str], lines: pa.RecordBatch) -> pa.R
     return runs
 
 
-def _run_length_encode(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, IntArray]:
+def run_length_encode(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, IntArray]:
     """Give one row for each run of equal rows, and the lengths of the runs."""
     import pyarrow.compute as pc
 
@@ -151,21 +161,41 @@ def _flatten_structs(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
         yield from _flatten_structs(each.flatten()) if pa.types.is_struct(each.type) else [each]
 
 
-def _sorted_sets(piece_of_run: IntArray, lengths: IntArray, items: IntArray) -> pa.ListArray:
-    """Give each piece the sorted list of its items, with no repeat and no 0. The items come in runs of `lengths`."""
-    count, item_bits = int(piece_of_run.max()) + 1, int(items.max()).bit_length()
+def _sorted_sets(
+    piece_of_run: IntArray, lengths: IntArray, items: IntArray, amounts: pa.Array | None
+) -> dict[str, pa.Array]:
+    """Give each piece its `item_ids`, sorted, with no repeat and no 0. The lines come in runs of `lengths`.
+
+    With the lines' amounts, it also gets `amounts`, which has each item's sum. It gets `may_repeat_total` too if it has
+    several lines, unless two of them are seen to have cost different sums.
+    """
+    item_bits = int(items.max()).bit_length()
     # With its piece in the high bits, one sort puts every line in place. Narrow numbers sort twice as fast.
-    kind: type[np.unsignedinteger[Any]] = np.uint32 if count << item_bits < 2**32 else np.uint64
-    packed = np.repeat(piece_of_run.astype(kind) << item_bits, lengths)
-    packed |= items.astype(kind)
-    packed.sort()
-    ids = (packed & (2**item_bits - 1)).astype(np.int32)
-    offsets = np.cumsum(np.bincount(piece_of_run + 1, lengths), dtype=np.int32)
+    kind: type[np.signedinteger[Any]] = np.int32 if int(piece_of_run.max()) + 1 << item_bits < 2**31 else np.int64
+    packed: IntArray = np.repeat(piece_of_run.astype(kind) << item_bits, lengths) | items
+    if amounts is None:
+        packed.sort()
+    else:
+        packed, order = sort_pairs(packed, np.arange(len(packed), dtype=np.int32))
+    ids = (packed & (2**item_bits - 1)).astype(np.int32, copy=False)
     is_dropped = ids == 0
     is_dropped[1:] |= packed[1:] == packed[:-1]
-    if len(dropped := np.flatnonzero(is_dropped)):
-        ids, offsets = ids[~is_dropped], (offsets - np.searchsorted(dropped, offsets)).astype(np.int32)
-    return pa.ListArray.from_arrays(to_arrow(offsets), to_arrow(ids))
+    line_offsets = np.cumsum(np.bincount(piece_of_run + 1, lengths), dtype=np.int32)
+    dropped = np.flatnonzero(is_dropped)
+    offsets = to_arrow((line_offsets - np.searchsorted(dropped, line_offsets)).astype(np.int32))
+    sets = {"item_ids": pa.ListArray.from_arrays(offsets, to_arrow(ids[~is_dropped] if len(dropped) else ids))}
+    if amounts is None:
+        return sets
+
+    money, starts = decimals_to_numpy(amounts)[order], run_starts(packed)
+    # The running total may wrap round, but the differences are right.
+    sums = np.diff(money.cumsum().take(np.append(starts[1:], len(money)) - 1), prepend=0)[ids.take(starts) > 0]
+    first, last = money.take(line_offsets[:-1]), money.take(line_offsets[1:] - 1)
+    may_repeat_total = (np.diff(line_offsets) > 1) & ((first == last) | (np.minimum(first, last) <= 0))
+    return sets | {
+        "amounts": pa.ListArray.from_arrays(offsets, decimals_to_arrow(sums, amounts.type.scale)),
+        "may_repeat_total": to_arrow(may_repeat_total),
+    }
 
 
 def _dictionary_encode(keys: pa.Array) -> IntArray:

@@ -2,53 +2,72 @@
 
 import math
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 
 from pipeline.engines import Engine, WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
-from pipeline.statements import Hint, Sql, load, name, sql
+from pipeline.statements import Hint, Sql, joined, leading, load, name, sql
 
 # Gathering in SQL holds this much memory for each line. Lists cannot spill, so many lines go in batches.
-_BYTES_PER_LINE = 40
+_BYTES_PER_LINE, _TIMES_THE_BYTES_WITH_AMOUNTS = 40, 3
 # So many of a source's first lines show whether each basket's lines lie close together.
 _SAMPLED_LINES = 20_000
 # They do not if the sample has more baskets than this for each line.
 _MAX_BASKETS_PER_LINE = 0.7
-_BASKETS_QUERY = partial(load, "sales/layout/baskets")
 # Matches the types, and the structs of them, that come back from Arrow unchanged.
 _ARROW_SAFE_TYPE = re.compile(
-    r"(?:STRUCT|U?(?:TINYINT|SMALLINT|INTEGER|BIGINT)|VARCHAR|BOOLEAN|DOUBLE|DATE|TIMESTAMP|part\d+|group_key|value|\W)+"
+    r"(?:STRUCT|U?(?:TINYINT|SMALLINT|INTEGER|BIGINT)|VARCHAR|BOOLEAN|DOUBLE|DATE|TIMESTAMP|part\d+|group_key|value"
+    r"|DECIMAL\(18,\d\)|\W)+"
 )
 
 
 def gather_baskets(
-    engine: Engine, lines: WorkingTable, codes: Sql, blocks: Blocks, check_baskets: Callable[[], object] | None
+    engine: Engine, lines: WorkingTable, numbered: Sql, blocks: Blocks, check_baskets: Callable[[], object] | None
 ) -> WorkingTable:
-    """Gather the lines into one row per basket, (basket_key, item_ids), in one pass over them.
+    """Gather `numbered`, which `with_item_ids` has made of the lines, into `Baskets.table`, in one pass over them.
 
-    `check_baskets` is called unless that pass shows that no basket has lines of two days.
+    `check_baskets` is called unless that pass shows that it could refuse nothing.
     """
-    numbered = _with_item_ids(lines, codes, with_day=bool(check_baskets))
-    if not (isinstance(engine, DuckDB) and _suits_arrays(engine, numbered, lines.rows, blocks)):
-        if check_baskets:
-            check_baskets()
-        return engine.spread(gather_in_sql(engine, "baskets", numbered, lines.rows))
-    from pipeline.sales.layout import arrays
-
-    in_order = _sort_if_scattered(engine, lines, numbered, blocks)
-    pieces = arrays.gather(engine, "pieces", in_order, blocks.lines_in_a_block, arrays.block_to_sets)
-    spans_days = "SELECT 1 FROM $pieces WHERE is_split GROUP BY basket_key HAVING min(day) < max(day) LIMIT 1"
-    if check_baskets and engine.rows(sql(spans_days, pieces=pieces)):
+    pieces = _gather_sets(engine, lines, numbered, blocks)
+    if check_baskets and (not pieces or _are_suspect(engine, pieces)):
         check_baskets()
+    if not pieces:
+        return engine.spread(baskets_in_sql(engine, "baskets", numbered, lines.rows))
+    types = engine.columns(numbered)
     query = "SELECT count(*), sum(len(item_ids) + 1) FROM $pieces WHERE is_split"
     split_piece_count, split_line_count = engine.row(sql(query, pieces=pieces))
     # The 0 keeps a basket that has no item.
-    query = "SELECT basket_key, unnest(item_ids || [0]) AS item_id FROM $pieces WHERE is_split"
-    merged = gather_in_sql(engine, "merged_baskets", sql(query, pieces=pieces), split_line_count or 0)
+    of_lines = {"customer": "customer", "amount": "unnest(amounts) AS amount"}
+    columns = leading(Sql(value) for column, value in of_lines.items() if column in types)
+    query = "SELECT basket_key, $columns unnest(item_ids || [0]) AS item_id FROM $pieces WHERE is_split"
+    merged = baskets_in_sql(engine, "merged_baskets", sql(query, columns=columns, pieces=pieces), split_line_count or 0)
     whole = sql("$pieces WHERE NOT is_split", pieces=pieces)
     return _all_baskets(engine, whole, pieces.rows - split_piece_count, merged)
+
+
+def gather_purchases(
+    engine: DuckDB, lines: WorkingTable, numbered: Sql, is_kept: Sql, blocks: Blocks
+) -> tuple[WorkingTable, int | None]:
+    """Gather the numbered lines whose day `is_kept` into the table of `Sales.purchases`.
+
+    Also count all the baskets, if that pass shows that a check could refuse none.
+    """
+    one_by_one = """SELECT customer, max(day) AS day, [item_id] AS item_ids
+        FROM ($lines) WHERE item_id > 0 AND $is_kept GROUP BY customer, basket_key, item_id"""
+    if not (pieces := _gather_sets(engine, lines, numbered, blocks)):
+        return engine.create("purchases", sql(one_by_one, lines=numbered, is_kept=is_kept)), None
+    split = sql(
+        "SELECT basket_key, customer, day, unnest(item_ids) AS item_id FROM $pieces WHERE is_split", pieces=pieces
+    )
+    merged = engine.create("merged_purchases", sql(one_by_one, lines=split, is_kept=is_kept))
+    query = "SELECT customer, day, item_ids FROM $pieces WHERE NOT is_split AND $is_kept UNION ALL FROM $merged"
+    purchases = engine.view("purchases", sql(query, pieces=pieces, is_kept=is_kept, merged=merged))
+    query = "SELECT $all - count(*) + count(DISTINCT basket_key) FROM $pieces WHERE is_split"
+    return purchases, None if _are_suspect(engine, pieces) else engine.row(sql(query, all=pieces.rows, pieces=pieces))[
+        0
+    ]
 
 
 def gather_pieces(
@@ -58,12 +77,12 @@ def gather_pieces(
 
     Each column in `list_names` becomes a list of its new name. A piece's lines agree in all the other columns.
     """
-    if not _suits_arrays(engine, encoded, lines.rows, blocks, list_names):
+    if not (lines.rows > blocks.lines_in_sql and suits_arrays(engine, encoded, list_names)):
         template = "list_transform(lines, lambda line: line.$column) AS $list"
         lists = [sql(template, column=name(column), list=name(plural)) for column, plural in list_names.items()]
         gather = partial(load, "sales/layout/pieces", list_columns=list(map(name, list_names)), lists=lists)
         # A line counts towards the memory once for each list.
-        pieces = gather_in_sql(engine, "added_pieces", encoded, lines.rows * len(list_names), gather)
+        pieces = _gather_in_sql(engine, "added_pieces", encoded, lines.rows * len(list_names), gather)
         return pieces, pieces
     from pipeline.sales.layout import arrays
 
@@ -80,31 +99,83 @@ def gather_pieces(
 
 
 def baskets_from_pieces(
-    engine: DuckDB, pieces: WorkingTable, split: WorkingTable, codes: WorkingTable, line_count: int, blocks: Blocks
+    engine: DuckDB, pieces: Sql, split: WorkingTable, codes: WorkingTable, line_count: int, blocks: Blocks
 ) -> WorkingTable:
-    """Make stored pieces into one row per basket, (basket_key, item_ids). `split` has the keys of the split baskets."""
+    """Make stored pieces into `Baskets.table`. `split` has the keys of the split baskets.
 
-    def lines_of(rows: Sql) -> Sql:
-        lines = sql("(SELECT basket_key, unnest(spellings) AS spelling FROM $rows) AS lines", rows=rows)
-        return _with_item_ids(lines, codes, with_day=False)
-
-    if not _suits_arrays(engine, lines_of(pieces), line_count, blocks):
-        return engine.spread(gather_in_sql(engine, "baskets", lines_of(pieces), line_count))
+    `pieces` is a query for (basket_key, spellings), with `amounts` and `customer` if the baskets are to have them.
+    """
+    if not (line_count > blocks.lines_in_sql and suits_arrays(engine, pieces)):
+        return engine.spread(baskets_in_sql(engine, "baskets", lines_of_pieces(engine, pieces, codes), line_count))
     from pipeline.sales.layout import arrays
 
     tables = {"pieces": pieces, "split": split}
-    (piece_count,) = engine.row(sql("SELECT count(*) FROM $pieces", pieces=pieces))
-    unsplit = sql("SELECT basket_key, spellings FROM $pieces ANTI JOIN $split USING (basket_key)", **tables)
+    (piece_count,) = engine.row(sql("SELECT count(*) FROM ($pieces)", pieces=pieces))
+    unsplit = sql("FROM ($pieces) ANTI JOIN $split USING (basket_key)", **tables)
     whole = arrays.recode(engine, unsplit, codes, math.ceil(blocks.lines_in_a_block * piece_count / line_count))
-    split_lines = lines_of(sql("$pieces SEMI JOIN $split USING (basket_key)", **tables))
+    split_lines = lines_of_pieces(engine, sql("FROM ($pieces) SEMI JOIN $split USING (basket_key)", **tables), codes)
     split_piece_count = piece_count - (whole.rows if whole else 0)
-    merged = gather_in_sql(engine, "merged_baskets", split_lines, line_count * split_piece_count // piece_count)
+    merged = baskets_in_sql(engine, "merged_baskets", split_lines, line_count * split_piece_count // piece_count)
     return _all_baskets(engine, whole, whole.rows, merged) if whole else merged
 
 
-def gather_in_sql(
-    engine: Engine, table: str, lines: Sql, line_count: int, gather: Callable[..., Sql] = _BASKETS_QUERY
-) -> WorkingTable:
+def lines_of_pieces(engine: DuckDB, pieces: Sql, codes: Sql) -> Sql:
+    """Give the numbered lines of a query for stored pieces, with their money and their customer if it has those."""
+    types = engine.columns(pieces)
+    amount = sql("unnest(amounts) AS amount," if "amounts" in types else "")
+    lines = sql("(SELECT *, $amount unnest(spellings) AS spelling FROM ($pieces))", amount=amount, pieces=pieces)
+    columns = [name(each.removesuffix("s")) for each in ("amounts", "customer") if each in types]
+    return with_item_ids(lines, codes, columns)
+
+
+def with_item_ids(lines: Sql, codes: Sql, columns: Sequence[Sql]) -> Sql:
+    """Give each line of a basket its item's number. A line without an item has 0, which keeps its basket."""
+    query = """SELECT basket_key, $columns coalesce(item_id, 0) AS item_id
+        FROM $lines LEFT JOIN $codes USING (spelling) WHERE basket_key IS NOT NULL"""
+    # The size of a source is often unknown, and its lines must stream past the items' codes.
+    return sql(query, lines=lines, codes=codes, columns=leading(columns)).hinted(Hint.JOINS_AS_WRITTEN)
+
+
+def baskets_in_sql(engine: Engine, table: str, lines: Sql, line_count: int) -> WorkingTable:
+    """Gather numbered lines into a table with the columns of `Baskets.table`."""
+    types = engine.columns(lines)
+    customer = {"customer": sql("customer,"), "least_customer": sql("min(customer) AS customer,")}
+    values = customer if "customer" in types else dict.fromkeys(customer, sql(""))
+    if "amount" not in types:
+        return _gather_in_sql(engine, table, lines, line_count, partial(load, "sales/layout/baskets", **values))
+    gather = partial(load, "sales/layout/baskets_with_amounts", money_type=Sql(types["amount"]), **values)
+    return _gather_in_sql(engine, table, lines, line_count * _TIMES_THE_BYTES_WITH_AMOUNTS, gather)
+
+
+def suits_arrays(engine: DuckDB, query: Sql, ignored: Container[str] = ()) -> bool:
+    """Say whether all the columns of a query but the `ignored` can pass through Arrow unchanged."""
+    types = engine.columns(query)
+    return all(_ARROW_SAFE_TYPE.fullmatch(kind) for column, kind in types.items() if column not in ignored)
+
+
+def _gather_sets(engine: Engine, lines: WorkingTable, numbered: Sql, blocks: Blocks) -> WorkingTable | None:
+    """Gather numbered lines into pieces with `arrays.py`, or give None if they do not suit it."""
+    if not (isinstance(engine, DuckDB) and lines.rows > blocks.lines_in_sql and suits_arrays(engine, numbered)):
+        return None
+    from pipeline.sales.layout import arrays
+
+    in_order = _sort_if_scattered(engine, lines, numbered, blocks)
+    return arrays.gather(engine, "pieces", in_order, blocks.lines_in_a_block, arrays.block_to_sets)
+
+
+def _are_suspect(engine: Engine, pieces: WorkingTable) -> bool:
+    """Say whether any key might be reused, or most baskets have their total repeated on each line."""
+    types = engine.columns(sql("FROM $pieces", pieces=pieces))
+    tests = [sql("min($x) < max($x)", x=name(each)) for each in ("day", "customer", "store") if each in types]
+    query = "SELECT 1 FROM $pieces WHERE is_split GROUP BY basket_key HAVING $differ LIMIT 1"
+    if tests and engine.rows(sql(query, pieces=pieces, differ=joined(" OR ", tests))):
+        return True
+    query = """SELECT 2 * count(*) FILTER (may_repeat_total OR is_split) >= count(*)
+        FROM $pieces WHERE may_repeat_total OR is_split OR len(item_ids) > 1"""
+    return "amounts" in types and bool(engine.row(sql(query, pieces=pieces))[0])
+
+
+def _gather_in_sql(engine: Engine, table: str, lines: Sql, line_count: int, gather: Callable[..., Sql]) -> WorkingTable:
     """Create a table from the query that `gather` makes of the lines, in as many batches as the memory asks for."""
     batches = math.ceil(line_count * _BYTES_PER_LINE / engine.memory) if engine.memory else 1
     if batches < 2:
@@ -117,21 +188,6 @@ def gather_in_sql(
     return gathered
 
 
-def _with_item_ids(lines: Sql, codes: Sql, *, with_day: bool) -> Sql:
-    """Give each line of a basket its item's number. A line without an item has 0, which keeps its basket."""
-    query = """SELECT basket_key, $day coalesce(item_id, 0) AS item_id
-        FROM $lines LEFT JOIN $codes USING (spelling) WHERE basket_key IS NOT NULL"""
-    # The size of a source is often unknown, and its lines must stream past the items' codes.
-    return sql(query, lines=lines, codes=codes, day=sql("day," if with_day else "")).hinted(Hint.JOINS_AS_WRITTEN)
-
-
-def _suits_arrays(engine: DuckDB, lines: Sql, line_count: int, blocks: Blocks, ignored: Container[str] = ()) -> bool:
-    """Say whether the lines are many, and all their columns but the `ignored` can pass through Arrow unchanged."""
-    return line_count > blocks.lines_in_sql and all(
-        _ARROW_SAFE_TYPE.fullmatch(kind) for column, kind in engine.columns(lines).items() if column not in ignored
-    )
-
-
 def _sort_if_scattered(engine: DuckDB, lines: WorkingTable, query: Sql, blocks: Blocks) -> Sql:
     """Sort a query over the lines by basket, unless each basket's lines lie close together, as is usual."""
     test = "SELECT count(DISTINCT basket_key) > $most * count(basket_key) FROM (SELECT basket_key FROM $lines LIMIT $n)"
@@ -140,7 +196,8 @@ def _sort_if_scattered(engine: DuckDB, lines: WorkingTable, query: Sql, blocks: 
     return sql("$query\nORDER BY basket_key", query=query) if is_scattered else query
 
 
-def _all_baskets(engine: DuckDB, whole: Sql, whole_count: int, merged: WorkingTable) -> WorkingTable:
+def _all_baskets(engine: Engine, whole: Sql, whole_count: int, merged: WorkingTable) -> WorkingTable:
     """Create the view `baskets`, of those that were one piece and those whose pieces have been merged."""
-    query = "SELECT basket_key, item_ids FROM $whole UNION ALL SELECT basket_key, item_ids FROM $merged"
-    return WorkingTable(engine.view("baskets", sql(query, whole=whole, merged=merged)), whole_count + merged.rows)
+    columns = list(map(name, engine.columns(sql("FROM $merged", merged=merged))))
+    query = sql("SELECT $columns FROM $whole UNION ALL FROM $merged", columns=columns, whole=whole, merged=merged)
+    return WorkingTable(engine.view("baskets", query), whole_count + merged.rows)

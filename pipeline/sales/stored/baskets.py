@@ -7,26 +7,26 @@ from functools import cache
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.results.schema import Table
-from pipeline.sales import items
-from pipeline.sales.baskets import Baskets, encode_lines
+from pipeline.sales import amounts, items
+from pipeline.sales.baskets import Baskets
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.items import Numbering
 from pipeline.sales.keys import Keys
 from pipeline.sales.layout import lists
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.manifest import count_lines
+from pipeline.sales.stored.pieces import Pieces
 from pipeline.sales.stored.schema import LineStore, NumberingTables
 from pipeline.sales.stored.update import StoreUpdate
-from pipeline.statements import Sql, load, name, sql
+from pipeline.statements import Sql, leading, load, name, sql
 
 
 @dataclass(frozen=True)
 class BasketChanges:
     """What is needed to correct the last run's counts."""
 
-    # One row per item of a touched basket: (basket, sign, group_key, size, item_id, amount). Each basket is there as it
-    # was, with a sign of -1, and as it is, with 1.
-    lines: WorkingTable
+    # (sign, group_key, item_ids, amounts), for each touched basket as it was, with a sign of -1, and as it is, with 1.
+    baskets: WorkingTable
     # One row per item of the last run: (old_id, item_id).
     renumbering: WorkingTable
 
@@ -56,11 +56,16 @@ class StoredBaskets:
         pieces = self.update.pieces
         return load("sales/stored/recent_pieces", pieces=pieces.table, split=pieces.split, after=partition_id)
 
-    def lines_of(self, engine: DuckDB, item_ids: Sql) -> Sql:
-        """Give the rows of `Baskets.lines`, with no customers, for the items that the query gives."""
-        query = "(SELECT * FROM $codes WHERE item_id IN ($item_ids))"
-        codes = sql(query, codes=self.baskets.numbering.codes, item_ids=item_ids)
-        return _basket_lines(engine, self.update.pieces.table, codes, replace(self.baskets.roles, customer=None))
+    def with_only(self, engine: DuckDB, item_ids: Sql) -> WorkingTable:
+        """Gather the baskets that hold any item that the query gives, with only those items, and with no customers."""
+        roles, pieces = replace(self.baskets.roles, customer=None), self.update.pieces
+        codes = sql("(FROM $codes WHERE item_id IN ($item_ids))", codes=self.baskets.numbering.codes, item_ids=item_ids)
+        lines = lists.lines_of_pieces(engine, _select_pieces(pieces.table, roles, amounts.ANY_MONEY), codes)
+        query = sql(
+            "SELECT sum(lines) FROM $spellings JOIN $codes USING (spelling)", spellings=pieces.spellings, codes=codes
+        )
+        held = sql("FROM ($lines) WHERE item_id > 0", lines=lines)
+        return engine.spread(lists.baskets_in_sql(engine, "baskets_of_items", held, engine.row(query)[0] or 0))
 
 
 def build_stored_baskets(
@@ -76,16 +81,11 @@ def build_stored_baskets(
     # An item that has just lost its last line needs a number too, so that its old counts can be subtracted.
     numbering = items.number_items(engine, pieces.spellings, roles.exclude, hierarchy, min_lines=0)
     codes = numbering.codes
-    (line_count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=pieces.spellings))
-    basket_lines = None
-    if roles.amount or roles.customer:
-        basket_lines = engine.view("basket_lines", _basket_lines(engine, pieces.table, codes, roles))
     baskets = Baskets(
         roles=roles,
         keys=keys,
         numbering=numbering,
-        table=cache(lambda: lists.baskets_from_pieces(engine, pieces.table, pieces.split, codes, line_count, blocks)),
-        lines=basket_lines,
+        table=cache(lambda: _all_baskets(engine, pieces, codes, roles, blocks)),
         categories=items.find_categories(engine, pieces.spellings, numbering) if roles.category else None,
         bands=(),
         outcome=update.outcome,
@@ -100,8 +100,8 @@ def build_stored_baskets(
         regrouped = load("sales/stored/regrouped", old_codes=old_codes, renumbering=renumbering, codes=codes)
         if not (hierarchy and engine.rows(regrouped)):  # The counts of an item's old groups cannot be corrected.
             lines = _unnest_lines(update.small_change, roles)
-            query = load("sales/stored/changed_lines", lines=lines, codes=codes, group=keys.group("basket_key"))
-            changes = BasketChanges(engine.create("changed_lines", query), renumbering)
+            query = load("sales/stored/changed_baskets", lines=lines, codes=codes, group=keys.group("basket_key"))
+            changes = BasketChanges(engine.spread(engine.create("signed_baskets", query)), renumbering)
     return StoredBaskets(baskets, update, changes, _numbers_to_keep(numbers, numbering, pieces.spellings, grouping))
 
 
@@ -112,8 +112,21 @@ def baskets_view(schema: str, store: LineStore, numbers: NumberingTables) -> Sql
     return sql("(\n$baskets\n) AS baskets", baskets=query)
 
 
-def _basket_lines(engine: DuckDB, pieces: Sql, codes: Sql, roles: Roles) -> Sql:
-    return encode_lines(engine, _unnest_lines(pieces, roles), codes, roles, all_keys=pieces, all_customers=pieces)
+def _all_baskets(engine: DuckDB, pieces: Pieces, codes: WorkingTable, roles: Roles, blocks: Blocks) -> WorkingTable:
+    (line_count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=pieces.spellings))
+    lines = sql("SELECT unnest(amounts) AS amount FROM $pieces", pieces=pieces.table)
+    money_type = amounts.survey(engine, lines).money_type if roles.amount else amounts.ANY_MONEY
+    selected = _select_pieces(pieces.table, roles, money_type)
+    return lists.baskets_from_pieces(engine, selected, pieces.split, codes, line_count, blocks)
+
+
+def _select_pieces(pieces: Sql, roles: Roles, money_type: Sql) -> Sql:
+    """Give a query for those columns of the pieces that baskets are made of."""
+    columns = [name("customer")] if roles.customer else []
+    if roles.amount:
+        money = amounts.as_money(name("amount"), money_type)
+        columns.append(sql("list_transform(amounts, lambda amount: $money) AS amounts", money=money))
+    return sql("SELECT basket_key, $columns spellings FROM $pieces", columns=leading(columns), pieces=pieces)
 
 
 def _unnest_lines(pieces: Sql, roles: Roles) -> Sql:

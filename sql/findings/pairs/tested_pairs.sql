@@ -6,6 +6,6 @@ WITH with_critical_values AS (
     JOIN $critical_values AS critical_values ON critical_values.group_key = items.group_key AND critical_values.length = 2
 )
 SELECT
-    prefix_id, item_id, count, expected,
+    * EXCLUDE (critical_value),
     CAST(CASE WHEN $is_above_chance THEN 1 WHEN $is_below_chance THEN -1 ELSE 0 END AS TINYINT) AS direction
 FROM with_critical_values

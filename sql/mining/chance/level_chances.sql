@@ -5,15 +5,15 @@
 WITH factors AS (
     SELECT
         $factors
-        level.itemset_id, level.prefix_id, level.item_id, level.count
+        level.*
     FROM $level AS level
     JOIN $smaller AS prefix ON prefix.itemset_id = level.prefix_id
-    JOIN $smaller AS sibling ON sibling.prefix_id = prefix.prefix_id AND sibling.item_id = level.item_id
+    JOIN $smaller AS sibling ON $same_prefix sibling.item_id = level.item_id
     JOIN $items AS a ON a.item_id = prefix.item_id
     JOIN $items AS b ON b.item_id = level.item_id
 )
 SELECT
-    itemset_id, prefix_id, item_id, count,
+    $kept,
     $for_next_level
     $expected AS expected
 FROM factors

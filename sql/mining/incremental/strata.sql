@@ -2,8 +2,7 @@
 WITH terms AS (
     SELECT group_key, stratum, baskets, size_sum, size_square_sum FROM $stored
     UNION ALL
-    SELECT group_key, stratum, sign, sign * size, sign * size * size
-    FROM (SELECT DISTINCT basket, sign, group_key, stratum, size FROM $changed_lines)
+    SELECT group_key, stratum, sign, sign * size, sign * size * size FROM $changed_baskets
 )
 SELECT
     group_key,

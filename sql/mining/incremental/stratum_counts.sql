@@ -2,7 +2,7 @@
 WITH terms AS (
     SELECT renumbering.item_id, stratum, count FROM $stored AS stored JOIN $renumbering AS renumbering ON old_id = stored.item_id
     UNION ALL
-    SELECT item_id, stratum, sign FROM $changed_lines WHERE item_id > 0
+    SELECT unnest(item_ids), stratum, sign FROM $changed_baskets
 )
 SELECT item_id, stratum, CAST(sum(count) AS BIGINT) AS count
 FROM terms

@@ -2,7 +2,7 @@
 -- The remainders change no id. They show DuckDB how few ids there are, so that its counters can be an array.
 WITH candidates AS (
     -- Join each line to the commoner items of its basket.
-    SELECT first_item % $slots AS first_item, unnest(partners) AS partner, is_target
+    SELECT $columns first_item % $slots AS first_item, unnest(partners) AS partner
     FROM $tails
 )
 -- Count the baskets that hold each candidate, and prune those that have too few.
@@ -10,4 +10,4 @@ SELECT CAST(first_item AS INTEGER) AS prefix_id, CAST(partner % $slots AS INTEGE
 FROM candidates
 WHERE $are_unrelated
 GROUP BY first_item, partner % $slots
-HAVING $tested_count >= $min_count
+HAVING $is_kept

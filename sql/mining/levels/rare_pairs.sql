@@ -2,7 +2,7 @@
 -- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
 WITH candidates AS (
     -- Join each line to the commoner items of its basket.
-    SELECT CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner, is_target
+    SELECT $columns CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner
     FROM $tails
     WHERE $has_a_bucket
 )
@@ -12,4 +12,4 @@ FROM candidates
 WHERE $is_in_a_bucket
     AND $are_unrelated
 GROUP BY first_item, partner
-HAVING $tested_count >= $min_count
+HAVING $is_kept

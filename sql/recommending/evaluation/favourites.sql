@@ -1,9 +1,12 @@
 -- One row per customer and item that they have bought most, where older purchases count for less. The columns are those
 -- of any suggestions. The sum is of decimals, so that it is the same in any order.
--- Joins as written: the size of a source is often unknown, and its lines must stream past the items' codes.
+-- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
 WITH weighted_purchases AS (
-    SELECT customer, item_id, CAST(0.5 ** ((CAST($as_of AS DATE) - day) / $half_life) AS DECIMAL(18, 9)) AS weight
-    FROM $purchases
+    SELECT recipient_id, weight, unnest(item_ids) AS item_id
+    FROM (
+        SELECT *, CAST(0.5 ** ((CAST($as_of AS DATE) - day) / $half_life) AS DECIMAL(18, 9)) AS weight
+        FROM $purchases JOIN $customers USING (customer)
+    )
 )
 SELECT
     recipient_id,
@@ -11,6 +14,6 @@ SELECT
     row_number() OVER (PARTITION BY recipient_id ORDER BY sum(weight) DESC, item_id) AS rank,
     CAST(NULL AS DOUBLE) AS score,
     [item_id] AS reason_ids
-FROM weighted_purchases JOIN $customers USING (customer)
+FROM weighted_purchases
 GROUP BY recipient_id, item_id
 QUALIFY rank <= $top

@@ -5,5 +5,5 @@ SELECT
     row_number() OVER (PARTITION BY recipient_id ORDER BY long_term_count * repeat_factor DESC, item_id) AS rank,
     1 + long_term_count * repeat_factor AS score,
     [item_id] AS reason_ids
-FROM $customer_items JOIN $customers USING (customer) JOIN $items USING (item_id)
+FROM $histories SEMI JOIN $customers USING (recipient_id) JOIN $items USING (item_id)
 QUALIFY rank <= $top

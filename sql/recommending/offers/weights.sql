@@ -1,24 +1,16 @@
 -- One row per predictor and candidate that it points to most. The weight is the candidate's trial rate, times about the
 -- square of how much likelier the predictor's buyers are to have it. It is stored as a share of the largest of all.
-WITH buyer_weights AS (
-    SELECT item_id, sum(customer_weight) AS buyer_weight, sum(recent_customer_weight) AS recent_buyer_weight
-    FROM $preferences
-    GROUP BY item_id
-),
-items AS (
-    SELECT * FROM $items JOIN buyer_weights USING (item_id)
-),
-raw_weights AS (
+WITH raw_weights AS (
     SELECT
         predictor.item_id,
         candidate.item_id AS suggested,
-        (shared_weight / (predictor.buyer_weight + $shrinkage * (SELECT avg(customer_weight) FROM $preferences)))
+        (shared_weight / (predictor.buyer_weight + $shrinkage * (SELECT sum(buyer_weight) / sum(buyers) FROM $items)))
             ** $confidence_exponent
             * candidate.trial_rate / candidate.recent_buyer_weight ** $popularity_exponent AS raw_weight
     FROM $shared_buyers
-    JOIN items AS predictor ON predictor.buyers_rank = predictor_rank
-    JOIN items AS candidate ON candidate.fallback_rank = candidate_rank
-    WHERE shared_weight > 0 AND predictor.item_id <> candidate.item_id
+    JOIN $items AS predictor ON predictor.buyers_rank = predictor_rank
+    JOIN $items AS candidate ON candidate.fallback_rank = candidate_rank
+    WHERE predictor.item_id <> candidate.item_id
 ),
 scaled_weights AS (
     SELECT item_id, suggested, CAST(raw_weight / (SELECT max(raw_weight) FROM raw_weights) * $weight_scale AS BIGINT) AS weight

@@ -7,24 +7,22 @@ SELECT CAST(4 + row_number() OVER () AS INTEGER) AS itemset_id, * FROM (
 -- The remainders change no id. They show DuckDB how few ids there are, so that its counters can be an array.
 WITH candidates AS (
     -- Join each line to the commoner items of its basket.
-    SELECT first_item % 3 AS first_item, unnest(partners) AS partner, is_target
+    SELECT  first_item % 3 AS first_item, unnest(partners) AS partner
     FROM (
 -- One row per line whose item is from 1 to 2, with its tail: the items before it in its basket's sorted list.
 WITH trimmed AS (
     -- A slice copies its whole list, so the lists are cut down first. Unsigned, so that DuckDB can tell a remainder's range.
-    SELECT
-        CAST(list_filter(item_ids, lambda id: id <= 2) AS UINTEGER[]) AS kept_ids,
-        array_length(item_ids) AS size,
-        true AS is_target
-    FROM baskets
+    SELECT  CAST(list_filter(item_ids, lambda id: id <= 2) AS UINTEGER[]) AS kept_ids FROM baskets
 ),
 lines AS (
     -- UNNEST is ten times as slow in FROM as in SELECT.
-    SELECT kept_ids, unnest(kept_ids) AS first_item, size, is_target FROM trimmed
+    SELECT *, unnest(kept_ids) AS first_item FROM trimmed
+),
+placed AS (
+    SELECT *, list_position(kept_ids, first_item) AS place FROM lines WHERE first_item >= 1
 )
-SELECT first_item, kept_ids[1:list_position(kept_ids, first_item) - 1] AS partners, size, is_target
-FROM lines
-WHERE first_item >= 1
+SELECT  first_item, kept_ids[1:place - 1] AS partners
+FROM placed
     ) AS tails
 )
 -- Count the baskets that hold each candidate, and prune those that have too few.
@@ -44,19 +42,17 @@ WITH pairs AS (
 -- One row per line whose item is from 3 to 4, with its tail: the items before it in its basket's sorted list.
 WITH trimmed AS (
     -- A slice copies its whole list, so the lists are cut down first. Unsigned, so that DuckDB can tell a remainder's range.
-    SELECT
-        CAST(list_filter(item_ids, lambda id: id <= 4) AS UINTEGER[]) AS kept_ids,
-        array_length(item_ids) AS size,
-        true AS is_target
-    FROM baskets
+    SELECT  CAST(list_filter(item_ids, lambda id: id <= 4) AS UINTEGER[]) AS kept_ids FROM baskets
 ),
 lines AS (
     -- UNNEST is ten times as slow in FROM as in SELECT.
-    SELECT kept_ids, unnest(kept_ids) AS first_item, size, is_target FROM trimmed
+    SELECT *, unnest(kept_ids) AS first_item FROM trimmed
+),
+placed AS (
+    SELECT *, list_position(kept_ids, first_item) AS place FROM lines WHERE first_item >= 3
 )
-SELECT first_item, kept_ids[1:list_position(kept_ids, first_item) - 1] AS partners, size, is_target
-FROM lines
-WHERE first_item >= 3
+SELECT  first_item, kept_ids[1:place - 1] AS partners
+FROM placed
     ) AS tails
     WHERE true
 )
@@ -72,24 +68,22 @@ SELECT CAST(5 + row_number() OVER () AS INTEGER) AS itemset_id, * FROM (
 -- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
 WITH candidates AS (
     -- Join each line to the commoner items of its basket.
-    SELECT CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner, is_target
+    SELECT  CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner
     FROM (
 -- One row per line whose item is from 3 to 4, with its tail: the items before it in its basket's sorted list.
 WITH trimmed AS (
     -- A slice copies its whole list, so the lists are cut down first. Unsigned, so that DuckDB can tell a remainder's range.
-    SELECT
-        CAST(list_filter(item_ids, lambda id: id <= 4) AS UINTEGER[]) AS kept_ids,
-        array_length(item_ids) AS size,
-        true AS is_target
-    FROM baskets
+    SELECT  CAST(list_filter(item_ids, lambda id: id <= 4) AS UINTEGER[]) AS kept_ids FROM baskets
 ),
 lines AS (
     -- UNNEST is ten times as slow in FROM as in SELECT.
-    SELECT kept_ids, unnest(kept_ids) AS first_item, size, is_target FROM trimmed
+    SELECT *, unnest(kept_ids) AS first_item FROM trimmed
+),
+placed AS (
+    SELECT *, list_position(kept_ids, first_item) AS place FROM lines WHERE first_item >= 3
 )
-SELECT first_item, kept_ids[1:list_position(kept_ids, first_item) - 1] AS partners, size, is_target
-FROM lines
-WHERE first_item >= 3
+SELECT  first_item, kept_ids[1:place - 1] AS partners
+FROM placed
     ) AS tails
     WHERE first_item IN (SELECT item_id FROM frequent_buckets WHERE item_id BETWEEN 3 AND 4)
 )
@@ -119,19 +113,17 @@ numbered AS (
 -- One row per line whose item is from 1 to 4, with its tail: the items before it in its basket's sorted list.
 WITH trimmed AS (
     -- A slice copies its whole list, so the lists are cut down first. Unsigned, so that DuckDB can tell a remainder's range.
-    SELECT
-        CAST(list_filter(item_ids, lambda id: id <= 4) AS UINTEGER[]) AS kept_ids,
-        array_length(item_ids) AS size,
-        true AS is_target
-    FROM baskets
+    SELECT  CAST(list_filter(item_ids, lambda id: id <= 4) AS UINTEGER[]) AS kept_ids FROM baskets
 ),
 lines AS (
     -- UNNEST is ten times as slow in FROM as in SELECT.
-    SELECT kept_ids, unnest(kept_ids) AS first_item, size, is_target FROM trimmed
+    SELECT *, unnest(kept_ids) AS first_item FROM trimmed
+),
+placed AS (
+    SELECT *, list_position(kept_ids, first_item) AS place FROM lines WHERE first_item >= 1
 )
-SELECT first_item, kept_ids[1:list_position(kept_ids, first_item) - 1] AS partners, size, is_target
-FROM lines
-WHERE first_item >= 1
+SELECT  first_item, kept_ids[1:place - 1] AS partners
+FROM placed
     ) AS tails
     JOIN first_items ON prefix_id = first_item
     WHERE partners[2] <= rarest_partner
@@ -203,20 +195,23 @@ CREATE OR REPLACE TABLE _work.bitmaps_3 AS
 WITH siblings AS (
     SELECT itemset_id, prefix_id, item_id FROM level_3
     WHERE prefix_id IN (SELECT prefix_id FROM level_3 GROUP BY prefix_id HAVING count(*) > 1)
+),
+shared AS (
+    SELECT
+        s.prefix_id, s.itemset_id, s.item_id, a.block,
+        a.b0 & b.b0 AS b0,
+        a.b1 & b.b1 AS b1,
+        a.b2 & b.b2 AS b2,
+        a.b3 & b.b3 AS b3,
+        a.b4 & b.b4 AS b4,
+        a.b5 & b.b5 AS b5,
+        a.b6 & b.b6 AS b6,
+        a.b7 & b.b7 AS b7
+    FROM bitmaps_2 AS a
+    JOIN siblings AS s ON s.prefix_id = a.itemset_id
+    JOIN bitmaps_2 AS b ON b.prefix_id = a.prefix_id AND b.item_id = s.item_id AND b.block = a.block
 )
-SELECT
-    s.prefix_id, s.itemset_id, s.item_id, a.block,
-    a.b0 & b.b0 AS b0,
-    a.b1 & b.b1 AS b1,
-    a.b2 & b.b2 AS b2,
-    a.b3 & b.b3 AS b3,
-    a.b4 & b.b4 AS b4,
-    a.b5 & b.b5 AS b5,
-    a.b6 & b.b6 AS b6,
-    a.b7 & b.b7 AS b7
-FROM bitmaps_2 AS a
-JOIN siblings AS s ON s.prefix_id = a.itemset_id
-JOIN bitmaps_2 AS b ON b.prefix_id = a.prefix_id AND b.item_id = s.item_id AND b.block = a.block;
+SELECT * FROM shared WHERE (b0 | b1 | b2 | b3 | b4 | b5 | b6 | b7) <> 0;
 
 CREATE OR REPLACE TABLE _work.level_4 AS
 SELECT CAST(14 + row_number() OVER () AS INTEGER) AS itemset_id, * FROM (

@@ -8,7 +8,7 @@ SELECT counted.* FROM (
 -- The remainders change no id. They show DuckDB how few ids there are, so that its counters can be an array.
 WITH candidates AS (
     -- Join each line to the commoner items of its basket.
-    SELECT first_item % 3 AS first_item, unnest(partners) AS partner, is_target
+    SELECT is_target, first_item % 3 AS first_item, unnest(partners) AS partner
     FROM tails_1_to_2
 )
 -- Count the baskets that hold each candidate, and prune those that have too few.
@@ -45,7 +45,7 @@ SELECT counted.* FROM (
 -- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
 WITH candidates AS (
     -- Join each line to the commoner items of its basket.
-    SELECT CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner, is_target
+    SELECT is_target, CAST(first_item AS INTEGER) AS first_item, unnest(partners) AS partner
     FROM tails_3_to_11
     WHERE first_item IN (SELECT item_id FROM frequent_buckets WHERE item_id BETWEEN 3 AND 11)
 )
@@ -59,53 +59,6 @@ HAVING target_count >= 4
 ) AS counted
 JOIN searched_items AS items ON items.item_id = counted.item_id AND counted.target_count >= min_count
 );
-
--- One row per frequent pair and block of baskets, with a bit set for each that holds it: 8 words of 64 bits.
--- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
-CREATE OR REPLACE TABLE _work.bitmaps_2 AS
-WITH siblings AS (
-    SELECT itemset_id, prefix_id, item_id FROM level_2
-    WHERE prefix_id IN (SELECT prefix_id FROM level_2 GROUP BY prefix_id HAVING count(*) > 1)
-),
-first_items AS (
-    SELECT prefix_id, max(item_id) AS rarest_partner FROM siblings GROUP BY prefix_id
-),
--- A basket with fewer than two partners of an item holds none of its larger itemsets, and needs no bit.
-numbered AS (
-    SELECT first_item, partners, position AS position
-    FROM tails_1_to_11
-    JOIN first_items ON prefix_id = first_item
-    WHERE partners[2] <= rarest_partner
-),
-pairs AS (
-    SELECT
-        -- As one number, a pair can be looked up in an array.
-        CAST(first_item AS BIGINT) * 11 AS first_part,
-        unnest(partners) AS partner,
-        CAST(position >> 6 AS INTEGER) AS word,
-        CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT) AS bit
-    FROM numbered
-    WHERE true
-),
-words AS (
-    SELECT itemset_id, word >> 3 AS block, word & 7 AS slot, bit_or(bit) AS bits
-    FROM pairs
-    JOIN siblings ON first_part + partner = CAST(prefix_id AS BIGINT) * 11 + item_id
-    GROUP BY itemset_id, word
-)
-SELECT
-    prefix_id, words.itemset_id, item_id, block,
-    bit_or(CASE WHEN slot = 0 THEN bits ELSE 0 END) AS b0,
-    bit_or(CASE WHEN slot = 1 THEN bits ELSE 0 END) AS b1,
-    bit_or(CASE WHEN slot = 2 THEN bits ELSE 0 END) AS b2,
-    bit_or(CASE WHEN slot = 3 THEN bits ELSE 0 END) AS b3,
-    bit_or(CASE WHEN slot = 4 THEN bits ELSE 0 END) AS b4,
-    bit_or(CASE WHEN slot = 5 THEN bits ELSE 0 END) AS b5,
-    bit_or(CASE WHEN slot = 6 THEN bits ELSE 0 END) AS b6,
-    bit_or(CASE WHEN slot = 7 THEN bits ELSE 0 END) AS b7
-FROM words
-JOIN siblings ON siblings.itemset_id = words.itemset_id
-GROUP BY prefix_id, words.itemset_id, item_id, block;
 
 CREATE OR REPLACE TABLE _work.level_3 AS
 SELECT CAST(29 + row_number() OVER () AS INTEGER) AS itemset_id, * FROM (
@@ -147,20 +100,23 @@ CREATE OR REPLACE TABLE _work.bitmaps_3 AS
 WITH siblings AS (
     SELECT itemset_id, prefix_id, item_id FROM level_3
     WHERE prefix_id IN (SELECT prefix_id FROM level_3 GROUP BY prefix_id HAVING count(*) > 1)
+),
+shared AS (
+    SELECT
+        s.prefix_id, s.itemset_id, s.item_id, a.block,
+        a.b0 & b.b0 AS b0,
+        a.b1 & b.b1 AS b1,
+        a.b2 & b.b2 AS b2,
+        a.b3 & b.b3 AS b3,
+        a.b4 & b.b4 AS b4,
+        a.b5 & b.b5 AS b5,
+        a.b6 & b.b6 AS b6,
+        a.b7 & b.b7 AS b7
+    FROM bitmaps_2 AS a
+    JOIN siblings AS s ON s.prefix_id = a.itemset_id
+    JOIN bitmaps_2 AS b ON b.prefix_id = a.prefix_id AND b.item_id = s.item_id AND b.block = a.block
 )
-SELECT
-    s.prefix_id, s.itemset_id, s.item_id, a.block,
-    a.b0 & b.b0 AS b0,
-    a.b1 & b.b1 AS b1,
-    a.b2 & b.b2 AS b2,
-    a.b3 & b.b3 AS b3,
-    a.b4 & b.b4 AS b4,
-    a.b5 & b.b5 AS b5,
-    a.b6 & b.b6 AS b6,
-    a.b7 & b.b7 AS b7
-FROM bitmaps_2 AS a
-JOIN siblings AS s ON s.prefix_id = a.itemset_id
-JOIN bitmaps_2 AS b ON b.prefix_id = a.prefix_id AND b.item_id = s.item_id AND b.block = a.block;
+SELECT * FROM shared WHERE (b0 | b1 | b2 | b3 | b4 | b5 | b6 | b7) <> 0;
 
 CREATE OR REPLACE TABLE _work.level_4 AS
 SELECT CAST(43 + row_number() OVER () AS INTEGER) AS itemset_id, * FROM (

@@ -1,0 +1,64 @@
+"""Weighs the customers that each two items share. It is a matrix product, which SciPy makes far faster than SQL."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from pipeline.arrays import IntArray
+from pipeline.engines import WorkingTable
+from pipeline.engines.duck import DuckDB
+from pipeline.engines.spool import to_arrow
+from pipeline.recommending.batches import Recipients, fetch_items, id_ranges
+from pipeline.statements import sql
+from pipeline.threads import ordered_map
+
+# A product takes this many customers, whose candidates then stay in the cache.
+_CUSTOMERS_AT_A_TIME = 1_024
+# Each thread holds a whole product.
+_MAX_THREADS = 4
+
+
+def weigh_shared_buyers(
+    engine: DuckDB, customers: Recipients, items: WorkingTable, predictors: int, candidates: int
+) -> WorkingTable:
+    """Create (predictor_rank, candidate_rank, shared_weight), for the pairs that have any.
+
+    The predictors are the first so many items by `buyers_rank`, and the candidates the first by `fallback_rank`. Each
+    customer who has bought both adds their `recent_customer_weight` for the candidate.
+    """
+    predictor_ids, candidate_ids = (
+        engine.arrays(sql("SELECT item_id FROM $items ORDER BY $rank LIMIT $most", items=items, rank=rank, most=most))[
+            "item_id"
+        ]
+        for rank, most in ((sql("buyers_rank"), predictors), (sql("fallback_rank"), candidates))
+    )
+    (last_item,) = engine.row(sql("SELECT max(item_id) FROM $items", items=items))
+    total = np.zeros((len(predictor_ids), len(candidate_ids)))
+    blocks = _blocks(engine, customers, last_item + 1)
+    for product in ordered_map(
+        partial(_product, predictor_ids, candidate_ids), blocks, min(engine.threads, _MAX_THREADS)
+    ):
+        total += product
+    rows, columns = total.nonzero()
+    table = {"predictor_rank": rows + 1, "candidate_rank": columns + 1, "shared_weight": total[rows, columns]}
+    with engine.borrowing(pa.table({column: to_arrow(values) for column, values in table.items()})) as shared:
+        return engine.create("shared_buyers", shared)
+
+
+def _blocks(engine: DuckDB, customers: Recipients, item_columns: int) -> Iterator[csr_array]:
+    for ids in id_ranges(engine, customers, rows_per_recipient=0):
+        _, _, weights = fetch_items(engine, customers, ids, sql("recent_customer_weight"), item_columns)
+        yield from (weights[at : at + _CUSTOMERS_AT_A_TIME] for at in range(0, weights.shape[0], _CUSTOMERS_AT_A_TIME))
+
+
+def _product(predictor_ids: IntArray, candidate_ids: IntArray, weights: csr_array) -> NDArray[np.float64]:
+    """The weights are whole numbers, whose sums a double holds exactly, and so they are the same in any order."""
+    by_item = weights.T.tocsr()
+    buyers = by_item[predictor_ids]
+    buyers.data[:] = 1
+    product: NDArray[np.float64] = buyers @ by_item[candidate_ids].T.toarray(order="C")
+    return product
