@@ -6,6 +6,7 @@ always data; only `Sql` is code.
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
@@ -107,13 +108,17 @@ def stacked(queries: Iterable[Sql]) -> Sql:
     return joined("\nUNION ALL\n", queries)
 
 
-def as_table(rows: Sequence[Sequence[Value]], /, **kinds: LiteralString) -> Sql:
-    """A query that gives a few rows, which may be none, with columns of these names and types."""
+def as_table(rows: Sequence[Sequence[object]], /, **kinds: LiteralString) -> Sql:
+    """A query that gives these rows of plain data, which may be none, with columns of these names and types.
+
+    Each column is one JSON text, which DuckDB reads far faster than a literal for each value.
+    """
+    template = "unnest(CAST(CAST($values AS JSON) AS $kind[]))"
     columns = [
-        aliased(Sql(f"unnest(CAST([{render([row[at] for row in rows])}] AS {kind}[]))"), column)
+        aliased(sql(template, values=json.dumps([row[at] for row in rows], ensure_ascii=False), kind=Sql(kind)), column)
         for at, (column, kind) in enumerate(kinds.items())
     ]
-    return Sql(f"SELECT {render(columns)}")
+    return sql("SELECT $columns", columns=columns)
 
 
 def headed(head: Sql, query: Sql) -> Sql:

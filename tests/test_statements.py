@@ -2,7 +2,7 @@
 
 from pipeline.engines.duck import DuckDB
 from pipeline.progress import Progress
-from pipeline.statements import Hint, aliased, cast, leading, sql, stacked
+from pipeline.statements import Hint, aliased, as_table, cast, leading, sql, stacked
 
 SETTINGS = sql("SELECT current_setting('disabled_optimizers') <> '', current_setting('preserve_insertion_order')")
 
@@ -29,3 +29,11 @@ def test_a_statement_has_the_hints_of_all_its_parts():
     ]
     assert all(whole.hints == set(Hint) for whole in wholes)
     assert not sql("SELECT 1", unused=one).hints
+
+
+def test_a_table_has_exactly_the_values_given(tmp_path):
+    engine, kinds = DuckDB(tmp_path, Progress()), {"text": "VARCHAR", "number": "DOUBLE", "ids": "INT[]"}
+    rows = [('it\'s "é" \\ \n$kind', 0.1 + 0.2, [1, 2]), ("null", float("-inf"), []), ("[1]", 5e-324, None)]
+    rows += [(None, None, [None]), ("", float("inf"), [0])]
+    assert engine.rows(as_table(rows, **kinds)) == rows
+    assert engine.rows(as_table([], **kinds)) == []

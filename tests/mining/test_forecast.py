@@ -39,8 +39,7 @@ def test_a_forecast_that_is_wrong_counts_only_real_itemsets(tmp_path):
     later = sum(len(itemset) > 2 for itemset in oracle.itemsets(list(map(set, lists)), 4))
 
     engine = DuckDB(tmp_path, Progress())
-    rows = [[sql("[$items]", items=each)] for each in lists]
-    baskets = engine.create("baskets", as_table(rows, item_ids="INTEGER[]"))
+    baskets = engine.create("baskets", as_table([[each] for each in lists], item_ids="INTEGER[]"))
     query = (
         "SELECT item_id, 0 AS group_key, count(*) AS count, 100 AS baskets "
         "FROM $all, unnest(item_ids) AS lines (item_id) GROUP BY ALL"

@@ -68,8 +68,7 @@ def test_totals_are_those_of_the_baskets(tmp_path, measures, by_lines, lines, it
     engine = DuckDB(tmp_path, Progress())
     kinds = {"store": "INT", "basket": "INT", "item_id": "INT", "amount": "DECIMAL(28, 8)", "customer": "INT"}
     table = engine.create("lines", as_table(lines, **kinds))
-    listed = [(at, sql("[$items]", items=each)) for at, each in enumerate(itemsets)]
-    asked = as_table(listed, asked="INT", item_ids="INT[]")
+    asked = as_table(list(enumerate(itemsets)), asked="INT", item_ids="INT[]")
     found = totals.total_itemsets(
         engine, "found", table, asked, measures, lines_per_batch=lines_per_batch, joins_lines_first=by_lines
     )
