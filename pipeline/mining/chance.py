@@ -77,9 +77,9 @@ def fit(engine: DuckDB, counts: StratumCounts, items: WorkingTable, frequent_ite
     query = sql("SELECT DISTINCT stratum FROM $strata WHERE stratum > 1 ORDER BY stratum", strata=counts.strata)
     strata = [stratum for (stratum,) in engine.rows(query)]
     pivot = (
-        "sum(CASE WHEN stratum = $s THEN count ELSE 0 END)::DOUBLE AS $expected, "
-        "sum(CASE WHEN stratum = $s THEN share ELSE 0 END) AS $conditional, "
-        "sum(CASE WHEN stratum = $s THEN size_correction ELSE 0 END) AS $size_correction"
+        "coalesce(counts[list_position(strata, $s)], 0) AS $expected, "
+        "coalesce(shares[list_position(strata, $s)], 0) AS $conditional, "
+        "coalesce(size_corrections[list_position(strata, $s)], 0) AS $size_correction"
     )
     query = load(
         "mining/chance/item_chances",

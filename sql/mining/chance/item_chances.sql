@@ -29,6 +29,18 @@ shares AS (
     FROM item_strata
     JOIN variances USING (group_key, stratum)
     WHERE item_id IN (SELECT item_id FROM $level)
+),
+-- Picking from lists is quicker than an aggregate for each column.
+listed AS (
+    SELECT
+        item_id,
+        total,
+        list(stratum) AS strata,
+        list(CAST(count AS DOUBLE)) AS counts,
+        list(share) AS shares,
+        list(size_correction) AS size_corrections
+    FROM shares
+    GROUP BY item_id, total
 )
 SELECT
     item_id AS itemset_id,
@@ -36,5 +48,4 @@ SELECT
     item_id,
     $columns
     total AS count
-FROM shares
-GROUP BY item_id, total
+FROM listed
