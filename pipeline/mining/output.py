@@ -72,8 +72,13 @@ def sort_items(engine: Engine, items: WorkingTable, frequent_items: WorkingTable
 def sort(engine: Engine, items: WorkingTable, rule_set: RuleSet) -> SortOrder:
     """Sort the frequent items and itemsets, so that the stored ids are the same from run to run."""
     item_order = sort_items(engine, items, rule_set.levels[0])
-    query = load("mining/output/ordered_itemsets", subsets=rule_set.subsets, item_order=item_order)
-    return SortOrder(item_order, engine.spread(engine.create("ordered_itemsets", query.hinted(Hint.JOINS_AS_WRITTEN))))
+    keys = [sql("places[$at] NULLS FIRST", at=at) for at in range(1, len(rule_set.levels) + 1)]
+    query = load("mining/output/sorted_itemsets", subsets=rule_set.subsets, item_order=item_order, keys=keys)
+    in_order = engine.create("sorted_itemsets", query.hinted(Hint.JOINS_AS_WRITTEN))
+    numbered = sql("SELECT *, CAST(rowid + 1 AS INTEGER) AS place FROM $itemsets", itemsets=in_order)
+    itemsets = engine.create("ordered_itemsets", numbered)
+    engine.drop(in_order)
+    return SortOrder(item_order, engine.spread(itemsets))
 
 
 def stage(workspace: Workspace, analysis: str, result: MiningResult, hierarchy: WorkingTable | None) -> None:
@@ -99,20 +104,27 @@ def stage(workspace: Workspace, analysis: str, result: MiningResult, hierarchy: 
         frequent_count=thresholds.baskets_needed(criteria.min_support, criteria.min_count),
     )
     workspace.stage(analysis, schema.STORED_ITEMSETS, itemsets.hinted(Hint.JOINS_AS_WRITTEN))
-    rules = load(
-        "mining/output/stored_rules",
-        rules=result.rules,
-        ordered_itemsets=order.itemsets,
-        redundant_rules=result.redundant_rules,
-        revenues=result.revenues,
-    )
-    workspace.stage(analysis, schema.STORED_RULES, rules)
+    _stage_rules(workspace, analysis, result)
     _stage_views(workspace, analysis, by)
     if result.baskets.bands:
         workspace.stage(analysis, schema.BANDS, bands_table(result.baskets.bands))
     if hierarchy:
         query = sql("SELECT item, item_group FROM $hierarchy ORDER BY item, tier", hierarchy=hierarchy)
         workspace.stage(analysis, schema.ITEM_GROUPS, query)
+
+
+def _stage_rules(workspace: Workspace, analysis: str, result: MiningResult) -> None:
+    """Stage the hidden table of rules. To sort them and then number the rows takes half the time of a window's sort."""
+    query = load(
+        "mining/output/sorted_rules",
+        rules=result.rules,
+        ordered_itemsets=result.order.itemsets,
+        redundant_rules=result.redundant_rules,
+        revenues=result.revenues,
+    )
+    in_order = workspace.engine.create("sorted_rules", query)
+    workspace.stage(analysis, schema.STORED_RULES, sql("SELECT rowid + 1 AS rule_id, * FROM $rules", rules=in_order))
+    workspace.engine.drop(in_order)
 
 
 def _stage_views(workspace: Workspace, analysis: str, by: Sequence[str]) -> None:

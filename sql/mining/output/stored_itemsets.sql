@@ -1,4 +1,5 @@
--- One row per frequent itemset, as it is stored. `caption` is how it reads in a rule.
+-- One row per frequent itemset, as it is stored. `caption` is how it reads in a rule. An itemset with no
+-- superset is a side of no rule, so it is spared one.
 -- Joins as written: otherwise the list of all items may be copied into every row.
 WITH supersets AS (
     SELECT subset_id AS itemset_id, max(count) AS superset_count FROM $subsets GROUP BY subset_id
@@ -7,7 +8,10 @@ SELECT
     $groups
     place AS itemset_id,
     list_select((SELECT list(item ORDER BY place) FROM $item_order), places) AS items,
-    array_to_string(list_select((SELECT list(caption ORDER BY place) FROM $item_order), places), ', ') AS caption,
+    CASE
+        WHEN superset_count IS NOT NULL
+        THEN array_to_string(list_select((SELECT list(caption ORDER BY place) FROM $item_order), places), ', ')
+    END AS caption,
     length,
     itemsets.count,
     baskets,
