@@ -54,7 +54,7 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
     category, tuning = options.across or options.within, tuning or Tuning()
     criteria = affinities.PairCriteria(options.min_count, options.max_pairs, bool(options.within) if category else None)
     with engines.open_engine(workspace, options) as engine:
-        request = request_of(workspace, engine, options)
+        request = request_of(workspace, engine, options, tuning)
         guessed = None if category or options.category is not None else request.find_category()
         request = request.with_roles(category=category or request.roles.category or guessed)
         with encoded_baskets(request, None, _KEPT if options.incremental else None, tuning) as encoded:

@@ -15,6 +15,7 @@ from pipeline.reporting.terminal import suggestions
 from pipeline.results.runs import Outcome
 
 if TYPE_CHECKING:
+    from pipeline.mining.tuning import Tuning
     from pipeline.results.workspace import Workspace
 
 
@@ -39,14 +40,14 @@ class EvaluateOptions(SuggestingOptions):
             raise InputError("--repeats is about what a customer buys again. Add --customer.")
 
 
-def work(workspace: Workspace, options: EvaluateOptions) -> Outcome:
+def work(workspace: Workspace, options: EvaluateOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings.affinities import PairCriteria
     from pipeline.recommending.evaluation import EvaluationPlan, evaluate
     from pipeline.sales.model import request_of
 
     pair_criteria = PairCriteria(options.min_count, AffinitiesOptions.max_pairs)
     plan = EvaluationPlan(options.holdout, options.top, options.repeats, pair_criteria)
-    request = request_of(workspace, workspace.engine, options).with_roles(category=None)
+    request = request_of(workspace, workspace.engine, options, tuning).with_roles(category=None)
     # Money tells a customer's refunds from their purchases, and plays no part in suggestions for a basket.
     return evaluate(request if options.customer else request.with_roles(amount=None), plan)
 

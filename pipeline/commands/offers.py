@@ -12,6 +12,7 @@ from pipeline.reporting.terminal import suggestions
 from pipeline.results.runs import Outcome
 
 if TYPE_CHECKING:
+    from pipeline.mining.tuning import Tuning
     from pipeline.results.workspace import Workspace
 
 
@@ -25,11 +26,11 @@ class OffersOptions(SuggestingOptions):
     needed_roles: ClassVar[tuple[str, ...]] = ("customer", "basket", "item", "date")
 
 
-def work(workspace: Workspace, options: OffersOptions) -> Outcome:
+def work(workspace: Workspace, options: OffersOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.recommending.offers import stage_offers
     from pipeline.sales.model import request_of
 
-    request = request_of(workspace, workspace.engine, options).with_roles(category=None)
+    request = request_of(workspace, workspace.engine, options, tuning).with_roles(category=None)
     return stage_offers(request, options.top, repeats=options.repeats)
 
 

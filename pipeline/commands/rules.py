@@ -81,7 +81,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
         source = parse_source(options.hierarchy, dialect=Dialect(options.encoding))
         hierarchy = load_hierarchy(workspace, source, fields.names(options.levels))
     with engines.open_engine(workspace, options) as engine:
-        request = request_of(workspace, engine, options).with_roles(category=None)
+        request = request_of(workspace, engine, options, tuning).with_roles(category=None)
         kept = _KEPT if options.incremental else None
         with encoded_baskets(request, hierarchy.table if hierarchy else None, kept, tuning) as encoded:
             result = mine(request, encoded, criteria, hierarchy, tuning)

@@ -49,7 +49,7 @@ def encoded_baskets(
                 step.detail = update.outcome.remarks[-1]
             yield encoded
         return
-    with request.open(tuning) as sales:
+    with request.open() as sales:
         output.check_names(sales.lines.keys)
         baskets = sales.baskets(hierarchy)
     yield with_counts(engine, baskets)

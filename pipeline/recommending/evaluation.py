@@ -19,6 +19,7 @@ from pipeline.recommending.model import ItemModel, basket_model
 from pipeline.recommending.schema import EVALUATION
 from pipeline.results.runs import Outcome
 from pipeline.sales import window
+from pipeline.sales.blocks import Blocks
 from pipeline.sales.model import Request, Sales
 from pipeline.statements import Hint, load, name, sql
 
@@ -47,6 +48,7 @@ class _Training(NamedTuple):
     purchases: WorkingTable
     names: WorkingTable
     as_of: date
+    blocks: Blocks
 
 
 class _TestSet(NamedTuple):
@@ -68,7 +70,7 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
             raise InputError(f"The sales {span}, so --holdout {plan.holdout!r} leaves none to learn from. Shorten it.")
         training, last_training_day = sales.before(first_test_day), first_test_day - timedelta(1)
         purchases, basket_count = sales.purchases(training.items, before=first_test_day)
-        earlier = _Training(purchases, training.items.names, last_training_day)
+        earlier = _Training(purchases, training.items.names, last_training_day, sales.blocks)
         query = load(
             "recommending/evaluation/held_out",
             key=name("customer" if sales.roles.customer else "basket_key"),

@@ -16,6 +16,7 @@ from pipeline.recommending.model import ITEM_ID_LIMIT, WEIGHT_SCALE, ItemModel
 from pipeline.recommending.schema import OFFERS
 from pipeline.recommending.shared_buyers import weigh_shared_buyers
 from pipeline.results.runs import Outcome
+from pipeline.sales.blocks import Blocks
 from pipeline.sales.customers import count_unattributed_lines
 from pipeline.sales.model import Request
 from pipeline.statements import Hint, Sql, load, sql
@@ -56,8 +57,8 @@ _TREND_PRIOR_PURCHASES = 2
 # The trend is raised to this power, which damps it.
 _TREND_EXPONENT = 0.75
 
-# Histories are summed for about this many lines at a time.
-_LINES_AT_A_TIME = 2_000_000
+# Histories are summed for about this many blocks of lines at a time.
+_BLOCKS_AT_A_TIME = 8
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
     with request.open() as sales:
         purchases, baskets = sales.purchases(sales.items)
         outcome, as_of = replace(sales.spellings.outcome, baskets=baskets), sales.period.as_of
-        model = learn_offers(engine, purchases, sales.items.names, as_of)
+        model = learn_offers(engine, purchases, sales.items.names, as_of, sales.blocks)
         unused_lines = count_unattributed_lines(engine, sales.lines)
     with workspace.progress.step("offers") as step:
         offers = choose_offers(engine, model, model.customers, top, repeats=repeats)
@@ -94,11 +95,11 @@ def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
     return outcome
 
 
-def learn_offers(engine: DuckDB, purchases: WorkingTable, names: WorkingTable, as_of: date) -> OfferModel:
+def learn_offers(engine: DuckDB, purchases: WorkingTable, names: WorkingTable, as_of: date, blocks: Blocks) -> OfferModel:
     """Sum up each customer's purchases as they stand on a day, and learn which items lead to which."""
     with engine.progress.step("histories") as step:
         decays = _decays(engine, purchases, as_of)
-        customers = _histories(engine, purchases, decays, as_of)
+        customers = _histories(engine, purchases, decays, as_of, _BLOCKS_AT_A_TIME * blocks.lines_in_a_block)
         query = load(
             "recommending/offers/items",
             histories=customers.items,
@@ -161,7 +162,7 @@ def _decays(engine: DuckDB, purchases: WorkingTable, as_of: date) -> WorkingTabl
     return engine.create("decays", query)
 
 
-def _histories(engine: DuckDB, purchases: WorkingTable, decays: WorkingTable, as_of: date) -> Recipients:
+def _histories(engine: DuckDB, purchases: WorkingTable, decays: WorkingTable, as_of: date, lines_at_a_time: int) -> Recipients:
     """Number the customers, and sum up their purchases of each item. It is far quicker a few at a time."""
     tables = {"purchases": purchases, "as_of": str(as_of)}
     numbered = engine.create("numbered_customers", load("recommending/offers/customers", **tables))
@@ -181,7 +182,7 @@ def _histories(engine: DuckDB, purchases: WorkingTable, decays: WorkingTable, as
             preference_total=_PREFERENCE_TOTAL,
             customer_weight_scale=_CUSTOMER_WEIGHT_SCALE,
         ).hinted(Hint.JOINS_AS_WRITTEN)
-        for first, last in engine.rows(sql(ranges, customers=numbered, lines=_LINES_AT_A_TIME))
+        for first, last in engine.rows(sql(ranges, customers=numbered, lines=lines_at_a_time))
     )
     histories = create_in_parts(engine, "histories", parts)
     engine.drop(visits)

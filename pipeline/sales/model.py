@@ -6,7 +6,7 @@ first asked for, so a command pays only for those that it uses.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, partial
 from typing import Any
@@ -39,6 +39,7 @@ class Request:
     engine: Engine
     source: Source
     roles: Roles
+    blocks: Blocks = field(default_factory=Blocks)
 
     @property
     def analysis(self) -> str:
@@ -62,14 +63,14 @@ class Request:
         return lookups.category_of(tables, roles.item, [*roles.by, *roles.label])
 
     @contextmanager
-    def open(self, blocks: Blocks | None = None) -> Iterator["Sales"]:
+    def open(self) -> Iterator["Sales"]:
         """Open the sales. Their tables must be asked for within the block, but last after it."""
         with open_lines(self.workspace, self.engine, self.source, self.roles) as lines:
-            yield Sales(self.engine, self.roles, lines, blocks or Blocks())
+            yield Sales(self.engine, self.roles, lines, self.blocks)
 
 
-def request_of(workspace: Workspace, engine: Engine, options: SalesOptions) -> Request:
-    return Request(workspace, engine, source_of(options), roles_of(options))
+def request_of(workspace: Workspace, engine: Engine, options: SalesOptions, blocks: Blocks | None = None) -> Request:
+    return Request(workspace, engine, source_of(options), roles_of(options), blocks or Blocks())
 
 
 def one_basket(workspace: Workspace, analysis: str, basket: Sequence[str]) -> Request:

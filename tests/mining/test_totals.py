@@ -46,17 +46,13 @@ def oracle(baskets, itemsets, measures, split_by):
 def test_totals_are_those_of_the_baskets(tmp_path, measures, split_by, baskets, itemsets):
     engine = DuckDB(tmp_path, Progress())
     rows = [
-        (store, customer, as_list(list(lines)), *(as_list([str(each[at]) for each in lines.values()]) for at in (0, 1)))
+        (store, customer, list(lines), *([str(each[at]) for each in lines.values()] for at in (0, 1)))
         for store, customer, lines in baskets
     ]
     kinds = {"store": "INT", "customer": "INT", "item_ids": "INT[]", "amounts": "DECIMAL(28, 8)[]", "bits": "UBIGINT[]"}
     table = engine.create("baskets", as_table(rows, **kinds))
-    asked = as_table([(at, as_list(each)) for at, each in enumerate(itemsets)], asked="INT", item_ids="INT[]")
+    asked = as_table(list(enumerate(itemsets)), asked="INT", item_ids="INT[]")
     found = totals.total_itemsets(engine, "found", table, asked, measures, split_by)
     expected = list(oracle(baskets, itemsets, measures, split_by))
     assert engine.rows(sql("FROM $found ORDER BY ALL", found=found)) == expected
     assert set(engine.states) == {"baskets", "found"}
-
-
-def as_list(values):
-    return sql("[$values]", values=values)

@@ -25,8 +25,9 @@ from pipeline.statements import Sql, sql
 
 _Bytes = NDArray[np.uint8]
 
-# The baskets go in rounds that take up to about this much memory. Each round starts every bitmap on a new block.
-_BYTES_PER_ROUND, _BYTES_PER_LINE = 300_000_000, 16
+# The baskets go in rounds that take up to about this much memory, and this many blocks of lines. Each round starts
+# every bitmap on a new row.
+_BYTES_PER_ROUND, _BLOCKS_PER_ROUND, _BYTES_PER_LINE = 300_000_000, 64, 16
 # This many rows of bitmaps are made at a time, which is few enough to stay in the cache, and this many make a batch.
 _ROWS_AT_A_TIME, _ROWS_IN_A_BATCH = 1_024, 32_768
 # Baskets are sorted by this many partners. With the bits for a row's number, that leaves 24 for an item.
@@ -102,7 +103,8 @@ def _rounds(engine: DuckDB, search: Search, pairs: _Pairs, *, is_target: bool) -
     test = sql("is_target = $is_target" if search.has_targets else "true", is_target=is_target)
     batches = engine.batches(sql("SELECT item_ids FROM $all WHERE $test", all=tails.baskets, test=test), at_a_time)
     parts = in_threads(engine, partial(_as_bits, pairs), batches)
-    while in_round := list(islice(parts, max(1, int(min(room / bytes_per_basket, 2**_ROW_BITS - 1) / at_a_time)))):
+    most_baskets = min(room / bytes_per_basket, _BLOCKS_PER_ROUND * at_a_time, 2**_ROW_BITS - 1)
+    while in_round := list(islice(parts, max(1, int(most_baskets / at_a_time)))):
         yield _share_out(engine, pairs, in_round)
 
 
