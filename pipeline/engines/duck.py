@@ -110,7 +110,7 @@ class DuckDB:
         self.execute(statement, is_shown=False)
 
     def create(self, table: str, query: Sql) -> WorkingTable:
-        if table in self._views:
+        if table in self._views or table in self._streams:
             self.drop(table)
         self.states[table] = object()
         (rows,) = self.row(headed(sql("CREATE OR REPLACE TABLE $table AS", table=working(table)), query))
@@ -130,7 +130,7 @@ class DuckDB:
         return WorkingTable(view)
 
     def view_of(self, view: str, stream: Stream) -> WorkingTable:
-        """Give a name to batches that live outside this database, in the scratch folder, until `clear`."""
+        """Give a name to batches that live outside this database, in memory or in the scratch folder."""
         with failures.duckdb_errors(self.scratch):
             self.connection.register(view, stream)
         self._streams[view] = stream
@@ -168,6 +168,8 @@ class DuckDB:
 
     def drop(self, *tables: str) -> None:
         for table in tables:
+            if self._streams.pop(table, None):
+                self.connection.unregister(table)
             kind = sql("VIEW") if table in self._views else sql("TABLE")
             self.quietly(sql("DROP $kind IF EXISTS $table", kind=kind, table=working(table)))
             self._views.discard(table)

@@ -1,6 +1,7 @@
 """Keeping Arrow batches outside the database, and converting between Arrow and NumPy without a copy."""
 
 import uuid
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 @dataclass
 class Spool:
-    """A list of batches, which are kept in memory while there is room, and then in files."""
+    """A list of batches, which are kept in memory while there is room, and then in files that go when it does."""
 
     scratch: Path
     # The bytes that may still be kept in memory.
@@ -27,6 +28,7 @@ class Spool:
             self._parts.append(batch)
             return
         self._parts.append(path := self.scratch / f"{uuid.uuid4().hex}.arrow")
+        weakref.finalize(self, path.unlink, missing_ok=True)
         with pa.ipc.new_file(str(path), batch.schema) as file:
             file.write_batch(batch)
 

@@ -1,7 +1,7 @@
 """`evaluate`: learn from the earlier days alone, and see how often suggestions come true in the held-out ones."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
 from functools import partial
 from typing import NamedTuple
@@ -113,7 +113,7 @@ def _suggest_for_baskets(engine: DuckDB, training: Sales, held_out: WorkingTable
     if not lines.rows:
         raise InputError("No basket of the held-out days has two items. Check --basket, or lengthen --holdout.")
     encoded = encoding.with_counts(engine, training.baskets())
-    pairs = affinities.find_pairs(engine, encoded, plan.pair_criteria, Tuning())
+    pairs = affinities.find_pairs(engine, encoded, plan.pair_criteria, Tuning(**asdict(training.blocks)))
     with engine.progress.step("suggestions"):
         model = basket_model(engine, encoded.items, learn_weights(engine, encoded, pairs))
         table = engine.create("recipients", sql("SELECT DISTINCT recipient_id, 1 AS group_id FROM $lines", lines=lines))

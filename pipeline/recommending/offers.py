@@ -95,7 +95,9 @@ def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
     return outcome
 
 
-def learn_offers(engine: DuckDB, purchases: WorkingTable, names: WorkingTable, as_of: date, blocks: Blocks) -> OfferModel:
+def learn_offers(
+    engine: DuckDB, purchases: WorkingTable, names: WorkingTable, as_of: date, blocks: Blocks
+) -> OfferModel:
     """Sum up each customer's purchases as they stand on a day, and learn which items lead to which."""
     with engine.progress.step("histories") as step:
         decays = _decays(engine, purchases, as_of)
@@ -162,7 +164,9 @@ def _decays(engine: DuckDB, purchases: WorkingTable, as_of: date) -> WorkingTabl
     return engine.create("decays", query)
 
 
-def _histories(engine: DuckDB, purchases: WorkingTable, decays: WorkingTable, as_of: date, lines_at_a_time: int) -> Recipients:
+def _histories(
+    engine: DuckDB, purchases: WorkingTable, decays: WorkingTable, as_of: date, lines_at_a_time: int
+) -> Recipients:
     """Number the customers, and sum up their purchases of each item. It is far quicker a few at a time."""
     tables = {"purchases": purchases, "as_of": str(as_of)}
     numbered = engine.create("numbered_customers", load("recommending/offers/customers", **tables))

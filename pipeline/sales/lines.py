@@ -280,7 +280,7 @@ def _quantity_columns(engine: Engine, line: LineExpressions) -> dict[str, Sql]:
     column = table.find(line.quantity)
     number = name(column)
     if table.types[column] == "VARCHAR":
-        notation = numbers.spelling(engine, table.name, column)
+        notation = numbers.spelling(engine, table.name, column, has_few_values=True)
         marks = numbers.decimal_marks(engine, table, [notation], source.notation.decimal, text_is_missing=True)
         number = numbers.convert(notation, marks[column])
         if source.delivery and not notation.is_whole:

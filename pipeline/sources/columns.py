@@ -131,6 +131,8 @@ class Rows:
     types: dict[str, str]
     # For each text column that was converted to numbers or dates: a further column that holds its original text.
     originals: dict[str, str] = field(default_factory=dict)
+    # Those of them that take more than a cast to convert.
+    slow_columns: Set[str] = frozenset()
 
     @property
     def columns(self) -> list[str]:

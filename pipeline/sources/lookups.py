@@ -126,7 +126,7 @@ def join(
             _check_matches(engine, load("sources/unmatched_lines", **sides), table.description, source_key, noun)
         if added:
             types = rows.types | {each: table.rows.types[each] for each in added}
-            rows = Rows(sql(_LEFT_JOIN, **sides), types, rows.originals | originals)
+            rows = Rows(sql(_LEFT_JOIN, **sides), types, rows.originals | originals, rows.slow_columns)
     return rows
 
 

@@ -8,6 +8,7 @@ from tests.benchmarks import (
     clustering,
     findings,
     growth,
+    jobs,
     loading,
     mining,
     nights,
@@ -21,6 +22,7 @@ from tests.benchmarks import (
 from tests.benchmarks.datasets import MissingDataError
 
 SUITES = [
+    jobs,
     loading,
     mining,
     nights,
@@ -51,7 +53,9 @@ def main(names):
             _row(["---"] * len(suite.HEADER))
         for name in chosen:
             try:
-                _row([name, *suite.WORKLOADS[name]()])
+                found = suite.WORKLOADS[name]()
+                for cells in found if suite is jobs else [found]:
+                    _row([name, *cells])
             except MissingDataError as error:
                 _row([name, f"skipped: {error}"])
 

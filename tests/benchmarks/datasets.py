@@ -182,3 +182,44 @@ def journey_sales(copies, days=None):
     """Those lines in one file: all of them, or those of the first days."""
     files = [str(each) for each in journey_sales_days(copies)[:days]]
     return built(f"cj_x{copies}_sales_{len(files)}.parquet", lambda: f"FROM read_parquet({files})")
+
+
+def journey_sales_as_text(ending):
+    """CJ x 24 with text for its baskets, its customers and its items."""
+    texts = "'R-' || basket AS basket, 'C-' || customer AS customer, 'SKU-' || item AS item"
+    lines = f"SELECT * REPLACE ({texts}) FROM '{journey_sales(24)}'"
+    return built(f"cj_x24_sales_text.{ending}", lambda: lines, f"FORMAT {ending}")
+
+
+def journey_sales_in_copies(copies):
+    """A folder with so many files of CJ x 24, each with baskets and customers of its own."""
+    (folder := BUILD / f"cj_x{24 * copies}_sales").mkdir(parents=True, exist_ok=True)
+    for copy in range(copies):
+        keys = f"basket + {24 * copy} AS basket, customer + {240_000 * copy} AS customer"
+        query = f"SELECT * REPLACE ({keys}) FROM '{journey_sales(24)}'"
+        built(f"{folder.name}/{copy}.parquet", lambda query=query: query)
+    return folder
+
+
+def ta_feng_sales(copies=43):
+    """Ta-Feng, copied as CJ is, to about 30 million lines."""
+    lines = f"SELECT *, dense_rank() OVER (ORDER BY basket) AS number FROM '{public('ta_feng.parquet')}'"
+    query = f"""
+        SELECT number * 1000 + copy AS basket, CAST(customer AS BIGINT) * 1000 + copy AS customer, date AS time,
+            CAST(item AS BIGINT) AS item, 1 AS quantity, amount
+        FROM ({lines}) AS lines, range({copies}) AS copies(copy)
+        WHERE hash(hash(number, lines.item) // 1000 + copy) % 100 >= 15 ORDER BY time, 1"""
+    return built(f"ta_feng_x{copies}_sales.parquet", lambda: query)
+
+
+def ready_for_peers(sales, item):
+    """The lines that are no returns, with a column of the products as their item.
+
+    A product that lacks that column is one of a thousand rare items, so that its basket still counts.
+    """
+    lines, value = f"'{sales}' AS lines", "item"
+    if item != "item":
+        lines += f" LEFT JOIN '{products()}' ON product_id = item"
+        value = f"coalesce(trim({item}), 'none ' || hash(basket) % 1000)"
+    query = f"SELECT basket, {value} AS item, amount FROM {lines} WHERE quantity > 0"
+    return built(f"{sales.stem}_{item}_ready.parquet", lambda: query)

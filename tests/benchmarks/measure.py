@@ -54,14 +54,19 @@ def race(commands, *, before=lambda name: None, repeats=REPEATS, timeout=3600):
     return {name: _median(each) for name, each in costs.items()}
 
 
-def beside_the_fastest(ours, peers, *, before, repeats=REPEATS):
-    """Our cost, the fastest peer's name, and its cost. Each peer is tried once, and those that come close then race."""
+def fastest_peers(peers):
+    """Try each peer once, and keep those that come close to the fastest."""
     tried = {}
     for name, command in peers.items() if len(peers) > 1 else ():
         if not (cost := once(command, CLOSE * min(tried.values(), default=2400))).failure:
             tried[name] = cost.seconds
-    close = [name for name, seconds in tried.items() if seconds <= CLOSE * min(tried.values())] or peers
-    costs = race({"basketry": ours, **{name: peers[name] for name in close}}, before=before, repeats=repeats)
+    return {name: peers[name] for name, seconds in tried.items() if seconds <= CLOSE * min(tried.values())} or peers
+
+
+def beside_the_fastest(ours, peers, *, before, repeats=REPEATS):
+    """Our cost, the fastest peer's name, and its cost."""
+    close = fastest_peers(peers)
+    costs = race({"basketry": ours, **close}, before=before, repeats=repeats)
     assert not any(cost.failure for cost in costs.values()), costs
     fastest = min(close, key=lambda name: costs[name].seconds)
     return costs["basketry"], fastest, costs[fastest]

@@ -17,11 +17,16 @@ def rules_command(source, support, confidence="0.3", *more):
     return [*BASKETRY, "rules", source, "--basket", "basket", "--item", "item", *thresholds, "--db", DB, *more]
 
 
+def miners(source, support, confidence):
+    files = (source, THEIRS, support, confidence)
+    return {"rusket": peer("rusket", *files)} | {
+        f"pyfim {each}": peer("pyfim", each, *files) for each in ("eclat", "fpgrowth")
+    }
+
+
 def compare(dataset, support, confidence="0.3"):
     source = dataset()
-    files = (source, THEIRS, support, confidence)
-    peers = {"rusket": peer("rusket", *files)}
-    peers |= {f"pyfim {each}": peer("pyfim", each, *files) for each in ("eclat", "fpgrowth")}
+    peers = miners(source, support, confidence)
     ours, name, theirs = beside_the_fastest(rules_command(source, support, confidence), peers, before=clear(DB))
     count, differing = check(THEIRS)
     assert not differing, f"{differing} rules differ from those of {name}"

@@ -43,13 +43,15 @@ def pyfim(algorithm, source, target, support, confidence):
     pq.write_table(pa.table(columns | {"confidence": confidences, "lift": lifts}), target)
 
 
-def rusket(source, target, support, confidence):
+def rusket(source, target, support, confidence, *, with_revenue=False):
     """Its FP-growth, the quickest of its miners, on a sparse matrix. A Polars join then makes the rules."""
     import numpy as np
     import polars as pl
     import pyarrow as pa
 
-    edges, items, names, total, least = _sparse_baskets(source, Fraction(support))
+    matrix, names, total, least = _sparse_baskets(source, Fraction(support), with_revenue)
+    edges = matrix.indptr[np.diff(matrix.indptr, prepend=-1) > 0].astype(np.int32)  # Empty rows cost the miner time.
+    items = matrix.indices.astype(np.int32, copy=False)
     counts, edges, items = _rusket_core().fpgrowth_from_csr(edges, items, len(names), least, None)
     counts, edges = counts.astype(np.int64), edges.astype(np.int64)
     # A set is known by the sum of a random number for each item, so a subset's number is one subtraction away.
@@ -57,18 +59,78 @@ def rusket(source, target, support, confidence):
     sums, lengths, share = np.add.reduceat(marks, edges[:-1]), np.diff(edges), Fraction(confidence)
     sets = pl.LazyFrame({"sum": sums, "of": counts}).with_row_index("set")
     parts = pl.LazyFrame({"sum": sums.repeat(lengths) - marks, "count": counts.repeat(lengths), "item": items})
+    if with_revenue:
+        parts = parts.with_columns(whole=np.arange(len(sums)).repeat(lengths))
     is_confident = pl.col("count") * share.denominator >= pl.col("of") * share.numerator
     rules = parts.join(sets, on="sum").filter(is_confident).collect()
     singles = np.flatnonzero(lengths == 1)
     shares = np.bincount(items[edges[singles]], counts[singles]) / total
     lists = pl.Series(pa.LargeListArray.from_arrays(edges, names.gather(items).to_arrow()))
+    revenue = {}
+    if with_revenue:
+        wholes = rules["whole"].to_numpy()
+        asked = np.unique(wholes)
+        itemsets = [tuple(sorted(items[edges[at] : edges[at + 1]].tolist(), reverse=True)) for at in asked]
+        revenue["revenue"] = _revenues(matrix, itemsets)[asked.searchsorted(wholes)]
     rules.select(
         "count",
+        **revenue,
         antecedent=lists.gather(rules["set"]),
         consequent=names.gather(rules["item"]),
         confidence=(confidences := rules["count"] / rules["of"]),
         lift=confidences / shares[rules["item"].to_numpy()],
     ).write_parquet(target)
+
+
+BLOCKS = int(os.environ.get("BL", 2))
+
+
+def _revenues(matrix, itemsets):
+    """Each item's amounts are a dense column, and each itemset narrows down its prefix's baskets, on all cores.
+
+    The baskets go a block at a time, so that the columns stay within memory and near the cache.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    import numpy as np
+
+    used = np.unique([item for each in itemsets for item in each])
+    tree = {}
+    for at, itemset in enumerate(itemsets):
+        branches = tree
+        for column in used.searchsorted(itemset).tolist():
+            node = branches.setdefault(column, [None, {}])
+            branches = node[1]
+        node[0] = at
+
+    def of_block(start):
+        block, totals = matrix[start : start + size][:, used].tocsc(), np.zeros(len(itemsets))
+        money, held = {}, {}
+
+        def descend(branches, baskets, sums):
+            for column, (at, further) in branches.items():
+                if column not in held:
+                    lines = slice(*block.indptr[column : column + 2])
+                    money[column], held[column] = np.zeros(block.shape[0]), np.zeros(block.shape[0], bool)
+                    money[column][block.indices[lines]], held[column][block.indices[lines]] = block.data[lines], True
+                places = held[column].take(baskets).nonzero()[0]
+                fewer = baskets.take(places)
+                more = sums.take(places) + money[column].take(fewer)
+                if at is not None:
+                    totals[at] = more.sum()
+                descend(further, fewer, more)
+
+        for column, (_, further) in tree.items():
+            lines = slice(*block.indptr[column : column + 2])
+            descend(further, block.indices[lines].astype(np.intp), block.data[lines])
+        return totals
+
+    size = min(BLOCKS, -(-matrix.shape[0] // os.cpu_count()))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return sum(pool.map(of_block, range(0, matrix.shape[0], size)))
+
+
+rusket_with_revenue = partial(rusket, with_revenue=True)
 
 
 def _rusket_core():
@@ -81,8 +143,8 @@ def _rusket_core():
     return core
 
 
-def _sparse_baskets(source, support):
-    """With the frequent items alone, numbered from the commonest, and no empty rows."""
+def _sparse_baskets(source, support, with_amounts):
+    """With the frequent items alone, numbered from the commonest."""
     import numpy as np
     import polars as pl
     from scipy.sparse import coo_array
@@ -102,9 +164,10 @@ def _sparse_baskets(source, support):
     ranks[frequent] = range(len(frequent))
     is_kept = (columns := ranks.take(columns)) >= 0
     cells = rows[is_kept], columns[is_kept]
-    matrix = coo_array((np.ones(len(cells[0]), bool), cells), (len(keys), len(frequent))).tocsr()
-    edges = matrix.indptr[np.diff(matrix.indptr, prepend=-1) > 0]
-    return edges.astype(np.int32), matrix.indices.astype(np.int32, copy=False), names.gather(frequent), total, least
+    values = np.ones(len(cells[0]), bool)
+    if with_amounts:
+        values = pl.read_parquet(source, columns=["amount"]).to_series().cast(pl.Float64).to_numpy()[is_kept]
+    return coo_array((values, cells), (len(keys), len(frequent))).tocsr(), names.gather(frequent), total, least
 
 
 def mlxtend(source, target, support, confidence):

@@ -59,25 +59,33 @@ def test_money_and_customers_are_those_of_the_baskets(money):
             assert tuple(figures) == totals([a, b])
 
 
-@pytest.mark.parametrize(("module", "table"), [(offers, "offers"), (evaluate, "evaluation")])
-def test_suggestions_are_the_same(module, table):
-    in_sql, in_arrays = (tuned(shop(), tuning, module, repeats=True, **ROLES) for tuning in ({}, IN_ARRAYS))
+@pytest.mark.parametrize(
+    ("module", "table", "options"), [(offers, "offers", {}), (evaluate, "evaluation", {"repeats": True})]
+)
+def test_suggestions_are_the_same(module, table, options):
+    sales = shop()
+    counts = f"{len(sales):,} lines, {sales.filter(pl.col('a').fill_null(0) >= 0)['b'].n_unique()} baskets"
+    in_sql, in_arrays = (tuned(sales, tuning, module, **ROLES | options) for tuning in ({}, IN_ARRAYS))
     assert_frame_equal(getattr(in_arrays, table), getattr(in_sql, table))
-    counts = "SELECT rows_read, rows_skipped, baskets FROM runs"
-    assert in_arrays.sql(counts).rows() == in_sql.sql(counts).rows()
+    assert counts in repr(in_sql) and counts in repr(in_arrays)
 
 
 @pytest.mark.parametrize("module", [rules, offers])
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"b": pl.col("b") % 50, "c": pl.lit("same")}, "key is used again"),
+        ({"b": pl.col("b") % 100, "d": pl.col("d").min().over("b"), "c": pl.lit(None, pl.String)}, "key is used again"),
         ({"a": pl.col("b") % 40 + 1.5}, "each basket's total"),
     ],
 )
 def test_suspect_baskets_are_refused_in_arrays_too(module, change, message):
     with pytest.raises(InputError, match=message):
         tuned(shop().with_columns(**change), IN_ARRAYS, module, **ROLES)
+
+
+def test_suggestions_for_baskets_are_judged_the_same():
+    roles = {role: ROLES[role] for role in ("basket", "item", "date")}
+    assert_frame_equal(*(tuned(shop(), tuning, evaluate, **roles).evaluation for tuning in ({}, IN_ARRAYS)))
 
 
 def test_a_key_that_customers_share_is_refused_in_arrays_too():

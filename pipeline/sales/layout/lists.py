@@ -30,7 +30,7 @@ def gather_baskets(
 
     `check_baskets` is called unless that pass shows that it could refuse nothing.
     """
-    pieces = _gather_sets(engine, lines, numbered, blocks)
+    pieces = _gather_sets(engine, "pieces", lines, numbered, blocks)
     if check_baskets and (not pieces or _are_suspect(engine, pieces)):
         check_baskets()
     if not pieces:
@@ -56,7 +56,7 @@ def gather_purchases(
     """
     one_by_one = """SELECT customer, max(day) AS day, [item_id] AS item_ids
         FROM ($lines) WHERE item_id > 0 AND $is_kept GROUP BY customer, basket_key, item_id"""
-    if not (pieces := _gather_sets(engine, lines, numbered, blocks)):
+    if not (pieces := _gather_sets(engine, "purchase_pieces", lines, numbered, blocks)):
         return engine.create("purchases", sql(one_by_one, lines=numbered, is_kept=is_kept)), None
     split = sql(
         "SELECT basket_key, customer, day, unnest(item_ids) AS item_id FROM $pieces WHERE is_split", pieces=pieces
@@ -153,14 +153,14 @@ def suits_arrays(engine: DuckDB, query: Sql, ignored: Container[str] = ()) -> bo
     return all(_ARROW_SAFE_TYPE.fullmatch(kind) for column, kind in types.items() if column not in ignored)
 
 
-def _gather_sets(engine: Engine, lines: WorkingTable, numbered: Sql, blocks: Blocks) -> WorkingTable | None:
+def _gather_sets(engine: Engine, view: str, lines: WorkingTable, numbered: Sql, blocks: Blocks) -> WorkingTable | None:
     """Gather numbered lines into pieces with `arrays.py`, or give None if they do not suit it."""
     if not (isinstance(engine, DuckDB) and lines.rows > blocks.lines_in_sql and suits_arrays(engine, numbered)):
         return None
     from pipeline.sales.layout import arrays
 
     in_order = _sort_if_scattered(engine, lines, numbered, blocks)
-    return arrays.gather(engine, "pieces", in_order, blocks.lines_in_a_block, arrays.block_to_sets)
+    return arrays.gather(engine, view, in_order, blocks.lines_in_a_block, arrays.block_to_sets)
 
 
 def _are_suspect(engine: Engine, pieces: WorkingTable) -> bool:

@@ -172,10 +172,11 @@ class _TextLoader:
     def _fail_if_irregular(self, cells: Sequence[Sql], delimiter: str) -> Sql:
         """A condition that fails on a row that only the `csv` module can judge, and is true on any other.
 
-        Such a row has a cell that may have swallowed other rows, or that the engine could not decode.
+        Such a row has a cell that may have swallowed other rows, or that the engine could not decode. The first kind
+        holds at least a row's delimiters and a line end, so a shorter cell need not be searched.
         """
-        swallowed = "WHEN contains($x, chr(10)) AND contains($x, $delimiter) THEN false"
-        tests = [sql(swallowed, x=cell, delimiter=delimiter) for cell in cells]
+        swallowed = "WHEN strlen($x) >= $width AND contains($x, chr(10)) AND contains($x, $delimiter) THEN false"
+        tests = [sql(swallowed, x=cell, width=len(cells), delimiter=delimiter) for cell in cells]
         for mark in self.reader.replacement_characters:
             tests += [sql("WHEN contains($x, $mark) THEN false", x=cell, mark=mark) for cell in cells]
         template = "CASE WHEN CASE $tests ELSE true END THEN true ELSE error('not a regular file') END"

@@ -32,7 +32,7 @@ _ATTACHED = "_outside"
 # Reads regular CSV files, with their cells as text. Any other file fails.
 _STRICT_CSV_SCAN: Final = """read_csv(
     [$files], columns = {$types}, delim = $delimiter, compression = $compression, max_line_size = $max_line,
-    buffer_size = 2 * $max_line, header = true, quote = '"', escape = '"',
+    buffer_size = 8 * $max_line, header = true, quote = '"', escape = '"',
     auto_detect = false, strict_mode = true, hive_partitioning = false
 )"""
 
@@ -112,8 +112,8 @@ class LocalReader:
     def selection(self, origin: Origin, rows: Rows, source: Source, needs: Needs) -> Selection:
         tests = [user_sql.expression("--where", origin.where)] if origin.where else []
         derived = {new: user_sql.expression(option, text) for new, (option, text) in needs.derived.items()}
-        unconverted = {name(each) for each in rows.columns if each not in rows.originals}
-        is_slow = any(text not in unconverted for _, text in needs.derived.values())
+        quick_columns = {name(each) for each in rows.columns if each not in rows.slow_columns}
+        is_slow = any(text not in quick_columns for _, text in needs.derived.values())
         selection = Selection(rows, tests, derived, is_slow)
         # Each option's SQL is tried alone, so that an error names the one at fault.
         trials = [(option, selection.select([sql("*"), derived[new]])) for new, (option, _) in needs.derived.items()]

@@ -29,7 +29,8 @@ def typed_rows(engine: DuckDB, raw: SourceTable, candidates: Collection[str], so
     typed: dict[str, Sql] = {}
     spellings = []
     for each in (each for each in candidates if fold(each) not in text):
-        spelling, must_be_dates = numbers.spelling(engine, raw.name, each), fold(each) in use.as_date
+        spelling = numbers.spelling(engine, raw.name, each, has_few_values=needs.are_lines)
+        must_be_dates = fold(each) in use.as_date
         if fold(each) in identifiers and not spelling.styles.keys() <= {"whole", "missing"}:
             continue
         if not must_be_dates and (fold(each) in use.as_number or (spelling.is_numeric and not spelling.could_be_codes)):
@@ -49,7 +50,8 @@ def typed_rows(engine: DuckDB, raw: SourceTable, candidates: Collection[str], so
     picks = [aliased(typed.get(each) or name(each), each) for each in raw.types]
     picks += [aliased(name(each), alias) for each, alias in originals.items()]
     query = sql("SELECT $picks FROM $raw", picks=picks, raw=working(raw.name))
-    return Rows(query, dict(zip(raw.types, engine.columns(query).values(), strict=False)), originals)
+    slow = set(originals) - {each.column for each in spellings if numbers.is_plain(each, marks[each.column])}
+    return Rows(query, dict(zip(raw.types, engine.columns(query).values(), strict=False)), originals, slow)
 
 
 def original_alias(column: str) -> str:

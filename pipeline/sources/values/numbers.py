@@ -52,9 +52,11 @@ class Spelling:
         return self.styles.keys() <= {"missing", "whole", "padded"}
 
 
-def spelling(engine: Engine, table: str, column: str) -> Spelling:
+def spelling(engine: Engine, table: str, column: str, *, has_few_values: bool = False) -> Spelling:
+    """Find how a column is written. If it `has_few_values`, as prices and quantities do, each is looked at once."""
     cell = name(column)
-    query = load("sources/values/number_styles", table=name(table), cell=cell, bare=sql(_BARE, x=cell), missing=MISSING)
+    cells = sql("(SELECT DISTINCT $x FROM $table) AS cells" if has_few_values else "$table", x=cell, table=name(table))
+    query = load("sources/values/number_styles", table=cells, cell=cell, bare=sql(_BARE, x=cell), missing=MISSING)
     rows = sorted(engine.rows(query))
     styles = {style.removeprefix("adorned "): example for style, example in rows}
     return Spelling(column, styles, any(style.startswith("adorned") for style, _ in rows))
@@ -140,10 +142,15 @@ def convert_if_unambiguous(spelling: Spelling, decimal: str | None) -> Sql | Non
     return convert(spelling, min(marks, default="."))
 
 
+def is_plain(spelling: Spelling, mark: str) -> bool:
+    """Whether the cells can be cast as they are, which is quick."""
+    return mark == "." and not spelling.is_adorned
+
+
 def convert(spelling: Spelling, mark: str) -> Sql:
     """An expression for the column as numbers, given its decimal mark. Any other cell is null."""
     cell: Sql = name(spelling.column)
-    if mark == "," or spelling.is_adorned:
+    if not is_plain(spelling, mark):
         thousands = "." if mark == "," else ","
         cell = sql("replace(replace($x, $thousands, ''), ',', '.')", x=sql(_BARE, x=cell), thousands=thousands)
     if spelling.is_whole:

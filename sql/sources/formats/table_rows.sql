@@ -4,5 +4,6 @@ FROM
 $scan
 -- Naming every cell also makes DuckDB check the encoding of the columns that are not wanted.
 WHERE (coalesce($cells) >= '!' OR trim(concat_ws('', $cells)) <> '')
-  AND ($is_header) IS NOT TRUE
+  -- CASE stops at the first cell that differs from the header.
+  AND CASE WHEN $is_header THEN false ELSE true END
   AND $is_regular
