@@ -74,7 +74,8 @@ def _union_by_name(engine: Engine, parts: Sequence[Rows], source: Source, needs:
     query = stacked(
         sql("SELECT $picks FROM ($rows) AS part", picks=picks[at], rows=part.query) for at, part in enumerate(parts)
     )
-    return Rows(query, dict(zip(values, engine.columns(query).values(), strict=False)), aliases)
+    slow = {each for part in parts for each in part.slow_columns}
+    return Rows(query, dict(zip(values, engine.columns(query).values(), strict=False)), aliases, slow)
 
 
 def _original_text(part: Rows, column: str) -> Sql:

@@ -82,9 +82,6 @@ def rusket(source, target, support, confidence, *, with_revenue=False):
     ).write_parquet(target)
 
 
-BLOCKS = int(os.environ.get("BL", 2))
-
-
 def _revenues(matrix, itemsets):
     """Each item's amounts are a dense column, and each itemset narrows down its prefix's baskets, on all cores.
 
@@ -125,7 +122,7 @@ def _revenues(matrix, itemsets):
             descend(further, block.indices[lines].astype(np.intp), block.data[lines])
         return totals
 
-    size = min(BLOCKS, -(-matrix.shape[0] // os.cpu_count()))
+    size = -(-matrix.shape[0] // (2 * os.cpu_count()))  # Fewer blocks are slower, and so are more.
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return sum(pool.map(of_block, range(0, matrix.shape[0], size)))
 

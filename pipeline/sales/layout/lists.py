@@ -12,6 +12,8 @@ from pipeline.statements import Hint, Sql, joined, leading, load, name, sql
 
 # Gathering in SQL holds this much memory for each line. Lists cannot spill, so many lines go in batches.
 _BYTES_PER_LINE, _TIMES_THE_BYTES_WITH_AMOUNTS = 40, 3
+# Lines with more than a key and an item are this many times the work in SQL, where checking them takes another pass.
+_TIMES_THE_WORK_WITH_MORE_COLUMNS = 8
 # So many of a source's first lines show whether each basket's lines lie close together.
 _SAMPLED_LINES = 20_000
 # They do not if the sample has more baskets than this for each line.
@@ -155,7 +157,10 @@ def suits_arrays(engine: DuckDB, query: Sql, ignored: Container[str] = ()) -> bo
 
 def _gather_sets(engine: Engine, view: str, lines: WorkingTable, numbered: Sql, blocks: Blocks) -> WorkingTable | None:
     """Gather numbered lines into pieces with `arrays.py`, or give None if they do not suit it."""
-    if not (isinstance(engine, DuckDB) and lines.rows > blocks.lines_in_sql and suits_arrays(engine, numbered)):
+    if not isinstance(engine, DuckDB):
+        return None
+    work = lines.rows if len(engine.columns(numbered)) == 2 else lines.rows * _TIMES_THE_WORK_WITH_MORE_COLUMNS
+    if not (work > blocks.lines_in_sql and suits_arrays(engine, numbered)):
         return None
     from pipeline.sales.layout import arrays
 

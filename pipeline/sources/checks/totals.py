@@ -40,8 +40,8 @@ def find_rows(engine: Engine, origin: Origin, source: Source, needs: Needs) -> l
     if not (rows := origin.rows) or not (origin.has_text or needs.wants_first):
         return []
     columns = [each for key in (*needs.key, *needs.within) for each in rows.columns if fold(each) == fold(key)]
-    # Most receipts and customers end in a digit, which is far quicker to see.
-    pattern, could_match = TOTAL, sql("cell >= ':' AND cell[-1] NOT BETWEEN '0' AND '9'")
+    # Most receipts and customers have digits in them, which is far quicker to see.
+    pattern, could_match = TOTAL, sql("cell >= ':' AND NOT contains(cell, '0') AND cell[-1] NOT BETWEEN '0' AND '9'")
     if needs.wants_first:
         columns, pattern, could_match = columns + rows.columns[:1], f"{TOTAL}|(?-i:{MARGIN}|{_SUBTOTAL})", sql("true")
     user_text, totals = f"{source.query} {source.where}", []
