@@ -71,16 +71,3 @@ def to_arrow(values: NDArray[Any]) -> pa.Array:
 def to_numpy(values: pa.Array) -> NDArray[Any]:
     """View an array of numbers, which must have no nulls, as a NumPy array."""
     return np.from_dlpack(values)
-
-
-def decimals_to_numpy(values: pa.Array) -> NDArray[np.int64]:
-    """View decimals of up to 18 digits, with no nulls, as whole numbers of their last place: 1.50 is 150."""
-    words = values.type.byte_width // 8
-    return np.frombuffer(values.buffers()[1], np.int64)[::words][values.offset : values.offset + len(values)]
-
-
-def decimals_to_arrow(values: NDArray[Any], scale: int) -> pa.Array:
-    """Undo `decimals_to_numpy`, for decimals with `scale` places."""
-    return pa.Array.from_buffers(
-        pa.decimal64(18, scale), len(values), [None, pa.py_buffer(np.ascontiguousarray(values))]
-    )

@@ -49,7 +49,7 @@ def find_pairs(engine: Engine, encoded: EncodedBaskets, criteria: PairCriteria, 
     with engine.progress.step("level 2"):
         model = chance.fit(local, encoded.stratum_counts, items, frequent)
         bounds = pair_counts.bound_items(search, model)
-        met = pair_counts.count(search, frequent, bounds, roles, criteria.max_pairs)
+        met = pair_counts.count(search, frequent, bounds, encoded.baskets, criteria.max_pairs)
     with engine.progress.step("chance") as step:
         pairs = pair_counts.with_expected(search, model, met, bounds, roles, criteria.max_pairs)
         kept = tested = evidence.check_pairs(local, pairs, items, evidence.critical_values(local, items, min_counts, 2))

@@ -31,13 +31,15 @@ def bound_items(search: Search, model: chance.NullModel) -> WorkingTable:
     return engine.spread(engine.create("item_bounds", load("findings/pairs/item_bounds", items=search.items, **values)))
 
 
-def count(search: Search, frequent: WorkingTable, bounds: WorkingTable, roles: Roles, max_pairs: int) -> WorkingTable:
+def count(
+    search: Search, frequent: WorkingTable, bounds: WorkingTable, baskets: Baskets, max_pairs: int
+) -> WorkingTable:
     """Count the pairs that are frequent or within reach: (prefix_id, item_id, count, revenue, customers).
 
     The last two are null if the sales lack them.
     """
     engine, table = search.engine.local, None
-    for counted in pairs.frequent_pairs(search, frequent, _extras(search, roles, bounds)):
+    for counted in pairs.frequent_pairs(search, frequent, _extras(search, baskets, bounds)):
         query = sql(
             "SELECT pairs.* FROM (\n$pairs\n) AS pairs LEFT JOIN $bounds AS bounds ON bounds.item_id = prefix_id\n"
             "WHERE count >= $min_count OR pairs.item_id <= reach",
@@ -86,12 +88,12 @@ def check_number(pair_count: int, max_pairs: int) -> None:
         )
 
 
-def _extras(search: Search, roles: Roles, bounds: WorkingTable) -> pairs.PairExtras:
+def _extras(search: Search, baskets: Baskets, bounds: WorkingTable) -> pairs.PairExtras:
     columns, revenue, customers = [], sql("NULL"), sql("NULL")
-    if roles.amount:
+    if baskets.roles.amount:
         columns += [sql("amount"), sql("unnest(amounts) AS partner_amount")]
-        revenue = sql("sum(amount + partner_amount)")
-    if roles.customer:
+        revenue = baskets.money().from_units(sql("sum(amount + partner_amount)"))
+    if baskets.roles.customer:
         columns.append(sql("customer"))
         # Where NumPy lays out the baskets, `_less_repeats` makes these distinct.
         customers = sql("count(customer)" if search.tails.baskets_at_a_time else "count(DISTINCT customer)")

@@ -82,7 +82,7 @@ def _total_revenues(engine: Engine, baskets: Baskets, order: SortOrder, chosen_r
         itemsets=order.itemsets,
         rules=chosen_rules,
     ).hinted(Hint.JOINS_AS_WRITTEN)  # Otherwise the list of all items may be copied into every row.
-    summed = totals.total_itemsets(engine, "rule_totals", baskets.table(), itemsets, [totals.REVENUE])
+    summed = totals.total_itemsets(engine, "rule_totals", baskets.table(), itemsets, [totals.revenue(baskets.money())])
     revenues = local.create("itemset_revenue", sql("SELECT itemset_id, revenue FROM $totals", totals=summed))
     local.drop(summed)
     return revenues

@@ -13,6 +13,7 @@ from typing import LiteralString
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
+from pipeline.sales.money import Money
 from pipeline.statements import Hint, Sql, aliased, cast, leading, load, name, sql
 
 
@@ -34,14 +35,6 @@ class Measure:
 BASKETS = Measure("baskets", "BIGINT", sql("count(*)"))
 # The same, where a row stands for up to 64 baskets, and `bits` says which of them hold each item.
 BASKETS_IN_BITS = Measure("baskets", "BIGINT", sql("sum(bit_count(value))"), "bits", sql("value & entry"))
-# The sum of the amounts of the itemset's own items.
-REVENUE = Measure(
-    "revenue",
-    "DECIMAL(38, 8)",
-    sql("sum(value)"),
-    "amounts",
-    sql("CASE WHEN is_new THEN value + entry ELSE value END"),
-)
 CUSTOMERS = Measure("customers", "BIGINT", sql("count(DISTINCT customer)"), "customer")
 
 # The columns that a measure with a `next_value` adds to the statements for matches.
@@ -51,6 +44,12 @@ _OF_A_VALUE: dict[str, LiteralString] = {
     "entry": "$list[place] AS entry,",
     "value": "$next AS value,",
 }
+
+
+def revenue(money: Money) -> Measure:
+    """The sum of the amounts of the itemset's own items."""
+    next_value = sql("CASE WHEN is_new THEN value + entry ELSE value END")
+    return Measure("revenue", "DECIMAL(38, 8)", money.from_units(sql("sum(value)")), "amounts", next_value)
 
 
 def total_itemsets(

@@ -1,12 +1,11 @@
 """Applies `--amount`: checks each line's money, and gives every refund a minus sign."""
 
-from typing import NamedTuple
-
 from pipeline.engines import Engine
 from pipeline.errors import InputError
+from pipeline.sales.money import Money, survey
 from pipeline.sources import returns
 from pipeline.sources.columns import SourceTable
-from pipeline.statements import Sql, load, name, sql
+from pipeline.statements import Sql, name, sql
 from pipeline.text import counted
 from pipeline.values import is_number
 
@@ -16,17 +15,6 @@ COLUMN = "amount (from --amount)"
 UNSIGNED_REFUNDS = ("the amount of a refund", "with no sign")
 # An amount this large is no sum of money.
 _MAX_AMOUNT = 1e18
-# Money is added up as decimals, to 8 places, since those give the same sum in any order and doubles do not.
-ANY_MONEY = sql("DECIMAL(28, 8)")
-# An amount that is off a whole number of cents by less than this many, is that number to 8 places.
-_ROUNDING_ERROR = 4e-7
-
-
-class Survey(NamedTuple):
-    missing: int
-    largest: float
-    # A decimal type that holds any sum of the amounts to 8 places. One of 18 digits is far quicker than `ANY_MONEY`.
-    money_type: Sql
 
 
 def source_amount(table: SourceTable) -> Sql:
@@ -36,31 +24,17 @@ def source_amount(table: SourceTable) -> Sql:
     return sql("CASE WHEN NOT isnan($x) THEN $x END", x=name(COLUMN))
 
 
-def check(engine: Engine, table: SourceTable, is_left_out: Sql) -> Sql:
-    """Refuse an absurdly large amount, and tell the user of missing ones. Give the amounts' `money_type`."""
+def check(engine: Engine, table: SourceTable, is_left_out: Sql) -> Money:
+    """Refuse an absurdly large amount, and tell the user of missing ones. Say how to add them up."""
     amount = sql("CASE WHEN $is_left_out THEN 0 ELSE $x END", is_left_out=is_left_out, x=source_amount(table))
-    missing, largest, money_type = survey(engine, table.select({"amount": amount}))
+    missing, largest, money = survey(engine, table.select({"amount": amount}))
     if largest >= _MAX_AMOUNT:
         raise InputError(
             f"--amount gives {largest:g} on some line, which is no sum of money. Leave it out with --where."
         )
     if missing:
         engine.progress.notice(f"--amount is missing on {counted(missing, 'line')}, which add nothing to the totals.")
-    return money_type
-
-
-def survey(engine: Engine, lines: Sql) -> Survey:
-    """Look at the `amount` of each of a query's lines."""
-    missing, largest, total, off_cents = engine.row(load("sales/amounts", lines=lines))
-    # A hierarchy can count a line several times, so each limit is a tenth of what the type holds.
-    if off_cents < _ROUNDING_ERROR and total < 1e15:
-        return Survey(missing, largest, sql("DECIMAL(18, 2)"))
-    return Survey(missing, largest, sql("DECIMAL(18, 8)") if total < 1e9 else ANY_MONEY)
-
-
-def as_money(amount: Sql, money_type: Sql) -> Sql:
-    """Give SQL for an amount that is ready to be added up."""
-    return sql("CAST(coalesce($amount, 0) AS $money_type)", amount=amount, money_type=money_type)
+    return money
 
 
 def check_has_refunds(engine: Engine, table: SourceTable) -> None:

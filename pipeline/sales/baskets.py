@@ -8,6 +8,7 @@ from pipeline.results.runs import Outcome
 from pipeline.sales.bands import Band
 from pipeline.sales.items import Numbering
 from pipeline.sales.keys import Keys
+from pipeline.sales.money import Money
 from pipeline.sales.roles import Roles
 
 
@@ -21,6 +22,8 @@ class Baskets:
     # Gives one row per basket: (basket_key, item_ids). If the sales have them, it also has `amounts`, which is each
     # item's money, and `customer`, the least that any of its lines names. An incremental run may never call it.
     table: Callable[[], WorkingTable]
+    # Gives the units of those `amounts`.
+    money: Callable[[], Money]
     # One row per item, if the sales have categories: (item_id, category).
     categories: WorkingTable | None
     bands: Sequence[Band]

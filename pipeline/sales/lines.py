@@ -14,6 +14,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales import amounts, keys, window
 from pipeline.sales.bands import Band, band_items, cut_into_bands
 from pipeline.sales.keys import Keys
+from pipeline.sales.money import Money
 from pipeline.sales.purchase_lines import LineExpressions, check_baskets, find_quantity
 from pipeline.sales.roles import Roles
 from pipeline.sales.window import Period
@@ -58,8 +59,8 @@ class Lines:
     returns_left_out: int
     # An aggregate that counts the returns that are in the view, but in no basket.
     count_left_out: Sql
-    # The type in which to add up `amount`, if the sales have it.
-    money_type: Sql | None
+    # How to add up `amount`, if the sales have it.
+    money: Money
     bands: Sequence[Band]
     period: Period | None
     # `purchase_lines.check_baskets`, with all but `by_customer` bound. It takes a pass over the lines, so work that
@@ -161,7 +162,7 @@ def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Role
             raise returns.only_returns(source)
     bands = _find_bands(engine, line)
     key_columns = Keys(tuple(map(table.find, roles.basket)), tuple(map(table.find, roles.by)))
-    money_type = amounts.check(engine, table, line.is_left_out or sql("false")) if roles.amount else None
+    money = amounts.check(engine, table, line.is_left_out or sql("false")) if roles.amount else Money()
     view, source_rows = _create_view(engine, line, key_columns.by, bands)
     item_type = table.type_of(roles.item) if is_long and roles.item else "VARCHAR"
     source_names = {"label": join_names(roles.label), "category": roles.category, "quantity": line.quantity}
@@ -176,7 +177,7 @@ def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Role
         source_rows=source_rows,
         returns_left_out=table.returns_left_out,
         count_left_out=sql("count(*) FILTER (is_return)" if line.is_left_out else "0"),
-        money_type=money_type,
+        money=money,
         bands=bands,
         period=period,
         # The check applies the window itself, in a way that is quicker.

@@ -15,7 +15,7 @@ from pipeline.engines import Engine, WorkingTable
 from pipeline.options.sales import SalesOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sales import amounts, customers, items
+from pipeline.sales import customers, items
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.items import Numbering, Spellings
@@ -127,6 +127,7 @@ class Sales:
             keys=lines.keys,
             numbering=numbering,
             table=lambda: table,
+            money=lambda: lines.money,
             categories=items.find_categories(engine.local, spellings.table, numbering) if roles.category else None,
             bands=lines.bands,
             outcome=replace(spellings.outcome, baskets=table.rows),
@@ -166,7 +167,7 @@ class Sales:
 
     def _basket_columns(self) -> list[Sql]:
         """The columns of the lines that the baskets keep, and those that show whether they need a check."""
-        roles, money_type = self.roles, self.lines.money_type
+        roles = self.roles
         checked = {"day": roles.date, "store": roles.store} if self.lines.needs_checking else {}
         columns = [name(column) for column, role in ({"customer": roles.customer} | checked).items() if role]
-        return [*columns, aliased(amounts.as_money(name("amount"), money_type), "amount")] if money_type else columns
+        return [*columns, aliased(self.lines.money.units(name("amount")), "amount")] if roles.amount else columns

@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from pipeline.engines.duck import DuckDB
 from pipeline.mining import totals
-from pipeline.mining.totals import BASKETS, BASKETS_IN_BITS, CUSTOMERS, REVENUE
+from pipeline.mining.totals import BASKETS, BASKETS_IN_BITS, CUSTOMERS
 from pipeline.progress import Progress
+from pipeline.sales.money import Money
 from pipeline.statements import as_table, sql
 
+REVENUE = totals.revenue(Money())
 ITEMS = st.integers(1, 6)
 # Doubles would lose the smallest of these beside the largest.
 AMOUNTS = st.sampled_from(["0", "0.1", "-2.35", "0.00000001", "900000000000000.7"])

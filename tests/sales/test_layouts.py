@@ -15,7 +15,7 @@ from tests.helpers import tuned
 
 ROLES = {"basket": "b", "item": "i", "customer": "c", "date": "d", "amount": "a"}
 IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "lines_in_a_block": 40, "common_items": 5}
-# Cents, finer fractions, and sums too large for 18 digits with those.
+# Cents, finer fractions, and sums too large for 64 bits with those.
 MONEY = {"cents": ["0.1", "2.35", "7"], "fine": ["0.125", "0.00000001", "7"], "vast": ["0.125", "90000000000", "7"]}
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pipeline.arrays import sort_pairs
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.spool import Stream, decimals_to_arrow, decimals_to_numpy, to_arrow, to_numpy
+from pipeline.engines.spool import Stream, to_arrow, to_numpy
 from pipeline.sales.layout.arrays import in_threads, new_spool
 from pipeline.statements import Sql
 
@@ -62,12 +62,8 @@ def _tails(max_item_id: int, baskets: pa.RecordBatch) -> tuple[pa.RecordBatch, p
     if carried := [each for each in baskets.schema.names if each not in ("item_ids", "amounts")]:
         line_baskets = to_arrow(np.arange(len(lists), dtype=np.int32).repeat(np.diff(offsets)).take(lines))
         columns |= {each: baskets[each].take(line_baskets) for each in carried}
-    if "amounts" not in baskets.schema.names:
-        return pa.record_batch(columns), None
-    amounts = baskets["amounts"].flatten()
-    return pa.record_batch(columns), pa.record_batch(
-        {"amount": decimals_to_arrow(decimals_to_numpy(amounts), amounts.type.scale)}
-    )
+    money = pa.record_batch({"amount": baskets["amounts"].flatten()}) if "amounts" in baskets.schema.names else None
+    return pa.record_batch(columns), money
 
 
 def _with_amounts(tails: pa.RecordBatch, money: pa.Array) -> pa.RecordBatch:

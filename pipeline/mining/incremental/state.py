@@ -11,6 +11,7 @@ from pipeline.mining.incremental.schema import kept_by
 from pipeline.mining.miner import Miner, MiningTask
 from pipeline.mining.search import Levels, new_search
 from pipeline.sales.layout import lists
+from pipeline.sales.money import Money
 from pipeline.sales.stored.baskets import StoredBaskets
 from pipeline.statements import Sql, load, sql, stacked
 from pipeline.text import counted
@@ -52,7 +53,8 @@ def build(miner: Miner, stored: StoredBaskets, min_counts: WorkingTable) -> Incr
     search = miner.search_at(lower_counts(engine, "lower_counts", min_counts))
     itemsets = _as_lists(apriori.frequent_itemsets(search, _limits(miner.task, stored)))
     if stored.baskets.roles.amount:
-        itemsets = _total(engine, "state_totals", engine.create("mined_itemsets", itemsets), stored.baskets.table())
+        mined = engine.create("mined_itemsets", itemsets)
+        itemsets = _total(engine, "state_totals", mined, stored.baskets.table(), stored.baskets.money())
     query = "SELECT group_key, $lower_count AS lower_count, min_count FROM $min_counts"
     return IncrementalState(
         _link_prefixes(engine, "state_itemsets", itemsets, stored),
@@ -90,7 +92,8 @@ def bring_up_to_date(task: MiningTask, stored: StoredBaskets) -> IncrementalStat
         if not (candidates and candidates.rows):
             return state
         their_items = sql("SELECT unnest(item_ids) FROM $itemsets", itemsets=candidates)
-        new = _total(engine, "candidate_totals", candidates, stored.with_only(engine, their_items))
+        money = Money() if stored.baskets.roles.amount else None
+        new = _total(engine, "candidate_totals", candidates, stored.with_only(engine, their_items), money)
         both = stacked([sql("SELECT item_ids, count, revenue FROM $corrected", corrected=corrected), new])
         extended = _link_prefixes(engine, "extended_itemsets", both, stored)
         step.detail += f", and {extended.rows - corrected.rows:,} new ones counted in all the baskets"
@@ -117,7 +120,9 @@ def _correct_counts(engine: DuckDB, kept: Sql, renumbering: WorkingTable, change
         return itemsets
     old = engine.create("old_itemsets", sql("SELECT row_number() OVER () AS old_id, * FROM (\n$all\n)", all=itemsets))
     asked = sql("SELECT old_id, item_ids FROM $old", old=old)
-    by_sign = totals.total_itemsets(engine, "corrections", changed, asked, [totals.BASKETS, totals.REVENUE], "sign")
+    by_sign = totals.total_itemsets(
+        engine, "corrections", changed, asked, [totals.BASKETS, totals.revenue(Money())], "sign"
+    )
     return load("mining/incremental/corrected_itemsets", itemsets=old, totals=by_sign)
 
 
@@ -151,13 +156,12 @@ def _new_candidates(task: MiningTask, stored: StoredBaskets, state: IncrementalS
     return engine.create("new_candidates", query)
 
 
-def _total(engine: DuckDB, name: str, itemsets: WorkingTable, baskets: WorkingTable) -> Sql:
+def _total(engine: DuckDB, name: str, itemsets: WorkingTable, baskets: WorkingTable, money: Money | None) -> Sql:
     """Total some itemsets over the baskets. Returns a query for (item_ids, count, revenue), with 0 for no money."""
-    has_money = "amounts" in engine.columns(sql("FROM $baskets", baskets=baskets))
-    measures = [totals.BASKETS, totals.REVENUE] if has_money else [totals.BASKETS]
+    measures = [totals.BASKETS, totals.revenue(money)] if money else [totals.BASKETS]
     summed = totals.total_itemsets(engine, name, baskets, sql("SELECT item_ids FROM $all", all=itemsets), measures)
     query = "SELECT item_ids, baskets AS count, CAST($revenue AS DECIMAL(38, 8)) AS revenue FROM $totals"
-    return sql(query, revenue=sql("revenue" if has_money else "0"), totals=summed)
+    return sql(query, revenue=sql("revenue" if money else "0"), totals=summed)
 
 
 def _limits(task: MiningTask, stored: StoredBaskets) -> Limits:

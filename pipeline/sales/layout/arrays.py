@@ -14,7 +14,7 @@ import pyarrow as pa
 from pipeline.arrays import IntArray, run_starts, sort_pairs
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.spool import Spool, Stream, decimals_to_arrow, decimals_to_numpy, to_arrow, to_numpy
+from pipeline.engines.spool import Spool, Stream, to_arrow, to_numpy
 from pipeline.statements import Sql, sql
 from pipeline.threads import Part, Result, ordered_map
 
@@ -187,13 +187,12 @@ def _sorted_sets(
     if amounts is None:
         return sets
 
-    money, starts = decimals_to_numpy(amounts)[order], run_starts(packed)
-    # The running total may wrap round, but the differences are right.
+    money, starts = to_numpy(amounts).take(order), run_starts(packed)
     sums = np.diff(money.cumsum().take(np.append(starts[1:], len(money)) - 1), prepend=0)[ids.take(starts) > 0]
     first, last = money.take(line_offsets[:-1]), money.take(line_offsets[1:] - 1)
     may_repeat_total = (np.diff(line_offsets) > 1) & ((first == last) | (np.minimum(first, last) <= 0))
     return sets | {
-        "amounts": pa.ListArray.from_arrays(offsets, decimals_to_arrow(sums, amounts.type.scale)),
+        "amounts": pa.ListArray.from_arrays(offsets, to_arrow(sums)),
         "may_repeat_total": to_arrow(may_repeat_total),
     }
 

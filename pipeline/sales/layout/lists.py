@@ -20,8 +20,7 @@ _SAMPLED_LINES = 20_000
 _MAX_BASKETS_PER_LINE = 0.7
 # Matches the types, and the structs of them, that come back from Arrow unchanged.
 _ARROW_SAFE_TYPE = re.compile(
-    r"(?:STRUCT|U?(?:TINYINT|SMALLINT|INTEGER|BIGINT)|VARCHAR|BOOLEAN|DOUBLE|DATE|TIMESTAMP|part\d+|group_key|value"
-    r"|DECIMAL\(18,\d\)|\W)+"
+    r"(?:STRUCT|U?(?:TINYINT|SMALLINT|INTEGER|BIGINT)|VARCHAR|BOOLEAN|DOUBLE|DATE|TIMESTAMP|part\d+|group_key|value|\W)+"
 )
 
 

@@ -7,12 +7,13 @@ from functools import cache
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.results.schema import Table
-from pipeline.sales import amounts, items
+from pipeline.sales import items
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.items import Numbering
 from pipeline.sales.keys import Keys
 from pipeline.sales.layout import lists
+from pipeline.sales.money import Money, survey
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.manifest import count_lines
 from pipeline.sales.stored.pieces import Pieces
@@ -57,10 +58,13 @@ class StoredBaskets:
         return load("sales/stored/recent_pieces", pieces=pieces.table, split=pieces.split, after=partition_id)
 
     def with_only(self, engine: DuckDB, item_ids: Sql) -> WorkingTable:
-        """Gather the baskets that hold any item that the query gives, with only those items, and with no customers."""
+        """Gather the baskets that hold any item that the query gives, with only those items.
+
+        They have no customers, and any amounts are decimals.
+        """
         roles, pieces = replace(self.baskets.roles, customer=None), self.update.pieces
         codes = sql("(FROM $codes WHERE item_id IN ($item_ids))", codes=self.baskets.numbering.codes, item_ids=item_ids)
-        lines = lists.lines_of_pieces(engine, _select_pieces(pieces.table, roles, amounts.ANY_MONEY), codes)
+        lines = lists.lines_of_pieces(engine, _select_pieces(pieces.table, roles, Money()), codes)
         query = sql(
             "SELECT sum(lines) FROM $spellings JOIN $codes USING (spelling)", spellings=pieces.spellings, codes=codes
         )
@@ -81,11 +85,14 @@ def build_stored_baskets(
     # An item that has just lost its last line needs a number too, so that its old counts can be subtracted.
     numbering = items.number_items(engine, pieces.spellings, roles.exclude, hierarchy, min_lines=0)
     codes = numbering.codes
+    lines = sql("SELECT unnest(amounts) AS amount FROM $pieces", pieces=pieces.table)
+    money = cache(lambda: survey(engine, lines).money if roles.amount else Money())
     baskets = Baskets(
         roles=roles,
         keys=keys,
         numbering=numbering,
-        table=cache(lambda: _all_baskets(engine, pieces, codes, roles, blocks)),
+        table=cache(lambda: _all_baskets(engine, pieces, codes, roles, money(), blocks)),
+        money=money,
         categories=items.find_categories(engine, pieces.spellings, numbering) if roles.category else None,
         bands=(),
         outcome=update.outcome,
@@ -99,8 +106,8 @@ def build_stored_baskets(
         renumbering = engine.create("renumbering", sql(query, old=old_names, new=numbering.names))
         regrouped = load("sales/stored/regrouped", old_codes=old_codes, renumbering=renumbering, codes=codes)
         if not (hierarchy and engine.rows(regrouped)):  # The counts of an item's old groups cannot be corrected.
-            lines = _unnest_lines(update.small_change, roles)
-            query = load("sales/stored/changed_baskets", lines=lines, codes=codes, group=keys.group("basket_key"))
+            changed = _unnest_lines(update.small_change, roles)
+            query = load("sales/stored/changed_baskets", lines=changed, codes=codes, group=keys.group("basket_key"))
             changes = BasketChanges(engine.spread(engine.create("signed_baskets", query)), renumbering)
     return StoredBaskets(baskets, update, changes, _numbers_to_keep(numbers, numbering, pieces.spellings, grouping))
 
@@ -112,20 +119,21 @@ def baskets_view(schema: str, store: LineStore, numbers: NumberingTables) -> Sql
     return sql("(\n$baskets\n) AS baskets", baskets=query)
 
 
-def _all_baskets(engine: DuckDB, pieces: Pieces, codes: WorkingTable, roles: Roles, blocks: Blocks) -> WorkingTable:
+def _all_baskets(
+    engine: DuckDB, pieces: Pieces, codes: WorkingTable, roles: Roles, money: Money, blocks: Blocks
+) -> WorkingTable:
     (line_count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=pieces.spellings))
-    lines = sql("SELECT unnest(amounts) AS amount FROM $pieces", pieces=pieces.table)
-    money_type = amounts.survey(engine, lines).money_type if roles.amount else amounts.ANY_MONEY
-    selected = _select_pieces(pieces.table, roles, money_type)
+    selected = _select_pieces(pieces.table, roles, money)
     return lists.baskets_from_pieces(engine, selected, pieces.split, codes, line_count, blocks)
 
 
-def _select_pieces(pieces: Sql, roles: Roles, money_type: Sql) -> Sql:
+def _select_pieces(pieces: Sql, roles: Roles, money: Money) -> Sql:
     """Give a query for those columns of the pieces that baskets are made of."""
     columns = [name("customer")] if roles.customer else []
     if roles.amount:
-        money = amounts.as_money(name("amount"), money_type)
-        columns.append(sql("list_transform(amounts, lambda amount: $money) AS amounts", money=money))
+        columns.append(
+            sql("list_transform(amounts, lambda amount: $units) AS amounts", units=money.units(name("amount")))
+        )
     return sql("SELECT basket_key, $columns spellings FROM $pieces", columns=leading(columns), pieces=pieces)
 
 

@@ -23,7 +23,9 @@ def check_digits(engine: Engine, table: SourceTable, identifiers: Sequence[str])
         if (kind := table.type_of(each)) in _EXACT_BELOW:
             test = sql("abs($x) >= $limit AND NOT isnan($x)", x=name(each), limit=_EXACT_BELOW[kind])
         elif kind == "VARCHAR" and table.has_text:
-            template = "CASE WHEN $x < ':' AND strlen($x) > 7 AND contains($x, '+') THEN regexp_full_match($x, $rounded) END"
+            template = (
+                "CASE WHEN $x < ':' AND strlen($x) > 7 AND contains($x, '+') THEN regexp_full_match($x, $rounded) END"
+            )
             test = sql(template, x=name(each), rounded=_ROUNDED)
         else:
             continue
