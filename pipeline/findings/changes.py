@@ -24,9 +24,6 @@ from pipeline.statements import Hint, Sql, aliased, leading, load, name, sql, st
 from pipeline.text import counted, listed, suggestion
 from pipeline.values import as_key
 
-# Sales are dense if the average basket has this share of the rules' items, as rows of attributes do.
-_DENSE = 1 / 8
-
 
 class _Side(NamedTuple):
     """One of the analyses that are compared."""
@@ -63,7 +60,11 @@ def compare(workspace: Workspace, analysis: str, against: str | None, max_change
         query = load("findings/changes/compared_rules", mined_rules=mined, shared_ids=shared_ids)
         rules = engine.create("compared_rules", query)
         _check_size(engine, sides, rules, samples, max_changes)
-        counts = _count_rules(engine, rules, baskets, samples, items, shared_ids)
+        itemsets = sql("SELECT DISTINCT unnest([left_ids, item_ids]) AS item_ids FROM $rules", rules=rules)
+        tables: dict[str, Sql] = {"samples": samples, "items": items, "shared_ids": shared_ids, "itemsets": itemsets}
+        query = load("findings/changes/baskets", baskets=baskets, **tables).hinted(Hint.JOINS_AS_WRITTEN)
+        in_bits = engine.spread(engine.create("compared_baskets", query))
+        counts = total_itemsets(engine, "sample_counts", in_bits, itemsets, [BASKETS_IN_BITS], "sample_id")
     with workspace.progress.step("compare") as step:
         tables = {"rules": rules, "samples": samples}
         query = load(
@@ -136,20 +137,6 @@ def _find_samples(engine: DuckDB, ours: _Side, baskets: Sql) -> WorkingTable:
         transactions=ours.tables["transactions"],
     )
     return engine.create("samples", load("findings/changes/samples", baskets=baskets, own_groups=own_groups))
-
-
-def _count_rules(
-    engine: DuckDB, rules: WorkingTable, baskets: Sql, samples: WorkingTable, items: Sql, shared_ids: WorkingTable
-) -> WorkingTable:
-    """Count each rule and each antecedent in every sample. Dense baskets are so alike that 64 are counted at once."""
-    tables = {"samples": samples, "items": items, "shared_ids": shared_ids}
-    query = """SELECT sum(count) > $dense * count(DISTINCT id) * (SELECT sum(baskets) FROM $samples)
-        FROM ($items) JOIN $shared_ids USING (item)"""
-    (is_dense,) = engine.row(sql(query, dense=_DENSE, **tables))
-    words = load("findings/changes/baskets", baskets=baskets, width=64 if is_dense else 1, **tables)
-    compared = engine.spread(engine.create("compared_baskets", words.hinted(Hint.JOINS_AS_WRITTEN)))
-    itemsets = sql("SELECT DISTINCT unnest([left_ids, item_ids]) AS item_ids FROM $rules", rules=rules)
-    return total_itemsets(engine, "sample_counts", compared, itemsets, [BASKETS_IN_BITS], "sample_id")
 
 
 def _check_overlap(engine: DuckDB, sides: Sequence[_Side], items: Sql, samples: WorkingTable) -> None:

@@ -16,6 +16,8 @@ from pipeline.engines.duck import DuckDB
 from pipeline.sales.money import Money
 from pipeline.statements import Hint, Sql, aliased, cast, leading, load, name, sql
 
+_EACH_ITEM = sql("unnest(item_ids) AS item_id")
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -27,19 +29,27 @@ class Measure:
     of_matches: Sql
     # The column of the baskets that it needs, if any.
     column: str | None = None
-    # If that is a list in step with `item_ids`, each match has a `value`. It starts as the first item's entry, and
-    # this expression gives it once another item's `entry` has joined.
+    # If that is a list in step with `item_ids`, each match has a `value`. These give the columns `item_id` and `value`
+    # of a basket's first matches, and the value once another item's `entry` in the list has joined.
+    start: Sql = _EACH_ITEM
     next_value: Sql | None = None
 
 
 BASKETS = Measure("baskets", "BIGINT", sql("count(*)"))
-# The same, where a row stands for up to 64 baskets, and `bits` says which of them hold each item.
-BASKETS_IN_BITS = Measure("baskets", "BIGINT", sql("sum(bit_count(value))"), "bits", sql("value & entry"))
+# The same, where a row stands for up to 64 baskets that hold its rarest item, and counts only for the itemsets whose
+# rarest that is. `bits` says which of the baskets hold each item.
+BASKETS_IN_BITS = Measure(
+    "baskets",
+    "BIGINT",
+    sql("sum(bit_count(value))"),
+    "bits",
+    start=sql("list_max(item_ids) AS item_id, bits[list_position(item_ids, item_id)] AS value"),
+    next_value=sql("value & entry"),
+)
 CUSTOMERS = Measure("customers", "BIGINT", sql("count(DISTINCT customer)"), "customer")
 
 # The columns that a measure with a `next_value` adds to the statements for matches.
 _OF_A_VALUE: dict[str, LiteralString] = {
-    "first_entries": "unnest($list) AS value,",
     "entries": "unnest($list) AS entry,",
     "entry": "$list[place] AS entry,",
     "value": "$next AS value,",
@@ -48,8 +58,9 @@ _OF_A_VALUE: dict[str, LiteralString] = {
 
 def revenue(money: Money) -> Measure:
     """The sum of the amounts of the itemset's own items."""
+    start = sql("$each_item, unnest(amounts) AS value", each_item=_EACH_ITEM)
     next_value = sql("CASE WHEN is_new THEN value + entry ELSE value END")
-    return Measure("revenue", "DECIMAL(38, 8)", money.from_units(sql("sum(value)")), "amounts", next_value)
+    return Measure("revenue", "DECIMAL(38, 8)", money.from_units(sql("sum(value)")), "amounts", start, next_value)
 
 
 def total_itemsets(
@@ -116,11 +127,13 @@ def _prefix_tree(engine: DuckDB, itemsets: WorkingTable) -> list[WorkingTable]:
 def _matches(baskets: Sql, tree: Sequence[WorkingTable], measures: Sequence[Measure], split_by: str | None) -> Sql:
     """A query for the matches of the tree's last level."""
     columns = [split_by, *(each.column for each in measures)]
-    values = {"carried": leading(name(each) for each in columns if each)} | dict.fromkeys(_OF_A_VALUE, sql(""))
+    values = {"carried": leading(name(each) for each in columns if each), "start": _EACH_ITEM} | dict.fromkeys(
+        _OF_A_VALUE, sql("")
+    )
     for each in measures:
         if each.column and each.next_value:
             names = {"list": name(each.column), "next": each.next_value}
-            values |= {part: sql(template, **names) for part, template in _OF_A_VALUE.items()}
+            values |= {part: sql(template, **names) for part, template in _OF_A_VALUE.items()} | {"start": each.start}
     matches = load("mining/totals/pair_matches", baskets=baskets, first_branches=tree[0], branches=tree[1], **values)
     for branches in tree[2:]:
         matches = load("mining/totals/longer_matches", matches=matches, branches=branches, **values)

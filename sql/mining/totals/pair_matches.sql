@@ -2,7 +2,7 @@
 -- each of the basket's items is looked for among the branches. As one number, a pair can be looked up in an array.
 -- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
 WITH lines AS (
-    SELECT $carried $first_entries item_ids, unnest(item_ids) AS item_id FROM $baskets
+    SELECT $carried item_ids, $start FROM $baskets
 ),
 first_matches AS (
     SELECT lines.*, first_part FROM lines JOIN $first_branches USING (item_id)
