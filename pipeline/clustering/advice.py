@@ -13,6 +13,8 @@ from pipeline.text import counted, listed
 # Spending typically has a skewness of 5 to 20, and an exponential distribution has 2.
 _HIGH_SKEW = 3
 _LOW_SILHOUETTE = 0.15
+# Logarithms are slow to take, and have no far-off values to miss, so their skewness is of at most so many rows.
+_LOG_SKEW_ROWS = 100_000
 
 
 def on_result(dataset: Dataset, result: ClusteringResult) -> list[str]:
@@ -44,7 +46,8 @@ def on_skew(dataset: Dataset) -> list[str]:
     skewed = []
     for each, column in zip(dataset.model.scaling, map(pl.Series, dataset.values), strict=True):
         if each.method in ("zscore", "minmax", "none") and each.scale and (skew := column.skew() or 0) > _HIGH_SKEW:
-            log_skew = pl.select(scaling.scaled(pl.lit(column), "log", 0, 1).skew()).item()
+            sample = column.gather_every(len(column) // _LOG_SKEW_ROWS + 1)
+            log_skew = pl.select(scaling.scaled(pl.lit(sample), "log", 0, 1).skew()).item()
             if abs(log_skew) < min(_HIGH_SKEW, skew / 2):
                 skewed.append(each.feature)
     if not skewed:

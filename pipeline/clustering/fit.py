@@ -11,7 +11,7 @@ from pipeline.clustering.errors import k_too_large
 from pipeline.clustering.kernels import products
 from pipeline.clustering.kernels.pairwise import Pairwise, Points
 from pipeline.clustering.linkage import build_tree
-from pipeline.clustering.partitioning.kmeans import KMeansSettings, kmeans
+from pipeline.clustering.partitioning.kmeans import MIN_GAIN, KMeansSettings, kmeans
 from pipeline.clustering.partitioning.medoids import Medoids, kmedoids
 from pipeline.clustering.tree import Tree
 from pipeline.errors import InputError
@@ -97,7 +97,7 @@ def _kmeans_labelings(
             asked = f"{ks[0]}..{ks[-1]}" if len(ks) > 1 else ks[0]
             raise InputError(f"--init-labels has {counted(k, 'label')}, but --k is {asked}. Leave out --k.")
         ks = range(k, k + 1)
-    labelings, unconverged = list[Indices](), list[str]()
+    labelings, unconverged, stalled = list[Indices](), list[str](), list[str]()
     # The largest k goes first, so that one that is too large is refused before any work.
     for k in reversed(ks):
         solution = kmeans(points, k, plan.kmeans, plan.seed, init_labels, progress)
@@ -105,6 +105,13 @@ def _kmeans_labelings(
         labelings.insert(0, solution.labels.astype(np.min_scalar_type(k)))
         if not solution.has_converged:
             unconverged.insert(0, str(k))
+        if solution.has_stalled:
+            stalled.insert(0, str(k))
+    if stalled:
+        progress.notice(
+            f"k-means stopped for k = {listed(stalled)} once moving the centroids gained under {MIN_GAIN:.3%} of WSS. "
+            "Some rows on the borders of clusters were still moving, and `assign` may put those on the other side."
+        )
     if unconverged:
         progress.notice(
             f"k-means did not converge for k = {listed(unconverged)}: rows were still moving at "

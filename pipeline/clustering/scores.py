@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.clustering.kernels import exact
-from pipeline.clustering.kernels.blocks import blocks
+from pipeline.clustering.kernels.blocks import blocks, parallel_map
 from pipeline.clustering.kernels.centroids import cluster_means
 from pipeline.clustering.kernels.pairwise import Pairwise
 from pipeline.matrix import Floats, Indices, Matrix
@@ -45,13 +45,16 @@ def silhouettes(pairwise: Pairwise, labelings: Sequence[Indices], seed: int) -> 
     sample = np.sort(random.choice(count, SILHOUETTE_SAMPLE, replace=False)) if is_sampled else np.arange(count)
     references = [_reference_rows(labels, sample, random) for labels in labelings]
     union = np.unique(np.concatenate(references))
-    measure, totals = pairwise.submatrix(union), np.zeros(len(labelings))
-    for part in blocks(len(sample), len(union)):
-        distances = measure(union.searchsorted(sample[part]))
+    measure = pairwise.submatrix(union)
+
+    def sum_widths(part: slice) -> Floats:
+        distances, totals = measure(union.searchsorted(sample[part])), np.zeros(len(labelings))
         for at, (labels, rows) in enumerate(zip(labelings, references, strict=True)):
             to_references = distances.take(union.searchsorted(rows), axis=1)
-            totals[at] += _silhouette_widths(to_references, labels[sample[part]], labels[rows]).sum()
-    means = (totals / len(sample)).tolist()
+            totals[at] = _silhouette_widths(to_references, labels[sample[part]], labels[rows]).sum()
+        return totals
+
+    means = (np.sum(list(parallel_map(sum_widths, blocks(len(sample), 8 * len(union)))), axis=0) / len(sample)).tolist()
     return [mean if labels.max() else None for mean, labels in zip(means, labelings, strict=True)]
 
 

@@ -203,6 +203,21 @@ def test_a_few_far_rows_get_their_cluster_despite_sampling(seed):
     assert f"sample of 2,000 rows, drawn with seed {seed}" in repr(result)
 
 
+def test_many_rows_with_no_gaps_stop_close_to_where_they_would_settle():
+    source = frame(np.random.default_rng(0).random((110_000, 6)))
+    result = cluster(source.to_numpy(), k=5)
+    found, points = result.labels["cluster"].to_numpy() - 1, source.to_numpy()
+    means = np.array([points[found == each].mean(axis=0) for each in range(5)])
+    assert "k-means stopped for k = 5" in result.notices[0]
+    assert result.centroids["value"].to_numpy() == pytest.approx(means.ravel())
+    assert result.scores["wss"][0] == pytest.approx(((points - means[found]) ** 2).sum())
+    assert (result.assign(source).assignments["cluster"] != result.labels["cluster"]).mean() < 0.01
+    settled = pipeline.cluster(source.with_columns(start=found), init_labels="start", scale="none")
+    assert settled.notices == []
+    assert_frame_equal(settled.assign(source).assignments, settled.labels)
+    assert result.scores["wss"][0] < settled.scores["wss"][0] * 1.005
+
+
 @pytest.mark.parametrize("missing", ["drop", "mean"])
 def test_rows_too_many_for_memory_give_the_same_result(missing):
     """The rows are more than one block, and more than one read, of the scratch file."""

@@ -18,8 +18,14 @@ from pipeline.text import counted
 
 # Starts are compared on about this many rows, or on this many for each cluster if that is more.
 _CORESET_SIZE, _CORESET_SIZE_PER_CLUSTER = 5_000, 200
+# With many rows, this many for each cluster will do, since a larger coreset follows a start of over so many passes.
+_SMALL_SIZE_PER_CLUSTER, _FEW_PASSES = 100, 5
+# The larger coreset is up to so many times the size, and has up to so many values.
+_MAX_GROWTH, _MAX_CORESET_VALUES = 10, 6_000_000
 # A relocation considers so many of the least useful centroids, and so many of the worst clusters.
 _RELOCATION_CANDIDATES = 3
+# Rows with no gaps between them take hundreds of passes to settle. Many rows stop at a gain of this share of WSS.
+MIN_GAIN = 1e-5
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class KMeansSettings:
     # With None, the number of rows decides.
     restarts: int | None = None
     max_iterations: int = 1000
+    # Up to so many rows, passes always go on until no row moves.
+    max_rows_to_settle: int = 100_000
 
 
 @dataclass(frozen=True)
@@ -38,9 +46,17 @@ class _Coreset:
     # How many rows each point stands for.
     weights: Floats
     max_iterations: int
+    may_stall: bool
+
+    @property
+    def min_gain(self) -> float:
+        """A gain of less than one point's share of WSS is within the error of sampling."""
+        return 1 / len(self.weights) if self.may_stall else 0
 
     def fit(self, centroids: Floats, labels: Indices | None = None) -> KMeansFit:
-        fit = lloyd(self.points, centroids, self.max_iterations, labels=labels, weights=self.weights)
+        fit = lloyd(
+            self.points, centroids, self.max_iterations, labels=labels, weights=self.weights, min_gain=self.min_gain
+        )
         squares = exact.squares_to_centroids(self.points, fit.centroids, fit.labels)
         return replace(fit, wss=float((squares * self.weights).sum()))
 
@@ -49,15 +65,16 @@ def kmeans(
     points: Matrix, k: int, settings: KMeansSettings, seed: int, labels: Indices | None, progress: Progress
 ) -> KMeansFit:
     """Clusters the points, starting from these labels or else from the best of several starts on a coreset."""
-    distinct_rows, random = _k_distinct_rows(points, k), np.random.default_rng([seed, k])
+    count, distinct_rows = points.shape[1], _k_distinct_rows(points, k)
+    may_stall = labels is None and count > settings.max_rows_to_settle
     if labels is None:
         with progress.step(f"starts, k={k}") as step:
-            coreset = _draw_coreset(points, distinct_rows, settings.max_iterations, random)
             # On a few hundred rows there are many near-optima, and a start costs next to nothing.
-            restarts = settings.restarts or (10 if points.shape[1] > 1_000 else 25)
-            fit, size = _best_start(coreset, k, settings.init, restarts, random), len(coreset.weights)
-            step.detail = f"best of {restarts}, on {counted(size, 'row')}: {counted(fit.passes, 'pass')}"
-        if size == points.shape[1]:
+            settings = replace(settings, restarts=settings.restarts or (10 if count > 1_000 else 25))
+            fit = _fit_coreset(points, distinct_rows, settings, may_stall, np.random.default_rng([seed, k]))
+            rows, passes = counted(len(fit.labels), "row"), counted(fit.passes, "pass")
+            step.detail = f"best of {settings.restarts}, on {rows}: {passes}"
+        if len(fit.labels) == count and not fit.has_stalled:
             return fit
     centroids = fit.centroids if labels is None else cluster_means(points, labels, k)
     with progress.step(f"k-means, k={k}") as step:
@@ -65,8 +82,24 @@ def kmeans(
         def on_pass(number: int, moved: int) -> None:
             progress.tick(step, f"pass {number}: {counted(moved, 'row')} moved")
 
-        fit = lloyd(points, centroids, settings.max_iterations, labels=labels, on_pass=on_pass)
+        min_gain = MIN_GAIN if may_stall else 0
+        fit = lloyd(points, centroids, settings.max_iterations, labels=labels, min_gain=min_gain, on_pass=on_pass)
         step.detail = counted(fit.passes, "pass")
+    return fit
+
+
+def _fit_coreset(
+    points: Matrix, distinct_rows: Indices, settings: KMeansSettings, may_stall: bool, random: Generator
+) -> KMeansFit:
+    """Finds the best start on a coreset. If many rows will be slow to settle, it then goes on with a larger one."""
+    k = len(distinct_rows)
+    size = max(_CORESET_SIZE, k * (_SMALL_SIZE_PER_CLUSTER if may_stall else _CORESET_SIZE_PER_CLUSTER))
+    chances = _sampling_chances(points, distinct_rows, size, random)
+    coreset = _Coreset(*_draw(points, chances, random), settings.max_iterations, may_stall)
+    fit = _best_start(coreset, k, settings.init, settings.restarts or 1, random)
+    growth = min(_MAX_GROWTH, _MAX_CORESET_VALUES / coreset.points.size, points.shape[1] / (2 * size))
+    if may_stall and fit.passes > _FEW_PASSES and growth >= 2:
+        return _Coreset(*_draw(points, growth * chances, random), settings.max_iterations, may_stall).fit(fit.centroids)
     return fit
 
 
@@ -127,28 +160,35 @@ def _relocate_centroid(coreset: _Coreset, current: KMeansFit, random: Generator)
         if chances.any():
             centroids = current.centroids.copy()
             centroids[:, moved] = coreset.points[:, random.choice(len(chances), p=chances / chances.sum())]
-            if (trial := coreset.fit(centroids)).wss < current.wss * (1 - 1e-6):
+            # A fit that has stalled could gain a little more just by going on.
+            if (trial := coreset.fit(centroids)).wss < current.wss * (1 - max(1e-6, 10 * coreset.min_gain)):
                 return trial
     return None
 
 
-def _draw_coreset(points: Matrix, distinct_rows: Indices, max_iterations: int, random: Generator) -> _Coreset:
-    """Returns all the rows if they are few, or else an importance sample that includes these k distinct rows.
+def _sampling_chances(points: Matrix, distinct_rows: Indices, size: int, random: Generator) -> Floats:
+    """Returns each row's chance to be in a coreset of about this size. It is 1 for few rows, and for these k rows.
 
     A row is likelier to be drawn if a rough clustering fits it badly, or puts it in a small cluster. So the few far-off
     rows that deserve their own cluster are sure to be in it.
     """
     count, k = points.shape[1], len(distinct_rows)
-    size = max(_CORESET_SIZE, _CORESET_SIZE_PER_CLUSTER * k)
     if count <= 2 * size:
-        return _Coreset(points[:, :], np.ones(count), max_iterations)
+        return np.ones(count)
     pilot = products.augment(points.take(random.choice(count, size, replace=False), axis=1))
     labels, chances = nearest_centroid(points, _kmeans_plus_plus(pilot, np.ones(size), *_draws(k, 1, random)))
     chances *= size / 3 / (chances.sum() or 1)
     chances += (size / 3 * (1 / count + 1 / (k * np.bincount(labels).clip(1)))).take(labels)
     chances[distinct_rows] = 1
-    rows = np.flatnonzero(random.random(count) < chances)
-    return _Coreset(points.take(rows, axis=1), 1 / chances[rows].clip(max=1), max_iterations)
+    return chances
+
+
+def _draw(points: Matrix, chances: Floats, random: Generator) -> tuple[Floats, Floats]:
+    """Draws each point with its chance. Returns those drawn, and how many points each stands for."""
+    if chances.min() >= 1:
+        return points[:, :], np.ones(len(chances))
+    rows = np.flatnonzero(random.random(len(chances)) < chances)
+    return points.take(rows, axis=1), 1 / chances[rows].clip(max=1)
 
 
 def _k_distinct_rows(points: Matrix, k: int) -> Indices:

@@ -17,6 +17,8 @@ from pipeline.matrix import Floats, Indices, Matrix
 
 # Bounds are trusted only by more than this share, which is well above their error.
 _SAFETY = 4 * TOLERANCE
+# The end is far off while a pass moves this share of as many points as the last, and this share of all the points.
+_SLOW_DECLINE, _MANY_MOVES = 0.8, 1e-4
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class KMeansFit:
     centroids: Floats
     passes: int
     has_converged: bool
+    # It counts as converged because passes gained next to nothing, though points were still moving.
+    has_stalled: bool = False
     # This is measured only on a coreset, where it ranks the starts.
     wss: float = np.inf
 
@@ -45,12 +49,15 @@ class _Moves:
     sizes: Floats
     sums: Floats
     count: int = 0
+    # Only the first pass gives this, since it measures every point.
+    wss: float = 0
     # A point that lies midway between two centroids.
     tied: int | None = None
 
     def __add__(self, other: "_Moves") -> "_Moves":
         tied = self.tied if other.tied is None else other.tied
-        return _Moves(self.sizes + other.sizes, self.sums + other.sums, self.count + other.count, tied)
+        count, wss = self.count + other.count, self.wss + other.wss
+        return _Moves(self.sizes + other.sizes, self.sums + other.sums, count, wss, tied)
 
 
 def lloyd(
@@ -60,12 +67,17 @@ def lloyd(
     *,
     labels: Indices | None = None,
     weights: Floats | None = None,
+    min_gain: float = 0,
     on_pass: Callable[[int, int], None] = lambda number, moved: None,
 ) -> KMeansFit:
-    """Iterates from these centroids until no point moves. If `labels` are given, the centroids must be their means."""
+    """Iterates from these centroids until no point moves. If `labels` are given, the centroids must be their means.
+
+    It also stops if the end is far off, and moving the centroids lowers WSS by under the share `min_gain`.
+    """
     count, k = points.shape[1], centroids.shape[1]
     labels = np.full(count, -1) if labels is None else labels.copy()
     bounds, sizes, is_fresh = _HamerlyBounds(np.zeros(count), np.zeros(k)), np.zeros(k), True
+    first_wss, last_moved = 0.0, count
     for number in range(1, max_iterations + 1):
         moves = _assignment_step(points, centroids, labels, weights, bounds, is_first=number == 1)
         if not moves.count and is_fresh and moves.tied is not None:
@@ -84,7 +96,11 @@ def lloyd(
             updated = centroids + moves.sums / sizes
         steps = np.linalg.norm(updated - centroids, axis=0)
         bounds.drift += steps + _max_of_others(steps)
-        centroids = updated
+        centroids, first_wss = updated, moves.wss if number == 1 else first_wss
+        is_far_off = number > 1 and moves.count > max(_SLOW_DECLINE * last_moved, _MANY_MOVES * count)
+        if is_far_off and sizes @ steps**2 < min_gain * first_wss:
+            return KMeansFit(labels, cluster_means(points, labels, k, weights), number, True, has_stalled=True)
+        last_moved = moves.count
     return KMeansFit(labels, cluster_means(points, labels, k, weights), max_iterations, has_converged=not moves.count)
 
 
@@ -110,7 +126,9 @@ def _assignment_step(
         bounds.safe_until[rows] = bounds.drift.take(closest) + np.sqrt(second) * (1 - _SAFETY) - np.sqrt(best)
         labels[rows], changed = closest, np.flatnonzero(closest != before)
         moves.count = len(changed)
-        if not is_first:
+        if is_first:
+            moves.wss = float(best.sum() if weights is None else best @ weights[part])
+        else:
             weight = None if weights is None else weights.take(rows[changed])
             for sign, clusters in ((1, closest[changed]), (-1, before[changed])):
                 moves.sizes += sign * np.bincount(clusters, weight, k)
