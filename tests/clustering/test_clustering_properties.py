@@ -11,11 +11,14 @@ from pipeline.clustering import scores
 from pipeline.clustering.distances import DISTANCES, euclidean
 from pipeline.clustering.fit import ClusteringPlan, fit
 from pipeline.clustering.kernels.blocks import triangle_blocks
+from pipeline.clustering.kernels.borders import borders_by_boxes, borders_by_projection
 from pipeline.clustering.kernels.centroids import cluster_means
+from pipeline.clustering.kernels.neighbours import KDTreeSearch
 from pipeline.clustering.kernels.pairwise import Points, Precomputed
 from pipeline.clustering.linkage import build_tree
 from pipeline.clustering.linkage.centroid import centroid_linkage
 from pipeline.clustering.partitioning.lloyd import lloyd
+from pipeline.clustering.tree import Merges, from_merges
 from pipeline.progress import Progress
 
 METRICS = {"euclidean": "euclidean", "manhattan": "cityblock", "matching": "hamming", "jaccard": "jaccard"}
@@ -82,6 +85,40 @@ def test_single_linkage_with_many_ties(distance, seed):
     np.testing.assert_allclose(
         hierarchy.cophenet(matrix(build(points, "single", distance))), hierarchy.cophenet(expected)
     )
+
+
+@pytest.mark.parametrize("way", ["euclidean", "manhattan", "projection"])
+@pytest.mark.parametrize("seed", range(12))
+def test_borders_keep_both_ends_of_each_shortest_edge(way, seed):
+    points, metric = cloud(seed, 900, fewest=300), METRICS.get(way, "euclidean")
+    points = np.round(points) if seed % 2 else points
+    groups = np.unique(cdist(points, points[: 2 + seed]).argmin(axis=1), return_inverse=True)[1]
+    gaps = np.where(groups[:, None] == groups, np.inf, cdist(points, points, metric))
+    shortest = np.array([gaps[groups == each].min() for each in range(groups.max() + 1)])
+    limits = shortest * np.random.default_rng(seed).choice([1, 2, np.inf], len(shortest))
+    if way == "projection":
+        found = borders_by_projection(points.T, groups, limits)
+    else:
+        found = borders_by_boxes(points.T, groups, limits, DISTANCES[way], KDTreeSearch(points.T, euclidean).order)
+    assert found[np.argwhere(gaps == shortest[groups, None])].all()
+
+
+def test_borders_leave_out_most_of_two_groups_that_lie_apart():
+    groups, limits = np.arange(20_000) % 2, np.full(2, np.inf)
+    narrow, wide = (np.random.default_rng(0).random((features, 20_000)) + 1.1 * groups for features in (2, 40))
+    assert borders_by_boxes(narrow, groups, limits, euclidean, KDTreeSearch(narrow, euclidean).order).mean() < 0.2
+    assert borders_by_projection(wide, groups, limits).mean() < 0.2
+
+
+@pytest.mark.parametrize("merges_per_batch", [1, 7, 1000])
+def test_merges_are_numbered_as_by_one_at_a_time(merges_per_batch):
+    left, right = np.random.default_rng(0).integers(200, size=(2, 500))
+    nodes, expected = np.arange(200), []
+    for step, pair in enumerate(zip(left, right, strict=True)):
+        if (children := sorted(nodes[list(pair)]))[0] != children[1]:
+            nodes[is_member := np.isin(nodes, children)] = 200 + len(expected)
+            expected.append([*children, step, is_member.sum()])
+    assert matrix(from_merges(Merges(left, right, np.arange(500.0)), 200, merges_per_batch)).tolist() == expected
 
 
 @given(SEEDS, st.sampled_from(["centroid", "average"]), st.floats(0, 1))
@@ -157,6 +194,12 @@ def test_distances_in_blocks_are_scipy_s(distance):
 def test_centroid_linkage_with_a_tree_for_the_older_clusters(seed):
     points = cloud(seed, 400)
     merges = centroid_linkage(points.T.copy(), np.ones(len(points)), use_kd_tree=True, min_values_for_kd_tree=50)
+    np.testing.assert_allclose(merges.heights, hierarchy.linkage(points, "centroid")[:, 2], rtol=1e-9)
+
+
+def test_centroid_linkage_over_many_heaps_of_entries():
+    points = np.random.default_rng(0).lognormal(size=(3_000, 3))
+    merges = centroid_linkage(points.T.copy(), np.ones(3_000), use_kd_tree=True, min_values_for_kd_tree=50)
     np.testing.assert_allclose(merges.heights, hierarchy.linkage(points, "centroid")[:, 2], rtol=1e-9)
 
 

@@ -62,11 +62,20 @@ def nearest(points: Matrix, others: Floats, distance: Distance) -> tuple[Indices
     return indices, distances
 
 
-def unique_points(points: Floats) -> tuple[Indices, Indices]:
-    """Groups equal points, in ascending order of value. Returns each group's first point, and each point's group."""
+def ascending_order(points: Floats) -> Indices:
+    """Sorts points by their first feature, then by their second, and so on. Equal points keep their order."""
+    # Most often the first feature settles it, and a sort that need not be stable is several times as fast.
+    order: Indices = points[0].argsort()
+    if np.diff(points[0].take(order)).all():
+        return order
     frame = _frame(points + 0.0, "a")  # Adding 0 turns -0.0 into 0.0.
     by_value = pl.arg_sort_by(frame.columns, maintain_order=True)
-    order = frame.select(by_value).to_series().to_numpy().astype(np.intp)
+    return frame.select(by_value).to_series().to_numpy().astype(np.intp)
+
+
+def unique_points(points: Floats) -> tuple[Indices, Indices]:
+    """Groups equal points, in ascending order of value. Returns each group's first point, and each point's group."""
+    order = ascending_order(points)
     is_new = np.zeros(len(order), bool)
     is_new[0] = True
     for feature in points:

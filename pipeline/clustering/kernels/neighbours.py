@@ -7,6 +7,7 @@ import polars as pl
 
 from pipeline.clustering.distances import Distance, euclidean, jaccard, manhattan
 from pipeline.clustering.kernels.ball_search import BallIndex
+from pipeline.clustering.kernels.blocks import blocks, parallel_for
 from pipeline.matrix import Floats, Indices
 
 # Takes queries, k and a limit. For each query, by row, it gives the distances and indices of its k nearest points,
@@ -35,21 +36,25 @@ def suits_kd_tree(points: Floats, distance: Distance) -> bool:
     return bool(growth * np.log2(count / _POINTS_PER_ORTHANT) > np.log(8))
 
 
-def kd_tree_search(points: Floats, distance: Distance) -> NeighbourSearch:
-    """Indexes the points in a k-d tree, for Euclidean or Manhattan distance."""
-    from scipy.spatial import cKDTree  # It takes as long to load as a small tree does to build.
+class KDTreeSearch:
+    """A `NeighbourSearch` in a k-d tree of the points, for Euclidean or Manhattan distance."""
 
-    # Fitting each box to its points is slow, and pays only with many features.
-    tree = cKDTree(points.T, leafsize=24, balanced_tree=False, compact_nodes=len(points) > _FEW_FEATURES)
-    count, power = points.shape[1], 1 if distance == manhattan else 2
+    def __init__(self, points: Floats, distance: Distance) -> None:
+        from scipy.spatial import cKDTree  # It takes as long to load as a small tree does to build.
 
-    def search(queries: Floats, k: int, limit: float) -> tuple[Floats, Indices]:
-        shape = queries.shape[1], min(k, count)
+        # Fitting each box to its points is slow, and pays only with many features.
+        self._tree = cKDTree(points.T, leafsize=24, balanced_tree=False, compact_nodes=len(points) > _FEW_FEATURES)
+        self._power = 1 if distance == manhattan else 2
+        # The points, leaf after leaf.
+        self.order: Indices = self._tree.indices
+
+    def __call__(self, queries: Floats, k: int, limit: float) -> tuple[Floats, Indices]:
+        shape = queries.shape[1], min(k, self._tree.n)
         workers = pl.thread_pool_size() if queries.size * k > 500 else 1
-        distances, indices = tree.query(queries.T, shape[1], p=power, distance_upper_bound=limit, workers=workers)
-        return distances.reshape(shape), np.minimum(indices, count - 1).reshape(shape)
-
-    return search
+        distances, indices = self._tree.query(
+            queries.T, shape[1], p=self._power, distance_upper_bound=limit, workers=workers
+        )
+        return distances.reshape(shape), np.minimum(indices, self._tree.n - 1, out=indices).reshape(shape)
 
 
 def ball_search(points: Floats, distance: Distance) -> NeighbourSearch:
@@ -69,4 +74,19 @@ def ball_search(points: Floats, distance: Distance) -> NeighbourSearch:
 
 
 def neighbour_search(points: Floats, distance: Distance, use_kd_tree: bool) -> NeighbourSearch:
-    return kd_tree_search(points, distance) if use_kd_tree else ball_search(points, distance)
+    return KDTreeSearch(points, distance) if use_kd_tree else ball_search(points, distance)
+
+
+def neighbour_lists(search: NeighbourSearch, points: Floats, k: int) -> tuple[Floats, Indices]:
+    """Returns the distances and indices of the k nearest to each of the search's own points, itself included."""
+    count = points.shape[1]
+    distances, neighbours = np.empty((count, min(k, count))), np.empty((count, min(k, count)), np.int32)
+    # In a tree's own order, each query finds most of what it needs in the cache.
+    order = search.order if isinstance(search, KDTreeSearch) else np.arange(count)
+
+    def fill(part: slice) -> None:
+        rows = order[part]
+        distances[rows], neighbours[rows] = search(points.take(rows, axis=1), k, np.inf)
+
+    parallel_for(fill, blocks(count, 4 * k))
+    return distances, neighbours

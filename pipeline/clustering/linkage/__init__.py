@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pipeline.clustering.distances import DISTANCES
-from pipeline.clustering.kernels.exact import unique_points
+from pipeline.clustering.kernels.exact import ascending_order, unique_points
 from pipeline.clustering.kernels.neighbours import suits_kd_tree
 from pipeline.clustering.kernels.pairwise import Pairwise, Points, Precomputed
 from pipeline.clustering.linkage.centroid import centroid_linkage
@@ -38,7 +38,7 @@ def build_tree(pairwise: Pairwise, method: str, memory: int, use_kd_tree: bool |
     if len(firsts) > 1:
         merges = _merge_distinct(pairwise, np.bincount(groups).astype(float), method, memory, use_kd_tree)
         # Centroid linkage has inversions, so its merges stay in the order in which they were made.
-        order = np.arange(len(merges.heights)) if method == "centroid" else merges.heights.argsort(kind="stable")
+        order = np.arange(len(merges.heights)) if method == "centroid" else ascending_order(merges.heights[None])
         left, right = np.append(left, firsts[merges.left[order]]), np.append(right, firsts[merges.right[order]])
         heights = np.append(heights, merges.heights[order])
     return from_merges(Merges(left, right, heights), len(groups))

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.clustering.distances import Distance
+from pipeline.clustering.distances import Distance, euclidean
 from pipeline.clustering.kernels import exact
-from pipeline.clustering.kernels.blocks import blocks
-from pipeline.clustering.kernels.neighbours import neighbour_search
+from pipeline.clustering.kernels.blocks import blocks, parallel_for, parallel_map
+from pipeline.clustering.kernels.borders import borders_by_boxes, borders_by_projection
+from pipeline.clustering.kernels.neighbours import KDTreeSearch, NeighbourSearch, neighbour_lists, neighbour_search
 from pipeline.clustering.tree import Merges, scramble
 from pipeline.matrix import Flags, Floats, Indices
 
@@ -37,71 +38,87 @@ class _Forest:
         return int(self.component.max()) + 1
 
     def has_edge(self) -> Flags:
-        is_outside: Flags = self.component[self.target] != self.component
+        is_outside: Flags = self.component.take(self.target) != self.component
         return is_outside
 
-    def shortest_edges(self) -> tuple[Floats, Flags]:
-        """Returns the length of each component's shortest known edge, and whether no unknown edge can be shorter."""
-        is_known, (shortest, bound) = self.has_edge(), np.full((2, self.components), np.inf)
-        np.minimum.at(shortest, self.component[is_known], self.length[is_known])
-        np.minimum.at(bound, self.component[~is_known], self.length[~is_known])
-        return shortest, shortest <= bound
+    def shortest_edges(self) -> tuple[Indices, Floats, Flags]:
+        """Returns the point and the length of each component's shortest known edge, and whether none can be shorter."""
+        rows = np.flatnonzero(self.has_edge())
+        homes, lengths = self.component.take(rows), self.length.take(rows)
+        shortest, bound = np.full((2, self.components), np.inf)
+        np.minimum.at(shortest, homes, lengths)
+        np.minimum.at(bound, self.component, self.length)
+        sources, best = np.zeros(len(shortest), np.intp), np.flatnonzero(lengths == shortest.take(homes))
+        sources[homes.take(best)] = rows.take(best)
+        return sources, shortest, shortest <= bound
 
 
 def single_linkage(points: Floats, distance: Distance, use_kd_tree: bool) -> Merges:
     """Returns the edges of the minimum spanning tree. Where lengths tie, a few more may close loops."""
-    count = points.shape[1]
-    distances, neighbours = _neighbour_lists(points, distance, use_kd_tree)
+    count, search = points.shape[1], neighbour_search(points, distance, use_kd_tree)
+    distances, neighbours = neighbour_lists(search, points, _NEIGHBOURS)
+    leaf_order = search.order if isinstance(search, KDTreeSearch) else None
+    del search  # It holds a copy of the points.
     forest = _Forest(np.arange(count), np.arange(count), np.zeros(count))
     has_outside_neighbour, edges = np.ones(count, bool), []
     while (components := forest.components) > 1:
-        component, stale = forest.component, np.flatnonzero(has_outside_neighbour & ~forest.has_edge())
-        for part in blocks(len(stale), _NEIGHBOURS):
-            rows = stale[part]
-            is_outside = component[neighbours[rows]] != component[rows, None]
-            has_outside_neighbour[rows] = is_outside.any(axis=1)
-            first = np.where(has_outside_neighbour[rows], is_outside.argmax(axis=1), -1)
-            forest.target[rows], forest.length[rows] = neighbours[rows, first], distances[rows, first]
-        shortest, is_proven = forest.shortest_edges()
+        component = forest.component
+        _follow_lists(forest, distances, neighbours, has_outside_neighbour)
+        sources, shortest, is_proven = forest.shortest_edges()
         if is_proven.sum() * 8 < components:  # The neighbour lists alone would make too little progress.
-            _search_other_components(forest, shortest, points, distance, use_kd_tree)
-            shortest, is_proven = forest.shortest_edges()
-        sources = np.zeros(components, np.intp)
-        rows = np.flatnonzero((forest.length == shortest[component]) & forest.has_edge())
-        sources[component[rows]] = rows
-        targets = forest.target[sources]
-        edges.append((sources[is_proven], targets[is_proven]))
-        forest.component = _contract(np.where(is_proven, component[targets], np.arange(components)))[component]
-    left, right = map(np.concatenate, zip(*edges, strict=True))
+            _search_other_components(forest, shortest, points, distance, leaf_order)
+            sources, _, is_proven = forest.shortest_edges()
+        targets, numbers = forest.target.take(sources), np.arange(components)
+        successor = np.where(is_proven, component.take(targets), numbers)
+        # Two components often take the same edge. It is kept only from the first.
+        is_repeat = (successor < numbers) & is_proven.take(successor)
+        is_repeat &= (sources.take(successor) == targets) & (targets.take(successor) == sources)
+        edges.append(np.compress(is_proven & ~is_repeat, [sources, targets], axis=1))
+        forest.component = _contract(successor).take(component)
+    left, right = np.hstack(edges)
     return Merges(left, right, exact.paired(points, left, points, right, distance))
 
 
-def _neighbour_lists(points: Floats, distance: Distance, use_kd_tree: bool) -> tuple[Floats, Indices]:
-    """Returns the distances and indices of each point's first few neighbours."""
-    search, count = neighbour_search(points, distance, use_kd_tree), points.shape[1]
-    shape = count, min(_NEIGHBOURS, count)
-    distances, neighbours = np.empty(shape), np.empty(shape, np.int32)
-    for part in blocks(count, _NEIGHBOURS):
-        distances[part], neighbours[part] = search(points[:, part], _NEIGHBOURS, np.inf)
-    return distances, neighbours
+def _follow_lists(forest: _Forest, distances: Floats, neighbours: Indices, has_outside_neighbour: Flags) -> None:
+    """Gives each point whose edge has gone inside its component the first of its neighbours that is outside."""
+    component, stale = forest.component, np.flatnonzero(has_outside_neighbour & ~forest.has_edge())
+
+    def follow(part: slice) -> None:
+        rows, homes = stale[part], component.take(stale[part])
+        is_outside = component.take(neighbours.take(rows, axis=0)) != homes[:, None]
+        is_outside[:, -1] = True  # If all are inside, the last gives a lower bound.
+        first = rows * neighbours.shape[1] + is_outside.argmax(axis=1)
+        targets = neighbours.take(first)
+        forest.target[rows], forest.length[rows] = targets, distances.take(first)
+        has_outside_neighbour[rows] = component.take(targets) != homes
+
+    parallel_for(follow, blocks(len(stale), 8 * _NEIGHBOURS))
 
 
 def _search_other_components(
-    forest: _Forest, shortest: Floats, points: Floats, distance: Distance, use_kd_tree: bool
+    forest: _Forest, shortest: Floats, points: Floats, distance: Distance, leaf_order: Indices | None
 ) -> None:
     """Finds edges for the points that could have their component's shortest, though all their neighbours are inside it.
 
-    The largest component is left out: the others come to it.
+    The largest component is left out: the others come to it. `leaf_order` is None unless k-d trees suit the points.
     """
     component = forest.component
-    is_open = ~forest.has_edge() & (forest.length < shortest[component])
-    rows = np.flatnonzero(is_open & (component != np.bincount(component).argmax()))
-    homes, lengths, targets, limits = component[rows], np.full(len(rows), np.inf), rows.copy(), shortest.copy()
-    for is_searching, is_searched in _bipartitions(forest.components):
-        queries, others = np.flatnonzero(is_searching[homes]), np.flatnonzero(is_searched[component])
+    limits = shortest.copy()
+    limits[np.bincount(component).argmax()] = 0
+    is_open = ~forest.has_edge() & (forest.length < limits.take(component))
+    border = _border_points(points, component, limits, distance, leaf_order)
+    rows, border_components = border[is_open[border]], component[border]
+    homes, lengths, targets = component[rows], np.full(len(rows), np.inf), rows.copy()
+
+    def prepare(sides: tuple[Flags, Flags]) -> tuple[Indices, Indices, NeighbourSearch | None]:
+        queries, others = np.flatnonzero(sides[0][homes]), border[sides[1][border_components]]
         if not (len(queries) and len(others)):
+            return queries, others, None
+        return queries, others, neighbour_search(points.take(others, axis=1), distance, leaf_order is not None)
+
+    for queries, others, search in parallel_map(prepare, _bipartitions(forest.components)):
+        if not search:
             continue
-        search = neighbour_search(points.take(others, axis=1), distance, use_kd_tree)
         # A few points of each component go first. What they find limits the search of the rest, most of which then
         # give up at once.
         for stage in _growing_stages(queries, homes[queries]):
@@ -114,7 +131,18 @@ def _search_other_components(
                 np.minimum.at(limits, homes[batch], distances[:, 0])
     is_exact = lengths <= limits[homes]
     forest.target[rows[is_exact]] = targets[is_exact]
-    forest.length[rows] = limits[homes]
+    np.copyto(forest.length, limits.take(component), where=is_open)
+
+
+def _border_points(
+    points: Floats, component: Indices, limits: Floats, distance: Distance, leaf_order: Indices | None
+) -> Indices:
+    """Returns the points that could be at either end of a component's shortest edge, if that is within its limit."""
+    if leaf_order is not None:
+        return np.flatnonzero(borders_by_boxes(points, component, limits, distance, leaf_order))
+    if distance == euclidean:
+        return np.flatnonzero(borders_by_projection(points, component, limits))
+    return np.arange(len(component))
 
 
 def _bipartitions(components: int) -> Iterator[tuple[Flags, Flags]]:
@@ -150,5 +178,8 @@ def _contract(successor: Indices) -> Indices:
     """Renumbers the components once each is joined to its successor, by pointer jumping. Every path ends in a loop."""
     lowest = np.arange(len(successor))
     for _ in range(len(successor).bit_length()):
-        lowest, successor = np.minimum(lowest, lowest[successor]), successor[successor]
-    return np.unique(lowest[successor], return_inverse=True)[1]
+        lowest, successor, before = np.minimum(lowest, lowest.take(successor)), successor.take(successor), successor
+        if np.array_equal(successor, before):
+            break
+    roots = lowest.take(successor)
+    return np.take((roots == np.arange(len(roots))).cumsum() - 1, roots)

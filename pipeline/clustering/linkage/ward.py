@@ -10,7 +10,7 @@ from pipeline.clustering.distances import euclidean
 from pipeline.clustering.kernels import exact
 from pipeline.clustering.kernels.ball_search import BallIndex
 from pipeline.clustering.kernels.blocks import blocks
-from pipeline.clustering.kernels.neighbours import kd_tree_search
+from pipeline.clustering.kernels.neighbours import KDTreeSearch
 from pipeline.clustering.tree import Merges, scramble
 from pipeline.matrix import Floats, Indices
 
@@ -74,7 +74,7 @@ def _search_size_class(
     """
     others, smallest = centroids.take(members, axis=1), sizes[members].min()
     unproven, k = np.arange(len(queries)), 3
-    search = kd_tree_search(others, euclidean) if len(queries) > _FEW_QUERIES else None
+    search = KDTreeSearch(others, euclidean) if len(queries) > _FEW_QUERIES else None
     while len(unproven):
         if k * 8 >= len(members):
             search = None
