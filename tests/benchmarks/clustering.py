@@ -26,13 +26,13 @@ def run(commands, repeats=REPEATS):
     return costs
 
 
-def kmeans(rows, features, centres, restarts=10):
-    source, k = datasets.blobs(rows, features, centres), centres or K
+def kmeans(rows, features, centres, restarts=10, noise="uniform"):
+    source, k = datasets.blobs(rows, features, centres, noise), centres or K
     tools = {"oneDAL": "onedal", "scikit-learn": "kmeans"}
     peers = {name: peer(tool, source, THEIRS, k, restarts) for name, tool in tools.items()}
     cost, name, other = beside_the_fastest(cluster_command(source, "kmeans", k=k), peers, before=clear(DB))
     ours, theirs = _wss(source, "SELECT cluster FROM labels"), _wss(source, f"FROM '{THEIRS}'")
-    assert ours <= theirs * (1 + 1e-9) or not centres, (ours, theirs)
+    assert ours <= theirs * (1 + 1e-9), (ours, theirs)
     return cost, f"{other} ({name})", *ratios(cost, other), f"WSS {ours / theirs:.5f} x the peer's"
 
 
@@ -113,24 +113,28 @@ def _column(query):
 WORKLOADS = {
     "kmeans": partial(kmeans, 1_000_000, 10, 10),
     "kmeans-one-start": partial(kmeans, 1_000_000, 10, 10, restarts=1),
-    "kmeans-100": partial(kmeans, 200_000, 100, 20),
+    "kmeans-120": partial(kmeans, 200_000, 120, 20),
     "kmeans-300": partial(kmeans, 50_000, 300, 10),
+    "kmeans-k150": partial(kmeans, 150_000, 20, 150),
     "kmeans-many": partial(kmeans, 300_000, 8, 200),
     "kmeans-noise": partial(kmeans, 1_000_000, 10, 0),
+    "kmeans-skewed": partial(kmeans, 1_000_000, 10, 0, noise="lognormal"),
     "kmedoids": partial(medoids, 10_000, 8, 10),
     "kmedoids-20000": partial(medoids, 20_000, 8, 10),
     "kmedoids-many": partial(medoids, 10_000, 30, 50),
     "segment-1m": segments,
     "ward": partial(tree, 50_000, 4, "ward"),
     "ward-10": partial(tree, 20_000, 10, "ward"),
+    "ward-40": partial(tree, 10_000, 40, "ward"),
     "ward-100": partial(tree, 10_000, 100, "ward"),
     "single": partial(tree, 50_000, 4, "single"),
     "single-30": partial(tree, 20_000, 30, "single"),
+    "single-60": partial(tree, 20_000, 60, "single"),
     "single-1m": partial(tree, 1_000_000, 3, "single", repeats=1),
     "centroid": partial(tree, 50_000, 4, "centroid"),
     "centroid-10": partial(tree, 20_000, 10, "centroid"),
     "average": partial(tree, 15_000, 8, "average"),
-    "average-100": partial(tree, 8_000, 100, "average"),
+    "average-80": partial(tree, 8_000, 80, "average"),
     "complete": partial(tree, 15_000, 8, "complete"),
     "ward-1m": large_ward,
     "kmeans-50m": spooled_kmeans,

@@ -108,9 +108,12 @@ def ragged(name, separator):
     )
 
 
-def blobs(rows, features, centres=10):
-    """Gaussian blobs of unit spread around centres in [-10, 10], as scikit-learn makes them; with no centres, noise."""
-    path = BUILD / f"blobs_{rows}x{features}_{centres}.parquet"
+def blobs(rows, features, centres=10, noise="uniform"):
+    """Gaussian blobs of unit spread around centres in [-10, 10], as scikit-learn makes them.
+
+    With no centres, it is noise from the distribution that NumPy knows by this name.
+    """
+    path = BUILD / f"blobs_{rows}x{features}_{centres or noise}.parquet"
     if not path.exists():
         BUILD.mkdir(parents=True, exist_ok=True)
         random, draft = np.random.default_rng(0), path.with_name("draft")
@@ -122,7 +125,7 @@ def blobs(rows, features, centres=10):
                 values = (
                     means[random.integers(centres, size=shape[0])] + random.normal(size=shape)
                     if centres
-                    else random.random(shape)
+                    else getattr(random, noise)(size=shape)
                 )
                 writer.write_table(pa.table(list(values.T), schema=schema))
         draft.rename(path)
