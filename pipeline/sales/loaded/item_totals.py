@@ -65,7 +65,7 @@ def _count_baskets(engine: DuckDB, update: StoreUpdate, is_sold: Sql, blocks: Bl
     query = "SELECT spelling, item, CAST(dense_rank() OVER (ORDER BY item) AS INTEGER) AS item_id FROM $spellings"
     codes = engine.create("codes", sql(query, spellings=pieces.spellings))
     query = "SELECT basket_key, spellings FROM $pieces WHERE $is_sold AND basket_key IS NOT NULL"
-    sold = engine.view("sold_pieces", sql(query, pieces=pieces.table, is_sold=is_sold))
+    sold = sql(query, pieces=pieces.table, is_sold=is_sold)
     baskets = lists.baskets_from_pieces(engine, sold, pieces.split, codes, count_lines(update.manifest.stored), blocks)
     query = """SELECT item, baskets
         FROM (SELECT item_id, count(*) AS baskets FROM (SELECT unnest(item_ids) AS item_id FROM $baskets) GROUP BY ALL)
