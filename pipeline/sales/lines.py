@@ -76,6 +76,9 @@ class Lines:
     source_columns: Sequence[str]
     # Whether the source's values were written as text, with no types.
     has_text: bool
+    # If the baskets' lines are just those of some stored pieces: a table of these, and one of the keys that may have
+    # several. Pieces are quicker to make into baskets than lines are.
+    stored_pieces: tuple[Sql, Sql] | None = None
 
     def check_items(self, engine: Engine, spellings: WorkingTable) -> None:
         """Refuse cells that list several items. `spellings` has (item, lines), and is in the local engine."""

@@ -27,7 +27,7 @@ from pipeline.sales.window import Period
 from pipeline.sources import lookups
 from pipeline.sources.columns import Needs
 from pipeline.sources.source import Source, source_of
-from pipeline.statements import Sql, aliased, cast, load, name, sql
+from pipeline.statements import Sql, cast, load, name, sql
 from pipeline.text import counted
 
 
@@ -97,7 +97,9 @@ class Sales:
     def before(self, day: date) -> "Sales":
         """Give the sales of the earlier days. Their working tables replace any that these sales have built."""
         query = sql("SELECT * FROM $lines WHERE day < CAST($day AS DATE)", lines=self.lines.view, day=str(day))
-        return replace(self, lines=replace(self.lines, view=self.engine.view("earlier_lines", query)))
+        return replace(
+            self, lines=replace(self.lines, view=self.engine.view("earlier_lines", query), stored_pieces=None)
+        )
 
     @cached_property
     def spellings(self) -> Spellings:
@@ -110,7 +112,6 @@ class Sales:
     def baskets(self, hierarchy: Sql | None = None) -> Baskets:
         """Gather the lines into baskets. With a hierarchy, (item, item_group), they also hold their items' groups."""
         engine, roles, lines = self.engine, self.roles, self.lines
-        check = partial(lines.check_baskets, by_customer=False) if lines.needs_checking else None
         with engine.progress.step("baskets") as step:
             spellings = self.spellings
             if hierarchy:
@@ -118,8 +119,7 @@ class Sales:
             else:
                 numbering = self.items
             view = WorkingTable(lines.view, spellings.line_count)
-            numbered = lists.with_item_ids(view, numbering.codes, self._basket_columns())
-            table = lists.gather_baskets(engine, view, numbered, self.blocks, check)
+            table = self._gather_baskets(view, numbering.codes)
             counts = {"line": view.rows, "basket": table.rows, "item": numbering.names.rows}
             step.detail = ", ".join(counted(count, noun) for noun, count in counts.items())
         return Baskets(
@@ -144,8 +144,8 @@ class Sales:
         row, with the last day on which the visit has it.
         """
         engine, lines = self.engine.local, self.lines
-        columns = [each for each in self._basket_columns() if each != name("day")]
-        columns += [name("day")] if self.roles.customer else [name("day"), aliased(cast(None, "INTEGER"), "customer")]
+        customer = name("customer") if self.roles.customer else cast(None, "INTEGER")
+        columns = {"customer": customer, "day": name("day")} | self._checked_columns()
         is_kept = sql("day < CAST($day AS DATE)" if before else "true", day=str(before))
         with engine.progress.step("purchases"):
             bought = sql("(FROM $lines WHERE is_purchase)", lines=lines.view)
@@ -165,9 +165,25 @@ class Sales:
         figures = self.engine.row(sql(query, returned=self.lines.count_left_out, lines=self.lines.view))
         return self.lines.outcome(*figures)
 
-    def _basket_columns(self) -> list[Sql]:
-        """The columns of the lines that the baskets keep, and those that show whether they need a check."""
+    def _gather_baskets(self, view: WorkingTable, codes: WorkingTable) -> WorkingTable:
+        engine, lines, roles = self.engine, self.lines, self.roles
+        if lines.stored_pieces and engine is engine.local:
+            pieces, maybe_split = lines.stored_pieces
+            query = "SELECT basket_key FROM $pieces SEMI JOIN $keys USING (basket_key) GROUP BY ALL HAVING count(*) > 1"
+            split = engine.create("split_baskets", sql(query, pieces=pieces, keys=maybe_split))
+            selected = lists.select_pieces(pieces, roles, lines.money)
+            return lists.baskets_from_pieces(engine.local, selected, split, codes, view.rows, self.blocks)
+        numbered = lists.with_item_ids(view, codes, self._columns_of("customer", "amount") | self._checked_columns())
+        check = partial(lines.check_baskets, by_customer=False) if lines.needs_checking else None
+        return lists.gather_baskets(engine, view, numbered, self.blocks, check)
+
+    def _checked_columns(self) -> dict[str, Sql]:
+        """The columns that show whether any basket is suspect, unless none can be."""
+        return self._columns_of("customer", "day", "store", "amount") if self.lines.needs_checking else {}
+
+    def _columns_of(self, *columns: str) -> dict[str, Sql]:
+        """Those of these columns that the lines have, ready to be gathered."""
         roles = self.roles
-        checked = {"day": roles.date, "store": roles.store} if self.lines.needs_checking else {}
-        columns = [name(column) for column, role in ({"customer": roles.customer} | checked).items() if role]
-        return [*columns, aliased(self.lines.money.units(name("amount")), "amount")] if roles.amount else columns
+        has = {"customer": roles.customer, "day": roles.date, "store": roles.store, "amount": roles.amount}
+        amount = self.lines.money.units(name("amount"))
+        return {each: amount if each == "amount" else name(each) for each in columns if has[each]}

@@ -54,8 +54,11 @@ class Period:
     @property
     def condition(self) -> Sql:
         """SQL for whether a row of a dated table is in the period."""
+        return self.includes_sql(name(DAY))
+
+    def includes_sql(self, day: Sql) -> Sql:
         test = "$day BETWEEN CAST($first AS DATE) AND CAST($last AS DATE)"
-        return sql(test, day=name(DAY), first=str(self.first), last=str(self.as_of))
+        return sql(test, day=day, first=str(self.first), last=str(self.as_of))
 
     def includes(self, day: date | None) -> bool:
         return not self.window or (day is not None and self.first <= day <= self.as_of)

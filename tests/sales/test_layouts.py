@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import pipeline
 from pipeline import InputError
 from pipeline.commands import affinities, evaluate, offers, rules
 from tests.helpers import tuned
@@ -81,6 +82,16 @@ def test_suggestions_are_the_same(module, table, options):
 def test_suspect_baskets_are_refused_in_arrays_too(module, change, message):
     with pytest.raises(InputError, match=message):
         tuned(shop().with_columns(**change), IN_ARRAYS, module, **ROLES)
+
+
+@pytest.mark.parametrize("options", [{}, {"returns": "keep", "window": "60 days"}])
+def test_loaded_pieces_give_the_baskets_of_their_source(options):
+    sales = shop().with_columns(quantity=pl.when(pl.col("a") < 0).then(-1).otherwise(1))
+    pipeline.load(sales, db="loaded.duckdb", **ROLES)
+    loaded = tuned(None, IN_ARRAYS, db="loaded.duckdb", min_count=12, **options)
+    direct = pipeline.rules(sales, min_count=12, **ROLES, **options)
+    for table in ("transactions", "rules", "highlights"):
+        assert_frame_equal(getattr(loaded, table), getattr(direct, table))
 
 
 def test_suggestions_for_baskets_are_judged_the_same():

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping
 from functools import partial
 
 from pipeline.engines import Engine, WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
-from pipeline.statements import Hint, Sql, joined, leading, load, name, sql
+from pipeline.sales.money import Money
+from pipeline.sales.roles import Roles
+from pipeline.statements import Hint, Sql, aliased, joined, leading, load, name, sql
 
 # Gathering in SQL holds this much memory for each line. Lists cannot spill, so many lines go in batches.
 _BYTES_PER_LINE, _TIMES_THE_BYTES_WITH_AMOUNTS = 40, 3
@@ -100,13 +102,13 @@ def gather_pieces(
 
 
 def baskets_from_pieces(
-    engine: DuckDB, pieces: Sql, split: WorkingTable, codes: WorkingTable, line_count: int, blocks: Blocks
+    engine: DuckDB, pieces: Sql, split: Sql, codes: WorkingTable, line_count: int, blocks: Blocks
 ) -> WorkingTable:
     """Make stored pieces into `Baskets.table`. `split` has the keys of the split baskets.
 
-    `pieces` is a query for (basket_key, spellings), with `amounts` and `customer` if the baskets are to have them.
+    `pieces` is a query with the columns of `select_pieces`.
     """
-    if not (line_count > blocks.lines_in_sql and suits_arrays(engine, pieces)):
+    if not _is_worth_arrays(engine, pieces, line_count, blocks):
         return engine.spread(baskets_in_sql(engine, "baskets", lines_of_pieces(engine, pieces, codes), line_count))
     from pipeline.sales.layout import arrays
 
@@ -120,21 +122,32 @@ def baskets_from_pieces(
     return _all_baskets(engine, whole, whole.rows, merged) if whole else merged
 
 
+def select_pieces(pieces: Sql, roles: Roles, money: Money) -> Sql:
+    """Give a query for those columns of stored pieces that baskets are made of."""
+    columns = [name("customer")] if roles.customer else []
+    if roles.amount:
+        units = money.units(name("amount"))
+        columns.append(sql("list_transform(amounts, lambda amount: $units) AS amounts", units=units))
+    return sql("SELECT basket_key, $columns spellings FROM $pieces", columns=leading(columns), pieces=pieces)
+
+
 def lines_of_pieces(engine: DuckDB, pieces: Sql, codes: Sql) -> Sql:
     """Give the numbered lines of a query for stored pieces, with their money and their customer if it has those."""
     types = engine.columns(pieces)
     amount = sql("unnest(amounts) AS amount," if "amounts" in types else "")
     lines = sql("(SELECT *, $amount unnest(spellings) AS spelling FROM ($pieces))", amount=amount, pieces=pieces)
-    columns = [name(each.removesuffix("s")) for each in ("amounts", "customer") if each in types]
+    kept = {"customer": "customer" in types, "amount": "amounts" in types}
+    columns = {each: name(each) for each, is_kept in kept.items() if is_kept}
     return with_item_ids(lines, codes, columns)
 
 
-def with_item_ids(lines: Sql, codes: Sql, columns: Sequence[Sql]) -> Sql:
+def with_item_ids(lines: Sql, codes: Sql, columns: Mapping[str, Sql]) -> Sql:
     """Give each line of a basket its item's number. A line without an item has 0, which keeps its basket."""
     query = """SELECT basket_key, $columns coalesce(item_id, 0) AS item_id
         FROM $lines LEFT JOIN $codes USING (spelling) WHERE basket_key IS NOT NULL"""
     # The size of a source is often unknown, and its lines must stream past the items' codes.
-    return sql(query, lines=lines, codes=codes, columns=leading(columns)).hinted(Hint.JOINS_AS_WRITTEN)
+    picks = leading(aliased(value, each) for each, value in columns.items())
+    return sql(query, lines=lines, codes=codes, columns=picks).hinted(Hint.JOINS_AS_WRITTEN)
 
 
 def baskets_in_sql(engine: Engine, table: str, lines: Sql, line_count: int) -> WorkingTable:
@@ -154,12 +167,15 @@ def suits_arrays(engine: DuckDB, query: Sql, ignored: Container[str] = ()) -> bo
     return all(_ARROW_SAFE_TYPE.fullmatch(kind) for column, kind in types.items() if column not in ignored)
 
 
+def _is_worth_arrays(engine: DuckDB, query: Sql, line_count: int, blocks: Blocks) -> bool:
+    """Say whether to make baskets of a query's lines, or pieces, with `arrays.py`."""
+    work = line_count if len(engine.columns(query)) == 2 else line_count * _TIMES_THE_WORK_WITH_MORE_COLUMNS
+    return work > blocks.lines_in_sql and suits_arrays(engine, query)
+
+
 def _gather_sets(engine: Engine, view: str, lines: WorkingTable, numbered: Sql, blocks: Blocks) -> WorkingTable | None:
     """Gather numbered lines into pieces with `arrays.py`, or give None if they do not suit it."""
-    if not isinstance(engine, DuckDB):
-        return None
-    work = lines.rows if len(engine.columns(numbered)) == 2 else lines.rows * _TIMES_THE_WORK_WITH_MORE_COLUMNS
-    if not (work > blocks.lines_in_sql and suits_arrays(engine, numbered)):
+    if not (isinstance(engine, DuckDB) and _is_worth_arrays(engine, numbered, lines.rows, blocks)):
         return None
     from pipeline.sales.layout import arrays
 

@@ -19,12 +19,14 @@ from pipeline.sales.loaded import columns, description
 from pipeline.sales.loaded.columns import StoredColumn
 from pipeline.sales.loaded.description import LoadDescription, StoredSales
 from pipeline.sales.roles import Roles
-from pipeline.sales.schema import LOAD, STORE
+from pipeline.sales.schema import DIMENSIONS, LOAD, STORE
 from pipeline.sales.stored.manifest import Manifest
+from pipeline.sales.stored.pieces import translate
+from pipeline.sales.window import Period
 from pipeline.sources.columns import FILE, KEY, SIGN, SPELLING, LoadedRows, Needs, Rows
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.source import Source
-from pipeline.statements import Sql, aliased, cast, name, sql
+from pipeline.statements import Sql, aliased, all_of, cast, name, sql
 from pipeline.text import fold
 
 # Columns that are quicker to read than the basket, the item and the quantity, and stand in for those where they can.
@@ -57,6 +59,8 @@ def open_loaded_lines(workspace: Workspace, source: Source, roles: Roles) -> Ite
                 lines = replace(lines, keys=Keys(sales.roles["basket"], lines.keys.by))
             if roles.basket == (KEY,) and roles.amount in (None, "amount"):  # The load has checked these.
                 lines = replace(lines, needs_checking=False, check_baskets=partial(_count_baskets, engine, lines.view))
+            if item_columns and _takes_whole_pieces(source, roles):
+                lines = replace(lines, stored_pieces=_counted_pieces(stored, roles, lines.period))
             yield _decode_items(engine, lines, stored, roles, item_columns) if item_columns else lines
 
 
@@ -91,6 +95,27 @@ def _with_stored_names(roles: Roles, sales: LoadDescription) -> Roles:
         amount=amount,
         trust=[*roles.trust, *(role for role in is_checked if is_checked[role])],
     )
+
+
+def _takes_whole_pieces(source: Source, roles: Roles) -> bool:
+    """Whether the roles are the load's own, and nothing but the day or being a return decides if a line counts."""
+    is_altered = source.where or source.query or source.lookups or source.notation.nulls or roles.by
+    own = {"amount": roles.amount, "customer": roles.customer, "date": roles.date}
+    has_own_roles = roles.basket == (KEY,) and all(column in (None, role) for role, column in own.items())
+    return has_own_roles and roles.quantity in ("", SIGN) and not is_altered
+
+
+def _counted_pieces(stored: StoredSales, roles: Roles, period: Period | None) -> tuple[Sql, Sql]:
+    """Give `Lines.stored_pieces`."""
+    tests = [sql("basket_key IS NOT NULL")]
+    if roles.quantity and roles.returns != "keep":
+        tests.append(sql("is_return IS NOT TRUE"))
+    if period and period.window:
+        tests.append(period.includes_sql(name("day")))
+    query = sql("FROM $pieces WHERE $tests", pieces=stored.catalog[STORE.pieces.name], tests=all_of(tests))
+    if roles.customer:
+        query = translate(query, {"customer": stored.catalog[DIMENSIONS["customer"].name]}, "code", "value")
+    return sql("($query)", query=query), stored.catalog[STORE.split.name]
 
 
 def _select_rows(engine: DuckDB, stored: StoredSales, delivery: Delivery | None, needs: Needs) -> LoadedRows:

@@ -19,7 +19,7 @@ from pipeline.sales.stored.manifest import count_lines
 from pipeline.sales.stored.pieces import Pieces
 from pipeline.sales.stored.schema import LineStore, NumberingTables
 from pipeline.sales.stored.update import StoreUpdate
-from pipeline.statements import Sql, leading, load, name, sql
+from pipeline.statements import Sql, load, name, sql
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class StoredBaskets:
         """
         roles, pieces = replace(self.baskets.roles, customer=None), self.update.pieces
         codes = sql("(FROM $codes WHERE item_id IN ($item_ids))", codes=self.baskets.numbering.codes, item_ids=item_ids)
-        lines = lists.lines_of_pieces(engine, _select_pieces(pieces.table, roles, Money()), codes)
+        lines = lists.lines_of_pieces(engine, lists.select_pieces(pieces.table, roles, Money()), codes)
         query = sql(
             "SELECT sum(lines) FROM $spellings JOIN $codes USING (spelling)", spellings=pieces.spellings, codes=codes
         )
@@ -123,18 +123,8 @@ def _all_baskets(
     engine: DuckDB, pieces: Pieces, codes: WorkingTable, roles: Roles, money: Money, blocks: Blocks
 ) -> WorkingTable:
     (line_count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=pieces.spellings))
-    selected = _select_pieces(pieces.table, roles, money)
+    selected = lists.select_pieces(pieces.table, roles, money)
     return lists.baskets_from_pieces(engine, selected, pieces.split, codes, line_count, blocks)
-
-
-def _select_pieces(pieces: Sql, roles: Roles, money: Money) -> Sql:
-    """Give a query for those columns of the pieces that baskets are made of."""
-    columns = [name("customer")] if roles.customer else []
-    if roles.amount:
-        columns.append(
-            sql("list_transform(amounts, lambda amount: $units) AS amounts", units=money.units(name("amount")))
-        )
-    return sql("SELECT basket_key, $columns spellings FROM $pieces", columns=leading(columns), pieces=pieces)
 
 
 def _unnest_lines(pieces: Sql, roles: Roles) -> Sql:
