@@ -25,7 +25,7 @@ SOURCE = "\n".join(path.read_text() for path in (ROOT / "pipeline").rglob("*.py"
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_a_sql_file_is_used_and_names_its_inputs(path):
     text = re.sub(r"--.*|IS (NOT )?DISTINCT FROM", "", path.read_text())
-    own = set(re.findall(r"(\w+)(?: \([\w,\s]+\))? AS (?:NOT MATERIALIZED )?\(", text))
+    own = set(re.findall(r"(\w+)(?: \([\w,\s]+\))? AS (?:(?:NOT )?MATERIALIZED )?\(", text))
     assert set(re.findall(r"\b(?:FROM|JOIN) +([a-z_]\w*)\b(?!\()", text)) <= own | {"pg_catalog"}
     assert f'{path.stem}"' in SOURCE
     assert re.match(r"\s*(WITH|SELECT)\b", text), "A file is a whole query."

@@ -11,6 +11,8 @@ class Tuning(Blocks):
 
     # Up to this many pairs in all the baskets, SQL builds the tails in less time than Arrow and NumPy take to load.
     pairs_in_sql: int = 5_000_000
+    # NumPy makes the pairs' bitmaps if the average pair's first item is in this many of the baskets of a round.
+    baskets_for_bit_rows: int = 1_000
     # A statement takes on about this many candidates, or lines to make into bitmaps. That bounds its memory, and lets a
     # level be stopped as soon as it has too many itemsets.
     rows_per_statement: int = 10_000_000

@@ -66,6 +66,7 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
     with request.open() as sales:
         outcome, days = sales.count_lines(), sales.period.days
         if not days or (first_test_day := window.first_day(days[-1], plan.holdout)) <= days[0]:
+            sales.lines.check_baskets(by_customer=True)  # A wrong key is the first thing to put right.
             span = f"run from {days[0]} to {days[-1]}" if days else "have no dates"
             raise InputError(f"The sales {span}, so --holdout {plan.holdout!r} leaves none to learn from. Shorten it.")
         training, last_training_day = sales.before(first_test_day), first_test_day - timedelta(1)

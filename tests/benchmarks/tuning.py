@@ -47,6 +47,7 @@ def night(threshold, without, workload, copies, first_days, new_days):
 
 
 CJ24 = ("`cj24`", partial(datasets.journey_times, 24), "--min-support", "0.0002", "--min-confidence", "0.3")
+CATEGORY_X7 = ("CJ x 7 by category", partial(datasets.journey_times, 7, "product_category"), "--min-support", "0.002")
 CHESS = partial(datasets.ragged, "chess.dat", " ")
 GIANT = (datasets.journey_with_a_giant, "--min-support", "0.0002", "--memory-limit", "1GB")
 BY_CATEGORY = (partial(datasets.journey, "product_category"), "--min-count", "35", "--memory-limit", "2GB")
@@ -55,6 +56,7 @@ TRIALS = [
     partial(compare, "lines_in_sql", NEVER, *CJ24),
     partial(compare, "lines_in_a_block", 10**8, *CJ24),
     partial(compare, "pairs_in_sql", NEVER, *CJ24),
+    partial(compare, "baskets_for_bit_rows", NEVER, *CATEGORY_X7),
     partial(compare, "common_items", 1, *CJ24),
     partial(compare, "giant_basket", NEVER, "`giant-basket`", *GIANT, repeats=1),
     partial(compare, "rows_per_statement", NEVER, "CJ x 24 at count 2", *BY_PRODUCT, repeats=1),

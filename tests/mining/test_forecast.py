@@ -46,7 +46,7 @@ def test_a_forecast_that_is_wrong_counts_only_real_itemsets(tmp_path):
     )
     items = engine.create("items", sql(query, all=baskets))
     min_counts = thresholds.min_counts(engine, items, None, 4)
-    laid_out = tails.lay_out(engine, baskets, items, min_counts, Tuning())
+    laid_out = tails.lay_out(engine, baskets, items, min_counts, Tuning(), tails.TailColumns())
     search = new_search(engine, lambda: laid_out, items, min_counts, Tuning())
     levels = apriori.frequent_itemsets(search, Limits(10**6, max_length=2))
     parents = bitmaps.build(search, levels[1], 2, None)

@@ -102,7 +102,7 @@ def test_bitmap_edges(holders, consequent):
 
 # Buckets, giant baskets, batches and arrays are for millions of lines, so here their limits are made tiny.
 TINY = {"common_items": 2, "giant_basket": 6, "rows_per_statement": 7}
-IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "lines_in_a_block": 7}
+IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "baskets_for_bit_rows": 0, "lines_in_a_block": 7}
 
 
 @given(shops(), st.integers(1, 4), st.sampled_from([None, "a"]), st.sampled_from([TINY, IN_ARRAYS, TINY | IN_ARRAYS]))

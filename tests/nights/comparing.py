@@ -9,7 +9,7 @@ from tests.helpers import tuned
 DB = "shop.duckdb"
 # Every shortcut is taken, however few the lines.
 EAGER = {"lines_worth_correcting": 0, "changed_share": 10}
-IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "lines_in_a_block": 16}
+IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "baskets_for_bit_rows": 0, "lines_in_a_block": 16}
 _TABLES = {
     rules: ("items", "transactions", "itemsets", "rules", "highlights", "families"),
     affinities: ("pairs", "highlights", "families", "neighbours", "_weights"),

@@ -15,7 +15,7 @@ from pipeline.commands import affinities, evaluate, offers, rules
 from tests.helpers import tuned
 
 ROLES = {"basket": "b", "item": "i", "customer": "c", "date": "d", "amount": "a"}
-IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "lines_in_a_block": 40, "common_items": 5}
+IN_ARRAYS = {"lines_in_sql": 0, "pairs_in_sql": 0, "baskets_for_bit_rows": 0, "lines_in_a_block": 40, "common_items": 5}
 # Cents, finer fractions, and sums too large for 64 bits with those.
 MONEY = {"cents": ["0.1", "2.35", "7"], "fine": ["0.125", "0.00000001", "7"], "vast": ["0.125", "90000000000", "7"]}
 
@@ -90,8 +90,9 @@ def test_loaded_pieces_give_the_baskets_of_their_source(options):
     pipeline.load(sales, db="loaded.duckdb", **ROLES)
     loaded = tuned(None, IN_ARRAYS, db="loaded.duckdb", min_count=12, **options)
     direct = pipeline.rules(sales, min_count=12, **ROLES, **options)
-    for table in ("transactions", "rules", "highlights"):
-        assert_frame_equal(getattr(loaded, table), getattr(direct, table))
+    assert_frame_equal(loaded.transactions.sort("basket"), direct.transactions.sort("basket"))
+    assert_frame_equal(loaded.rules, direct.rules)
+    assert_frame_equal(loaded.highlights, direct.highlights)
 
 
 def test_suggestions_for_baskets_are_judged_the_same():

@@ -30,7 +30,7 @@ _Bytes = NDArray[np.uint8]
 _BYTES_PER_ROUND, _BLOCKS_PER_ROUND, _BYTES_PER_LINE = 300_000_000, 64, 16
 # This many rows of bitmaps are made at a time, which is few enough to stay in the cache, and this many make a batch.
 _ROWS_AT_A_TIME, _ROWS_IN_A_BATCH = 1_024, 32_768
-# Baskets are sorted by this many partners. With the bits for a row's number, that leaves 24 for an item.
+# Baskets are sorted by this many partners. With the bits for a row's number, that leaves 24 for an item's rank.
 _SORTED_PARTNERS, _ROW_BITS = 16, 23
 _REVERSED_BITS = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 
@@ -98,7 +98,7 @@ def _rounds(engine: DuckDB, search: Search, pairs: _Pairs, *, is_target: bool) -
     """Read the target baskets, or the others, as many at a time as there is room for."""
     tails, room = search.tails, min(_BYTES_PER_ROUND, engine.spare_memory // 8)
     assert tails.baskets_at_a_time
-    at_a_time = min(tails.baskets_at_a_time, max(1, room // pairs.row_bytes // 16))
+    at_a_time = min(tails.baskets_at_a_time, max(1, room // pairs.row_bytes // 16), 2**_ROW_BITS - 1)
     bytes_per_basket = 2 * pairs.row_bytes + _BYTES_PER_LINE * search.tuning.lines_in_a_block / tails.baskets_at_a_time
     test = sql("is_target = $is_target" if search.has_targets else "true", is_target=is_target)
     batches = engine.batches(sql("SELECT item_ids FROM $all WHERE $test", all=tails.baskets, test=test), at_a_time)
@@ -143,23 +143,24 @@ def _share_out(engine: DuckDB, pairs: _Pairs, parts: Sequence[_Baskets]) -> _Blo
     commonest = np.concatenate([each.commonest for each in parts])
     first_rows = np.cumsum([0, *(len(each.rows) for each in parts)])
     first_lines = np.cumsum([0, *(len(each.line_items) for each in parts)])
-    # A line is packed into one number, so that one sort does it all: its item, those partners, and its basket's row.
-    packed = np.empty(first_lines[-1] + np.count_nonzero(pairs.pair_counts) * BASKETS_PER_ROW, np.int64)
+    # A line is packed into one number, so that one sort does it all: its item's rank, those partners, and its row.
+    first_items, ranks = np.flatnonzero(pairs.pair_counts), np.cumsum(pairs.pair_counts > 0) - 1
+    packed = np.empty(first_lines[-1] + len(first_items) * BASKETS_PER_ROW, np.int64)
 
     def pack(at: int) -> IntArray:
         items, line_rows = parts[at].line_items, parts[at].line_rows + first_rows[at]
-        order = items.astype(np.int64) << _SORTED_PARTNERS | commonest.take(line_rows)
+        order = ranks.take(items) << _SORTED_PARTNERS | commonest.take(line_rows)
         np.bitwise_or(order << _ROW_BITS, line_rows, out=packed[first_lines[at] : first_lines[at + 1]])
         return np.bincount(items, minlength=len(pairs.bits))
 
     line_counts = sum(in_threads(engine, pack, range(len(parts))))
-    last_orders = (np.arange(len(pairs.bits)) + 1 << _SORTED_PARTNERS) - 1
+    last_orders = (ranks + 1 << _SORTED_PARTNERS) - 1
     padding = (last_orders << _ROW_BITS | len(rows) - 1).repeat(-line_counts % BASKETS_PER_ROW)
     packed = packed[: first_lines[-1] + len(padding)]
     packed[first_lines[-1] :] = padding
     packed.sort()
     by_block = packed.reshape(-1, BASKETS_PER_ROW)
-    return _Blocks(rows, by_block[:, 0] >> _SORTED_PARTNERS + _ROW_BITS, by_block)
+    return _Blocks(rows, first_items[by_block[:, 0] >> _SORTED_PARTNERS + _ROW_BITS], by_block)
 
 
 def _bitmaps(pairs: _Pairs, blocks: _Blocks, numbers: IntArray, part: slice) -> pa.RecordBatch:

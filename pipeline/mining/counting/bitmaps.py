@@ -8,7 +8,7 @@ A row holds one block of 512 baskets, in eight words:
 
 Only itemsets with the same first item are ever joined. So the baskets that hold each first item are numbered afresh,
 which makes the bitmaps dense. A block with no bit set has no row. Large inputs get their first bitmaps from
-`bitmap_arrays.py`.
+`bitmap_arrays.py`, unless most of their bits would be 0.
 """
 
 import math
@@ -22,6 +22,8 @@ _WORDS = [Sql(f"b{at}") for at in range(8)]
 BASKETS_PER_ROW = 64 * len(_WORDS)
 # The memory that a line of the sales takes while the pairs' bitmaps are being built.
 _BYTES_PER_LINE = 40
+# NumPy gives each basket a bit for each partner, and with this many it takes about this many baskets at a time.
+_MOST_PARTNERS, _BASKETS_PER_ROUND = 2_048, 500_000
 
 
 def build(
@@ -48,7 +50,7 @@ def build_for_pairs(search: Search, level: WorkingTable, name: str, longest_bask
     `longest_baskets` covers only that many of each first item's baskets, the longest, so counts are lower bounds.
     """
     engine, siblings = search.engine, _siblings(search.engine, level)
-    if search.tails.baskets_at_a_time and not longest_baskets:
+    if not longest_baskets and _suits_arrays(search, siblings):
         from pipeline.mining.counting import bitmap_arrays  # It loads NumPy and Arrow.
 
         return bitmap_arrays.lay_out(engine.local, search, siblings, f"{name}_2")
@@ -99,6 +101,17 @@ def frequent_joins(search: Search, parents: WorkingTable, k: int, candidates: fl
             min_count=search.min_count,
         )
         yield search.prune_by_group(query.hinted(Hint.JOINS_AS_WRITTEN))
+
+
+def _suits_arrays(search: Search, siblings: Sql) -> bool:
+    """Whether NumPy makes the pairs' bitmaps the quicker. It works on every bit, and SQL on those that are set."""
+    if not search.tails.baskets_at_a_time:
+        return False
+    query = """SELECT count(DISTINCT pairs.item_id), avg(count)
+        FROM ($siblings) AS pairs JOIN $items AS items ON items.item_id = prefix_id"""
+    partners, first_item_count = search.engine.local.row(sql(query, siblings=siblings, items=search.items))
+    in_a_round = first_item_count * min(1, _BASKETS_PER_ROUND / search.tails.baskets.rows)
+    return bool(partners <= _MOST_PARTNERS and in_a_round >= search.tuning.baskets_for_bit_rows)
 
 
 def _siblings(engine: Engine, level: WorkingTable) -> Sql:

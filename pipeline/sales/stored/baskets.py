@@ -69,7 +69,7 @@ class StoredBaskets:
             "SELECT sum(lines) FROM $spellings JOIN $codes USING (spelling)", spellings=pieces.spellings, codes=codes
         )
         held = sql("FROM ($lines) WHERE item_id > 0", lines=lines)
-        return engine.spread(lists.baskets_in_sql(engine, "baskets_of_items", held, engine.row(query)[0] or 0))
+        return engine.spread(lists.baskets_in_sql(engine, "partial_baskets", held, engine.row(query)[0] or 0))
 
 
 def build_stored_baskets(
