@@ -59,7 +59,6 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
         request = request.with_roles(category=category or request.roles.category or guessed)
         with encoded_baskets(request, None, _KEPT if options.incremental else None, tuning) as encoded:
             pairs = affinities.find_pairs(engine, encoded, criteria, tuning)
-            remarks = affinities.stage(workspace, options.name, encoded, pairs)
             neighbours.stage(
                 workspace,
                 engine,
@@ -69,6 +68,7 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
                 options.neighbours,
                 prefers_own_category=not options.across,
             )
+            remarks = affinities.stage(workspace, options.name, encoded, pairs)
             workspace.stage_all(options.name, encoded.to_keep)
     if guessed:
         remarks.append(f"An item with too few neighbours gets the best sellers of its {guessed}.")

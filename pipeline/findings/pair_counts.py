@@ -9,7 +9,7 @@ from pipeline.mining.search import Search
 from pipeline.mining.tuning import Tuning
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.roles import Roles
-from pipeline.statements import Hint, Sql, Value, load, sql
+from pipeline.statements import Sql, Value, load, sql
 
 
 def lay_out(
@@ -72,9 +72,10 @@ def with_expected(
 
     zeros = {"revenue": 0 if roles.amount else None, "customers": 0 if roles.customer else None}
     unmet = reaching_the_minimum(load("findings/pairs/unmet_pairs", bounds=bounds, counted=counted, **zeros))
-    unmet = engine.create(
-        "unmet_pairs", sql("$pairs LIMIT $most + 1", pairs=unmet, most=max_pairs).hinted(Hint.ROWS_IN_ANY_ORDER)
-    )
+    (possible,) = engine.row(sql("SELECT coalesce(sum(least(place - 1, last_place)), 0) FROM $bounds", bounds=bounds))
+    if possible > max_pairs:  # One pair too many is enough to refuse the run. A limit keeps a query to one thread.
+        unmet = sql("$pairs LIMIT $most + 1", pairs=unmet, most=max_pairs)
+    unmet = engine.create("unmet_pairs", unmet)
     met = sql("FROM $counted", counted=counted)
     if roles.customer and search.tails.baskets_at_a_time:
         met = _less_repeats(engine, search, counted)

@@ -56,10 +56,10 @@ def suggest(
     return create_in_parts(engine, "suggestions", parts())
 
 
-def with_names(engine: DuckDB, model: ItemModel, suggestions: Sql) -> WorkingTable:
-    """Replace the item ids in suggestions with names, to give (recipient_id, rank, item, label, score, because)."""
+def with_names(model: ItemModel, suggestions: Sql) -> Sql:
+    """Give the suggestions with names in place of item ids: (recipient_id, rank, item, label, score, because)."""
     query = load("recommending/scoring/named_suggestions", suggestions=suggestions, items=model.items)
-    return engine.create("named_suggestions", query.hinted(Hint.JOINS_AS_WRITTEN))
+    return sql("(\n$query\n)", query=query.hinted(Hint.JOINS_AS_WRITTEN))
 
 
 def id_ranges(engine: DuckDB, recipients: Recipients, rows_per_recipient: int, rows: int = 2_000_000) -> list[range]:

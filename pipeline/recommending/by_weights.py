@@ -28,7 +28,7 @@ def recommend_for_baskets(request: Request, top: int) -> Outcome:
         query = sql(
             "SELECT $groups $basket, rank, item, NULL AS confidence, NULL AS lift, NULL AS rule_id, label, score, "
             "because FROM $suggestions JOIN $recipients USING (recipient_id) ORDER BY recipient_id, rank",
-            suggestions=with_names(engine, model, suggest(engine, model, recipients, top)),
+            suggestions=with_names(model, suggest(engine, model, recipients, top)),
             recipients=recipients.table,
             groups=groups_as(RECOMMENDATIONS.beside(by), baskets.keys.group("basket_key")),
             basket=baskets.keys.basket,

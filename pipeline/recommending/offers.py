@@ -82,10 +82,11 @@ def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
         unused_lines = count_unattributed_lines(engine, sales.lines)
     with workspace.progress.step("offers") as step:
         offers = choose_offers(engine, model, model.customers, top, repeats=repeats)
+        engine.drop(model.customers.items)
         query = sql(
             "SELECT customer, rank, item, label, score, because "
             "FROM $offers JOIN $customers USING (recipient_id) ORDER BY recipient_id, rank",
-            offers=with_names(engine, model.item_model, offers),
+            offers=with_names(model.item_model, offers),
             customers=model.customers.table,
         )
         step.detail = counted(workspace.stage(request.analysis, OFFERS, query), "offer")

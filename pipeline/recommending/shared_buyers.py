@@ -1,5 +1,6 @@
 """Weighs the customers that each two items share. It is a matrix product, which SciPy makes far faster than SQL."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pipeline.arrays import IntArray
+from pipeline.arrays import IntArray, slices_of_size
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import to_arrow
@@ -16,8 +17,10 @@ from pipeline.recommending.batches import Recipients, fetch_items, id_ranges
 from pipeline.statements import sql
 from pipeline.threads import ordered_map
 
-# A product takes this many customers, whose candidates then stay in the cache.
-_CUSTOMERS_AT_A_TIME = 1_024
+# A product takes customers with about this many items in all.
+_ITEMS_AT_A_TIME = 500_000
+# If they have bought this share of the candidates, it is quicker to multiply by all the cells, empty or not.
+_DENSE_SHARE = 0.04
 # Each thread holds a whole product.
 _MAX_THREADS = 4
 
@@ -52,13 +55,14 @@ def weigh_shared_buyers(
 def _blocks(engine: DuckDB, customers: Recipients, item_columns: int) -> Iterator[csr_array]:
     for ids in id_ranges(engine, customers, rows_per_recipient=0):
         _, _, weights = fetch_items(engine, customers, ids, sql("recent_customer_weight"), item_columns)
-        yield from (weights[at : at + _CUSTOMERS_AT_A_TIME] for at in range(0, weights.shape[0], _CUSTOMERS_AT_A_TIME))
+        yield from (weights[rows] for rows in slices_of_size(np.diff(weights.indptr), _ITEMS_AT_A_TIME))
 
 
 def _product(predictor_ids: IntArray, candidate_ids: IntArray, weights: csr_array) -> NDArray[np.float64]:
     """The weights are whole numbers, whose sums a double holds exactly, and so they are the same in any order."""
     by_item = weights.T.tocsr()
-    buyers = by_item[predictor_ids]
+    buyers, of_candidates = by_item[predictor_ids], by_item[candidate_ids].T
     buyers.data[:] = 1
-    product: NDArray[np.float64] = buyers @ by_item[candidate_ids].T.toarray(order="C")
-    return product
+    if of_candidates.nnz > _DENSE_SHARE * math.prod(of_candidates.shape):
+        return np.asarray(buyers @ of_candidates.toarray(order="C"))
+    return np.asarray((buyers @ of_candidates).toarray())
