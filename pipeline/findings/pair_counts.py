@@ -9,7 +9,9 @@ from pipeline.mining.search import Search
 from pipeline.mining.tuning import Tuning
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.roles import Roles
-from pipeline.statements import Sql, Value, load, sql
+from pipeline.statements import Sql, load, sql
+
+_COLUMNS = sql("prefix_id, item_id, count, revenue, customers")
 
 
 def lay_out(
@@ -22,13 +24,10 @@ def lay_out(
 
 def bound_items(search: Search, model: chance.NullModel) -> WorkingTable:
     """Create the table that tells which pairs might be expected to reach the minimum count."""
-    values: dict[str, Value] = {
-        "model_items": model.items,
-        "bound": chance.pair_bound(model),
-        "min_count": search.min_count,
-    }
-    engine = search.engine.local
-    return engine.spread(engine.create("item_bounds", load("findings/pairs/item_bounds", items=search.items, **values)))
+    engine, bound = search.engine.local, chance.pair_bound(model)
+    tables = {"model_items": model.items, "items": search.items}
+    query = load("findings/pairs/item_bounds", bound=bound, min_count=search.min_count, **tables)
+    return engine.spread(engine.create("item_bounds", query))
 
 
 def count(
@@ -36,7 +35,8 @@ def count(
 ) -> WorkingTable:
     """Count the pairs that are frequent or within reach: (prefix_id, item_id, count, revenue, customers).
 
-    The last two are null if the sales lack them.
+    An item's reach, in `bounds`, takes in every partner with which it might be expected to be frequent. The last two
+    columns are null if the sales lack them.
     """
     engine, table = search.engine.local, None
     for counted in pairs.frequent_pairs(search, frequent, _extras(search, baskets, bounds)):
@@ -66,9 +66,8 @@ def with_expected(
             "SELECT prefix_id, item_id, count, expected, revenue, customers\n"
             "FROM (\n$pairs\n) WHERE greatest(count, expected) >= $min_count"
         )
-        return sql(
-            query, pairs=chance.expected_pair_counts(model, sql("(\n$all\n)", all=rows)), min_count=search.min_count
-        )
+        measured = chance.expected_pair_counts(model, sql("(\n$all\n)", all=rows), kept=_COLUMNS)
+        return sql(query, pairs=measured, min_count=search.min_count)
 
     zeros = {"revenue": 0 if roles.amount else None, "customers": 0 if roles.customer else None}
     unmet = reaching_the_minimum(load("findings/pairs/unmet_pairs", bounds=bounds, counted=counted, **zeros))
@@ -90,6 +89,7 @@ def check_number(pair_count: int, max_pairs: int) -> None:
 
 
 def _extras(search: Search, baskets: Baskets, bounds: WorkingTable) -> pairs.PairExtras:
+    """Say what level 2 must total, and how far it must reach."""
     columns, revenue, customers = [], sql("NULL"), sql("NULL")
     if baskets.roles.amount:
         columns += [sql("amount"), sql("unnest(amounts) AS partner_amount")]
@@ -103,6 +103,7 @@ def _extras(search: Search, baskets: Baskets, bounds: WorkingTable) -> pairs.Pai
 
 
 def _less_repeats(engine: DuckDB, search: Search, counted: WorkingTable) -> Sql:
+    """A query for the counted pairs, in which each customer counts once, however often they bought the pair."""
     from pipeline.mining.counting import repeat_arrays  # It loads NumPy and Arrow.
 
     assert search.tails.baskets_at_a_time

@@ -110,11 +110,9 @@ def expected_counts(engine: DuckDB, model: NullModel, itemsets: WorkingTable, lo
     return table
 
 
-def expected_pair_counts(model: NullModel, pairs: Sql) -> Sql:
-    """A query that adds `expected` to pairs that have the columns of level 2."""
-    return _level_chances(
-        model, pairs, model.items, 2, is_last=True, kept=sql("prefix_id, item_id, count, revenue, customers")
-    )
+def expected_pair_counts(model: NullModel, pairs: Sql, kept: Sql) -> Sql:
+    """A query for the `kept` columns of some pairs, which have `prefix_id` and `item_id`, and for `expected`."""
+    return _level_chances(model, pairs, model.items, 2, is_last=True, kept=kept)
 
 
 def pair_bound(model: NullModel) -> Sql:

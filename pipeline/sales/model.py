@@ -19,7 +19,7 @@ from pipeline.sales import customers, items
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.items import Numbering, Spellings
-from pipeline.sales.layout import lists
+from pipeline.sales.layout import sets
 from pipeline.sales.lines import Lines
 from pipeline.sales.reading import open_lines
 from pipeline.sales.roles import Roles, roles_of
@@ -150,8 +150,8 @@ class Sales:
         with engine.progress.step("purchases"):
             bought = sql("(FROM $lines WHERE is_purchase)", lines=lines.view)
             view = WorkingTable(lines.view, sum(self.period.rows_by_day[day] for day in self.period.days))
-            numbered = lists.with_item_ids(bought, numbering.codes, columns)
-            table, basket_count = lists.gather_purchases(engine, view, numbered, is_kept, self.blocks)
+            numbered = sets.with_item_ids(bought, numbering.codes, columns)
+            table, basket_count = sets.gather_purchases(engine, view, numbered, is_kept, self.blocks)
             return table, basket_count or lines.check_baskets(by_customer=True)
 
     def purchases_since(self, day: date) -> Sql:
@@ -171,11 +171,11 @@ class Sales:
             pieces, maybe_split = lines.stored_pieces
             query = "SELECT basket_key FROM $pieces SEMI JOIN $keys USING (basket_key) GROUP BY ALL HAVING count(*) > 1"
             split = engine.create("split_baskets", sql(query, pieces=pieces, keys=maybe_split))
-            selected = lists.select_pieces(pieces, roles, lines.money)
-            return lists.baskets_from_pieces(engine.local, selected, split, codes, view.rows, self.blocks)
-        numbered = lists.with_item_ids(view, codes, self._columns_of("customer", "amount") | self._checked_columns())
+            selected = sets.select_pieces(pieces, roles, lines.money)
+            return sets.baskets_from_pieces(engine.local, selected, split, codes, view.rows, self.blocks)
+        numbered = sets.with_item_ids(view, codes, self._columns_of("customer", "amount") | self._checked_columns())
         check = partial(lines.check_baskets, by_customer=False) if lines.needs_checking else None
-        return lists.gather_baskets(engine, view, numbered, self.blocks, check)
+        return sets.gather_baskets(engine, view, numbered, self.blocks, check)
 
     def _checked_columns(self) -> dict[str, Sql]:
         """The columns that show whether any basket is suspect, unless none can be."""

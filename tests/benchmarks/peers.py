@@ -83,7 +83,7 @@ def rusket(source, target, support, confidence, *, with_revenue=False):
 
 
 def _revenues(matrix, itemsets):
-    """Each item's amounts are a dense column, and each itemset narrows down its prefix's baskets, on all cores.
+    """Each itemset narrows down its prefix's baskets, on all cores. A common item's amounts are a dense column.
 
     The baskets go a block at a time, so that the columns stay within memory and near the cache.
     """
@@ -104,15 +104,23 @@ def _revenues(matrix, itemsets):
         block, totals = matrix[start : start + size][:, used].tocsc(), np.zeros(len(itemsets))
         money, held = {}, {}
 
+        def narrow(column, baskets):
+            lines = slice(*block.indptr[column : column + 2])
+            holders, amounts = block.indices[lines], block.data[lines]
+            if len(holders) * 200 < block.shape[0]:
+                fewer, places, found = np.intersect1d(baskets, holders, assume_unique=True, return_indices=True)
+                return places, fewer, amounts.take(found)
+            if column not in held:
+                money[column], held[column] = np.zeros(block.shape[0]), np.zeros(block.shape[0], bool)
+                money[column][holders], held[column][holders] = amounts, True
+            places = held[column].take(baskets).nonzero()[0]
+            fewer = baskets.take(places)
+            return places, fewer, money[column].take(fewer)
+
         def descend(branches, baskets, sums):
             for column, (at, further) in branches.items():
-                if column not in held:
-                    lines = slice(*block.indptr[column : column + 2])
-                    money[column], held[column] = np.zeros(block.shape[0]), np.zeros(block.shape[0], bool)
-                    money[column][block.indices[lines]], held[column][block.indices[lines]] = block.data[lines], True
-                places = held[column].take(baskets).nonzero()[0]
-                fewer = baskets.take(places)
-                more = sums.take(places) + money[column].take(fewer)
+                places, fewer, amounts = narrow(column, baskets)
+                more = sums.take(places) + amounts
                 if at is not None:
                     totals[at] = more.sum()
                 descend(further, fewer, more)

@@ -100,6 +100,11 @@ def test_suggestions_for_baskets_are_judged_the_same():
     assert_frame_equal(*(tuned(shop(), tuning, evaluate, **roles).evaluation for tuning in ({}, IN_ARRAYS)))
 
 
+def test_sales_of_nothing_but_refunds_give_no_offers():
+    with pytest.raises(InputError, match="No line has a customer"):
+        tuned(shop().with_columns(a=-1.0), IN_ARRAYS, offers, **ROLES)
+
+
 def test_a_key_that_customers_share_is_refused_in_arrays_too():
     sales = shop().with_columns(c=pl.int_range(pl.len()) % 2, d=pl.lit(date(2024, 1, 1)))
     with pytest.raises(InputError, match="has lines of the customers 0 and 1"):

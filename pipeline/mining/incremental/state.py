@@ -10,7 +10,7 @@ from pipeline.mining.guards.limits import ExplosionError, Limits
 from pipeline.mining.incremental.schema import kept_by
 from pipeline.mining.miner import Miner, MiningTask
 from pipeline.mining.search import Levels, new_search
-from pipeline.sales.layout import lists
+from pipeline.sales.layout import sets
 from pipeline.sales.money import Money
 from pipeline.sales.stored.baskets import StoredBaskets
 from pipeline.statements import Sql, load, sql, stacked
@@ -144,7 +144,7 @@ def _new_candidates(task: MiningTask, stored: StoredBaskets, state: IncrementalS
         items=items,
     )
     line_count = stored.lines_after(state.last_mined_partition)
-    baskets = engine.spread(lists.baskets_in_sql(engine, "recent_baskets", lines, line_count))
+    baskets = engine.spread(sets.baskets_in_sql(engine, "recent_baskets", lines, line_count))
     recent_tails = tails.lay_out(engine, baskets, items, margins, task.tuning, tails.TailColumns())
     search = new_search(engine, lambda: recent_tails, items, margins, task.tuning)
     levels = apriori.frequent_itemsets(replace(search, relatives=task.relatives), _limits(task, stored))

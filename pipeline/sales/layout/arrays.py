@@ -1,7 +1,7 @@
 """Gathers lines into lists with Arrow and NumPy, a block of lines at a time.
 
 The results wait in scratch files, which DuckDB scans in place. A basket whose lines lie in several blocks comes out as
-several pieces, for `lists.py` to merge.
+several pieces, for `sets.py` to merge.
 """
 
 import math

@@ -3,7 +3,7 @@
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
-from pipeline.sales.layout import lists
+from pipeline.sales.layout import sets
 from pipeline.sales.schema import LOAD
 from pipeline.sales.stored.manifest import count_lines
 from pipeline.sales.stored.update import StoreUpdate
@@ -66,7 +66,7 @@ def _count_baskets(engine: DuckDB, update: StoreUpdate, is_sold: Sql, blocks: Bl
     codes = engine.create("codes", sql(query, spellings=pieces.spellings))
     query = "SELECT basket_key, spellings FROM $pieces WHERE $is_sold AND basket_key IS NOT NULL"
     sold = sql(query, pieces=pieces.table, is_sold=is_sold)
-    baskets = lists.baskets_from_pieces(engine, sold, pieces.split, codes, count_lines(update.manifest.stored), blocks)
+    baskets = sets.baskets_from_pieces(engine, sold, pieces.split, codes, count_lines(update.manifest.stored), blocks)
     query = """SELECT item, baskets
         FROM (SELECT item_id, count(*) AS baskets FROM (SELECT unnest(item_ids) AS item_id FROM $baskets) GROUP BY ALL)
         JOIN (SELECT DISTINCT item_id, item FROM $codes) USING (item_id)"""

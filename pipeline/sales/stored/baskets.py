@@ -12,7 +12,7 @@ from pipeline.sales.baskets import Baskets
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.items import Numbering
 from pipeline.sales.keys import Keys
-from pipeline.sales.layout import lists
+from pipeline.sales.layout import sets
 from pipeline.sales.money import Money, survey
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.manifest import count_lines
@@ -64,12 +64,12 @@ class StoredBaskets:
         """
         roles, pieces = replace(self.baskets.roles, customer=None), self.update.pieces
         codes = sql("(FROM $codes WHERE item_id IN ($item_ids))", codes=self.baskets.numbering.codes, item_ids=item_ids)
-        lines = lists.lines_of_pieces(engine, lists.select_pieces(pieces.table, roles, Money()), codes)
+        lines = sets.lines_of_pieces(engine, sets.select_pieces(pieces.table, roles, Money()), codes)
         query = sql(
             "SELECT sum(lines) FROM $spellings JOIN $codes USING (spelling)", spellings=pieces.spellings, codes=codes
         )
         held = sql("FROM ($lines) WHERE item_id > 0", lines=lines)
-        return engine.spread(lists.baskets_in_sql(engine, "partial_baskets", held, engine.row(query)[0] or 0))
+        return engine.spread(sets.baskets_in_sql(engine, "partial_baskets", held, engine.row(query)[0] or 0))
 
 
 def build_stored_baskets(
@@ -123,8 +123,8 @@ def _all_baskets(
     engine: DuckDB, pieces: Pieces, codes: WorkingTable, roles: Roles, money: Money, blocks: Blocks
 ) -> WorkingTable:
     (line_count,) = engine.row(sql("SELECT sum(lines) FROM $spellings", spellings=pieces.spellings))
-    selected = lists.select_pieces(pieces.table, roles, money)
-    return lists.baskets_from_pieces(engine, selected, pieces.split, codes, line_count, blocks)
+    selected = sets.select_pieces(pieces.table, roles, money)
+    return sets.baskets_from_pieces(engine, selected, pieces.split, codes, line_count, blocks)
 
 
 def _unnest_lines(pieces: Sql, roles: Roles) -> Sql:
