@@ -61,7 +61,7 @@ def assert_same_revenue(theirs):
         query = f"""SELECT max(abs(rules.revenue / peer.revenue - 1)) FROM rules JOIN '{theirs}' AS peer
             ON rules.antecedent = list_sort(peer.antecedent::VARCHAR[])
             AND rules.consequent[1] = peer.consequent::VARCHAR"""
-        assert db.sql(query).fetchone()[0] < 1e-9
+        assert db.sql(query).fetchall()[0][0] < 1e-9
 
 
 def others(sales):
