@@ -107,7 +107,7 @@ def _revenues(matrix, itemsets):
         def narrow(column, baskets):
             lines = slice(*block.indptr[column : column + 2])
             holders, amounts = block.indices[lines], block.data[lines]
-            if len(holders) * 200 < block.shape[0]:
+            if len(used) > 1000 and len(holders) * 200 < block.shape[0]:  # So many dense columns would be slower.
                 fewer, places, found = np.intersect1d(baskets, holders, assume_unique=True, return_indices=True)
                 return places, fewer, amounts.take(found)
             if column not in held:
