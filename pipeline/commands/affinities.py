@@ -49,6 +49,7 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
     from pipeline.mining.encoding import encoded_baskets
     from pipeline.mining.tuning import Tuning
     from pipeline.recommending import neighbours
+    from pipeline.sales import fees
     from pipeline.sales.model import request_of
 
     category, tuning = options.across or options.within, tuning or Tuning()
@@ -69,6 +70,7 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
                 prefers_own_category=not options.across,
             )
             remarks = affinities.stage(workspace, options.name, encoded, pairs)
+            remarks += fees.remarks(engine.local, encoded.items)
             workspace.stage_all(options.name, encoded.to_keep)
     if guessed:
         remarks.append(f"An item with too few neighbours gets the best sellers of its {guessed}.")

@@ -76,8 +76,8 @@ def work(workspace: Workspace, options: RecommendOptions) -> Outcome:
         from pipeline.recommending.by_weights import recommend_for_baskets
 
     if options.items:
-        items, excluded = fields.names(options.items), fields.names(options.exclude)
-        return recommend_for_items(workspace, options.name, items, options.top, excluded)
+        items, excluded, included = map(fields.names, (options.items, options.exclude, options.include))
+        return recommend_for_items(workspace, options.name, items, options.top, excluded, included)
     from pipeline.sales.model import request_of
 
     request = request_of(workspace, workspace.engine, options).with_roles(label=(), category=None, amount=None)

@@ -72,6 +72,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     from pipeline.mining.encoding import encoded_baskets
     from pipeline.mining.mine import mine
     from pipeline.mining.tuning import Tuning
+    from pipeline.sales import fees
     from pipeline.sales.hierarchy import load_hierarchy
     from pipeline.sales.model import request_of
     from pipeline.sales.stored.baskets import baskets_view
@@ -92,6 +93,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
                     options, min_support=None, min_count=1, min_confidence=0, min_lift=None, max_length=2, top=2000
                 )
                 remarks.append(f"This will find some: {command}")
+            remarks += fees.remarks(engine.local, encoded.items)
             highlights.stage_for_rules(workspace, engine, options.name, result)
             workspace.stage_all(options.name, encoded.to_keep)
     if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.

@@ -85,7 +85,7 @@ def stage(workspace: Workspace, analysis: str, encoded: EncodedBaskets, pairs: P
 def _stage_view(workspace: Workspace, analysis: str, items: WorkingTable, by: Sequence[str]) -> None:
     """Stage the view `pairs`, which works out the measures when it is read, and the items that it needs."""
     stored = output.stored_groups(by)
-    query = "SELECT $groups item_id, item, label, count, baskets FROM $items"
+    query = "SELECT $groups item_id, item, label, is_fee, count, baskets FROM $items"
     workspace.stage(analysis, schema.STORED_PAIR_ITEMS, sql(query, groups=output.groups_as(stored), items=items))
     view = load(
         "findings/pairs/pairs",

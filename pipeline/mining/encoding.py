@@ -22,7 +22,7 @@ class EncodedBaskets:
     """The baskets, with the counts that every search starts from."""
 
     baskets: Baskets
-    # (item_id, group_key, item, label, count, baskets), where `baskets` is how many the item's group has.
+    # (item_id, group_key, item, label, is_fee, count, baskets), where `baskets` is how many the item's group has.
     items: WorkingTable
     stratum_counts: StratumCounts
     # With `--incremental`: the stored baskets, and the tables to store for the next run, each with its query.

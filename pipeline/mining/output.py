@@ -85,7 +85,7 @@ def stage(workspace: Workspace, analysis: str, result: MiningResult, hierarchy: 
     """Stage `items`, `itemsets` and `rules`, and `bands` and `item_groups` if the options call for them."""
     by, criteria, order = result.baskets.keys.by, result.criteria, result.order
     query = sql(
-        "SELECT $groups item_id, item, label, count, count / baskets AS support FROM $items ORDER BY item_id",
+        "SELECT $groups item_id, item, label, count, count / baskets AS support, is_fee FROM $items ORDER BY item_id",
         groups=groups_as(by),
         items=result.items,
     )

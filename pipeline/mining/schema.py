@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from pipeline.results.schema import Column, Table
+from pipeline.sales.schema import SALES_ITEMS
 
 ITEMS = Table(
     "items",
@@ -14,6 +15,7 @@ ITEMS = Table(
         "label": Column("VARCHAR", "Its commonest readable name; null without one."),
         "count": Column("BIGINT", "Baskets that hold the item."),
         "support": Column("DOUBLE", "count as a share of all baskets."),
+        "is_fee": SALES_ITEMS.columns["is_fee"],
     },
 )
 TRANSACTIONS = Table(

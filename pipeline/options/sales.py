@@ -160,8 +160,15 @@ class ItemOptions(SalesOptions):
 
 
 @dataclass(frozen=True)
-class ExcludeOptions(SalesOptions):
-    exclude: Names = option(None, fields.ITEMS, "Leave out this item, such as postage. Repeat for several.")
+class IncludeOptions(SalesOptions):
+    include: Names = option(
+        None, fields.ITEMS, "Treat this item as a product, though it looks like postage or a fee. Repeat for several."
+    )
+
+
+@dataclass(frozen=True)
+class ExcludeOptions(IncludeOptions):
+    exclude: Names = option(None, fields.ITEMS, "Leave out this item, such as a carrier bag. Repeat for several.")
 
 
 @dataclass(frozen=True)
@@ -193,7 +200,7 @@ class BasketOptions(ItemOptions):
 
 
 @dataclass(frozen=True)
-class LoadingOptions(BasketOptions, DatedOptions):
+class LoadingOptions(IncludeOptions, BasketOptions, DatedOptions):
     keep: Names = option(None, or_none(COLUMNS), "Other columns to store, for use in --where, --by or --mix.")
 
 

@@ -13,6 +13,7 @@ from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.results.catalog import Catalog
 from pipeline.results.runs import Answer, Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sales import fees
 from pipeline.sales.bands import in_band
 from pipeline.sales.model import Request, one_basket
 from pipeline.statements import Hint, Sql, load, name, sql, where
@@ -39,14 +40,20 @@ def recommend_for_baskets(request: Request, top: int) -> Outcome:
     with workspace.reading(request.analysis) as stored:
         bands = stored_bands(workspace.engine, stored, "bands")
         rules = _copy_rules(workspace.engine, stored)
-    query, outcome = _apply_rules(request.with_roles(by=rules.by, bands=bands), rules, top)
+        excluded = [*request.roles.exclude, *fees.among(workspace.engine, stored["items"], request.roles.include)]
+    query, outcome = _apply_rules(request.with_roles(by=rules.by, bands=bands, exclude=excluded), rules, top)
     with workspace.progress.step("recommend") as step:
         step.detail = counted(workspace.stage(request.analysis, RECOMMENDATIONS, query), "recommendation")
     return outcome
 
 
 def recommend_for_items(
-    workspace: Workspace, analysis: str, items: Sequence[str], top: int, excluded: Sequence[str]
+    workspace: Workspace,
+    analysis: str,
+    items: Sequence[str],
+    top: int,
+    excluded: Sequence[str],
+    included: Sequence[str],
 ) -> Outcome:
     """Answer `--items`, with each suggestion's rule in words, and store nothing."""
     engine = workspace.engine
@@ -55,6 +62,7 @@ def recommend_for_items(
         items = [in_band(item, bands) for item in items]
         rules = _copy_rules(engine, stored, items)
         check_one_basket(engine, items, stored["items"], rules.by)
+        excluded = [*excluded, *fees.among(engine, stored["items"], included)]
     # The basket is read like any source, but the steps of that are not worth showing.
     workspace.progress.quiet = True
     query, outcome = _apply_rules(one_basket(workspace, analysis, items).with_roles(exclude=excluded), rules, top)

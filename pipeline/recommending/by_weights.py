@@ -19,7 +19,7 @@ def recommend_for_baskets(request: Request, top: int) -> Outcome:
     """Stage `recommendations` for every basket of the source."""
     workspace, engine = request.workspace, request.engine.local
     with workspace.reading(request.analysis) as stored:
-        model, by = stored_model(engine, stored, request.roles.exclude)
+        model, by = stored_model(engine, stored, request.roles.exclude, request.roles.include)
         bands = stored_bands(engine, stored, PAIR_BANDS.name)
     baskets, new_items = read_baskets(request.with_roles(by=by, bands=bands))
     table = baskets.table()

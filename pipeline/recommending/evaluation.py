@@ -18,7 +18,7 @@ from pipeline.recommending.batches import Recipients, suggest
 from pipeline.recommending.model import ItemModel, basket_model
 from pipeline.recommending.schema import EVALUATION
 from pipeline.results.runs import Outcome
-from pipeline.sales import window
+from pipeline.sales import fees, window
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.model import Request, Sales
 from pipeline.statements import Hint, load, name, sql
@@ -71,11 +71,13 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
             raise InputError(f"The sales {span}, so --holdout {plan.holdout!r} leaves none to learn from. Shorten it.")
         training, last_training_day = sales.before(first_test_day), first_test_day - timedelta(1)
         purchases, basket_count = sales.purchases(training.items, before=first_test_day)
-        earlier = _Training(purchases, training.items.names, last_training_day, sales.blocks)
+        products = engine.create("products", sql("FROM $names WHERE NOT is_fee", names=training.items.names))
+        excluded = [*sales.roles.exclude, *fees.among(engine, training.items.names)]
+        earlier = _Training(purchases, products, last_training_day, sales.blocks)
         query = load(
             "recommending/evaluation/held_out",
             key=name("customer" if sales.roles.customer else "basket_key"),
-            purchases=sales.purchases_since(first_test_day),
+            purchases=sales.purchases_since(first_test_day, excluded),
             training=training.lines.view,
         )
         held_out = engine.create("held_out_items", query.hinted(Hint.JOINS_AS_WRITTEN))
@@ -89,8 +91,8 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
                 "recommending/evaluation/hits",
                 recipients=test_set.recipients.table,
                 relevant_items=test_set.relevant_items,
-                names=training.items.names,
-                item_count=training.items.names.rows,
+                names=products,
+                item_count=products.rows,
             )
             hits = engine.create("hits", count_hits(method=_OUR_METHOD, suggestions=test_set.our_suggestions))
             for method, suggestions in _baselines(engine, earlier, test_set.recipients, plan):
@@ -104,7 +106,8 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
     )
     workspace.stage(request.analysis, EVALUATION, query)
     return replace(outcome, baskets=basket_count).with_remarks(
-        f"Learnt from {days[0]} to {last_training_day}, and tried on {first_test_day} to {days[-1]}."
+        f"Learnt from {days[0]} to {last_training_day}, and tried on {first_test_day} to {days[-1]}.",
+        *fees.remarks(engine, training.items.names),
     )
 
 

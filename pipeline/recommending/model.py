@@ -10,6 +10,7 @@ from pipeline.mining.output import stored_groups
 from pipeline.recommending.groups import group_text
 from pipeline.recommending.schema import WEIGHTS
 from pipeline.results.catalog import Catalog
+from pipeline.sales import fees
 from pipeline.statements import Sql, load, name, sql
 
 # Weights are multiplied by this and rounded. Whole numbers add up the same in any order, so ties always fall alike.
@@ -33,7 +34,9 @@ class ItemModel:
     score_scale: int = WEIGHT_SCALE
 
 
-def stored_model(engine: DuckDB, stored: Catalog, excluded: Sequence[str] = ()) -> tuple[ItemModel, list[str]]:
+def stored_model(
+    engine: DuckDB, stored: Catalog, excluded: Sequence[str] = (), included: Sequence[str] = ()
+) -> tuple[ItemModel, list[str]]:
     """Copy the model that `affinities` stored, so that the database can be closed. Also returns its `--by` columns."""
     weights = engine.create("weights", sql("FROM $weights", weights=stored.require(WEIGHTS.name, "affinities")))
     columns = PAIRS.groups_among(engine.columns(sql("FROM $pairs", pairs=stored.require(PAIRS.name, "affinities"))))
@@ -41,13 +44,22 @@ def stored_model(engine: DuckDB, stored: Catalog, excluded: Sequence[str] = ()) 
     by = [
         each.removeprefix("by_") if each.removeprefix("by_").casefold() in PAIRS.columns else each for each in columns
     ]
-    return basket_model(engine, stored[STORED_PAIR_ITEMS.name], weights, by, excluded), by
+    return basket_model(engine, stored[STORED_PAIR_ITEMS.name], weights, by, excluded, included), by
 
 
 def basket_model(
-    engine: DuckDB, items: Sql, weights: WorkingTable, by: Sequence[str] = (), excluded: Sequence[str] = ()
+    engine: DuckDB,
+    items: Sql,
+    weights: WorkingTable,
+    by: Sequence[str] = (),
+    excluded: Sequence[str] = (),
+    included: Sequence[str] = (),
 ) -> ItemModel:
-    """Make the model for baskets, which falls back on best sellers. Its items have a column `group_text` too."""
+    """Make the model for baskets, which falls back on best sellers. Its items have a column `group_text` too.
+
+    It never suggests an `excluded` item, or a fee that is not `included`.
+    """
+    excluded = [*excluded, *fees.among(engine, items, included)]
     group = group_text(engine, items, [name(each) for each in stored_groups(by)])
     query = load("recommending/scoring/model_items", items=items, group=group, excluded=excluded)
     return ItemModel(engine.create("model_items", query), weights)

@@ -16,6 +16,7 @@ from pipeline.recommending.model import ITEM_ID_LIMIT, WEIGHT_SCALE, ItemModel
 from pipeline.recommending.schema import OFFERS
 from pipeline.recommending.shared_buyers import weigh_shared_buyers
 from pipeline.results.runs import Outcome
+from pipeline.sales import fees
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.customers import count_unattributed_lines
 from pipeline.sales.model import Request
@@ -79,6 +80,7 @@ def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
         purchases, baskets = sales.purchases(sales.items)
         outcome, as_of = replace(sales.spellings.outcome, baskets=baskets), sales.period.as_of
         model = learn_offers(engine, purchases, sales.items.names, as_of, sales.blocks)
+        fee_remarks = fees.remarks(engine, sales.items.names)
         unused_lines = count_unattributed_lines(engine, sales.lines)
     with workspace.progress.step("offers") as step:
         offers = choose_offers(engine, model, model.customers, top, repeats=repeats)
@@ -90,7 +92,7 @@ def stage_offers(request: Request, top: int, *, repeats: bool) -> Outcome:
             customers=model.customers.table,
         )
         step.detail = counted(workspace.stage(request.analysis, OFFERS, query), "offer")
-    outcome = outcome.with_remarks(f"The offers are for the days after {as_of}.")
+    outcome = outcome.with_remarks(f"The offers are for the days after {as_of}.", *fee_remarks)
     if unused_lines:
         return outcome.with_remarks(f"{counted(unused_lines, 'line')} left out for having no customer or no date.")
     return outcome

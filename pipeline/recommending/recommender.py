@@ -39,8 +39,8 @@ class Suggestion(NamedTuple):
 class Recommender:
     """What `affinities` learnt, loaded once. It needs the database no more, and any number of threads may ask it."""
 
-    def __init__(self, engine: DuckDB, stored: Catalog) -> None:
-        model, self.by = stored_model(engine, stored)
+    def __init__(self, engine: DuckDB, stored: Catalog, included: Sequence[str] = ()) -> None:
+        model, self.by = stored_model(engine, stored, included=included)
         self._scorer = Scorer(engine, model)
         self._bands = stored_bands(engine, stored, PAIR_BANDS.name)
         rows = engine.rows(sql("SELECT group_text, group_id, item_id, item, label FROM $items", items=model.items))
@@ -87,12 +87,17 @@ class Recommender:
 
 
 def recommend_for_items(
-    workspace: Workspace, analysis: str, items: Sequence[str], top: int, excluded: Sequence[str]
+    workspace: Workspace,
+    analysis: str,
+    items: Sequence[str],
+    top: int,
+    excluded: Sequence[str],
+    included: Sequence[str],
 ) -> Outcome:
     """Answer `--items`, and store nothing."""
     engine = workspace.engine
     with workspace.reading(analysis) as stored:
-        recommender, known_items = Recommender(engine, stored), stored[STORED_PAIR_ITEMS.name]
+        recommender, known_items = Recommender(engine, stored, included), stored[STORED_PAIR_ITEMS.name]
         items = [recommender.stored_name(item) for item in items]
         check_one_basket(engine, items, known_items, recommender.by)
         query = sql("SELECT item, label FROM $known WHERE item IN ($items)", known=known_items, items=items)

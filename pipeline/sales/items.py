@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
 from pipeline.results.runs import Outcome
+from pipeline.sales import fees
 from pipeline.sales.lines import Lines
+from pipeline.sales.roles import Roles
 from pipeline.statements import Sql, load, sql
 from pipeline.text import listed, suggestion
 
@@ -15,7 +17,7 @@ from pipeline.text import listed, suggestion
 class Numbering:
     """The number of each item. The item that is on the most lines has 1."""
 
-    # One row per item of each group: (item_id, group_key, item, label, lines).
+    # One row per item of each group: (item_id, group_key, item, label, lines, is_fee).
     names: WorkingTable
     # One row per spelling and item that it stands for: (spelling, item_id).
     codes: WorkingTable
@@ -57,22 +59,25 @@ def check_some_have_keys(lines: int, returned: int, keyless: int) -> None:
 
 
 def number_items(
-    engine: Engine, spellings: WorkingTable, excluded: Sequence[str], hierarchy: Sql | None = None, min_lines: int = 1
+    engine: Engine, spellings: WorkingTable, roles: Roles, hierarchy: Sql | None = None, min_lines: int = 1
 ) -> Numbering:
     """Number the items that are not excluded. With `min_lines` 0, even one that is on no line gets a number.
 
     With a hierarchy, (item, item_group), a spelling also stands for the product groups above its item.
     """
-    if excluded:
-        spellings = _exclude(engine, spellings, excluded)
+    if roles.exclude:
+        spellings = _exclude(engine, spellings, roles.exclude)
     if hierarchy:
         query = """SELECT spelling, group_key, item, tidy_label, lines FROM $spellings
             UNION ALL
             SELECT spelling, group_key, item_group, NULL, lines FROM $spellings JOIN $hierarchy USING (item)"""
         spellings = engine.create("grouped_spellings", sql(query, spellings=spellings, hierarchy=hierarchy))
-    names = engine.create("item_names", load("sales/items/item_names", spellings=spellings, min_lines=min_lines))
+    # An attribute such as "tip=0" is no fee.
+    is_fee = sql("false") if roles.layout == "attributes" else fees.is_fee(roles.include)
+    query = load("sales/items/item_names", spellings=spellings, min_lines=min_lines, is_fee=is_fee)
+    names = engine.create("item_names", query)
     if not engine.rows(sql("FROM $names WHERE lines > 0 LIMIT 1", names=names)):
-        raise InputError(f"No basket has an item. Check --item and --{'exclude' if excluded else 'layout'}.")
+        raise InputError(f"No basket has an item. Check --item and --{'exclude' if roles.exclude else 'layout'}.")
     query = "SELECT DISTINCT spelling, item_id FROM $spellings JOIN $names USING (group_key, item)"
     return Numbering(names, engine.create("codes", sql(query, spellings=spellings, names=names)))
 

@@ -107,17 +107,14 @@ class Sales:
 
     @cached_property
     def items(self) -> Numbering:
-        return items.number_items(self.engine.local, self.spellings.table, self.roles.exclude)
+        return items.number_items(self.engine.local, self.spellings.table, self.roles)
 
     def baskets(self, hierarchy: Sql | None = None) -> Baskets:
         """Gather the lines into baskets. With a hierarchy, (item, item_group), they also hold their items' groups."""
         engine, roles, lines = self.engine, self.roles, self.lines
         with engine.progress.step("baskets") as step:
             spellings = self.spellings
-            if hierarchy:
-                numbering = items.number_items(engine.local, spellings.table, roles.exclude, hierarchy)
-            else:
-                numbering = self.items
+            numbering = items.number_items(engine.local, spellings.table, roles, hierarchy) if hierarchy else self.items
             view = WorkingTable(lines.view, spellings.line_count)
             table = self._gather_baskets(view, numbering.codes)
             counts = {"line": view.rows, "basket": table.rows, "item": numbering.names.rows}
@@ -138,10 +135,10 @@ class Sales:
         return customers.find_visits(self.engine, self.lines, has_store=bool(self.roles.store))
 
     def purchases(self, numbering: Numbering, before: date | None = None) -> tuple[WorkingTable, int]:
-        """Gather the purchases of the numbered items, on all days or on the earlier ones. Check and count all baskets.
+        """Gather the purchases of the numbered products, on all days or the earlier. Check and count all baskets.
 
         The table has (customer, day, item_ids), of which the first two may be null. Each item of a visit is on just one
-        row, with the last day on which the visit has it.
+        row, with the last day on which the visit has it. Fees are left out.
         """
         engine, lines = self.engine.local, self.lines
         customer = name("customer") if self.roles.customer else cast(None, "INTEGER")
@@ -150,14 +147,16 @@ class Sales:
         with engine.progress.step("purchases"):
             bought = sql("(FROM $lines WHERE is_purchase)", lines=lines.view)
             view = WorkingTable(lines.view, sum(self.period.rows_by_day[day] for day in self.period.days))
-            numbered = sets.with_item_ids(bought, numbering.codes, columns)
+            query = "FROM $codes SEMI JOIN (FROM $names WHERE NOT is_fee) USING (item_id)"
+            codes = engine.create("product_codes", sql(query, codes=numbering.codes, names=numbering.names))
+            numbered = sets.with_item_ids(bought, codes, columns)
             table, basket_count = sets.gather_purchases(engine, view, numbered, is_kept, self.blocks)
             return table, basket_count or lines.check_baskets(by_customer=True)
 
-    def purchases_since(self, day: date) -> Sql:
+    def purchases_since(self, day: date, excluded: Sequence[str]) -> Sql:
         """Give a query for the purchase lines from that day on, with `item` as text, so that none need be numbered."""
         values = {"lines": self.lines.view, "item": self.lines.item, "dictionary_join": self.lines.dictionary_join}
-        return load("sales/recent_purchases", first=str(day), excluded=self.roles.exclude, **values)
+        return load("sales/recent_purchases", first=str(day), excluded=excluded, **values)
 
     def count_lines(self) -> Outcome:
         """Count what became of the lines, for work that needs neither all their spellings nor their visits."""

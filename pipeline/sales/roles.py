@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from pipeline.options.fields import names
-from pipeline.options.sales import BasketOptions, DatedOptions, ExcludeOptions, ItemOptions, MiningOptions, SalesOptions
+from pipeline.options.sales import (
+    BasketOptions,
+    DatedOptions,
+    ExcludeOptions,
+    IncludeOptions,
+    ItemOptions,
+    MiningOptions,
+    SalesOptions,
+)
 from pipeline.sales.bands import Band
 from pipeline.sales.window import Window
 from pipeline.sources.source import character
@@ -35,6 +43,8 @@ class Roles:
     # drop, keep, or None to drop them if there is a quantity.
     returns: str | None = None
     exclude: Sequence[str] = ()
+    # The items, or labels, that are products though they look like fees.
+    include: Sequence[str] = ()
     # For the attributes layout: how many bands to cut a numeric column into, or the bands of an earlier run.
     bands: int | Sequence[Band] = 0
     # Those of "basket", "item" and "amount" whose columns are taken as they are, though they look wrong.
@@ -74,6 +84,7 @@ def roles_of(options: SalesOptions) -> Roles:
         window=_window_of(options),
         returns=options.returns,
         exclude=names(options.exclude) if isinstance(options, ExcludeOptions) else (),
+        include=names(options.include) if isinstance(options, IncludeOptions) else (),
         bands=options.bands if isinstance(options, MiningOptions) else 0,
         trust=names(options.trust),
     )

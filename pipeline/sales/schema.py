@@ -45,7 +45,7 @@ SALES_ITEMS = Table(
         "amount": Column("DOUBLE", "The sum of its lines, less refunds."),
         "first_day": Column("DATE", "The first day on which it was sold."),
         "last_day": Column("DATE", "The last."),
-        "is_fee": Column("BOOLEAN", "Its whole name says that it is postage, a fee, a tip or a discount."),
+        "is_fee": Column("BOOLEAN", "Its whole name says that it is postage, a fee, a tip, a discount or the like."),
     },
 )
 

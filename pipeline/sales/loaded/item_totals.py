@@ -1,20 +1,16 @@
 """Makes `sales_items`: each item's baskets, money and days, recomputed or else corrected by the touched baskets."""
 
+from collections.abc import Sequence
+
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
+from pipeline.sales import fees
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.layout import sets
 from pipeline.sales.schema import LOAD
 from pipeline.sales.stored.manifest import count_lines
 from pipeline.sales.stored.update import StoreUpdate
 from pipeline.statements import Sql, cast, joined, load, name, sql
-
-# Matches the whole name of something that is no product. "Delivery van, red" does not match.
-_FEE = (
-    r"(dotcom |standard |express |next day )?(postage( (and|&) pack(ag)?ing)?|p ?& ?p|carriage"
-    r"|freight|shipping|delivery)( (and|&) handling)?( (fee|charge|cost)s?)?"
-    r"|((service|bank|card|handling|booking|amazon|bag) )?(fee|charge|surcharge)s?|tips?|gratuity|discount|rounding"
-)
 
 
 def total_items(engine: DuckDB, update: StoreUpdate, blocks: Blocks) -> WorkingTable:
@@ -52,11 +48,13 @@ def total_items(engine: DuckDB, update: StoreUpdate, blocks: Blocks) -> WorkingT
     return engine.create("item_totals", load("sales/loaded/item_totals", terms=union, spellings=spellings))
 
 
-def sales_items(update: StoreUpdate, item_totals: WorkingTable, item_dimension: WorkingTable) -> Sql:
+def sales_items(
+    update: StoreUpdate, item_totals: WorkingTable, item_dimension: WorkingTable, included: Sequence[str]
+) -> Sql:
     """Give the query for `sales_items`: the totals, with each item's label and category."""
     amount = sql("amount" if "amount" in update.manifest.types else "NULL")
     tables = {"totals": item_totals, "dimension": item_dimension, "spellings": update.pieces.spellings}
-    return load("sales/loaded/sales_items", amount=amount, fee=_FEE, **tables)
+    return load("sales/loaded/sales_items", amount=amount, is_fee=fees.is_fee(included), **tables)
 
 
 def _count_baskets(engine: DuckDB, update: StoreUpdate, is_sold: Sql, blocks: Blocks) -> Sql:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from pipeline.errors import InputError
-from pipeline.options.fields import ABSENT, Names, flag
-from pipeline.options.sales import ROLES, BasketOptions, DatedOptions, MiningOptions, SalesOptions
+from pipeline.options.fields import ABSENT, Names, flag, names
+from pipeline.options.sales import ROLES, BasketOptions, DatedOptions, IncludeOptions, MiningOptions, SalesOptions
 from pipeline.progress import Progress
 from pipeline.sales.loaded import columns
 from pipeline.sales.loaded.description import LoadDescription
@@ -64,6 +64,8 @@ def _inherited_settings(options: SalesOptions, sales: LoadDescription) -> dict[s
     settings = {option: value or sales.options.get(option) for option, value in own.items()}
     if isinstance(options, DatedOptions) and options.as_of is None and options.date is not ABSENT:
         settings["as_of"] = sales.options.get("as_of")
+    if isinstance(options, IncludeOptions) and (included := sales.options.get("include")):
+        settings["include"] = tuple(dict.fromkeys([*names(included), *names(options.include)]))
     return settings
 
 

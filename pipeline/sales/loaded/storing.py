@@ -10,6 +10,7 @@ from pipeline.options.fields import names
 from pipeline.options.sales import LoadingOptions
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
+from pipeline.sales import fees
 from pipeline.sales.amounts import UNSIGNED_REFUNDS
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.lines import KEPT_PREFIX
@@ -54,10 +55,11 @@ def store_sales(request: Request, options: LoadingOptions, blocks: Blocks) -> Ou
             workspace.stage(schema, DIMENSIONS[grain], sql("FROM $dimension", dimension=dimension))
         totals = item_totals.total_items(engine, update, blocks)
         workspace.stage(schema, LOAD.item_totals, sql("FROM $totals", totals=totals))
-        item_count = workspace.stage(schema, SALES_ITEMS, item_totals.sales_items(update, totals, dimensions["item"]))
-        step.detail = counted(item_count, "item")
+        query = item_totals.sales_items(update, totals, dimensions["item"], roles.include)
+        step.detail = counted(workspace.stage(schema, SALES_ITEMS, query), "item")
     workspace.stage_view(schema, SALES_LINES, columns.sales_lines(sales, schema, options.decimal), is_over_a_patch=True)
-    return _outcome(update, sales, detected_category=None if roles.category else plan.roles.category)
+    outcome = _outcome(update, sales, detected_category=None if roles.category else plan.roles.category)
+    return outcome.with_remarks(*fees.remarks(engine, workspace.staged_only(schema)[SALES_ITEMS.name]))
 
 
 def _describe(
@@ -106,7 +108,7 @@ def _describe(
         previous
         and not (update.plan.added or update.plan.removed)
         and (sales.roles, sales.lookups) == (previous.roles, previous.lookups)
-        and all(sales.options.get(each) == previous.options.get(each) for each in ("returns", "as_of"))
+        and all(sales.options.get(each) == previous.options.get(each) for each in ("returns", "as_of", "include"))
     ):  # Every command would give what it gave from the previous load.
         return replace(sales, changed_by=previous.changed_by)
     return sales

@@ -83,7 +83,7 @@ def build_stored_baskets(
     """Number the items of an updated line store, and describe its baskets and their changes."""
     pieces, keys = update.pieces, Keys(update.manifest.keys, update.manifest.by)
     # An item that has just lost its last line needs a number too, so that its old counts can be subtracted.
-    numbering = items.number_items(engine, pieces.spellings, roles.exclude, hierarchy, min_lines=0)
+    numbering = items.number_items(engine, pieces.spellings, roles, hierarchy, min_lines=0)
     codes = numbering.codes
     lines = sql("SELECT unnest(amounts) AS amount FROM $pieces", pieces=pieces.table)
     money = cache(lambda: survey(engine, lines).money if roles.amount else Money())

@@ -20,7 +20,7 @@ from pipeline.version import __version__
 
 VERSION_SETTING = "the version of basketry or DuckDB"
 # These fields of `Roles` act on the stored lines, so a change to them needs no reading.
-_APPLIED_LATER = ("window", "exclude")
+_APPLIED_LATER = ("window", "exclude", "include")
 # What a message calls the fields that are not named as their option is.
 _FIELD_NAMES = {"nulls": "--null", "category": "the column of categories"}
 

@@ -7,6 +7,7 @@ WITH items AS (
         row_number() OVER (PARTITION BY group_key ORDER BY count DESC, item) AS rank_in_group,
         row_number() OVER (PARTITION BY group_key, category ORDER BY count DESC, item) AS rank_in_category
     FROM $items LEFT JOIN $categories USING (item_id)
+    WHERE NOT is_fee
 ),
 candidates AS (
     SELECT item_id, partner_id AS neighbour_id, 0 AS tier, -score AS order_in_tier FROM $partners

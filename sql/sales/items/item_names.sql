@@ -16,6 +16,8 @@ ranked AS (
         ) AS preference
     FROM labelled
 )
-SELECT CAST(row_number() OVER (ORDER BY lines DESC, item, group_key) AS INTEGER) AS item_id, group_key, item, label, lines
+SELECT
+    CAST(row_number() OVER (ORDER BY lines DESC, item, group_key) AS INTEGER) AS item_id,
+    group_key, item, label, lines, $is_fee AS is_fee
 FROM ranked
 WHERE preference = 1

@@ -24,6 +24,6 @@ SELECT
     $amount AS amount,
     first_day,
     last_day,
-    regexp_full_match(lower(coalesce(label, item)), $fee) AS is_fee
+    $is_fee AS is_fee
 FROM $totals JOIN commonest USING (item)
 ORDER BY item
