@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 from pipeline.api import runner
 from pipeline.api.loaded import LoadedSales
 from pipeline.api.result import Result
-from pipeline.commands import COMMANDS, tables_by_command, tables_written
+from pipeline.commands import COMMANDS, tables_built_on, tables_by_command, tables_written
 from pipeline.commands.affinities import AffinitiesOptions
 from pipeline.commands.assign import AssignOptions
 from pipeline.commands.cluster import ClusterOptions
@@ -52,7 +52,7 @@ def _command(options_class: Callable[P, OptionsT]) -> Callable[[Callable[[Option
             options = options_class(*args, **kwargs)
             # A job file names its own database. Other calls leave nothing on disk, unless they work on stored tables.
             has_db = options.db or isinstance(options, RunOptions)
-            if not has_db and (options.needs_database or COMMANDS[options.command].builds_on):
+            if not has_db and (options.needs_database or tables_built_on(options)):
                 options = dataclasses.replace(options, db=DEFAULT_DB)
             return function(options)
 

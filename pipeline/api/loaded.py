@@ -7,6 +7,7 @@ from typing import Concatenate, ParamSpec
 
 from pipeline.api.result import Result
 from pipeline.commands.affinities import AffinitiesOptions
+from pipeline.commands.compare import CompareOptions
 from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.evaluate import EvaluateOptions
 from pipeline.commands.offers import OffersOptions
@@ -36,6 +37,7 @@ class LoadedSales(Result):
 
     rules = _method(RulesOptions)
     affinities = _method(AffinitiesOptions)
+    compare = _method(CompareOptions)
     offers = _method(OffersOptions)
     evaluate = _method(EvaluateOptions)
     customers = _method(CustomersOptions)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
 
 from pipeline.api import runner
-from pipeline.commands import COMMANDS, tables_written
+from pipeline.commands import COMMANDS, tables_built_on, tables_written
 from pipeline.commands.assign import AssignOptions
-from pipeline.commands.compare import CompareOptions
+from pipeline.commands.compare import Comparable, CompareOptions
 from pipeline.commands.export import ExportOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
@@ -51,7 +51,7 @@ def _method(options_class: Callable[P, Options]) -> Callable[Concatenate[Result,
     return method
 
 
-class Result:
+class Result(Comparable):
     """An analysis. Each of its tables is an attribute, as a Polars frame: `result.rules`, `result.labels`.
 
     The tables that its command wrote stay as they were when it finished, whatever later runs do to the database.
@@ -147,12 +147,16 @@ class Result:
 
         return summary_html(self._summary)
 
+    def _origin(self) -> tuple[Workspace, str, str]:
+        return self._workspace, self._options.name, self._command
+
     def _run_next(self, options: Options) -> Result:
         """Run a command that builds on this result, and return a new result."""
         if options.db or options.name != Options.name:
             raise InputError("A result's methods use its own db and name. For others, call the function in `pipeline`.")
         options = self._own(options)
-        if isinstance(options, RecommendOptions) and self._command in ("rules", "affinities"):
+        is_mined = self._command in ("rules", "affinities")
+        if isinstance(options, RecommendOptions | CompareOptions) and is_mined and not options.is_standalone:
             options = dataclasses.replace(options, using=options.using or self._command)
         if tables_written(options):
             return Result.of(options, self)
@@ -162,7 +166,7 @@ class Result:
 
     def _check_current(self, current: Versions, options: Options) -> None:
         """Refuse to build on this result's tables if a later run has replaced them in the database."""
-        bases = [key_of(options.name, table.name) for table in COMMANDS[options.command].builds_on]
+        bases = [key_of(options.name, table) for table in tables_built_on(options)]
         if options.uses_loaded_sales:
             bases += [(schema, table) for schema, table in current if table == SALES_LINES.name]
         pinned = self._workspace.pinned_versions or {}

@@ -32,6 +32,11 @@ def tables_written(options: Options) -> list[str]:
     return [table.name for table in COMMANDS[options.command].writes] if options.is_stored else []
 
 
+def tables_built_on(options: Options) -> list[str]:
+    """List the tables of which this call needs at least one to be stored already."""
+    return [] if options.is_standalone else [table.name for table in COMMANDS[options.command].builds_on]
+
+
 def tables_by_command() -> dict[str, list[str]]:
     """List, for each command, the tables that it writes or removes."""
     return {name: [table.name for table in (*each.writes, *each.outdates)] for name, each in COMMANDS.items()}

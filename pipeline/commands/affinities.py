@@ -10,6 +10,7 @@ from pipeline.commands.record import Command
 from pipeline.errors import InputError
 from pipeline.findings import schema
 from pipeline.mining.incremental.schema import kept_by
+from pipeline.mining.schema import PAIR_BASKETS
 from pipeline.options.fields import COLUMN, option, whole
 from pipeline.options.sales import DEFAULT_COUNT, MiningOptions
 from pipeline.recommending.schema import NEIGHBOURS, PAIR_BANDS, WEIGHTS
@@ -46,12 +47,15 @@ class AffinitiesOptions(MiningOptions):
 
 def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings import affinities
+    from pipeline.findings.changes.staleness import outdate_comparison
+    from pipeline.mining import basket_storage
     from pipeline.mining.encoding import encoded_baskets
     from pipeline.mining.tuning import Tuning
     from pipeline.recommending import neighbours
     from pipeline.sales import fees
     from pipeline.sales.model import request_of
 
+    outdate_comparison(workspace, options.name, options.command)
     category, tuning = options.across or options.within, tuning or Tuning()
     criteria = affinities.PairCriteria(options.min_count, options.max_pairs, bool(options.within) if category else None)
     with engines.open_engine(workspace, options) as engine:
@@ -72,6 +76,8 @@ def work(workspace: Workspace, options: AffinitiesOptions, tuning: Tuning | None
             remarks = affinities.stage(workspace, options.name, encoded, pairs)
             remarks += fees.remarks(engine.local, encoded.items)
             workspace.stage_all(options.name, encoded.to_keep)
+    if not options.is_on_spark:
+        basket_storage.stage(workspace, options.name, encoded, _KEPT, PAIR_BASKETS)
     if guessed:
         remarks.append(f"An item with too few neighbours gets the best sellers of its {guessed}.")
     return encoded.baskets.outcome.with_remarks(*remarks)
@@ -82,6 +88,6 @@ COMMAND = Command(
     AffinitiesOptions,
     work,
     summaries.affinities,
-    writes=(*_FINDINGS, NEIGHBOURS, WEIGHTS, PAIR_BANDS, *_KEPT.tables),
-    outdates=(PAIR_BANDS, *_KEPT.tables, *_KEPT.obsolete),
+    writes=(*_FINDINGS, NEIGHBOURS, WEIGHTS, PAIR_BANDS, *PAIR_BASKETS, *_KEPT.tables),
+    outdates=(PAIR_BANDS, *PAIR_BASKETS, *_KEPT.tables, *_KEPT.obsolete),
 )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pipeline.commands import engines
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
-from pipeline.findings.schema import CHANGES, FAMILIES, HIGHLIGHTS
+from pipeline.findings.schema import FAMILIES, HIGHLIGHTS
 from pipeline.mining import schema
 from pipeline.mining.incremental.schema import kept_by
 from pipeline.options import fields
@@ -68,15 +68,16 @@ class RulesOptions(MiningOptions):
 
 def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings import highlights
-    from pipeline.mining import explain, output
+    from pipeline.findings.changes.staleness import outdate_comparison
+    from pipeline.mining import basket_storage, explain
     from pipeline.mining.encoding import encoded_baskets
     from pipeline.mining.mine import mine
     from pipeline.mining.tuning import Tuning
     from pipeline.sales import fees
     from pipeline.sales.hierarchy import load_hierarchy
     from pipeline.sales.model import request_of
-    from pipeline.sales.stored.baskets import baskets_view
 
+    outdate_comparison(workspace, options.name, options.command)
     criteria, tuning, hierarchy = _criteria(options), tuning or Tuning(), None
     if options.hierarchy is not None:
         source = parse_source(options.hierarchy, dialect=Dialect(options.encoding))
@@ -97,8 +98,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
             highlights.stage_for_rules(workspace, engine, options.name, result)
             workspace.stage_all(options.name, encoded.to_keep)
     if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
-        kept_baskets = baskets_view(options.name, _KEPT.store, _KEPT.numbers) if encoded.stored else None
-        output.stage_transactions(workspace, options.name, encoded.baskets, kept_baskets)
+        basket_storage.stage_for_rules(workspace, options.name, encoded, _KEPT)
     outcome = encoded.baskets.outcome.with_remarks(*remarks)
     if criteria.min_count and not options.min_count:
         default = f"An itemset needs at least {DEFAULT_COUNT} baskets, the default --min-count with --by or --top."
@@ -126,12 +126,12 @@ def _criteria(options: RulesOptions) -> Criteria:
     )
 
 
-_OPTIONAL = (schema.TRANSACTIONS, schema.STORED_TRANSACTIONS, schema.ITEM_GROUPS, schema.BANDS, *_KEPT.tables)
+_OPTIONAL = (schema.TRANSACTIONS, *schema.RULE_BASKETS, schema.ITEM_GROUPS, schema.BANDS, *_KEPT.tables)
 _ALWAYS = (schema.ITEMS, schema.ITEMSETS, schema.RULES, schema.STORED_ITEMSETS, schema.STORED_RULES)
 COMMAND = Command(
     RulesOptions,
     work,
     summaries.rules,
     writes=(*_ALWAYS, HIGHLIGHTS, FAMILIES, *_OPTIONAL),
-    outdates=(*_OPTIONAL, *_KEPT.obsolete, RECOMMENDATIONS, CHANGES),
+    outdates=(*_OPTIONAL, *_KEPT.obsolete, RECOMMENDATIONS),
 )

@@ -50,17 +50,3 @@ PAIRS = Table(
 )
 STORED_PAIRS = Table("_pairs", "The storage behind the view pairs. Its columns may change.", ("prefix_id", "item_id"))
 STORED_PAIR_ITEMS = Table("_pair_items", "The items behind the view pairs. Its columns may change.", ("item_id",))
-CHANGES = Table(
-    "changes",
-    "One row per rule found on either side of a comparison, counted on both.",
-    ("antecedent", "consequent"),
-    {
-        **{each: RULES.columns[each] for each in ("antecedent", "consequent", "rule", "count", "antecedent_count")},
-        "confidence": Column("DOUBLE", "count over antecedent_count; null if no basket holds the antecedent."),
-        "other_count": Column("BIGINT", "count, on the other side."),
-        "other_antecedent_count": Column("BIGINT", "antecedent_count, on the other side."),
-        "other_confidence": Column("DOUBLE", "confidence, on the other side."),
-        "p_value": Column("DOUBLE", "The chance of confidences so far apart: twice the tail of Fisher's exact test."),
-        "is_significant": Column("BOOLEAN", "The change is real, with false discoveries held to 5%."),
-    },
-)

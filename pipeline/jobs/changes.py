@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.commands import COMMANDS, tables_written
+from pipeline.commands import tables_built_on, tables_written
 from pipeline.commands.load import LoadOptions
 from pipeline.jobs import dependencies, depfile
 from pipeline.jobs.reading import Job
@@ -112,7 +112,7 @@ def _untracked_inputs(step: Options, db: Path, written: set[tuple[str, str]], ma
         yield "uses the loaded sales, which no earlier step loads"
     if isinstance(step, LoadOptions) and not step.has_source:
         yield "repeats the last load, whose source the job does not name"
-    bases = [table.name for table in COMMANDS[step.command].builds_on]
+    bases = tables_built_on(step)
     if bases and written.isdisjoint((analysis, table) for table in bases):
         yield f"builds on the table {bases[0]}, which no earlier step writes"
     for schema, table in dependencies.input_tables(step):

@@ -172,23 +172,6 @@ def stored_bands(engine: DuckDB, stored: Catalog, table: str) -> list[Band]:
     return [Band(*row) for row in engine.rows(sql(query, bands=stored[table]))] if stored.has(table) else []
 
 
-def stage_transactions(workspace: Workspace, analysis: str, baskets: Baskets, kept_baskets: Sql | None) -> None:
-    """Stage `transactions`. It is a view, since whole-number keys are far quicker to store than their text.
-
-    With `--incremental` it reads `kept_baskets`, which are stored anyway. Otherwise they get a hidden table.
-    """
-    if not kept_baskets:
-        query = sql("SELECT basket_key, item_ids FROM $baskets", baskets=baskets.table())
-        workspace.stage(analysis, schema.STORED_TRANSACTIONS, query)
-    view = sql(
-        "SELECT $groups $basket, item_ids FROM $baskets",
-        groups=groups_as(baskets.keys.by, baskets.keys.group("basket_key")),
-        basket=baskets.keys.basket,
-        baskets=kept_baskets or name(analysis, schema.STORED_TRANSACTIONS.name),
-    )
-    workspace.stage_view(analysis, schema.TRANSACTIONS, view, is_over_a_patch=bool(kept_baskets))
-
-
 def stored_groups(by: Sequence[str]) -> list[str]:
     """The names of the `--by` columns in hidden tables, where a user's own might collide with another column."""
     return [f"group_{at}" for at in range(1, len(by) + 1)]

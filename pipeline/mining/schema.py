@@ -1,6 +1,7 @@
 """The tables of `rules`."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from pipeline.results.schema import Column, Table
 from pipeline.sales.schema import SALES_ITEMS
@@ -93,15 +94,31 @@ BANDS = Table(
         "highest": Column("DOUBLE", "Its highest. A new value joins the first band that reaches it, or else the last."),
     },
 )
-STORED_TRANSACTIONS = Table(
-    "_transactions", "The storage behind the view transactions. Its columns may change.", ("basket_key",)
-)
 STORED_ITEMSETS = Table(
     "_itemsets", "The storage behind the views itemsets and rules. Its columns may change.", ("itemset_id",)
 )
 STORED_RULES = Table("_rules", "The storage behind the view rules. Its columns may change.", ("rule_id",))
 # `--by` adds its columns to these.
 GROUPED = (ITEMS, TRANSACTIONS, ITEMSETS, RULES)
+
+
+class BasketTables(NamedTuple):
+    """The hidden tables that hold one command's baskets."""
+
+    # (group_1 and so on, item_ids), with `customer`, `day` and `store` if the sales have them.
+    view: Table
+    # What that reads, except after `--incremental`, which stores the lines anyway.
+    table: Table
+
+
+RULE_BASKETS = BasketTables(
+    Table("_rule_baskets", "The baskets of rules, for compare. Its columns may change.", ()),
+    Table("_transactions", "The storage behind the view transactions. Its columns may change.", ("basket_key",)),
+)
+PAIR_BASKETS = BasketTables(
+    Table("_pair_baskets", "The baskets of affinities, for compare. Its columns may change.", ()),
+    Table("_pair_transactions", "The storage behind the view _pair_baskets. Its columns may change.", ()),
+)
 
 
 def group_columns(rule_columns: Iterable[str]) -> list[str]:

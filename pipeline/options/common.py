@@ -110,6 +110,11 @@ class Options:
         """Whether this call reads the sales that `load` stored."""
         return False
 
+    @property
+    def is_standalone(self) -> bool:
+        """Whether this call does without the stored results that its command otherwise builds on."""
+        return False
+
     def check_together(self) -> None:
         """Refuse options that are each in range, but do not go together."""
 

@@ -38,7 +38,7 @@ class Lines:
     """The view `lines(basket_key, is_return, is_purchase, spelling, label, category)`, and SQL over it.
 
     If the sales have them, it also has `customer`, `day`, `store` and `amount`. A source that is read in parts
-    adds `part`, and `load` adds `quantity` and the kept columns.
+    adds `part`, and `load` adds `quantity` and the kept columns. `Roles.counts_units` adds `quantity` too.
 
     `is_return` marks only the returns that are left out: they have no key, and so are in no basket. But for `load`,
     which leaves none out, it marks them all. `is_purchase` is false on any return or refund, left out or not. With
@@ -255,6 +255,8 @@ def _view_columns(engine: Engine, line: LineExpressions) -> dict[str, Sql]:
     if roles.is_for_load:
         picks |= _quantity_columns(engine, line)
         picks |= {f"{KEPT_PREFIX}{at}": name(each) for at, each in enumerate(roles.keep)}
+    elif roles.counts_units and line.quantity:
+        picks["quantity"] = _quantity(engine, line, line.quantity)
     return picks
 
 
@@ -273,7 +275,7 @@ def _amount(engine: Engine, line: LineExpressions) -> Sql:
 
 def _quantity_columns(engine: Engine, line: LineExpressions) -> dict[str, Sql]:
     """Give the columns `is_return` and `quantity` that `load` stores, if the sales have a quantity."""
-    table, source = line.table, line.source
+    table = line.table
     if table.hidden_quantity and not line.roles.returns:
         raise InputError(
             f"The sales have returns, but --query leaves out {table.hidden_quantity}, so they could not be told from "
@@ -281,7 +283,14 @@ def _quantity_columns(engine: Engine, line: LineExpressions) -> dict[str, Sql]:
         )
     if not line.quantity:
         return {}
-    column = table.find(line.quantity)
+    is_return = returns.is_return(table.rows, table.find(line.quantity))
+    return {"is_return": is_return, "quantity": _quantity(engine, line, line.quantity)}
+
+
+def _quantity(engine: Engine, line: LineExpressions, quantity: str) -> Sql:
+    """Give SQL for a line's quantity as a number."""
+    table, source = line.table, line.source
+    column = table.find(quantity)
     number = name(column)
     if table.types[column] == "VARCHAR":
         notation = numbers.spelling(engine, table.name, column, has_few_values=True)
@@ -289,4 +298,4 @@ def _quantity_columns(engine: Engine, line: LineExpressions) -> dict[str, Sql]:
         number = numbers.convert(notation, marks[column])
         if source.delivery and not notation.is_whole:
             source.delivery.readings.add((column, marks[column]))
-    return {"is_return": returns.is_return(table.rows, column), "quantity": sql("TRY_CAST($x AS DOUBLE)", x=number)}
+    return sql("TRY_CAST($x AS DOUBLE)", x=number)

@@ -56,11 +56,13 @@ class Roles:
     # `load` stores every line: returns stay in their baskets, and the lines have their quantity and the `keep` columns.
     is_for_load: bool = False
     keep: Sequence[str] = ()
+    # Whether the lines need their quantity, and not only its sign.
+    counts_units: bool = False
 
     @property
     def uses_quantity(self) -> bool:
         """Whether the run needs any quantity. Where returns are kept, it matters only for the sign of their money."""
-        is_needed = self.is_for_load or self.returns != "keep" or bool(self.amount)
+        is_needed = self.is_for_load or self.counts_units or self.returns != "keep" or bool(self.amount)
         return is_needed and self.layout == "long" and self.quantity != ""
 
     @property

@@ -5,6 +5,7 @@ import sys
 
 import pipeline
 from tests.benchmarks import (
+    changes,
     clustering,
     findings,
     growth,
@@ -28,6 +29,7 @@ SUITES = [
     nights,
     warehouse,
     findings,
+    changes,
     suggestions,
     clustering,
     startup,

@@ -1,14 +1,14 @@
-"""Reads the first highlights, families, pairs kept apart and changes, for the terminal and the report alike.
+"""Reads the first highlights, families and pairs kept apart, for the terminal and the report alike.
 
 Every record has a `group_key` and its `items`. The SQL file that gives it names its other columns.
 """
 
-from pipeline.findings.schema import CHANGES, FAMILIES, HIGHLIGHTS, PAIRS
+from pipeline.findings.schema import FAMILIES, HIGHLIGHTS, PAIRS
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.items import captions
 
 # So many rows are read for each that is shown, since most repeat an item of a row before them.
-_PAIRS_READ, _CHANGES_READ = 200, 500
+_PAIRS_READ = 200
 
 
 def highlights(analysis: StoredAnalysis, most: int) -> list[Record]:
@@ -22,13 +22,7 @@ def pairs_apart(analysis: StoredAnalysis, most: int) -> list[Record]:
     """Read the pairs that most surely share a basket less often than chance, with no item twice."""
     names = captions(analysis, ["_pair_items"])
     query = analysis.query_over(PAIRS, "reporting/findings/pairs_apart", captions=names, most=_PAIRS_READ * most)
-    return _without_repeated_items(analysis.records(query))[:most]
-
-
-def changes(analysis: StoredAnalysis, most: int) -> list[Record]:
-    """Read the rules whose confidence most surely differs between the sides of a comparison, with no item twice."""
-    query = analysis.query_over(CHANGES, "reporting/findings/leading_changes", most=_CHANGES_READ * most)
-    return _without_repeated_items(analysis.records(query))[:most]
+    return without_repeated_items(analysis.records(query))[:most]
 
 
 def families(analysis: StoredAnalysis) -> list[Record]:
@@ -37,7 +31,7 @@ def families(analysis: StoredAnalysis) -> list[Record]:
     return analysis.records(query)
 
 
-def _without_repeated_items(rows: list[Record]) -> list[Record]:
+def without_repeated_items(rows: list[Record]) -> list[Record]:
     kept, seen = [], set[str]()
     for row in rows:
         if seen.isdisjoint(row.items):

@@ -1,6 +1,6 @@
 """Gives each item a caption: its label, with its code too if another item has the same label."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pipeline.reporting.data.analysis import StoredAnalysis
@@ -34,12 +34,12 @@ def commonest(analysis: StoredAnalysis, most: int) -> Sql:
     return sql("FROM ($captions) ORDER BY baskets DESC, item LIMIT $most", captions=captions(analysis), most=most)
 
 
-def look_up(analysis: StoredAnalysis, codes: Iterable[str]) -> dict[str, str]:
+def look_up(analysis: StoredAnalysis, codes: Iterable[str], tables: Sequence[str] = TABLES) -> dict[str, str]:
     """Map these items' codes to their captions, shortened for display. An unknown item is called by its code."""
     names = {code: code for code in codes}
-    if names and any(map(analysis.stored.has, TABLES)):
+    if names and any(map(analysis.stored.has, tables)):
         query = sql(
-            "SELECT item, caption FROM ($all) WHERE item IN ($codes)", all=captions(analysis), codes=list(names)
+            "SELECT item, caption FROM ($all) WHERE item IN ($codes)", all=captions(analysis, tables), codes=list(names)
         )
         names.update(analysis.rows(query))
     return {code: shorten(caption) for code, caption in names.items()}

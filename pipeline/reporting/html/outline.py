@@ -7,7 +7,7 @@ from pipeline.reporting.data import clustering as cluster_data
 from pipeline.reporting.data import rules as rule_data
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.segments import read_segments
-from pipeline.reporting.html.sections import clustering, findings, lookup, others, rules, suggestions
+from pipeline.reporting.html.sections import changes, clustering, findings, lookup, others, rules, suggestions
 from pipeline.reporting.limits import ReportLimits
 from pipeline.results.catalog import Catalog
 
@@ -55,7 +55,11 @@ class ReportSection:
 
 
 def has_results(stored: Catalog) -> bool:
-    return _has_baskets(stored) or _has_clusters(stored) or any(map(stored.has, (*others.TABLES, *suggestions.TABLES)))
+    return (
+        _has_baskets(stored)
+        or _has_clusters(stored)
+        or any(map(stored.has, ("changes", *others.TABLES, *suggestions.TABLES)))
+    )
 
 
 def share_of_limits(analyses: list[StoredAnalysis]) -> float:
@@ -95,7 +99,7 @@ def _contents(analysis: StoredAnalysis, limits: ReportLimits) -> Iterator[tuple[
         yield "highlights", findings.highlights(analysis, rule_set)
         yield "families", findings.families(analysis)
         yield "apart", findings.pairs_apart(analysis)
-        yield "changes", findings.changes(analysis)
+    yield "changes", changes.build(analysis)
     if rule_set:
         content = rules.build(rule_set, limits)
         if rule_set.rule_count:

@@ -1,4 +1,4 @@
-"""Tabulates highlights, pairs kept apart and changes. Each table starts with the columns of `--by`."""
+"""Tabulates highlights and pairs kept apart. Each table starts with the columns of `--by`."""
 
 from pipeline.reporting.data.analysis import Record
 from pipeline.reporting.grid import Grid
@@ -17,7 +17,7 @@ def highlights(rows: list[Record], by: list[str]) -> Grid:
     if any(row.revenue is not None for row in rows):
         columns["revenue"] = [f"{row.revenue or 0:,.2f}" for row in rows]
     columns["rule"] = [_describe(row) for row in rows]
-    return _grid("Highlights", by, rows, columns)
+    return with_groups("Highlights", by, rows, columns)
 
 
 def _describe(row: Record) -> str:
@@ -32,21 +32,10 @@ def pairs_apart(rows: list[Record], by: list[str]) -> Grid:
         "expected": [f"{row.expected:,.0f}" for row in rows],
         "pair": [row.pair for row in rows],
     }
-    return _grid("Kept apart", by, rows, columns)
+    return with_groups("Kept apart", by, rows, columns)
 
 
-def changes(rows: list[Record], by: list[str]) -> Grid:
-    columns = {
-        "confidence": [f"{row.count / row.antecedent_count:.1%}" for row in rows],
-        "baskets": [f"{row.count:,} of {row.antecedent_count:,}" for row in rows],
-        "other side": [f"{row.other_count / row.other_antecedent_count:.1%}" for row in rows],
-        "its baskets": [f"{row.other_count:,} of {row.other_antecedent_count:,}" for row in rows],
-        "rule": [row.rule for row in rows],
-    }
-    return _grid("Real changes", by, rows, columns)
-
-
-def _grid(title: str, by: list[str], findings: list[Record], columns: dict[str, list[str]]) -> Grid:
+def with_groups(title: str, by: list[str], findings: list[Record], columns: dict[str, list[str]]) -> Grid:
     """Put each finding's group before its cells. The last column holds words, and the others figures."""
     groups = [["NULL" if value is None else value for value in finding.group_key] for finding in findings]
     rows = [[*group, *cells] for group, *cells in zip(groups, *columns.values(), strict=True)]

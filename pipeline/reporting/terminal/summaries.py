@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.findings.schema import CHANGES, HIGHLIGHTS, PAIRS
+from pipeline.findings.schema import HIGHLIGHTS, PAIRS
 from pipeline.options.sales import SalesOptions
 from pipeline.reporting.data import findings, others
 from pipeline.reporting.data.analysis import StoredAnalysis
@@ -88,19 +88,6 @@ def affinities(finished: Finished) -> Summary:
     return [
         *summary,
         f"The neighbours table lists what to show beside every item. {linked:,} have some that are bought with them.",
-    ]
-
-
-def changes(finished: Finished, against: str | None) -> Summary:
-    """Summarise `compare`, which set this analysis against another, or else each group against the rest."""
-    headline, other = finished.headline("basket", comparison=finished.count("changes")), against or "the other groups"
-    if not (significant := finished.count("changes", sql("is_significant"))):
-        return [headline, f"Against {other}, no rule differs by more than chance could explain."]
-    return [
-        headline,
-        f"Against {other}, {significant:,} of them differ by more than chance.",
-        grids.changes(findings.changes(finished, _SHOWN_FINDINGS), finished.group_columns(CHANGES)),
-        "These are the surest, with each item once. The changes table has them all.",
     ]
 
 

@@ -80,7 +80,8 @@ def _with_stored_names(roles: Roles, sales: LoadDescription) -> Roles:
     amount, quantity = stored_name("amount", roles.amount), stored_name("quantity", roles.quantity)
     if roles.quantity is None or quantity == "quantity":
         # The sign is enough to tell returns. An amount that is not the load's needs the quantity, to sign its refunds.
-        quantity = (SIGN if amount in (None, "amount") else "quantity") if "quantity" in sales.roles else None
+        is_sign_enough = amount in (None, "amount") and not roles.counts_units
+        quantity = (SIGN if is_sign_enough else "quantity") if "quantity" in sales.roles else None
     is_checked = {"basket": basket in ((), ("basket",)), "item": item == "item", "amount": amount == "amount"}
     return replace(
         roles,

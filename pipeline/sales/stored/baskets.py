@@ -1,6 +1,6 @@
 """Gives a line store to `--incremental` mining: its baskets, and which of them have changed since the last run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -16,10 +16,10 @@ from pipeline.sales.layout import sets
 from pipeline.sales.money import Money, survey
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.manifest import count_lines
-from pipeline.sales.stored.pieces import Pieces
+from pipeline.sales.stored.pieces import Pieces, translate
 from pipeline.sales.stored.schema import LineStore, NumberingTables
 from pipeline.sales.stored.update import StoreUpdate
-from pipeline.statements import Sql, load, name, sql
+from pipeline.statements import Sql, leading, load, name, sql
 
 
 @dataclass(frozen=True)
@@ -112,10 +112,23 @@ def build_stored_baskets(
     return StoredBaskets(baskets, update, changes, _numbers_to_keep(numbers, numbering, pieces.spellings, grouping))
 
 
-def baskets_view(schema: str, store: LineStore, numbers: NumberingTables) -> Sql:
-    """Give (basket_key, item_ids) for a stored view, from the tables as a client of the database names them."""
-    tables = {"pieces": store.pieces, "split": store.split, "codes": numbers.codes}
-    query = load("sales/stored/stored_baskets", **{each: name(schema, table.name) for each, table in tables.items()})
+def baskets_view(schema: str, store: LineStore, numbers: NumberingTables, attributes: Sequence[str] = ()) -> Sql:
+    """Give (basket_key, item_ids) for a stored view, from the tables as a client of the database names them.
+
+    It also has the `attributes`, which are any of `customer`, `day` and `store`.
+    """
+    dictionaries = {each: name(schema, table.name) for each, table in store.dictionaries.items() if each in attributes}
+    pieces = translate(
+        sql("SELECT * FROM $pieces", pieces=name(schema, store.pieces.name)), dictionaries, "code", "value"
+    )
+    query = load(
+        "sales/stored/stored_baskets",
+        pieces=pieces,
+        split=name(schema, store.split.name),
+        codes=name(schema, numbers.codes.name),
+        attributes=leading(map(name, attributes)),
+        least_attributes=leading(sql("min($column)", column=name(each)) for each in attributes),
+    )
     return sql("(\n$baskets\n) AS baskets", baskets=query)
 
 

@@ -1,31 +1,20 @@
--- One row per item and 64 baskets of a sample that hold it. It lists that item, and the commoner ones that share a rule
--- with it as its rarest. For each, `bits` says which of those baskets hold it.
--- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
-WITH members AS (
-    SELECT side, sample_id, basket, unnest(item_ids) AS item_id
-    FROM (SELECT *, row_number() OVER () AS basket FROM ($baskets) JOIN $samples USING (side, group_text))
-),
-lines AS MATERIALIZED (
-    SELECT sample_id, basket, id
-    FROM members JOIN (SELECT side, item_id, id FROM ($items) JOIN $shared_ids USING (item)) USING (side, item_id)
-),
-needed AS MATERIALIZED (
-    SELECT DISTINCT item_ids[-1] AS first_item, unnest(item_ids) AS id FROM ($itemsets)
-),
-numbered AS (
-    SELECT sample_id, basket, id AS first_item, row_number() OVER (PARTITION BY sample_id, id) AS position
-    FROM lines
-    WHERE id IN (SELECT first_item FROM needed)
-),
-words AS (
-    SELECT
-        numbered.sample_id, numbered.first_item, position >> 6 AS word, lines.id,
-        bit_or(CAST(1 AS UBIGINT) << CAST(position & 63 AS UBIGINT)) AS bits
-    FROM numbered
-    JOIN lines ON lines.basket = numbered.basket AND lines.id <= numbered.first_item
-    JOIN needed ON needed.first_item = numbered.first_item AND needed.id = lines.id
-    GROUP BY ALL
-)
-SELECT sample_id, list(id) AS item_ids, list(bits) AS bits
-FROM words
-GROUP BY sample_id, first_item, word
+-- One row per basket of one side, with its size, and the shared ids of those of its items that some rule has.
+-- Joins as written: otherwise the list of all items may be copied into every row.
+SELECT
+    sample_id, customer, day, store,
+    CAST(len(item_ids) AS INTEGER) AS size,
+    list_filter(
+        list_select(
+            (
+                -- Each item's shared id, at the side's own number for it.
+                SELECT list(CASE WHEN is_in_a_rule THEN shared.item_id END ORDER BY own_id)
+                FROM (SELECT unnest(range(1, max(item_id) + 1)) AS own_id FROM $own_items WHERE side = $side) AS every
+                LEFT JOIN $own_items AS own ON own.item_id = own_id AND own.side = $side
+                LEFT JOIN $items AS shared ON shared.item = own.item
+            ),
+            item_ids
+        ),
+        lambda id: id IS NOT NULL
+    ) AS item_ids
+FROM ($baskets) AS baskets
+JOIN (SELECT sample_id, group_text FROM $samples WHERE side = $side) USING (group_text)

@@ -1,30 +1,35 @@
 -- One row per rule and sample, with its counts there and on the other side: the same group of the other analysis, or else
 -- all the other samples. `needed` is the count at which this sample would have found it.
-WITH thresholds AS (
-    SELECT sample_id, min(count) AS least_count, min(confidence) AS least_confidence FROM $mined_rules GROUP BY sample_id
-),
--- The samples that are set against each other share a number.
-paired AS (
-    SELECT sample_id, side, dense_rank() OVER (ORDER BY CASE WHEN $has_two_sides THEN group_text END) AS comparison FROM $samples
-),
-compared AS (
-    SELECT DISTINCT rule_id, comparison FROM $mined_rules JOIN paired USING (sample_id) JOIN $rules USING (antecedent, consequent)
-),
-counted AS (
+WITH counted AS (
     SELECT
-        rule_id, comparison, side, paired.sample_id,
-        coalesce(whole.baskets, 0) AS count,
-        coalesce(lhs.baskets, 0) AS antecedent_count
-    FROM compared
-    JOIN paired USING (comparison)
-    JOIN $rules AS rules USING (rule_id)
-    LEFT JOIN $counts AS whole ON whole.item_ids = rules.item_ids AND whole.sample_id = paired.sample_id
-    LEFT JOIN $counts AS lhs ON lhs.item_ids = rules.left_ids AND lhs.sample_id = paired.sample_id
+        rules.*,
+        coalesce(whole.count, 0) AS count,
+        coalesce(lhs.count, 0) AS antecedent_count,
+        coalesce(rhs.count, 0) AS consequent_count,
+        -- Decimals add up to the same in any order.
+        CAST(expected AS DECIMAL(18, 6)) AS expected
+    FROM $rules AS rules
+    JOIN $expected USING (rule_id, sample_id)
+    LEFT JOIN $counts AS whole ON whole.itemset_id = whole_id AND whole.sample_id = rules.sample_id
+    LEFT JOIN $counts AS lhs ON lhs.itemset_id = left_id AND lhs.sample_id = rules.sample_id
+    LEFT JOIN $counts AS rhs ON rhs.itemset_id = right_id AND rhs.sample_id = rules.sample_id
+),
+totals AS (
+    SELECT
+        rule_id, comparison, sum(count) AS count, sum(antecedent_count) AS antecedent_count,
+        sum(consequent_count) AS consequent_count, sum(expected) AS expected
+    FROM counted
+    GROUP BY ALL
 )
 SELECT
-    counted.*,
-    CAST(sum(count) OVER both_sides - count AS BIGINT) AS other_count,
-    CAST(sum(antecedent_count) OVER both_sides - antecedent_count AS BIGINT) AS other_antecedent_count,
-    greatest(least_count, ceil(least_confidence * antecedent_count - 1e-9)) AS needed
-FROM counted LEFT JOIN thresholds USING (sample_id)
-WINDOW both_sides AS (PARTITION BY rule_id, comparison)
+    rule_id, comparison, sample_id, side, whole_id, left_id, right_id,
+    counted.count,
+    counted.antecedent_count,
+    counted.consequent_count,
+    CAST(counted.expected AS DOUBLE) AS expected,
+    CAST(totals.count - counted.count AS BIGINT) AS other_count,
+    CAST(totals.antecedent_count - counted.antecedent_count AS BIGINT) AS other_antecedent_count,
+    CAST(totals.consequent_count - counted.consequent_count AS BIGINT) AS other_consequent_count,
+    CAST(totals.expected - counted.expected AS DOUBLE) AS other_expected,
+    greatest(least_count, ceil(least_confidence * counted.antecedent_count - 1e-9)) AS needed
+FROM counted JOIN totals USING (rule_id, comparison)

@@ -1,35 +1,22 @@
--- One row per rule and group, with the test of its two confidences.
+-- One row per rule and group, with the verdicts on its confidence and on its link.
 -- A rule is here because some sample had enough of it, which an uneven split makes likelier. So each p-value is divided by
 -- the chance that the rule would be found if nothing differed, before Benjamini and Hochberg's procedure judges it.
-WITH observed AS (
+WITH tested AS MATERIALIZED (
     SELECT
-        *,
-        CAST(count AS DOUBLE) AS with_both,
-        CAST(antecedent_count - count AS DOUBLE) AS left_only,
-        CAST(other_count AS DOUBLE) AS right_only,
-        CAST(other_antecedent_count - other_count AS DOUBLE) AS neither
-    FROM $both_sides
+        rule_id, sample_id, p_value, link_p_value, is_explained,
+        p_value / chance_found AS conditional_p,
+        link_p_value / chance_found AS conditional_link_p
+    FROM $confidence_tests LEFT JOIN $link_tests USING (rule_id, sample_id)
 ),
--- The same margins, with just the count at which the rule would have been found.
-at_threshold AS (
-    SELECT
-        rule_id, comparison,
-        with_both - moved AS with_both, left_only + moved AS left_only,
-        right_only + moved AS right_only, neither - moved AS neither
-    FROM (SELECT *, least(with_both - needed, neither) AS moved FROM observed)
-    WHERE needed <= least(antecedent_count, count + other_count)
+ranked AS (
+    SELECT test, p, count(*) OVER (PARTITION BY test ORDER BY p) AS place
+    FROM (SELECT unnest(['confidence', 'link']) AS test, unnest([conditional_p, conditional_link_p]) AS p FROM tested)
+    WHERE p <= $false_discovery_rate
 ),
-findable AS (
-    SELECT rule_id, comparison, max(at_least) AS chance FROM ($tested_at_threshold) GROUP BY rule_id, comparison
-),
-tested AS (
-    SELECT *, greatest(least(2 * at_least, 2 * at_most, 1), 0) AS p_value, p_value / greatest(chance, 1e-300) AS conditional_p
-    FROM ($tested_as_observed) JOIN findable USING (rule_id, comparison)
-    WHERE side = 0
-),
-cutoff AS (
-    SELECT max(conditional_p) AS highest_p
-    FROM (SELECT conditional_p FROM tested QUALIFY conditional_p <= $false_discovery_rate * cume_dist() OVER (ORDER BY conditional_p))
+cutoffs AS (
+    SELECT max(p) FILTER (test = 'confidence') AS highest_p, max(p) FILTER (test = 'link') AS highest_link_p
+    FROM ranked
+    WHERE p <= $false_discovery_rate * place / (SELECT count(*) FROM tested)
 )
 SELECT
     $groups
@@ -43,6 +30,16 @@ SELECT
     other_antecedent_count,
     other_count / nullif(other_antecedent_count, 0) AS other_confidence,
     p_value,
-    coalesce(conditional_p <= highest_p, false) AS is_significant
-FROM tested JOIN $rules USING (rule_id) JOIN $samples USING (sample_id), cutoff
+    coalesce(conditional_p <= highest_p, false) AS is_significant,
+    CASE
+        WHEN has_fee THEN NULL
+        WHEN conditional_link_p <= highest_link_p THEN 'link'
+        WHEN conditional_p <= highest_p AND is_explained THEN 'item'
+    END AS cause,
+    count / nullif(expected, 0) AS adjusted_lift,
+    other_count / nullif(other_expected, 0) AS other_adjusted_lift,
+    coalesce(link_p_value, 1) AS link_p_value,
+    design_effect,
+    has_fee
+FROM tested JOIN $both_sides USING (rule_id, sample_id) JOIN $rules USING (rule_id) JOIN $samples AS samples USING (sample_id), cutoffs
 ORDER BY p_value, sample_id, antecedent, consequent

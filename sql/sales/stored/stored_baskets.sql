@@ -2,6 +2,7 @@
 -- DuckDB 1.0 knows, and has no WITH of its own: DuckDB 1.4.0 and 1.4.1 read only a view's outermost one.
 SELECT
     basket_key,
+    $attributes
     list_sort(list_distinct(flatten(list_select(
         (
             -- The items of each spelling, at the spelling's number.
@@ -12,7 +13,9 @@ SELECT
         spellings
     )))) AS item_ids
 FROM (
-    SELECT basket_key, spellings FROM $pieces ANTI JOIN $split USING (basket_key)
+    SELECT basket_key, $attributes spellings FROM ($pieces) AS pieces ANTI JOIN $split USING (basket_key)
     UNION ALL
-    SELECT basket_key, flatten(list(spellings)) FROM $pieces SEMI JOIN $split USING (basket_key) GROUP BY basket_key
+    SELECT basket_key, $least_attributes flatten(list(spellings))
+    FROM ($pieces) AS pieces SEMI JOIN $split USING (basket_key)
+    GROUP BY basket_key
 ) AS gathered

@@ -1,4 +1,4 @@
-"""Gathers the report's first sections: highlights, families, pairs kept apart, and changes."""
+"""Gathers the report's first sections: highlights, families, and pairs kept apart."""
 
 from pipeline.reporting.data import findings, items
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
@@ -6,7 +6,7 @@ from pipeline.reporting.data.rules import StoredRules
 from pipeline.reporting.html.templates import SectionContent
 from pipeline.statements import sql
 
-_SHOWN_HIGHLIGHTS, _SHOWN_FAMILIES, _SHOWN_PAIRS, _SHOWN_CHANGES, _SHOWN_GROUPS = 10, 6, 6, 10, 50
+_SHOWN_HIGHLIGHTS, _SHOWN_FAMILIES, _SHOWN_PAIRS, _SHOWN_GROUPS = 10, 6, 6, 50
 
 
 def highlights(analysis: StoredAnalysis, rule_set: StoredRules | None) -> SectionContent:
@@ -35,17 +35,6 @@ def pairs_apart(analysis: StoredAnalysis) -> SectionContent | None:
         return None
     rows, total = findings.pairs_apart(analysis, _SHOWN_PAIRS), analysis.count("pairs", sql("relation = 'apart'"))
     return {"listing": _listing(analysis, rows, total), "within": analysis.options_of("affinities").get("within")}
-
-
-def changes(analysis: StoredAnalysis) -> SectionContent | None:
-    if not analysis.stored.has("changes"):
-        return None
-    rows, total = findings.changes(analysis, _SHOWN_CHANGES), analysis.count("changes", sql("is_significant"))
-    return {
-        "listing": _listing(analysis, rows, total),
-        "tested": analysis.count("changes"),
-        "against": analysis.options_of("compare").get("against"),
-    }
 
 
 def _listing(analysis: StoredAnalysis, rows: list[Record], total: int) -> SectionContent:

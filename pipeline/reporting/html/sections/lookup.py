@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.findings.schema import CHANGES, HIGHLIGHTS, PAIRS
+from pipeline.findings.changes.schema import CHANGES
+from pipeline.findings.schema import HIGHLIGHTS, PAIRS
 from pipeline.mining.output import stored_groups
 from pipeline.mining.schema import ITEMS
 from pipeline.recommending.schema import NEIGHBOURS, OFFERS
