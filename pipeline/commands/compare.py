@@ -63,7 +63,7 @@ class CompareOptions(ExcludeOptions, ItemOptions, DatedOptions):
     min_count: int | None = option(
         None,
         whole(1),
-        "With --period, the fewest baskets that a pair needs to be tested. [default: 20, and 1 in 10,000]",
+        "With --period, the fewest baskets that a pair needs to be tested. [default: 20, or more for large sales]",
     )
     max_changes: int = option(20_000_000, whole(1, 10**9), "Refuse a comparison of more rows than this.")
 

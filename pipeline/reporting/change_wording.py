@@ -1,6 +1,6 @@
 """Puts a comparison into sentences and small tables, which the terminal and the report share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pipeline.reporting.data.analysis import Record
 from pipeline.reporting.data.changes import StoredChanges, StoredPeriods
@@ -14,18 +14,18 @@ def dates(periods: StoredPeriods) -> str:
     return f"{after.first_day} to {after.last_day}, against {before.first_day} to {before.last_day}."
 
 
-def headline(periods: StoredPeriods) -> str:
+def headlines(periods: StoredPeriods) -> list[str]:
     """Say how revenue and the number of baskets moved."""
     before, after = periods.before, periods.after
     subject = "Revenue" if periods.has_amount else "Units sold"
     sentences = [
-        f"{subject} {_moved_in_full(before.revenue, after.revenue, is_whole=not periods.has_amount)}.",
-        f"Baskets {_moved_in_full(before.baskets, after.baskets, is_whole=True)}.",
+        f"{subject} {_moved_in_full(before.revenue, after.revenue)}.",
+        f"Baskets {_moved_in_full(before.baskets, after.baskets)}.",
     ]
     if before.trading_days != after.trading_days:
         daily = (each.revenue / each.trading_days for each in (before, after))
         sentences.append(f"{subject} a trading day {_moved_in_full(*daily)}.")
-    return " ".join(sentences)
+    return sentences
 
 
 def bridge(periods: StoredPeriods) -> Grid:
@@ -40,44 +40,59 @@ def movers(periods: StoredPeriods) -> Iterator[Grid]:
         ("Categories that moved most", "category", periods.categories),
         ("Items that moved most, of those sold in both periods", "item", periods.continuing),
         (_title("New", "not bought in the period before", periods.new), "item", periods.new),
-        (_title("Dropped", "bought only in the period before", periods.dropped), "item", periods.dropped[::-1]),
+        (_title("Dropped", "bought only in the period before", periods.dropped), "item", periods.dropped),
     )
     for title, noun, records in kinds:
         if records:
-            rows = [(money(each.before), money(each.after), _moved(each.change), each.name) for each in records]
+            rows = [(_figure(each.before), _figure(each.after), _moved(each.change), each.name) for each in records]
             yield Grid(title, ("before", "after", "change", noun), rows, text_columns=[2, 3])
 
 
-def verdict(changes: StoredChanges) -> str:
+def verdict(changes: StoredChanges) -> list[str]:
     """Say how many rules differ, and why."""
-    other = f"Against {changes.against or 'the other groups'}"
     links, of_items, unexplained = changes.links.total, changes.of_items.total, changes.unexplained.total
-    tested = counted(changes.tested, "comparison")
+    tested = f"Against {changes.against or 'the other groups'}: {counted(changes.tested, 'comparison')}."
     if changes.min_count:
-        tested = (
-            f"{counted(changes.tested, 'rule')} between two items that met in {changes.min_count:,} baskets or more"
-        )
+        pairs = counted(changes.tested // 2, "pair")
+        tested = f"{pairs} of items met in {changes.min_count:,} baskets or more, and each was tested as two rules."
     if not (links or of_items or unexplained):
-        return f"{other}, none of {tested} differs by more than chance could explain."
+        return [tested, "No rule differs by more than chance could explain."]
     if not changes.has_causes:
-        return f"{other}, {unexplained:,} of {tested} differ by more than chance."
-    parts = [f"{other}, the link between the items changed in {f'{links:,}' if links else 'none'} of {tested}."]
+        return [tested, f"In {unexplained:,}, the confidence differs by more than chance."]
+    found = [
+        tested,
+        f"In {links:,}, the link between the items changed."
+        if links
+        else "No link between items is shown to have changed.",
+    ]
     if of_items:
-        parts.append(f"In {of_items:,}, the confidence changed because an item sold more or less.")
+        found.append(f"In {of_items:,}, the confidence changed because an item sold more or less.")
     if unexplained:
-        parts.append(f"In {unexplained:,}, it changed for no clear cause.")
-    return " ".join(parts)
+        found.append(f"In {unexplained:,}, the confidence changed with no clear cause.")
+    return found
 
 
-def link_moved(change: Record) -> str:
-    """Say how a link's adjusted lift moved, from the other side to this one."""
-    verb = "rose" if change.adjusted_lift > change.other_adjusted_lift else "fell"
-    return f"{verb} from {_lift(change.other_adjusted_lift)} to {_lift(change.adjusted_lift)}"
+def link_moved(changes: StoredChanges, change: Record) -> str:
+    return _contrast(changes, change.other_adjusted_lift, change.adjusted_lift, _lift)
 
 
-def confidence_moved(change: Record) -> str:
-    verb = "rose" if change.confidence > change.other_confidence else "fell"
-    return f"{verb} from {change.other_confidence:.1%} to {change.confidence:.1%}"
+def confidence_moved(changes: StoredChanges, change: Record) -> str:
+    return _contrast(changes, change.other_confidence, change.confidence, "{:.1%}".format)
+
+
+def baskets_moved(changes: StoredChanges, change: Record) -> str:
+    here, there = (
+        f"{change.count:,} of {change.antecedent_count:,}",
+        f"{change.other_count:,} of {change.other_antecedent_count:,}",
+    )
+    return f"{there} to {here}" if changes.against else here
+
+
+def _contrast(changes: StoredChanges, there: float, here: float, write: Callable[[float], str]) -> str:
+    """Say how a figure moved from the other side to this one, or how a group's stands beside the others'."""
+    if not changes.against:
+        return f"{write(here)} against {write(there)}"
+    return f"{'rose' if here > there else 'fell'} from {write(there)} to {write(here)}"
 
 
 def _lift(value: float) -> str:
@@ -87,22 +102,24 @@ def _lift(value: float) -> str:
 def _title(kind: str, meaning: str, records: list[Record]) -> str:
     if not records:
         return ""
-    return f"{kind}: {counted(records[0].items, 'item')} {meaning}, worth {money(abs(records[0].total))}"
+    return f"{kind}: {counted(records[0].items, 'item')} {meaning}, with sales of {_figure(abs(records[0].total))}"
 
 
-def _moved(change: float, *, is_whole: bool = False) -> str:
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value == round(value) else money(value)
+
+
+def _moved(change: float) -> str:
     if not round(change, 2):
         return "did not change"
-    size = f"{abs(change):,.0f}" if is_whole and change == round(change) else money(abs(change))
-    return f"{'rose' if change > 0 else 'fell'} by {size}"
+    return f"{'rose' if change > 0 else 'fell'} by {_figure(abs(change))}"
 
 
-def _moved_in_full(before: float, after: float, *, is_whole: bool = False) -> str:
-    old, new = (f"{each:,.0f}" if is_whole and each == round(each) else money(each) for each in (before, after))
+def _moved_in_full(before: float, after: float) -> str:
     if not round(after - before, 2):
-        return f"stayed at {new}"
+        return f"stayed at {_figure(after)}"
     share = f" ({abs(after / before - 1):.1%})" if before > 0 else ""
-    return f"{_moved(after - before, is_whole=is_whole)}{share}, from {old} to {new}"
+    return f"{_moved(after - before)}{share}, from {_figure(before)} to {_figure(after)}"
 
 
 def _side_by_side(before: float, after: float) -> tuple[str, str]:

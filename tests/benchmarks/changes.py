@@ -60,7 +60,7 @@ def loyal_customers():
 
 
 def unchanged_links():
-    shops = {"seasons and launches": {}, "and larger baskets": {"growth": 1.6}}
+    shops = {"seasons and launches": {}, "and larger baskets": {"growth": 1.6}, "and smaller": {"growth": 0.6}}
     shops["and ten times the sales"] = {"growth": 1.6, "baskets": 120_000, "customers": 6_000}
     results = []
     for name, options in shops.items():
@@ -69,14 +69,16 @@ def unchanged_links():
     return ["; ".join(results)]
 
 
-def power():
-    """One tie grows from 0.2, in about 800 baskets of each period with its first item."""
+def power(**size):
+    """One tie grows from 0.2. Its first item is in about 1 basket in 11."""
     results = []
-    for strength, guests in ((0.3, 0), (0.35, 0), (0.4, 0), (0.5, 0), (0.4, 0.3)):
-        found = pl.concat(between_periods(seed, ties=(0.2, strength), guests=guests) for seed in SEEDS)
+    for strength, guests in ((0.3, 0), (0.4, 0), (0.6, 0), (0.4, 0.3)):
+        found = pl.concat(between_periods(seed, ties=(0.2, strength), guests=guests, **size) for seed in SEEDS)
         planted = found.filter(pl.col("rule") == "{{{}}} -> {{{}}}".format(*PLANTED))
-        significant, links = planted["is_significant"].sum(), (planted["cause"] == "link").sum()
-        results.append(f"to {strength}{' with guests' if guests else ''}: {significant} significant, {links} links")
+        counts = [planted["is_significant"].sum(), *((planted["cause"] == each).sum() for each in ("link", "item"))]
+        results.append(
+            "to {}{}: {} significant, {} link, {} item".format(strength, " with guests" if guests else "", *counts)
+        )
     return [f"Of {len(SEEDS)} runs, " + "; ".join(results)]
 
 
@@ -95,6 +97,7 @@ WORKLOADS = {
     "null-ta-feng": partial(random_groups, ta_feng, min_support=0.0002, min_confidence=0.05),
     "null-loyal": loyal_customers,
     "null-links": unchanged_links,
-    "changes-power": power,
+    "power-small": power,
+    "power-large": partial(power, baskets=60_000, customers=3_000),
     "periods-cj24": periods_cost,
 }

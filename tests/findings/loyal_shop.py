@@ -16,7 +16,7 @@ PLANTED = ("i10", "i11")
 def shop(seed, baskets=12_000, customers=600, *, ties=(0.4, 0.4), is_eventful=False, growth=1.0, guests=0.0):
     """Give the lines. `ties` is the strength of the first tie in each period, and the others never change.
 
-    An eventful shop has seasons, launches, and stores with ranges of their own. `growth` makes the later baskets larger.
+    An eventful shop has seasons, launches, and stores with ranges of their own. `growth` scales the later baskets.
     """
     rng = np.random.default_rng(seed)
     keenness = rng.lognormal(0, 1, customers)

@@ -19,7 +19,7 @@ from pipeline.text import counted
 
 # Expected counts are a little out, and enough baskets would prove that much of anything. So a link must have changed
 # by more than this factor.
-_LEAST_CHANGE = 1.1
+_LEAST_CHANGE = 1.05
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def stage(
         counts = customers.count_rules(engine, baskets, samples, itemsets, rules)
     with workspace.progress.step("chance"):
         attributes = {each for side in sides for each in side.attributes}
-        expected = expected_counts(engine, baskets, attributes, itemsets, rule_samples)
+        expected = expected_counts(engine, baskets, attributes, itemsets, rule_samples, counts.totals)
     with workspace.progress.step("compare") as step:
         query = load("findings/changes/both_sides", rules=rule_samples, counts=counts.totals, expected=expected)
         both_sides = customers.add_design_effects(engine, engine.create("both_sides", query), counts, samples)

@@ -1,7 +1,7 @@
 """How many baskets of a sample would hold both sides of a rule, if those were unrelated there.
 
-Basket size gives a count, as in `mining/chance.py`, with each side of the rule taken as one item. That is multiplied by
-how much more than usual the two sides sell on the same days, and by the same for stores. SQL counts each side in each
+The count that their shares would give is multiplied by how much more than usual the two sides sell in baskets of one
+size, on the same days, and in the same stores. Each side of a rule is taken as one item. SQL counts each side in each
 stratum, and the sums over the strata are products of NumPy rows.
 """
 
@@ -27,6 +27,10 @@ Columns = dict[str, Any]
 _LEAST_BASKETS = 50
 # They are also merged so that a sample has at most so many strata of each kind.
 _MOST_STRATA = {"size": 1_000_000, "day": 100, "store": 500}
+# Rare items seldom share a stratum, so an overlap is drawn towards 1, as if by so many more meetings at that rate.
+_PRIOR_MEETINGS = 2
+# No rule that occurs is called impossible.
+_LEAST_ROOM = 0.01
 # Rows are multiplied about so many numbers at a time, which is few enough to stay in the cache.
 _BLOCK = 100_000
 
@@ -48,13 +52,20 @@ class _Strata:
 
 
 def expected_counts(
-    engine: DuckDB, baskets: WorkingTable, attributes: Collection[str], itemsets: WorkingTable, rules: WorkingTable
+    engine: DuckDB,
+    baskets: WorkingTable,
+    attributes: Collection[str],
+    itemsets: WorkingTable,
+    rules: WorkingTable,
+    totals: WorkingTable,
 ) -> WorkingTable:
-    """Create (rule_id, sample_id, expected), for each row of `rules`, which also has `left_id` and `right_id`."""
+    """Create (rule_id, sample_id, expected) for the `rules` of each sample. `totals` has their itemsets' counts."""
     query = "FROM $itemsets WHERE len(item_ids) = 1 OR itemset_id IN (SELECT unnest([left_id, right_id]) FROM $rules)"
     rule_sides = engine.create("rule_sides", sql(query, itemsets=itemsets, rules=rules))
-    query = "SELECT rule_id, sample_id, left_id, right_id FROM $rules ORDER BY sample_id"
-    asked = engine.arrays(sql(query, rules=rules))
+    query = """SELECT rule_id, rules.sample_id, left_id, right_id, coalesce(count, 0) AS count
+        FROM $rules AS rules LEFT JOIN $totals AS totals ON itemset_id = whole_id AND totals.sample_id = rules.sample_id
+        ORDER BY rules.sample_id"""
+    asked = engine.arrays(sql(query, rules=rules, totals=totals))
     expected = np.ones(rules.rows)
     for kind in ("size", *(each for each in ("day", "store") if each in attributes)):
         strata, counts = _count_by_stratum(engine, baskets, rule_sides, kind)
@@ -62,14 +73,33 @@ def expected_counts(
             rows = _rows_of(asked, sample_id)
             own = _strata_of(strata, counts, sample_id, itemsets.rows)
             left, right = own.row_of[asked["left_id"][rows]], own.row_of[asked["right_id"][rows]]
-            expected[rows] *= _by_size(own, left, right) if kind == "size" else _overlap(own, left, right)
+            sizes = own.baskets if kind == "size" else own.lines
+            expected[rows] *= _overlap(own.counts, sizes, left, right, asked["count"][rows])
+            if kind == "size":
+                held = own.counts.sum(axis=1)
+                expected[rows] *= held[left] * held[right] / own.baskets.sum() * _room(own, left, right)
     table = pa.table({"rule_id": asked["rule_id"], "sample_id": asked["sample_id"], "expected": expected})
     with engine.borrowing(table) as borrowed:
         return engine.create("expected_counts", borrowed)
 
 
-def _by_size(strata: _Strata, left: Indices, right: Indices) -> Floats:
-    """The count that basket size alone would give. Items compete for the room in a basket, which lowers it."""
+def _overlap(counts: Floats, sizes: Floats, left: Indices, right: Indices, together: Floats) -> Floats:
+    """How many times as often a basket of one side shares its stratum with another basket of the other, as by chance.
+
+    A basket that holds both sides shares a stratum with itself, which says nothing. Such baskets are taken to be spread
+    over the strata as the rarer side is, and are left out.
+    """
+    held, weights = counts.sum(axis=1), sizes.sum() / np.maximum(sizes, 1)
+    usual_weight = (counts * weights).sum(axis=1) / np.maximum(held, 1)
+    weight = np.maximum(usual_weight[np.where(held[left] <= held[right], left, right)], 1)
+    observed = np.maximum(_row_products(counts, weights, left, right) - together * weight, 0)
+    prior = _PRIOR_MEETINGS * weight
+    overlap: Floats = (observed + prior) / (held[left] * held[right] - together + prior)
+    return overlap
+
+
+def _room(strata: _Strata, left: Indices, right: Indices) -> Floats:
+    """How far the count is lowered by items' competing for the room in a basket of a given size."""
     shares = strata.counts / strata.baskets
     mean_size = strata.lines / strata.baskets
     # The variance of size that unrelated items would give. Items that are in no rule are rare, so their squares are 0.
@@ -77,15 +107,11 @@ def _by_size(strata: _Strata, left: Indices, right: Indices) -> Floats:
     observed = strata.squares / strata.baskets - mean_size**2
     correction = np.divide(observed - unrelated, unrelated**2, out=np.zeros_like(observed), where=unrelated > 1e-9)
     weights = np.where(strata.largest > 1, strata.baskets, 0)
-    plain = _row_products(shares, weights, left, right)
     competing = _row_products(shares * (1 - shares) * strata.lengths[:, None], weights * correction, left, right)
-    return np.maximum(plain + competing, 0.01 * plain)
-
-
-def _overlap(strata: _Strata, left: Indices, right: Indices) -> Floats:
-    """How many times as often two itemsets would meet, for selling in the same strata, as if each sold evenly."""
-    spread = strata.counts / np.maximum(strata.counts.sum(axis=1, keepdims=True), 1)
-    return _row_products(spread, strata.lines.sum() / np.maximum(strata.lines, 1), left, right)
+    corrected = _row_products(shares, weights, left, right) + competing
+    plain = _row_products(shares, strata.baskets, left, right)
+    room: Floats = np.maximum(np.divide(corrected, plain, out=np.ones_like(plain), where=plain > 0), _LEAST_ROOM)
+    return room
 
 
 def _row_products(matrix: Floats, weights: Floats, left: Indices, right: Indices) -> Floats:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.errors import InputError
 from pipeline.findings.changes import comparison, revenue, sides, spans
 from pipeline.findings.changes.sides import Side
 from pipeline.findings.changes.spans import Span
@@ -23,6 +22,8 @@ from pipeline.text import counted
 # By default, a pair is tested if so many baskets of the two periods hold it, and this share of them. In fewer baskets
 # hardly any change could be proved, and a smaller share is seldom worth acting on.
 _MIN_COUNT, _MIN_SUPPORT = 20, 0.0001
+# That count rises until at most so many pairs are left, since each further test makes every change harder to prove.
+_MOST_PAIRS = 50_000
 
 
 def compare(request: Request, length: str, min_count: int | None, max_changes: int, tuning: Tuning) -> Outcome:
@@ -54,8 +55,6 @@ def _purchases(sales: Sales, before: Span) -> Sales:
     query = sql(
         "FROM $lines WHERE is_purchase AND day >= CAST($first AS DATE)", lines=sales.lines.view, first=str(before.first)
     )
-    if not sales.engine.rows(sql("$lines LIMIT 1", lines=query)):
-        raise InputError("Every line of the two periods is a return or a refund. Check --quantity and --amount.")
     lines = replace(sales.lines, view=sales.engine.view("purchase_lines", query), stored_pieces=None)
     roles = replace(sales.roles, category=None, amount=sales.roles.amount if lines.needs_checking else None)
     return replace(sales, lines=lines, roles=roles)
@@ -83,9 +82,15 @@ def _frequent_pairs(
     laid_out = tails.lay_out(engine, baskets.table(), items, min_counts, tuning, tails.TailColumns())
     search = new_search(engine, lambda: laid_out, items, min_counts, tuning)
     levels = apriori.frequent_itemsets(search, Limits(max_itemsets=10**9, max_length=2))
+    pairs, least = sql("(FROM $level WHERE prefix_id > 0)", level=levels[-1]), search.min_count
+    query = "SELECT count + 1 FROM $pairs ORDER BY count DESC LIMIT 1 OFFSET $most"
+    if not min_count and (raised := engine.rows(sql(query, pairs=pairs, most=_MOST_PAIRS))):
+        ((least,),) = raised
     # The pairs were chosen by both periods alike, so no count of one period stands for a threshold.
-    query = "(SELECT prefix_id, item_id, CAST(NULL AS BIGINT) AS count FROM $level WHERE prefix_id > 0)"
-    return sql(query, level=levels[-1]), search.min_count
+    query = (
+        "(SELECT prefix_id, item_id, CAST(NULL AS BIGINT) AS count FROM $pairs AS pairs WHERE pairs.count >= $least)"
+    )
+    return sql(query, pairs=pairs, least=least), least
 
 
 def _sides(engine: DuckDB, baskets: Baskets, items: WorkingTable, pairs: Sql, periods: Sequence[Span]) -> list[Side]:

@@ -14,11 +14,13 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales import items
 from pipeline.sales.model import Sales
 from pipeline.statements import Sql, as_table, cast, load, name, sql
-from pipeline.text import listed
+from pipeline.text import listed, money
 
 # An item is sold by measure, as fuel is by the millilitre, if its lines have this many times the usual quantity, at
 # under this fraction of the usual price.
 _BY_MEASURE = 100
+# An item's returns get a remark if they take back more than this share of all that a period sold.
+_LARGE_RETURN = 0.02
 # The kinds of line that the factors leave out, as `classified_totals.sql` calls them, each with its row of the bridge.
 _OWN_ROWS = {
     "anonymous": "sales with no customer",
@@ -58,14 +60,34 @@ def total_lines(sales: Sales, before: Span, after: Span) -> LineTotals:
     by_spelling = engine.create("line_totals", query)
     tables = {"totals": by_spelling, "spellings": spellings, "codes": numbering.codes, "items": described}
     totals = engine.create("item_totals", load("findings/changes/classified_totals", ratio=_BY_MEASURE, **tables))
-    query = """SELECT DISTINCT coalesce(label, item) FROM $totals JOIN $items USING (item_id)
-        WHERE is_by_measure ORDER BY 1"""
-    remarks = []
-    if measured := [each for (each,) in engine.rows(sql(query, totals=totals, items=described))]:
-        remarks.append(f"Sold by measure, it seems, so that each line counts as one unit: {listed(measured, 5)}.")
-    if not has_quantity:
-        remarks.append("With no --quantity, each line counts as one unit.")
-    return LineTotals(described, totals, remarks)
+    for span in (before, after):
+        query = "SELECT 1 FROM $totals WHERE is_after = $is_after AND kind IN ('named', 'anonymous') LIMIT 1"
+        if not engine.rows(sql(query, totals=totals, is_after=span is after)):
+            raise _nothing_bought(span)
+    remarks = _remarks(engine, totals, described)
+    return LineTotals(
+        described, totals, remarks if has_quantity else ["With no --quantity, each line is one unit.", *remarks]
+    )
+
+
+def _remarks(engine: DuckDB, totals: WorkingTable, described: WorkingTable) -> list[str]:
+    """Name the items that are sold by measure, and any whose returns are so large as to mislead."""
+    tables, remarks = {"totals": totals, "items": described}, []
+    query = "SELECT DISTINCT coalesce(label, item) FROM $totals JOIN $items USING (item_id) WHERE is_by_measure"
+    if measured := sorted(each for (each,) in engine.rows(sql(query, **tables))):
+        remarks.append(
+            f"A line counts as one unit for items that sell in very many cheap units: {listed(measured, 5)}."
+        )
+    for is_after, item, value in engine.rows(load("findings/changes/large_returns", share=_LARGE_RETURN, **tables)):
+        remarks.append(
+            f"In the {'later' if is_after else 'earlier'} period, {item} has returns of {money(float(value))}. "
+            "Its purchases are still among the units and prices. To leave it out, give --exclude."
+        )
+    return remarks
+
+
+def _nothing_bought(span: Span) -> InputError:
+    return InputError(f"No product was bought from {span}. Give a longer --period, or another --as-of.")
 
 
 def stage(
@@ -124,8 +146,8 @@ class _PeriodTotals:
         query = "SELECT kind, sum(units), sum(value) FROM $totals WHERE is_after = $is_after GROUP BY kind"
         rows = engine.rows(sql(query, totals=totals, is_after=span.name == "after"))
         units, values = ({row[0]: Fraction(row[at]) for row in rows} for at in (1, 2))
-        if not (all_visits and (units.get("named") or units.get("anonymous"))):
-            raise InputError(f"No product was bought from {span}. Give a longer --period, or another --as-of.")
+        if not all_visits:  # Its lines are all in baskets that began in the period before.
+            raise _nothing_bought(span)
         return cls(customers, all_visits, named_visits, units, values)
 
     def trade(self, *, by_customer: bool, has_amount: bool) -> Trade:

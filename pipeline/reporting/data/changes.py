@@ -106,12 +106,16 @@ def read_periods(analysis: StoredAnalysis, most: int) -> StoredPeriods | None:
 
     has_categories = sql("EXISTS (FROM $movers WHERE category IS NOT NULL)", movers=movers)
     before, after = analysis.read_table("periods", order_by="first_day")
+    statuses = ("continuing", "new", "dropped")
+    continuing, new, dropped = (leading(sql("caption"), sql("status = $x", x=each)) for each in statuses)
     return StoredPeriods(
         before,
         after,
         analysis.read_table("bridge", order_by="step"),
         leading(sql("coalesce(category, '(no category)')"), has_categories),
-        *(leading(sql("caption"), sql("status = $status", status=each)) for each in ("continuing", "new", "dropped")),
+        continuing,
+        [each for each in new if each.change > 0],
+        [each for each in reversed(dropped) if each.change < 0],
     )
 
 

@@ -13,12 +13,12 @@ _SHOWN_LINKS, _SHOWN_OTHERS, _SHOWN_MOVERS = 10, 5, 3
 def summary(finished: Finished) -> Summary:
     changes = read_changes(finished, _SHOWN_LINKS, _SHOWN_OTHERS)
     if not (periods := read_periods(finished, _SHOWN_MOVERS)):
-        return [finished.headline("basket", comparison=changes.tested), *_links(changes), *_confidences(changes)]
+        return [finished.headline("basket"), *_links(changes), *_confidences(changes)]
     return [
         finished.headline("line"),
         "",
         wording.dates(periods),
-        wording.headline(periods),
+        *wording.headlines(periods),
         wording.bridge(periods),
         *wording.movers(periods),
         *_links(changes),
@@ -28,10 +28,10 @@ def summary(finished: Finished) -> Summary:
 
 def _links(changes: StoredChanges) -> Summary:
     if not (rows := changes.links.rows):
-        return [wording.verdict(changes)]
-    columns = {"adjusted lift": list(map(wording.link_moved, rows))}
+        return [*wording.verdict(changes)]
+    columns = {"adjusted lift": [wording.link_moved(changes, row) for row in rows]}
     return [
-        wording.verdict(changes),
+        *wording.verdict(changes),
         _grid("Links that changed", changes, rows, columns),
         "Adjusted lift: how many times as often the sides meet as they would by chance. "
         "These are the surest, with each item once.",
@@ -45,10 +45,9 @@ def _confidences(changes: StoredChanges) -> Summary:
 
 
 def _grid(title: str, changes: StoredChanges, rows: list[Record], columns: dict[str, list[str]]) -> Grid:
-    """Tabulate some changes. Each figure goes from the other side's to this side's."""
     columns = columns | {
-        "confidence": list(map(wording.confidence_moved, rows)),
-        "baskets": [f"{row.other_count:,} to {row.count:,}" for row in rows],
+        "confidence": [wording.confidence_moved(changes, row) for row in rows],
+        "baskets": [wording.baskets_moved(changes, row) for row in rows],
         "rule": [row.rule for row in rows],
     }
     return with_groups(title, changes.by, rows, columns)

@@ -3,7 +3,7 @@
 -- the chance that the rule would be found if nothing differed, before Benjamini and Hochberg's procedure judges it.
 WITH tested AS MATERIALIZED (
     SELECT
-        rule_id, sample_id, p_value, link_p_value, is_explained,
+        rule_id, sample_id, p_value, link_p_value,
         p_value / chance_found AS conditional_p,
         link_p_value / chance_found AS conditional_link_p
     FROM $confidence_tests LEFT JOIN $link_tests USING (rule_id, sample_id)
@@ -15,8 +15,22 @@ ranked AS (
 ),
 cutoffs AS (
     SELECT max(p) FILTER (test = 'confidence') AS highest_p, max(p) FILTER (test = 'link') AS highest_link_p
-    FROM ranked
-    WHERE p <= $false_discovery_rate * place / (SELECT count(*) FROM tested)
+    FROM ranked, (SELECT count(p_value) AS confidences, count(link_p_value) AS links FROM tested)
+    WHERE p <= $false_discovery_rate * place / if(test = 'link', links, confidences)
+),
+-- The share of the rule's baskets that are on this side: as it is; as it would be at the same confidence; and as it would be
+-- if the consequent moved here as it did in other baskets, or if the antecedent gained or lost only baskets without it.
+shares AS (
+    SELECT
+        *,
+        count / (count + other_count) AS real_share,
+        antecedent_count / (antecedent_count + other_antecedent_count) AS even_share,
+        antecedent_count * (consequent_count - count) / greatest(baskets - antecedent_count, 1) AS like_others,
+        other_antecedent_count * (other_consequent_count - other_count) / greatest(other_baskets - other_antecedent_count, 1)
+            AS other_like_others,
+        like_others / nullif(like_others + other_like_others, 0) AS share_by_consequent,
+        baskets / (baskets + other_baskets) AS share_by_antecedent
+    FROM $both_sides
 )
 SELECT
     $groups
@@ -29,17 +43,25 @@ SELECT
     other_count,
     other_antecedent_count,
     other_count / nullif(other_antecedent_count, 0) AS other_confidence,
-    p_value,
+    coalesce(p_value, 1) AS p_value,
     coalesce(conditional_p <= highest_p, false) AS is_significant,
     CASE
         WHEN has_fee THEN NULL
         WHEN conditional_link_p <= highest_link_p THEN 'link'
-        WHEN conditional_p <= highest_p AND is_explained THEN 'item'
+        -- An item's own sales account for at least half of the gap.
+        WHEN conditional_p <= highest_p AND greatest(
+            (share_by_consequent - even_share) / (real_share - even_share),
+            (share_by_antecedent - even_share) / (real_share - even_share)
+        ) >= 0.5 THEN 'item'
     END AS cause,
     count / nullif(expected, 0) AS adjusted_lift,
     other_count / nullif(other_expected, 0) AS other_adjusted_lift,
     coalesce(link_p_value, 1) AS link_p_value,
     design_effect,
     has_fee
-FROM tested JOIN $both_sides USING (rule_id, sample_id) JOIN $rules USING (rule_id) JOIN $samples AS samples USING (sample_id), cutoffs
-ORDER BY p_value, sample_id, antecedent, consequent
+FROM shares
+LEFT JOIN tested USING (rule_id, sample_id)
+JOIN $rules USING (rule_id)
+JOIN $samples AS samples USING (sample_id), cutoffs
+WHERE shares.side = 0
+ORDER BY coalesce(p_value, 1), sample_id, antecedent, consequent

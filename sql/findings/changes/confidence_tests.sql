@@ -1,5 +1,5 @@
--- One row per rule and sample of side 0, with Fisher's test of its two confidences, on counts that are divided by the
--- design effect. `chance_found` is the chance that some sample would have found the rule if nothing differed.
+-- One row per rule and sample of side 0 that has two confidences, with Fisher's test of those, on counts that are divided
+-- by the design effect. `chance_found` is the chance that some sample would have found the rule if nothing differed.
 WITH observed AS (
     SELECT
         rule_id, comparison, sample_id, side,
@@ -9,9 +9,10 @@ WITH observed AS (
         (other_antecedent_count - other_count) / design_effect AS neither,
         CASE WHEN needed <= least(antecedent_count, count + other_count) THEN needed / design_effect END AS findable_at
     FROM $both_sides
+    WHERE antecedent_count > 0
 ),
 observed_here AS (
-    SELECT * FROM observed WHERE side = 0
+    SELECT * FROM observed WHERE side = 0 AND right_only + neither > 0
 ),
 -- The same margins, with just the count at which the rule would have been found.
 at_threshold AS (

@@ -1,4 +1,4 @@
--- One row per rule and sample of side 0 that has met on either side, with the test of the link between its sides.
+-- One row per rule and sample of side 0 whose items both sides sold, with the test of the link between its sides.
 -- The link has three measures: the adjusted lift, and the certainty factor in each direction, which is the share of one
 -- side's baskets that hold the other, out of those that chance leaves. When an item just sells more or less, one of the
 -- three stays the same. So each gives the share of the rule's baskets that this sample would have if it had, and the link
@@ -14,12 +14,11 @@ WITH pooled AS (
         excess / greatest(consequent_count + other_consequent_count - expected - other_expected, 1e-9) AS reverse_certainty
     FROM $both_sides
     WHERE side = 0 AND count + other_count > 0
+        AND least(antecedent_count, consequent_count, other_antecedent_count, other_consequent_count) > 0
 ),
 measures AS (
     SELECT
         rule_id, sample_id, count, other_count, total,
-        antecedent_count / (antecedent_count + other_antecedent_count) AS share_at_same_confidence,
-        least(antecedent_count, consequent_count, other_antecedent_count, other_consequent_count) > 0 AS is_testable,
         unnest([
             expected / greatest(expected + other_expected, 1e-9),
             (expected + certainty * (antecedent_count - expected)) / total,
@@ -27,7 +26,7 @@ measures AS (
         ]) AS unchanged_share,
         -- Each measure's variance, over that of a Poisson count.
         unnest([
-            greatest(design_effect, reverse_design_effect)
+            (design_effect + reverse_design_effect) / 2
                 * (1 - confidence - reverse_confidence + 2 * confidence * reverse_confidence),
             design_effect * (1 - confidence),
             reverse_design_effect * (1 - reverse_confidence)
@@ -52,16 +51,10 @@ tested AS (
 weakest AS (
     SELECT
         rule_id, sample_id,
-        CASE
-            WHEN bool_and(is_testable) AND min(direction) = max(direction)
-            THEN sqrt(greatest(min(g_statistic / greatest(dispersion, 0.01)), 0))
-            ELSE 0
-        END AS z,
-        -- Some measure that is the same on both sides accounts for most of the gap between the confidences.
-        bool_or(2 * abs(count / total - unchanged_share) <= abs(count / total - share_at_same_confidence)) AS is_explained
+        if(min(direction) = max(direction), sqrt(greatest(min(g_statistic / greatest(dispersion, 0.01)), 0)), 0) AS z
     FROM tested
     GROUP BY rule_id, sample_id
 )
 -- Twice the normal tail, by an upper bound that is within 6% of it.
-SELECT rule_id, sample_id, is_explained, least(1, sqrt(8 / pi()) * exp(-z * z / 2) / (z + sqrt(z * z + 8 / pi()))) AS link_p_value
+SELECT rule_id, sample_id, least(1, sqrt(8 / pi()) * exp(-z * z / 2) / (z + sqrt(z * z + 8 / pi()))) AS link_p_value
 FROM weakest

@@ -6,5 +6,5 @@ compared AS (
     SELECT DISTINCT rule_id, whole_id, left_id, right_id, comparison
     FROM $mined_rules JOIN $rules USING (antecedent, consequent)
 )
-SELECT compared.*, sample_id, side, least_count, least_confidence
+SELECT compared.*, sample_id, side, baskets, least_count, least_confidence
 FROM compared JOIN $samples USING (comparison) LEFT JOIN thresholds USING (sample_id)
