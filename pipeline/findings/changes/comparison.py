@@ -20,6 +20,8 @@ from pipeline.text import counted
 # Expected counts are a little out, and enough baskets would prove that much of anything. So a link must have changed
 # by more than this factor.
 _LEAST_CHANGE = 1.05
+# Below this p-value a link may have changed, though that is not proved, and so no item is given as the cause.
+_SUSPECT_LINK = 0.001
 
 
 @dataclass(frozen=True)
@@ -153,5 +155,6 @@ def _test(
         rules=rules,
         samples=samples,
         groups=leading(aliased(name("samples", each), to) for each, to in groups),
+        suspect_link=_SUSPECT_LINK,
         false_discovery_rate=ERROR_RATE,
     )

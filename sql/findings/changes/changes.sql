@@ -18,19 +18,28 @@ cutoffs AS (
     FROM ranked, (SELECT count(p_value) AS confidences, count(link_p_value) AS links FROM tested)
     WHERE p <= $false_discovery_rate * place / if(test = 'link', links, confidences)
 ),
--- The share of the rule's baskets that are on this side: as it is; as it would be at the same confidence; and as it would be
--- if the consequent moved here as it did in other baskets, or if the antecedent gained or lost only baskets without it.
 shares AS (
     SELECT
         *,
-        count / (count + other_count) AS real_share,
+        -- This side's share of the rule's baskets: as it would be at the same confidence, and how far it really is from that.
         antecedent_count / (antecedent_count + other_antecedent_count) AS even_share,
-        antecedent_count * (consequent_count - count) / greatest(baskets - antecedent_count, 1) AS like_others,
+        nullif(count / nullif(count + other_count, 0) - even_share, 0) AS gap,
+        -- The rule's baskets, if the consequent sold in them as it does in the rest.
+        antecedent_count * (consequent_count - count) / greatest(baskets - antecedent_count, 1) AS like_the_rest,
         other_antecedent_count * (other_consequent_count - other_count) / greatest(other_baskets - other_antecedent_count, 1)
-            AS other_like_others,
-        like_others / nullif(like_others + other_like_others, 0) AS share_by_consequent,
-        baskets / (baskets + other_baskets) AS share_by_antecedent
+            AS other_like_the_rest
     FROM $both_sides
+    WHERE side = 0
+),
+-- How much of that gap is accounted for by the consequent's sales in other baskets; by the antecedent's gaining or losing
+-- baskets that lack the consequent; and by when, where and in how large baskets the two sold.
+explained AS (
+    SELECT
+        *,
+        (like_the_rest / nullif(like_the_rest + other_like_the_rest, 0) - even_share) / gap AS by_consequent,
+        (baskets / (baskets + other_baskets) - even_share) / gap AS by_antecedent,
+        (expected / nullif(expected + other_expected, 0) - even_share) / gap AS by_chance
+    FROM shares
 )
 SELECT
     $groups
@@ -48,20 +57,17 @@ SELECT
     CASE
         WHEN has_fee THEN NULL
         WHEN conditional_link_p <= highest_link_p THEN 'link'
-        -- An item's own sales account for at least half of the gap.
-        WHEN conditional_p <= highest_p AND greatest(
-            (share_by_consequent - even_share) / (real_share - even_share),
-            (share_by_antecedent - even_share) / (real_share - even_share)
-        ) >= 0.5 THEN 'item'
+        -- A stronger link raises the expected count too, so that must account for nearly all.
+        WHEN conditional_p <= highest_p AND coalesce(link_p_value, 1) >= $suspect_link
+            AND (by_consequent >= 0.5 OR by_antecedent >= 0.5 OR by_chance >= 0.8) THEN 'item'
     END AS cause,
     count / nullif(expected, 0) AS adjusted_lift,
     other_count / nullif(other_expected, 0) AS other_adjusted_lift,
     coalesce(link_p_value, 1) AS link_p_value,
     design_effect,
     has_fee
-FROM shares
+FROM explained
 LEFT JOIN tested USING (rule_id, sample_id)
 JOIN $rules USING (rule_id)
 JOIN $samples AS samples USING (sample_id), cutoffs
-WHERE shares.side = 0
 ORDER BY coalesce(p_value, 1), sample_id, antecedent, consequent
