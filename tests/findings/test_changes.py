@@ -77,8 +77,9 @@ def test_a_planted_change_is_found():
     later = planted(planted(unrelated(3), ["pasta", "sauce"], 0.05, 4), ["pasta"], 0.05, 5)
     *_, result = two("r.duckdb", earlier, later, max_length=2)
     assert keys(result.changes.filter("is_significant")) == {(("pasta",), ("sauce",)), (("sauce",), ("pasta",))}
-    assert "2 of them differ" in repr(result)
-    assert "Chance does not explain these gaps" in pipeline.report(db="r.duckdb").read_text()
+    assert keys(result.changes.filter(cause="link")) == keys(result.changes.filter("is_significant"))
+    assert "In 2, the link between the items changed" in repr(result) and "rose from" in repr(result)
+    assert "Links that changed" in pipeline.report(db="r.duckdb").read_text()
 
 
 def test_what_cannot_be_compared():
@@ -89,6 +90,9 @@ def test_what_cannot_be_compared():
         ({}, "has no groups. Name another with --against"),
         ({"against": "store"}, "no analysis 'store'. Did you mean 'stores'"),
         ({"against": "stores"}, "One analysis has no --by and the other --by store"),
+        ({"where": "true"}, "--where is for comparing periods"),
+        ({"period": "1 week", "against": "stores"}, "Leave out --against"),
+        ({"against": "stores", "using": "affinities"}, "has no pairs table. Run `basketry affinities`"),
         ({"against": "main"}, "is the analysis itself"),
         ({"name": "stores", "max_changes": 3}, "more than --max-changes"),
     ]:

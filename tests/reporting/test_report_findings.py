@@ -140,4 +140,4 @@ def test_a_change_is_set_against_the_other_analysis(tmp_path):
         result = mine(sales(baskets), db=db, name=name)
     result.compare(against="before")
     text = Page(pipeline.report(db=db, output=tmp_path / "report.html")).text
-    assert re.search(r"set against before.*a → (b after90% of 100 before30|c after10% of 100 before70)% of 100", text)
+    assert re.search(r"Against before.*a → [bc] .*(after90% of 100 before30|after10% of 100 before70)% of 100", text)

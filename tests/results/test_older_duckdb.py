@@ -41,7 +41,7 @@ def results(tmp_path_factory):
     pipeline.rules(SALES, **lines, max_length=2, by="store", name="stores")
     for as_of in ("2025-11-30", "2025-12-31"):  # A customer's basket lies in the pieces of both nights.
         options = {"basket": "customer", "by": "store", "as_of": as_of, "incremental": True, "name": "nights"}
-        pipeline.rules(SALES, **lines | options, max_length=1)
+        pipeline.rules(SALES, **lines | options, customer="customer", store="store", max_length=1)
     pipeline.affinities(SALES, **lines, by="store", name="stores")
     pipeline.segment(SALES, basket="basket", customer="customer", date="date", amount="price", k=3, db=db)
     regions = write(db.parent / "regions.csv", "store,region\nHarbour,coast\n")

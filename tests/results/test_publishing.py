@@ -86,7 +86,7 @@ def test_every_table_has_the_types_and_the_key_that_it_declares():
     shoppers = {"basket": "basket", "item": "product", "customer": "customer", "date": "date", "db": DB}
     pipeline.offers(SALES, **shoppers), pipeline.evaluate(SALES, **shoppers)
     pipeline.rules(SALES, basket="basket", item="product", max_length=2, db=DB, name="other")
-    pipeline.compare(against="other", db=DB)
+    pipeline.compare(SALES, **shoppers, period="3 months")
     for name, table in ((name, table) for name, table in TABLES.items() if table.key):
         name = {"bands": "records.bands", "merges": "tree.merges"}.get(name, name)
         declared = [(column, each.kind) for column, each in table.columns.items()]
@@ -111,7 +111,7 @@ def test_nothing_depends_on_the_order_of_stored_rows():
 def test_a_database_of_format_1_opens_whole():
     write(DB, gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
     later = ("highlights", "families", "pairs", "changes", "bands", "neighbours", "offers", "evaluation")
-    later += ("segments", "members", "profiles", "sales_lines", "sales_items")
+    later += ("segments", "members", "profiles", "sales_lines", "sales_items", "periods", "bridge", "movers")
     tables = [table for table in TABLES if not table.startswith("_") and table not in later]
     assert all(len(pipeline.sql(f"FROM {table}", db=DB)) for table in tables)
     assert "run <code>basketry rules</code> again" in pipeline.report(db=DB).read_text()

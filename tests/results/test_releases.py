@@ -110,6 +110,8 @@ def check_recommender(release):
 
 def check_compare(release):
     """Against the stored baskets, mined again, every count must be the same on both sides."""
+    if release.is_recent:  # Its own comparison has no causes.
+        assert "To see which links changed" in pipeline.report(name="stores").read_text()
     lines = pipeline.sql("SELECT basket, item FROM transactions JOIN items ON list_contains(item_ids, item_id)")
     pipeline.rules(lines.filter(~pl.col("item").str.contains("=")), basket="basket", item="item", name="again", db=DB)
     changes = pipeline.compare(name="again", against="main", db=DB).changes
@@ -117,6 +119,7 @@ def check_compare(release):
     assert len(plain) and plain["count"].equals(plain["other_count"])
     if release.tree != "main":
         assert len(pipeline.compare(name="stores", db=DB).changes)
+    assert_as_afresh("compare", ["bridge", "movers", "changes"], **LINES | SPENDING, period="2 weeks")
 
 
 def check_cut(release):

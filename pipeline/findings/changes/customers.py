@@ -38,12 +38,19 @@ def shared_accounts(engine: DuckDB, baskets: Sql) -> list[str]:
     ]
 
 
+def known_customer(shared: Sequence[str]) -> Sql:
+    """An expression for the column `customer`, which is null for any of the shared accounts."""
+    template = "CASE WHEN CAST(customer AS VARCHAR) NOT IN ($shared) THEN customer END"
+    return sql(template if shared else "customer", shared=shared)
+
+
 def count_rules(
     engine: DuckDB, baskets: WorkingTable, samples: WorkingTable, itemsets: WorkingTable, rules: WorkingTable
 ) -> RuleCounts:
     """Count each itemset in each sample, and sum the products that the rules' tests need."""
     shared = shared_accounts(engine, baskets)
-    units = engine.create("units", load("findings/changes/units", baskets=baskets, samples=samples, shared=shared))
+    tables = {"baskets": baskets, "samples": samples}
+    units = engine.create("units", load("findings/changes/units", known_customer=known_customer(shared), **tables))
     needed = engine.create("needed_products", load("findings/changes/needed_products", rules=rules))
     query = "SELECT sum(len(item_ids) * (len(item_ids) + 1) // 2) FROM $baskets WHERE customer IS NOT NULL"
     (pairs,) = engine.row(sql(query, baskets=baskets))
@@ -62,7 +69,7 @@ def count_rules(
         FROM $products GROUP BY ALL"""
     products = engine.create("products", sql(query, products=products))
     engine.drop("batch_totals", "batch_products")
-    remark = f"Taken for many people, since one customer could hardly have so many baskets: {listed(shared)}."
+    remark = f"Taken for no customer, as one could hardly have so many baskets: the account {listed(shared)}."
     return RuleCounts(totals, products, [remark] if shared else [])
 
 

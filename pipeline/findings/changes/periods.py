@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.findings.changes import comparison, revenue, sides, spans
+from pipeline.errors import InputError
+from pipeline.findings.changes import comparison, customers, revenue, sides, spans
 from pipeline.findings.changes.sides import Side
 from pipeline.findings.changes.spans import Span
 from pipeline.mining import apriori, thresholds
@@ -34,16 +35,18 @@ def compare(request: Request, length: str, min_count: int | None, max_changes: i
     request = request.with_roles(window=window, returns=roles.returns or "keep", counts_units=True)
     with request.open() as sales:
         before, after = spans.two_periods(sales.period, length)
-        with workspace.progress.step("totals"):
-            lines = revenue.total_lines(sales, before, after)
-        outcome = sales.spellings.outcome
         baskets = _purchases(sales, before).baskets()
+        table, names = baskets.table(), baskets.numbering.names
+        query = load("findings/changes/period_items", baskets=table, items=names, total=table.rows)
+        items = engine.create("counted_items", query)
+        shared = customers.shared_accounts(engine, table) if roles.customer else []
+        customer = customers.known_customer(shared) if roles.customer else sql("NULL")
+        with workspace.progress.step("totals"):
+            lines = revenue.total_lines(sales, before, after, customer)
+        outcome = sales.spellings.outcome
         remarks = [*spans.remarks(before, after), *_undated(sales), *lines.remarks]
-    visits = _visits(engine, baskets)
+    visits = _visits(engine, table, items, customer)
     revenue.stage(workspace, request.analysis, lines, visits, (before, after), has_amount=bool(roles.amount))
-    table, names = baskets.table(), baskets.numbering.names
-    query = load("findings/changes/period_items", baskets=table, items=names, total=table.rows)
-    items = engine.create("counted_items", query)
     pairs, least = _frequent_pairs(engine, baskets, items, min_count, tuning)
     both = _sides(engine, baskets, items, pairs, (after, before))
     result = comparison.stage(workspace, request.analysis, both, max_changes, "the period before", "periods", least)
@@ -55,6 +58,8 @@ def _purchases(sales: Sales, before: Span) -> Sales:
     query = sql(
         "FROM $lines WHERE is_purchase AND day >= CAST($first AS DATE)", lines=sales.lines.view, first=str(before.first)
     )
+    if not sales.engine.rows(sql("SELECT 1 FROM ($lines) LIMIT 1", lines=query)):
+        raise InputError("Every line of the two periods is a return or a refund. Check --quantity and --amount.")
     lines = replace(sales.lines, view=sales.engine.view("purchase_lines", query), stored_pieces=None)
     roles = replace(sales.roles, category=None, amount=sales.roles.amount if lines.needs_checking else None)
     return replace(sales, lines=lines, roles=roles)
@@ -65,13 +70,10 @@ def _undated(sales: Sales) -> list[str]:
     return [f"{counted(lines, 'line')} left out for having no date."] if lines else []
 
 
-def _visits(engine: DuckDB, baskets: Baskets) -> WorkingTable:
+def _visits(engine: DuckDB, baskets: WorkingTable, items: WorkingTable, customer: Sql) -> WorkingTable:
     """Create (customer, day) for the baskets that hold a product."""
-    fees = [each for (each,) in engine.rows(sql("SELECT item_id FROM $x WHERE is_fee", x=baskets.numbering.names))]
-    customer = sql("customer" if baskets.roles.customer else "NULL")
-    return engine.create(
-        "visits", load("findings/changes/visits", baskets=baskets.table(), customer=customer, fees=fees)
-    )
+    fees = [each for (each,) in engine.rows(sql("SELECT item_id FROM $items WHERE is_fee", items=items))]
+    return engine.create("visits", load("findings/changes/visits", baskets=baskets, customer=customer, fees=fees))
 
 
 def _frequent_pairs(

@@ -39,8 +39,8 @@ class LineTotals:
     remarks: Sequence[str]
 
 
-def total_lines(sales: Sales, before: Span, after: Span) -> LineTotals:
-    """Total the lines by period, item and kind, in one pass."""
+def total_lines(sales: Sales, before: Span, after: Span, customer: Sql) -> LineTotals:
+    """Total the lines by period, item and kind, in one pass. `customer` is an expression for a line's own."""
     engine, roles, lines = sales.engine.local, sales.roles, sales.lines
     spellings = sales.spellings.table
     numbering = items.number_items(engine, spellings, roles, min_lines=0)
@@ -53,17 +53,13 @@ def total_lines(sales: Sales, before: Span, after: Span) -> LineTotals:
         lines=lines.view,
         is_before=before.condition,
         is_after=after.condition,
-        has_customer=sql("customer IS NOT NULL" if roles.customer else "false"),
+        customer=customer,
         quantity=name("quantity") if has_quantity else cast(None, "DOUBLE"),
         amount=lines.money.from_units(sql("sum($x)", x=lines.money.units(name("amount")))) if roles.amount else None,
     )
     by_spelling = engine.create("line_totals", query)
     tables = {"totals": by_spelling, "spellings": spellings, "codes": numbering.codes, "items": described}
     totals = engine.create("item_totals", load("findings/changes/classified_totals", ratio=_BY_MEASURE, **tables))
-    for span in (before, after):
-        query = "SELECT 1 FROM $totals WHERE is_after = $is_after AND kind IN ('named', 'anonymous') LIMIT 1"
-        if not engine.rows(sql(query, totals=totals, is_after=span is after)):
-            raise _nothing_bought(span)
     remarks = _remarks(engine, totals, described)
     return LineTotals(
         described, totals, remarks if has_quantity else ["With no --quantity, each line is one unit.", *remarks]
@@ -84,10 +80,6 @@ def _remarks(engine: DuckDB, totals: WorkingTable, described: WorkingTable) -> l
             "Its purchases are still among the units and prices. To leave it out, give --exclude."
         )
     return remarks
-
-
-def _nothing_bought(span: Span) -> InputError:
-    return InputError(f"No product was bought from {span}. Give a longer --period, or another --as-of.")
 
 
 def stage(
@@ -146,8 +138,8 @@ class _PeriodTotals:
         query = "SELECT kind, sum(units), sum(value) FROM $totals WHERE is_after = $is_after GROUP BY kind"
         rows = engine.rows(sql(query, totals=totals, is_after=span.name == "after"))
         units, values = ({row[0]: Fraction(row[at]) for row in rows} for at in (1, 2))
-        if not all_visits:  # Its lines are all in baskets that began in the period before.
-            raise _nothing_bought(span)
+        if not (all_visits and (units.get("named") or units.get("anonymous"))):
+            raise InputError(f"No product was bought from {span}. Give a longer --period, or another --as-of.")
         return cls(customers, all_visits, named_visits, units, values)
 
     def trade(self, *, by_customer: bool, has_amount: bool) -> Trade:

@@ -4,7 +4,7 @@ SELECT
     $is_after AS is_after,
     is_purchase,
     basket_key IS NOT NULL AS has_basket,
-    $has_customer AS has_customer,
+    $customer IS NOT NULL AS has_customer,
     count(*) AS lines,
     -- Decimals add up to the same in any order. A line with no usable quantity is one unit.
     sum(coalesce(TRY_CAST(abs($quantity) AS DECIMAL(18, 4)), 1)) AS quantity,

@@ -8,7 +8,7 @@ numbered AS (
         sample_id,
         customer,
         CASE
-            WHEN customer IS NULL OR list_contains(CAST([$shared] AS VARCHAR[]), customer) THEN -sample_id
+            WHEN $known_customer IS NULL THEN -sample_id
             ELSE CAST(dense_rank() OVER (ORDER BY comparison, customer) AS INTEGER)
         END AS unit
     FROM present JOIN $samples USING (sample_id)
