@@ -67,7 +67,7 @@ class RulesOptions(MiningOptions):
 
 
 def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = None) -> Outcome:
-    from pipeline.findings import highlights
+    from pipeline.findings import rule_findings
     from pipeline.mining import explain, output
     from pipeline.mining.encoding import encoded_baskets
     from pipeline.mining.mine import mine
@@ -82,7 +82,9 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
         source = parse_source(options.hierarchy, dialect=Dialect(options.encoding))
         hierarchy = load_hierarchy(workspace, source, fields.names(options.levels))
     with engines.open_engine(workspace, options) as engine:
-        request = request_of(workspace, engine, options, tuning).with_roles(category=None)
+        request = request_of(workspace, engine, options, tuning)
+        if options.category is None:
+            request = request.with_roles(category=request.find_category())
         kept = _KEPT if options.incremental else None
         with encoded_baskets(request, hierarchy.table if hierarchy else None, kept, tuning) as encoded:
             result = mine(request, encoded, criteria, hierarchy, tuning)
@@ -94,7 +96,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
                 )
                 remarks.append(f"This will find some: {command}")
             remarks += fees.remarks(engine.local, encoded.items)
-            highlights.stage_for_rules(workspace, engine, options.name, result)
+            rule_findings.stage(workspace, engine, options.name, result)
             workspace.stage_all(options.name, encoded.to_keep)
     if not options.is_on_spark:  # On a cluster the baskets stay where they are, and so are no part of the result.
         kept_baskets = baskets_view(options.name, _KEPT.store, _KEPT.numbers) if encoded.stored else None

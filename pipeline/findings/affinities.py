@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.engines import Engine, WorkingTable
-from pipeline.findings import evidence, families, highlights, pair_counts, schema
+from pipeline.findings import dispersion, evidence, families, highlights, pair_counts, pair_customers, schema
 from pipeline.mining import apriori, chance, output, thresholds
 from pipeline.mining.encoding import EncodedBaskets
 from pipeline.mining.guards.limits import Limits
@@ -12,7 +12,7 @@ from pipeline.mining.search import Search, new_search
 from pipeline.mining.tuning import Tuning
 from pipeline.results.workspace import Workspace
 from pipeline.sales.items import notice_near_duplicates
-from pipeline.statements import aliased, leading, load, name, sql
+from pipeline.statements import Sql, aliased, leading, load, name, sql
 from pipeline.text import counted
 
 
@@ -33,43 +33,67 @@ class Pairs:
     search: Search
     # Apriori's level 1.
     frequent: WorkingTable
-    # (prefix_id, item_id, count, expected, revenue, customers, direction), with the rarer item as the prefix: all the
-    # pairs, and those that `--across` or `--within` keeps.
+    # (prefix_id, item_id, count, revenue, customers, dispersion, expected, expected_by_size, direction), with the rarer
+    # item as the prefix: all the pairs, and those that `--across` or `--within` keeps.
+    # `expected_by_size` makes no allowance for days and stores.
     tested: WorkingTable
     kept: WorkingTable
 
 
 def find_pairs(engine: Engine, encoded: EncodedBaskets, criteria: PairCriteria, tuning: Tuning) -> Pairs:
     """Run Apriori as far as level 2, with the pairs that were expected to be frequent too, and test them all."""
-    local, items, roles, categories = engine.local, encoded.items, encoded.baskets.roles, encoded.baskets.categories
+    local, items, roles = engine.local, encoded.items, encoded.baskets.roles
     min_counts = thresholds.min_counts(local, items, None, criteria.min_count)
-    tails = pair_counts.lay_out(engine, encoded.baskets, items, min_counts, tuning)
+    customers = dispersion.weigh(engine, encoded.baskets, items) if roles.customer else None
+    baskets = customers.baskets if customers else encoded.baskets.table()
+    tails = pair_counts.lay_out(engine, baskets, roles, items, min_counts, tuning)
     search = new_search(engine, lambda: tails, items, min_counts, tuning)
     (frequent,) = apriori.frequent_itemsets(search, Limits(max_itemsets=items.rows, max_length=1))
     with engine.progress.step("level 2"):
-        model = chance.fit(local, encoded.stratum_counts, items, frequent)
+        model = chance.fit(local, encoded.tallies, items, frequent)
         bounds = pair_counts.bound_items(search, model)
-        met = pair_counts.count(search, frequent, bounds, encoded.baskets, criteria.max_pairs)
+        counts = pair_counts.count(search, frequent, bounds, encoded.baskets, criteria.max_pairs)
     with engine.progress.step("chance") as step:
-        pairs = pair_counts.with_expected(search, model, met, bounds, roles, criteria.max_pairs)
+        dispersions = pair_customers.find(search, counts, customers) if customers else None
+        no_customers = "SELECT *, CAST(NULL AS BIGINT) AS customers, CAST(1 AS DOUBLE) AS dispersion FROM $pairs"
+        met = dispersions.pairs if dispersions else sql(no_customers, pairs=counts)
+        pairs = pair_counts.with_expected(search, model, counts, met, bounds, roles, criteria.max_pairs)
+        pairs = _allow_for_days_and_stores(search, encoded, frequent, pairs, criteria.max_pairs)
+        if customers and dispersions:
+            pairs = pair_customers.with_gap_dispersion(pairs, dispersions, customers, items)
         kept = tested = evidence.check_pairs(local, pairs, items, evidence.critical_values(local, items, min_counts, 2))
-        local.drop(met)
+        local.drop(counts, "pairs_by_size", "overlap_factors", "repeats")
         pair_counts.check_number(tested.rows, criteria.max_pairs)
-        if categories and criteria.is_within is not None:
-            query = load(
-                "findings/pairs/by_category", pairs=tested, categories=categories, is_within=criteria.is_within
-            )
+        if criteria.is_within is not None:
+            query = load("findings/pairs/by_category", pairs=tested, items=items, is_within=criteria.is_within)
             kept = local.create("kept_pairs", query)
         step.detail = counted(tested.rows, "pair")
     return Pairs(search, frequent, tested, kept)
 
 
+def _allow_for_days_and_stores(
+    search: Search, encoded: EncodedBaskets, frequent: WorkingTable, pairs: Sql, max_pairs: int
+) -> Sql:
+    """Correct the pairs' `expected` by the overlap of their items, and keep it as it was in `expected_by_size`."""
+    if not encoded.tallies.day_counts:
+        return sql("SELECT *, expected AS expected_by_size FROM (\n$pairs\n)", pairs=pairs)
+    from pipeline.mining.overlap.factors import find_factors  # It loads SciPy.
+
+    by_size = search.engine.local.create("pairs_by_size", pairs)
+    pair_counts.check_number(by_size.rows, max_pairs)
+    factors = find_factors(search.engine.local, encoded.tallies, encoded.items, [frequent, by_size])
+    return load("findings/pairs/adjusted_pairs", pairs=by_size, factors=factors, min_count=search.min_count)
+
+
 def stage(workspace: Workspace, analysis: str, encoded: EncodedBaskets, pairs: Pairs) -> list[str]:
     """Stage `pairs`, `families` and `highlights`. Returns remarks for the summary."""
     local, items, by = workspace.engine, encoded.items, encoded.baskets.keys.by
+    layout = encoded.baskets.roles.layout
     with workspace.progress.step("highlights"):
-        members = families.find(local, pairs.tested, items, encoded.baskets.roles.layout)
-        workspace.stage(analysis, schema.STORED_PAIRS, sql("FROM $pairs", pairs=pairs.kept))
+        members = families.find(local, families.links(local, pairs.tested, items, layout), items, layout)
+        workspace.stage(
+            analysis, schema.STORED_PAIRS, sql("SELECT * EXCLUDE (expected_by_size) FROM $pairs", pairs=pairs.kept)
+        )
         _stage_view(workspace, analysis, items, by)
         stored = workspace.staged_only(analysis)[schema.STORED_PAIRS.name]
         table = local.view("candidates", load("findings/highlights/pair_candidates", pairs=stored, items=items))

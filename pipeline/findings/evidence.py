@@ -1,7 +1,8 @@
 """Testing whether a count is beyond chance, allowing for everything that was searched.
 
 A count's surprisal is minus the logarithm of its p-value under a Poisson distribution. It is significant if it reaches
-the critical value for its group and its number of items.
+the critical value for its group and its number of items. Both the count and its expected count are first divided by
+its dispersion, which is 1 unless the customers are known: see `dispersion.py`.
 """
 
 from pipeline.engines import Engine, WorkingTable
@@ -12,6 +13,7 @@ ERROR_RATE = 0.05
 # The expected counts are themselves a few percent out, and enough baskets would prove that much of anything. So each is
 # first moved towards the real count by this factor.
 _MODEL_ERROR = 1.05
+_COUNT = sql("(count / dispersion)")
 
 
 def critical_values(engine: Engine, items: WorkingTable, min_counts: WorkingTable, longest: int) -> WorkingTable:
@@ -21,30 +23,34 @@ def critical_values(engine: Engine, items: WorkingTable, min_counts: WorkingTabl
 
 
 def is_above_chance(expected: Sql) -> Sql:
-    """A test that the column `count` is significantly above the expected count, given the column `critical_value`."""
-    mean = sql("($expected * $error)", expected=expected, error=_MODEL_ERROR)
-    return _is_significant(sql("count > $mean", mean=mean), mean, sql("$mean / (count + 1)", mean=mean))
+    """A test that `count` is significantly above the expected count, given `dispersion` and `critical_value`."""
+    mean = sql("($expected * $error / dispersion)", expected=expected, error=_MODEL_ERROR)
+    values = {"count": _COUNT, "mean": mean}
+    return _is_significant(sql("$count > $mean", **values), mean, sql("$mean / ($count + 1)", **values))
 
 
 def check_pairs(engine: Engine, pairs: Sql, items: WorkingTable, critical: WorkingTable) -> WorkingTable:
-    """Test pairs, (prefix_id, item_id, count, expected), in both directions.
+    """Test pairs, (prefix_id, item_id, count, expected, dispersion), in both directions.
 
-    The new table adds `direction`: 1 if the two sell together, -1 if they are kept apart, and otherwise 0.
+    The new table adds `direction`: 1 if the two sell together, -1 if they are kept apart, and otherwise 0, as it is
+    for any pair with a fee.
     """
-    mean = sql("(expected / $error)", error=_MODEL_ERROR)
+    mean = sql("(expected / $error / dispersion)", error=_MODEL_ERROR)
+    values = {"count": _COUNT, "mean": mean}
     query = load(
         "findings/pairs/tested_pairs",
         pairs=pairs,
         items=items,
         critical_values=critical,
         is_above_chance=is_above_chance(sql("expected")),
-        is_below_chance=_is_significant(sql("count < $mean", mean=mean), mean, sql("count / $mean", mean=mean)),
+        is_below_chance=_is_significant(sql("$count < $mean", **values), mean, sql("$count / $mean", **values)),
     )
     return engine.create("tested_pairs", query)
 
 
 def _is_significant(is_in_the_tail: Sql, mean: Sql, ratio: Sql) -> Sql:
     """The p-value is bounded by a geometric series, from the count's probability and the next term's ratio to it."""
-    surprisal = sql("$mean - count * ln($mean) + lgamma(count + 1) + ln(1 - $ratio)", mean=mean, ratio=ratio)
+    template = "$mean - $count * ln($mean) + lgamma($count + 1) + ln(1 - $ratio)"
+    surprisal = sql(template, count=_COUNT, mean=mean, ratio=ratio)
     test = "CASE WHEN $is_in_the_tail THEN $surprisal >= critical_value ELSE false END"
     return sql(test, is_in_the_tail=is_in_the_tail, surprisal=surprisal)

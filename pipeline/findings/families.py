@@ -13,19 +13,23 @@ _MIN_MEMBERS = 3
 _STOP_WORDS = {"of", "and", "with", "in", "the", "a", "for", "no"}
 
 
-def find(
+def links(
     engine: DuckDB, tested_pairs: WorkingTable, items: WorkingTable, layout: str, chosen_items: Sequence[int] = ()
 ) -> WorkingTable:
-    """Create (item_id, family, name) for the members of each family. The items that the user chose join none."""
-    least = _MIN_SIMILARITY_OF_ATTRIBUTES if layout == "attributes" else _MIN_SIMILARITY
-    query = load("findings/families/similarities", pairs=tested_pairs, items=items, chosen=chosen_items, least=least)
-    similarities = engine.create("similarities", query)
+    """Create (a, b, similarity) for the pairs that could bind a family. The items that the user chose join none."""
+    tables = {"pairs": tested_pairs, "items": items}
+    query = load("findings/families/similarities", chosen=chosen_items, least=_min_similarity(layout), **tables)
+    return engine.create("similarities", query)
+
+
+def find(engine: DuckDB, similarities: WorkingTable, items: WorkingTable, layout: str) -> WorkingTable:
+    """Create (item_id, family, name) for the members of each family, from the `links`."""
     families = []
     if similarities.rows > 1:
         from pipeline.clustering.sparse_linkage import average_linkage  # It loads NumPy.
 
         edges = engine.arrays(sql("SELECT a::BIGINT AS a, b::BIGINT AS b, similarity FROM $edges", edges=similarities))
-        item_ids, labels = average_linkage(edges["a"], edges["b"], edges["similarity"], least)
+        item_ids, labels = average_linkage(edges["a"], edges["b"], edges["similarity"], _min_similarity(layout))
         labelled = as_table(list(zip(item_ids.tolist(), labels.tolist(), strict=True)), item_id="INT", cluster="INT")
         families = engine.rows(load("findings/families/members", clusters=labelled, items=items, fewest=_MIN_MEMBERS))
     rows = []
@@ -44,3 +48,7 @@ def name_of(captions: Sequence[str]) -> str:
         return " ".join(words)
     first, second, third, *others = captions
     return f"{first}, {second} and {'others' if others else third}"
+
+
+def _min_similarity(layout: str) -> float:
+    return _MIN_SIMILARITY_OF_ATTRIBUTES if layout == "attributes" else _MIN_SIMILARITY

@@ -15,27 +15,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import LiteralString
 
-from pipeline.engines import Engine, WorkingTable
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
-from pipeline.statements import Hint, Sql, joined, leading, load, sql
+from pipeline.mining.tallies import ANY_SIZE, Tallies, largest_size
+from pipeline.statements import Hint, Sql, joined, leading, load, sql, stacked
 
-# Each size up to this one is a stratum of its own. Each later stratum ends at this many times the end of the last.
-_EXACT_SIZES, _STRATUM_GROWTH = 8, 1.25
-# Where a basket's size says nothing, all are in this one stratum, which gets no correction.
-_ANY_SIZE = 127
 # A pair's correction never goes below this, so that no itemset which occurs is called impossible.
 _LOWEST_CORRECTION = Sql("0.01")
 _OF_A_LEVEL = sql("itemset_id, prefix_id, item_id, count")
-
-
-@dataclass(frozen=True)
-class StratumCounts:
-    """The baskets and the items, counted by stratum."""
-
-    # (group_key, stratum, baskets, size_sum, size_square_sum)
-    strata: WorkingTable
-    # (item_id, stratum, count)
-    items: WorkingTable
 
 
 @dataclass(frozen=True)
@@ -48,32 +35,7 @@ class NullModel:
     strata: Sequence[int]
 
 
-def stratum_of(size: Sql) -> Sql:
-    """An expression for the stratum of a basket size. The 1e-9 keeps a size on an edge from being rounded up."""
-    return sql(
-        "CASE WHEN $size <= $exact THEN $size "
-        "ELSE $exact + CAST(ceil(ln($size / $exact) / ln($growth) - 1e-9) AS INTEGER) END",
-        size=size,
-        exact=_EXACT_SIZES,
-        growth=_STRATUM_GROWTH,
-    )
-
-
-def count_by_stratum(
-    engine: Engine, baskets: WorkingTable, group_key: Sql, max_item_id: int, *, by_size: bool
-) -> StratumCounts:
-    """Count the baskets, and each item, in every stratum. Unless `by_size`, there is only one."""
-    stratum = stratum_of(sql("array_length(item_ids)")) if by_size else _ANY_SIZE
-    query = load("mining/chance/strata", baskets=baskets, group_key=group_key, stratum=stratum)
-    strata = engine.local.create("strata", engine.fetched(query))
-    first, last = engine.local.row(sql("SELECT min(stratum), max(stratum) FROM $strata", strata=strata))
-    slots = {"first_stratum": first, "stratum_slots": last - first + 1, "item_slots": max_item_id + 1}
-    with engine.counting_in_arrays():
-        query = load("mining/chance/stratum_counts", baskets=baskets, stratum=stratum, **slots)
-        return StratumCounts(strata, engine.local.create("stratum_counts", engine.fetched(query)))
-
-
-def fit(engine: DuckDB, counts: StratumCounts, items: WorkingTable, frequent_items: WorkingTable) -> NullModel:
+def fit(engine: DuckDB, counts: Tallies, items: WorkingTable, frequent_items: WorkingTable) -> NullModel:
     """Work out each frequent item's share, and its size correction, in every stratum."""
     query = sql("SELECT DISTINCT stratum FROM $strata WHERE stratum > 1 ORDER BY stratum", strata=counts.strata)
     strata = [stratum for (stratum,) in engine.rows(query)]
@@ -85,10 +47,10 @@ def fit(engine: DuckDB, counts: StratumCounts, items: WorkingTable, frequent_ite
     query = load(
         "mining/chance/item_chances",
         strata=counts.strata,
-        stratum_counts=counts.items,
+        stratum_counts=counts.stratum_counts,
         items=items,
         level=frequent_items,
-        any_size=_ANY_SIZE,
+        any_size=ANY_SIZE,
         columns=leading(_for_each(strata, pivot)),
     )
     return NullModel(engine.create("item_chances", query), strata)
@@ -108,6 +70,21 @@ def expected_counts(engine: DuckDB, model: NullModel, itemsets: WorkingTable, lo
             engine.drop(chances)
         smaller = chances
     return table
+
+
+def allow_for_days_and_stores(
+    engine: DuckDB, expected: WorkingTable, counts: Tallies, items: WorkingTable, levels: Sequence[WorkingTable]
+) -> WorkingTable:
+    """Correct a table from `expected_counts` by the overlap of each itemset's items, if the sales have either role."""
+    if not (counts.day_counts and len(levels) > 1):
+        return expected
+    from pipeline.mining.overlap.factors import find_factors  # It loads NumPy, SciPy and Arrow.
+
+    query = """SELECT itemset_id, expected * coalesce(factor, 1) AS expected, ratio / coalesce(factor, 1) AS ratio
+        FROM $expected JOIN ($itemsets) USING (itemset_id) LEFT JOIN $factors USING (prefix_id, item_id)"""
+    itemsets = stacked(sql("SELECT itemset_id, prefix_id, item_id FROM $level", level=each) for each in levels)
+    factors = find_factors(engine, counts, items, levels)
+    return engine.create("expected_counts", sql(query, expected=expected, itemsets=itemsets, factors=factors))
 
 
 def expected_pair_counts(model: NullModel, pairs: Sql, kept: Sql) -> Sql:
@@ -131,7 +108,7 @@ def _level_chances(
     kept: Sql = _OF_A_LEVEL,
 ) -> Sql:
     """A query that adds `expected` to level k and, unless it is the last, the columns that the next level needs."""
-    strata = [stratum for stratum in model.strata if _largest_size(stratum) >= k]
+    strata = [stratum for stratum in model.strata if largest_size(stratum) >= k]
     factors = (
         "sibling.$conditional * greatest($lowest, 1 + a.$size_correction * (1 - b.$conditional)) AS $conditional, "
         "prefix.$expected AS $prefix_expected"
@@ -149,10 +126,6 @@ def _level_chances(
         for_next_level=leading([] if is_last else _for_each(strata, for_next_level)),
         expected=joined(" + ", _for_each(strata, "$prefix_expected * $conditional")) or sql("0"),
     ).hinted(Hint.JOINS_AS_WRITTEN)
-
-
-def _largest_size(stratum: int) -> float:
-    return stratum if stratum <= _EXACT_SIZES else _EXACT_SIZES * _STRATUM_GROWTH ** (stratum - _EXACT_SIZES)
 
 
 def _for_each(strata: Sequence[int], template: LiteralString) -> list[Sql]:

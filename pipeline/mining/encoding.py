@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from pipeline.engines import Engine, WorkingTable
-from pipeline.mining import chance, output
-from pipeline.mining.chance import StratumCounts
+from pipeline.mining import output, tallies
 from pipeline.mining.incremental.schema import KeptCounts, KeptTables
+from pipeline.mining.tallies import Tallies
 from pipeline.mining.tuning import Tuning
 from pipeline.results.schema import Table
 from pipeline.sales.baskets import Baskets
@@ -22,9 +22,9 @@ class EncodedBaskets:
     """The baskets, with the counts that every search starts from."""
 
     baskets: Baskets
-    # (item_id, group_key, item, label, is_fee, count, baskets), where `baskets` is how many the item's group has.
+    # (item_id, group_key, item, label, category, is_fee, count, baskets), where `baskets` are the group's.
     items: WorkingTable
-    stratum_counts: StratumCounts
+    tallies: Tallies
     # With `--incremental`: the stored baskets, and the tables to store for the next run, each with its query.
     stored: StoredBaskets | None = None
     to_keep: Mapping[Table, Sql] = field(default_factory=dict)
@@ -55,12 +55,17 @@ def encoded_baskets(
     yield with_counts(engine, baskets)
 
 
-def with_counts(engine: Engine, baskets: Baskets, counts: StratumCounts | None = None) -> EncodedBaskets:
+def with_counts(engine: Engine, baskets: Baskets, counts: Tallies | None = None) -> EncodedBaskets:
     """Count the baskets' items, unless their counts are given."""
     names, group_key = baskets.numbering.names, baskets.keys.group("basket_key")
-    by_size = baskets.roles.layout != "attributes"  # Every row of attributes has as many items as there are columns.
-    counts = counts or chance.count_by_stratum(engine, baskets.table(), group_key, names.rows, by_size=by_size)
-    query = load("mining/chance/counted_items", item_names=names, strata=counts.strata, stratum_counts=counts.items)
+    counts = counts or tallies.count(engine, baskets.table(), group_key, baskets.roles, names.rows)
+    query = load(
+        "mining/chance/counted_items",
+        item_names=names,
+        categories=baskets.categories or sql("(SELECT 0 AS item_id, '' AS category WHERE false)"),
+        strata=counts.strata,
+        stratum_counts=counts.stratum_counts,
+    )
     return EncodedBaskets(baskets, engine.local.create("items", query), counts)
 
 
@@ -74,26 +79,25 @@ def _encode_stored(engine: Engine, stored: StoredBaskets, kept: KeptTables) -> E
     """Encode the stored baskets. The last run's counts are corrected if they can be, and kept for the next."""
     output.check_names(stored.baskets.keys)
     encoded = with_counts(engine, stored.baskets, _corrected_counts(engine.local, stored, kept.counts))
-    counts = encoded.stratum_counts
+    counts = encoded.tallies
     (total,) = engine.row(sql("SELECT CAST(sum(baskets) AS BIGINT) FROM $strata", strata=counts.strata))
     baskets = replace(stored.baskets, outcome=replace(stored.baskets.outcome, baskets=total))
-    to_keep = {
-        **stored.to_keep,
-        kept.counts.strata: sql("FROM $rows", rows=counts.strata),
-        kept.counts.stratum_counts: sql("FROM $rows", rows=counts.items),
-    }
-    return EncodedBaskets(baskets, encoded.items, counts, stored, to_keep)
+    tables = {each: table for each, table in counts._asdict().items() if table}
+    to_keep = {getattr(kept.counts, each): sql("FROM $rows", rows=table) for each, table in tables.items()}
+    return EncodedBaskets(baskets, encoded.items, counts, stored, {**stored.to_keep, **to_keep})
 
 
-def _corrected_counts(engine: Engine, stored: StoredBaskets, kept: KeptCounts) -> StratumCounts | None:
+def _corrected_counts(engine: Engine, stored: StoredBaskets, kept: KeptCounts) -> Tallies | None:
     """Correct the kept counts by the baskets that changed. Returns None if they must be counted afresh."""
-    catalog, changes = stored.update.catalog, stored.changes
-    if not (changes and catalog.has(kept.strata.name) and catalog.has(kept.stratum_counts.name)):
+    catalog, changes, baskets = stored.update.catalog, stored.changes, stored.baskets
+    if not changes:
         return None
-    size = sql("len(item_ids)")
-    query = "(SELECT *, $size AS size, $stratum AS stratum FROM $baskets)"
-    changed = sql(query, size=size, stratum=chance.stratum_of(size), baskets=changes.baskets)
-    tables = {"changed_baskets": changed, "renumbering": changes.renumbering}
-    strata = load("mining/incremental/strata", stored=catalog[kept.strata.name], **tables)
-    items = load("mining/incremental/stratum_counts", stored=catalog[kept.stratum_counts.name], **tables)
-    return StratumCounts(engine.create("strata", strata), engine.create("stratum_counts", items))
+    item_count = baskets.numbering.names.rows
+    changed = tallies.count(engine, changes.baskets, sql("group_key"), baskets.roles, item_count, sign=sql("sign"))
+    tables = {}
+    for each, table in changed._asdict().items():
+        if table and not catalog.has(kept_name := getattr(kept, each).name):
+            return None
+        if table:
+            tables[each] = tallies.corrected(engine, each, catalog[kept_name], table, changes.renumbering)
+    return Tallies(**tables)

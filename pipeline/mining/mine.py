@@ -45,8 +45,9 @@ def mine(
     with workspace.progress.step("tables"):
         order = output.sort(local, items, rule_set)
         chosen = top.top_rules(local, criteria.top, rule_set, order.itemsets) if criteria.top else rule_set.strong
-        model = chance.fit(local, encoded.stratum_counts, items, rule_set.levels[0])
+        model = chance.fit(local, encoded.tallies, items, rule_set.levels[0])
         expected = chance.expected_counts(local, model, rule_set.itemsets, len(rule_set.levels))
+        expected = chance.allow_for_days_and_stores(local, expected, encoded.tallies, items, rule_set.levels)
         query = load("mining/chance/adjusted_rules", rules=chosen, expected_counts=expected)
         chosen = local.create("adjusted_rules", query)
         result = MiningResult(

@@ -69,7 +69,9 @@ RULES = Table(
             "BOOLEAN", "A rule with the same consequent and only part of the antecedent is at least as confident."
         ),
         "revenue": Column("DOUBLE", "The sum of --amount over the rule's items, in the baskets that hold them all."),
-        "adjusted_lift": Column("DOUBLE", "lift, over the lift that the sizes of the baskets alone would give."),
+        "adjusted_lift": Column(
+            "DOUBLE", "lift, over the lift that the baskets' sizes, days and stores alone would give."
+        ),
         "rule_key": Column("VARCHAR", "Text that is the same for the same group and sides in any run."),
     },
 )

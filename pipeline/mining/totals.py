@@ -46,7 +46,6 @@ BASKETS_IN_BITS = Measure(
     start=sql("list_max(item_ids) AS item_id, bits[list_position(item_ids, item_id)] AS value"),
     next_value=sql("value & entry"),
 )
-CUSTOMERS = Measure("customers", "BIGINT", sql("count(DISTINCT customer)"), "customer")
 
 # The columns that a measure with a `next_value` adds to the statements for matches.
 _OF_A_VALUE: dict[str, LiteralString] = {
@@ -64,7 +63,13 @@ def revenue(money: Money) -> Measure:
 
 
 def total_itemsets(
-    engine: Engine, table: str, baskets: Sql, itemsets: Sql, measures: Sequence[Measure], split_by: str | None = None
+    engine: Engine,
+    table: str,
+    baskets: Sql,
+    itemsets: Sql,
+    measures: Sequence[Measure],
+    split_by: str | None = None,
+    merged_by: Sequence[str] = (),
 ) -> WorkingTable:
     """Create a local table of the itemsets with their totals. Only one of the measures may have a `next_value`.
 
@@ -73,6 +78,7 @@ def total_itemsets(
     of the items will do, but it is quickest when it starts from the commonest.
     `split_by` is a column of the baskets, such as a store or a sign. An itemset then has a row for each value that
     holds it.
+    With `merged_by`, the matches that agree in those columns first become one, with their number as `matches`.
     """
     local, split_column = engine.local, leading([name(split_by)] if split_by else [])
     numbered = (
@@ -81,9 +87,13 @@ def total_itemsets(
     )
     asked = local.create("asked_itemsets", sql(numbered, all=itemsets).hinted(Hint.JOINS_AS_WRITTEN))
     tree = _prefix_tree(local, asked)
+    matches = _matches(baskets, tree, measures, split_by)
+    if merged_by:
+        merged = "SELECT node, $columns, count(*) AS matches FROM (\n$matches\n) AS each_match GROUP BY node, $columns"
+        matches = sql(merged, matches=matches, columns=list(map(name, merged_by)))
     query = sql(
         "SELECT $split_by node, $totals FROM (\n$matches\n) AS matches GROUP BY $split_by node",
-        matches=_matches(baskets, tree, measures, split_by),
+        matches=matches,
         split_by=split_column,
         totals=[aliased(cast(each.of_matches, each.kind), each.name) for each in measures],
     )

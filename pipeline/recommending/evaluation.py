@@ -116,7 +116,9 @@ def _suggest_for_baskets(engine: DuckDB, training: Sales, held_out: WorkingTable
     lines = engine.create("test_lines", load("recommending/evaluation/test_lines", held_out=held_out))
     if not lines.rows:
         raise InputError("No basket of the held-out days has two items. Check --basket, or lengthen --holdout.")
-    encoded = encoding.with_counts(engine, training.baskets())
+    # The weights need no test against chance, and so no days or stores.
+    baskets = training.baskets()
+    encoded = encoding.with_counts(engine, replace(baskets, roles=replace(baskets.roles, date=None, store=None)))
     pairs = affinities.find_pairs(engine, encoded, plan.pair_criteria, Tuning(**asdict(training.blocks)))
     with engine.progress.step("suggestions"):
         model = basket_model(engine, encoded.items, learn_weights(engine, encoded, pairs))
@@ -127,9 +129,9 @@ def _suggest_for_baskets(engine: DuckDB, training: Sales, held_out: WorkingTable
             lines=lines,
             items=model.items,
         )
-        baskets = Recipients(table, engine.create("recipient_items", query))
+        tested = Recipients(table, engine.create("recipient_items", query))
         query = sql("SELECT recipient_id, item FROM $lines WHERE is_hidden", lines=lines)
-        return _TestSet(baskets, engine.create("relevant_items", query), suggest(engine, model, baskets, plan.top))
+        return _TestSet(tested, engine.create("relevant_items", query), suggest(engine, model, tested, plan.top))
 
 
 def _suggest_for_customers(

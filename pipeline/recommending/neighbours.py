@@ -29,7 +29,6 @@ def stage(
         query = load(
             "recommending/affinities/neighbours",
             items=encoded.items,
-            categories=encoded.baskets.categories or sql("(SELECT 0 AS item_id, '' AS category WHERE false)"),
             partners=best_partners(workspace.engine, pairs.kept, encoded.items, pairs.search.min_count, per_item),
             per_item=per_item,
             prefers_own_category=prefers_own_category,

@@ -20,7 +20,8 @@ class Baskets:
     keys: Keys
     numbering: Numbering
     # Gives one row per basket: (basket_key, item_ids). If the sales have them, it also has `amounts`, which is each
-    # item's money, and `customer`, the least that any of its lines names. An incremental run may never call it.
+    # item's money, and `customer`, `day` and `store`, each the least that any of its lines has. An incremental run may
+    # never call it.
     table: Callable[[], WorkingTable]
     # Gives the units of those `amounts`.
     money: Callable[[], Money]

@@ -172,17 +172,15 @@ class Sales:
             split = engine.create("split_baskets", sql(query, pieces=pieces, keys=maybe_split))
             selected = sets.select_pieces(pieces, roles, lines.money)
             return sets.baskets_from_pieces(engine.local, selected, split, codes, view.rows, self.blocks)
-        numbered = sets.with_item_ids(view, codes, self._columns_of("customer", "amount") | self._checked_columns())
+        numbered = sets.with_item_ids(view, codes, self._gathered_columns())
         check = partial(lines.check_baskets, by_customer=False) if lines.needs_checking else None
         return sets.gather_baskets(engine, view, numbered, self.blocks, check)
 
     def _checked_columns(self) -> dict[str, Sql]:
         """The columns that show whether any basket is suspect, unless none can be."""
-        return self._columns_of("customer", "day", "store", "amount") if self.lines.needs_checking else {}
+        return self._gathered_columns() if self.lines.needs_checking else {}
 
-    def _columns_of(self, *columns: str) -> dict[str, Sql]:
-        """Those of these columns that the lines have, ready to be gathered."""
-        roles = self.roles
-        has = {"customer": roles.customer, "day": roles.date, "store": roles.store, "amount": roles.amount}
-        amount = self.lines.money.units(name("amount"))
-        return {each: amount if each == "amount" else name(each) for each in columns if has[each]}
+    def _gathered_columns(self) -> dict[str, Sql]:
+        """Those of the customer, the day, the store and the amount that the lines have, ready to be gathered."""
+        columns = {each: name(each) for each in self.roles.basket_columns}
+        return columns | {"amount": self.lines.money.units(name("amount"))} if self.roles.amount else columns

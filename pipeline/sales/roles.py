@@ -18,6 +18,9 @@ from pipeline.sales.bands import Band
 from pipeline.sales.window import Window
 from pipeline.sources.source import character
 
+# The columns of the lines that describe their whole basket.
+BASKET_COLUMNS = ("customer", "day", "store")
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -61,9 +64,16 @@ class Roles:
         return is_needed and self.layout == "long" and self.quantity != ""
 
     @property
+    def basket_columns(self) -> list[str]:
+        """Those of `BASKET_COLUMNS` that the sales have."""
+        return [
+            column for column, role in zip(BASKET_COLUMNS, (self.customer, self.date, self.store), strict=True) if role
+        ]
+
+    @property
     def can_check_baskets(self) -> bool:
         """Whether any column could show that a basket's key is reused, or that its total is repeated on its lines."""
-        return bool(self.date or self.customer or self.store or self.amount)
+        return bool(self.basket_columns or self.amount)
 
 
 def roles_of(options: SalesOptions) -> Roles:

@@ -73,3 +73,61 @@ def chance(baskets):
         return total
 
     return expected
+
+
+SHOP_COLUMNS = {**COLUMNS, "date": "date", "store": "store", "customer": "customer"}
+EFFECTS = ("seasons", "launches", "bursts", "weekends", "ranges", "kiosk", "new store", "loyalty", "keen", "guest")
+
+
+def shop(seed, effects=EFFECTS, baskets=12_000, items=80, customers=600, pairs=(), share=0.01):
+    """A year of sales in which no item leads to another, but for the `pairs`, which that share of baskets gets whole.
+
+    A basket draws its items by their popularity, times what the `effects` make of its day, store and customer.
+    """
+    rng = np.random.default_rng(seed)
+    activity = rng.lognormal(0, 1, customers)
+    who = rng.choice(customers, baskets, p=activity / activity.sum())
+    day, sizes = rng.integers(0, 364, baskets), rng.lognormal(1.3, 0.7, baskets)
+    store = np.where(rng.random(baskets) < 0.8, rng.integers(0, 5, customers)[who], rng.integers(0, 5, baskets))
+    appeal = np.tile(np.arange(1, items + 1) ** -0.7, (baskets, 1))
+    days = day[:, None]
+
+    def some(part):
+        return rng.random(items) < part
+
+    if "seasons" in effects:
+        appeal *= np.exp(2.5 * some(0.3) * np.cos(2 * np.pi * (days - rng.choice([170, 350], items)) / 364))
+        sizes *= np.where(day > 330, 1.4, 1)
+    if "launches" in effects:
+        appeal *= (days >= some(0.2) * rng.integers(0, 340, items)) & (days < 364 - some(0.1) * rng.integers(0, 200, items))
+    if "bursts" in effects:
+        appeal *= 1 + 60 * some(0.15) * (abs(days - rng.choice([40, 200], items)) <= 1)
+    if "weekends" in effects:
+        appeal *= 1 + 6 * some(0.15) * (days % 7 > 4)
+    if "ranges" in effects:
+        appeal *= (some(0.6) | (rng.random((5, items)) < 0.4))[store]
+    if "kiosk" in effects:  # It has small baskets, and a short range of its own.
+        is_there = rng.random(baskets) < 0.1
+        store[is_there], sizes[is_there] = 5, rng.integers(1, 4, is_there.sum())
+        appeal = np.where(np.arange(items) >= items - 8, is_there[:, None], appeal * ~is_there[:, None])
+    if "new store" in effects:  # It opens in the last quarter, with some items that no other has.
+        is_there = (day > 270) & (store != 5) & (rng.random(baskets) < 0.3)
+        store[is_there] = 6
+        appeal[:, items - 14 : items - 8] = 0.3 * is_there[:, None]
+    if "loyalty" in effects:
+        appeal *= rng.gamma(0.4, 1, (customers, items))[who] + 1e-3
+    if "keen" in effects:  # A few of the best customers always have the same three rare items.
+        for keen in np.argsort(-activity)[:12]:
+            appeal[np.ix_(who == keen, rng.integers(items // 2, items - 14, 3))] *= 1e4
+    if "guest" in effects:
+        who = np.where(rng.random(customers)[who] * 5 < 2, np.where(np.bincount(who)[who] < 10, -1, who), who)
+    with np.errstate(divide="ignore"):
+        keys = np.log(appeal) + rng.gumbel(size=appeal.shape)
+    cutoffs = -np.sort(-keys)[np.arange(baskets), np.clip(sizes.round().astype(int), 1, items // 3) - 1]
+    is_held = (keys >= cutoffs[:, None]) & (appeal > 0)
+    for pair in pairs:
+        is_held[np.ix_(rng.random(baskets) < share, pair)] = True
+    at, item = is_held.nonzero()
+    dates = np.datetime64("2024-01-01") + day[at].astype("timedelta64[D]")
+    columns = {"basket": at, "item": item, "date": dates, "store": store[at], "customer": who[at]}
+    return pl.DataFrame(columns).with_columns(item=pl.format("i{}", "item"))

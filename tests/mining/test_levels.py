@@ -26,7 +26,10 @@ EVERY_VARIANT = {
 
 @pytest.mark.parametrize(
     ("name", "tuning", "options"),
-    [("plain", {"common_items": 2}, {}), ("variants", {"common_items": 2, "pairs_in_sql": 0}, EVERY_VARIANT)],
+    [
+        ("plain", {"common_items": 2}, {}),
+        ("variants", {"common_items": 2, "pairs_in_sql": 0, "baskets_for_bit_rows": 0}, EVERY_VARIANT),
+    ],
 )
 def test_levels_read_as_they_are_kept(capfd, name, tuning, options):
     tuned(SALES, tuning, basket="basket", item="item", min_support=0.5, max_length=4, show_sql=True, **options)

@@ -1,10 +1,11 @@
-"""The pairs that customers bought again, laid out with NumPy as Arrow batches that DuckDB counts.
+"""The pairs and items that customers bought again, laid out with NumPy as Arrow batches that DuckDB sums.
 
-A pair's customers are its baskets that have one, less its repeats. That is far quicker than to tell all their customers
-apart, since a pair can be a repeat only where the customer has bought both of its items more than once.
+Most customers who bought a pair did so once, so its repeats say all that its count does not. To find those is far
+quicker than to tell all its customers apart, since a pair can be a repeat only where the customer has bought both of
+its items more than once.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -21,11 +22,11 @@ _PAIRS_AT_A_TIME = 100_000
 
 
 def lay_out(engine: DuckDB, baskets: WorkingTable, max_item_id: int, at_a_time: int) -> WorkingTable:
-    """Create a view of (prefix_id, item_id), with a row for each time that a customer bought a pair again."""
-    query = "SELECT customer, item_ids FROM $baskets WHERE customer IS NOT NULL AND len(item_ids) > 1 ORDER BY customer"
+    """Create a view with the rows of `sql/findings/pairs/repeats.sql`, and those of some pairs that are not counted."""
+    query = "SELECT customer, item_ids FROM $baskets WHERE customer IS NOT NULL AND len(item_ids) > 0 ORDER BY customer"
     blocks = _whole_customers(engine.batches(sql(query, baskets=baskets), at_a_time))
     spool = new_spool(engine)
-    spool.add(_as_batch([], []))  # It gives the columns' types, even if no other follows.
+    spool.add(_as_batch([], [], []))  # It gives the columns' types, even if no other follows.
     for batch in in_threads(engine, lambda block: _repeats(block, max_item_id), blocks):
         spool.add(batch)
     return engine.view_of("repeated_pairs", Stream(spool.__iter__))
@@ -64,17 +65,20 @@ def _repeats(baskets: pa.RecordBatch, max_item_id: int) -> pa.RecordBatch:
         np.arange(len(run_lengths), dtype=np.int32).repeat(run_lengths),
         np.append(0, run_lengths.cumsum()),
     )
-    first_items, partners = [], []
+    item_of_run = items.take(lines.take(run_edges[:-1]))
+    first_items, partners, counts = [item_of_run], [np.zeros_like(item_of_run)], [run_lengths]
     for part in slices_of_size(np.bincount(runs, stops - starts), _PAIRS_AT_A_TIME):
         some = slice(run_edges[part.start], run_edges[part.stop])
         tails, places = expand_ranges(starts[some], stops[some])
         run_of_pair, partner = sort_pairs((runs[some] - np.int32(part.start)).take(tails), kept_items.take(places))
         again = np.flatnonzero((run_of_pair[1:] == run_of_pair[:-1]) & (partner[1:] == partner[:-1]))
-        first_items.append(items.take(lines.take(run_edges[part].take(run_of_pair.take(again)))))
-        partners.append(partner.take(again))
-    return _as_batch(first_items, partners)
+        firsts = run_starts(again - np.arange(len(again)))  # The repeats of one pair stand side by side.
+        first_items.append(item_of_run[part].take(run_of_pair.take(again.take(firsts))))
+        partners.append(partner.take(again.take(firsts)))
+        counts.append(np.diff(firsts, append=len(again)) + 1)
+    return _as_batch(first_items, partners, counts)
 
 
-def _as_batch(first_items: list[IntArray], partners: list[IntArray]) -> pa.RecordBatch:
-    columns = (np.concatenate([np.zeros(0, np.int32), *parts]) for parts in (first_items, partners))
-    return pa.record_batch(list(map(to_arrow, columns)), ["prefix_id", "item_id"])
+def _as_batch(*columns: Sequence[IntArray]) -> pa.RecordBatch:
+    whole = (np.concatenate([np.zeros(0, np.int32), *parts], dtype=np.int32) for parts in columns)
+    return pa.record_batch(list(map(to_arrow, whole)), ["prefix_id", "item_id", "baskets"])

@@ -13,7 +13,7 @@ from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.mining.tuning import Tuning
 from pipeline.sales.layout.lists import suits_arrays
-from pipeline.statements import Sql, aliased, leading, load, name, sql
+from pipeline.statements import Sql, leading, load, name, sql
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class TailColumns:
     size: bool = False
     # `amount`, which is the line's own money, and `amounts`, which is that of its partners.
     amounts: bool = False
-    # The basket's `customer`. NumPy keeps only whether it has one, as true or null.
+    # The basket's `customer_lines` and, where SQL lays them out, its `customer`.
     customer: bool = False
 
 
@@ -63,7 +63,7 @@ def lay_out(
     )
     lines, pairs, giants = engine.row(sql(query, baskets=baskets, giant=tuning.giant_basket))
     if isinstance(engine, DuckDB) and pairs > tuning.pairs_in_sql:
-        picks = _from_basket(columns, customer=sql("CASE WHEN customer IS NOT NULL THEN true END"))
+        picks = _from_basket(columns, customer=name("customer_lines"))
         rows = sql("SELECT $picks item_ids FROM $baskets", picks=picks, baskets=baskets)
         if suits_arrays(engine, rows):
             at_a_time = math.ceil(tuning.lines_in_a_block * baskets.rows / lines)
@@ -82,17 +82,18 @@ def _from_basket(columns: TailColumns, customer: Sql) -> Sql:
         (columns.is_target, name("is_target")),
         (columns.size, sql("CAST(array_length(item_ids) AS INTEGER) AS size")),
         (columns.amounts, name("amounts")),
-        (columns.customer, aliased(customer, "customer")),
+        (columns.customer, customer),
     ]
     return leading(pick for is_wanted, pick in picks if is_wanted)
 
 
 def _in_sql(baskets: WorkingTable, columns: TailColumns, ids: range) -> Sql:
-    whole = {"is_target": columns.is_target, "size": columns.size, "customer": columns.customer}
+    whole = {"is_target": columns.is_target, "size": columns.size}
+    whole |= dict.fromkeys(("customer", "customer_lines"), columns.customer)
     of_line = [name(each) for each, is_wanted in whole.items() if is_wanted]
     if columns.amounts:
         of_line += [sql("amounts[place] AS amount"), sql("amounts[1:place - 1] AS amounts")]
-    picks = {"of_basket": _from_basket(columns, name("customer")), "of_line": leading(of_line)}
+    picks = {"of_basket": _from_basket(columns, sql("customer, customer_lines")), "of_line": leading(of_line)}
     tails = load("mining/levels/tails", baskets=baskets, first=ids.start, last=ids.stop - 1, **picks)
     return sql("(\n$tails\n    ) AS tails", tails=tails)
 

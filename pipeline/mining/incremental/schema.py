@@ -9,9 +9,13 @@ from pipeline.sales.stored.schema import LineStore, NumberingTables, hidden_tabl
 class KeptCounts(NamedTuple):
     """The tables that hold a run's counts."""
 
-    # The two tables of `chance.StratumCounts`.
+    # The tables of `Tallies`.
     strata: Table
     stratum_counts: Table
+    store_strata: Table
+    store_days: Table
+    day_counts: Table
+    store_counts: Table
     # The two tables of `state.IncrementalState`, if the run has one.
     itemsets: Table
     min_counts: Table

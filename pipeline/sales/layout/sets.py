@@ -9,7 +9,7 @@ from pipeline.engines.duck import DuckDB
 from pipeline.sales.blocks import Blocks
 from pipeline.sales.layout.lists import gather_in_sql, sort_if_scattered, suits_arrays
 from pipeline.sales.money import Money
-from pipeline.sales.roles import Roles
+from pipeline.sales.roles import BASKET_COLUMNS, Roles
 from pipeline.statements import Hint, Sql, aliased, joined, leading, load, name, sql
 
 # In SQL, lines with amounts take this many times the memory of those without.
@@ -33,7 +33,7 @@ def gather_baskets(
     types = engine.columns(numbered)
     query = "SELECT count(*), sum(len(item_ids) + 1) FROM $pieces WHERE is_split"
     split_piece_count, split_line_count = engine.row(sql(query, pieces=pieces))
-    of_lines = {"customer": name("customer"), "amount": sql("unnest(amounts) AS amount")}
+    of_lines = {each: name(each) for each in BASKET_COLUMNS} | {"amount": sql("unnest(amounts) AS amount")}
     columns = leading(value for column, value in of_lines.items() if column in types)
     # The 0 keeps a basket that has no item.
     query = "SELECT basket_key, $columns unnest(item_ids || [0]) AS item_id FROM $pieces WHERE is_split"
@@ -87,7 +87,7 @@ def baskets_from_pieces(
 
 def select_pieces(pieces: Sql, roles: Roles, money: Money) -> Sql:
     """Give a query for those columns of stored pieces that baskets are made of."""
-    columns = [name("customer")] if roles.customer else []
+    columns = list(map(name, roles.basket_columns))
     if roles.amount:
         units = money.units(name("amount"))
         columns.append(sql("list_transform(amounts, lambda amount: $units) AS amounts", units=units))
@@ -95,11 +95,11 @@ def select_pieces(pieces: Sql, roles: Roles, money: Money) -> Sql:
 
 
 def lines_of_pieces(engine: DuckDB, pieces: Sql, codes: Sql) -> Sql:
-    """Give the numbered lines of a query for stored pieces, with their money and their customer if it has those."""
+    """Give the numbered lines of a query for stored pieces, with any money and `BASKET_COLUMNS` that it has."""
     types = engine.columns(pieces)
     amount = sql("unnest(amounts) AS amount," if "amounts" in types else "")
     lines = sql("(SELECT *, $amount unnest(spellings) AS spelling FROM ($pieces))", amount=amount, pieces=pieces)
-    kept = {"customer": "customer" in types, "amount": "amounts" in types}
+    kept = {each: each in types for each in BASKET_COLUMNS} | {"amount": "amounts" in types}
     columns = {each: name(each) for each, is_kept in kept.items() if is_kept}
     return with_item_ids(lines, codes, columns)
 
@@ -116,8 +116,8 @@ def with_item_ids(lines: Sql, codes: Sql, columns: Mapping[str, Sql]) -> Sql:
 def baskets_in_sql(engine: Engine, table: str, lines: Sql, line_count: int) -> WorkingTable:
     """Gather numbered lines into a table with the columns of `Baskets.table`."""
     types = engine.columns(lines)
-    customer = {"customer": sql("customer,"), "least_customer": sql("min(customer) AS customer,")}
-    values = customer if "customer" in types else dict.fromkeys(customer, sql(""))
+    of_basket = [name(each) for each in BASKET_COLUMNS if each in types]
+    values = {"of_basket": leading(of_basket), "least": leading(sql("min($x) AS $x", x=each) for each in of_basket)}
     if "amount" not in types:
         return gather_in_sql(engine, table, lines, line_count, partial(load, "sales/layout/baskets", **values))
     gather = partial(load, "sales/layout/baskets_with_amounts", money_type=Sql(types["amount"]), **values)
@@ -143,7 +143,7 @@ def _gather_sets(engine: Engine, view: str, lines: WorkingTable, numbered: Sql, 
 def _are_suspect(engine: Engine, pieces: WorkingTable) -> bool:
     """Say whether any key might be reused, or most baskets have their total repeated on each line."""
     types = engine.columns(sql("FROM $pieces", pieces=pieces))
-    tests = [sql("min($x) < max($x)", x=name(each)) for each in ("day", "customer", "store") if each in types]
+    tests = [sql("min($x) < max($x)", x=name(each)) for each in BASKET_COLUMNS if each in types]
     query = "SELECT 1 FROM $pieces WHERE is_split GROUP BY basket_key HAVING $differ LIMIT 1"
     if tests and engine.rows(sql(query, pieces=pieces, differ=joined(" OR ", tests))):
         return True

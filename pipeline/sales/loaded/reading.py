@@ -100,7 +100,7 @@ def _with_stored_names(roles: Roles, sales: LoadDescription) -> Roles:
 def _takes_whole_pieces(source: Source, roles: Roles) -> bool:
     """Whether the roles are the load's own, and nothing but the day or being a return decides if a line counts."""
     is_altered = source.where or source.query or source.lookups or source.notation.nulls or roles.by
-    own = {"amount": roles.amount, "customer": roles.customer, "date": roles.date}
+    own = {"amount": roles.amount, "customer": roles.customer, "date": roles.date, "store": roles.store}
     has_own_roles = roles.basket == (KEY,) and all(column in (None, role) for role, column in own.items())
     return has_own_roles and roles.quantity in ("", SIGN) and not is_altered
 
@@ -113,8 +113,8 @@ def _counted_pieces(stored: StoredSales, roles: Roles, period: Period | None) ->
     if period and period.window:
         tests.append(period.includes_sql(name("day")))
     query = sql("FROM $pieces WHERE $tests", pieces=stored.catalog[STORE.pieces.name], tests=all_of(tests))
-    if roles.customer:
-        query = translate(query, {"customer": stored.catalog[DIMENSIONS["customer"].name]}, "code", "value")
+    encoded = [each for each in roles.basket_columns if each in DIMENSIONS]
+    query = translate(query, {each: stored.catalog[DIMENSIONS[each].name] for each in encoded}, "code", "value")
     return sql("($query)", query=query), stored.catalog[STORE.split.name]
 
 

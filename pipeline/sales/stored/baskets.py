@@ -19,7 +19,7 @@ from pipeline.sales.stored.manifest import count_lines
 from pipeline.sales.stored.pieces import Pieces
 from pipeline.sales.stored.schema import LineStore, NumberingTables
 from pipeline.sales.stored.update import StoreUpdate
-from pipeline.statements import Sql, load, name, sql
+from pipeline.statements import Sql, leading, load, name, sql
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class BasketChanges:
     """What is needed to correct the last run's counts."""
 
     # (sign, group_key, item_ids, amounts), for each touched basket as it was, with a sign of -1, and as it is, with 1.
+    # It has the `BASKET_COLUMNS` that the sales have, too.
     baskets: WorkingTable
     # One row per item of the last run: (old_id, item_id).
     renumbering: WorkingTable
@@ -60,9 +61,9 @@ class StoredBaskets:
     def with_only(self, engine: DuckDB, item_ids: Sql) -> WorkingTable:
         """Gather the baskets that hold any item that the query gives, with only those items.
 
-        They have no customers, and any amounts are decimals.
+        They have no customers, days or stores, and any amounts are decimals.
         """
-        roles, pieces = replace(self.baskets.roles, customer=None), self.update.pieces
+        roles, pieces = replace(self.baskets.roles, customer=None, date=None, store=None), self.update.pieces
         codes = sql("(FROM $codes WHERE item_id IN ($item_ids))", codes=self.baskets.numbering.codes, item_ids=item_ids)
         lines = sets.lines_of_pieces(engine, sets.select_pieces(pieces.table, roles, Money()), codes)
         query = sql(
@@ -107,7 +108,9 @@ def build_stored_baskets(
         regrouped = load("sales/stored/regrouped", old_codes=old_codes, renumbering=renumbering, codes=codes)
         if not (hierarchy and engine.rows(regrouped)):  # The counts of an item's old groups cannot be corrected.
             changed = _unnest_lines(update.small_change, roles)
-            query = load("sales/stored/changed_baskets", lines=changed, codes=codes, group=keys.group("basket_key"))
+            least = leading(sql("min($x) AS $x", x=name(each)) for each in roles.basket_columns)
+            group = keys.group("basket_key")
+            query = load("sales/stored/changed_baskets", lines=changed, codes=codes, group=group, least=least)
             changes = BasketChanges(engine.spread(engine.create("signed_baskets", query)), renumbering)
     return StoredBaskets(baskets, update, changes, _numbers_to_keep(numbers, numbering, pieces.spellings, grouping))
 

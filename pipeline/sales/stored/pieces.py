@@ -6,6 +6,7 @@ from typing import Literal
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
+from pipeline.sales.roles import BASKET_COLUMNS
 from pipeline.sales.stored.encoding import NewPieces
 from pipeline.sales.stored.manifest import PartitionPlan
 from pipeline.statements import Hint, Sql, joined, load, name, sql, stacked
@@ -106,7 +107,7 @@ def has_suspect_baskets(engine: DuckDB, delta: Delta) -> bool:
         touched = _touched_pieces(delta, delta.old, sql("NOT $is_removed", is_removed=delta.is_removed))
         pieces = engine.create("changed_baskets", sql("SELECT * FROM ($touched) WHERE is_stored", touched=touched))
         maybe_split = sql("($split)", split=_split_baskets(pieces))
-    attributes = [name(each) for each in ("day", "customer", "store") if each in columns]
+    attributes = [name(each) for each in BASKET_COLUMNS if each in columns]
     differ = joined(" OR ", (sql("min($x) < max($x)", x=each) for each in attributes)) or sql("false")
     reused_key = """SELECT 1 FROM $pieces WHERE basket_key IN (SELECT basket_key FROM $maybe_split)
         GROUP BY basket_key HAVING $differ LIMIT 1"""

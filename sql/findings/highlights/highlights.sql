@@ -25,7 +25,9 @@ SELECT
     customers,
     nullif(family, 0) AS family,
     rule_id,
-    score
+    score,
+    revenue * (1 - 1 / adjusted_lift) AS excess_revenue,
+    is_across
 FROM chosen
 JOIN sides AS lhs ON lhs.item_ids = left_ids
 JOIN sides AS rhs ON rhs.item_ids = right_ids

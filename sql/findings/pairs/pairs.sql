@@ -12,7 +12,11 @@ WITH counted AS (
         direction,
         revenue,
         customers,
-        exp(_pairs.count * ln(expected) - expected - lgamma(_pairs.count + 1)) AS first_term
+        dispersion,
+        -- The count and its mean in independent baskets. A count below the mean is rounded up, so that its tail is finite.
+        CASE WHEN _pairs.count < expected THEN ceil(_pairs.count / dispersion) ELSE _pairs.count / dispersion END AS x,
+        expected / dispersion AS mean,
+        exp(x * ln(mean) - mean - lgamma(x + 1)) AS first_term
     FROM $pairs AS _pairs
     JOIN $items AS a ON a.item_id = _pairs.prefix_id
     JOIN $items AS b ON b.item_id = _pairs.item_id
@@ -21,11 +25,11 @@ WITH counted AS (
 tails AS (
     SELECT
         *,
-        CASE WHEN first_term = 0 THEN 0 WHEN count < expected THEN least(count, 25 + 9 * sqrt(count)) ELSE 25 + 9 * sqrt(count) END
+        CASE WHEN first_term = 0 THEN 0 WHEN count < expected THEN least(x, 25 + 9 * sqrt(x)) ELSE 25 + 9 * sqrt(x) END
             AS terms,
         first_term * list_reduce(
             list_prepend(CAST(1 AS DOUBLE), CAST(range(CAST(terms AS BIGINT) - 1, -1, -1) AS DOUBLE[])),
-            lambda total, j: 1 + total * CASE WHEN count < expected THEN (count - j) / expected ELSE expected / (count + 1 + j) END
+            lambda total, j: 1 + total * CASE WHEN count < expected THEN (x - j) / mean ELSE mean / (x + 1 + j) END
         ) AS tail
     FROM counted
 )
@@ -42,5 +46,7 @@ SELECT
     least(2 * tail, 1) AS p_value,
     CASE direction WHEN 1 THEN 'together' WHEN -1 THEN 'apart' END AS relation,
     revenue,
-    customers
+    customers,
+    CASE WHEN count > expected THEN revenue * (1 - expected / count) ELSE revenue * 0 END AS excess_revenue,
+    dispersion
 FROM tails

@@ -1,5 +1,8 @@
 -- One row per pair, rarer item first, with what chance would give it, and whether it is further off than chance explains.
-WITH with_critical_values AS (
+WITH fees AS (
+    SELECT item_id FROM $items WHERE is_fee
+),
+with_critical_values AS (
     SELECT pairs.*, critical_value
     FROM ($pairs) AS pairs
     JOIN $items AS items ON items.item_id = pairs.prefix_id
@@ -7,5 +10,10 @@ WITH with_critical_values AS (
 )
 SELECT
     * EXCLUDE (critical_value),
-    CAST(CASE WHEN $is_above_chance THEN 1 WHEN $is_below_chance THEN -1 ELSE 0 END AS TINYINT) AS direction
+    CAST(CASE
+        WHEN prefix_id IN (FROM fees) OR item_id IN (FROM fees) THEN 0
+        WHEN $is_above_chance THEN 1
+        WHEN $is_below_chance THEN -1
+        ELSE 0
+    END AS TINYINT) AS direction
 FROM with_critical_values

@@ -11,5 +11,7 @@ met AS (
     FROM $counted AS counted JOIN $bounds AS bounds ON bounds.item_id = prefix_id
     WHERE counted.item_id <= reach
 )
-SELECT prefix_id, item_id, 0 AS count, CAST($revenue AS DOUBLE) AS revenue, CAST($customers AS BIGINT) AS customers
+SELECT
+    prefix_id, item_id, 0 AS count, CAST($revenue AS DOUBLE) AS revenue, CAST($customers AS BIGINT) AS customers,
+    CAST(1 AS DOUBLE) AS dispersion
 FROM pairs ANTI JOIN met USING (prefix_id, item_id)

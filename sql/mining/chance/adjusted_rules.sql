@@ -1,4 +1,4 @@
--- One row per rule, with its lift over the lift that basket size alone would give.
+-- One row per rule, with its lift over the lift that chance alone would give.
 SELECT rules.*, whole.ratio / (antecedent.ratio * consequent.ratio) AS adjusted_lift
 FROM $rules AS rules
 JOIN $expected_counts AS whole ON whole.itemset_id = rules.itemset_id

@@ -5,7 +5,8 @@ WITH groups AS (
 counts AS (
     SELECT item_id, CAST(sum(count) AS BIGINT) AS count FROM $stratum_counts GROUP BY item_id
 )
-SELECT item_id, group_key, item, label, is_fee, count, baskets
+SELECT item_id, group_key, item, label, category, is_fee, count, baskets
 FROM $item_names
 JOIN counts USING (item_id)
 JOIN groups USING (group_key)
+LEFT JOIN $categories USING (item_id)

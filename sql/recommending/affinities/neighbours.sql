@@ -6,7 +6,7 @@ WITH items AS (
         item_id, group_key, item, label, category,
         row_number() OVER (PARTITION BY group_key ORDER BY count DESC, item) AS rank_in_group,
         row_number() OVER (PARTITION BY group_key, category ORDER BY count DESC, item) AS rank_in_category
-    FROM $items LEFT JOIN $categories USING (item_id)
+    FROM $items
     WHERE NOT is_fee
 ),
 candidates AS (

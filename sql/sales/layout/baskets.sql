@@ -4,7 +4,7 @@ WITH numbered AS (
 $lines
 ),
 gathered AS (
-    SELECT basket_key, $least_customer list_sort(list(item_id)) AS item_ids FROM numbered GROUP BY basket_key
+    SELECT basket_key, $least list_sort(list(item_id)) AS item_ids FROM numbered GROUP BY basket_key
 )
-SELECT basket_key, $customer list_filter(item_ids, lambda id, i: id > 0 AND id <> coalesce(item_ids[i + 1], 0)) AS item_ids
+SELECT basket_key, $of_basket list_filter(item_ids, lambda id, i: id > 0 AND id <> coalesce(item_ids[i + 1], 0)) AS item_ids
 FROM gathered

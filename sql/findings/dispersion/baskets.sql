@@ -1,0 +1,4 @@
+-- One row per basket, with all the lines of its customer.
+SELECT baskets.*, customer_lines
+FROM $baskets AS baskets
+LEFT JOIN $customer_lines AS customers ON customers.customer = baskets.customer AND customers.group_key = $group

@@ -1,0 +1,6 @@
+-- One row per item, as a pair with the item 0, with the totals that a counted pair has.
+SELECT
+    item_id AS prefix_id, 0 AS item_id, count(*) AS count, CAST(NULL AS DOUBLE) AS revenue,
+    count(customer_lines) AS known, CAST(coalesce(sum(customer_lines), 0) AS BIGINT) AS weighted
+FROM (SELECT customer_lines, unnest(item_ids) AS item_id FROM $baskets) AS lines
+GROUP BY lines.item_id
