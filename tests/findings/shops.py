@@ -99,21 +99,22 @@ def shop(seed, effects=EFFECTS, baskets=12_000, items=80, customers=600, pairs=(
         appeal *= np.exp(2.5 * some(0.3) * np.cos(2 * np.pi * (days - rng.choice([170, 350], items)) / 364))
         sizes *= np.where(day > 330, 1.4, 1)
     if "launches" in effects:
-        appeal *= (days >= some(0.2) * rng.integers(0, 340, items)) & (days < 364 - some(0.1) * rng.integers(0, 200, items))
+        appeal *= (days >= some(0.2) * rng.integers(0, 340, items)) & (
+            days < 364 - some(0.1) * rng.integers(0, 200, items)
+        )
     if "bursts" in effects:
         appeal *= 1 + 60 * some(0.15) * (abs(days - rng.choice([40, 200], items)) <= 1)
     if "weekends" in effects:
         appeal *= 1 + 6 * some(0.15) * (days % 7 > 4)
+    if "new store" in effects:  # It opens in the last quarter, with some items that no other has.
+        store[(day > 270) & (rng.random(baskets) < 0.3)] = 6
+        appeal[:, -14:-8] *= 5 * (store == 6)[:, None]
     if "ranges" in effects:
-        appeal *= (some(0.6) | (rng.random((5, items)) < 0.4))[store]
+        appeal *= (some(0.6) | (rng.random((7, items)) < 0.4))[store]
     if "kiosk" in effects:  # It has small baskets, and a short range of its own.
         is_there = rng.random(baskets) < 0.1
         store[is_there], sizes[is_there] = 5, rng.integers(1, 4, is_there.sum())
-        appeal = np.where(np.arange(items) >= items - 8, is_there[:, None], appeal * ~is_there[:, None])
-    if "new store" in effects:  # It opens in the last quarter, with some items that no other has.
-        is_there = (day > 270) & (store != 5) & (rng.random(baskets) < 0.3)
-        store[is_there] = 6
-        appeal[:, items - 14 : items - 8] = 0.3 * is_there[:, None]
+        appeal *= (np.arange(items) >= items - 8) == is_there[:, None]
     if "loyalty" in effects:
         appeal *= rng.gamma(0.4, 1, (customers, items))[who] + 1e-3
     if "keen" in effects:  # A few of the best customers always have the same three rare items.

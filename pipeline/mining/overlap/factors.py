@@ -1,7 +1,7 @@
 """Works out the factor by which days and stores change each itemset's expected count.
 
-An itemset's factor is its prefix's, times a step for its last item in each dimension. That step is the ratio of the two
-itemsets' overlaps, less the part that is there only because they were bought together.
+An itemset's factor is its prefix's, times a step for its last item. That step is the ratio of the two itemsets'
+overlaps, less the part that is there only because they were bought together.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,15 +18,15 @@ from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import to_arrow
 from pipeline.matrix import Floats, Indices
-from pipeline.mining.overlap.profiles import Dimension, Profiles, Sales
+from pipeline.mining.overlap import model
+from pipeline.mining.overlap.counts import Counts
+from pipeline.mining.overlap.model import Effects, Model, Singles
 from pipeline.mining.tallies import Tallies
 from pipeline.statements import sql
 from pipeline.threads import ordered_map
 
 # One matrix product serves the itemsets of this many prefixes.
 _PREFIXES_AT_A_TIME = 32
-# The rates of all the items are held for as many cells at a time as make this many numbers.
-_RATES_AT_A_TIME = 16_000_000
 # Where most of a cell's pairs of lines lie in one basket, the rest say too little to be scaled up any further.
 _MOST_IN_ONE_BASKET = 0.5
 
@@ -45,16 +45,17 @@ def find_factors(engine: DuckDB, tallies: Tallies, items: WorkingTable, levels: 
 
     The levels are as Apriori gives them, but the last needs no `itemset_id`, and may have counts of 0.
     """
-    sales = Sales(engine, tallies, items)
-    in_order, ids = _fetch_levels(engine, levels, sales.group_of_item)
+    counts = Counts(engine, tallies, items)
+    in_order, ids = _fetch_levels(engine, levels, counts.group_of_item)
     factors = [np.ones(len(level.items)) for level in in_order]
-    groups, starts = np.unique(sales.group_of_item[ids[0]], return_index=True)
+    groups, starts = np.unique(counts.group_of_item[ids[0]], return_index=True)
     with threadpool_limits(1, "blas"):  # The products are small, and are shared between our own threads.
         for group, (start, stop) in zip(groups, pairwise([*starts, len(ids[0])]), strict=True):
             its_levels, rows = _of_items(in_order, slice(start, stop))
-            for dimension in sales.dimensions(group, ids[0][start:stop]) if len(its_levels) > 1 else []:
-                for at, factor in enumerate(_factors(dimension, its_levels, engine.threads)):
-                    factors[at][rows[at]] *= factor
+            if len(its_levels) > 1:
+                fitted = model.fit(counts.of_group(group), ids[0][start:stop])
+                for at, factor in enumerate(_factors(fitted, its_levels, engine.threads), 1):
+                    factors[at][rows[at]] = factor
     batches = [
         pa.record_batch(
             list(map(to_arrow, (prefix_ids[level.prefixes], ids[0][level.items], factor))),
@@ -109,53 +110,72 @@ def _of_items(levels: Sequence[_Level], items: slice) -> tuple[list[_Level], lis
     return its_levels, rows[1:]
 
 
-def _factors(dimension: Dimension, levels: Sequence[_Level], threads: int) -> Iterator[Floats]:
-    """Yield each level's factors for the days, or for the stores."""
-    profiles, item_counts = dimension.profiles, levels[0].counts
-    steps = _steps(profiles, levels, threads)
-    counted_twice = _steps(dimension.through_stores, levels, threads) if dimension.through_stores else None
-    # What one basket adds to the overlap of two items that are in no other. It is the least of an itemset's items'.
-    item_leverages = leverages = profiles.shares @ (profiles.weights(2) / profiles.line_shares**2)
-    yield (factors := np.ones(len(item_counts)))
-    for at, (smaller, level) in enumerate(pairwise(levels)):
-        leverages = np.minimum(leverages[level.prefixes], item_leverages[level.items])
-        own_part = leverages * level.counts / smaller.counts[level.prefixes] / item_counts[level.items]
-        step = (steps[at] - own_part) / (1 - np.minimum(leverages * dimension.same_basket_share, _MOST_IN_ONE_BASKET))
-        neutral = counted_twice[at] if counted_twice else 1
-        # The own part is an estimate, so it may explain an overlap away, but may never turn it into a gap.
-        step = np.maximum(step, np.minimum(steps[at], neutral))
-        yield (factors := factors[level.prefixes] * _ratio(step, neutral))
+class _Sets(NamedTuple):
+    """What the next level needs of some itemsets. Each array has a column for each."""
+
+    factors: Floats
+    # A row for the stores, one for what the sizes add to those, and one for what the days add to both.
+    overlaps: Floats
+    # A row for the stores and one for the days, with the least leverage of any of its items.
+    leverages: Floats
 
 
-def _steps(profiles: Profiles, levels: Sequence[_Level], threads: int) -> list[Floats]:
-    """For each level after the first, give each itemset's overlap over that of its prefix."""
-    overlaps = [np.ones(len(levels[0].items)), *(np.zeros(len(level.items)) for level in levels[1:])]
-    weights = [profiles.weights(k) for k in range(2, len(levels) + 1)]
-    width = max(1, _RATES_AT_A_TIME // len(levels[0].items))
-    for cells in (slice(start, start + width) for start in range(0, len(profiles.line_shares), width)):
-        rates = profiles.rates(cells)
-        for k, level in enumerate(levels[1:], 2):
-            edges = level.prefixes.searchsorted(np.arange(0, len(levels[k - 2].items), _PREFIXES_AT_A_TIME))
-            parts = [slice(*each) for each in pairwise(np.unique([*edges, len(level.items)]))]
-            work = partial(_overlaps, levels[:k], rates, weights[k - 2][cells])
-            for part, overlap in zip(parts, ordered_map(work, parts, threads), strict=True):
-                overlaps[k - 1][part] += overlap
-    return [_ratio(overlaps[at + 1], overlaps[at][level.prefixes]) for at, level in enumerate(levels[1:])]
+def _factors(fitted: Model, levels: Sequence[_Level], threads: int) -> Iterator[Floats]:
+    """Yield the factors of each level after the first."""
+    item_count = len(levels[0].items)
+    leverages = np.array([fitted.stores.leverages, fitted.days.leverages])
+    items = prefixes = _Sets(np.ones(item_count), np.ones((3, item_count)), leverages)
+    for k in range(2, len(levels) + 1):
+        edges = levels[k - 1].prefixes.searchsorted(np.arange(0, len(prefixes.factors), _PREFIXES_AT_A_TIME))
+        parts = [slice(*each) for each in pairwise(np.unique([*edges, len(levels[k - 1].items)]))]
+        extended = ordered_map(partial(_extend, fitted, levels[:k], items, prefixes), parts, threads)
+        if k == len(levels):
+            yield np.concatenate([each.factors for each in extended])
+        else:
+            prefixes = _Sets(*(np.concatenate(column, axis=-1) for column in zip(*extended, strict=True)))
+            yield prefixes.factors
 
 
-def _overlaps(levels: Sequence[_Level], rates: Floats, weights: Floats, part: slice) -> Floats:
-    """Give the overlaps of a part of the last level, as one product of its prefixes' rates and its last items'."""
-    *smaller_levels, level = levels
-    first = level.prefixes[part.start]
-    rows = np.arange(first, level.prefixes[part.stop - 1] + 1)
-    weighted = np.tile(weights, (len(rows), 1))
-    for smaller in reversed(smaller_levels):
-        weighted *= rates[smaller.items[rows]]
-        rows = smaller.prefixes[rows]
-    items, columns = np.unique(level.items[part], return_inverse=True)
-    return np.asarray((weighted @ rates[items].T)[level.prefixes[part] - first, columns])
+def _extend(fitted: Model, levels: Sequence[_Level], items: _Sets, prefixes: _Sets, part: slice) -> _Sets:
+    """Work out a part of the last level from its prefixes."""
+    rows, last_items, counts = (column[part] for column in levels[-1])
+    overlap_of = partial(_overlaps, levels[:-1], rows, *np.unique(last_items, return_inverse=True))
+    stores = overlap_of(fitted.stores)
+    with_sizes = stores * overlap_of(fitted.strata)
+    with_days = with_sizes * overlap_of(fitted.days)
+    stores, with_sizes, with_days = (each.sum(axis=0, dtype=float) for each in (stores, with_sizes, with_days))
+    of_sizes = _ratio(with_sizes, stores * overlap_of(fitted.strata_alone)[0])
+    overlaps = np.array([stores, of_sizes, _ratio(with_days, with_sizes)])
+    store_step, size_step, day_step = _ratio(overlaps, prefixes.overlaps[:, rows])
+
+    leverages = np.minimum(prefixes.leverages[:, rows], items.leverages[:, last_items])
+    own_parts = leverages * (counts / levels[-2].counts[rows] / levels[0].counts[last_items])
+    in_one_basket = np.minimum(leverages * fitted.same_basket_share, _MOST_IN_ONE_BASKET)
+    steps = np.array([store_step * size_step, day_step])
+    own_parts[0] *= size_step
+    # The own part is an estimate, so it may explain an overlap away, but may never turn it into a gap.
+    steps = np.maximum((steps - own_parts) / (1 - in_one_basket), np.minimum(steps, 1))
+    return _Sets(prefixes.factors[rows] * steps.prod(axis=0), overlaps, leverages)
 
 
-def _ratio(above: Floats, below: Floats | float) -> Floats:
-    """Divide, where nothing over nothing is 0: items that share no cell can meet in no basket."""
-    return np.asarray(above / np.maximum(below, np.finfo(float).tiny))
+def _overlaps(
+    smaller: Sequence[_Level], prefixes: Indices, items: Indices, columns: Indices, effects: Effects
+) -> Singles:
+    """Give a row for each class, with the overlap of each prefix and the item at its place of `columns` in `items`.
+
+    It is one product, of the effects of a run of prefixes and those of all the items.
+    """
+    rows = np.arange(prefixes[0], prefixes[-1] + 1)
+    weighted = effects.weights(len(smaller) + 1)[:, None]
+    for level in reversed(smaller):
+        values = effects.values[level.items[rows]]
+        weighted = weighted * (values if isinstance(values, np.ndarray) else values.toarray())
+        weighted *= effects.scales[level.items[rows]].T[:, :, None]
+        rows = level.prefixes[rows]
+    products = (effects.values[items] @ np.concatenate(weighted).T).reshape(len(items), len(weighted), -1)
+    return np.asarray((products[columns, :, prefixes - prefixes[0]] * effects.scales[items[columns]]).T)
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    """Divide, where anything over nothing is 0: items that share no cell can meet in no basket."""
+    return np.divide(above, below, out=np.zeros(above.shape), where=below > 0)
