@@ -76,7 +76,7 @@ def _allow_for_days_and_stores(
 ) -> Sql:
     """Correct the pairs' `expected` by the overlap of their items, and keep it as it was in `expected_by_size`."""
     if not encoded.tallies.day_counts:
-        return sql("SELECT *, expected AS expected_by_size FROM (\n$pairs\n)", pairs=pairs)
+        return sql("SELECT *, 0 AS error, expected AS expected_by_size FROM (\n$pairs\n)", pairs=pairs)
     from pipeline.mining.overlap.factors import find_factors  # It loads SciPy.
 
     by_size = search.engine.local.create("pairs_by_size", pairs)

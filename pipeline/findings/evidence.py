@@ -13,7 +13,6 @@ ERROR_RATE = 0.05
 # The expected counts are themselves a few percent out, and enough baskets would prove that much of anything. So each is
 # first moved towards the real count by this factor.
 _MODEL_ERROR = 1.05
-_COUNT = sql("(count / dispersion)")
 
 
 def critical_values(engine: Engine, items: WorkingTable, min_counts: WorkingTable, longest: int) -> WorkingTable:
@@ -23,34 +22,44 @@ def critical_values(engine: Engine, items: WorkingTable, min_counts: WorkingTabl
 
 
 def is_above_chance(expected: Sql) -> Sql:
-    """A test that `count` is significantly above the expected count, given `dispersion` and `critical_value`."""
-    mean = sql("($expected * $error / dispersion)", expected=expected, error=_MODEL_ERROR)
-    values = {"count": _COUNT, "mean": mean}
-    return _is_significant(sql("$count > $mean", **values), mean, sql("$mean / ($count + 1)", **values))
+    """A test that `count` is significantly above the expected count.
+
+    It needs the columns `dispersion`, `error` and `critical_value` too.
+    """
+    values = _in_units(sql("$expected * $error", expected=expected, error=_MODEL_ERROR))
+    return _is_significant(sql("$count > $mean", **values), sql("$mean / ($count + 1)", **values), values)
 
 
 def check_pairs(engine: Engine, pairs: Sql, items: WorkingTable, critical: WorkingTable) -> WorkingTable:
-    """Test pairs, (prefix_id, item_id, count, expected, dispersion), in both directions.
+    """Test pairs, (prefix_id, item_id, count, expected, dispersion, error), in both directions.
 
     The new table adds `direction`: 1 if the two sell together, -1 if they are kept apart, and otherwise 0, as it is
     for any pair with a fee.
     """
-    mean = sql("(expected / $error / dispersion)", error=_MODEL_ERROR)
-    values = {"count": _COUNT, "mean": mean}
+    values = _in_units(sql("expected / $error", error=_MODEL_ERROR))
     query = load(
         "findings/pairs/tested_pairs",
         pairs=pairs,
         items=items,
         critical_values=critical,
         is_above_chance=is_above_chance(sql("expected")),
-        is_below_chance=_is_significant(sql("$count < $mean", **values), mean, sql("$count / $mean", **values)),
+        is_below_chance=_is_significant(sql("$count < $mean", **values), sql("$count / $mean", **values), values),
     )
     return engine.create("tested_pairs", query)
 
 
-def _is_significant(is_in_the_tail: Sql, mean: Sql, ratio: Sql) -> Sql:
+def _in_units(mean: Sql) -> dict[str, Sql]:
+    """Give the `count` and the `mean` in units that vary as a Poisson count does.
+
+    The `error` of the factor for days and stores adds to the variance, so that no number of baskets can outweigh it.
+    """
+    unit = sql("(dispersion + error * error * $mean)", mean=mean)
+    return {"count": sql("(count / $unit)", unit=unit), "mean": sql("($mean / $unit)", mean=mean, unit=unit)}
+
+
+def _is_significant(is_in_the_tail: Sql, ratio: Sql, values: dict[str, Sql]) -> Sql:
     """The p-value is bounded by a geometric series, from the count's probability and the next term's ratio to it."""
     template = "$mean - $count * ln($mean) + lgamma($count + 1) + ln(1 - $ratio)"
-    surprisal = sql(template, count=_COUNT, mean=mean, ratio=ratio)
+    surprisal = sql(template, ratio=ratio, **values)
     test = "CASE WHEN $is_in_the_tail THEN $surprisal >= critical_value ELSE false END"
     return sql(test, is_in_the_tail=is_in_the_tail, surprisal=surprisal)

@@ -57,13 +57,16 @@ def fit(engine: DuckDB, counts: Tallies, items: WorkingTable, frequent_items: Wo
 
 
 def expected_counts(engine: DuckDB, model: NullModel, itemsets: WorkingTable, longest: int) -> WorkingTable:
-    """Create (itemset_id, expected, ratio) for the itemsets of every level. The ratio is count over expected."""
-    of_items = "SELECT itemset_id, CAST(count AS DOUBLE) AS expected, CAST(1 AS DOUBLE) AS ratio FROM $items"
+    """Create (itemset_id, expected, ratio, error) for the itemsets of every level.
+
+    The ratio is count over expected. The error is that of any factor for days and stores, and so is 0 here.
+    """
+    of_items = "SELECT itemset_id, count::DOUBLE AS expected, 1::DOUBLE AS ratio, 0 AS error FROM $items"
     table, smaller = engine.create("expected_counts", sql(of_items, items=model.items)), model.items
     for k in range(2, longest + 1):
         level = sql("(SELECT * FROM $itemsets WHERE length = $k)", itemsets=itemsets, k=k)
         chances = engine.create(f"chances_{k}", _level_chances(model, level, smaller, k, is_last=k == longest))
-        table = engine.append(table, sql("SELECT itemset_id, expected, count / expected FROM $level", level=chances))
+        table = engine.append(table, sql("SELECT itemset_id, expected, count / expected, 0 FROM $level", level=chances))
         if k > 2:
             engine.drop(smaller)
         if k == longest:
@@ -80,11 +83,10 @@ def allow_for_days_and_stores(
         return expected
     from pipeline.mining.overlap.factors import find_factors  # It loads NumPy, SciPy and Arrow.
 
-    query = """SELECT itemset_id, expected * coalesce(factor, 1) AS expected, ratio / coalesce(factor, 1) AS ratio
-        FROM $expected JOIN ($itemsets) USING (itemset_id) LEFT JOIN $factors USING (prefix_id, item_id)"""
     itemsets = stacked(sql("SELECT itemset_id, prefix_id, item_id FROM $level", level=each) for each in levels)
     factors = find_factors(engine, counts, items, levels)
-    return engine.create("expected_counts", sql(query, expected=expected, itemsets=itemsets, factors=factors))
+    query = load("mining/chance/with_factors", expected=expected, itemsets=itemsets, factors=factors)
+    return engine.create("expected_counts", query)
 
 
 def expected_pair_counts(model: NullModel, pairs: Sql, kept: Sql) -> Sql:

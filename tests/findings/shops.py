@@ -109,12 +109,12 @@ def shop(seed, effects=EFFECTS, baskets=12_000, items=80, customers=600, pairs=(
     if "new store" in effects:  # It opens in the last quarter, with some items that no other has.
         store[(day > 270) & (rng.random(baskets) < 0.3)] = 6
         appeal[:, -14:-8] *= 5 * (store == 6)[:, None]
-    if "ranges" in effects:
-        appeal *= (some(0.6) | (rng.random((7, items)) < 0.4))[store]
     if "kiosk" in effects:  # It has small baskets, and a short range of its own.
         is_there = rng.random(baskets) < 0.1
         store[is_there], sizes[is_there] = 5, rng.integers(1, 4, is_there.sum())
         appeal *= (np.arange(items) >= items - 8) == is_there[:, None]
+    if "ranges" in effects:
+        appeal *= (some(0.6) | (rng.random((7, items)) < 0.4))[store]
     if "loyalty" in effects:
         appeal *= rng.gamma(0.4, 1, (customers, items))[who] + 1e-3
     if "keen" in effects:  # A few of the best customers always have the same three rare items.

@@ -29,6 +29,9 @@ from pipeline.threads import ordered_map
 _PREFIXES_AT_A_TIME = 32
 # Where most of a cell's pairs of lines lie in one basket, the rest say too little to be scaled up any further.
 _MOST_IN_ONE_BASKET = 0.5
+# An item's effects do not quite multiply. On simulated shops, a factor was off by about the first of these where two of
+# its items sold very unevenly, and by up to the second where they were seldom on sale together.
+_ERROR_IF_UNEVEN, _ERROR_IF_APART = 0.12, 0.25
 
 
 class _Level(NamedTuple):
@@ -40,28 +43,41 @@ class _Level(NamedTuple):
     counts: Indices
 
 
-def find_factors(engine: DuckDB, tallies: Tallies, items: WorkingTable, levels: Sequence[WorkingTable]) -> WorkingTable:
-    """Create (prefix_id, item_id, factor) for the levels after the first.
+class _Sets(NamedTuple):
+    """What is worked out for some itemsets. Each array has a column for each."""
 
+    factors: Floats
+    # A row for the second most uneven of its items, and one for the most.
+    unevenness: Floats
+    # A row for the stores, one for what the sizes add to those, and one for what the days add to both.
+    overlaps: Floats
+    # A row for the stores and one for the days, with the least leverage of any of its items.
+    leverages: Floats
+
+
+def find_factors(engine: DuckDB, tallies: Tallies, items: WorkingTable, levels: Sequence[WorkingTable]) -> WorkingTable:
+    """Create (prefix_id, item_id, factor, error) for the levels after the first.
+
+    The error says how far off the factor may be, as a relative standard deviation.
     The levels are as Apriori gives them, but the last needs no `itemset_id`, and may have counts of 0.
     """
     counts = Counts(engine, tallies, items)
     in_order, ids = _fetch_levels(engine, levels, counts.group_of_item)
-    factors = [np.ones(len(level.items)) for level in in_order]
+    results = [np.zeros((2, len(level.items)), np.float32) for level in in_order]
     groups, starts = np.unique(counts.group_of_item[ids[0]], return_index=True)
     with threadpool_limits(1, "blas"):  # The products are small, and are shared between our own threads.
-        for group, (start, stop) in zip(groups, pairwise([*starts, len(ids[0])]), strict=True):
+        for group, (start, stop) in zip(groups, pairwise([*starts, len(ids[0])]), strict=False):
             its_levels, rows = _of_items(in_order, slice(start, stop))
             if len(its_levels) > 1:
                 fitted = model.fit(counts.of_group(group), ids[0][start:stop])
-                for at, factor in enumerate(_factors(fitted, its_levels, engine.threads), 1):
-                    factors[at][rows[at]] = factor
+                for at, part, sets in _work_out(fitted, its_levels, engine.threads):
+                    results[at][:, rows[at]][:, part] = sets.factors, _errors(sets)
     batches = [
         pa.record_batch(
-            list(map(to_arrow, (prefix_ids[level.prefixes], ids[0][level.items], factor))),
-            ["prefix_id", "item_id", "factor"],
+            list(map(to_arrow, (prefix_ids[level.prefixes], ids[0][level.items], *result))),
+            ["prefix_id", "item_id", "factor", "error"],
         )
-        for prefix_ids, level, factor in zip(ids, in_order[1:], factors[1:], strict=True)
+        for prefix_ids, level, result in zip(ids, in_order[1:], results[1:], strict=True)
     ]
     with engine.borrowing(pa.Table.from_batches(batches)) as table:
         return engine.create("overlap_factors", table)
@@ -110,30 +126,20 @@ def _of_items(levels: Sequence[_Level], items: slice) -> tuple[list[_Level], lis
     return its_levels, rows[1:]
 
 
-class _Sets(NamedTuple):
-    """What the next level needs of some itemsets. Each array has a column for each."""
-
-    factors: Floats
-    # A row for the stores, one for what the sizes add to those, and one for what the days add to both.
-    overlaps: Floats
-    # A row for the stores and one for the days, with the least leverage of any of its items.
-    leverages: Floats
-
-
-def _factors(fitted: Model, levels: Sequence[_Level], threads: int) -> Iterator[Floats]:
-    """Yield the factors of each level after the first."""
-    item_count = len(levels[0].items)
-    leverages = np.array([fitted.stores.leverages, fitted.days.leverages])
-    items = prefixes = _Sets(np.ones(item_count), np.ones((3, item_count)), leverages)
-    for k in range(2, len(levels) + 1):
-        edges = levels[k - 1].prefixes.searchsorted(np.arange(0, len(prefixes.factors), _PREFIXES_AT_A_TIME))
-        parts = [slice(*each) for each in pairwise(np.unique([*edges, len(levels[k - 1].items)]))]
-        extended = ordered_map(partial(_extend, fitted, levels[:k], items, prefixes), parts, threads)
-        if k == len(levels):
-            yield np.concatenate([each.factors for each in extended])
-        else:
-            prefixes = _Sets(*(np.concatenate(column, axis=-1) for column in zip(*extended, strict=True)))
-            yield prefixes.factors
+def _work_out(fitted: Model, levels: Sequence[_Level], threads: int) -> Iterator[tuple[int, slice, _Sets]]:
+    """Yield each part of each level after the first: the level's index, the part's rows, and its results."""
+    ones, leverages = np.ones(len(levels[0].items)), np.array([fitted.stores.leverages, fitted.days.leverages])
+    items = prefixes = _Sets(ones, np.array([0 * ones, fitted.unevenness]), np.array([ones] * 3), leverages)
+    for at, level in enumerate(levels[1:], 1):
+        edges = level.prefixes.searchsorted(np.arange(0, len(prefixes.factors), _PREFIXES_AT_A_TIME))
+        parts, done = [slice(*each) for each in pairwise(np.unique([*edges, len(level.items)]))], []
+        extend = partial(_extend, fitted, levels[: at + 1], items, prefixes)
+        for part, sets in zip(parts, ordered_map(extend, parts, threads), strict=True):
+            yield at, part, sets
+            if level is not levels[-1]:
+                done.append(sets)
+        if done:
+            prefixes = _Sets(*(np.concatenate(column, axis=-1) for column in zip(*done, strict=True)))
 
 
 def _extend(fitted: Model, levels: Sequence[_Level], items: _Sets, prefixes: _Sets, part: slice) -> _Sets:
@@ -155,7 +161,9 @@ def _extend(fitted: Model, levels: Sequence[_Level], items: _Sets, prefixes: _Se
     own_parts[0] *= size_step
     # The own part is an estimate, so it may explain an overlap away, but may never turn it into a gap.
     steps = np.maximum((steps - own_parts) / (1 - in_one_basket), np.minimum(steps, 1))
-    return _Sets(prefixes.factors[rows] * steps.prod(axis=0), overlaps, leverages)
+    (second, most), new = prefixes.unevenness[:, rows], fitted.unevenness[last_items]
+    unevenness = np.array([np.clip(new, second, most), np.maximum(new, most)])
+    return _Sets(prefixes.factors[rows] * steps.prod(axis=0), unevenness, overlaps, leverages)
 
 
 def _overlaps(
@@ -174,6 +182,11 @@ def _overlaps(
         rows = level.prefixes[rows]
     products = (effects.values[items] @ np.concatenate(weighted).T).reshape(len(items), len(weighted), -1)
     return np.asarray((products[columns, :, prefixes - prefixes[0]] * effects.scales[items[columns]]).T)
+
+
+def _errors(sets: _Sets) -> Floats:
+    if_uneven: Floats = _ERROR_IF_UNEVEN * np.minimum(sets.unevenness[0], 1)
+    return if_uneven + _ERROR_IF_APART * np.maximum(1 - sets.factors, 0)
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

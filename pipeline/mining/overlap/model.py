@@ -48,6 +48,8 @@ class Model(NamedTuple):
     strata_alone: Effects
     # The share of all pairs of lines that lie in one basket.
     same_basket_share: float
+    # For each item, the variance of its effects over the stores plus that over the days, less what luck gives.
+    unevenness: Floats
 
 
 def fit(counts: GroupCounts, item_ids: Indices) -> Model:
@@ -75,15 +77,21 @@ def fit(counts: GroupCounts, item_ids: Indices) -> Model:
         return _effects(values, weights, np.ones((len(rows), 1)), shares, lines)
 
     sets_of_lines, one_class = partial(_sets_of_lines, strata), store_classes.members(np.zeros_like(classes))
+    of_stores, of_days = alone(store_shares, store_lines, store_weights), given_stores(days, lambda _: days.lines)
+    all_sizes = weights_within(strata, sets_of_lines, one_class)
     return Model(
-        stores=alone(store_shares, store_lines, store_weights),
-        days=given_stores(days, lambda _: days.lines),
+        stores=of_stores,
+        days=of_days,
         strata=given_stores(strata, sets_of_lines),
-        strata_alone=alone(
-            _row_shares(strata.items[rows]), strata.lines.sum(axis=0), weights_within(strata, sets_of_lines, one_class)
-        ),
+        strata_alone=alone(_row_shares(strata.items[rows]), strata.lines.sum(axis=0), all_sizes),
         same_basket_share=sets_of_lines(2).sum() / store_lines.sum() ** 2,
+        unevenness=_variances(of_stores, counts.store_items[rows]) + _variances(of_days, days.items[rows]),
     )
+
+
+def _variances(effects: Effects, counts: csr_array) -> Floats:
+    mean_squares = ((counts * effects.values).sum(axis=1) - effects.leverages) / counts.sum(axis=1)
+    return np.asarray(np.maximum(mean_squares - 1, 0))
 
 
 def _effects(

@@ -3,19 +3,56 @@
 Every record has a `group_key` and its `items`. The SQL file that gives it names its other columns.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from pipeline.findings.schema import CHANGES, FAMILIES, HIGHLIGHTS, PAIRS
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.items import captions
+from pipeline.reporting.wording import join_words
+from pipeline.statements import Value, sql
 
 # So many rows are read for each that is shown, since most repeat an item of a row before them.
 _PAIRS_READ, _CHANGES_READ = 200, 500
 
 
-def highlights(analysis: StoredAnalysis, most: int) -> list[Record]:
-    """Read the first highlights. Groups take turns, and a set of items that stands out in several is given once."""
-    families = analysis.stored["families"]
-    query = analysis.query_over(HIGHLIGHTS, "reporting/findings/leading_highlights", families=families, most=most)
-    return analysis.records(query)
+def highlights(analysis: StoredAnalysis, most: int) -> dict[str, list[Record]]:
+    """Read the first highlights, under a title. Those across categories get a list of their own, if there are others.
+
+    Groups take turns, and a set of items that stands out in several is given once.
+    """
+    is_across = sql("$column IS TRUE", column=analysis.column_or_null("highlights", "is_across"))
+
+    def read(is_wanted: Value, most: int) -> list[Record]:
+        query = analysis.query_over(
+            HIGHLIGHTS,
+            "reporting/findings/leading_highlights",
+            families=analysis.stored["families"],
+            excess_revenue=analysis.column_or_null("highlights", "excess_revenue"),
+            is_wanted=is_wanted,
+            most=most,
+        )
+        return analysis.records(query)
+
+    if 0 < analysis.count("highlights", is_across) < analysis.count("highlights"):
+        return {
+            "Highlights within a category": read(sql("NOT $test", test=is_across), most * 2 // 3),
+            "Highlights across categories": read(is_across, most * 2 // 3),
+        }
+    rows = read(True, most)
+    return {"Highlights": rows} if rows else {}
+
+
+def chance_allows_for(options: Mapping[str, Any]) -> str:
+    """Say what the expected counts of a run with these options allow for."""
+    given = [words for role, words in (("date", "their days"), ("store", "their stores")) if options.get(role)]
+    return join_words(["the sizes of the baskets", *given])
+
+
+def why_else_apart(options: Mapping[str, Any]) -> str:
+    """Say what, other than being substitutes, could keep items apart in a run with these options."""
+    unknown = [word for role, word in (("date", "time"), ("store", "place")) if not options.get(role)]
+    return "have different buyers" + (f", or were not on sale at the same {' or '.join(unknown)}" if unknown else "")
 
 
 def pairs_apart(analysis: StoredAnalysis, most: int) -> list[Record]:

@@ -5,7 +5,7 @@ from pipeline.reporting.grid import Grid
 from pipeline.text import counted
 
 
-def highlights(rows: list[Record], by: list[str]) -> Grid:
+def highlights(title: str, rows: list[Record], by: list[str]) -> Grid:
     columns = {
         "adjusted lift": [f"{row.adjusted_lift:,.2f}" for row in rows],
         "lift": [f"{row.lift:,.2f}" for row in rows],
@@ -16,8 +16,9 @@ def highlights(rows: list[Record], by: list[str]) -> Grid:
         columns["customers"] = [f"{row.customers or 0:,}" for row in rows]
     if any(row.revenue is not None for row in rows):
         columns["revenue"] = [f"{row.revenue or 0:,.2f}" for row in rows]
+        columns["excess"] = [f"{row.excess_revenue or 0:,.2f}" for row in rows]
     columns["rule"] = [_describe(row) for row in rows]
-    return _grid("Highlights", by, rows, columns)
+    return _grid(title, by, rows, columns)
 
 
 def _describe(row: Record) -> str:

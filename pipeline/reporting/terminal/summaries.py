@@ -82,7 +82,7 @@ def affinities(finished: Finished) -> Summary:
     if apart:
         summary += [
             grids.pairs_apart(findings.pairs_apart(finished, _SHOWN_PAIRS), finished.group_columns(PAIRS)),
-            "Such items are substitutes, or have different buyers, or were not on sale at the same time or place.",
+            f"Such items are substitutes, or {findings.why_else_apart(vars(finished.run.options))}.",
         ]
     linked = finished.count("neighbours", sql("score IS NOT NULL"), distinct="item")
     return [
@@ -106,17 +106,19 @@ def changes(finished: Finished, against: str | None) -> Summary:
 
 def _highlights(finished: Finished, table: str) -> Summary:
     """Tabulate the first highlights, or say why there are none. They were picked from `table`."""
-    if highlights := findings.highlights(finished, _SHOWN_FINDINGS):
-        total = finished.count("highlights")
+    allowed_for = findings.chance_allows_for(vars(finished.run.options))
+    if lists := findings.highlights(finished, _SHOWN_FINDINGS):
+        has_money = finished.count("highlights", sql("revenue IS NOT NULL"))
         return [
-            grids.highlights(highlights, finished.group_columns(HIGHLIGHTS)),
-            "Adjusted lift: how many times as often the sides meet as they would by chance, "
-            "given the sizes of the baskets.",
-            f"The highlights table has {counted(total, 'row')}. All the {table} are in the {table} table.",
+            *(grids.highlights(title, rows, finished.group_columns(HIGHLIGHTS)) for title, rows in lists.items()),
+            f"Adjusted lift: how many times as often the sides meet as they would by chance, given {allowed_for}.",
+            *(["Excess: the part of the revenue that chance does not explain."] if has_money else []),
+            f"The highlights table has {counted(finished.count('highlights'), 'row')}. "
+            f"All the {table} are in the {table} table.",
         ]
-    reason = "given the sizes of the baskets and all that was searched, chance could explain every finding"
+    reason = f"given {allowed_for}, and all that was searched, chance could explain every finding"
     if isinstance(finished.run.options, SalesOptions) and finished.run.options.customer:
-        reason += ", or fewer than 10 customers are behind it"
+        reason += ", or too few customers are behind it"
     return [f"Nothing stands out: {reason}. The {table} table has them all."]
 
 

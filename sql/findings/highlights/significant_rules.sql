@@ -6,9 +6,10 @@
 WITH above_chance AS (
     SELECT *
     FROM (
-        SELECT rules.*, critical_value, 1 AS dispersion, rules.count / adjusted_lift AS baseline
+        SELECT rules.*, critical_value, 1 AS dispersion, error, rules.count / adjusted_lift AS baseline
         FROM $rules AS rules
         JOIN $itemsets AS itemsets ON itemsets.itemset_id = rules.itemset_id
+        JOIN $expected_counts AS expected_counts ON expected_counts.itemset_id = rules.itemset_id
         JOIN $items AS items ON items.item_id = moved_item
         JOIN $critical_values AS critical_values ON critical_values.group_key = items.group_key AND critical_values.length = itemsets.length
         WHERE CAST(rules.count AS DOUBLE) * items.baskets > CAST(antecedent_count AS DOUBLE) * consequent_count

@@ -9,7 +9,7 @@ with_critical_values AS (
     JOIN $critical_values AS critical_values ON critical_values.group_key = items.group_key AND critical_values.length = 2
 )
 SELECT
-    * EXCLUDE (critical_value),
+    * EXCLUDE (critical_value, error),
     CAST(CASE
         WHEN prefix_id IN (FROM fees) OR item_id IN (FROM fees) THEN 0
         WHEN $is_above_chance THEN 1

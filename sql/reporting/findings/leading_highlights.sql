@@ -4,8 +4,9 @@ WITH grouped (
 ) AS (
     SELECT
         $group, rank, score, list_sort(antecedent || consequent), antecedent, consequent, rule, count, confidence, lift,
-        adjusted_lift, revenue, customers, family
+        adjusted_lift, revenue, customers, family, $excess_revenue AS excess_revenue
     FROM $table
+    WHERE $is_wanted
 ),
 distinct_sets AS (
     SELECT *, count(*) OVER (PARTITION BY items) - 1 AS other_groups

@@ -1,5 +1,7 @@
 """Gathers the report's first sections: highlights, families, pairs kept apart, and changes."""
 
+from typing import Any
+
 from pipeline.reporting.data import findings, items
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.rules import StoredRules
@@ -14,13 +16,16 @@ def highlights(analysis: StoredAnalysis, rule_set: StoredRules | None) -> Sectio
     commands = [run.command for run in analysis.past_runs if run.command in ("rules", "affinities")]
     if commands[-1:] == ["affinities"]:
         rule_set = None
-    listing = None  # A database from an early release has no highlights.
-    if analysis.stored.has("highlights"):
-        listing = _listing(analysis, findings.highlights(analysis, _SHOWN_HIGHLIGHTS), analysis.count("highlights"))
+    listing, options = None, analysis.options_of("rules", "affinities")
+    if analysis.stored.has("highlights"):  # A database from an early release has none.
+        lists = findings.highlights(analysis, _SHOWN_HIGHLIGHTS)
+        rows = [row for each in lists.values() for row in each]
+        listing = {**_listing(analysis, rows, analysis.count("highlights")), "lists": lists}
     return {
         "listing": listing,
         "rule_set": rule_set,
-        "options": analysis.options_of("rules", "affinities"),
+        "options": options,
+        "allowed_for": findings.chance_allows_for(_allowances(analysis, "highlights", options)),
         "groups": _compare_groups(rule_set) if rule_set and rule_set.by else None,
     }
 
@@ -34,7 +39,9 @@ def pairs_apart(analysis: StoredAnalysis) -> SectionContent | None:
     if not analysis.stored.has("pairs"):
         return None
     rows, total = findings.pairs_apart(analysis, _SHOWN_PAIRS), analysis.count("pairs", sql("relation = 'apart'"))
-    return {"listing": _listing(analysis, rows, total), "within": analysis.options_of("affinities").get("within")}
+    options = analysis.options_of("affinities")
+    why_else = findings.why_else_apart(_allowances(analysis, "pairs", options))
+    return {"listing": _listing(analysis, rows, total), "within": options.get("within"), "why_else": why_else}
 
 
 def changes(analysis: StoredAnalysis) -> SectionContent | None:
@@ -46,6 +53,12 @@ def changes(analysis: StoredAnalysis) -> SectionContent | None:
         "tested": analysis.count("changes"),
         "against": analysis.options_of("compare").get("against"),
     }
+
+
+def _allowances(analysis: StoredAnalysis, table: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Give the options that a table's tests took notice of. In 0.3.0, which lacks `excess_revenue`, it is none."""
+    is_recent = analysis.stored.has(table) and analysis.column_or_null(table, "excess_revenue") != "NULL"
+    return options if is_recent else {}
 
 
 def _listing(analysis: StoredAnalysis, rows: list[Record], total: int) -> SectionContent:

@@ -21,8 +21,8 @@ def explain(rule: Rule, others: list[Rule]) -> Iterator[tuple[str, str, str]]:
     yield "Lift", format_number(rule.lift, 3), meaning
     if rule.adjusted_lift is not None:
         meaning = (
-            "The same, allowing for large baskets, which hold more of everything: unrelated sides would share "
-            f"{format_number(both / rule.adjusted_lift, 3)}."
+            "The same, allowing for large baskets, which hold more of everything, and for any days and stores: "
+            f"unrelated sides would share {format_number(both / rule.adjusted_lift, 3)}."
         )
         yield "Adjusted lift", format_number(rule.adjusted_lift, 3), meaning
     meaning = f"The same gap as a share of all baskets: {format_number(both - by_chance, 3)} of {baskets:,}."
