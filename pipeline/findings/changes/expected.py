@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.findings.changes.counting import count_itemsets
-from pipeline.mining.chance import stratum_of
+from pipeline.mining.tallies import stratum_of
 from pipeline.statements import Hint, load, name, sql
 
 Floats = NDArray[np.float64]
