@@ -101,10 +101,8 @@ class DeltaReader:
             manifest = _note_full_reading(manifest, lines, delivery)
         elif reason := invalidation.why_inference_differs(manifest, delivery, encoder.stored_types):
             raise _ReadMoreError(why_all=reason)
-        # If the pieces have every column that is checked, they show whether the check could find anything. That saves
-        # a pass over a whole source.
-        has_checked_columns = self.roles.is_for_load or not self.roles.store
-        defers_check = has_checked_columns and not manifest.has_suspect_baskets and not delivery.is_partial
+        # The pieces show whether the check could find anything. That saves a pass over a whole source.
+        defers_check = not manifest.has_suspect_baskets and not delivery.is_partial
         if lines.needs_checking and not defers_check:
             lines.check_baskets(by_customer=False)
         with self.workspace.progress.step("checksums") as step:
