@@ -10,6 +10,7 @@ import pipeline
 from tests.benchmarks import datasets, jobs
 from tests.benchmarks.mining import miners
 from tests.findings.loyal_shop import PERIOD, PLANTED, ROLES, findings, in_random_groups, shop
+from tests.findings.test_changes import between_halves
 
 HEADER = ("Workload", "Result")
 SEEDS = range(int(os.environ.get("BENCH_SEEDS", 20)))
@@ -52,6 +53,7 @@ def between_periods(seed, **options):
 def loyal_customers():
     trials = {
         "random groups": lambda seed: between_groups(shop(seed), seed, min_confidence=0.1),
+        "random halves with no customers": partial(between_halves, min_count=5),
         "periods": between_periods,
         "periods with a guest account": partial(between_periods, guests=0.3),
     }

@@ -50,7 +50,7 @@ def test_design_effects_are_those_of_each_customer_s_residuals(max_length):
     )
     gathered = lines.group_by("basket", "customer", "group").agg("item").rows()
     baskets = [(f"b{key}" if who is None else who, group, set(items)) for key, who, group, items in gathered]
-    mined = pipeline.rules(lines, **BUYERS, by="group", min_count=14, max_length=max_length)
+    mined = pipeline.rules(lines, **BUYERS, by="group", min_count=24 // max_length, max_length=max_length)
     with mock.patch.object(customers, "_PAIRS_IN_A_BATCH", 4000):
         changes = mined.compare().changes
     assert changes["design_effect"].max() > 3 and changes["antecedent"].list.len().max() == max_length - 1

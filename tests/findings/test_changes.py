@@ -6,6 +6,7 @@ from scipy.stats import fisher_exact
 
 import pipeline
 from pipeline import InputError
+from tests.findings.loyal_shop import findings
 from tests.findings.shops import COLUMNS, count, planted, sales, unrelated
 
 COUNTS = ("count", "antecedent_count", "other_count", "other_antecedent_count")
@@ -27,6 +28,12 @@ def two(db, earlier, later, **options):
     old = pipeline.rules(sales(earlier), **COLUMNS, **options, db=db, name="earlier")
     new = pipeline.rules(sales(later), **COLUMNS, **options, db=db, name="later")
     return old, new, new.compare(against="earlier")
+
+
+def between_halves(seed, min_count):
+    baskets = planted(unrelated(seed, 1600, 60), ["pasta", "sauce"], 0.1, seed, 0.7)
+    rows = sales(baskets, half=pl.col("basket") % 2)
+    return pipeline.rules(rows, **COLUMNS, by="half", min_count=min_count, max_length=3, quiet=True).compare().changes
 
 
 @settings(max_examples=5)
@@ -63,13 +70,9 @@ def test_like_groups_are_set_against_each_other():
 
 @pytest.mark.parametrize("min_count", [5, 30])
 def test_random_halves_show_no_change(min_count):
-    alarms = 0
-    for seed in range(20):
-        baskets = planted(unrelated(seed, 1600, 60), ["pasta", "sauce"], 0.1, seed, 0.7)
-        rows = sales(baskets, half=pl.col("basket") % 2)
-        result = pipeline.rules(rows, **COLUMNS, by="half", min_count=min_count, max_length=3).compare()
-        alarms += result.changes["is_significant"].any()
-    assert alarms <= 1
+    """`make bench` tries many more seeds."""
+    for seed in range(3):
+        assert findings(between_halves(seed, min_count)).is_empty()
 
 
 def test_a_planted_change_is_found():

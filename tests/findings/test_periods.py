@@ -29,14 +29,14 @@ def lines():
     item, is_later = pl.col("item"), pl.col("is_later")
     rows = rows.filter(~((item == "i5") & is_later), (item != "i6") | is_later)
     rows = rows.with_columns(
-        item=item.replace({"i7": "Postage", "i8": "<b>fuel</b>", "i39": None}),
+        item=item.replace({"i6": "<b>hat", "i7": "Postage", "i8": "fuel", "i39": None}),
         aisle="a" + item.str.slice(-1),
         customer=pl.when(pl.col("basket") % 9 > 0).then("customer"),
         quantity=pl.Series(rng.choice([1, 1, 2, 3, -1], len(rows), p=[0.4, 0.3, 0.2, 0.07, 0.03])),
         price=pl.Series(rng.integers(50, 900, len(rows)) / 100),
     )
     rows = rows.with_columns(amount=(pl.col("quantity") * pl.col("price")).round(2), units=pl.col("quantity"))
-    is_fuel = item.eq_missing("<b>fuel</b>")
+    is_fuel = item.eq_missing("fuel")
     return rows.with_columns(
         quantity=pl.when(is_fuel).then(pl.col("quantity") * 9000).otherwise("quantity"),
         units=pl.when(is_fuel).then(pl.col("quantity").sign()).otherwise("quantity"),
@@ -100,7 +100,7 @@ def test_movers_are_each_item_s_sales(lines, result):
     assert_frame_equal(result.movers.select(expected.columns), expected, check_row_order=False)
     assert dict(result.movers.filter(pl.col("status") != "continuing")["item", "status"].rows()) == {
         "i5": "dropped",
-        "i6": "new",
+        "<b>hat": "new",
     }
     assert "Postage" not in repr(result).partition("2024-02-26")[2]
 
@@ -180,8 +180,9 @@ def test_periods_that_the_sales_cannot_give_are_refused(options, message):
 
 def test_the_report_and_the_export_of_nothing_but_periods(result):
     page = Page(result.report())
-    assert page.sections == ["changes", "runs"] and "<b>fuel" not in page.body
-    assert all(each in page.text for each in ("2024-02-26 to 2024-04-21", "price a unit", "<b>fuel</b>", "New: 1 item"))
+    assert page.sections == ["changes", "runs"] and "&lt;b&gt;" in page.body and "<b>hat" not in page.body
+    for words in ("2024-02-26 to 2024-04-21", "price a unit", "New: 1 item"):
+        assert words in page.text
     result.export("out")
     for table in ("periods", "bridge", "movers", "changes"):
         assert len(pl.read_parquet(f"out/latest/{table}.parquet")) == len(getattr(result, table))
