@@ -33,7 +33,7 @@ def stage(
 ) -> None:
     """Stage the hidden view of the baskets. With `--incremental` it reads the `kept` lines, and otherwise a table."""
     baskets, keys = encoded.baskets, encoded.baskets.keys
-    attributes = _attributes(workspace, encoded)
+    attributes = baskets.roles.basket_columns
     columns = leading(map(name, attributes))
     if encoded.stored:
         storage = baskets_view(analysis, kept.store, kept.numbers, attributes)
@@ -45,10 +45,3 @@ def stage(
     groups = groups_as(stored_groups(keys.by), keys.group("basket_key"))
     view = sql("SELECT $groups $columns item_ids FROM $baskets", groups=groups, columns=columns, baskets=storage)
     workspace.stage_view(analysis, tables.view, view, is_over_a_patch=bool(encoded.stored))
-
-
-def _attributes(workspace: Workspace, encoded: EncodedBaskets) -> list[str]:
-    """List those of `customer`, `day` and `store` that the baskets have."""
-    rows = encoded.stored.update.pieces.table if encoded.stored else encoded.baskets.table()
-    columns = workspace.engine.columns(sql("FROM $rows", rows=rows))
-    return [each for each in ("customer", "day", "store") if each in columns]

@@ -9,6 +9,7 @@ from pipeline.mining.output import stored_groups
 from pipeline.mining.schema import ITEMS, PAIR_BASKETS, RULE_BASKETS, RULES, TRANSACTIONS
 from pipeline.results.catalog import Catalog
 from pipeline.sales import fees
+from pipeline.sales.roles import BASKET_COLUMNS
 from pipeline.statements import Sql, aliased, cast, leading, load, name, sql
 from pipeline.values import as_key
 
@@ -39,7 +40,7 @@ def select_baskets(engine: DuckDB, table: Sql, groups: Sequence[str] = ()) -> tu
     Customers are text, since the same one may be a number in one source and text in another.
     """
     types = engine.columns(sql("FROM $table", table=table))
-    attributes: list[str] = [each for each in ("customer", "day", "store") if each in types]
+    attributes: list[str] = [each for each in BASKET_COLUMNS if each in types]
     query = sql(
         "SELECT $groups $group_text AS group_text, $customer AS customer, $day AS day, $store AS store, item_ids\n"
         "FROM $table",
