@@ -6,7 +6,7 @@ from pipeline.mining.incremental.schema import KeptTables
 from pipeline.mining.output import groups_as, stored_groups
 from pipeline.results.workspace import Workspace
 from pipeline.sales.stored.baskets import baskets_view
-from pipeline.statements import leading, name, sql
+from pipeline.statements import Hint, leading, name, sql
 
 
 def stage_for_rules(workspace: Workspace, analysis: str, encoded: EncodedBaskets, kept: KeptTables) -> None:
@@ -40,7 +40,7 @@ def stage(
     else:
         key = sql("basket_key," if with_keys or keys.by else "")
         query = sql("SELECT $key $columns item_ids FROM $baskets", key=key, columns=columns, baskets=baskets.table())
-        workspace.stage(analysis, tables.table, query)
+        workspace.stage(analysis, tables.table, query.hinted(Hint.ROWS_IN_ANY_ORDER))
         storage = name(analysis, tables.table.name)
     groups = groups_as(stored_groups(keys.by), keys.group("basket_key"))
     view = sql("SELECT $groups $columns item_ids FROM $baskets", groups=groups, columns=columns, baskets=storage)
