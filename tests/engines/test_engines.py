@@ -71,7 +71,7 @@ def test_targets_a_hierarchy_and_a_lookup(session, shop):
 
 def test_affinities(session, shop):
     options = {"lookup": "products.parquet", "across": "category", "amount": "price", "customer": "customer"}
-    assert len(on_both(shop, command="affinities", **SHOP, **options, by="store").highlights)
+    assert len(on_both(shop, command="affinities", **SHOP, **options, date="date", store="store").highlights)
 
 
 def test_customers_and_segments(session, shop):

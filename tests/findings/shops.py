@@ -132,3 +132,17 @@ def shop(seed, effects=EFFECTS, baskets=12_000, items=80, customers=600, pairs=(
     dates = np.datetime64("2024-01-01") + day[at].astype("timedelta64[D]")
     columns = {"basket": at, "item": item, "date": dates, "store": store[at], "customer": who[at]}
     return pl.DataFrame(columns).with_columns(item=pl.format("i{}", "item"))
+
+
+def dispersion(baskets, owners, items):
+    """How many of the baskets with these items are worth one independent basket. An owner may be None."""
+    lines, held = (
+        Counter(),
+        Counter(owner for basket, owner in zip(baskets, owners, strict=True) if set(items) <= basket),
+    )
+    for basket, owner in zip(baskets, owners, strict=True):
+        lines[owner] += len(basket)
+    lines.pop(None, None)
+    anonymous = held.pop(None, 0)
+    squares = sum((held[owner] - held.total() * lines[owner] / lines.total()) ** 2 for owner in lines)
+    return max(1, (squares + anonymous) / max(held.total() + anonymous, 1))

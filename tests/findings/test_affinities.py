@@ -1,15 +1,17 @@
+import math
 from itertools import combinations
 
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import gammainc
 from scipy.stats import poisson
 
 import pipeline
 from pipeline import InputError
 from pipeline.commands import affinities
-from tests.findings.shops import COLUMNS, chance, count, planted, sales, unrelated
+from tests.findings.shops import COLUMNS, chance, count, dispersion, planted, sales, unrelated
 from tests.helpers import tuned
 
 
@@ -21,11 +23,15 @@ def rivals(baskets):
     ]
 
 
+def owner(basket):
+    return basket**2 % 23 or None
+
+
 @settings(max_examples=8)
 @given(st.integers(0, 10**6), st.integers(1, 12), st.sampled_from([3, 1021]))
 def test_pairs_are_those_of_brute_force(seed, min_count, common_items):
     shops = {store: rivals(unrelated(seed + store, 120, 14)) for store in (0, 1)}
-    more = {"price": pl.col("item").str.len_chars(), "who": pl.col("basket") % 7}
+    more = {"price": pl.col("item").str.len_chars(), "who": (pl.col("basket") ** 2 % 23).replace(0, None)}
     rows = pl.concat(sales(baskets, store=store, **more) for store, baskets in shops.items())
     options = {"by": "store", "min_count": min_count, "amount": "price", "customer": "who"}
     pairs = tuned(
@@ -40,10 +46,17 @@ def test_pairs_are_those_of_brute_force(seed, min_count, common_items):
             met, mean = [at for at, basket in enumerate(baskets) if {a, b} <= basket], model([a, b])
             if max(len(met), mean) >= min_count:
                 lift = len(met) * len(baskets) / count(baskets, [a]) / count(baskets, [b])
-                tail = poisson.cdf(len(met), mean) if len(met) < mean else poisson.sf(len(met) - 1, mean)
-                money, people = len(met) * len(a + b), len({at % 7 for at in met})
-                expected[store, a, b] = pytest.approx([len(met), mean, lift, min(1, 2 * tail), money, people])
-    columns = ("store", "item_a", "item_b", "count", "expected", "lift", "p_value", "revenue", "customers")
+                money, people = len(met) * len(a + b), len({owner(at) for at in met} - {None})
+                excess = money * (1 - mean / len(met)) if len(met) > mean else 0
+                expected[store, a, b] = pytest.approx([len(met), mean, lift, money, people, excess])
+    columns = ("store", "item_a", "item_b", "count", "expected", "lift", "revenue", "customers", "excess_revenue")
+    for row in pairs.rows(named=True):
+        met, mean = (row[each] / row["dispersion"] for each in ("count", "expected"))
+        tail = poisson.cdf(math.ceil(met), mean) if met < mean else gammainc(met, mean)
+        assert row["p_value"] == pytest.approx(min(1, 2 * tail))
+        if met > mean:
+            baskets, items = shops[row["store"]], (row["item_a"], row["item_b"])
+            assert row["dispersion"] == pytest.approx(dispersion(baskets, [*map(owner, range(120))], items), abs=0.0051)
     assert {row[:3]: list(row[3:]) for row in pairs.select(columns).rows()} == expected
     assert pairs.height == len(expected)
 

@@ -11,6 +11,7 @@ from scipy.spatial.distance import squareform
 
 import pipeline
 from pipeline.clustering.sparse_linkage import average_linkage
+from pipeline.findings import choosing
 from pipeline.findings.families import name_of
 from tests.findings.shops import COLUMNS, chance, count, planted, sales, shuffled, unrelated
 from tests.public import DATA
@@ -118,6 +119,33 @@ def test_one_household_s_habit_is_no_highlight(command):
     assert len(sets(command(rows, **COLUMNS).highlights)) == 2
     found = command(rows, **COLUMNS, customer="who").highlights
     assert (sets(found), found["customers"].to_list()) == ([{"c", "d"}], [30])
+
+
+@pytest.mark.parametrize("command", [pipeline.rules, pipeline.affinities])
+def test_a_highlight_needs_a_lift_above_1(command):
+    """Fuel is mostly bought alone, so it meets cigarettes far more often than baskets of that size would have it."""
+    baskets = [*planted(unrelated(0), ["cigarettes"], 0.05), *[{"fuel"}] * 1500, *[{"fuel", "cigarettes"}] * 60]
+    found = command(sales(planted(baskets, "ab", 0.05, 1), price=2), **COLUMNS, amount="price")
+    assert sets(found.highlights) == [{"a", "b"}]
+    ((count, adjusted_lift, excess),) = found.highlights.select("count", "adjusted_lift", "excess_revenue").rows()
+    assert excess == pytest.approx(4 * (count - count / adjusted_lift))
+    if command is pipeline.affinities:
+        pair = found.pairs.filter(item_a="cigarettes", item_b="fuel").row(0, named=True)
+        assert pair["lift"] < 1 and pair["relation"] == "together"
+
+
+@pytest.mark.parametrize("command", [pipeline.rules, pipeline.affinities])
+def test_weaker_pairs_across_categories_are_shown_beside_those_within(command, monkeypatch):
+    monkeypatch.setattr(choosing, "MOST_HIGHLIGHTS", 14)
+    baskets = unrelated(0, 4000)
+    for at in range(16):
+        baskets = planted(baskets, [f"{at} x", f"{at} y"], 0.03, at)
+    baskets = planted(planted(baskets, ["50 tea", "60 bun"], 0.012, 50), ["70 pen", "80 ink"], 0.012, 51)
+    found = command(sales(baskets, aisle=pl.col("item").str.split(" ").list.first()), **COLUMNS, category="aisle")
+    assert found.highlights.sort("rank")["is_across"].to_list() == [False] * 10 + [True] * 2 + [False] * 2
+    within, across = repr(found).split("Highlights across categories")
+    assert "Highlights within a category" in within and "50 tea" in across and " x}" not in across
+    assert "<h3>Highlights across categories</h3>" in found.report().read_text()
 
 
 def test_a_group_column_may_have_the_name_of_a_finding_s():

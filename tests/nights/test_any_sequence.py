@@ -29,7 +29,7 @@ VARIANTS = {
     "top": {"lookup": "products.csv", "item": "aisle", "by": "store", "top": 6},
     "query": {"query": "SELECT basket // 2 AS basket, item, day FROM source WHERE store IS NOT NULL"},
     "table": {"table": "sales", "label": "name", "basket": "who"},
-    "pairs": {"lookup": "products.csv", "across": "aisle", "amount": "price", "customer": "who"},
+    "pairs": {"lookup": "products.csv", "across": "aisle", "amount": "price", "customer": "who", "store": "store"},
 }
 
 

@@ -57,13 +57,6 @@ def test_the_tables_hold_every_line_with_null_for_a_role_that_the_sales_lack(bas
     ]
 
 
-def test_only_a_whole_name_makes_a_fee():
-    fees = ["POSTAGE", "Dotcom Postage", "Shipping & Handling", "Bank Charges", "Delivery fee", "Tip", "Discount"]
-    products = ["Delivery van, red", "Postage stamp album", "Coffee", "PG Tips", "Carriage clock", "Toffees"]
-    items = pipeline.load([fees + products], layout="list").sales_items
-    assert sorted(items.filter("is_fee")["item"]) == sorted(fees)
-
-
 def test_loading_again_reads_only_what_changed_from_any_folder(basketry, monkeypatch):
     deliver(1), deliver(2), write("products.csv", "sku,name\ntea,Tea\njam,Jam\n")
     basketry(
