@@ -5,6 +5,7 @@ import sys
 
 import pipeline
 from tests.benchmarks import (
+    chance,
     clustering,
     findings,
     growth,
@@ -28,6 +29,7 @@ SUITES = [
     nights,
     warehouse,
     findings,
+    chance,
     suggestions,
     clustering,
     startup,

@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from pipeline.engines.duck import DuckDB
 from pipeline.mining import totals
-from pipeline.mining.totals import BASKETS, BASKETS_IN_BITS, CUSTOMERS
+from pipeline.mining.totals import BASKETS, BASKETS_IN_BITS, Measure
 from pipeline.progress import Progress
 from pipeline.sales.money import Money
 from pipeline.statements import as_table, sql
+
+CUSTOMERS = Measure("customers", "BIGINT", sql("count(DISTINCT customer)"), "customer")
 
 REVENUE = totals.revenue(Money())
 ITEMS = st.integers(1, 6)

@@ -48,10 +48,10 @@ class LineEncoder:
     @cached_property
     def stored_types(self) -> dict[str, str]:
         """The type of each column that is stored, other than the spelling. Money is stored as a double."""
-        columns = ["basket_key", "day", "customer", "amount"]
+        columns = ["basket_key", "day", "customer", "amount", "store"]
         if self.is_for_load:
             kept = [each for each in self._types if each.startswith(KEPT_PREFIX)]
-            columns += ["store", "is_return", "quantity", *kept]
+            columns += ["is_return", "quantity", *kept]
         return {each: "DOUBLE" if each == "amount" else self._types[each] for each in columns if each in self._types}
 
     @property
