@@ -5,6 +5,7 @@ import sys
 
 import pipeline
 from tests.benchmarks import (
+    chance,
     changes,
     clustering,
     findings,
@@ -30,6 +31,7 @@ SUITES = [
     warehouse,
     findings,
     changes,
+    chance,
     suggestions,
     clustering,
     startup,
