@@ -122,6 +122,8 @@ def _compare_periods(workspace: Workspace, options: CompareOptions, length: str,
     request = request_of(workspace, workspace.engine, options, tuning)
     if options.category is None:
         request = request.with_roles(category=request.find_category())
+    if request.roles.category == request.roles.item:  # The categories would only repeat the items.
+        request = request.with_roles(category=None)
     return compare(request, length, options.min_count, options.max_changes, tuning)
 
 

@@ -51,24 +51,25 @@ def movers(periods: StoredPeriods) -> Iterator[Grid]:
 def verdict(changes: StoredChanges) -> list[str]:
     """Say how many rules differ, and why."""
     links, of_items, unexplained = changes.links.total, changes.of_items.total, changes.unexplained.total
-    tested = f"Against {changes.against or 'the other groups'}: {counted(changes.tested, 'comparison')}."
+    noun = "comparison" if changes.by else "rule"
+    tested = f"Against {changes.against or 'the other groups'}: {counted(changes.tested, noun)}."
     if changes.min_count:
         pairs = counted(changes.tested // 2, "pair")
         tested = f"{pairs} of items met in {changes.min_count:,} baskets or more, and each was tested as two rules."
     if not (links or of_items or unexplained):
         return [tested, "No rule differs by more than chance could explain."]
     if not changes.has_causes:
-        return [tested, f"In {unexplained:,}, the confidence differs by more than chance."]
+        return [tested, f"In {counted(unexplained, noun)}, the confidence differs by more than chance."]
     found = [
         tested,
-        f"In {links:,}, the link between the items changed."
+        f"In {counted(links, noun)}, the link between the items changed."
         if links
         else "No link between items is shown to have changed.",
     ]
     if of_items:
-        found.append(f"In {of_items:,}, the confidence changed because an item sold more or less.")
+        found.append(f"In {counted(of_items, noun)}, the confidence changed because an item sold more or less.")
     if unexplained:
-        found.append(f"In {unexplained:,}, the confidence changed with no clear cause.")
+        found.append(f"In {counted(unexplained, noun)}, the confidence changed with no clear cause.")
     return found
 
 

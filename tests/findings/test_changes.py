@@ -81,7 +81,7 @@ def test_a_planted_change_is_found():
     *_, result = two("r.duckdb", earlier, later, max_length=2)
     assert keys(result.changes.filter("is_significant")) == {(("pasta",), ("sauce",)), (("sauce",), ("pasta",))}
     assert keys(result.changes.filter(cause="link")) == keys(result.changes.filter("is_significant"))
-    assert "In 2, the link between the items changed" in repr(result) and "rose from" in repr(result)
+    assert "In 2 rules, the link between the items changed" in repr(result) and "rose from" in repr(result)
     assert "Links that changed" in pipeline.report(db="r.duckdb").read_text()
 
 

@@ -44,7 +44,7 @@ def compare(request: Request, length: str, min_count: int | None, max_changes: i
         with workspace.progress.step("totals"):
             lines = revenue.total_lines(sales, before, after, customer)
         outcome = sales.spellings.outcome
-        remarks = [*spans.remarks(before, after), *_undated(sales), *lines.remarks]
+        remarks = [*spans.remarks(before, after), *_left_out(sales), *lines.remarks]
     visits = _visits(engine, table, items, customer)
     revenue.stage(workspace, request.analysis, lines, visits, (before, after), has_amount=bool(roles.amount))
     pairs, least = _frequent_pairs(engine, baskets, items, min_count, tuning)
@@ -65,9 +65,13 @@ def _purchases(sales: Sales, before: Span) -> Sales:
     return replace(sales, lines=lines, roles=roles)
 
 
-def _undated(sales: Sales) -> list[str]:
-    lines = sales.period.rows_by_day.get(None)
-    return [f"{counted(lines, 'line')} left out for having no date."] if lines else []
+def _left_out(sales: Sales) -> list[str]:
+    remarks = []
+    if undated := sales.period.rows_by_day.get(None):
+        remarks.append(f"{counted(undated, 'line')} left out for having no date.")
+    if returned := sales.spellings.outcome.rows_returned:
+        remarks.append(f"{counted(returned, 'return')} left out, so refunds do not lower revenue.")
+    return remarks
 
 
 def _visits(engine: DuckDB, baskets: WorkingTable, items: WorkingTable, customer: Sql) -> WorkingTable:
