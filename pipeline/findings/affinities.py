@@ -45,8 +45,7 @@ def find_pairs(engine: Engine, encoded: EncodedBaskets, criteria: PairCriteria, 
     local, items, roles = engine.local, encoded.items, encoded.baskets.roles
     min_counts = thresholds.min_counts(local, items, None, criteria.min_count)
     customers = dispersion.weigh(engine, encoded.baskets, items) if roles.customer else None
-    baskets = customers.baskets if customers else encoded.baskets.table()
-    tails = pair_counts.lay_out(engine, baskets, roles, items, min_counts, tuning)
+    tails = pair_counts.lay_out(engine, encoded, customers, min_counts, tuning)
     search = new_search(engine, lambda: tails, items, min_counts, tuning)
     (frequent,) = apriori.frequent_itemsets(search, Limits(max_itemsets=items.rows, max_length=1))
     with engine.progress.step("level 2"):
@@ -58,7 +57,13 @@ def find_pairs(engine: Engine, encoded: EncodedBaskets, criteria: PairCriteria, 
         no_customers = "SELECT *, CAST(NULL AS BIGINT) AS customers, CAST(1 AS DOUBLE) AS dispersion FROM $pairs"
         met = dispersions.pairs if dispersions else sql(no_customers, pairs=counts)
         pairs = pair_counts.with_expected(search, model, counts, met, bounds, roles, criteria.max_pairs)
-        pairs = _allow_for_days_and_stores(search, encoded, frequent, pairs, criteria.max_pairs)
+        if encoded.tallies.day_counts:
+            by_size = local.create("pairs_by_size", pairs)
+            local.drop(counts, "repeats")
+            pair_counts.check_number(by_size.rows, criteria.max_pairs)
+            pairs = _with_days_and_stores(search, encoded, frequent, by_size)
+        else:
+            pairs = sql("SELECT *, 0 AS error, expected AS expected_by_size FROM (\n$pairs\n)", pairs=pairs)
         if customers and dispersions:
             pairs = pair_customers.with_gap_dispersion(pairs, dispersions, customers, items)
         kept = tested = evidence.check_pairs(local, pairs, items, evidence.critical_values(local, items, min_counts, 2))
@@ -71,18 +76,12 @@ def find_pairs(engine: Engine, encoded: EncodedBaskets, criteria: PairCriteria, 
     return Pairs(search, frequent, tested, kept)
 
 
-def _allow_for_days_and_stores(
-    search: Search, encoded: EncodedBaskets, frequent: WorkingTable, pairs: Sql, max_pairs: int
-) -> Sql:
+def _with_days_and_stores(search: Search, encoded: EncodedBaskets, frequent: WorkingTable, pairs: WorkingTable) -> Sql:
     """Correct the pairs' `expected` by the overlap of their items, and keep it as it was in `expected_by_size`."""
-    if not encoded.tallies.day_counts:
-        return sql("SELECT *, 0 AS error, expected AS expected_by_size FROM (\n$pairs\n)", pairs=pairs)
     from pipeline.mining.overlap.factors import find_factors  # It loads SciPy.
 
-    by_size = search.engine.local.create("pairs_by_size", pairs)
-    pair_counts.check_number(by_size.rows, max_pairs)
-    factors = find_factors(search.engine.local, encoded.tallies, encoded.items, [frequent, by_size])
-    return load("findings/pairs/adjusted_pairs", pairs=by_size, factors=factors, min_count=search.min_count)
+    factors = find_factors(search.engine.local, encoded.tallies, encoded.items, [frequent, pairs])
+    return load("findings/pairs/adjusted_pairs", pairs=pairs, factors=factors, min_count=search.min_count)
 
 
 def stage(workspace: Workspace, analysis: str, encoded: EncodedBaskets, pairs: Pairs) -> list[str]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pipeline.engines import Engine, WorkingTable
 from pipeline.mining import totals
 from pipeline.sales.baskets import Baskets
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import Hint, Sql, load, sql
 
 # The totals that a dispersion is made of. `matches` is one customer's baskets with the itemset.
 _TOTALS = (
@@ -28,7 +28,7 @@ class Customers:
     """The baskets, with how much each one's customer buys."""
 
     # `Baskets.table`, with `customer_lines`: all the lines of its customer, in its group. It is null with no customer.
-    baskets: WorkingTable
+    baskets: Sql
     # A local table with a row for each item, about the customers of its group: (item_id, all_lines, concentration).
     # The concentration is the sum of the squares of their shares of the lines.
     groups: WorkingTable
@@ -39,7 +39,7 @@ def weigh(engine: Engine, baskets: Baskets, items: WorkingTable) -> Customers:
     table, group = baskets.table(), baskets.keys.group("basket_key")
     lines = engine.create("customer_lines", load("findings/dispersion/customer_lines", baskets=table, group=group))
     query = load("findings/dispersion/baskets", baskets=table, group=group, customer_lines=lines)
-    weighed = WorkingTable(engine.view("weighed_baskets", query), table.rows)
+    weighed = sql("(\n$query\n) AS weighed", query=query.hinted(Hint.JOINS_AS_WRITTEN))
     template = """SELECT group_key, sum(customer_lines) AS all_lines,
             sum(CAST(customer_lines AS BIGINT) * customer_lines) AS squared_lines
         FROM $lines GROUP BY group_key"""

@@ -2,8 +2,10 @@
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.findings import pair_customers
+from pipeline.findings.dispersion import Customers
 from pipeline.mining import chance
 from pipeline.mining.counting import pairs, tails
+from pipeline.mining.encoding import EncodedBaskets
 from pipeline.mining.guards.limits import ExplosionError
 from pipeline.mining.search import Search
 from pipeline.mining.tuning import Tuning
@@ -15,11 +17,12 @@ _COLUMNS = sql("prefix_id, item_id, count, revenue, customers, dispersion")
 
 
 def lay_out(
-    engine: Engine, baskets: WorkingTable, roles: Roles, items: WorkingTable, min_counts: WorkingTable, tuning: Tuning
+    engine: Engine, encoded: EncodedBaskets, customers: Customers | None, min_counts: WorkingTable, tuning: Tuning
 ) -> tails.Tails:
     """Build tails with all that is totalled over a pair's baskets. `size` is for the weights of suggestions."""
-    columns = tails.TailColumns(size=True, amounts=bool(roles.amount), customer=bool(roles.customer))
-    return tails.lay_out(engine, baskets, items, min_counts, tuning, columns, is_scanned_often=True)
+    baskets, weighed = encoded.baskets, customers.baskets if customers else None
+    columns = tails.TailColumns(size=True, amounts=bool(baskets.roles.amount), customers=weighed)
+    return tails.lay_out(engine, baskets.table(), encoded.items, min_counts, tuning, columns, is_scanned_often=True)
 
 
 def bound_items(search: Search, model: chance.NullModel) -> WorkingTable:

@@ -25,7 +25,10 @@ class Dispersions(NamedTuple):
 def find(search: Search, counted: WorkingTable, customers: Customers) -> Dispersions:
     """Work out the dispersions of the counted pairs, which have the `TOTALS`, and of all items."""
     engine, local = search.engine, search.engine.local
-    items = local.create("item_totals", engine.fetched(load("findings/pairs/item_totals", baskets=customers.baskets)))
+    (last_id,) = local.row(sql("SELECT max(item_id) FROM $items", items=search.items))
+    with engine.counting_in_arrays():
+        totals = load("findings/pairs/item_totals", baskets=customers.baskets, slots=last_id + 1)
+        items = local.create("item_totals", engine.fetched(totals))
     query = """SELECT prefix_id, item_id,
             CAST(sum(baskets - 1) AS INTEGER) AS repeats,
             CAST(sum(CAST(baskets AS BIGINT) * (baskets - 1)) AS BIGINT) AS further_squares

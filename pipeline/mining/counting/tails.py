@@ -25,8 +25,8 @@ class TailColumns:
     size: bool = False
     # `amount`, which is the line's own money, and `amounts`, which is that of its partners.
     amounts: bool = False
-    # The basket's `customer_lines` and, where SQL lays them out, its `customer`.
-    customer: bool = False
+    # The baskets with `customer_lines`, for that column and, where SQL lays them out, for `customer`.
+    customers: Sql | None = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def lay_out(
     lines, pairs, giants = engine.row(sql(query, baskets=baskets, giant=tuning.giant_basket))
     if isinstance(engine, DuckDB) and pairs > tuning.pairs_in_sql:
         picks = _from_basket(columns, customer=name("customer_lines"))
-        rows = sql("SELECT $picks item_ids FROM $baskets", picks=picks, baskets=baskets)
+        rows = sql("SELECT $picks item_ids FROM $baskets", picks=picks, baskets=columns.customers or baskets)
         if suits_arrays(engine, rows):
             at_a_time = math.ceil(tuning.lines_in_a_block * baskets.rows / lines)
             from pipeline.mining.counting import tail_arrays  # It loads NumPy and Arrow.
@@ -73,7 +73,9 @@ def lay_out(
                 last = _last_frequent_item(engine, items, min_counts)
                 views = tail_arrays.lay_out(engine, rows, last, at_a_time, is_scanned_often=is_scanned_often)
             return Tails(views, baskets, pairs, giants, at_a_time)
-    return Tails(partial(_in_sql, baskets, columns), baskets, pairs, giants, baskets_at_a_time=None)
+    return Tails(
+        partial(_in_sql, columns.customers or baskets, columns), baskets, pairs, giants, baskets_at_a_time=None
+    )
 
 
 def _from_basket(columns: TailColumns, customer: Sql) -> Sql:
@@ -82,14 +84,14 @@ def _from_basket(columns: TailColumns, customer: Sql) -> Sql:
         (columns.is_target, name("is_target")),
         (columns.size, sql("CAST(array_length(item_ids) AS INTEGER) AS size")),
         (columns.amounts, name("amounts")),
-        (columns.customer, customer),
+        (columns.customers, customer),
     ]
     return leading(pick for is_wanted, pick in picks if is_wanted)
 
 
-def _in_sql(baskets: WorkingTable, columns: TailColumns, ids: range) -> Sql:
+def _in_sql(baskets: Sql, columns: TailColumns, ids: range) -> Sql:
     whole = {"is_target": columns.is_target, "size": columns.size}
-    whole |= dict.fromkeys(("customer", "customer_lines"), columns.customer)
+    whole |= dict.fromkeys(("customer", "customer_lines"), bool(columns.customers))
     of_line = [name(each) for each, is_wanted in whole.items() if is_wanted]
     if columns.amounts:
         of_line += [sql("amounts[place] AS amount"), sql("amounts[1:place - 1] AS amounts")]
