@@ -31,6 +31,7 @@ __all__ = [
     "run",
     "segment",
     "sql",
+    "substitutes",
 ]
 
 if TYPE_CHECKING:

@@ -27,6 +27,7 @@ from pipeline.commands.report import ReportOptions
 from pipeline.commands.rules import RulesOptions
 from pipeline.commands.segment import SegmentOptions
 from pipeline.commands.sql import SqlOptions, script_of
+from pipeline.commands.substitutes import SubstitutesOptions
 from pipeline.options.common import DEFAULT_DB, Options
 from pipeline.options.jobs import RunOptions
 from pipeline.options.rows import CutOptions
@@ -78,6 +79,7 @@ def lookup(name: str) -> object:
 # Type checkers know only the functions that are spelt out.
 rules = _command(RulesOptions)(_analyse)
 affinities = _command(AffinitiesOptions)(_analyse)
+substitutes = _command(SubstitutesOptions)(_analyse)
 compare = _command(CompareOptions)(_analyse)
 recommend = _command(RecommendOptions)(_analyse)
 offers = _command(OffersOptions)(_analyse)

@@ -12,6 +12,7 @@ from pipeline.commands.evaluate import EvaluateOptions
 from pipeline.commands.offers import OffersOptions
 from pipeline.commands.rules import RulesOptions
 from pipeline.commands.segment import SegmentOptions
+from pipeline.commands.substitutes import SubstitutesOptions
 from pipeline.errors import InputError
 from pipeline.options.sales import SalesOptions
 
@@ -36,6 +37,7 @@ class LoadedSales(Result):
 
     rules = _method(RulesOptions)
     affinities = _method(AffinitiesOptions)
+    substitutes = _method(SubstitutesOptions)
     offers = _method(OffersOptions)
     evaluate = _method(EvaluateOptions)
     customers = _method(CustomersOptions)

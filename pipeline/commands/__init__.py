@@ -10,6 +10,7 @@ _MODULES = (
     "load",
     "rules",
     "affinities",
+    "substitutes",
     "compare",
     "recommend",
     "offers",

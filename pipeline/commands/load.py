@@ -9,6 +9,7 @@ from pipeline.commands.affinities import AffinitiesOptions
 from pipeline.commands.recommend import RecommendOptions, mined_item
 from pipeline.commands.record import Command
 from pipeline.commands.segment import SegmentOptions
+from pipeline.commands.substitutes import SubstitutesOptions
 from pipeline.errors import InputError
 from pipeline.options.common import Options
 from pipeline.options.fields import Names
@@ -69,6 +70,8 @@ def _category_options(options: SalesOptions) -> dict[str, Names]:
     """Give the command's own options whose column serves as the category."""
     if isinstance(options, AffinitiesOptions):
         return {"across": options.across, "within": options.within}
+    if isinstance(options, SubstitutesOptions):
+        return {"within": options.within}
     return {"mix": options.mix} if isinstance(options, SegmentOptions) else {}
 
 

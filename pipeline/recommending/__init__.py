@@ -8,4 +8,6 @@ A basket or a customer that gets suggestions is called a recipient. Both kinds a
 
 `recommend` starts in `by_weights.py`, or in `recommender.py` for `--items`. If it goes by association rules, which need
 no weights, all of it is in `by_rules.py`.
+
+`substitutes/` suggests items in place of others, and has steps of its own.
 """

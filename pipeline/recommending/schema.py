@@ -52,6 +52,42 @@ OFFERS = Table(
         "because": _BECAUSE,
     },
 )
+SUBSTITUTES = Table(
+    "substitutes",
+    "One row per item and what its buyers take in its place.",
+    ("item", "rank"),
+    {
+        "item": Column("VARCHAR", "The item that might be dropped, or be out of stock."),
+        "rank": Column("BIGINT", "The substitute's place, from 1, by score."),
+        "substitute": Column("VARCHAR", "An item that the same customers buy, and that is no complement."),
+        "label": _LABEL,
+        "score": Column(
+            "DOUBLE", "Their shared buyers beyond chance, over the geometric mean of their buyers: 0 to 1."
+        ),
+        "customers": Column("BIGINT", "The customers who bought both."),
+        "is_variant": Column("BOOLEAN", "Whether they may be bought together, but are priced as one, as flavours are."),
+    },
+)
+RANGE_REVIEW = Table(
+    "range_review",
+    "One row per product, with what is at risk if it alone is dropped. It describes past buying.",
+    ("item",),
+    {
+        "item": Column("VARCHAR", "The item. Fees are left out."),
+        "label": _LABEL,
+        "need": Column("BIGINT", "Its group of items that stand in for each other, from 1, by revenue."),
+        "customers": Column("BIGINT", "The customers who bought it."),
+        "revenue": Column("DOUBLE", "Its money, in all baskets. Null without --amount."),
+        "covered_share": Column(
+            "DOUBLE", "The share of that from customers who also buy one of its substitutes, beyond chance."
+        ),
+        "revenue_at_risk": Column("DOUBLE", "The rest of its revenue."),
+        "plain_covered_share": Column("DOUBLE", "The covered share with no allowance for chance."),
+        "need_items": Column("BIGINT", "The items in its need, counting itself."),
+        "baskets": Column("BIGINT", "The baskets that hold it. Without --amount, the shares are of these."),
+        "is_tested": Column("BOOLEAN", "False if it had too few buyers for any substitute to be found."),
+    },
+)
 EVALUATION = Table(
     "evaluation",
     "One row per way of suggesting, as it did on the held-out days.",

@@ -57,6 +57,13 @@ def journey_times(copies, item="product_id"):
     )
 
 
+def journey_with_roles():
+    """Complete Journey in full, with the columns of `journey_sales`."""
+    columns = """basket_id AS basket, household_id AS customer, store_id AS store, transaction_timestamp AS time,
+        product_id AS item, quantity, sales_value AS amount"""
+    return built("cj_roles.parquet", lambda: f"SELECT {columns} FROM {_journey()} ORDER BY time, basket, item")
+
+
 def journey_with_a_giant():
     """CJ by product, with one more basket of the 50,000 commonest items."""
     source = journey("product_id")

@@ -64,10 +64,11 @@ def assert_same_revenue(theirs):
         assert db.sql(query).fetchall()[0][0] < 1e-9
 
 
-def others(sales):
+def others(sales, *store):
     source = sales()
     jobs = {"affinities": other("affinities", source)}
     jobs |= {each: other(each, source, "--date", "time") for each in ("offers", "evaluate")}
+    jobs["substitutes"] = other("substitutes", source, "--date", "time", *store)
     costs, fastest = race_all(jobs, miners(datasets.ready_for_peers(source, "item"), "0.0002", "0.3"))
     return [beside(costs, job, fastest) for job in jobs]
 
@@ -94,7 +95,7 @@ WORKLOADS = {
     "product": partial(mining, _JOURNEY, "item"),
     "type": partial(mining, _JOURNEY, "product_type"),
     "category": partial(mining, _JOURNEY, "product_category"),
-    "commands": partial(others, _JOURNEY),
+    "commands": partial(others, _JOURNEY, "--store", "store"),
     "text-keys": text_keys,
     "ta-feng": partial(mining, datasets.ta_feng_sales, "item"),
     "ta-feng-commands": partial(others, datasets.ta_feng_sales),

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.wording import shorten
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import Sql, load, name, sql
 
-# `rules` stores its items in the first, and `affinities` in the second.
-TABLES = ("items", "_pair_items")
+# Where `rules`, `affinities` and `substitutes` store their items, each with its column that counts an item's baskets.
+TABLES = {"items": "count", "_pair_items": "count", "range_review": "baskets"}
 
 
 class Item(NamedTuple):
@@ -18,14 +18,13 @@ class Item(NamedTuple):
 
 def captions(analysis: StoredAnalysis, tables: Iterable[str] = TABLES) -> Sql:
     """Build the query for the items that these tables have: (item, caption, baskets). The first table prevails."""
-    items, *others = (analysis.stored[table] for table in tables if analysis.stored.has(table))
-    if others:
-        items = sql(
-            """(SELECT item, label, count FROM $first
-            UNION ALL SELECT item, label, count FROM $second ANTI JOIN $first USING (item))""",
-            first=items,
-            second=others[0],
-        )
+    items, *others = (
+        sql("(SELECT item, label, $count AS count FROM $table)", count=name(TABLES[each]), table=analysis.stored[each])
+        for each in tables
+        if analysis.stored.has(each)
+    )
+    for other in others:
+        items = sql("(FROM $first UNION ALL FROM $other ANTI JOIN $first USING (item))", first=items, other=other)
     return load("reporting/items/captions", items=items)
 
 

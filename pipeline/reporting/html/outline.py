@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from pipeline.reporting.data import clustering as cluster_data
 from pipeline.reporting.data import rules as rule_data
+from pipeline.reporting.data import substitutes as substitute_data
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.segments import read_segments
-from pipeline.reporting.html.sections import clustering, findings, lookup, others, rules, suggestions
+from pipeline.reporting.html.sections import clustering, findings, lookup, others, rules, substitutes, suggestions
 from pipeline.reporting.limits import ReportLimits
 from pipeline.results.catalog import Catalog
 
@@ -15,7 +16,8 @@ from pipeline.results.catalog import Catalog
 _FINDINGS = {
     "highlights": ("What sells together", "Highlights"),
     "families": ("Families of items", "Families"),
-    "apart": ("Substitutes, and other items kept apart", "Substitutes"),
+    "apart": ("Items kept apart", "Kept apart"),
+    "substitutes": ("Substitutes, and what is at risk", "Substitutes"),
     "changes": ("What changed", "Changes"),
     "segments": ("Customer segments", "Segments"),
     "clusters": ("The clusters", "Clusters"),
@@ -55,7 +57,7 @@ class ReportSection:
 
 
 def has_results(stored: Catalog) -> bool:
-    return _has_baskets(stored) or _has_clusters(stored) or any(map(stored.has, (*others.TABLES, *suggestions.TABLES)))
+    return _has_items(stored) or _has_clusters(stored) or any(map(stored.has, (*others.TABLES, *suggestions.TABLES)))
 
 
 def share_of_limits(analyses: list[StoredAnalysis]) -> float:
@@ -63,7 +65,7 @@ def share_of_limits(analyses: list[StoredAnalysis]) -> float:
 
     Two have the limits in full. More share them, so that the page opens as quickly with many as with few.
     """
-    return 2 / max(2, sum(_has_baskets(each.stored) + _has_clusters(each.stored) for each in analyses))
+    return 2 / max(2, sum(_has_items(each.stored) + _has_clusters(each.stored) for each in analyses))
 
 
 def sections(analyses: list[StoredAnalysis], limits: ReportLimits) -> list[ReportSection]:
@@ -74,7 +76,7 @@ def sections(analyses: list[StoredAnalysis], limits: ReportLimits) -> list[Repor
         for kind, content in _contents(analysis, limits)
         if content
     ]
-    if with_items := [each for each in analyses if _has_baskets(each.stored)]:
+    if with_items := [each for each in analyses if _has_items(each.stored)]:
         built.append(ReportSection("lookup", None, lookup.build(with_items, limits.lookup_items)))
     built.append(ReportSection("runs", None, {each.stored.schema: each.past_runs for each in analyses}))
     return _in_page_order(built)
@@ -96,6 +98,8 @@ def _contents(analysis: StoredAnalysis, limits: ReportLimits) -> Iterator[tuple[
         yield "families", findings.families(analysis)
         yield "apart", findings.pairs_apart(analysis)
         yield "changes", findings.changes(analysis)
+    if _has_substitutes(analysis.stored):
+        yield "substitutes", substitutes.build(analysis)
     if rule_set:
         content = rules.build(rule_set, limits)
         if rule_set.rule_count:
@@ -116,6 +120,15 @@ def _has_rules(stored: Catalog) -> bool:
 
 def _has_baskets(stored: Catalog) -> bool:
     return _has_rules(stored) or (stored.has("pairs") and stored.has("_pair_items"))
+
+
+def _has_substitutes(stored: Catalog) -> bool:
+    return all(map(stored.has, substitute_data.TABLES))
+
+
+def _has_items(stored: Catalog) -> bool:
+    """Say whether an analysis has items that can be looked up."""
+    return _has_baskets(stored) or _has_substitutes(stored)
 
 
 def _has_clusters(stored: Catalog) -> bool:

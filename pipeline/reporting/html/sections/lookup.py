@@ -1,18 +1,18 @@
 """Gathers the facts that every analysis has on each item, as the JSON that `lookup.js` reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pipeline.findings.schema import CHANGES, HIGHLIGHTS, PAIRS
 from pipeline.mining.output import stored_groups
 from pipeline.mining.schema import ITEMS
-from pipeline.recommending.schema import NEIGHBOURS, OFFERS
+from pipeline.recommending.schema import NEIGHBOURS, OFFERS, RANGE_REVIEW, SUBSTITUTES
 from pipeline.reporting.data import findings, items
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.groups import group_key, group_title
 from pipeline.reporting.html.templates import SectionContent
 from pipeline.reporting.wording import shorten
-from pipeline.statements import Value, load, sql
+from pipeline.statements import Sql, Value, load, sql
 
 # An item has at most so many facts on one topic, and so many neighbours in one fact.
 _FACTS_PER_ITEM, _NEIGHBOURS = 3, 5
@@ -21,6 +21,7 @@ _TOPICS = (
     ("Highlights", "{0}% of the time, in {1} baskets: {2} times chance.", HIGHLIGHTS, "item_highlights"),
     ("Customers also bought", "", NEIGHBOURS, "item_neighbours"),
     ("Seldom bought with", "Baskets with both: {0}, where chance would give {1}.", PAIRS, "item_apart"),
+    ("Bought in its place", "Its substitutes cover {0}% of its sales.", SUBSTITUTES, "item_substitutes"),
     ("What changed", "{0}% of the time, against {1}% on the other side.", CHANGES, "item_changes"),
     ("Offers", "Customers who are offered it: {0}.", OFFERS, "item_offers"),
 )
@@ -57,10 +58,9 @@ def _read_facts(analysis: StoredAnalysis, most: int) -> Iterator[tuple[str, str,
     """
     values: dict[str, Value] = {"items": items.commonest(analysis, most), "neighbours": _NEIGHBOURS}
     values |= {"per_item": _FACTS_PER_ITEM, "most": _FACTS_PER_ITEM * most}
-    if analysis.stored.has("items"):
-        table, by = analysis.stored["items"], analysis.group_columns(ITEMS)
-    else:
-        table, by = analysis.stored["_pair_items"], stored_groups(analysis.group_columns(PAIRS))
+    if analysis.stored.has(RANGE_REVIEW.name):
+        values["review"] = analysis.stored[RANGE_REVIEW.name]
+    table, by = _item_counts(analysis)
     sales = analysis.rows(load("reporting/lookup/item_sales", table=table, group=group_key(by), **values))
     yield "Sales", "Baskets: {0}. Place among all items: {1}.", sales
     if analysis.stored.has("families"):
@@ -70,3 +70,12 @@ def _read_facts(analysis: StoredAnalysis, most: int) -> Iterator[tuple[str, str,
     for title, text, source, file in _TOPICS:
         if analysis.stored.has(source.name):
             yield title, text, analysis.rows(analysis.query_over(source, f"reporting/lookup/{file}", **values))
+
+
+def _item_counts(analysis: StoredAnalysis) -> tuple[Sql, Sequence[str]]:
+    """Give a table with each item's `count` of baskets, and its `--by` columns."""
+    if analysis.stored.has("items"):
+        return analysis.stored["items"], analysis.group_columns(ITEMS)
+    if analysis.stored.has("_pair_items"):
+        return analysis.stored["_pair_items"], stored_groups(analysis.group_columns(PAIRS))
+    return sql("(SELECT item, baskets AS count FROM $review)", review=analysis.stored[RANGE_REVIEW.name]), []

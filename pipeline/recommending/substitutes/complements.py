@@ -1,0 +1,63 @@
+"""Tells substitutes from complements, which share buyers too.
+
+Those who buy both pasta and sauce put them in the same basket more often than their own habits explain. Those who buy
+two brands of pasta do not. Flavours of one product are often bought together too, and are told by their prices.
+"""
+
+import numpy as np
+
+from pipeline.arrays import IntArray
+from pipeline.matrix import Flags, Floats
+from pipeline.recommending.substitutes.chance import ItemPairs
+from pipeline.recommending.substitutes.matrices import row_products, with_values
+from pipeline.recommending.substitutes.needs import group_into_needs
+from pipeline.recommending.substitutes.panel import Panel
+from pipeline.recommending.substitutes.price_lines import are_priced_alike
+from pipeline.recommending.substitutes.significance import deviation
+
+# A pair's lift is its baskets together, over those that its buyers' habits would give. It is taken for complements if
+# its lift is clearly above the first of these, or is above the second, or is not clearly below the third.
+_USUAL_LIFT, _MAX_LIFT, _LIFT_OF_COMPLEMENTS = 1.2, 1.5, 3.0
+# "Clearly" is by this many standard deviations.
+_CLEAR_DEVIATION = 2
+
+
+def drop_complements(panel: Panel, pairs: ItemPairs, threads: int) -> tuple[ItemPairs, Flags]:
+    """Keep the pairs that are substitutes. Also mark those that are variants: bought together, but priced as one."""
+    together = row_products(panel.baskets, panel.baskets, pairs.a, pairs.b, threads)
+    expected = _expected_together(panel, pairs, threads)
+    is_apart = _are_apart(together, expected)
+    is_variant = np.zeros(len(is_apart), bool)
+    is_variant[~is_apart] = are_priced_alike(panel, pairs[~is_apart])
+
+    # Among many pastas and sauces, some pair will by luck have seldom met. The evidence on both needs overrules it.
+    needs = group_into_needs(pairs[is_apart | is_variant], len(panel.item_ids))
+    first, second = np.sort([needs[pairs.a], needs[pairs.b]], axis=0)
+    _, link = np.unique(first * len(needs) + second, return_inverse=True)
+    pooled = _are_apart(*(_sum_by(link, each * ~is_variant) for each in (together, expected)))
+    is_kept = is_variant | (is_apart & ((first == second) | pooled[link]))
+    return pairs[is_kept], is_variant[is_kept]
+
+
+def _expected_together(panel: Panel, pairs: ItemPairs, threads: int) -> Floats:
+    """Count the baskets that each pair would share if each customer's lines were shuffled among their own baskets."""
+    size = panel.size.astype(float)
+    lines = _sum_by(panel.customer, size)
+    # For each customer, the chance that two of their lines are in the same basket.
+    meeting = _sum_by(panel.customer, size * (size - 1)) / (lines * (lines - 1))
+    weighed = with_values(panel.purchases, panel.purchases.data * meeting.take(panel.purchases.indices))
+    return row_products(weighed, panel.purchases, pairs.a, pairs.b, threads)
+
+
+def _are_apart(together: Floats, expected: Floats) -> Flags:
+    """Mark the pairs that are shown not to be bought together. Too little evidence shows nothing."""
+    usual, of_complements = _USUAL_LIFT * expected, _LIFT_OF_COMPLEMENTS * expected
+    is_above_usual = deviation(together, usual, usual) > _CLEAR_DEVIATION
+    is_below_complements = deviation(together, of_complements, of_complements) < -_CLEAR_DEVIATION
+    # Those whose every basket has one item had no chance to put two together, and never did.
+    is_shown: Flags = is_below_complements | (expected == 0)
+    return is_shown & ~is_above_usual & (together <= _MAX_LIFT * expected)
+
+
+def _sum_by(groups: IntArray, values: Floats) -> Floats:
+    return np.bincount(groups, values).astype(float)

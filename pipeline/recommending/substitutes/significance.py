@@ -1,0 +1,26 @@
+"""Tests of counts against chance."""
+
+import numpy as np
+
+from pipeline.matrix import Flags, Floats
+
+_TINY = 1e-12
+
+
+def deviation(count: Floats, expected: Floats, variance: Floats) -> Floats:
+    """Say how far each count is from what was expected, as a normal deviate.
+
+    It is the signed root of a Poisson count's deviance, for a count of this variance. Unlike the difference over the
+    standard deviation, it does not overrate a few cases where hardly any were expected.
+    """
+    variance = np.maximum(variance, _TINY)
+    ratio = np.maximum(1 + (count - expected) / variance, _TINY)
+    deviance = 2 * variance * (ratio * np.log(ratio) - ratio + 1)
+    return np.asarray(np.sign(count - expected) * np.sqrt(np.maximum(deviance, 0)))
+
+
+def benjamini_hochberg(p_values: Floats, tests: int, rate: float) -> Flags:
+    """Mark the discoveries that hold the false discovery rate. Those of the `tests` that are not given have failed."""
+    ordered = np.sort(p_values)
+    passed = ordered[ordered * tests <= rate * np.arange(1, len(ordered) + 1)]
+    return p_values <= float(passed.max(initial=-1))

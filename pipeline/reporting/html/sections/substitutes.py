@@ -1,0 +1,15 @@
+"""Gathers the section on substitutes: what is easy to replace, what is not, and the needs."""
+
+from pipeline.reporting.data import substitutes
+from pipeline.reporting.data.analysis import StoredAnalysis
+from pipeline.reporting.html.templates import SectionContent
+
+_SHOWN_ITEMS, _SHOWN_NEEDS = 8, 6
+
+
+def build(analysis: StoredAnalysis) -> SectionContent:
+    return {
+        "review": substitutes.read_review(analysis, _SHOWN_ITEMS, _SHOWN_NEEDS),
+        "within": analysis.options_of("substitutes").get("within"),
+        "caution": substitutes.CAUTION,
+    }
