@@ -20,6 +20,7 @@ import pipeline
 from pipeline import BasketryError, InputError
 from pipeline.results import audits, database
 from tests.helpers import COMMAND, ROOT, SALES, TABLES, example_job, process, write
+from tests.recommending.shoppers import Shape, find, simulate
 
 DB = "shop.duckdb"
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -87,6 +88,7 @@ def test_every_table_has_the_types_and_the_key_that_it_declares():
     pipeline.offers(SALES, **shoppers), pipeline.evaluate(SALES, **shoppers)
     pipeline.rules(SALES, basket="basket", item="product", max_length=2, db=DB, name="other")
     pipeline.compare(against="other", db=DB)
+    find(simulate(0, Shape()), db=DB)
     for name, table in ((name, table) for name, table in TABLES.items() if table.key):
         name = {"bands": "records.bands", "merges": "tree.merges"}.get(name, name)
         declared = [(column, each.kind) for column, each in table.columns.items()]
@@ -111,7 +113,7 @@ def test_nothing_depends_on_the_order_of_stored_rows():
 def test_a_database_of_format_1_opens_whole():
     write(DB, gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
     later = ("highlights", "families", "pairs", "changes", "bands", "neighbours", "offers", "evaluation")
-    later += ("segments", "members", "profiles", "sales_lines", "sales_items")
+    later += ("segments", "members", "profiles", "sales_lines", "sales_items", "substitutes", "range_review")
     tables = [table for table in TABLES if not table.startswith("_") and table not in later]
     assert all(len(pipeline.sql(f"FROM {table}", db=DB)) for table in tables)
     assert "run <code>basketry rules</code> again" in pipeline.report(db=DB).read_text()

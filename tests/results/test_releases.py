@@ -197,6 +197,10 @@ def check_offers(release):
     assert_as_afresh("offers", ["offers"], **LINES, customer="customer", date="date")
 
 
+def check_substitutes(release):
+    assert_as_afresh("substitutes", ["substitutes", "range_review"], **LINES | SPENDING)
+
+
 def check_evaluate(release):
     assert_as_afresh("evaluate", ["evaluation"], **LINES, date="date")
 

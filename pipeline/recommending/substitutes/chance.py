@@ -10,7 +10,6 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import ndtr
 from threadpoolctl import threadpool_limits
 
 from pipeline.arrays import IntArray, run_starts, slices_of_size
@@ -18,7 +17,7 @@ from pipeline.matrix import Flags, Floats
 from pipeline.recommending.shared_buyers import count_shared_buyers, split_by_work
 from pipeline.recommending.substitutes.matrices import one_hot, row_products, rows_as_shares, rows_of_cells, with_values
 from pipeline.recommending.substitutes.panel import MIN_CUSTOMERS, Panel
-from pipeline.recommending.substitutes.significance import benjamini_hochberg, deviation
+from pipeline.recommending.substitutes.significance import benjamini_hochberg, deviation, upper_tail
 from pipeline.threads import ordered_map
 
 _FALSE_DISCOVERY_RATE = 0.05
@@ -70,7 +69,7 @@ def find_shared_buyers(panel: Panel, categories: IntArray | None, threads: int) 
             factor *= np.maximum(_overlap(panel, cells, a, b, threads), 1)
     expected, variance = (factor * _dot_rows(each, a, b) for each in (model.means, model.variances))
     deviations = deviation(shared, _MARGIN * expected, _MARGIN * variance)
-    p_values = np.where(deviations >= _MIN_DEVIATION, ndtr(-deviations), 1)
+    p_values = np.where(deviations >= _MIN_DEVIATION, upper_tail(deviations), 1)
     sizes = np.array([len(buyer_counts)]) if categories is None else np.bincount(categories)[1:]
     is_real = benjamini_hochberg(p_values, int((sizes * (sizes - 1) // 2).sum()), _FALSE_DISCOVERY_RATE)
     scores = (shared - expected) / np.sqrt(buyer_counts[a].astype(float) * buyer_counts[b])

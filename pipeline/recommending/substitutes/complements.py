@@ -5,19 +5,18 @@ two brands of pasta do not. Flavours of one product are often bought together to
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from pipeline.arrays import IntArray
 from pipeline.matrix import Flags, Floats
 from pipeline.recommending.substitutes.chance import ItemPairs
 from pipeline.recommending.substitutes.matrices import row_products, with_values
-from pipeline.recommending.substitutes.needs import group_into_needs
 from pipeline.recommending.substitutes.panel import Panel
 from pipeline.recommending.substitutes.price_lines import are_priced_alike
 from pipeline.recommending.substitutes.significance import deviation
 
 # A pair's lift is its baskets together, over those that its buyers' habits would give. It is taken for complements if
 # its lift is clearly above the first of these, or is above the second, or is not clearly below the third.
-_USUAL_LIFT, _MAX_LIFT, _LIFT_OF_COMPLEMENTS = 1.2, 1.5, 3.0
+_USUAL_LIFT, _MAX_LIFT, _LIFT_OF_COMPLEMENTS = 1.1, 1.25, 3.0
 # "Clearly" is by this many standard deviations.
 _CLEAR_DEVIATION = 2
 
@@ -30,21 +29,32 @@ def drop_complements(panel: Panel, pairs: ItemPairs, threads: int) -> tuple[Item
     is_variant = np.zeros(len(is_apart), bool)
     is_variant[~is_apart] = are_priced_alike(panel, pairs[~is_apart])
 
-    # Among many pastas and sauces, some pair will by luck have seldom met. The evidence on both needs overrules it.
-    needs = group_into_needs(pairs[is_apart | is_variant], len(panel.item_ids))
-    first, second = np.sort([needs[pairs.a], needs[pairs.b]], axis=0)
-    _, link = np.unique(first * len(needs) + second, return_inverse=True)
-    pooled = _are_apart(*(_sum_by(link, each * ~is_variant) for each in (together, expected)))
-    is_kept = is_variant | (is_apart & ((first == second) | pooled[link]))
+    # Among many pastas and sauces, some pair will by luck have seldom met. The other pastas and sauces overrule it.
+    is_kept = is_apart | is_variant
+    pooled = (_pool(pairs, each * ~is_variant, is_kept, threads) for each in (together, expected))
+    is_kept[is_kept] = is_variant[is_kept] | _are_apart(*pooled)
     return pairs[is_kept], is_variant[is_kept]
+
+
+def _pool(pairs: ItemPairs, values: Floats, is_kept: Flags, threads: int) -> Floats:
+    """For each kept pair, add to its value those of the pairs that either item makes with the other's kept partners."""
+    kept, size = pairs[is_kept], int(pairs.b.max(initial=0)) + 1
+
+    def both_ways(of: ItemPairs, data: Floats) -> csr_array:
+        one_way = csr_array((data, (of.a, of.b)), (size, size))
+        return one_way + one_way.T
+
+    table, partners = both_ways(pairs, values), both_ways(kept, np.ones(len(kept.a)))
+    sides = (row_products(*each, kept.a, kept.b, threads) for each in ((table, partners), (partners, table)))
+    return sum(sides, values[is_kept])
 
 
 def _expected_together(panel: Panel, pairs: ItemPairs, threads: int) -> Floats:
     """Count the baskets that each pair would share if each customer's lines were shuffled among their own baskets."""
     size = panel.size.astype(float)
-    lines = _sum_by(panel.customer, size)
+    lines = np.bincount(panel.customer, size)
     # For each customer, the chance that two of their lines are in the same basket.
-    meeting = _sum_by(panel.customer, size * (size - 1)) / (lines * (lines - 1))
+    meeting = np.bincount(panel.customer, size * (size - 1)) / (lines * (lines - 1))
     weighed = with_values(panel.purchases, panel.purchases.data * meeting.take(panel.purchases.indices))
     return row_products(weighed, panel.purchases, pairs.a, pairs.b, threads)
 
@@ -57,7 +67,3 @@ def _are_apart(together: Floats, expected: Floats) -> Flags:
     # Those whose every basket has one item had no chance to put two together, and never did.
     is_shown: Flags = is_below_complements | (expected == 0)
     return is_shown & ~is_above_usual & (together <= _MAX_LIFT * expected)
-
-
-def _sum_by(groups: IntArray, values: Floats) -> Floats:
-    return np.bincount(groups, values).astype(float)

@@ -1,5 +1,7 @@
 """Tests of counts against chance."""
 
+import math
+
 import numpy as np
 
 from pipeline.matrix import Flags, Floats
@@ -17,6 +19,11 @@ def deviation(count: Floats, expected: Floats, variance: Floats) -> Floats:
     ratio = np.maximum(1 + (count - expected) / variance, _TINY)
     deviance = 2 * variance * (ratio * np.log(ratio) - ratio + 1)
     return np.asarray(np.sign(count - expected) * np.sqrt(np.maximum(deviance, 0)))
+
+
+def upper_tail(deviations: Floats) -> Floats:
+    """Give the chance of a normal deviate above each. SciPy's function takes longer to import than this does to run."""
+    return np.fromiter(map(math.erfc, deviations / math.sqrt(2)), float, len(deviations)) / 2
 
 
 def benjamini_hochberg(p_values: Floats, tests: int, rate: float) -> Flags:

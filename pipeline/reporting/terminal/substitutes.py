@@ -28,7 +28,7 @@ def _items(title: str, review: RangeReview, rows: list[Record]) -> Grid:
             review.figure(row.sales),
             f"{row.covered_share:.0%}",
             review.figure(row.at_risk),
-            " -> ".join(review.captions[code] for code in (row.item, row.substitute) if code),
+            f"{review.captions[row.item]} -> {review.captions.get(row.substitute, 'none found')}",
         )
         for row in rows
     ]
