@@ -58,7 +58,7 @@ def scores(lines, category=lambda item: 1):
             limit = 1.05 * factor * mean
             if shared > limit and (z := deviation(shared, limit, 1.05 * factor * variance)) >= 3.5:
                 score = (shared - factor * mean) / math.sqrt(len(buyers[a]) * len(buyers[b]))
-                found.append((NormalDist().cdf(-z), frozenset((a, b)), score))
+                found.append((NormalDist().cdf(-z) if score >= 0.05 else 1, frozenset((a, b)), score))
     found.sort(key=lambda each: each[0])
     passed = max((at for at, each in enumerate(found, 1) if each[0] <= 0.05 * at / len(pairs)), default=0)
     real = {pair: score for _, pair, score in found[:passed]}

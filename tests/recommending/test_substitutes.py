@@ -131,7 +131,7 @@ def test_nothing_depends_on_order_threads_or_block_sizes(lines, found, monkeypat
         monkeypatch.setattr(module, limit, 500)
     monkeypatch.setattr(chance, "_ITEMS_AT_A_TIME", 2)
     shuffled = lines.sample(fraction=1, shuffle=True, seed=0)
-    assert_same(tuned(shuffled, {"lines_in_sql": 0, "lines_in_a_block": 200}, substitutes, **ROLES, threads=1), found)
+    assert_same(tuned(shuffled, {"lines_in_sql": 0, "lines_in_a_block": 100}, substitutes, **ROLES, threads=1), found)
 
 
 def test_a_sample_is_announced_and_its_figures_are_of_everyone(basketry, lines, found, monkeypatch):

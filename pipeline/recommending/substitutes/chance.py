@@ -25,6 +25,8 @@ _FALSE_DISCOVERY_RATE = 0.05
 _MIN_DEVIATION = 3.5
 # The model is not perfect, so a count is tested against this many times what it expects.
 _MARGIN = 1.05
+# With enough customers, any shared taste is beyond chance. A pair with a lower score than this is too weak to act on.
+_MIN_SCORE = 0.05
 # A product counts about this many meetings of two items in a customer's history, which bounds its memory.
 _WORK_AT_A_TIME = 12_000_000
 # Each thread holds a whole product.
@@ -44,6 +46,14 @@ class ItemPairs:
 
     def __getitem__(self, chosen: Flags) -> "ItemPairs":
         return ItemPairs(*(getattr(self, each.name)[chosen] for each in fields(self)))
+
+    def ranks(self) -> IntArray:
+        """Give two rows: each pair's place among those of `a`, and of `b`, from 1. Ties go to the commoner partner."""
+        item, partner = np.append(self.a, self.b), np.append(self.b, self.a)
+        order = np.lexsort((partner, -np.tile(self.score, 2), item))
+        ranks = np.empty(len(order), np.int64)
+        ranks[order] = np.arange(len(order)) - item[order].searchsorted(item[order]) + 1
+        return ranks.reshape(2, -1)
 
 
 @dataclass(frozen=True)
@@ -69,11 +79,15 @@ def find_shared_buyers(panel: Panel, categories: IntArray | None, threads: int) 
             factor *= np.maximum(_overlap(panel, cells, a, b, threads), 1)
     expected, variance = (factor * _dot_rows(each, a, b) for each in (model.means, model.variances))
     deviations = deviation(shared, _MARGIN * expected, _MARGIN * variance)
-    p_values = np.where(deviations >= _MIN_DEVIATION, upper_tail(deviations), 1)
+    scores = _scores(shared - expected, buyer_counts, a, b)
+    p_values = np.where((deviations >= _MIN_DEVIATION) & (scores >= _MIN_SCORE), upper_tail(deviations), 1)
     sizes = np.array([len(buyer_counts)]) if categories is None else np.bincount(categories)[1:]
     is_real = benjamini_hochberg(p_values, int((sizes * (sizes - 1) // 2).sum()), _FALSE_DISCOVERY_RATE)
-    scores = (shared - expected) / np.sqrt(buyer_counts[a].astype(float) * buyer_counts[b])
     return ItemPairs(a, b, scores.round(6))[is_real]
+
+
+def _scores(excess: Floats, buyer_counts: IntArray, a: IntArray, b: IntArray) -> Floats:
+    return np.asarray(excess / np.sqrt(buyer_counts[a].astype(float) * buyer_counts[b]))
 
 
 def _fit_bands(buyers: csr_array, band: IntArray) -> _BandModel:
@@ -104,22 +118,11 @@ def _search_rows(
     if categories is not None:
         is_within = (categories[a] == categories[b]) & (categories[a] > 0)
         a, b, counts = a[is_within], b[is_within], counts[is_within]
-    shared, passes = counts.astype(float), np.zeros(len(a), bool)
-    firsts = range(rows.start, rows.stop, _ITEMS_AT_A_TIME)
-    for first, (start, stop) in zip(firsts, pairwise([*b.searchsorted(firsts), len(b)]), strict=True):
-        # One dense product of these items and all their partners is far quicker than a dot product for each pair.
-        is_partner = np.zeros(rows.stop, bool)
-        is_partner[a[start:stop]] = True
-        partners = np.flatnonzero(is_partner)
-        cells = (b[start:stop] - first) * len(partners) + (is_partner.cumsum() - 1).take(a[start:stop])
-        expected, variance = (
-            _MARGIN * (each[first : first + _ITEMS_AT_A_TIME] @ each[partners].T).take(cells)
-            for each in (model.means, model.variances)
-        )
-        # This is quicker than `deviation`, and passes every pair that it would.
-        near = np.flatnonzero(shared[start:stop] - expected >= _MIN_DEVIATION * np.sqrt(variance))
-        passes[start + near] = deviation(shared[start + near], expected[near], variance[near]) >= _MIN_DEVIATION
-    return a[passes], b[passes], shared[passes]
+    shared = counts.astype(float)
+    expected, variance = (_dot_rows_densely(each, a, b, rows) for each in (model.means, model.variances))
+    near = np.flatnonzero(_scores(shared - expected, np.diff(buyers.indptr), a, b) >= _MIN_SCORE)
+    passed = near[deviation(shared[near], _MARGIN * expected[near], _MARGIN * variance[near]) >= _MIN_DEVIATION]
+    return a[passed], b[passed], shared[passed]
 
 
 def _overlap(panel: Panel, cells: IntArray, a: IntArray, b: IntArray, threads: int) -> Floats:
@@ -147,3 +150,19 @@ def _shares_of_buyers(panel: Panel) -> csr_array:
 def _dot_rows(matrix: Floats, a: IntArray, b: IntArray) -> Floats:
     parts = slices_of_size(np.ones(len(a), np.int32), _PAIRS_AT_A_TIME)
     return np.concatenate([np.einsum("ij,ij->i", matrix[a[part]], matrix[b[part]]) for part in parts])
+
+
+def _dot_rows_densely(matrix: Floats, a: IntArray, b: IntArray, rows: slice) -> Floats:
+    """Do as `_dot_rows`, far more quickly, for many pairs that are in order of `b`, which is among `rows`.
+
+    It multiplies a few of those items at a time by all their partners.
+    """
+    products, firsts = np.empty(len(a)), range(rows.start, rows.stop, _ITEMS_AT_A_TIME)
+    for first, (start, stop) in zip(firsts, pairwise([*b.searchsorted(firsts), len(b)]), strict=True):
+        is_partner = np.zeros(rows.stop, bool)
+        is_partner[a[start:stop]] = True
+        partners, columns = np.flatnonzero(is_partner), np.empty(rows.stop, np.int64)
+        columns[partners] = np.arange(len(partners))
+        dense = matrix[first : first + _ITEMS_AT_A_TIME] @ matrix[partners].T
+        products[start:stop] = dense.take((b[start:stop] - first) * len(partners) + columns.take(a[start:stop]))
+    return products

@@ -14,6 +14,8 @@ from pipeline.recommending.substitutes.panel import Panel
 from pipeline.recommending.substitutes.price_lines import are_priced_alike
 from pipeline.recommending.substitutes.significance import deviation
 
+# Only the pairs that are among so many of the best of one of their items are looked at.
+_CANDIDATES_PER_ITEM = 40
 # A pair's lift is its baskets together, over those that its buyers' habits would give. It is taken for complements if
 # its lift is clearly above the first of these, or is above the second, or is not clearly below the third.
 _USUAL_LIFT, _MAX_LIFT, _LIFT_OF_COMPLEMENTS = 1.1, 1.25, 3.0
@@ -23,6 +25,7 @@ _CLEAR_DEVIATION = 2
 
 def drop_complements(panel: Panel, pairs: ItemPairs, threads: int) -> tuple[ItemPairs, Flags]:
     """Keep the pairs that are substitutes. Also mark those that are variants: bought together, but priced as one."""
+    pairs = pairs[pairs.ranks().min(axis=0) <= _CANDIDATES_PER_ITEM]
     together = row_products(panel.baskets, panel.baskets, pairs.a, pairs.b, threads)
     expected = _expected_together(panel, pairs, threads)
     is_apart = _are_apart(together, expected)

@@ -97,7 +97,7 @@ def _total_block(item_ids: IntArray, bits: csr_array, bands: int, ranks: int, sp
 
     def by_band(matrix: csr_array, values: Floats | None = None) -> Floats:
         cells = (band.astype(np.int64) * width).take(rows_of_cells(matrix)) + matrix.indices
-        return np.bincount(cells, values, bands * width).reshape(bands, width).astype(float)
+        return np.bincount(cells, values, bands * width).reshape(bands, width).astype(float, copy=False)
 
     covered = own * with_values(covered_bits)
     shared = [np.bincount(covered_bits.indices, covered_bits.data >> rank & 1, width) for rank in range(ranks)]

@@ -14,8 +14,8 @@ from pipeline.engines.spool import to_numpy
 from pipeline.matrix import Floats
 from pipeline.threads import ordered_map
 
-# `row_products` spreads out this many cells at a time, which is few enough to stay in the cache.
-_DENSE_CELLS = 1_000_000
+# `row_products` spreads out this many cells at a time, of which it touches few.
+_DENSE_CELLS = 4_000_000
 # It gives a thread pairs with about this many cells to look up.
 _LOOKUPS_AT_A_TIME = 2_000_000
 

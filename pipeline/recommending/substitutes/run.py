@@ -28,6 +28,9 @@ from pipeline.sales.model import Request
 from pipeline.statements import cast, load, name, sql
 from pipeline.text import counted, listed
 
+# Histories are summed, and kept, for about this many blocks of lines at a time.
+_BLOCKS_AT_A_TIME = 3
+
 
 def stage_substitutes(request: Request, top: int, *, all_customers: bool) -> Outcome:
     """Stage `substitutes` and `range_review`. If the request has a category, an item's substitutes share its own."""
@@ -36,7 +39,7 @@ def stage_substitutes(request: Request, top: int, *, all_customers: bool) -> Out
         baskets = sales.baskets()
         with progress.step("histories") as step:
             products = _total_products(engine, baskets)
-            histories = sum_histories(engine, baskets, products, sales.blocks.lines_in_a_block)
+            histories = sum_histories(engine, baskets, products, _BLOCKS_AT_A_TIME * sales.blocks.lines_in_a_block)
             step.detail = counted(histories.customers.rows, "customer")
         with progress.step("panel") as step:
             is_chosen, came_back = choose_customers(histories, math.inf if all_customers else MAX_WORK)
@@ -98,15 +101,11 @@ def _categories(engine: DuckDB, baskets: Baskets, panel: Panel) -> IntArray:
 
 
 def _rank(pairs: ItemPairs, is_variant: Flags, item_ids: IntArray, top: int) -> RankedSubstitutes:
-    """List each pair both ways, and keep each item's best. Ties go to the commoner substitute."""
-    item, substitute = np.append(pairs.a, pairs.b), np.append(pairs.b, pairs.a)
-    score, is_variant = np.tile(pairs.score, 2), np.tile(is_variant, 2)
-    order = np.lexsort((substitute, -score, item))
-    rank = np.arange(len(order)) - item[order].searchsorted(item[order]) + 1
-    best = order[rank <= top]
-    return RankedSubstitutes(
-        item_ids[item[best]], rank[rank <= top], item_ids[substitute[best]], score[best], is_variant[best]
-    )
+    """List each pair both ways, and keep each item's best."""
+    ranks = pairs.ranks()
+    side, at = np.nonzero(ranks <= top)
+    ids = item_ids[np.array([pairs.a, pairs.b])]
+    return RankedSubstitutes(ids[side, at], ranks[side, at], ids[1 - side, at], pairs.score[at], is_variant[at])
 
 
 def _stage_tables(

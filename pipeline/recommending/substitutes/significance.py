@@ -23,7 +23,7 @@ def deviation(count: Floats, expected: Floats, variance: Floats) -> Floats:
 
 def upper_tail(deviations: Floats) -> Floats:
     """Give the chance of a normal deviate above each. SciPy's function takes longer to import than this does to run."""
-    return np.fromiter(map(math.erfc, deviations / math.sqrt(2)), float, len(deviations)) / 2
+    return np.array([math.erfc(each) / 2 for each in (deviations / math.sqrt(2)).tolist()])
 
 
 def benjamini_hochberg(p_values: Floats, tests: int, rate: float) -> Flags:
