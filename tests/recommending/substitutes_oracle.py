@@ -69,7 +69,7 @@ def without_complements(pairs, panel, bought):
     together, expected = Counter(), Counter()
     for trips, counts in zip(panel, bought, strict=True):
         sizes = [len(trip["items"]) for trip in trips]
-        meeting = sum(math.perm(size, 2) for size in sizes) / math.perm(sum(sizes), 2)
+        meeting = min(1.3 / len(trips), sum(math.perm(size, 2) for size in sizes) / math.perm(sum(sizes), 2))
         for pair in pairs:
             together[pair] += sum(pair <= trip["items"] for trip in trips)
             expected[pair] += meeting * math.prod(counts[item] for item in pair)

@@ -19,6 +19,9 @@ _CANDIDATES_PER_ITEM = 40
 # A pair's lift is its baskets together, over those that its buyers' habits would give. It is taken for complements if
 # its lift is clearly above the first of these, or is above the second, or is not clearly below the third.
 _USUAL_LIFT, _MAX_LIFT, _LIFT_OF_COMPLEMENTS = 1.1, 1.25, 3.0
+# Uneven baskets make two lines likelier to meet than two random trips are to be the same. Not every item rides in the
+# large ones, so at most this factor is allowed for. More would let cigarettes pass as a substitute for lighters.
+_MAX_SIZE_EFFECT = 1.3
 # "Clearly" is by this many standard deviations.
 _CLEAR_DEVIATION = 2
 
@@ -55,9 +58,10 @@ def _pool(pairs: ItemPairs, values: Floats, is_kept: Flags, threads: int) -> Flo
 def _expected_together(panel: Panel, pairs: ItemPairs, threads: int) -> Floats:
     """Count the baskets that each pair would share if each customer's lines were shuffled among their own baskets."""
     size = panel.size.astype(float)
-    lines = np.bincount(panel.customer, size)
+    lines, visits = np.bincount(panel.customer, size), np.bincount(panel.customer, size > 0)
     # For each customer, the chance that two of their lines are in the same basket.
     meeting = np.bincount(panel.customer, size * (size - 1)) / (lines * (lines - 1))
+    meeting = np.minimum(meeting, _MAX_SIZE_EFFECT / visits)
     weighed = with_values(panel.purchases, panel.purchases.data * meeting.take(panel.purchases.indices))
     return row_products(weighed, panel.purchases, pairs.a, pairs.b, threads)
 

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from pipeline.recommending.schema import RANGE_REVIEW, SUBSTITUTES
 from pipeline.reporting.data import items
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
+from pipeline.reporting.wording import shorten
 from pipeline.statements import Sql, load, sql
 from pipeline.text import counted, money
 
 TABLES = (SUBSTITUTES.name, RANGE_REVIEW.name)
-CAUTION = (
-    "This describes past buying, and is no trial of what people do when an item has gone. Each figure is for dropping "
-    "that item alone: the items of a need cover each other, so keep at least one."
-)
 # An item is easy to replace if this share of its sales is covered.
 _WELL_COVERED = 0.5
 
@@ -29,6 +26,8 @@ class RangeReview:
     # The columns of `leading_needs.sql`.
     needs: list[Record]
     captions: dict[str, str]
+    # The column of `--within`, if it was given.
+    within: str | None
 
     @property
     def measure(self) -> str:
@@ -51,8 +50,18 @@ class RangeReview:
         untested = f"{counted(totals.untested, 'item')}, with {totals.untested_share:.0%} of {whole}"
         return f"{found} Too few buyers to tell: {untested}."
 
+    def cautions(self) -> list[str]:
+        """Say how the figures may and may not be used."""
+        return [
+            "This describes past buying. It is no trial of what people do when an item has gone.",
+            "Each figure is for dropping that item alone. The items of a need cover each other, so keep at least one.",
+            f"Only items with the same {shorten(self.within)} were compared."
+            if self.within
+            else "A shared taste can pass for a substitute. To rule that out, add --within and a column of categories.",
+        ]
 
-def read_review(analysis: StoredAnalysis, most_items: int, most_needs: int) -> RangeReview:
+
+def read_review(analysis: StoredAnalysis, within: str | None, most_items: int, most_needs: int) -> RangeReview:
     tables = {"review": analysis.stored[RANGE_REVIEW.name], "substitutes": analysis.stored[SUBSTITUTES.name]}
 
     def leading(figure: Sql, is_listed: Sql) -> list[Record]:
@@ -66,4 +75,4 @@ def read_review(analysis: StoredAnalysis, most_items: int, most_needs: int) -> R
     (totals,) = analysis.records(load("reporting/substitutes/totals", **tables))
     codes = [code for row in (*best_covered, *most_at_risk) for code in (row.item, row.substitute) if code]
     captions = items.look_up(analysis, [*codes, *(code for need in needs for code in need.items)])
-    return RangeReview(totals, best_covered, most_at_risk, needs, captions)
+    return RangeReview(totals, best_covered, most_at_risk, needs, captions, within)

@@ -1,7 +1,7 @@
 """Builds the summary of `substitutes`."""
 
 from pipeline.reporting.data.analysis import Record
-from pipeline.reporting.data.substitutes import CAUTION, RangeReview, read_review
+from pipeline.reporting.data.substitutes import RangeReview, read_review
 from pipeline.reporting.grid import Grid, Summary
 from pipeline.reporting.terminal.summaries import Finished
 from pipeline.text import listed
@@ -10,7 +10,7 @@ _SHOWN_ITEMS, _SHOWN_NEEDS, _SHOWN_MEMBERS = 6, 5, 3
 
 
 def summary(finished: Finished) -> Summary:
-    review = read_review(finished, _SHOWN_ITEMS, _SHOWN_NEEDS)
+    review = read_review(finished, vars(finished.run.options)["within"], _SHOWN_ITEMS, _SHOWN_NEEDS)
     opening = [*finished.sales_headline(), review.overview()]
     if not review.totals.replaceable:
         return opening
@@ -19,7 +19,7 @@ def summary(finished: Finished) -> Summary:
         _items("Most to lose", review, review.most_at_risk),
         _needs(review),
     )
-    return [*opening, *(grid for grid in grids if grid.rows), CAUTION]
+    return [*opening, *(grid for grid in grids if grid.rows), *review.cautions()]
 
 
 def _items(title: str, review: RangeReview, rows: list[Record]) -> Grid:

@@ -8,8 +8,5 @@ _SHOWN_ITEMS, _SHOWN_NEEDS = 8, 6
 
 
 def build(analysis: StoredAnalysis) -> SectionContent:
-    return {
-        "review": substitutes.read_review(analysis, _SHOWN_ITEMS, _SHOWN_NEEDS),
-        "within": analysis.options_of("substitutes").get("within"),
-        "caution": substitutes.CAUTION,
-    }
+    within = analysis.options_of("substitutes").get("within")
+    return {"review": substitutes.read_review(analysis, within, _SHOWN_ITEMS, _SHOWN_NEEDS)}
