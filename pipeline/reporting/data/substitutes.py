@@ -57,7 +57,7 @@ class RangeReview:
             "Each figure is for dropping that item alone. The items of a need cover each other, so keep at least one.",
             f"Only items with the same {shorten(self.within)} were compared."
             if self.within
-            else "A shared taste can pass for a substitute. To rule that out, add --within and a column of categories.",
+            else "A shared taste can pass for a substitute. To limit that, add --within and a column of categories.",
         ]
 
 
