@@ -26,7 +26,7 @@ from pipeline.statements import sql
 from pipeline.threads import ordered_map
 
 # One matrix product serves the itemsets of this many prefixes.
-_PREFIXES_AT_A_TIME = 32
+_PREFIXES_AT_A_TIME = 16
 # Where most of a cell's pairs of lines lie in one basket, the rest say too little to be scaled up any further.
 _MOST_IN_ONE_BASKET = 0.5
 # An item's effects do not quite multiply. On simulated shops, a factor was off by about the first of these where two of
@@ -180,8 +180,12 @@ def _overlaps(
         weighted = weighted * (values if isinstance(values, np.ndarray) else values.toarray())
         weighted *= effects.scales[level.items[rows]].T[:, :, None]
         rows = level.prefixes[rows]
-    products = (effects.values[items] @ np.concatenate(weighted).T).reshape(len(items), len(weighted), -1)
-    return np.asarray((products[columns, :, prefixes - prefixes[0]] * effects.scales[items[columns]]).T)
+    of_prefixes, of_items = np.concatenate(weighted), effects.values[items]
+    if 2 * len(cells := np.flatnonzero(of_prefixes.any(axis=0))) < of_prefixes.shape[1]:  # Rare items are in few cells.
+        of_prefixes, of_items = of_prefixes[:, cells], of_items[:, cells]
+    products = (of_items @ of_prefixes.T).reshape(len(items), len(weighted), -1)
+    scales = effects.scales.take(items.take(columns), axis=0)
+    return np.ascontiguousarray((products[columns, :, prefixes - prefixes[0]] * scales).T)
 
 
 def _errors(sets: _Sets) -> Floats:
