@@ -17,7 +17,6 @@ from pipeline.matrix import Flags
 from pipeline.recommending.substitutes.histories import Histories, amounts_of, size_bands
 from pipeline.recommending.substitutes.matrices import of_lists, one_hot
 from pipeline.sales.baskets import Baskets
-from pipeline.sales.lines import Lines
 from pipeline.statements import Hint, cast, load, name, sql
 
 # No two items are substitutes unless this many of the panel have bought both.
@@ -65,9 +64,9 @@ def choose_customers(histories: Histories, max_work: float) -> tuple[Flags, int]
     return is_eligible & (np.cumsum(work * is_eligible) <= max_work), int(came_back.sum())
 
 
-def fetch_panel(engine: DuckDB, lines: Lines, baskets: Baskets, histories: Histories, is_chosen: Flags) -> Panel:
+def fetch_panel(engine: DuckDB, baskets: Baskets, histories: Histories, is_chosen: Flags) -> Panel:
     """Fetch the baskets of the chosen histories, of which there must be some."""
-    rows = _fetch_baskets(engine, lines, baskets, histories, histories.column("customer_id")[is_chosen])
+    rows = _fetch_baskets(engine, baskets, histories, histories.column("customer_id")[is_chosen])
     has_amounts = bool(baskets.roles.amount)
     contents = of_lists(rows["item_ids"], None, len(histories.is_product))
     first_baskets = run_starts(to_numpy(rows["customer_id"]))
@@ -91,9 +90,7 @@ def fetch_panel(engine: DuckDB, lines: Lines, baskets: Baskets, histories: Histo
     )
 
 
-def _fetch_baskets(
-    engine: DuckDB, lines: Lines, baskets: Baskets, histories: Histories, customer_ids: IntArray
-) -> pa.RecordBatch:
+def _fetch_baskets(engine: DuckDB, baskets: Baskets, histories: Histories, customer_ids: IntArray) -> pa.RecordBatch:
     with engine.borrowing(pa.table({"customer_id": to_arrow(customer_ids)})) as chosen:
         query = "SELECT customer, customer_id FROM $customers SEMI JOIN ($chosen) USING (customer_id)"
         panel = engine.create("panel", sql(query, customers=histories.customers, chosen=chosen))
@@ -103,9 +100,7 @@ def _fetch_baskets(
         panel=panel,
         baskets=baskets.table(),
         amounts=amounts_of(baskets),
-        lines=lines.view,
         day=name("day") if roles.date else cast(None, "DATE"),
         store=name("store") if roles.store else cast(None, "VARCHAR"),
-        has_places=bool(roles.date or roles.store),
     )
     return pa.concat_batches(list(engine.batches(query.hinted(Hint.JOINS_AS_WRITTEN), _BASKETS_IN_A_BATCH)))

@@ -37,15 +37,15 @@ def stage_substitutes(request: Request, top: int, *, all_customers: bool) -> Out
     engine, progress = request.engine.local, request.workspace.progress
     with request.open() as sales:
         baskets = sales.baskets()
-        with progress.step("histories") as step:
-            products = _total_products(engine, baskets)
-            histories = sum_histories(engine, baskets, products, _BLOCKS_AT_A_TIME * sales.blocks.lines_in_a_block)
-            step.detail = counted(histories.customers.rows, "customer")
-        with progress.step("panel") as step:
-            is_chosen, came_back = choose_customers(histories, math.inf if all_customers else MAX_WORK)
-            _check_panel(came_back, int(is_chosen.sum()))
-            panel = fetch_panel(engine, sales.lines, baskets, histories, is_chosen)
-            step.detail = f"{counted(len(panel.band), 'customer')}, {counted(len(panel.item_ids), 'item')}"
+    with progress.step("histories") as step:
+        products = _total_products(engine, baskets)
+        histories = sum_histories(engine, baskets, products, _BLOCKS_AT_A_TIME * request.blocks.lines_in_a_block)
+        step.detail = counted(histories.customers.rows, "customer")
+    with progress.step("panel") as step:
+        is_chosen, came_back = choose_customers(histories, math.inf if all_customers else MAX_WORK)
+        _check_panel(came_back, int(is_chosen.sum()))
+        panel = fetch_panel(engine, baskets, histories, is_chosen)
+        step.detail = f"{counted(len(panel.band), 'customer')}, {counted(len(panel.item_ids), 'item')}"
     with progress.step("shared buyers") as step:
         categories = _categories(engine, baskets, panel) if baskets.categories else None
         pairs = find_shared_buyers(panel, categories, engine.threads)
