@@ -23,7 +23,7 @@ _QUALIFIERS = (
     "|saturday|overnight|home|local|domestic|international|overseas|uk|eu|us|zone|dotcom|amazon|ebay|paypal|online"
     "|packing|packaging|service|bank|card|credit|cash|payment|processing|transaction|booking|admin|late|restocking"
     "|small|minimum|order|bag|carrier|bottle|can|container|crate|environmental|fuel|sales|state|staff|employee|driver"
-    "|customer|loyalty|member|student|senior|store|manufacturer|promo|promotional|code|price|adjust|charity|misc|items"
+    "|customer|loyalty|member|student|senior|store|manufacturer|promo|promotional|code|price|adjust|charity"
     "|other|extra|additional|auto|automatic|applied|included|mfg|crv"
 )
 # Between words there may be anything but letters, such as "10%", "-" or "(£2.50)".

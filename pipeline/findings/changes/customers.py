@@ -12,12 +12,10 @@ from dataclasses import dataclass
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.findings.changes.counting import count_itemsets
+from pipeline.sales.accounts import known_customer, shared_accounts
 from pipeline.statements import Hint, Sql, load, sql
 from pipeline.text import listed
 
-# An account stands for many people if it has this share of all baskets, this many of them, and this many times as many
-# as the median customer.
-_SHARED_ACCOUNT = {"least_share": 0.05, "least_baskets": 200, "least_ratio": 50}
 # Customers are counted in batches of about so many pairs of items, which bounds the memory.
 _PAIRS_IN_A_BATCH = 8_000_000
 
@@ -29,19 +27,6 @@ class RuleCounts:
     # (whole_id, part_id, sample_id, within, across), as `products.sql` says. It has no rows without customers.
     products: WorkingTable
     remarks: Sequence[str]
-
-
-def shared_accounts(engine: DuckDB, baskets: Sql) -> list[str]:
-    """List the accounts with too many baskets to be one customer, such as a shop's own for its guests."""
-    return [
-        each for (each,) in engine.rows(load("findings/changes/shared_accounts", baskets=baskets, **_SHARED_ACCOUNT))
-    ]
-
-
-def known_customer(shared: Sequence[str]) -> Sql:
-    """An expression for the column `customer`, which is null for any of the shared accounts."""
-    template = "CASE WHEN CAST(customer AS VARCHAR) NOT IN ($shared) THEN customer END"
-    return sql(template if shared else "customer", shared=shared)
 
 
 def count_rules(

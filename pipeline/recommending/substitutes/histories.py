@@ -15,13 +15,11 @@ from pipeline.engines.spool import Spool, to_arrow, to_numpy
 from pipeline.errors import InputError
 from pipeline.matrix import Flags
 from pipeline.recommending.substitutes.matrices import of_lists
+from pipeline.sales.accounts import known_customer, shared_accounts
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.layout.arrays import in_threads, new_spool
 from pipeline.statements import Hint, Sql, load, sql
 
-# A customer is taken for a shared account if they have over this many baskets, and over this many times as many as the
-# customer at this quantile.
-_MIN_SHARED_BASKETS, _TIMES_HEAVY, _HEAVY_QUANTILE = 500, 20, 0.95
 # In each band of customers, the most different items that any has bought are under this many times the fewest.
 _BAND_RATIO = 1.25
 
@@ -62,13 +60,8 @@ def amounts_of(baskets: Baskets) -> Sql:
 
 def sum_histories(engine: DuckDB, baskets: Baskets, products: WorkingTable, lines_at_a_time: int) -> Histories:
     """Number the customers, and sum up their baskets. `products` has (item_id, baskets)."""
-    query = load(
-        "recommending/substitutes/customers",
-        baskets=baskets.table(),
-        min_shared_baskets=_MIN_SHARED_BASKETS,
-        times_heavy=_TIMES_HEAVY,
-        heavy_quantile=_HEAVY_QUANTILE,
-    )
+    known = known_customer(shared_accounts(engine, baskets.table()))
+    query = load("recommending/substitutes/customers", baskets=baskets.table(), known_customer=known)
     customers = engine.create("numbered_customers", query)
     if not customers.rows:
         raise InputError("No basket has a customer, and substitutes are found from shared buyers. Check --customer.")

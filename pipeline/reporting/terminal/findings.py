@@ -2,7 +2,7 @@
 
 from pipeline.reporting.data.analysis import Record
 from pipeline.reporting.grid import Grid
-from pipeline.text import counted
+from pipeline.text import counted, money
 
 
 def highlights(title: str, rows: list[Record], by: list[str]) -> Grid:
@@ -16,7 +16,7 @@ def highlights(title: str, rows: list[Record], by: list[str]) -> Grid:
         columns["customers"] = [f"{row.customers or 0:,}" for row in rows]
     if any(row.revenue is not None for row in rows):
         columns["revenue"] = [f"{row.revenue or 0:,.2f}" for row in rows]
-        columns["excess"] = [f"{row.excess_revenue or 0:,.2f}" for row in rows]
+        columns["excess"] = [money(row.excess_revenue or 0) for row in rows]
     columns["rule"] = [_describe(row) for row in rows]
     return with_groups(title, by, rows, columns)
 
