@@ -6,7 +6,7 @@ from dataclasses import replace
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
-from pipeline.findings.changes import comparison, customers, revenue, sides, spans
+from pipeline.findings.changes import comparison, revenue, sides, spans
 from pipeline.findings.changes.sides import Side
 from pipeline.findings.changes.spans import Span
 from pipeline.mining import apriori, thresholds
@@ -15,6 +15,7 @@ from pipeline.mining.guards.limits import Limits
 from pipeline.mining.search import new_search
 from pipeline.mining.tuning import Tuning
 from pipeline.results.runs import Outcome
+from pipeline.sales import accounts
 from pipeline.sales.baskets import Baskets
 from pipeline.sales.model import Request, Sales
 from pipeline.statements import Sql, load, sql
@@ -39,8 +40,8 @@ def compare(request: Request, length: str, min_count: int | None, max_changes: i
         table, names = baskets.table(), baskets.numbering.names
         query = load("findings/changes/period_items", baskets=table, items=names, total=table.rows)
         items = engine.create("counted_items", query)
-        shared = customers.shared_accounts(engine, table) if roles.customer else []
-        customer = customers.known_customer(shared) if roles.customer else sql("NULL")
+        shared = accounts.shared_accounts(engine, table) if roles.customer else []
+        customer = accounts.known_customer(shared) if roles.customer else sql("NULL")
         with workspace.progress.step("totals"):
             lines = revenue.total_lines(sales, before, after, customer)
         outcome = sales.spellings.outcome
