@@ -128,3 +128,24 @@ def test_items_with_a_few_loyal_buyers_each_are_not_kept_apart():
         for roles in ({}, {"customer": "who"})
     ]
     assert relations == ["apart", None]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"date": pl.lit(None, pl.Date), "store": pl.lit(None, pl.String), "customer": pl.lit(None, pl.Int64)},
+        {"date": pl.date(2024, 1, 1), "store": 1, "customer": 1},
+        {"store": pl.col("basket"), "customer": pl.col("basket")},
+    ],
+    ids=["a long kit in a pop-up store", "all missing", "all the same", "all different"],
+)
+def test_odd_days_and_stores_give_finite_figures(change):
+    kit = pl.DataFrame({"basket": range(-12, 0)}).join(pl.DataFrame({"item": list("abcdefghijkl")}), how="cross")
+    kit = kit.with_columns(date=pl.date(2025, 6, 1), store=99, customer="basket")
+    rows = pl.concat([shop(0, [], baskets=6_000, items=30), kit], how="vertical_relaxed").with_columns(**change)
+    rules = pipeline.rules(rows, **SHOP_COLUMNS, min_count=12, min_confidence=1).rules
+    assert rules.height > 20_000 and rules["adjusted_lift"].is_between(1e-3, 1e6).all()
+    pairs = pipeline.affinities(rows, **SHOP_COLUMNS).pairs
+    assert pairs["adjusted_lift"].is_finite().all() and pairs["p_value"].is_between(0, 1).all()
+    assert not pairs.filter(pl.col("item_a").str.len_chars() > 1)["relation"].count()

@@ -20,7 +20,7 @@ from pipeline.engines.spool import to_arrow
 from pipeline.matrix import Floats, Indices
 from pipeline.mining.overlap import model
 from pipeline.mining.overlap.counts import Counts
-from pipeline.mining.overlap.model import Effects, Model, Singles
+from pipeline.mining.overlap.model import Effects, Model
 from pipeline.mining.tallies import Tallies
 from pipeline.statements import sql
 from pipeline.threads import ordered_map
@@ -63,7 +63,7 @@ def find_factors(engine: DuckDB, tallies: Tallies, items: WorkingTable, levels: 
     """
     counts = Counts(engine, tallies, items)
     in_order, ids = _fetch_levels(engine, levels, counts.group_of_item)
-    results = [np.zeros((2, len(level.items)), np.float32) for level in in_order]
+    results = [np.zeros((2, len(level.items))) for level in in_order]
     groups, starts = np.unique(counts.group_of_item[ids[0]], return_index=True)
     with threadpool_limits(1, "blas"):  # The products are small, and are shared between our own threads.
         for group, (start, stop) in zip(groups, pairwise([*starts, len(ids[0])]), strict=False):
@@ -168,7 +168,7 @@ def _extend(fitted: Model, levels: Sequence[_Level], items: _Sets, prefixes: _Se
 
 def _overlaps(
     smaller: Sequence[_Level], prefixes: Indices, items: Indices, columns: Indices, effects: Effects
-) -> Singles:
+) -> Floats:
     """Give a row for each class, with the overlap of each prefix and the item at its place of `columns` in `items`.
 
     It is one product, of the effects of a run of prefixes and those of all the items.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Effects(NamedTuple):
     # A row for each item, and a column for each cell.
     values: Singles | csr_array
     # For the overlap of so many items, gives a row for each class with the weight of each cell.
-    weights: Callable[[int], Singles]
+    weights: Callable[[int], NDArray[np.floating[Any]]]
     # A row for each item, with what to multiply its effects by, in each class, to make their mean 1.
     scales: Singles
     # For each item, what one basket adds to the overlap of two items that are in no other.
@@ -98,7 +98,9 @@ def _effects(
     values: Singles | csr_array, weights: Callable[[int], Floats], means: Floats, shares: csr_array, lines: Floats
 ) -> Effects:
     scales = np.divide(1, means, out=np.zeros_like(means), where=means > 0).astype(np.float32)
-    return Effects(values, cache(lambda k: weights(k).astype(np.float32)), scales, shares @ (lines.sum() / lines))
+    # Single precision is twice as quick for the many pairs, but a long itemset's product would overflow it.
+    cached = cache(lambda k: weights(k).astype(np.float32) if k == 2 else weights(k))
+    return Effects(values, cached, scales, shares @ (lines.sum() / lines))
 
 
 def _fit_effects(
@@ -123,9 +125,12 @@ def _fit_effects(
 
 
 def _sets_of_lines(strata: Cells, k: int) -> csr_array:
-    """Count the ways to pick k lines of one basket, in order. A stratum's baskets in one store count as of one size."""
+    """Count the ways to pick k lines of one basket, in order.
+
+    A stratum's baskets in one store count as of their mean size. Some may be larger, so none is given 0.
+    """
     sets = strata.baskets.copy()
-    sets.data *= np.maximum(strata.lines.data / sets.data - np.arange(k)[:, None], 0).prod(axis=0)
+    sets.data *= np.maximum(strata.lines.data / sets.data - np.arange(k)[:, None], 1e-4).prod(axis=0)
     return sets
 
 
