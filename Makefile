@@ -17,9 +17,11 @@ run: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
-# The core tests again, with the lowest version of every dependency that pyproject.toml allows.
-CORE := $(addprefix tests/,api cli sources sales results findings segmenting recommending warehouse reporting/test_report.py \
-	mining/test_rules.py mining/test_levels.py clustering/test_clustering.py clustering/test_mixed.py nights/test_nights.py)
+# The tests that lean most on other libraries, again, with the lowest version of each that pyproject.toml allows.
+CORE := $(addprefix tests/,api cli recommending jobs/test_dependencies.py results/test_spreadsheets.py sales/test_layouts.py \
+	$(addprefix sources/test_,input.py layouts.py postgres.py) $(addprefix findings/test_,affinities.py chance.py periods.py) \
+	$(addprefix warehouse/test_,delta.py iceberg.py s3.py export_postgres.py::test_a_column_holds_the_new_values_exactly) \
+	mining/test_layout.py clustering/test_clustering.py segmenting/test_segments.py reporting/test_report.py)
 
 test-lowest: $(VENV)/.installed-test
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest

@@ -85,7 +85,7 @@ def work(workspace: Workspace, options: RulesOptions, tuning: Tuning | None = No
     with engines.open_engine(workspace, options) as engine:
         request = request_of(workspace, engine, options, tuning)
         if options.category is None:
-            request = request.with_roles(category=request.find_category())
+            request = request.with_roles(category=request.find_category(only_if_joined=True))
         kept = _KEPT if options.incremental else None
         with encoded_baskets(request, hierarchy.table if hierarchy else None, kept, tuning) as encoded:
             result = mine(request, encoded, criteria, hierarchy, tuning)

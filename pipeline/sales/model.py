@@ -54,12 +54,17 @@ class Request:
     def with_roles(self, **changes: Any) -> "Request":
         return replace(self, roles=replace(self.roles, **changes))
 
-    def find_category(self) -> str | None:
-        """Find the column of a lookup table that seems to hold each item's category."""
+    def find_category(self, *, only_if_joined: bool = False) -> str | None:
+        """Find the column of a lookup table that seems to hold each item's category.
+
+        With `only_if_joined`, the table must give the item or its label too, so that to use it costs next to nothing.
+        """
         roles = self.roles
         if not (self.source.lookups and roles.item and roles.layout == "long"):
             return None
         tables = lookups.load_all(self.workspace, self.source, Needs())
+        if only_if_joined:
+            tables = [each for each in tables if each.gives_any([roles.item, *roles.label])]
         return lookups.category_of(tables, roles.item, [*roles.by, *roles.label])
 
     @contextmanager

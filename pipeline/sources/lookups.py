@@ -36,6 +36,11 @@ class LookupTable:
     def columns(self) -> list[str]:
         return [each for each in self.rows.columns if not is_unnamed(each)]
 
+    def gives_any(self, columns: Sequence[str]) -> bool:
+        """Whether any of these columns is this table's own, and not a key that the sales may have too."""
+        keys = self.asked.columns or self.columns[:1]
+        return bool({*map(fold, columns)} & {*map(fold, self.columns)} - {*map(fold, keys)})
+
 
 def load_all(workspace: Workspace, source: Source, needs: Needs) -> list[LookupTable]:
     """Copy each of the source's lookup tables, with types for the columns that the user's SQL mentions."""

@@ -56,7 +56,7 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_nothing_stands_out_among_shuffled_items(shape):
     (baskets, options), alarms, lifts = SHAPES[shape](), 0, []
-    for seed in range(20):
+    for seed in range(10):
         baskets = shuffled(baskets, seed)
         rows = sales(baskets, store=pl.col("basket") % 8)
         result = (pipeline.rules if seed % 2 else pipeline.affinities)(
@@ -68,7 +68,7 @@ def test_nothing_stands_out_among_shuffled_items(shape):
         lifts += table.filter(pl.col("count") / pl.col("adjusted_lift") >= 2 * (LOOSE | options)["min_count"])[
             "adjusted_lift"
         ].to_list()
-    assert alarms <= 1
+    assert not alarms
     assert median(lifts) == pytest.approx(1, abs=0.03)
     assert "Nothing stands out" in repr(result) or result.highlights.height
 

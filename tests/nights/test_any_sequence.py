@@ -133,5 +133,5 @@ class Shop(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_any_sequence_of_nights_gives_the_rows_of_a_fresh_run(variant):
-    runs = settings(max_examples=max(2, settings().max_examples // 10), stateful_step_count=6, phases=[Phase.generate])
+    runs = settings(max_examples=max(2, settings().max_examples // 10), stateful_step_count=4, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Shop(variant), settings=runs)

@@ -39,7 +39,10 @@ def test_a_window_starts_the_day_after_sql_s_subtraction(last, count, unit):
 )
 def test_a_window_is_a_condition_on_the_date(options, where):
     for command, table in ((pipeline.rules, "rules"), (pipeline.affinities, "pairs")):
-        ours, theirs = command(SALES, date="date", **COLUMNS, **options), command(SALES, where=where, **COLUMNS)
+        ours, theirs = (
+            command(SALES, date="date", **COLUMNS, **options),
+            command(SALES, where=where, date="date", **COLUMNS),
+        )
         assert_frame_equal(getattr(ours, table), getattr(theirs, table), check_row_order=False)
     as_of = options.get("as_of")
     expected = pipeline.customers(SALES, where=where, as_of=as_of, **SPENDING).customers

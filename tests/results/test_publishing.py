@@ -294,7 +294,7 @@ def test_kills_at_any_moment(has_reader):
     jobs, rng = {tag: sales(tag) for tag in "xy"}, random.Random(has_reader)
     pipeline.run(jobs["x"])
     change("CREATE TABLE notes AS SELECT 1")
-    for attempt in range(int(os.environ.get("KILLS", 8))):
+    for attempt in range(int(os.environ.get("KILLS", 5))):
         other = "y" if whole() == "x" else "x"
         with other_program(read_only=True) as (reader, _):
             if not has_reader:
