@@ -67,6 +67,7 @@ def assert_same_revenue(theirs):
 def others(sales, *store):
     source = sales()
     jobs = {"affinities": other("affinities", source)}
+    jobs["affinities with days and stores"] = other("affinities", source, "--date", "time", *store)
     jobs |= {each: other(each, source, "--date", "time") for each in ("offers", "evaluate")}
     jobs["substitutes"] = other("substitutes", source, "--date", "time", *store)
     costs, fastest = race_all(jobs, miners(datasets.ready_for_peers(source, "item"), "0.0002", "0.3"))
