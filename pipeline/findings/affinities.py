@@ -54,7 +54,7 @@ def find_pairs(engine: Engine, encoded: EncodedBaskets, criteria: PairCriteria, 
         counts = pair_counts.count(search, frequent, bounds, encoded.baskets, criteria.max_pairs)
     with engine.progress.step("chance") as step:
         dispersions = pair_customers.find(search, counts, customers) if customers else None
-        no_customers = "SELECT *, CAST(NULL AS BIGINT) AS customers, CAST(1 AS DOUBLE) AS dispersion FROM $pairs"
+        no_customers = "SELECT *, CAST(NULL AS INTEGER) AS customers, CAST(1 AS DOUBLE) AS dispersion FROM $pairs"
         met = dispersions.pairs if dispersions else sql(no_customers, pairs=counts)
         pairs = pair_counts.with_expected(search, model, counts, met, bounds, roles, criteria.max_pairs)
         if encoded.tallies.day_counts:

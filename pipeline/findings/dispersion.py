@@ -59,7 +59,7 @@ def from_totals() -> Sql:
     weighted  the sum of `customer_lines` over those.
     """
     return sql(
-        "round(greatest(1, (squares - 2 * known * (weighted / all_lines) + known * (known * concentration)"
+        "round(greatest(1, (squares - 2 * (known * (weighted / all_lines)) + known * (known * concentration)"
         " + count - known) / greatest(count, 1)), 2)"
     )
 

@@ -10,7 +10,7 @@ from pipeline.statements import Hint, Sql, load, sql
 
 # What the statement that counts the pairs must total, from each tail's `customer_lines`.
 TOTALS = (
-    sql("count(customer_lines) AS known"),
+    sql("CAST(count(customer_lines) AS INTEGER) AS known"),
     sql("CAST(coalesce(sum(customer_lines), 0) AS BIGINT) AS weighted"),
 )
 

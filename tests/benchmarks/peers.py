@@ -128,6 +128,7 @@ def _revenues(matrix, itemsets):
         for column, (_, further) in tree.items():
             lines = slice(*block.indptr[column : column + 2])
             descend(further, block.indices[lines].astype(np.intp), block.data[lines])
+        money.clear(), held.clear()  # `descend` refers to itself, so they would outlast the block.
         return totals
 
     size = -(-matrix.shape[0] // (2 * os.cpu_count()))  # Fewer blocks are slower, and so are more.

@@ -9,7 +9,7 @@ SELECT
     pairs.count / expected AS adjusted_lift,
     revenue,
     customers,
-    dispersion,
+    round(CAST(dispersion AS DOUBLE), 2) AS dispersion,
     a.category <> b.category AS is_across,
     CAST(NULL AS BIGINT) AS rule_id
 FROM $pairs AS pairs

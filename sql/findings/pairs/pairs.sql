@@ -6,16 +6,16 @@ WITH counted AS (
         greatest(a.item, b.item) AS item_b,
         CASE WHEN a.item < b.item THEN a.label ELSE b.label END AS label_a,
         CASE WHEN a.item < b.item THEN b.label ELSE a.label END AS label_b,
-        _pairs.count,
+        CAST(_pairs.count AS BIGINT) AS count,
         expected,
         CAST(_pairs.count AS DOUBLE) * a.baskets / (CAST(a.count AS DOUBLE) * b.count) AS lift,
         direction,
         revenue,
-        customers,
-        dispersion,
+        CAST(customers AS BIGINT) AS customers,
+        round(CAST(_pairs.dispersion AS DOUBLE), 2) AS rounded,
         -- The count and its mean in independent baskets. A count below the mean is rounded up, so that its tail is finite.
-        CASE WHEN _pairs.count < expected THEN ceil(_pairs.count / dispersion) ELSE _pairs.count / dispersion END AS x,
-        expected / dispersion AS mean,
+        CASE WHEN _pairs.count < expected THEN ceil(_pairs.count / rounded) ELSE _pairs.count / rounded END AS x,
+        expected / rounded AS mean,
         exp(x * ln(mean) - mean - lgamma(x + 1)) AS first_term
     FROM $pairs AS _pairs
     JOIN $items AS a ON a.item_id = _pairs.prefix_id
@@ -48,5 +48,5 @@ SELECT
     revenue,
     customers,
     CASE WHEN count > expected THEN revenue * (1 - expected / count) ELSE revenue * 0 END AS excess_revenue,
-    dispersion
+    rounded AS dispersion
 FROM tails

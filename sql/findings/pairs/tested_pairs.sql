@@ -9,7 +9,8 @@ with_critical_values AS (
     JOIN $critical_values AS critical_values ON critical_values.group_key = items.group_key AND critical_values.length = 2
 )
 SELECT
-    * EXCLUDE (critical_value, error),
+    -- There may be many millions of pairs, so these two are kept narrow.
+    * EXCLUDE (critical_value, error) REPLACE (CAST(count AS INTEGER) AS count, CAST(dispersion AS FLOAT) AS dispersion),
     CAST(CASE
         WHEN prefix_id IN (FROM fees) OR item_id IN (FROM fees) THEN 0
         WHEN $is_above_chance THEN 1

@@ -12,6 +12,6 @@ met AS (
     WHERE counted.item_id <= reach
 )
 SELECT
-    prefix_id, item_id, 0 AS count, CAST($revenue AS DOUBLE) AS revenue, CAST($customers AS BIGINT) AS customers,
+    prefix_id, item_id, 0 AS count, CAST($revenue AS DOUBLE) AS revenue, CAST($customers AS INTEGER) AS customers,
     CAST(1 AS DOUBLE) AS dispersion
 FROM pairs ANTI JOIN met USING (prefix_id, item_id)

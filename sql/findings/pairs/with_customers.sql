@@ -9,5 +9,5 @@ WITH totals AS (
     LEFT JOIN $repeats AS repeats ON repeats.prefix_id = pairs.prefix_id AND repeats.item_id = pairs.item_id
     JOIN $groups AS groups ON groups.item_id = pairs.prefix_id
 )
-SELECT prefix_id, item_id, count, revenue, customers, $dispersion AS dispersion
+SELECT prefix_id, item_id, count, revenue, CAST(customers AS INTEGER) AS customers, $dispersion AS dispersion
 FROM totals
