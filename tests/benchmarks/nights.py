@@ -36,7 +36,7 @@ def mined(*options, support="0.0002"):
 
 def afresh(*options, support="0.0002"):
     FRESH.unlink(missing_ok=True)
-    return cost(rules_command(FOLDER, support, "0.3", *options, "--db", FRESH))
+    return cost(rules_command(FOLDER, support, "0.3", "--date", "day", *options, "--db", FRESH))
 
 
 def size():
@@ -69,7 +69,7 @@ def month(copies, *options):
 
 def beside_a_peer(*window):
     median, said = month(24, *window)
-    afresh(*("--date", "day", *window) * bool(window))
+    afresh(*window)
     assert_alike("items", "transactions", "itemsets", "rules", "highlights")
     if window:  # The peer gets only the days that count.
         for file in FOLDER.iterdir():
