@@ -22,6 +22,7 @@ __all__ = [
     "distances",
     "evaluate",
     "export",
+    "forecast",
     "load",
     "offers",
     "recommend",

@@ -20,6 +20,7 @@ from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.distances import DistancesOptions
 from pipeline.commands.evaluate import EvaluateOptions
 from pipeline.commands.export import ExportOptions
+from pipeline.commands.forecast import ForecastOptions
 from pipeline.commands.load import LoadOptions
 from pipeline.commands.offers import OffersOptions
 from pipeline.commands.recommend import RecommendOptions
@@ -86,6 +87,7 @@ offers = _command(OffersOptions)(_analyse)
 evaluate = _command(EvaluateOptions)(_analyse)
 customers = _command(CustomersOptions)(_analyse)
 segment = _command(SegmentOptions)(_analyse)
+forecast = _command(ForecastOptions)(_analyse)
 cluster = _command(ClusterOptions)(_analyse)
 cut = _command(CutOptions)(_analyse)
 assign = _command(AssignOptions)(_analyse)

@@ -10,6 +10,7 @@ from pipeline.commands.affinities import AffinitiesOptions
 from pipeline.commands.compare import CompareOptions
 from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.evaluate import EvaluateOptions
+from pipeline.commands.forecast import ForecastOptions
 from pipeline.commands.offers import OffersOptions
 from pipeline.commands.rules import RulesOptions
 from pipeline.commands.segment import SegmentOptions
@@ -44,3 +45,4 @@ class LoadedSales(Result):
     evaluate = _method(EvaluateOptions)
     customers = _method(CustomersOptions)
     segment = _method(SegmentOptions)
+    forecast = _method(ForecastOptions)

@@ -17,6 +17,7 @@ _MODULES = (
     "evaluate",
     "customers",
     "segment",
+    "forecast",
     "cluster",
     "cut",
     "assign",

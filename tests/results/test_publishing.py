@@ -114,7 +114,7 @@ def test_a_database_of_format_1_opens_whole():
     write(DB, gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
     later = ("highlights", "families", "pairs", "changes", "bands", "neighbours", "offers", "evaluation")
     later += ("segments", "members", "profiles", "sales_lines", "sales_items", "substitutes", "range_review")
-    later += ("periods", "bridge", "movers")
+    later += ("periods", "bridge", "movers", "forecasts", "forecast_trials", "cohorts")
     tables = [table for table in TABLES if not table.startswith("_") and table not in later]
     assert all(len(pipeline.sql(f"FROM {table}", db=DB)) for table in tables)
     assert "run <code>basketry rules</code> again" in pipeline.report(db=DB).read_text()

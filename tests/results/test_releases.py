@@ -196,6 +196,10 @@ def check_customers(release):
     assert_as_afresh("customers", ["customers"], **SPENDING)
 
 
+def check_forecast(release):
+    assert_as_afresh("forecast", ["forecasts", "forecast_trials", "cohorts"], **LINES | SPENDING, horizon="7 days")
+
+
 def check_offers(release):
     assert_as_afresh("offers", ["offers"], **LINES, customer="customer", date="date")
 

@@ -12,6 +12,7 @@ from pipeline.reporting.html.sections import (
     changes,
     clustering,
     findings,
+    forecasts,
     lookup,
     others,
     rules,
@@ -28,6 +29,7 @@ _FINDINGS = {
     "apart": ("Items kept apart", "Kept apart"),
     "substitutes": ("Substitutes, and what is at risk", "Substitutes"),
     "changes": ("What changed", "Changes"),
+    "forecasts": ("Who is slipping away", "Forecast"),
     "segments": ("Customer segments", "Segments"),
     "clusters": ("The clusters", "Clusters"),
     "suggestions": ("Suggestions", "Suggestions"),
@@ -66,7 +68,7 @@ class ReportSection:
 
 
 def has_results(stored: Catalog) -> bool:
-    tables = ("changes", *others.TABLES, *suggestions.TABLES)
+    tables = ("changes", "forecasts", *others.TABLES, *suggestions.TABLES)
     return _has_items(stored) or _has_clusters(stored) or any(map(stored.has, tables))
 
 
@@ -108,6 +110,7 @@ def _contents(analysis: StoredAnalysis, limits: ReportLimits) -> Iterator[tuple[
         yield "families", findings.families(analysis)
         yield "apart", findings.pairs_apart(analysis)
     yield "changes", changes.build(analysis)
+    yield "forecasts", forecasts.build(analysis)
     if _has_substitutes(analysis.stored):
         yield "substitutes", substitutes.build(analysis)
     if rule_set:

@@ -1,0 +1,1 @@
+"""Forecasts what each customer will buy."""

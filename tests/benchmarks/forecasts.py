@@ -1,0 +1,4 @@
+"""How well `forecast` does, and how fast, beside `lifetimes`."""
+
+HEADER = ["Workload"]
+WORKLOADS = {}
