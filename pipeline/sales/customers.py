@@ -11,9 +11,10 @@ from pipeline.errors import InputError
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
 from pipeline.sales.lines import Lines
+from pipeline.sales.roles import Roles
 from pipeline.sales.schema import CUSTOMERS
 from pipeline.sales.window import Period
-from pipeline.statements import load, sql
+from pipeline.statements import cast, load, name, sql
 from pipeline.text import counted
 
 
@@ -25,10 +26,11 @@ class Visits:
     outcome: Outcome
 
 
-def find_visits(engine: Engine, lines: Lines, *, has_store: bool) -> Visits:
+def find_visits(engine: Engine, lines: Lines, roles: Roles) -> Visits:
     """Sum the lines to visits, check the baskets, and count the lines that cannot be used."""
     with engine.progress.step("purchases") as step:
-        summed = load("sales/customers/basket_days", lines=lines.view, store=sql("store," if has_store else ""))
+        store, amount = sql("store," if roles.store else ""), name("amount") if roles.amount else cast(None, "INTEGER")
+        summed = load("sales/customers/basket_days", lines=lines.view, store=store, amount=amount)
         basket_days = engine.create("basket_days", summed)
         step.detail = counted(basket_days.rows, "row")
     counts = engine.row(load("sales/customers/line_counts", basket_days=basket_days))

@@ -137,7 +137,7 @@ class Sales:
 
     @cached_property
     def visits(self) -> customers.Visits:
-        return customers.find_visits(self.engine, self.lines, has_store=bool(self.roles.store))
+        return customers.find_visits(self.engine, self.lines, self.roles)
 
     def purchases(self, numbering: Numbering, before: date | None = None) -> tuple[WorkingTable, int]:
         """Gather the purchases of the numbered products, on all days or the earlier. Check and count all baskets.

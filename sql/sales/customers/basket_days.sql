@@ -8,7 +8,7 @@ SELECT
     is_purchase,
     day,
     count(*) AS lines,
-    coalesce(sum(CAST(amount AS DECIMAL(28, 8))), 0) AS amount,
-    min(amount) = max(amount) AS has_one_amount
+    coalesce(sum(CAST($amount AS DECIMAL(28, 8))), 0) AS amount,
+    min($amount) = max($amount) AS has_one_amount
 FROM $lines
 GROUP BY basket_key, customer, $store day, is_return, is_purchase

@@ -1,6 +1,6 @@
 -- One row per account that has far too many baskets to be one customer. The largest is no measure of the others.
 WITH accounts AS MATERIALIZED (
-    SELECT customer, count(*) AS baskets FROM $baskets WHERE customer IS NOT NULL GROUP BY customer
+    SELECT customer, baskets FROM $counts
 ),
 others AS (
     SELECT baskets FROM accounts ORDER BY baskets DESC OFFSET 1
