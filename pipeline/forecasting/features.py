@@ -42,7 +42,7 @@ class Features:
         still_active = self.visits_offset - np.log(self._rate * history.horizon)
         month_pace = self._recent_pace(history.month_repeats, MONTH, prior_visits=4)
         week_pace = self._recent_pace(history.week_repeats, WEEK, prior_visits=1)
-        return np.array([still_active, self._relative_rate, self._lateness, month_pace, week_pace])
+        return np.array([still_active, self._relative_rate, self._lateness, month_pace, week_pace, self._overdue])
 
     def chance_offset(self, visits: Floats) -> Floats:
         """The log odds of any visit, where their number is negative binomial with this mean."""
@@ -80,7 +80,14 @@ class Features:
         """How late in the sales they were first seen. Such a customer may be new, or just a rare visitor."""
         return np.log((self.history.age + self.bgnbd.alpha) / (self.history.span + self.bgnbd.alpha))
 
+    @cached_property
+    def _overdue(self) -> Floats:
+        """Near 0 until their silence is one that a steady buyer keeps only 1 time in 20, and then rising to a limit."""
+        history, (r, alpha, *_) = self.history, self.bgnbd
+        chance_of_silence = (1 - history.days_silent / (alpha + history.age)) ** (r + history.visits - 1)
+        return 4 / (1 + 20 * chance_of_silence)
+
     def _recent_pace(self, weighted_repeats: Floats, half_life: int, prior_visits: int) -> Floats:
         """Their recent visits against those that their rate would give. `prior_visits` are added to both."""
         weighted_days = (1 - 0.5 ** (self.history.age / half_life)) / (1 - 0.5 ** (1 / half_life))
-        return np.log((weighted_repeats + prior_visits) / (self._rate * weighted_days + prior_visits))
+        return np.asarray(np.log((weighted_repeats + prior_visits) / (self._rate * weighted_days + prior_visits)))

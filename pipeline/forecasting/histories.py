@@ -1,7 +1,7 @@
 """Sums the sales to each customer's days, and those to what is known of each customer on a given day, a cut."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
@@ -33,7 +33,7 @@ _USUAL_DAYS = 365
 @dataclass(frozen=True)
 class CustomerDays:
     engine: Engine
-    # In the local engine: (customer, customer_id, first_day). The ids run from 0, in the order of the keys as text.
+    # In the local engine: (customer, first_day, customer_id). The ids run from 0, in the order of the keys as text.
     customers: WorkingTable
     # (customer_id, first_day, day, is_visit, units), where `units` is the day's money, net of refunds.
     table: WorkingTable
@@ -62,7 +62,8 @@ class History:
     week_repeats: Floats
     month_repeats: Floats
     month_amount: Floats
-    # What they spent in a horizon's time, on average, since their first visit or over the last year.
+    # What they did in a horizon's time, on average, since their first visit or over the last year.
+    usual_visits: Floats
     usual_amount: Floats
     # In the horizon up to the cut.
     last_visits: Floats
@@ -72,8 +73,8 @@ class History:
         return len(self.customer_id)
 
     def __getitem__(self, rows: slice | IntArray) -> "History":
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(self, **{key: value[rows] for key, value in values.items() if isinstance(value, np.ndarray)})
+        values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
+        return History(**{key: each[rows] if np.ndim(each) else each for key, each in values.items()})
 
     @property
     def timing(self) -> Timing:
@@ -93,8 +94,9 @@ def sum_days(sales: Sales) -> CustomerDays:
     engine, local, visits, money = sales.engine, sales.engine.local, sales.visits.table, sales.lines.money
     totals = local.create("account_totals", engine.fetched(load("forecasting/customers", visits=visits)))
     shared = accounts.shared_among(local, totals)
-    query = """SELECT customer, CAST(row_number() OVER (ORDER BY CAST(customer AS VARCHAR)) - 1 AS INTEGER) AS customer_id,
-        first_day FROM $totals WHERE baskets > 0 AND $known IS NOT NULL"""
+    query = """SELECT customer, first_day,
+        CAST(row_number() OVER (ORDER BY CAST(customer AS VARCHAR)) - 1 AS INTEGER) AS customer_id
+        FROM $totals WHERE baskets > 0 AND $known IS NOT NULL"""
     customers = local.create("numbered_customers", sql(query, totals=totals, known=accounts.known_customer(shared)))
     if not customers.rows:
         raise InputError(f"No customer has bought anything up to {sales.period.as_of}. Check --amount and --as-of.")
@@ -161,6 +163,7 @@ def _history(sums: dict[str, Any], days: CustomerDays, cut: date, horizon: int) 
         sums[column] /= _FULL_WEIGHT
     # A newcomer's first days are not scaled up to a whole horizon.
     observed_days = np.clip(sums["age"], horizon, max(_USUAL_DAYS, horizon))
-    sums["usual_amount"] = np.maximum(sums.pop("repeat_amount"), 0) * horizon / observed_days
+    for figure in ("visits", "amount"):
+        sums[f"usual_{figure}"] = np.maximum(sums.pop(f"repeat_{figure}"), 0) * horizon / observed_days
     actuals = Actuals(sums.pop("next_visits"), sums.pop("next_amount"))
     return History(cut, horizon, (cut - days.dates[0]).days, **sums), actuals

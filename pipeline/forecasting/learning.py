@@ -1,7 +1,7 @@
 """Learns from a shop's earlier periods how to correct BG/NBD and Gamma-Gamma, and forecasts with the result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from pipeline.forecasting.features import Features
 from pipeline.forecasting.gamma_gamma import GammaGamma, fit_gamma_gamma
 from pipeline.forecasting.histories import Actuals, CustomerDays, History, histories_at
 from pipeline.forecasting.regression import Cases, Family, fit_regression
+from pipeline.forecasting.seasons import YEAR, Season, season_ahead
 from pipeline.matrix import Floats
 from pipeline.threads import ordered_map
 
@@ -23,8 +24,8 @@ LEARNT_CUSTOMERS = 25_000
 _MAX_PERIODS, _LEAST_DAYS_APART = 4, 14
 # Each period counts this much beside the next.
 _EARLIER_WEIGHT = 0.6
-# Whole weeks, so that the days of the week match.
-_YEAR = 364
+# One year cannot tell a season from a trend or a launch, so until there are two, the season counts only this much.
+_SEASON_WEIGHT = 0.5
 # With so many days to learn from, half of a correction is applied. Spending is the noisiest, and needs most.
 _HALF_TRUST_DAYS = {"visits": 36, "chance": 9, "amount": 270}
 # When learning, spending is capped at so many times what was expected, so that no one order decides the result.
@@ -46,6 +47,9 @@ class Correction(NamedTuple):
 
     def of(self, features: Floats) -> Floats:
         return np.asarray(self.coefficients @ features + self.intercept)
+
+    def moved(self, by: float) -> "Correction":
+        return Correction(self.coefficients, self.intercept + by)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,23 @@ def learn(days: CustomerDays, history: History) -> Forecaster:
     cuts = _earlier_cuts(history.cut, history.span, length)
     earlier = histories_at(days, cuts, length, None if is_whole else sample.customer_id)
     periods = [(Features(past, bgnbd, gamma_gamma), actuals) for past, actuals in earlier]
-    return Forecaster(bgnbd, gamma_gamma, *_learn_corrections(periods, (history.cut - cuts[-1]).days))
+    learnt_days = (history.cut - cuts[-1]).days
+    forecaster = Forecaster(bgnbd, gamma_gamma, *_learn_corrections(periods, learnt_days))
+    if learnt_days < YEAR <= history.span + 1:
+        return _with_season(forecaster, sample, season_ahead(days, history))
+    return forecaster
+
+
+def _with_season(forecaster: Forecaster, sample: History, season: Season) -> Forecaster:
+    """Move the shop's totals from what the latest periods suggest, towards what the same days were like a year ago."""
+    ours, classic = forecaster.forecast(sample, threads=1)
+    visits = np.log(ours.visits.sum() / classic.visits.sum())
+    amount_per_visit = np.log(ours.amount.sum() / classic.amount.sum()) - visits
+    return replace(
+        forecaster,
+        visits=forecaster.visits.moved(_SEASON_WEIGHT * (season.visits - visits)),
+        amount=forecaster.amount.moved(_SEASON_WEIGHT * (season.amount_per_visit - amount_per_visit)),
+    )
 
 
 def _sampled_rows(count: int) -> IntArray:
@@ -93,7 +113,7 @@ def _sampled_rows(count: int) -> IntArray:
 
 def _earlier_cuts(cut: date, span: int, length: int) -> list[date]:
     """Spread the periods, latest first, over the last year or the second half of the sales, whichever is shorter."""
-    furthest = max(length, min(_YEAR, span // 2))
+    furthest = max(length, min(YEAR, span // 2))
     count = min(_MAX_PERIODS, 1 + (furthest - length) // _LEAST_DAYS_APART)
     return [cut - timedelta(round(back)) for back in np.linspace(length, furthest, count)]
 
@@ -104,7 +124,7 @@ def _learn_corrections(periods: Sequence[tuple[Features, Actuals]], learnt_days:
 
     def correction(target: str, coefficients: Floats, intercepts: Floats) -> Correction:
         # A period's intercept is how busy the whole shop was. The best guide to that is the same days a year ago.
-        intercept = intercepts[-1] if learnt_days == _YEAR else np.average(intercepts, weights=weights)
+        intercept = intercepts[-1] if learnt_days == YEAR else np.average(intercepts, weights=weights)
         trust = learnt_days / (learnt_days + _HALF_TRUST_DAYS[target])
         return Correction(trust * coefficients, float(trust * intercept))
 

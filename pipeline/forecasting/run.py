@@ -97,7 +97,8 @@ def _forecasts(
     days: CustomerDays, history: History, forecast: Forecast, stopped: WorkingTable | None, *, has_money: bool
 ) -> Sql:
     repeats, active_days, _ = history.timing
-    columns = {"customer_id": history.customer_id, **forecast._asdict(), "usual_amount": history.usual_amount}
+    columns = {"customer_id": history.customer_id, **forecast._asdict()}
+    columns |= {"usual_visits": history.usual_visits, "usual_amount": history.usual_amount}
     columns |= {"repeats": repeats, "active_days": active_days, "days_silent": history.days_silent}
     return load(
         "forecasting/forecasts",
@@ -111,6 +112,6 @@ def _forecasts(
 
 def _remarks(days: CustomerDays, history: History) -> Iterator[str]:
     if (quiet := (history.cut - days.dates[-1]).days) >= _SHORTEST_SUGGESTED:
-        yield f"There are no sales in the last {quiet:,} days, so every customer counts as silent since {days.dates[-1]}."
+        yield f"The last {quiet:,} days have no sales, so every customer counts as silent since {days.dates[-1]}."
     if len(history) > LEARNT_CUSTOMERS:
         yield f"The model was learnt from a random {LEARNT_CUSTOMERS:,} customers, and then tried and used on all."

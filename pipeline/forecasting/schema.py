@@ -11,7 +11,10 @@ FORECASTS = Table(
         "chance": Column("DOUBLE", "The chance that they buy at all."),
         "visits": Column("DOUBLE", "The days on which they are expected to buy."),
         "amount": Column("DOUBLE", "What they are expected to spend, net of refunds. Money is null without --amount."),
-        "usual_amount": Column("DOUBLE", "What they spent in so long a time, on average, over the last year."),
+        "usual_visits": Column(
+            "DOUBLE", "Their visits in so long a time, on average over the last year. Their very first is left out."
+        ),
+        "usual_amount": Column("DOUBLE", "What they spent in so long a time, measured in the same way."),
         "at_risk": Column("DOUBLE", "Their usual amount less the expected one, or 0."),
         "usual_gap": Column("DOUBLE", "The mean number of days between their visits. Null after just one."),
         "days_silent": Column("BIGINT", "The days since their last visit."),

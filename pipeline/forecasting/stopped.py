@@ -16,8 +16,8 @@ from pipeline.statements import Sql, as_table, load, name, sql
 _WEEKS = 52
 # A habit is a good that was bought in so many different weeks. It is overdue after so many of its usual gaps.
 _LEAST_WEEKS, _LEAST_GAPS = 4, 3
-# It has stopped if a steady buyer would be as silent less often than this.
-_SIGNIFICANCE = 0.02
+# Of the customers who have changed nothing, at most this share are said to have stopped something.
+_FALSE_DISCOVERY_RATE = 0.1
 # Habits are summed for the customers of about so many lines at a time, which bounds the memory.
 _LINES_AT_A_TIME = 12_000_000
 
@@ -41,7 +41,7 @@ def find_stopped(sales: Sales, days: CustomerDays, history: History) -> WorkingT
 
     overdue = create_in_parts(local, "overdue", map(overdue_among, range(part_count)))
     tables = {"overdue": overdue, "weekly_sales": weekly_sales, "goods": goods}
-    return local.create("stopped", load("forecasting/stopped", significance=_SIGNIFICANCE, **tables))
+    return local.create("stopped", load("forecasting/stopped", false_discovery_rate=_FALSE_DISCOVERY_RATE, **tables))
 
 
 def _name_goods(sales: Sales) -> WorkingTable:

@@ -74,7 +74,7 @@ class SalesOptions(SourceOptions):
     returns: str | None = option(
         None,
         choice("drop", "keep"),
-        "Whether returns are left out. [default: drop; keep for `customers` and `segment`]",
+        "Whether returns are left out. [default: drop; keep for `customers`, `segment` and `forecast`]",
     )
     trust: Names = option(
         None,

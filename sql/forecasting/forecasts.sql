@@ -4,6 +4,7 @@ SELECT
     chance,
     visits,
     CASE WHEN $has_money THEN amount END AS amount,
+    usual_visits,
     CASE WHEN $has_money THEN usual_amount END AS usual_amount,
     CASE WHEN $has_money THEN greatest(usual_amount - amount, 0) END AS at_risk,
     active_days / nullif(repeats, 0) AS usual_gap,

@@ -9,6 +9,7 @@ SELECT
     count(*) FILTER (is_visit AND days_ago >= 0) AS visits,
     sum(CASE WHEN is_visit AND day > first_day THEN week_weight ELSE 0 END) AS week_repeats,
     sum(CASE WHEN is_visit AND day > first_day THEN month_weight ELSE 0 END) AS month_repeats,
+    count(*) FILTER (is_visit AND days_ago >= 0 AND days_ago < $usual_days AND day > first_day) AS repeat_visits,
     count(*) FILTER (is_visit AND days_ago >= 0 AND days_ago < $horizon) AS last_visits,
     count(*) FILTER (is_visit AND days_ago < 0) AS next_visits,
     sum(CASE WHEN days_ago >= 0 THEN units ELSE 0 END) AS amount,

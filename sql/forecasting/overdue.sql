@@ -1,6 +1,6 @@
--- One row per customer and good that they bought in several weeks, and then not for several of their usual gaps.
--- Each week is a bit of one number, which is far quicker than counting distinct values.
-WITH habits AS (
+-- One row per habit that is overdue. A habit is a good that a customer bought in several weeks, and it is overdue after
+-- several of its usual gaps. Each week is a bit of one number, which is far quicker than counting distinct values.
+WITH bought AS (
     SELECT
         customer_id,
         good_id,
@@ -11,7 +11,8 @@ WITH habits AS (
     FROM ($lines) AS lines
     JOIN $regulars AS regulars USING (customer)
     GROUP BY customer_id, good_id
+),
+habits AS (
+    SELECT *, count(*) OVER (PARTITION BY customer_id) AS habit_count FROM bought WHERE weeks >= $least_weeks
 )
-SELECT *
-FROM habits
-WHERE weeks >= $least_weeks AND last_week * (weeks - 1) >= $least_gaps * (first_week - last_week)
+SELECT * FROM habits WHERE last_week * (weeks - 1) >= $least_gaps * (first_week - last_week)

@@ -13,6 +13,12 @@ from pipeline.text import counted, listed, money
 TABLES = (FORECASTS.name, FORECAST_TRIALS.name, COHORTS.name)
 # Two errors that differ by less than this share are called alike.
 _ALIKE = 0.02
+# A total that was off by more than this share gets a word of warning.
+_FAR_OFF = 0.15
+_LEAST_WITHOUT_CENTS = 10
+# Headings, and their columns.
+_MONEY_AT_RISK = {"at risk": "shortfall", "usual": "usual_amount", "forecast": "amount"}
+_VISITS_AT_RISK = {"visits at risk": "shortfall", "usual": "usual_visits", "forecast": "visits"}
 _SHOWN_GOODS, _LONGEST_NAME = 2, 40
 
 
@@ -27,7 +33,7 @@ class Outlook:
 
     @property
     def horizon(self) -> int:
-        return _horizon(self.trials[0])
+        return int((self.trials[0].last_day - self.trials[0].first_day).days) + 1
 
     def overview(self) -> list[str]:
         totals, end = self.totals, self.trials[0].last_day + timedelta(self.horizon)
@@ -38,29 +44,23 @@ class Outlook:
         )
         if not totals.has_money:
             return [expected]
-        risk = f"Of the {money(totals.usual_amount)} that they usually spend, {money(totals.at_risk)} is at risk."
+        risk = f"They usually spend {money(totals.usual_amount)}."
+        if totals.slipping:
+            risk += f" The forecast is lower for {totals.slipping:,}, which puts {money(totals.at_risk)} at risk."
         if totals.halving:
-            risk += (
-                f" {money(totals.halving_at_risk)} of that is with {counted(totals.halving, 'customer')} "
-                "expected to spend under half their usual."
-            )
+            risk += f" For {totals.halving:,} of those, it is over half of their spending."
         return [expected, risk]
 
     def customers(self) -> Grid:
         """Tabulate the customers who are most at risk."""
-        rows, columns = (
-            self.most_at_risk,
-            {"customer": [shorten(row.customer, _LONGEST_NAME) for row in self.most_at_risk]},
-        )
-        if self.totals.has_money:
-            for heading, column in {"at risk": "at_risk", "usual": "usual_amount", "forecast": "amount"}.items():
-                columns[heading] = [
-                    f"{getattr(row, column):,.0f}" if row.usual_amount >= 100 else money(getattr(row, column))
-                    for row in rows
-                ]
-        columns["chance"] = [_chance(row.chance) for row in rows]
+        rows, has_money = self.most_at_risk, self.totals.has_money
+        columns = {"customer": [shorten(row.customer, _LONGEST_NAME) for row in rows]}
+        places = 1 if not has_money else 0 if rows[-1].shortfall >= _LEAST_WITHOUT_CENTS else 2
+        for heading, column in (_MONEY_AT_RISK if has_money else _VISITS_AT_RISK).items():
+            columns[heading] = [f"{getattr(row, column):,.{places}f}" for row in rows]
+        columns["chance of buying"] = [_chance(row.chance) for row in rows]
         columns["days silent"] = [f"{row.days_silent:,}" for row in rows]
-        columns["usual gap"] = [f"{row.usual_gap:,.0f}" for row in rows]
+        columns["usual gap"] = ["" if row.usual_gap is None else f"{row.usual_gap:,.0f}" for row in rows]
         if has_stopped := any(row.stopped for row in rows):
             names = ([shorten(good, _LONGEST_NAME) for good in row.stopped] for row in rows)
             columns["stopped buying"] = [listed(each, _SHOWN_GOODS) for each in names]
@@ -72,10 +72,10 @@ class Outlook:
         columns = {
             "method": [row.method for row in rows],
             "AUC": ["" if row.auc is None else f"{row.auc:.3f}" for row in rows],
-            "error in visits": [f"{row.visits_rmse:,.3f}" for row in rows],
+            "RMSE of visits": [f"{row.visits_rmse:,.3f}" for row in rows],
         }
         if self.totals.has_money:
-            columns["error in spending"] = [money(row.amount_rmse) for row in rows]
+            columns["RMSE of spending"] = [money(row.amount_rmse) for row in rows]
             columns["total off by"] = ["" if row.amount_bias is None else f"{row.amount_bias:+.1%}" for row in rows]
         title = f"Tried first on {ours.first_day} to {ours.last_day}, for {counted(ours.cases, 'customer')}"
         return Grid(title, list(columns), list(zip(*columns.values(), strict=True)), text_columns=[0])
@@ -83,15 +83,25 @@ class Outlook:
     def verdict(self) -> list[str]:
         """Say how our forecast did in the trial, beside the better baseline, whether or not it won."""
         ours, *baselines = self.trials
-        comparisons = []
-        for noun, column in {"visits": "visits_rmse", "spending": "amount_rmse"}.items():
-            if (error := getattr(ours, column)) is not None:
-                best = min(getattr(each, column) for each in baselines)
-                comparisons.append(f"{_compared(error, best)} in {noun}")
-        sentences = [f"Beside the better of the other two, the error was {join_words(comparisons)}."]
+        comparisons = {
+            noun: _compared(error, min(getattr(each, column) for each in baselines))
+            for noun, column in {"visits": "visits_rmse", "spending": "amount_rmse"}.items()
+            if (error := getattr(ours, column)) is not None
+        }
+        words = [f"{comparison} in {noun}" for noun, comparison in comparisons.items()]
+        if len(words) > len(set(comparisons.values())):
+            words[-1] = "spending"
+        sentences = [
+            f"Beside the better of the other two, a customer's error was {join_words(words)}.",
+            f"In each tenth of the customers, the share who bought was within {ours.calibration_gap * 100:.1f} points "
+            "of their chance.",
+        ]
         if ours.loss_caught is not None:
+            sentences.append(f"The tenth most at risk made up {ours.loss_caught:.0%} of the spending that was lost.")
+        if abs(ours.amount_bias or 0) > _FAR_OFF:
             sentences.append(
-                f"The tenth of the customers most at risk made up {ours.loss_caught:.0%} of the spending that was lost."
+                f"The total was far too {'high' if ours.amount_bias > 0 else 'low'}, as happens with a season or a "
+                "trend that the sales have not shown before. Trust the order of the customers more than the totals."
             )
         return sentences
 
@@ -100,10 +110,8 @@ def read_outlook(analysis: StoredAnalysis, most_customers: int) -> Outlook:
     forecasts, query = analysis.stored[FORECASTS.name], "FROM $trials ORDER BY method <> 'basketry', method"
     trials = analysis.records(sql(query, trials=analysis.stored[FORECAST_TRIALS.name]))
     (totals,) = analysis.records(load("reporting/forecasts/totals", forecasts=forecasts))
-    values = {"horizon": _horizon(trials[0]), "most": most_customers}
-    return Outlook(
-        totals, trials, analysis.records(load("reporting/forecasts/most_at_risk", forecasts=forecasts, **values))
-    )
+    query = load("reporting/forecasts/most_at_risk", forecasts=forecasts, most=most_customers)
+    return Outlook(totals, trials, analysis.records(query))
 
 
 def read_cohorts(analysis: StoredAnalysis) -> list[list[Record]]:
@@ -121,10 +129,6 @@ def describe_cohorts(cohorts: list[list[Record]]) -> str | None:
         return None
     share = sum(row.active for row in seconds) / sum(row.customers for row in seconds)
     return f"Of the customers first seen after the first month, {share:.0%} bought again in their next month."
-
-
-def _horizon(trial: Record) -> int:
-    return int((trial.last_day - trial.first_day).days) + 1
 
 
 def _chance(chance: float) -> str:

@@ -6,8 +6,7 @@ SELECT
     fsum(amount) AS amount,
     fsum(usual_amount) AS usual_amount,
     fsum(at_risk) AS at_risk,
+    count(*) FILTER (coalesce(at_risk, usual_visits - visits) > 0) AS slipping,
     count(*) FILTER (at_risk > usual_amount / 2) AS halving,
-    fsum(at_risk) FILTER (at_risk > usual_amount / 2) AS halving_at_risk,
-    count(amount) > 0 AS has_money,
-    count(stopped) > 0 AS has_items
+    count(amount) > 0 AS has_money
 FROM $forecasts
