@@ -124,7 +124,8 @@ def cdnow_times(copies):
     moved = "time - CASE WHEN time > first_day + 7 THEN CAST(hash(customer, time, copy) % 7 AS INT) ELSE 0 END"
     query = f"""
         SELECT customer * 100 + copy AS customer, {moved} AS time, amount + copy / 100 AS amount
-        FROM (SELECT *, min(time) OVER (PARTITION BY customer) AS first_day FROM '{cdnow()}'), range({copies}) AS copies(copy)
+        FROM (SELECT *, min(time) OVER (PARTITION BY customer) AS first_day FROM '{cdnow()}'),
+            range({copies}) AS copies(copy)
         ORDER BY 2"""
     return datasets.built(f"cdnow_x{copies}.parquet", lambda: query)
 

@@ -1,5 +1,6 @@
 """`lifetimes` with pandas: its models' forecasts from sales lines, and a whole job from a Parquet file."""
 
+import io
 import os
 import sys
 import warnings
@@ -15,8 +16,8 @@ MODELS = {
     "Pareto/NBD": lifetimes.ParetoNBDFitter,
 }
 TIMING = ["frequency", "recency", "T"]
-# With no penalty, a fit often fails, or forecasts NaN. The least that works is used.
-PENALTIES = (0, 1e-4, 1e-3, 1e-2, 0.1)
+# A fit often fails to converge, so these are tried in turn.
+SETTINGS = [{"penalty": penalty, **rest} for penalty in (0, 1e-3, 1e-2) for rest in ({}, {"tol": 1e-5})]
 
 
 def summarise(lines):
@@ -42,10 +43,13 @@ def expected_visits(model, summary, horizon):
     distinct = groups.size().reset_index(name="weight")
     timing = [distinct[column].to_numpy(float) for column in TIMING]
 
-    def attempt(penalty):
+    def attempt(**settings):
         np.random.seed(0)
-        fitted = MODELS[model](penalizer_coef=penalty).fit(*timing, weights=distinct["weight"].to_numpy())
-        return np.asarray(fitted.conditional_expected_number_of_purchases_up_to_time(horizon, *timing))
+        fitted = _fit(MODELS[model], *timing, weights=distinct["weight"].to_numpy(), **settings)
+        visits = np.asarray(fitted.conditional_expected_number_of_purchases_up_to_time(horizon, *timing))
+        # Its formulas overflow for some customers. They get the model's steady rate.
+        steady = (fitted.params_["r"] + timing[0]) / (fitted.params_["alpha"] + timing[2]) * horizon
+        return np.where(np.isfinite(visits), visits, steady)
 
     return _first_that_works(attempt)[groups.ngroup().to_numpy()]
 
@@ -53,21 +57,25 @@ def expected_visits(model, summary, horizon):
 def amount_per_visit(summary):
     spenders = summary[summary["monetary_value"] > 0]
 
-    def attempt(penalty):
-        fitted = lifetimes.GammaGammaFitter(penalizer_coef=penalty)
-        fitted.fit(spenders["frequency"], spenders["monetary_value"], q_constraint=True)
+    def attempt(**settings):
+        values = spenders["frequency"], spenders["monetary_value"]
+        fitted = _fit(lifetimes.GammaGammaFitter, *values, q_constraint=True, **settings)
         return fitted.conditional_expected_average_profit(summary["frequency"], summary["monetary_value"]).to_numpy()
 
     return _first_that_works(attempt)
 
 
+def _fit(fitter, *values, penalty, **settings):
+    with redirect_stdout(io.StringIO()):
+        return fitter(penalizer_coef=penalty).fit(*values, **settings)
+
+
 def _first_that_works(attempt):
-    for penalty in PENALTIES:
-        with warnings.catch_warnings(action="ignore"), open(os.devnull, "w") as sink, redirect_stdout(sink):
-            with suppress(lifetimes.utils.ConvergenceError):
-                if np.isfinite(forecast := attempt(penalty)).all():
-                    return forecast
-    raise RuntimeError("lifetimes gives no forecast with any penalty")
+    for settings in SETTINGS:
+        with warnings.catch_warnings(action="ignore"), suppress(lifetimes.utils.ConvergenceError):
+            if np.isfinite(forecast := attempt(**settings)).all():
+                return forecast
+    raise RuntimeError("lifetimes gives no forecast with any settings")
 
 
 def job(source, target, horizon, summariser):
