@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from pipeline.commands.affinities import AffinitiesOptions
 from pipeline.commands.record import Command
 from pipeline.errors import InputError
-from pipeline.options.fields import option, whole
+from pipeline.options.fields import flag, is_given, option, whole
 from pipeline.options.sales import DEFAULT_COUNT, LENGTH, SuggestingOptions
 from pipeline.recommending.schema import EVALUATION
 from pipeline.reporting.terminal import suggestions
@@ -36,20 +36,27 @@ class EvaluateOptions(SuggestingOptions):
     def check_together(self) -> None:
         super().check_together()
         # With no source, a customer that is not named may yet come from the loaded sales.
-        if self.repeats and not self.customer and (self.has_source or self.customer is not None):
-            raise InputError("--repeats is about what a customer buys again. Add --customer.")
+        if not self.customer and (self.has_source or self.customer is not None):
+            for key in ("repeats", "new", "cap"):
+                if is_given(self, key):
+                    raise InputError(f"{flag(key)} is about offers to customers. Add --customer.")
 
 
 def work(workspace: Workspace, options: EvaluateOptions, tuning: Tuning | None = None) -> Outcome:
     from pipeline.findings.affinities import PairCriteria
     from pipeline.recommending.evaluation import EvaluationPlan, evaluate
+    from pipeline.recommending.offers.run import OfferPlan
     from pipeline.sales.model import request_of
 
-    pair_criteria = PairCriteria(options.min_count, AffinitiesOptions.max_pairs)
-    plan = EvaluationPlan(options.holdout, options.top, options.repeats, pair_criteria)
-    request = request_of(workspace, workspace.engine, options, tuning).with_roles(category=None)
-    # Money tells a customer's refunds from their purchases, and plays no part in suggestions for a basket.
-    return evaluate(request if options.customer else request.with_roles(amount=None), plan)
+    offers = OfferPlan(options.top, options.repeats, options.new, options.cap)
+    plan = EvaluationPlan(options.holdout, offers, PairCriteria(options.min_count, AffinitiesOptions.max_pairs))
+    request = request_of(workspace, workspace.engine, options, tuning)
+    if not options.customer:
+        # Money tells a customer's refunds from their purchases. Neither it nor categories play a part for a basket.
+        request = request.with_roles(amount=None, category=None)
+    elif options.category is None:
+        request = request.with_roles(category=request.find_category())
+    return evaluate(request, plan)
 
 
 COMMAND = Command(EvaluateOptions, work, suggestions.evaluate, writes=(EVALUATION,))

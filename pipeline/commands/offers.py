@@ -27,11 +27,13 @@ class OffersOptions(SuggestingOptions):
 
 
 def work(workspace: Workspace, options: OffersOptions, tuning: Tuning | None = None) -> Outcome:
-    from pipeline.recommending.offers import stage_offers
+    from pipeline.recommending.offers.run import OfferPlan, stage_offers
     from pipeline.sales.model import request_of
 
-    request = request_of(workspace, workspace.engine, options, tuning).with_roles(category=None)
-    return stage_offers(request, options.top, repeats=options.repeats)
+    request = request_of(workspace, workspace.engine, options, tuning)
+    if options.category is None:
+        request = request.with_roles(category=request.find_category())
+    return stage_offers(request, OfferPlan(options.top, options.repeats, options.new, options.cap))
 
 
 COMMAND = Command(OffersOptions, work, suggestions.offers, writes=(OFFERS,))

@@ -17,7 +17,7 @@ _LARGEST_MOVE = 3.0
 
 
 class Cases(NamedTuple):
-    """One period's customers."""
+    """One period's customers, or items."""
 
     # A row for each feature.
     features: Floats

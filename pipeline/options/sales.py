@@ -3,7 +3,7 @@
 import datetime
 import re
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pipeline.errors import InputError
 from pipeline.options import fields
@@ -30,6 +30,17 @@ def _trusted(value: Names) -> tuple[str, ...]:
 
 
 TRUSTED = Kind("basket|item|amount", "basket, item or amount", _trusted, repeats=True)
+
+
+def _cap(value: object) -> int | str:
+    if not str(value).strip().endswith("%"):
+        return int(whole(1).convert(value))
+    if not (match := re.fullmatch(r"(\d+\.?\d*|\.\d+) *%", str(value).strip())) or not 0 < float(match[1]) <= 100:
+        raise ValueError(value)
+    return f"{match[1]}%"
+
+
+CAP = Kind("N|N%", "a number of customers, such as 500, or a share of them, such as 5%", _cap)
 
 
 def thresholds(
@@ -230,3 +241,7 @@ class SuggestingOptions(ExcludeOptions, ItemOptions, DatedOptions):
 
     top: int = option(5, whole(1, 100), "How many to suggest.")
     repeats: bool = option(False, SWITCH, "Also offer what a customer has bought before.")
+    new: Literal["item", "category"] = option(
+        "item", choice("item", "category"), "What a customer must never have bought, for an offer to count as new."
+    )
+    cap: int | str | None = option(None, CAP, "The most customers that one item is offered to: a count, or a share.")

@@ -1,6 +1,6 @@
 """Running the scorer over a table of baskets or customers, a batch at a time, so that memory stays bounded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from pipeline.engines import WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import to_arrow
 from pipeline.recommending.model import ItemModel
-from pipeline.recommending.scorer import Scorer
+from pipeline.recommending.scorer import Scorer, SuggestionArrays
 from pipeline.statements import Hint, Sql, load, sql
 from pipeline.threads import ordered_map
 
@@ -28,8 +28,8 @@ class Recipients:
 
     # (recipient_id, group_id). The ids are from 1, and may have gaps. The group is null if the model does not know it.
     table: WorkingTable
-    # (recipient_id, item_id, preference): the items that each has, and perhaps those of other ids. Fetching is quickest
-    # in the order of the recipients.
+    # (recipient_id, item_id): the items that each has, and perhaps those of other ids. Fetching is quickest in the
+    # order of the recipients.
     items: WorkingTable
 
 
@@ -42,11 +42,23 @@ def suggest(
     """
     scorer = Scorer(engine, model)
     per_batch = max(1, batch_size // (recipients.items.rows // max(recipients.table.rows, 1) + top))
+    ranges = id_ranges(engine, recipients, top, batch_size * _BATCHES_PER_QUERY)
+    return store_suggestions(engine, (_score_range(engine, scorer, recipients, ids, top, per_batch) for ids in ranges))
+
+
+def as_batch(recipient_ids: IntArray, best: SuggestionArrays) -> pa.RecordBatch:
+    reason_ids = pa.LargeListArray.from_arrays(to_arrow(best.reason_starts), to_arrow(best.reason_ids))
+    columns = recipient_ids[best.rows], best.item_ids, best.ranks, best.scores
+    names = ["recipient_id", "item_id", "rank", "score", "reason_ids"]
+    return pa.record_batch([*map(to_arrow, columns), reason_ids], names)
+
+
+def store_suggestions(engine: DuckDB, tables: Iterable[pa.Table]) -> WorkingTable:
+    """Store tables of `as_batch`, one after another."""
 
     def parts() -> Iterator[Sql]:
-        for ids in id_ranges(engine, recipients, top, batch_size * _BATCHES_PER_QUERY):
-            scored = _score_range(engine, scorer, recipients, ids, top, per_batch)
-            with engine.borrowing(scored) as rows:
+        for table in tables:
+            with engine.borrowing(table) as rows:
                 yield sql(
                     "SELECT recipient_id, item_id, rank, nullif(score, 'NaN') AS score, "
                     "nullif(reason_ids, []) AS reason_ids FROM ($rows)",
@@ -71,24 +83,25 @@ def id_ranges(engine: DuckDB, recipients: Recipients, rows_per_recipient: int, r
 
 
 def fetch_items(
-    engine: DuckDB, recipients: Recipients, ids: range, value: Sql, item_columns: int
+    engine: DuckDB, recipients: Recipients, ids: range, value: Sql | None, item_columns: int
 ) -> tuple[IntArray, IntArray, csr_array]:
-    """Fetch the recipients in a range: their ids, their groups, and a user-item matrix of a column of their items."""
+    """Fetch the recipients in a range: their ids, their groups, and a user-item matrix of some value, or of 1s."""
     in_range = sql("recipient_id >= $start AND recipient_id < $stop", start=ids.start, stop=ids.stop)
     query = "SELECT recipient_id, coalesce(group_id, 0) AS group_id FROM $table WHERE $in_range ORDER BY recipient_id"
     recipient_ids, group_ids = engine.arrays(sql(query, table=recipients.table, in_range=in_range)).values()
-    query = "SELECT recipient_id, item_id, CAST($value AS DOUBLE) FROM $items WHERE $in_range"
-    owner_ids, item_ids, values = engine.arrays(
-        sql(query, value=value, items=recipients.items, in_range=in_range)
-    ).values()
-    row_of = np.full(
-        len(ids), len(recipient_ids), np.int32
-    )  # Other ids' items sort after the last row, and are cut off.
+    columns = sql("recipient_id, item_id" + (", CAST($value AS DOUBLE)" if value else ""), value=value)
+    selected = sql(
+        "SELECT $columns FROM $items WHERE $in_range", columns=columns, items=recipients.items, in_range=in_range
+    )
+    owner_ids, item_ids, *values = engine.arrays(selected).values()
+    # Other ids' items sort after the last row, and are cut off.
+    row_of = np.full(len(ids), len(recipient_ids), np.int32)
     row_of[recipient_ids - ids.start] = np.arange(len(recipient_ids))
     rows, order = sort_pairs(row_of.take(owner_ids - ids.start), np.arange(len(owner_ids), dtype=np.int32))
     starts = rows.searchsorted(np.arange(len(recipient_ids) + 1, dtype=np.int32)).astype(np.int32)
     order = order[: starts[-1]]
-    cells = values.take(order), item_ids.astype(np.int32, copy=False).take(order), starts
+    data = values[0].take(order) if values else np.ones(len(order))
+    cells = data, item_ids.astype(np.int32, copy=False).take(order), starts
     return recipient_ids, group_ids, csr_array(cells, (len(recipient_ids), item_columns))
 
 
@@ -96,15 +109,11 @@ def _score_range(
     engine: DuckDB, scorer: Scorer, recipients: Recipients, ids: range, top: int, per_batch: int
 ) -> pa.Table:
     """Fetch the recipients with these ids, and score them on all threads, `per_batch` at a time."""
-    recipient_ids, group_ids, preferences = fetch_items(engine, recipients, ids, sql("preference"), scorer.item_columns)
+    recipient_ids, group_ids, owned = fetch_items(engine, recipients, ids, None, scorer.item_columns)
 
     def score_batch(start: int) -> pa.RecordBatch:
         batch = slice(start, start + per_batch)
-        best = scorer.suggest(preferences[batch], group_ids[batch], top)
-        reason_ids = pa.LargeListArray.from_arrays(to_arrow(best.reason_starts), to_arrow(best.reason_ids))
-        columns = recipient_ids[batch][best.rows], best.item_ids, best.ranks, best.scores
-        names = ["recipient_id", "item_id", "rank", "score", "reason_ids"]
-        return pa.record_batch([*map(to_arrow, columns), reason_ids], names)
+        return as_batch(recipient_ids[batch], scorer.suggest(owned[batch], group_ids[batch], top))
 
     # A range with no recipients still gives one batch, for the sake of its columns.
     return pa.Table.from_batches(

@@ -6,20 +6,26 @@ from datetime import date, timedelta
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
+from pipeline.arrays import IntArray
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.errors import InputError
 from pipeline.findings import affinities
+from pipeline.matrix import Floats
 from pipeline.mining import encoding
 from pipeline.mining.tuning import Tuning
-from pipeline.recommending import offers
 from pipeline.recommending.basket_weights import learn_weights
 from pipeline.recommending.batches import Recipients, suggest
-from pipeline.recommending.model import ItemModel, basket_model
+from pipeline.recommending.model import basket_model
+from pipeline.recommending.offers.choosing import choose, rank_by_rates
+from pipeline.recommending.offers.histories import Purchases
+from pipeline.recommending.offers.lists import Limits
+from pipeline.recommending.offers.run import OfferModel, OfferPlan, learn_offers, number_categories
 from pipeline.recommending.schema import EVALUATION
 from pipeline.results.runs import Outcome
 from pipeline.sales import fees, window
-from pipeline.sales.blocks import Blocks
 from pipeline.sales.model import Request, Sales
 from pipeline.statements import Hint, load, name, sql
 
@@ -36,25 +42,27 @@ class EvaluationPlan:
 
     # The length of the held-out days, such as "28 days".
     holdout: str
-    top: int
-    repeats: bool
+    # For baskets, only its `top` counts.
+    offers: OfferPlan
     pair_criteria: affinities.PairCriteria
 
 
 class _Training(NamedTuple):
     """The earlier days' sales, as offers and the baselines learn from them."""
 
-    # As `Sales.purchases` and `Numbering` have them.
-    purchases: WorkingTable
-    names: WorkingTable
-    as_of: date
-    blocks: Blocks
+    purchases: Purchases
+    # The rows of `Numbering.names` that are no fees.
+    products: WorkingTable
+    # As `Limits` has them.
+    categories: IntArray
 
 
 class _TestSet(NamedTuple):
     """The baskets or customers that every method is tried on, with what basketry suggested to them."""
 
     recipients: Recipients
+    # (recipient_id): those of them that count.
+    cases: WorkingTable
     # (recipient_id, item): the right answers, which are a basket's hidden item or a customer's held-out purchases.
     relevant_items: WorkingTable
     our_suggestions: WorkingTable
@@ -73,7 +81,9 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
         purchases, basket_count = sales.purchases(training.items, before=first_test_day)
         products = engine.create("products", sql("FROM $names WHERE NOT is_fee", names=training.items.names))
         excluded = [*sales.roles.exclude, *fees.among(engine, training.items.names)]
-        earlier = _Training(purchases, products, last_training_day, sales.blocks)
+        earlier = _Training(
+            Purchases(purchases, last_training_day, sales.blocks), products, number_categories(training, plan.offers)
+        )
         query = load(
             "recommending/evaluation/held_out",
             key=name("customer" if sales.roles.customer else "basket_key"),
@@ -81,26 +91,28 @@ def evaluate(request: Request, plan: EvaluationPlan) -> Outcome:
             training=training.lines.view,
         )
         held_out = engine.create("held_out_items", query.hinted(Hint.JOINS_AS_WRITTEN))
+        model = None
         if sales.roles.customer:
-            test_set = _suggest_for_customers(engine, earlier, held_out, plan)
+            model = learn_offers(engine, earlier.purchases, earlier.categories, plan.offers)
+            test_set = _suggest_for_customers(engine, model, held_out)
         else:
             test_set = _suggest_for_baskets(engine, training, held_out, plan)
         with workspace.progress.step("baselines"):
             count_hits = partial(
                 load,
                 "recommending/evaluation/hits",
-                recipients=test_set.recipients.table,
+                recipients=test_set.cases,
                 relevant_items=test_set.relevant_items,
                 names=products,
-                item_count=products.rows,
             )
             hits = engine.create("hits", count_hits(method=_OUR_METHOD, suggestions=test_set.our_suggestions))
-            for method, suggestions in _baselines(engine, earlier, test_set.recipients, plan):
+            for method, suggestions in _baselines(engine, earlier, test_set.recipients, plan, model):
                 hits = engine.append(hits, count_hits(method=method, suggestions=suggestions))
     query = load(
         "recommending/evaluation/evaluation",
         hits=hits,
         our_method=_OUR_METHOD,
+        item_count=products.rows,
         critical_z=_CRITICAL_Z,
         z_squared=round(_CRITICAL_Z**2, 4),
     )
@@ -124,21 +136,19 @@ def _suggest_for_baskets(engine: DuckDB, training: Sales, held_out: WorkingTable
         model = basket_model(engine, encoded.items, learn_weights(engine, encoded, pairs))
         table = engine.create("recipients", sql("SELECT DISTINCT recipient_id, 1 AS group_id FROM $lines", lines=lines))
         query = sql(
-            "SELECT recipient_id, item_id, 1 AS preference FROM $lines JOIN $items USING (item) "
+            "SELECT recipient_id, item_id FROM $lines JOIN $items USING (item) "
             "WHERE NOT is_hidden ORDER BY recipient_id",
             lines=lines,
             items=model.items,
         )
         tested = Recipients(table, engine.create("recipient_items", query))
         query = sql("SELECT recipient_id, item FROM $lines WHERE is_hidden", lines=lines)
-        return _TestSet(tested, engine.create("relevant_items", query), suggest(engine, model, tested, plan.top))
+        relevant = engine.create("relevant_items", query)
+        return _TestSet(tested, table, relevant, suggest(engine, model, tested, plan.offers.top))
 
 
-def _suggest_for_customers(
-    engine: DuckDB, training: _Training, held_out: WorkingTable, plan: EvaluationPlan
-) -> _TestSet:
+def _suggest_for_customers(engine: DuckDB, model: OfferModel, held_out: WorkingTable) -> _TestSet:
     """Make offers to the customers who bought in both periods, as `offers` would."""
-    model = offers.learn_offers(engine, *training)
     template = "SELECT recipient_id, item FROM $held_out JOIN $customers ON customer = recipient_key"
     relevant = engine.create("relevant_items", sql(template, held_out=held_out, customers=model.customers.table))
     if not relevant.rows:
@@ -146,43 +156,44 @@ def _suggest_for_customers(
     with engine.progress.step("suggestions"):
         template = "FROM $table SEMI JOIN $relevant USING (recipient_id)"
         table = engine.create("recipients", sql(template, table=model.customers.table, relevant=relevant))
-        customers = replace(model.customers, table=table)
-        return _TestSet(
-            customers, relevant, offers.choose_offers(engine, model, customers, plan.top, repeats=plan.repeats)
-        )
+        # A cap is shared among all customers, since nobody knew who would come back.
+        served = model.customers if model.limits.cap else replace(model.customers, table=table)
+        return _TestSet(served, table, relevant, choose(engine, model.ranking, served, model.limits))
 
 
 def _baselines(
-    engine: DuckDB, training: _Training, recipients: Recipients, plan: EvaluationPlan
+    engine: DuckDB, training: _Training, recipients: Recipients, plan: EvaluationPlan, model: OfferModel | None
 ) -> Iterator[tuple[str, WorkingTable]]:
     """Give each baseline's name and suggestions. Use them before asking for the next, which replaces their table."""
-    recent = window.first_day(training.as_of, plan.holdout)
-    best_sellers = partial(_best_sellers, engine, training, recipients, plan.top)
-    yield "best sellers", best_sellers(date.min, only_new=not plan.repeats)
-    yield "recent best sellers", best_sellers(recent, only_new=not plan.repeats)
-    if plan.repeats:
+    limits, as_of = model.limits if model else Limits(plan.offers.top, training.categories), training.purchases.as_of
+    if limits.new != "category":
+        # The baselines keep to what the user asked for, but may have several items of a category.
+        limits = replace(limits, categories=np.arange(len(limits.categories), dtype=np.int32))
+    recent = window.first_day(as_of, plan.holdout)
+    counts = {"best sellers": _count_baskets(engine, training, date.min)}
+    counts["recent best sellers"] = _count_baskets(engine, training, recent)
+    if model:
+        tried = model.trials.between(0, (as_of - recent).days + 1 - model.trials.quiet_days)
+        counts["recently tried"] = np.where(counts["best sellers"] > 0, tried + 1, 0)
+    for method, rates in counts.items():
+        any_item = replace(limits, new=None) if plan.offers.repeats else limits
+        yield method, choose(engine, rank_by_rates(rates, any_item, recipients.table.rows), recipients, any_item)
+    if plan.offers.repeats:
         query = load(
             "recommending/evaluation/favourites",
-            purchases=training.purchases,
+            purchases=training.purchases.table,
             customers=recipients.table,
-            as_of=str(training.as_of),
+            as_of=str(as_of),
             half_life=_FAVOURITES_HALF_LIFE,
-            top=plan.top,
         )
-        favourites = engine.create("favourites", query.hinted(Hint.JOINS_AS_WRITTEN))
-        new_offers = best_sellers(recent, only_new=True)
-        yield "own favourites", offers.repeats_first(engine, favourites, new_offers, recipients, plan.top)
+        favourites = replace(recipients, items=engine.create("favourites", query.hinted(Hint.JOINS_AS_WRITTEN)))
+        ranking = rank_by_rates(counts["recent best sellers"], limits, recipients.table.rows)
+        ranking = replace(ranking, repeat_factors=np.ones(len(limits.categories)))
+        yield "own favourites", choose(engine, ranking, favourites, limits)
 
 
-def _best_sellers(
-    engine: DuckDB, training: _Training, recipients: Recipients, top: int, since: date, *, only_new: bool
-) -> WorkingTable:
-    """Suggest the best sellers since a day, as the fallbacks of a model with no weights."""
-    values = {"names": training.names, "purchases": training.purchases, "since": str(since)}
-    items = engine.create("best_sellers", load("recommending/evaluation/best_sellers", **values))
-    query = load(
-        "recommending/evaluation/owned_best_sellers", owned=recipients.items, items=items, top=top, only_new=only_new
-    )
-    owners = replace(recipients, items=engine.create("owned_best_sellers", query.hinted(Hint.JOINS_AS_WRITTEN)))
-    no_weights = sql("(SELECT 0 AS item_id, 0 AS suggested, 0 AS weight WHERE false)")
-    return suggest(engine, ItemModel(items, no_weights), owners, top)
+def _count_baskets(engine: DuckDB, training: _Training, since: date) -> Floats:
+    """Give each product's baskets since a day, by item id. One is added, so that any product may be suggested."""
+    values = {"names": training.products, "purchases": training.purchases.table, "since": str(since)}
+    found = engine.arrays(load("recommending/evaluation/best_sellers", **values))
+    return np.bincount(found["item_id"], found["baskets"] + 1, len(training.categories)).astype(np.float64)

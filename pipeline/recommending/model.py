@@ -30,8 +30,6 @@ class ItemModel:
     # (item_id, suggested, weight): having `item_id` adds `weight` to the score of the item whose id is `suggested`.
     # The rows whose `item_id` is 0 are intercepts, which are added whatever the recipient has.
     weights: Sql
-    # A sum of weights is divided by this to give the score that users see.
-    score_scale: int = WEIGHT_SCALE
 
 
 def stored_model(

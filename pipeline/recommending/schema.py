@@ -3,7 +3,6 @@
 from pipeline.results.schema import Column, Table
 
 _LABEL = Column("VARCHAR", "Its readable name; null without one.")
-_BECAUSE = Column("VARCHAR[]", "The items that led to it. Null for a best seller that fills the list.")
 
 RECOMMENDATIONS = Table(
     "recommendations",
@@ -18,7 +17,7 @@ RECOMMENDATIONS = Table(
         "rule_id": Column("BIGINT", "That rule, in rules."),
         "label": _LABEL,
         "score": Column("DOUBLE", "Roughly the chance that such a basket has it. Null where it only fills the list."),
-        "because": _BECAUSE,
+        "because": Column("VARCHAR[]", "The items that led to it. Null for a best seller that fills the list."),
     },
 )
 NEIGHBOURS = Table(
@@ -49,7 +48,9 @@ OFFERS = Table(
         "item": Column("VARCHAR", "An item that they have not bought or, with --repeats, any item."),
         "label": _LABEL,
         "score": Column("DOUBLE", "Higher is likelier: up to 1 for a new item, and above for a repeat."),
-        "because": _BECAUSE,
+        "because": Column("VARCHAR[]", "The customer's items that speak most for it. Null if none clearly does."),
+        "kind": Column("VARCHAR", "new; due, if bought before; or stopped, if the customer has dropped it."),
+        "reason": Column("VARCHAR", "Why it is offered, in a short sentence."),
     },
 )
 SUBSTITUTES = Table(
@@ -93,7 +94,7 @@ EVALUATION = Table(
     "One row per way of suggesting, as it did on the held-out days.",
     ("method",),
     {
-        "method": Column("VARCHAR", "basketry, best sellers, recent best sellers or own favourites."),
+        "method": Column("VARCHAR", "basketry, best sellers, recent best sellers, recently tried or own favourites."),
         "cases": Column("BIGINT", "The baskets, or customers, that it was tried on."),
         "hit_rate": Column("DOUBLE", "The share of cases in which some suggestion was right."),
         "precision": Column("DOUBLE", "The share of the suggestions made that were right. Null if none was made."),
@@ -103,5 +104,6 @@ EVALUATION = Table(
         "precision_low": Column("DOUBLE", "The start of the precision's 95% interval."),
         "precision_high": Column("DOUBLE", "Its end."),
         "p_value": Column("DOUBLE", "The chance of a hit rate so far from basketry's, were the two as good."),
+        "items": Column("BIGINT", "How many different items it suggested."),
     },
 )

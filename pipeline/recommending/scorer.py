@@ -1,11 +1,11 @@
-"""The one scorer behind `recommend`, `offers`, `evaluate` and `Recommender`.
+"""The scorer of baskets, behind `recommend`, `evaluate` and `Recommender`.
 
-It takes a user-item matrix, with a row for each recipient and a column for each item id. A cell is stored for each item
-that the recipient has, and holds their preference for it: 1 in a basket, and more for a customer's recent purchases.
+It takes a user-item matrix, with a row for each recipient and a column for each item id, and a 1 where they have it.
 An item's score is that matrix times the item-to-item weights, plus the item's intercept. An item that none of the
 recipient's items has a weight for gets no score, whatever its intercept.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 from pipeline.arrays import expand_ranges
 from pipeline.engines.duck import DuckDB
 from pipeline.matrix import Floats, Indices
-from pipeline.recommending.model import ItemModel
+from pipeline.recommending.model import WEIGHT_SCALE, ItemModel
+from pipeline.recommending.ranks import places_in_rows, row_numbers, top_in_rows
 from pipeline.statements import sql
 
 # A suggestion's reasons, which users see as `because`, are up to this many of the recipient's items.
@@ -22,10 +23,8 @@ _MAX_REASONS = 3
 # An item is no reason if the strongest one adds more than this many times as much to the score.
 _MAX_REASON_RATIO = 3
 # SciPy drops a sum that cancels to 0, though that item may still be suggested for its intercept. So this is added to
-# every weight. A float holds such sums exactly, and preferences sum to under 2**18, so rounding down takes it off.
+# every weight. A float holds such sums exactly, and a basket has under 2**18 items, so rounding down takes it off.
 _EPSILON = 2.0**-18
-# This is above any sum of weights, so a row's number and a sum can be sorted as one whole number.
-_SCORE_LIMIT = 2**40
 # The weights fit a dense table if it has no more candidates, and no more cells, than these.
 _DENSE_COLUMNS, _DENSE_CELLS = 1_000, 50_000_000
 _NO_IDS = np.zeros(0, np.int32)
@@ -53,7 +52,6 @@ class Scorer:
         last_item, last_group = engine.row(sql(query, items=model.items))
         # A user-item matrix must have this many columns.
         self.item_columns: int = last_item + 1
-        self._score_scale = model.score_scale
 
         query = "SELECT item_id, group_id FROM $items WHERE fallback_rank IS NOT NULL ORDER BY group_id, fallback_rank"
         fallbacks = engine.arrays(sql(query, items=model.items))
@@ -78,52 +76,40 @@ class Scorer:
         is_narrow = candidates <= _DENSE_COLUMNS and candidates * self.item_columns <= _DENSE_CELLS
         self._weights_by_cell = by_cell.toarray() if is_narrow else by_cell
 
-    def suggest(
-        self, preferences: csr_array, group_ids: Indices, top: int, excluded: Indices = _NO_IDS
-    ) -> SuggestionArrays:
+    def suggest(self, owned: csr_array, group_ids: Indices, top: int, excluded: Indices = _NO_IDS) -> SuggestionArrays:
         """Give each recipient up to `top` items that they lack: those with the best scores, and then fallbacks.
 
         `group_ids` has each recipient's `--by` group, or 0 for one that the model does not know. `excluded` has
         the ids of items to leave out this time, besides those that the model never suggests.
         """
         top = min(top, self.item_columns)
-        rows, columns, scores = self._best_candidates(preferences, top, excluded)
-        suggestion_of_reason, reason_ids = self._reasons(preferences, rows, columns)
-        item_ids, ranks = self._candidate_ids[columns], _places_in_rows(rows) + 1
+        rows, columns, scores = self._best_candidates(owned, top, excluded)
+        suggestion_of_reason, reason_ids = strongest_reasons(owned, rows, columns, self._weights_of)
+        item_ids, ranks = self._candidate_ids[columns], places_in_rows(rows) + 1
         if len(rows) < top * len(group_ids):
-            more_rows, more_ids, more_ranks = self._fallbacks(preferences, group_ids, rows, item_ids, top, excluded)
+            more_rows, more_ids, more_ranks = self._fallbacks(owned, group_ids, rows, item_ids, top, excluded)
             rows, item_ids = np.append(rows, more_rows), np.append(item_ids, more_ids)
             ranks, scores = np.append(ranks, more_ranks), np.append(scores, np.full(len(more_rows), np.nan))
         reason_starts = suggestion_of_reason.searchsorted(np.arange(len(rows) + 1))
-        return SuggestionArrays(rows, item_ids, ranks, scores / self._score_scale, reason_starts, reason_ids)
+        return SuggestionArrays(rows, item_ids, ranks, scores / WEIGHT_SCALE, reason_starts, reason_ids)
 
-    def _best_candidates(self, preferences: csr_array, top: int, excluded: Indices) -> tuple[Indices, Indices, Floats]:
+    def _best_candidates(self, owned: csr_array, top: int, excluded: Indices) -> tuple[Indices, Indices, Floats]:
         """Find each row's highest positive scores, as (row, candidate's column, score)."""
-        sums = preferences @ self._weights
+        sums = owned @ self._weights
         scores = np.floor(sums.data) + self._intercepts.take(sums.indices)
         if len(excluded):
             scores[np.isin(self._candidate_ids.take(sums.indices), excluded, kind="table")] = np.nan
         (positive,) = (scores > 0).nonzero()
-        rows, columns, scores = _row_numbers(sums)[positive], sums.indices[positive], scores[positive]
-        best = _top_in_rows(rows, scores, columns, top)
+        rows, columns, scores = row_numbers(sums)[positive], sums.indices[positive], scores[positive]
+        best = top_in_rows(rows, scores, columns, top)
         return rows[best], columns[best], scores[best]
 
-    def _reasons(self, preferences: csr_array, rows: Indices, columns: Indices) -> tuple[Indices, Indices]:
-        """Find the recipient's items that added most to each suggestion. Returns (suggestion's index, item id)."""
-        if not len(rows):
-            return rows, columns
-        starts, stops = preferences.indptr[rows], preferences.indptr[rows + 1]
-        suggestions, cells = expand_ranges(starts, stops)
-        item_ids = preferences.indices.take(cells)
-        contributions = self._weights_by_cell[item_ids, columns.take(suggestions)] * preferences.data.take(cells)
-        strongest = np.maximum.reduceat(contributions, np.cumsum(stops - starts) - (stops - starts))
-        (strong,) = (contributions * _MAX_REASON_RATIO >= np.maximum(strongest, 1).take(suggestions)).nonzero()
-        best = strong[_top_in_rows(suggestions[strong], contributions[strong], item_ids[strong], _MAX_REASONS)]
-        return suggestions[best], item_ids[best]
+    def _weights_of(self, item_ids: Indices, columns: Indices) -> Indices:
+        return np.asarray(self._weights_by_cell[item_ids, columns])
 
     def _fallbacks(
         self,
-        preferences: csr_array,
+        owned: csr_array,
         group_ids: Indices,
         scored_rows: Indices,
         scored_ids: Indices,
@@ -133,37 +119,34 @@ class Scorer:
         """Fill the lists that are short, with items that are new to them. Returns (row, item id, rank)."""
         scored_counts = np.bincount(scored_rows, minlength=len(group_ids))
         # This many fallbacks are enough, even if the recipient's own items and the excluded are all among them.
-        enough = np.where(scored_counts < top, np.diff(preferences.indptr) + len(excluded) + top, 0)
+        enough = np.where(scored_counts < top, np.diff(owned.indptr) + len(excluded) + top, 0)
         starts = self._group_starts[group_ids]
         rows, places = expand_ranges(starts, np.minimum(starts + enough, self._group_starts[group_ids + 1]))
         item_ids, width = self._fallback_ids[places], self.item_columns
         # A row and an item are compared as one number.
-        taken = np.append(_row_numbers(preferences) * width + preferences.indices, scored_rows * width + scored_ids)
+        taken = np.append(row_numbers(owned) * width + owned.indices, scored_rows * width + scored_ids)
         is_new = np.isin(rows * width + item_ids, taken, assume_unique=True, invert=True)
         is_allowed = is_new & np.isin(item_ids, excluded, invert=True)
         rows, item_ids = rows[is_allowed], item_ids[is_allowed]
-        ranks = scored_counts[rows] + _places_in_rows(rows) + 1
+        ranks = scored_counts[rows] + places_in_rows(rows) + 1
         fits = ranks <= top
         return rows[fits], item_ids[fits], ranks[fits]
 
 
-def _top_in_rows(rows: Indices, scores: Floats, ids: Indices, top: int) -> Indices:
-    """Find the indices of each row's `top` scores, from the highest. Ties go to the lower id. `rows` is sorted."""
-    keys = rows * _SCORE_LIMIT - scores.astype(np.int64)
-    counts = np.bincount(rows)
-    ends = counts.cumsum()
-    # A sort of bare numbers is many times quicker than `lexsort`. It finds each row's cutoff, which few scores reach.
-    cutoffs = np.sort(keys)[np.minimum(ends - counts + top, ends) - 1]
-    (shortlist,) = (keys <= cutoffs[rows]).nonzero()
-    ranked: Indices = shortlist[np.lexsort((ids[shortlist], keys[shortlist]))]
-    return ranked[_places_in_rows(rows[ranked]) < top]
+def strongest_reasons(
+    owned: csr_array, rows: Indices, columns: Indices, strengths_of: Callable[[Indices, Indices], Indices]
+) -> tuple[Indices, Indices]:
+    """Find the recipient's items that speak most for each suggestion. Returns (suggestion's index, item id).
 
-
-def _places_in_rows(rows: Indices) -> Indices:
-    """Count from 0 within each run of a sorted array: [4, 4, 7] gives [0, 1, 0]."""
-    return np.arange(len(rows)) - rows.searchsorted(rows)
-
-
-def _row_numbers(matrix: csr_array) -> Indices:
-    """Give the row of each stored cell."""
-    return np.arange(matrix.shape[0]).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
+    A suggestion is a row of `owned` and a candidate's column. `strengths_of` takes item ids and such columns.
+    """
+    if not len(rows):
+        return rows, columns
+    starts, stops = owned.indptr[rows], owned.indptr[rows + 1]
+    suggestions, cells = expand_ranges(starts, stops)
+    item_ids = owned.indices.take(cells)
+    strengths = strengths_of(item_ids, columns.take(suggestions))
+    strongest = np.maximum.reduceat(strengths, np.cumsum(stops - starts) - (stops - starts))
+    (strong,) = (strengths * _MAX_REASON_RATIO >= np.maximum(strongest, 1).take(suggestions)).nonzero()
+    best = strong[top_in_rows(suggestions[strong], strengths[strong], item_ids[strong], _MAX_REASONS)]
+    return suggestions[best], item_ids[best]

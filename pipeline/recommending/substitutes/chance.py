@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from pipeline.arrays import IntArray, run_starts, slices_of_size
 from pipeline.matrix import Flags, Floats
-from pipeline.recommending.shared_buyers import count_shared_buyers, split_by_work
 from pipeline.recommending.substitutes.matrices import one_hot, row_products, rows_as_shares, rows_of_cells, with_values
 from pipeline.recommending.substitutes.panel import MIN_CUSTOMERS, Panel
+from pipeline.recommending.substitutes.shared_buyers import count_shared_buyers, split_by_work
 from pipeline.recommending.substitutes.significance import benjamini_hochberg, deviation, upper_tail
 from pipeline.threads import ordered_map
 

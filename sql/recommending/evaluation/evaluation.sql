@@ -13,7 +13,7 @@ measures AS (
             AS squared_residuals,
         $critical_z * sqrt(greatest(squared_residuals, 0) * cases / greatest(cases - 1, 1)) / sum(suggestions)
             AS precision_margin,
-        any_value(coverage) AS coverage,
+        any_value(items) AS items,
         greatest(abs(count(*) FILTER (hits > 0) - count(*) FILTER (is_our_hit)) - 1, 0)
             / sqrt(greatest(count(*) FILTER ((hits > 0) <> is_our_hit), 1)) AS z
     FROM $hits JOIN our_hits USING (recipient_id)
@@ -35,11 +35,12 @@ SELECT
     cases,
     hit_rate,
     precision,
-    coverage,
+    items / $item_count AS coverage,
     greatest(wilson_centre - wilson_margin, 0) AS hit_rate_low,
     least(wilson_centre + wilson_margin, 1) AS hit_rate_high,
     precision - least(precision_margin, precision) AS precision_low,
     precision + least(precision_margin, 1 - precision) AS precision_high,
-    CASE WHEN method <> $our_method THEN normal_tails END AS p_value
+    CASE WHEN method <> $our_method THEN normal_tails END AS p_value,
+    items
 FROM intervals
 ORDER BY method <> $our_method, hit_rate DESC, method

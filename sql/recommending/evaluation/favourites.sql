@@ -1,5 +1,5 @@
--- One row per customer and item that they have bought most, where older purchases count for less. The columns are those
--- of any suggestions. The sum is of decimals, so that it is the same in any order.
+-- One row per customer and item that they have bought, with their purchases of it, of which older ones count for less.
+-- The sum is of decimals, so that it is the same in any order.
 -- Joins as written: the planner cannot tell that UNNEST gives many rows, and would build its hash tables on them.
 WITH weighted_purchases AS (
     SELECT recipient_id, weight, unnest(item_ids) AS item_id
@@ -8,12 +8,4 @@ WITH weighted_purchases AS (
         FROM $purchases JOIN $customers USING (customer)
     )
 )
-SELECT
-    recipient_id,
-    item_id,
-    row_number() OVER (PARTITION BY recipient_id ORDER BY sum(weight) DESC, item_id) AS rank,
-    CAST(NULL AS DOUBLE) AS score,
-    [item_id] AS reason_ids
-FROM weighted_purchases
-GROUP BY recipient_id, item_id
-QUALIFY rank <= $top
+SELECT recipient_id, item_id, sum(weight) AS preference FROM weighted_purchases GROUP BY recipient_id, item_id

@@ -12,5 +12,5 @@ SELECT
     recipient_id,
     coalesce(suggestions, 0) AS suggestions,
     coalesce(hits, 0) AS hits,
-    (SELECT count(DISTINCT item_id) FROM $suggestions) / $item_count AS coverage
+    (SELECT count(DISTINCT item_id) FROM $suggestions SEMI JOIN $recipients USING (recipient_id)) AS items
 FROM $recipients LEFT JOIN suggestion_counts USING (recipient_id) LEFT JOIN hit_counts USING (recipient_id)
