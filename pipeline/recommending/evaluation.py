@@ -173,7 +173,7 @@ def _baselines(
     counts = {"best sellers": _count_baskets(engine, training, date.min)}
     counts["recent best sellers"] = _count_baskets(engine, training, recent)
     if model:
-        tried = model.trials.between(0, (as_of - recent).days + 1 - model.trials.quiet_days)
+        tried = model.trials.in_last((as_of - recent).days + 1)
         counts["recently tried"] = np.where(counts["best sellers"] > 0, tried + 1, 0)
     for method, rates in counts.items():
         any_item = replace(limits, new=None) if plan.offers.repeats else limits

@@ -73,7 +73,7 @@ def rank_by_rates(rates: Floats, limits: Limits, customer_count: int) -> Ranking
 
 
 def choose(engine: DuckDB, ranking: Ranking, customers: Recipients, limits: Limits) -> WorkingTable:
-    """Choose each customer's offers, in the columns that `suggest` gives. The table replaces that of any earlier call."""
+    """Choose each customer's offers, in the columns of `suggest`. The table replaces that of any earlier call."""
     return store_suggestions(engine, _choose_by_range(engine, ranking, customers, limits))
 
 

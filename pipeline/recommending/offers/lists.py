@@ -1,4 +1,4 @@
-"""Picks each customer's best items from tables of scores, within the limits on categories and on an item's customers."""
+"""Picks each customer's best items from tables of scores, within the limit on categories and the cap."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,11 +4,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pipeline.arrays import IntArray
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.matrix import Floats
 from pipeline.recommending.batches import Recipients
 from pipeline.recommending.ranks import places_in_rows, row_numbers, top_in_rows
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import load
 
 # A repeat's score rises with this power of the item's recent sales.
 _POPULARITY_EXPONENT = 0.15
@@ -22,8 +23,8 @@ _SHORTEST_GAP = 7
 
 def learn_repeat_factors(engine: DuckDB, customers: Recipients, item_columns: int) -> Floats:
     """Give, by item id, what a customer's preference for an item is multiplied by."""
-    values = {"histories": customers.items, "popularity_exponent": _POPULARITY_EXPONENT}
-    found = engine.arrays(load("recommending/offers/repeat_factors", **values))
+    path = "recommending/offers/repeat_factors"
+    found = engine.arrays(load(path, histories=customers.items, popularity_exponent=_POPULARITY_EXPONENT))
     return np.bincount(found["item_id"], found["factor"], item_columns).astype(np.float64)
 
 
@@ -39,9 +40,8 @@ def best_repeats(preferences: csr_array, factors: Floats, most: int) -> tuple[In
     return best_ids, best_scores
 
 
-def rhythms(customers: Recipients, offers: Sql) -> Sql:
-    """Give a query for the columns of `rhythms.sql`."""
+def find_rhythms(engine: DuckDB, customers: Recipients, offers: WorkingTable) -> WorkingTable:
+    """Give each offer of a repeat its kind and its reason, in the columns of `rhythms.sql`."""
     limits = {"stopped_level": _STOPPED_LEVEL, "shortest_gap": _SHORTEST_GAP}
-    return sql(
-        "($query)", query=load("recommending/offers/rhythms", histories=customers.items, offers=offers, **limits)
-    )
+    query = load("recommending/offers/rhythms", histories=customers.items, offers=offers, **limits)
+    return engine.create("rhythms", query)

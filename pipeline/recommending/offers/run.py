@@ -5,9 +5,12 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from pipeline.arrays import IntArray
+from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
+from pipeline.engines.spool import to_arrow
 from pipeline.errors import InputError
 from pipeline.recommending.batches import Recipients
 from pipeline.recommending.offers import repeats, taste, trial_rates
@@ -52,12 +55,7 @@ def stage_offers(request: Request, plan: OfferPlan) -> Outcome:
         unused_lines = count_unattributed_lines(engine, sales.lines)
     with workspace.progress.step("offers") as step:
         offers = choose(engine, model.ranking, model.customers, model.limits)
-        rhythms: Sql = sql("(SELECT 0 AS recipient_id, 0 AS item_id, '' AS kind, '' AS reason WHERE false)")
-        if plan.repeats:
-            rhythms = engine.create("rhythms", repeats.rhythms(model.customers, offers))
-        engine.drop(model.customers.items)
-        tables = {"offers": offers, "customers": model.customers.table, "rhythms": rhythms, "names": names}
-        workspace.stage(request.analysis, OFFERS, load("recommending/offers/offers", **tables))
+        _stage_with_reasons(request, model, offers, names)
         step.detail = counted(offers.rows, "offer")
     remarks = [f"The offers are for the days after {as_of}.", model.remark]
     remarks += _on_short_lists(engine, offers, model, has_categories=bool(request.roles.category))
@@ -65,6 +63,19 @@ def stage_offers(request: Request, plan: OfferPlan) -> Outcome:
     if unused_lines:
         remarks.append(f"{counted(unused_lines, 'line')} left out for having no customer or no date.")
     return outcome.with_remarks(*remarks)
+
+
+def _stage_with_reasons(request: Request, model: OfferModel, offers: WorkingTable, names: WorkingTable) -> None:
+    engine = request.engine.local
+    rhythms: Sql = sql("(SELECT 0 AS recipient_id, 0 AS item_id, '' AS kind, '' AS reason WHERE false)")
+    if model.ranking.repeat_factors is not None:
+        rhythms = repeats.find_rhythms(engine, model.customers, offers)
+    engine.drop(model.customers.items)
+    counts = model.trials.in_last(trial_rates.PERIOD).astype(np.int64)
+    tables = {"offers": offers, "customers": model.customers.table, "rhythms": rhythms, "names": names}
+    with engine.borrowing(pa.table({"item_id": to_arrow(np.arange(len(counts))), "trials": to_arrow(counts)})) as recent_trials:
+        query = load("recommending/offers/offers", recent_trials=recent_trials, period=trial_rates.PERIOD, **tables)
+        request.workspace.stage(request.analysis, OFFERS, query)
 
 
 def number_categories(sales: Sales, plan: OfferPlan) -> IntArray:

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pipeline.arrays import IntArray, slices_of_size
-from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.matrix import Floats
 from pipeline.recommending.batches import Recipients, fetch_items, id_ranges
@@ -55,11 +54,12 @@ class Taste:
     def affinities(self, owned: csr_array) -> NDArray[np.float32]:
         """Give a row for each customer, who must have an item, and a column for each candidate."""
         sums: NDArray[np.int32] = _by_predictor(owned, self.predictor_rows, len(self.lifts), np.int32) @ self.lifts
-        return np.divide(sums, np.diff(owned.indptr)[:, None] * _LIFT_STEPS, dtype=np.float32)
+        return np.asarray(np.divide(sums, np.diff(owned.indptr)[:, None] * _LIFT_STEPS, dtype=np.float32))
 
     def strengths(self, item_ids: IntArray, columns: IntArray) -> IntArray:
         """How strongly each item is a reason for the candidate in that column."""
-        return self.reason_strengths.take(self.predictor_rows.take(item_ids) * self.lifts.shape[1] + columns)
+        cells: IntArray = self.predictor_rows.take(item_ids) * self.lifts.shape[1] + columns
+        return self.reason_strengths.take(cells)
 
 
 def learn_taste(engine: DuckDB, customers: Recipients, trials: Trials, candidate_ids: IntArray) -> Taste:
@@ -83,7 +83,7 @@ def learn_power(engine: DuckDB, customers: Recipients, trials: Trials, trust: Tr
     if not len(rows):
         return DEFAULT_POWER
     rows = rows[:: -(-len(rows) // _SCORED_CUSTOMERS)]
-    taste = _learn_lifts([earlier], np.bincount(earlier.indices, minlength=len(rates)), candidate_ids, engine.threads)
+    taste = _learn_lifts([earlier], earlier.sum(axis=0), candidate_ids, engine.threads)
     log_affinities, is_tried = np.log(taste.affinities(earlier[rows]), dtype=float), tried[rows].toarray() > 0
     open_rates = np.where(earlier[rows][:, candidate_ids].toarray() > 0, 0, rates[candidate_ids])
 
@@ -101,8 +101,8 @@ def _split_sample(engine: DuckDB, customers: Recipients, trials: Trials, age: in
     days, step = age + trials.quiet_days, -(-customers.items.rows // _REPLAYED_ITEMS)
     query = "FROM $table WHERE recipient_id % $step = 0 AND days_since_first >= $days"
     table = engine.create("replayed_customers", sql(query, table=customers.table, step=step, days=days))
-    query = "SELECT * FROM $items WHERE recipient_id % $step = 0"
-    sample = Recipients(table, WorkingTable(sql("($query)", query=sql(query, items=customers.items, step=step)), 0))
+    query = "FROM $items WHERE recipient_id % $step = 0"
+    sample = Recipients(table, engine.create("replayed_items", sql(query, items=customers.items, step=step)))
     ids, is_earlier = range(1, customers.table.rows + 1), sql("days_since_first >= $days", days=days)
     _, _, earlier = fetch_items(engine, sample, ids, is_earlier, trials.counts.shape[0])
     later = earlier.copy()

@@ -1,8 +1,8 @@
 """Forecasts each item's trial rate: how fast the customers who have never had it will try it.
 
 A trial is a customer's first purchase of an item. Each signal is an item's past trial rate, over a short time or a long
-one. The forecast is their product, each raised to a power that says how far it is trusted. The powers start at defaults,
-and are moved by Poisson regression towards those that would have foretold the shop's earlier periods.
+one. The forecast is their product, each raised to a power that says how far it is trusted. The powers start at
+defaults, and Poisson regression moves them towards those that would have foretold the shop's earlier periods.
 """
 
 from dataclasses import dataclass
@@ -59,6 +59,10 @@ class Trials:
         ages = np.arange(self.days)
         return np.asarray(self.counts @ ((ages >= youngest) & (ages < oldest)).astype(float))
 
+    def in_last(self, days: int) -> Floats:
+        """Count each item's trials in so many days, up to the one that offers are made on."""
+        return self.between(0, days - self.quiet_days)
+
     def non_buyers(self, age: int) -> Floats:
         """Give the share of the customers who had not tried each item by the end of that day."""
         return np.asarray(1 + _EXTRA_NON_BUYERS - self.between(age, self.days) / self.newcomers[age:].sum())
@@ -93,7 +97,7 @@ def count_trials(engine: DuckDB, customers: Recipients, item_columns: int) -> Tr
 
 
 def learn_trust(trials: Trials) -> Trust:
-    ages = [age for age in PERIOD // 2 * np.arange(1, _EARLIER_PERIODS + 1) if trials.has_learnable_past(age)]
+    ages = filter(trials.has_learnable_past, (PERIOD // 2 * count for count in range(1, _EARLIER_PERIODS + 1)))
     periods = [cases for age in ages if (cases := _earlier_period(trials, age)).outcome.any()]
     if not periods:
         return Trust()
@@ -138,9 +142,8 @@ def _log_signals(trials: Trials, age: int) -> tuple[Floats, IntArray]:
     shares = sums / np.where(totals > 0, totals, 1)
     decayed, weekly = np.split(shares, [len(_HALF_LIVES)])
     open_weeks = weekly[weekly.any(axis=1)]
-    signals = np.vstack([decayed, _median_week(open_weeks) if len(open_weeks) else decayed[-1]]) / trials.non_buyers(
-        age
-    )
+    median = _median_week(open_weeks) if len(open_weeks) else decayed[-1]
+    signals = np.vstack([decayed, median]) / trials.non_buyers(age)
     leading = best_first(signals[1:-1].max(axis=0))[:_LEADING_ITEMS]
     floors = _SMOOTHING * signals[:, leading].mean(axis=1, keepdims=True)
     return np.log(signals + np.where(floors > 0, floors, 1)), leading

@@ -1,5 +1,8 @@
 """Reads the suggestions, and words how well they did, for the terminal and the report alike."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.grid import Grid
 from pipeline.reporting.wording import join_words
@@ -7,7 +10,8 @@ from pipeline.statements import load, sql
 from pipeline.text import counted
 
 _SIGNIFICANCE_LEVEL = 0.05
-_SHOWN_ITEMS = 10
+_SHOWN_ITEMS, _EXAMPLE_OFFERS = 10, 6
+_KINDS = {"due": "are due again", "stopped": "are of what the customer has stopped buying", "new": "are new"}
 
 
 def caption(item: str, label: str | None) -> str:
@@ -22,18 +26,43 @@ def most_suggested(analysis: StoredAnalysis, table: str, title: str, count_headi
     return Grid(title, ("item", count_heading), rows, text_columns=[0]) if rows else None
 
 
+def example_offers(analysis: StoredAnalysis) -> Grid | None:
+    """Tabulate a few customers' offers, of every kind. Those of an earlier release have no reasons to show."""
+    reason, kind = (analysis.column_or_null("offers", column) for column in ("reason", "kind"))
+    values = {"table": analysis.stored["offers"], "reason": reason, "kind": kind}
+    query = load("reporting/suggestions/example_offers", most=_EXAMPLE_OFFERS, **values)
+    rows = [(customer, caption(item, label), *words) for customer, item, label, *words in analysis.rows(query)]
+    return (
+        Grid("For example", ("customer", "item", "kind", "reason"), rows, text_columns=[0, 1, 2, 3]) if rows else None
+    )
+
+
+def describe_offers(analysis: StoredAnalysis) -> str:
+    """Say how many different items are offered and, if any are repeats, how many offers are of each kind."""
+    words = f"The offers have {counted(analysis.count('offers', distinct='item'), 'different item')}."
+    query = "SELECT $kind, count(*) FROM $table GROUP BY ALL"
+    kind = analysis.column_or_null("offers", "kind")
+    counts = dict(analysis.rows(sql(query, kind=kind, table=analysis.stored["offers"])))
+    if counts.keys() & {"due", "stopped"}:
+        words += f" Of the offers, {join_words([f'{counts.get(kind, 0):,} {text}' for kind, text in _KINDS.items()])}."
+    return words
+
+
 def read_evaluation(analysis: StoredAnalysis) -> list[Record]:
     """Read the rows of `evaluation`: basketry's, and then those of the baselines, from the best."""
     query = "SELECT * FROM $table ORDER BY p_value IS NOT NULL, hit_rate DESC, method"
     return analysis.records(sql(query, table=analysis.stored["evaluation"]))
 
 
-def describe_hit(customer: str | None, top: int, repeats: bool) -> str:
-    """Say what `evaluate` counted as a hit, given these of its options."""
-    if customer:
-        kind = "offer" if repeats else "new item"
-        return f"Each customer who came back got up to {counted(top, kind)}. It is a hit if they bought any."
-    return f"Each basket had one item hidden. It is a hit if {counted(top, 'suggestion')} included that."
+def describe_hit(options: Mapping[str, Any]) -> str:
+    """Say what `evaluate` counted as a hit, given its options. Those of an earlier release lack some."""
+    top = options["top"]
+    if not options["customer"]:
+        return f"Each basket had one item hidden. It is a hit if {counted(top, 'suggestion')} included that."
+    offers = counted(top, "offer" if options["repeats"] else "new item")
+    if options.get("new") == "category" and not options["repeats"]:
+        offers += " from categories that they had never bought"
+    return f"Each customer who came back got up to {offers}. It is a hit if they bought any."
 
 
 def verdict(scores: list[Record]) -> str:

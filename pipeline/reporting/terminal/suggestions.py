@@ -19,12 +19,13 @@ def recommend(finished: Finished) -> Summary:
 
 
 def offers(finished: Finished) -> Summary:
-    customers, items = finished.count("offers", distinct="customer"), finished.count("offers", distinct="item")
+    customers = finished.count("offers", distinct="customer")
     summary = finished.sales_headline(customer=customers, offer=finished.count("offers"))
-    if grid := suggestions.most_suggested(finished, "offers", "Offered most often", "customers"):
-        note = f"The offers table has {counted(items, 'different item')}. To leave one out, add --exclude."
-        return [*summary, grid, note]
-    return [*summary, "Every customer has bought every item. To offer those again, add --repeats."]
+    commonest = suggestions.most_suggested(finished, "offers", "Offered most often", "customers")
+    if not (commonest and (examples := suggestions.example_offers(finished))):
+        return [*summary, "Nothing is new to any customer. To offer what they have bought before, add --repeats."]
+    advice = "To spread them over more, add --cap. To leave one out, add --exclude."
+    return [*summary, commonest, examples, f"{suggestions.describe_offers(finished)} {advice}"]
 
 
 def evaluate(finished: Finished) -> Summary:
@@ -38,15 +39,16 @@ def evaluate(finished: Finished) -> Summary:
             f"{score.hit_rate_low:.1%} to {score.hit_rate_high:.1%}",
             "" if score.precision is None else f"{score.precision:.1%}",
             "" if score.precision is None else f"{score.precision_low:.1%} to {score.precision_high:.1%}",
+            f"{score.items:,}",
             f"{score.coverage:.1%}",
         )
         for score in scores
     ]
     cases = counted(scores[0].cases, "customer" if options.customer else "basket")
-    columns = ("method", "hit rate", "95% interval", "precision", "95% interval", "coverage")
+    columns = ("method", "hit rate", "95% interval", "precision", "95% interval", "items", "coverage")
     return [
         *finished.sales_headline(),
-        f"Tried on {cases}. {suggestions.describe_hit(options.customer, options.top, options.repeats)}",
+        f"Tried on {cases}. {suggestions.describe_hit(vars(options))}",
         Grid("How often suggestions came true", columns, rows, text_columns=[0]),
         suggestions.verdict(scores),
     ]

@@ -4,5 +4,5 @@ WITH known_items AS (
     SELECT new_items.item_id AS new_id, items.item_id
     FROM $new_items AS new_items JOIN $items AS items USING (group_text, item)
 )
-SELECT recipient_id, item_id, 1 AS preference
+SELECT recipient_id, item_id
 FROM (SELECT recipient_id, unnest(item_ids) AS new_id FROM $recipients) JOIN known_items USING (new_id)

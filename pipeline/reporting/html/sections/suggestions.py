@@ -17,7 +17,11 @@ def build(analysis: StoredAnalysis) -> SectionContent | None:
         return None
     tables = filter(analysis.stored.has, _HEADINGS)
     grids = [suggestions.most_suggested(analysis, table, *_HEADINGS[table]) for table in tables]
+    has_offers = analysis.stored.has("offers") and analysis.count("offers")
+    if has_offers:
+        grids.append(suggestions.example_offers(analysis))
     return {
+        "offers": suggestions.describe_offers(analysis) if has_offers else None,
         "evaluation": _evaluation(analysis) if analysis.stored.has("evaluation") else None,
         "grids": list(filter(None, grids)),
     }
@@ -28,7 +32,7 @@ def _evaluation(analysis: StoredAnalysis) -> SectionContent:
     return {
         "scores": scores,
         "verdict": suggestions.verdict(scores),
-        "hit": suggestions.describe_hit(options["customer"], options["top"], options["repeats"]),
+        "hit": suggestions.describe_hit(options),
         "case_noun": "customer" if options["customer"] else "basket",
         "holdout": options["holdout"],
     }
