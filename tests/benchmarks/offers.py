@@ -1,0 +1,74 @@
+"""How often offers come true beside the baselines, and what each limit on them costs.
+
+The method was chosen on other cuts of these shops, and never on these.
+"""
+
+import numpy as np
+import pandas as pd
+
+import pipeline
+from tests.benchmarks import datasets
+from tests.benchmarks.measure import BUILD
+
+HEADER = ("Workload", "Result")
+# The last of the 28 held-out days of each cut.
+CUTS = {
+    "Ta-Feng": ["2001-01-17", "2001-01-31", "2001-02-28"],
+    "CJ": ["2017-06-03", "2017-09-30", "2018-01-01"],
+    "Online Retail": ["2011-06-03", "2011-09-30", "2011-12-09"],
+}
+LIMITS = {
+    "--category none": {"category": "none"},
+    "--new category": {"new": "category"},
+    "--cap 20%": {"cap": "20%"},
+    "--cap 5%": {"cap": "5%"},
+}
+
+
+def load(shop):
+    """Load the shop's sales, and give the database. Online Retail has no categories."""
+    database = BUILD / f"offers_{shop}.duckdb"
+    BUILD.mkdir(parents=True, exist_ok=True)
+    if shop == "Online Retail":
+        roles = {"basket": "InvoiceNo", "item": "StockCode", "customer": "CustomerID", "date": "InvoiceDate"}
+        source, more = datasets.public("online-retail"), {"label": "Description", "amount": "Quantity * UnitPrice"}
+    elif shop == "CJ":
+        roles = {"basket": "basket", "item": "item", "customer": "customer", "date": "time", "amount": "amount"}
+        source = datasets.journey_with_roles()
+        more = {"lookup": f"{datasets.products()}:product_id=item", "label": "product_type"}
+        more["category"] = "product_category"
+    else:
+        roles = {role: role for role in ("basket", "item", "customer", "date", "amount")}
+        source, more = datasets.public("ta_feng.parquet"), {"category": "category"}
+    pipeline.load(source, db=database, quiet=True, **roles, **more)
+    return database
+
+
+def one_cut(database, day, has_categories):
+    def hit_rates(**options):
+        found = pipeline.evaluate(db=database, as_of=day, quiet=True, **options).evaluation
+        return dict(found.select("method", "hit_rate").rows()), found["items"][0]
+
+    rates, items = hit_rates()
+    ours, best_sellers = rates["basketry"], max(rates["best sellers"], rates["recent best sellers"])
+    figures = {"hit rate": ours, "best sellers": best_sellers, "recently tried": rates["recently tried"]}
+    figures |= {"to best sellers": ours / best_sellers, "to recently tried": ours / rates["recently tried"]}
+    figures |= {"to the best": ours / max(best_sellers, rates["recently tried"]), "items": items}
+    for name, options in LIMITS.items():
+        if has_categories or "cap" in options:
+            figures[f"{name}, to the default"] = hit_rates(**options)[0]["basketry"] / ours
+    rates, _ = hit_rates(repeats=True)
+    return figures | {"repeats": rates["basketry"], "own favourites": rates["own favourites"]}
+
+
+def accuracy():
+    rows = {}
+    for shop, days in CUTS.items():
+        database = load(shop)
+        rows |= {f"{shop}, to {day}": one_cut(database, day, shop != "Online Retail") for day in days}
+    table = pd.DataFrame(rows).T
+    table.loc["geometric mean"] = np.exp(np.log(table).mean())
+    return ["\n" + table.to_string(float_format="{:.3f}".format)]
+
+
+WORKLOADS = {"offers-accuracy": accuracy}
