@@ -1,7 +1,9 @@
 """How often offers come true beside the baselines, and what each limit on them costs.
 
-The method was chosen on other cuts of these shops, and never on these.
+The method was chosen on 35 cuts of these shops, which include those of `SEEN` and none of `UNSEEN`.
 """
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,10 +14,15 @@ from tests.benchmarks.measure import BUILD
 
 HEADER = ("Workload", "Result")
 # The last of the 28 held-out days of each cut.
-CUTS = {
+SEEN = {
     "Ta-Feng": ["2001-01-17", "2001-01-31", "2001-02-28"],
     "CJ": ["2017-06-03", "2017-09-30", "2018-01-01"],
     "Online Retail": ["2011-06-03", "2011-09-30", "2011-12-09"],
+}
+UNSEEN = {
+    "Ta-Feng": ["2001-01-12", "2001-01-25", "2001-02-17"],
+    "CJ": ["2017-05-06", "2017-08-05", "2017-10-21"],
+    "Online Retail": ["2011-03-29", "2011-06-24", "2011-10-21"],
 }
 LIMITS = {
     "--category none": {"category": "none"},
@@ -61,9 +68,9 @@ def one_cut(database, day, has_categories):
     return figures | {"repeats": rates["basketry"], "own favourites": rates["own favourites"]}
 
 
-def accuracy():
+def accuracy(cuts):
     rows = {}
-    for shop, days in CUTS.items():
+    for shop, days in cuts.items():
         database = load(shop)
         rows |= {f"{shop}, to {day}": one_cut(database, day, shop != "Online Retail") for day in days}
     table = pd.DataFrame(rows).T
@@ -71,4 +78,4 @@ def accuracy():
     return ["\n" + table.to_string(float_format="{:.3f}".format)]
 
 
-WORKLOADS = {"offers-accuracy": accuracy}
+WORKLOADS = {"offers-unseen": partial(accuracy, UNSEEN), "offers-seen": partial(accuracy, SEEN)}

@@ -33,7 +33,7 @@ _LIFT_STEPS = 256
 _REASON_DEVIATIONS = 4
 
 # The powers that are tried on an earlier period, and the one that is used where there is none.
-_POWERS, DEFAULT_POWER = np.array([0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8]), 1.5
+_POWERS, DEFAULT_POWER = np.array([0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8]), 1.0
 # That period is replayed for customers with about so many items in all, and scored on up to so many of them.
 _REPLAYED_ITEMS, _SCORED_CUSTOMERS = 1_000_000, 5_000
 # A product takes customers with about so many items, or cells for candidates, in all.

@@ -22,7 +22,7 @@ from pipeline.statements import sql
 PERIOD = 28
 # In all signals but the last, a trial counts half after so many days. The last is the median of so many weeks.
 _HALF_LIVES, _WEEKS = (2, 7, 28, 1000), 8
-_DEFAULT_TRUST = np.array([0.2, 0.15, 0.25, 0.1, 0.3])
+_DEFAULT_TRUST = np.array([0.3, 0.15, 0.2, 0.1, 0.25])
 # The first so many signals see bursts, and the others steady sales.
 _BURST_SIGNALS = 2
 # The weeks before an item's first trial are left out of its median, but it has at least so many.
@@ -102,6 +102,8 @@ def learn_trust(trials: Trials) -> Trust:
     if not periods:
         return Trust()
     corrections, _ = fit_regression(periods, "poisson")
+    # What suited one or two periods may be one promotion's doing, so it takes all of them to move the whole way.
+    corrections *= len(periods) / _EARLIER_PERIODS
     # Rounding keeps the last bits of the arithmetic, which vary by machine, out of the offers.
     return Trust((_DEFAULT_TRUST + corrections).round(3), len(periods))
 
