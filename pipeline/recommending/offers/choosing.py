@@ -65,7 +65,7 @@ def rank_by_rates(rates: Floats, limits: Limits, customer_count: int) -> Ranking
     by_category = np.argsort(limits.categories[item_ids], kind="stable")
     places_in_category = np.empty_like(by_category)
     places_in_category[by_category] = places_in_rows(limits.categories[item_ids[by_category]])
-    of_a_category = _CANDIDATES_OF_A_NEW_CATEGORY if limits.new == "category" else count // limits.top
+    of_a_category = _CANDIDATES_OF_A_NEW_CATEGORY if limits.new == "category" else -(-count // limits.top)
     if limits.cap and limits.new == "category":
         of_a_category *= places // limits.top
     item_ids = item_ids[np.argsort(places_in_category // of_a_category, kind="stable")]

@@ -73,7 +73,9 @@ def _stage_with_reasons(request: Request, model: OfferModel, offers: WorkingTabl
     engine.drop(model.customers.items)
     counts = model.trials.in_last(trial_rates.PERIOD).astype(np.int64)
     tables = {"offers": offers, "customers": model.customers.table, "rhythms": rhythms, "names": names}
-    with engine.borrowing(pa.table({"item_id": to_arrow(np.arange(len(counts))), "trials": to_arrow(counts)})) as recent_trials:
+    with engine.borrowing(
+        pa.table({"item_id": to_arrow(np.arange(len(counts))), "trials": to_arrow(counts)})
+    ) as recent_trials:
         query = load("recommending/offers/offers", recent_trials=recent_trials, period=trial_rates.PERIOD, **tables)
         request.workspace.stage(request.analysis, OFFERS, query)
 

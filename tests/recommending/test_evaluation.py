@@ -1,4 +1,4 @@
-"""`offers` and `evaluate`."""
+"""`evaluate`."""
 
 from datetime import timedelta
 
@@ -23,50 +23,22 @@ def figures(result, method="basketry"):
     return result.evaluation.row(by_predicate=pl.col("method") == method, named=True)
 
 
-def test_offers_are_new_to_the_customer_and_of_their_taste():
-    offers = pipeline.offers(SALES, label="name", exclude="a0", top=3, **SHOPPERS).offers
-    owned = SALES.select(customer="c", item="i").unique()
-    assert len(offers) == 3 * SALES["c"].n_unique() and "a0" not in offers["item"]
-    assert not len(offers.join(owned, on=["customer", "item"]))
-    reasons = offers.select("customer", item="because").explode("item").drop_nulls()
-    assert len(reasons) >= len(offers) and not len(reasons.join(owned, on=["customer", "item"], how="anti"))
-    theme = (pl.col("customer").str.slice(1).cast(int) % 4).replace_strict(range(4), list("abcd"))
-    assert offers.select((theme == pl.col("item").str.head(1)).mean()).item() > 0.8
-
-
-def test_recent_purchases_weigh_more():
-    lines = [(-1, "a1", "", "x", START, 0), (-2, "b1", "", "x", START + timedelta(119), 0)]
-    lines += [(-3, "b1", "", "y", START, 0), (-4, "a1", "", "y", START + timedelta(119), 0)]
-    sales = pl.concat([SALES, pl.DataFrame(lines, SALES.schema, orient="row")])
-    for repeats, expected in ((False, "ba"), (True, "ba")):
-        first = pipeline.offers(sales, repeats=repeats, **SHOPPERS).offers.filter(pl.col("customer") >= "x", rank=1)
-        assert "".join(first.sort("customer")["item"].str.head(1)) == expected
-        assert (first["item"].str.slice(1) == "1").all() == repeats
-
-
-def test_repeats_come_first_and_new_items_fill_the_list():
-    offers = pipeline.offers(SALES, repeats=True, top=8, **SHOPPERS).offers.sort("customer", "rank")
-    sizes = dict(SALES.group_by("c").agg(pl.col("i").n_unique()).rows())
-    for (customer,), own in offers.group_by("customer"):
-        assert own["item"].n_unique() == 8 and own["score"].drop_nulls().is_sorted(descending=True)
-        assert (own["score"] > 1).sum() == min(8, sizes[customer])
-
-
-@pytest.mark.parametrize("repeats", [False, True])
-def test_offers_are_judged_as_if_the_later_days_had_not_happened(repeats):
+@pytest.mark.parametrize("options", [{}, {"repeats": True}, {"cap": "20%"}])
+def test_offers_are_judged_as_if_the_later_days_had_not_happened(options):
     """The oracle is `offers`, on a source that ends before them. So nothing can have leaked."""
-    offers = pipeline.offers(EARLIER, repeats=repeats, **SHOPPERS).offers.filter(
+    offers = pipeline.offers(EARLIER, **options, **SHOPPERS).offers.filter(
         pl.col("customer").is_in(LATER["c"].implode())
     )
     bought = set(LATER.select("c", "i").rows())
     hits = [
         sum((who, item) in bought for item in items) for who, items in offers.group_by("customer").agg("item").rows()
     ]
-    ours = figures(pipeline.evaluate(SALES, repeats=repeats, **SHOPPERS))
+    ours = figures(pipeline.evaluate(SALES, **options, **SHOPPERS))
     assert (ours["cases"], ours["hit_rate"]) == (len(hits), sum(map(bool, hits)) / len(hits))
     assert (ours["precision"], ours["coverage"]) == pytest.approx(
         (sum(hits) / len(hits) / 5, offers["item"].n_unique() / 48)
     )
+    assert ours["items"] == offers["item"].n_unique()
     interval = stats.binomtest(sum(map(bool, hits)), len(hits)).proportion_ci(method="wilson")
     assert (ours["hit_rate_low"], ours["hit_rate_high"]) == pytest.approx(interval, abs=1e-4)
     assert ours["precision_high"] - ours["precision"] == pytest.approx(1.96 * stats.sem(hits) / 5)
@@ -105,13 +77,12 @@ def test_baselines_are_what_they_say():
     customers = {*EARLIER["c"]} & {*LATER["c"]}
     ours = pipeline.offers(EARLIER, top=2, repeats=True, **SHOPPERS).offers
     ours = {who for who, item in ours.select("customer", "item").rows() if (who, item) in bought}
-    for method, days in (("best sellers", 999), ("recent best sellers", 28)):
-        sold = (
-            EARLIER.with_columns(lately=pl.col("d") > EVE - timedelta(days))
-            .group_by("i")
-            .agg(pl.sum("lately"), pl.len())
-        )
-        best = sold.sort("lately", "len", "i", descending=[True, True, False])["i"][:2]
+    first_purchases = EARLIER.group_by("c", "i").agg(pl.min("d"))
+    baselines = {"best sellers": (EARLIER, 999), "recent best sellers": (EARLIER, 28)}
+    for method, (lines, days) in (baselines | {"recently tried": (first_purchases, 28)}).items():
+        counts = lines.group_by("i").agg(lately=(pl.col("d") > EVE - timedelta(days)).sum())
+        counts = counts.join(EARLIER["i"].value_counts(), on="i")
+        best = counts.sort("lately", "count", "i", descending=[True, True, False])["i"][:2]
         hit = {who for who in customers if any((who, item) in bought for item in best)}
         assert figures(result, method)["hit_rate"] == len(hit) / len(customers)
         mcnemar = stats.chi2.sf((abs(len(hit) - len(ours)) - 1) ** 2 / len(hit ^ ours), 1)
@@ -124,7 +95,7 @@ def test_what_only_the_later_days_show_cannot_be_predicted(options):
     craze = pl.concat([LATER, EARLIER[:400].with_columns(d=EVE + timedelta(28))]).unique("b")
     later = pl.concat([craze.with_columns(i=pl.lit(each)) for each in ("new", "newer")])
     result = pipeline.evaluate(pl.concat([EARLIER, later]), trust="basket", **options)
-    assert result.evaluation["hit_rate"].to_list() == [0, 0, 0]
+    assert set(result.evaluation["hit_rate"]) == {0}
     if "customer" not in options:
         assert figures(result)["cases"] == LATER["b"].n_unique()
 
@@ -149,6 +120,7 @@ def test_the_verdict():
     [
         ({"holdout": "1 year"}, "leaves none to learn from"),
         ({"customer": None, "repeats": True}, "Add --customer"),
+        ({"customer": None, "cap": 5}, "Add --customer"),
         ({"date": None}, "evaluate needs --date"),
         ({"customer": "b"}, "No customer bought both"),
     ],
