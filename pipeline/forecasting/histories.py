@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.arrays import IntArray
+from pipeline.arrays import IntArray, sort_pairs
 from pipeline.engines import Engine, WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.engines.spool import to_arrow
@@ -127,12 +127,14 @@ def histories_at(
     figures = [aliased(cast(name(each), "DOUBLE"), each) for each in list(local.columns(summed))[2:]]
     query = "SELECT list_position([$cuts], CAST(cut AS VARCHAR)) - 1 AS at, customer_id, $figures FROM ($summed)"
     columns = local.arrays(sql(query, cuts=list(map(str, cuts)), figures=figures, summed=summed))
-    order = np.argsort(columns["customer_id"], kind="stable")
-    positions = columns.pop("at")[order]
-    return [
-        _history({key: each[order[positions == at]] for key, each in columns.items()}, days, cut, horizon)
-        for at, cut in enumerate(cuts)
-    ]
+    positions, customer_ids = columns.pop("at"), columns["customer_id"]
+
+    def at_cut(position: int) -> dict[str, Any]:
+        (rows,) = (positions == position).nonzero()
+        _, rows = sort_pairs(customer_ids.take(rows), rows.astype(np.int32))
+        return {key: each.take(rows) for key, each in columns.items()}
+
+    return [_history(at_cut(position), days, cut, horizon) for position, cut in enumerate(cuts)]
 
 
 def as_working_table(engine: DuckDB, table: str, columns: Mapping[str, NDArray[Any]]) -> WorkingTable:

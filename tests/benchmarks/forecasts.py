@@ -135,13 +135,10 @@ def speed(dataset, horizon, *options):
     roles = ["--customer", "customer", "--date", "time", "--amount", "amount", *options]
     peer = [sys.executable, "-m", peers.__name__, source, BUILD / "peer.parquet", horizon]
     commands = {"basketry": [*BASKETRY, "forecast", source, *roles, "--horizon", f"{horizon} days", "--db", DB]}
-    ours, theirs = race(commands | {"lifetimes": [*peer, "pandas"]}, before=clear(DB)).values()
-    (documented,) = race({"lifetimes": [*peer, "own"]}, repeats=1).values()
-    time, memory = ratios(ours, theirs)
-    return [
-        f"{ours}; lifetimes: {theirs}; ratios {time} and {memory}. "
-        f"With its own summary: {documented}; ratio {ratios(ours, documented)[0]}"
-    ]
+    commands |= {manner: [*peer, manner] for manner in ("as documented", "tuned")}
+    ours, *others = race(commands, before=clear(DB)).items()
+    beside = [f"lifetimes {name}: {cost}; ratios {' and '.join(ratios(ours[1], cost))}" for name, cost in others]
+    return [". ".join([str(ours[1]), *beside])]
 
 
 TA_FENG = partial(datasets.ta_feng_sales, 32)

@@ -21,26 +21,16 @@ SETTINGS = [{"penalty": penalty, **rest} for penalty in (0, 1e-3, 1e-2) for rest
 
 
 def summarise(lines):
-    """What `summary_data_from_transaction_data` gives, many times as fast."""
-    day = lines["day"].to_numpy().astype("datetime64[D]").astype(np.int32)
-    days = lines["amount"].groupby([lines["customer"], day]).sum().rename_axis(["customer", "day"]).reset_index()
-    totals = days.groupby("customer", sort=False).agg(
-        first=("day", "first"),
-        last=("day", "last"),
-        visits=("day", "size"),
-        amount=("amount", "sum"),
-        first_amount=("amount", "first"),
-    )
-    repeats = totals["visits"] - 1
-    spent = ((totals["amount"] - totals["first_amount"]) / repeats.clip(lower=1)).clip(lower=0)
-    timing = {"frequency": repeats, "recency": totals["last"] - totals["first"], "T": day.max() - totals["first"]}
-    return pd.DataFrame({**timing, "monetary_value": spent})
+    summary = lifetimes.utils.summary_data_from_transaction_data(lines, "customer", "day", "amount")
+    return summary.assign(monetary_value=summary["monetary_value"].clip(lower=0))
 
 
-def expected_visits(model, summary, horizon):
-    """Customers with the same timing are fitted and forecast once, which is exact, and far quicker."""
-    groups = summary.groupby(TIMING)
-    distinct = groups.size().reset_index(name="weight")
+def expected_visits(model, summary, horizon, *, is_tuned=True):
+    """When tuned, customers with the same timing are fitted and forecast once, which is exact, and far quicker."""
+    distinct, rows = summary.assign(weight=1), slice(None)
+    if is_tuned:
+        groups = summary.groupby(TIMING)
+        distinct, rows = groups.size().reset_index(name="weight"), groups.ngroup().to_numpy()
     timing = [distinct[column].to_numpy(float) for column in TIMING]
 
     def attempt(**settings):
@@ -51,7 +41,7 @@ def expected_visits(model, summary, horizon):
         steady = (fitted.params_["r"] + timing[0]) / (fitted.params_["alpha"] + timing[2]) * horizon
         return np.where(np.isfinite(visits), visits, steady)
 
-    return _first_that_works(attempt)[groups.ngroup().to_numpy()]
+    return _first_that_works(attempt)[rows]
 
 
 def amount_per_visit(summary):
@@ -78,14 +68,10 @@ def _first_that_works(attempt):
     raise RuntimeError("lifetimes gives no forecast with any settings")
 
 
-def job(source, target, horizon, summariser):
+def job(source, target, horizon, manner):
     lines = pd.read_parquet(source, columns=["customer", "time", "amount"]).rename(columns={"time": "day"})
-    if summariser == "own":
-        summary = lifetimes.utils.summary_data_from_transaction_data(lines, "customer", "day", "amount")
-        summary["monetary_value"] = summary["monetary_value"].clip(lower=0)
-    else:
-        summary = summarise(lines)
-    visits = expected_visits("BG/NBD", summary, int(horizon))
+    summary = summarise(lines)
+    visits = expected_visits("BG/NBD", summary, int(horizon), is_tuned=manner == "tuned")
     pd.DataFrame({"visits": visits, "amount": visits * amount_per_visit(summary)}, summary.index).to_parquet(target)
 
 
