@@ -224,6 +224,7 @@ def test_example_queries(basketry):
     assert found.pop("appeared_or_faded").filter(rule="{Burgers} -> {Burger buns}")["change"].to_list() == ["grew"]
     assert {"{Baby wipes} -> {Nappies}", "{Nappies} -> {Baby wipes}"} & set(found.pop("stock_together")["rule"])
     assert found.pop("segment_profiles")["share_of_revenue"].sum() == pytest.approx(1)
+    assert found.pop("win_back").filter(customer="C107")["stopped_buying"].to_list() == ["Pasta"]
     assert not found, "every example needs a check"
 
 

@@ -28,6 +28,7 @@ TABLES = {
     "affinities": ("pairs", "highlights", "families", "neighbours", "_weights"),
     "customers": ("customers",),
     "segment": ("customers", "segments", "members", "profiles"),
+    "forecast": ("forecasts", "forecast_trials", "cohorts"),
 }
 SHOP = {"basket": "basket", "item": "product_id", "label": "product"}
 
@@ -80,6 +81,11 @@ def test_customers_and_segments(session, shop):
     assert (
         len(on_both(shop, command="segment", **options, lookup="products.parquet", mix="category", k=3).segments) == 3
     )
+
+
+def test_a_forecast(session):
+    options = {"item": "product", "customer": "customer", "date": "date", "amount": "quantity * price"}
+    assert on_both(SALES, command="forecast", **options).forecasts["stopped"].list.len().sum()
 
 
 def test_every_role_with_a_label_and_a_lookup_of_several_columns(session, shop):

@@ -70,7 +70,7 @@ def test_every_table_and_column_is_explained():
         "SELECT table_name FROM duckdb_columns() WHERE NOT internal AND comment IS NULL AND table_name[1] <> '_'"
     )
     assert set(ask(unexplained)) == {("format",), ("jobs",)}
-    assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (6, "segments", "rules")
+    assert ask("SELECT run_id, name, command FROM runs ORDER BY 1")[-1] == (7, "segments", "rules")
     assert ask("SELECT parameters ->> 'min_confidence' FROM runs WHERE run_id = 3") == [("0.5",)]
 
 
