@@ -52,9 +52,11 @@ class Features:
     def for_chance(self, offset: Floats) -> Floats:
         history = self.history
         missed_visits = np.log1p(history.days_silent * self._rate)
+        # BG/NBD lets customers leave only on a repeat visit, but they also drift away as time passes.
+        silence = np.log1p(history.days_silent / history.horizon)
         month_pace = self._recent_pace(history.month_repeats, MONTH, prior_visits=1)
         rest = [self._relative_rate, self._lateness, self._relative_spend, 1 / history.visits]
-        return np.array([offset, missed_visits, month_pace, *rest])
+        return np.array([offset, missed_visits, silence, month_pace, *rest])
 
     def for_amount(self) -> Floats:
         history, usual = self.history, self.amount_per_visit

@@ -137,7 +137,8 @@ class EngineOptions(SalesOptions):
         for key in self.not_on_spark:
             if fields.is_given(self, key):
                 raise InputError(f"{flag(key)} does not work with --engine spark. Leave out one or the other.")
-        if not (self.basket and (self.item or self.needed_roles)) or (self.source is None) == (self.table is None):
+        has_columns = all(getattr(self, role) for role in self.needed_roles or ("basket", "item"))
+        if not has_columns or (self.source is None) == (self.table is None):
             raise InputError("--engine spark needs a line's columns, such as --basket, and files or a catalog --table.")
 
 

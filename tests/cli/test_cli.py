@@ -209,6 +209,9 @@ def test_example_queries(basketry):
         SALES, customer="customer", basket="basket", date="date", amount="quantity * price", db=sales["db"]
     )
     pipeline.cluster(table="customers", id="customer", k=4, scale="log")
+    pipeline.forecast(
+        SALES, customer="customer", item="product", date="date", amount="quantity * price", db=sales["db"]
+    )
     with duckdb.connect("basketry.duckdb", read_only=True) as connection:
         found = {path.stem: connection.sql(path.read_text()).pl() for path in (ROOT / "sql/examples").glob("*.sql")}
     assert found.pop("sells_with")["rule"][0].startswith(

@@ -89,9 +89,10 @@ def test_the_trial_is_a_forecast_from_sales_that_end_before_the_hidden_days(days
 
 @pytest.mark.parametrize("habits", [{}, {"lifetime": 1e6}, {"joining_days": 300, "gap": 10}])
 def test_chances_and_totals_come_true(habits):
+    """These customers drift away at any time, which BG/NBD does not expect, so its chances are too high."""
     result = pipeline.forecast(shop(1, 6000, **habits), horizon="60 days", **ROLES)
     ours, classic = trial_of(result), trial_of(result, "BG/NBD")
-    assert ours["calibration_gap"] < 0.08 and abs(ours["amount_bias"]) < 0.06
+    assert ours["calibration_gap"] < max(0.05, 0.6 * classic["calibration_gap"]) and abs(ours["amount_bias"]) < 0.06
     assert ours["visits_rmse"] < 1.01 * classic["visits_rmse"] and "far too" not in repr(result)
 
 
@@ -120,7 +121,7 @@ def test_without_money_visits_are_at_risk(result):
     plain = pipeline.forecast(SALES, customer="c", date="d")
     assert plain.forecasts["at_risk"].is_null().all() and plain.cohorts["amount"].is_null().all()
     assert "visits at risk" in repr(plain) and "spend" not in repr(plain)
-    assert plain.forecasts["visits"].to_numpy() == pytest.approx(result.forecasts["visits"].to_numpy(), rel=0.2)
+    assert plain.forecasts["visits"].to_numpy() == pytest.approx(result.forecasts["visits"].to_numpy(), abs=0.02)
 
 
 def test_what_was_stopped_is_found_and_little_else(monkeypatch):
