@@ -1,4 +1,4 @@
-"""How often suggestions come true in the last 28 days, beside EASE and best sellers, and what they cost at scale."""
+"""How often suggestions for baskets come true in the last 28 days, beside EASE, and what they cost at scale."""
 
 import timeit
 from datetime import timedelta
@@ -88,13 +88,6 @@ def completing(dataset):
     )
 
 
-def offering(dataset, baseline, **options):
-    found = pipeline.evaluate(dataset(), customer="customer", date="day", **COLUMNS, **options).evaluation
-    ours, theirs = (found.row(by_predicate=pl.col("method") == each, named=True) for each in ("basketry", baseline))
-    ratio = f"{ours['hit_rate'] / theirs['hit_rate']:.2f}"
-    return f"{ours['hit_rate']:.1%} of {ours['cases']:,}", f"{baseline}: {theirs['hit_rate']:.1%}", ratio
-
-
 def at_scale():
     source, options = (
         datasets.journey_times(24),
@@ -117,15 +110,10 @@ def one_basket():
     return f"median {np.median(times):.2f} ms, 99th percentile {np.percentile(times, 99):.2f} ms", "", ""
 
 
-BY_PRODUCT = partial(journey, "product_id")
 WORKLOADS = {
     "complete-retail": partial(completing, retail),
     "complete-cj-type": partial(completing, partial(journey, "product_type")),
-    "complete-cj-product": partial(completing, BY_PRODUCT),
-    "new-retail": partial(offering, retail, "recent best sellers"),
-    "new-cj": partial(offering, BY_PRODUCT, "recent best sellers"),
-    "repeats-retail": partial(offering, retail, "own favourites", repeats=True),
-    "repeats-cj": partial(offering, BY_PRODUCT, "own favourites", repeats=True),
+    "complete-cj-product": partial(completing, partial(journey, "product_id")),
     "one-basket": one_basket,
     "suggestions-at-scale": at_scale,
 }
