@@ -155,7 +155,7 @@ def test_what_is_due_is_told_from_what_has_been_dropped():
         ("a1", "due", "Bought it once, 119 days ago."),
         ("a1", "due", "Bought it twice, most recently on the last day."),
     ]
-    assert "are of what the customer has stopped buying" in repr(result)
+    assert f" due, {(result.offers['kind'] == 'stopped').sum()} stopped and " in repr(result)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pipeline.text import counted
 
 _SIGNIFICANCE_LEVEL = 0.05
 _SHOWN_ITEMS, _EXAMPLE_OFFERS = 10, 6
-_KINDS = {"due": "are due again", "stopped": "are of what the customer has stopped buying", "new": "are new"}
+_KINDS = ("due", "stopped", "new")
 
 
 def caption(item: str, label: str | None) -> str:
@@ -33,7 +33,9 @@ def example_offers(analysis: StoredAnalysis) -> Grid | None:
     query = load("reporting/suggestions/example_offers", most=_EXAMPLE_OFFERS, **values)
     rows = [(customer, caption(item, label), *words) for customer, item, label, *words in analysis.rows(query)]
     return (
-        Grid("For example", ("customer", "item", "kind", "reason"), rows, text_columns=[0, 1, 2, 3]) if rows else None
+        Grid("Examples of offers", ("customer", "item", "kind", "reason"), rows, text_columns=[0, 1, 2, 3])
+        if rows
+        else None
     )
 
 
@@ -44,7 +46,7 @@ def describe_offers(analysis: StoredAnalysis) -> str:
     kind = analysis.column_or_null("offers", "kind")
     counts = dict(analysis.rows(sql(query, kind=kind, table=analysis.stored["offers"])))
     if counts.keys() & {"due", "stopped"}:
-        words += f" Of the offers, {join_words([f'{counts.get(kind, 0):,} {text}' for kind, text in _KINDS.items()])}."
+        words += f" By kind, there are {join_words([f'{counts[kind]:,} {kind}' for kind in _KINDS if kind in counts])}."
     return words
 
 

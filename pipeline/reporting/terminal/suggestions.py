@@ -24,8 +24,8 @@ def offers(finished: Finished) -> Summary:
     commonest = suggestions.most_suggested(finished, "offers", "Offered most often", "customers")
     if not (commonest and (examples := suggestions.example_offers(finished))):
         return [*summary, "Nothing is new to any customer. To offer what they have bought before, add --repeats."]
-    advice = "To spread them over more, add --cap. To leave one out, add --exclude."
-    return [*summary, commonest, examples, f"{suggestions.describe_offers(finished)} {advice}"]
+    advice = "To leave an item out, add --exclude. To limit how many customers get each, set --cap."
+    return [*summary, commonest, examples, suggestions.describe_offers(finished), advice]
 
 
 def evaluate(finished: Finished) -> Summary:
