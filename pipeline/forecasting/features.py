@@ -20,7 +20,7 @@ _LEAST_CHANCE = 1e-3
 
 
 @dataclass(frozen=True)
-class Features:
+class CustomerFeatures:
     history: History
     bgnbd: BgNbd
     gamma_gamma: GammaGamma

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from pipeline.arrays import IntArray
 from pipeline.forecasting.bgnbd import BgNbd, fit_bgnbd
-from pipeline.forecasting.features import Features
+from pipeline.forecasting.features import CustomerFeatures
 from pipeline.forecasting.gamma_gamma import GammaGamma, fit_gamma_gamma
 from pipeline.forecasting.histories import Actuals, CustomerDays, History, histories_at
 from pipeline.forecasting.regression import Cases, Family, fit_regression
@@ -67,7 +67,7 @@ class Forecaster:
         return Forecast(*ours), Forecast(*classic)
 
     def _forecast_part(self, history: History) -> Floats:
-        features = Features(history, self.bgnbd, self.gamma_gamma)
+        features = CustomerFeatures(history, self.bgnbd, self.gamma_gamma)
         visits = np.exp(features.visits_offset + self.visits.of(features.for_visits()))
         offset = features.chance_offset(visits)
         chance = expit(offset + self.chance.of(features.for_chance(offset)))
@@ -87,7 +87,7 @@ def learn(days: CustomerDays, history: History) -> Forecaster:
     length = min(history.horizon, (history.span + 1) // 2)
     cuts = _earlier_cuts(history.cut, history.span, length)
     earlier = histories_at(days, cuts, length, None if is_whole else sample.customer_id)
-    periods = [(Features(past, bgnbd, gamma_gamma), actuals) for past, actuals in earlier]
+    periods = [(CustomerFeatures(past, bgnbd, gamma_gamma), actuals) for past, actuals in earlier]
     learnt_days = (history.cut - cuts[-1]).days
     forecaster = Forecaster(bgnbd, gamma_gamma, *_learn_corrections(periods, learnt_days))
     if learnt_days < YEAR <= history.span + 1:
@@ -118,7 +118,7 @@ def _earlier_cuts(cut: date, span: int, length: int) -> list[date]:
     return [cut - timedelta(round(back)) for back in np.linspace(length, furthest, count)]
 
 
-def _learn_corrections(periods: Sequence[tuple[Features, Actuals]], learnt_days: int) -> list[Correction]:
+def _learn_corrections(periods: Sequence[tuple[CustomerFeatures, Actuals]], learnt_days: int) -> list[Correction]:
     """Learn the corrections of visits, chance and amount. The last two build on the first."""
     weights = _EARLIER_WEIGHT ** np.arange(len(periods))
 

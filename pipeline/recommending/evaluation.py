@@ -21,7 +21,7 @@ from pipeline.recommending.batches import Recipients, suggest
 from pipeline.recommending.model import basket_model
 from pipeline.recommending.offers.choosing import choose, rank_by_rates
 from pipeline.recommending.offers.histories import Purchases
-from pipeline.recommending.offers.lists import Limits
+from pipeline.recommending.offers.lists import OfferLimits
 from pipeline.recommending.offers.run import OfferModel, OfferPlan, learn_offers, number_categories
 from pipeline.recommending.schema import EVALUATION
 from pipeline.results.runs import Outcome
@@ -53,7 +53,7 @@ class _Training(NamedTuple):
     purchases: Purchases
     # The rows of `Numbering.names` that are no fees.
     products: WorkingTable
-    # As `Limits` has them.
+    # As `OfferLimits` has them.
     categories: IntArray
 
 
@@ -165,7 +165,10 @@ def _baselines(
     engine: DuckDB, training: _Training, recipients: Recipients, plan: EvaluationPlan, model: OfferModel | None
 ) -> Iterator[tuple[str, WorkingTable]]:
     """Give each baseline's name and suggestions. Use them before asking for the next, which replaces their table."""
-    limits, as_of = model.limits if model else Limits(plan.offers.top, training.categories), training.purchases.as_of
+    limits, as_of = (
+        model.limits if model else OfferLimits(plan.offers.top, training.categories),
+        training.purchases.as_of,
+    )
     if limits.new != "category":
         # The baselines keep to what the user asked for, but may have several items of a category.
         limits = replace(limits, categories=np.arange(len(limits.categories), dtype=np.int32))

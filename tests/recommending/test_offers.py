@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 import pipeline
 from pipeline import InputError
 from pipeline.recommending.offers import choosing, trial_rates
-from pipeline.recommending.offers.lists import Limits, Lists
+from pipeline.recommending.offers.lists import Lists, OfferLimits
 from tests.recommending.shops import SHOPPERS, START, shop
 
 # Each of the twelve categories has one item of every theme.
@@ -92,7 +92,7 @@ def test_lists_keep_the_limits_and_stop_only_when_they_must(data):
     categories = [0, *data.draw(st.lists(st.integers(1, 4), min_size=items, max_size=items))]
     row = st.lists(st.integers(0, 4), min_size=items, max_size=items)
     scores = data.draw(st.lists(row, min_size=customers, max_size=customers))
-    lists = Lists(customers, Limits(top, np.array(categories)), np.full(items + 1, cap) if cap else None)
+    lists = Lists(customers, OfferLimits(top, np.array(categories)), np.full(items + 1, cap) if cap else None)
     lists.extend(np.arange(customers), np.arange(1, items + 1), np.array(scores, float))
 
     offered = Counter(lists.item_ids[lists.item_ids > 0].tolist())

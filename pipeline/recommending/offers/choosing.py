@@ -13,7 +13,7 @@ from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.matrix import Floats
 from pipeline.recommending.batches import Recipients, as_batch, fetch_items, id_ranges, store_suggestions
-from pipeline.recommending.offers.lists import Limits, Lists, Scores
+from pipeline.recommending.offers.lists import Lists, OfferLimits, Scores
 from pipeline.recommending.offers.repeats import best_repeats
 from pipeline.recommending.offers.taste import CANDIDATES, Taste
 from pipeline.recommending.offers.trial_rates import best_first
@@ -57,7 +57,7 @@ class Ranking:
         return columns
 
 
-def rank_by_rates(rates: Floats, limits: Limits, customer_count: int) -> Ranking:
+def rank_by_rates(rates: Floats, limits: OfferLimits, customer_count: int) -> Ranking:
     """Choose the candidates: the items with the highest rates, but enough of them, and of enough categories."""
     places = limits.top * -(-customer_count // limits.cap) if limits.cap else limits.top
     count = min(max(CANDIDATES, 4 * places), _MAX_CANDIDATES)
@@ -72,12 +72,14 @@ def rank_by_rates(rates: Floats, limits: Limits, customer_count: int) -> Ranking
     return Ranking(rates, item_ids[:count], item_ids[count:])
 
 
-def choose(engine: DuckDB, ranking: Ranking, customers: Recipients, limits: Limits) -> WorkingTable:
+def choose(engine: DuckDB, ranking: Ranking, customers: Recipients, limits: OfferLimits) -> WorkingTable:
     """Choose each customer's offers, in the columns of `suggest`. The table replaces that of any earlier call."""
     return store_suggestions(engine, _choose_by_range(engine, ranking, customers, limits))
 
 
-def _choose_by_range(engine: DuckDB, ranking: Ranking, customers: Recipients, limits: Limits) -> Iterator[pa.Table]:
+def _choose_by_range(
+    engine: DuckDB, ranking: Ranking, customers: Recipients, limits: OfferLimits
+) -> Iterator[pa.Table]:
     rows_per_customer = len(ranking.candidate_ids) // _CANDIDATES_PER_ROW + limits.top
     value = None if ranking.repeat_factors is None else sql("preference")
     room, served = np.zeros(len(ranking.rates), np.int64), 0
@@ -103,7 +105,7 @@ def _share_of_cap(cap: int, share: float, item_columns: int) -> IntArray:
     return np.floor(cap * share + np.arange(item_columns) * _GOLDEN_RATIO % 1).astype(np.int64).clip(max=cap)
 
 
-def _choose_lists(ranking: Ranking, owned: csr_array, limits: Limits, room: IntArray | None) -> SuggestionArrays:
+def _choose_lists(ranking: Ranking, owned: csr_array, limits: OfferLimits, room: IntArray | None) -> SuggestionArrays:
     """Give repeats first, then candidates, and then whatever fills the list."""
     lists = Lists(owned.shape[0], limits, room)
     if ranking.repeat_factors is not None:
@@ -128,7 +130,7 @@ def _choose_lists(ranking: Ranking, owned: csr_array, limits: Limits, room: IntA
     return SuggestionArrays(rows, item_ids, places + 1, scores, reason_starts, reason_ids)
 
 
-def _score_candidates(ranking: Ranking, owned: csr_array, limits: Limits) -> Scores:
+def _score_candidates(ranking: Ranking, owned: csr_array, limits: OfferLimits) -> Scores:
     """Give rate * affinity ** power, as its root and over the highest rate. That ranks the same, and is quicker."""
     roots = (ranking.rates[ranking.candidate_ids] / ranking.rates.max()) ** (1 / ranking.power)
     if ranking.taste:
@@ -141,7 +143,7 @@ def _score_candidates(ranking: Ranking, owned: csr_array, limits: Limits) -> Sco
     return scores
 
 
-def _fill(lists: Lists, ranking: Ranking, owned: csr_array, limits: Limits) -> None:
+def _fill(lists: Lists, ranking: Ranking, owned: csr_array, limits: OfferLimits) -> None:
     """Lengthen the short lists with other items, a page of them at a time, for as long as any could be."""
     short = np.flatnonzero(lists.lengths < limits.top)
     if not (len(short) and len(ranking.filler_ids)):
@@ -157,7 +159,7 @@ def _fill(lists: Lists, ranking: Ranking, owned: csr_array, limits: Limits) -> N
         lists.extend(short, page, np.where(is_known, np.float32(0), np.float32(1)))
 
 
-def _open_categories(lists: Lists, rows: IntArray, ranking: Ranking, owned: csr_array, limits: Limits) -> IntArray:
+def _open_categories(lists: Lists, rows: IntArray, ranking: Ranking, owned: csr_array, limits: OfferLimits) -> IntArray:
     """Count the categories that each of these lists lacks, and in which some item is new to its customer."""
     sizes = np.bincount(limits.categories, ranking.rates > 0)
     owned, listed = owned[rows], lists.item_ids[rows]

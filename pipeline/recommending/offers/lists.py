@@ -15,7 +15,7 @@ Scores = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
-class Limits:
+class OfferLimits:
     top: int
     # By item id: a number for its category. A list has at most one item of each. The id 0 is no item, and has its own.
     categories: IntArray
@@ -39,7 +39,7 @@ class Limits:
 class Lists:
     """The offers of a batch of customers, as they grow. An empty place has the item id 0."""
 
-    def __init__(self, customers: int, limits: Limits, room: IntArray | None) -> None:
+    def __init__(self, customers: int, limits: OfferLimits, room: IntArray | None) -> None:
         """With a cap, `room` has how many more customers each item may go to, by id. It is counted down."""
         self.item_ids = np.zeros((customers, limits.top), np.int32)
         self.scores = np.zeros((customers, limits.top))

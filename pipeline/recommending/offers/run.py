@@ -16,7 +16,7 @@ from pipeline.recommending.batches import Recipients
 from pipeline.recommending.offers import repeats, taste, trial_rates
 from pipeline.recommending.offers.choosing import Ranking, choose, rank_by_rates
 from pipeline.recommending.offers.histories import Purchases, sum_histories
-from pipeline.recommending.offers.lists import Limits
+from pipeline.recommending.offers.lists import OfferLimits
 from pipeline.recommending.schema import OFFERS
 from pipeline.results.runs import Outcome
 from pipeline.sales import fees, items
@@ -37,7 +37,7 @@ class OfferPlan:
 
 class OfferModel(NamedTuple):
     customers: Recipients
-    limits: Limits
+    limits: OfferLimits
     trials: trial_rates.Trials
     ranking: Ranking
     # What was learnt, in words.
@@ -105,7 +105,7 @@ def learn_offers(engine: DuckDB, purchases: Purchases, categories: IntArray, pla
         power = taste.learn_power(engine, customers, trials, trust)
         step.detail = counted(trust.periods, "earlier period")
     with engine.progress.step("taste"):
-        limits = Limits(plan.top, categories, plan.new, _as_count(plan.cap, customers.table.rows))
+        limits = OfferLimits(plan.top, categories, plan.new, _as_count(plan.cap, customers.table.rows))
         ranking = rank_by_rates(trial_rates.forecast_rates(trials, trust), limits, customers.table.rows)
         ranking = replace(
             ranking,
