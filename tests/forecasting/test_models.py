@@ -1,12 +1,13 @@
 """BG/NBD, Gamma-Gamma and the scores, against published figures, `lifetimes` and plain loops."""
 
+from pathlib import Path
+
 import lifetimes
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lifetimes.datasets import load_cdnow_summary_data_with_monetary_value
 
 from pipeline.forecasting import trials
 from pipeline.forecasting.bgnbd import BgNbd, Timing, fit_bgnbd
@@ -14,7 +15,7 @@ from pipeline.forecasting.gamma_gamma import fit_gamma_gamma
 from pipeline.forecasting.regression import Cases, fit_regression
 
 # Fader, Hardie and Lee's sample of 2,357 customers, with times in weeks.
-CDNOW = load_cdnow_summary_data_with_monetary_value()
+CDNOW = pd.read_csv(Path(lifetimes.__file__).parent / "datasets" / "cdnow_customers_summary_with_transactions.csv")
 TIMING = Timing(*CDNOW[["frequency", "recency", "T"]].to_numpy(float).T)
 
 
