@@ -14,9 +14,9 @@ from pipeline.forecasting.bgnbd import BgNbd, Timing, fit_bgnbd
 from pipeline.forecasting.gamma_gamma import fit_gamma_gamma
 from pipeline.forecasting.regression import Cases, fit_regression
 
-# Fader, Hardie and Lee's sample of 2,357 customers, with times in weeks.
+# Fader, Hardie and Lee's sample of 2,357 customers, with times in weeks. x is the repeats, and zbar their mean amount.
 CDNOW = pd.read_csv(Path(lifetimes.__file__).parent / "datasets" / "cdnow_customers_summary_with_transactions.csv")
-TIMING = Timing(*CDNOW[["frequency", "recency", "T"]].to_numpy(float).T)
+TIMING = Timing(*CDNOW[["x", "t_x", "T"]].to_numpy(float).T)
 
 
 def test_bgnbd_gives_the_published_fit():
@@ -44,8 +44,8 @@ def test_a_daily_customer_s_visits_do_not_overflow():
 
 
 def test_gamma_gamma_is_that_of_lifetimes():
-    spenders = CDNOW[CDNOW["monetary_value"] > 0]
-    visits, mean = spenders["frequency"], spenders["monetary_value"]
+    spenders = CDNOW[CDNOW["zbar"] > 0]
+    visits, mean = spenders["x"], spenders["zbar"]
     expected = lifetimes.GammaGammaFitter().fit(visits, mean).conditional_expected_average_profit(visits, mean)
     totals = visits.to_numpy(float), (visits * mean).to_numpy()
     assert fit_gamma_gamma(*totals).amount_per_visit(*totals) == pytest.approx(expected.to_numpy(), rel=1e-3)
