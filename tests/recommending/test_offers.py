@@ -123,6 +123,7 @@ def test_a_list_has_one_item_of_each_category_that_is_open(new, monkeypatch):
         offered = lists.get(customer, [])
         assert sorted(item[1:] for item in offered) == sorted(expected) and not known & set(offered)
     assert ("got fewer than 12 offers" in repr(result)) == (len(result.offers) < 12 * CUSTOMERS)
+    assert new == "item" or "--category none" not in repr(result)
 
 
 @pytest.mark.parametrize(("cap", "most", "rows"), [(30, 30, 1_500_000), ("10%", CUSTOMERS // 10, 700), (1, 1, 700)])

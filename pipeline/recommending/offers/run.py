@@ -140,7 +140,8 @@ def _on_short_lists(engine: DuckDB, offers: Sql, model: OfferModel, *, has_categ
         return []
     causes = [f"only {'items' if limits.new == 'item' else 'categories'} that they have never bought count as new"]
     if has_categories:
-        causes.append("a list has one item of a category, unless you add --category none")
+        remedy = ", unless you add --category none" if limits.new == "item" else ""
+        causes.append(f"a list has one item of a category{remedy}")
     if limits.cap:
         candidates = counted(len(model.ranking.candidate_ids), "candidate")
         causes.append(f"each of the {candidates} goes to at most {counted(limits.cap, 'customer')}")
