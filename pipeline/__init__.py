@@ -31,6 +31,7 @@ __all__ = [
     "rules",
     "run",
     "segment",
+    "sequences",
     "sql",
     "substitutes",
 ]

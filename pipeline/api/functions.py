@@ -27,6 +27,7 @@ from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
 from pipeline.commands.rules import RulesOptions
 from pipeline.commands.segment import SegmentOptions
+from pipeline.commands.sequences import SequencesOptions
 from pipeline.commands.sql import SqlOptions, script_of
 from pipeline.commands.substitutes import SubstitutesOptions
 from pipeline.options.common import DEFAULT_DB, Options
@@ -81,6 +82,7 @@ def lookup(name: str) -> object:
 rules = _command(RulesOptions)(_analyse)
 affinities = _command(AffinitiesOptions)(_analyse)
 substitutes = _command(SubstitutesOptions)(_analyse)
+sequences = _command(SequencesOptions)(_analyse)
 compare = _command(CompareOptions)(_analyse)
 recommend = _command(RecommendOptions)(_analyse)
 offers = _command(OffersOptions)(_analyse)

@@ -14,6 +14,7 @@ from pipeline.commands.forecast import ForecastOptions
 from pipeline.commands.offers import OffersOptions
 from pipeline.commands.rules import RulesOptions
 from pipeline.commands.segment import SegmentOptions
+from pipeline.commands.sequences import SequencesOptions
 from pipeline.commands.substitutes import SubstitutesOptions
 from pipeline.errors import InputError
 from pipeline.options.sales import SalesOptions
@@ -40,6 +41,7 @@ class LoadedSales(Result):
     rules = _method(RulesOptions)
     affinities = _method(AffinitiesOptions)
     substitutes = _method(SubstitutesOptions)
+    sequences = _method(SequencesOptions)
     compare = _method(CompareOptions)
     offers = _method(OffersOptions)
     evaluate = _method(EvaluateOptions)

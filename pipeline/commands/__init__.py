@@ -11,6 +11,7 @@ _MODULES = (
     "rules",
     "affinities",
     "substitutes",
+    "sequences",
     "compare",
     "recommend",
     "offers",

@@ -13,7 +13,14 @@ from pipeline.mining import schema
 from pipeline.mining.incremental.schema import kept_by
 from pipeline.options import fields
 from pipeline.options.fields import COLUMNS, ITEMS, TABLE, Names, number, option, whole
-from pipeline.options.sales import DEFAULT_COUNT, DEFAULT_SUPPORT, MiningOptions, thresholds
+from pipeline.options.sales import (
+    DEFAULT_COUNT,
+    DEFAULT_MAX_ITEMSETS,
+    DEFAULT_SUPPORT,
+    MiningOptions,
+    support_of,
+    thresholds,
+)
 from pipeline.recommending.schema import RECOMMENDATIONS
 from pipeline.reporting.terminal import summaries
 from pipeline.results.runs import Outcome
@@ -37,7 +44,7 @@ class RulesOptions(MiningOptions):
 
     min_support: float | None = option(
         None,
-        number("a share of the baskets, above 0 and at most 1 (0.05 is 5%)", min=0, max=1, min_open=True),
+        support_of("baskets"),
         f"The least share of baskets that an itemset needs. [default: {DEFAULT_SUPPORT}]",
     )
     min_count: int | None = option(
@@ -52,7 +59,7 @@ class RulesOptions(MiningOptions):
     max_length: int | None = option(None, whole(1), "The most items in an itemset. [default: no limit]")
     max_consequent: int = option(1, whole(0), "The most items on a rule's right side; 0 for any number.")
     max_itemsets: int = option(
-        20_000_000, whole(1, 10**9), "Refuse a search that finds more itemsets, or rules, than this."
+        DEFAULT_MAX_ITEMSETS, whole(1, 10**9), "Refuse a search that finds more itemsets, or rules, than this."
     )
     hierarchy: Any = option(None, TABLE, "A table of items and their groups, to find rules across levels.")
     levels: Names = option(None, COLUMNS, "The columns of --hierarchy that are groups, nearest first. [default: all]")

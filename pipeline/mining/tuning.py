@@ -26,3 +26,5 @@ class Tuning(Blocks):
     trial_itemsets: int = 30_000
     # With `--incremental`, fewer stored lines than this are as quick to mine afresh.
     lines_worth_correcting: int = 1_000_000
+    # A word of a customer's bitmap stands for this many visits. With more, a shift would overflow a BIGINT.
+    visits_per_word: int = 62

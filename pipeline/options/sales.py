@@ -13,6 +13,7 @@ from pipeline.options.fields import COLUMN, COLUMNS, SWITCH, Kind, Names, choice
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
 DEFAULT_COUNT = 10
+DEFAULT_MAX_ITEMSETS = 20_000_000
 
 
 def _length(value: object) -> str:
@@ -21,8 +22,18 @@ def _length(value: object) -> str:
     return f"{match[1]} {match[2]}s"
 
 
+def days_in(length: str) -> int:
+    """Count the days in a length that starts on no day in particular. A month has 30, three have 91, and a year 365."""
+    count, unit = _length(length).split()
+    return round(int(count) * {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}[unit])
+
+
 LENGTH = Kind("LENGTH", 'a number of days, weeks, months or years, such as "12 months"', _length)
 DATE = Kind("DATE", "a date such as 2024-12-31", lambda value: str(datetime.datetime.fromisoformat(str(value)).date()))
+
+
+def support_of(noun: str) -> Kind:
+    return fields.number(f"a share of the {noun}, above 0 and at most 1 (0.05 is 5%)", min=0, max=1, min_open=True)
 
 
 def _trusted(value: Names) -> tuple[str, ...]:
@@ -217,12 +228,16 @@ class LoadingOptions(IncludeOptions, BasketOptions, DatedOptions):
 
 
 @dataclass(frozen=True)
-class MiningOptions(ExcludeOptions, BasketOptions, DatedOptions, EngineOptions):
+class GroupedOptions(SalesOptions):
+    by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
+
+
+@dataclass(frozen=True)
+class MiningOptions(GroupedOptions, ExcludeOptions, BasketOptions, DatedOptions, EngineOptions):
     """The options that `rules` and `affinities` share."""
 
     not_on_spark: ClassVar[tuple[str, ...]] = ("layout", "query", "item_delimiter")
 
-    by: Names = option(None, COLUMNS, "Mine each value of these columns apart, such as each store.")
     bands: int = option(4, whole(0, 100), "With --layout attributes, cut numbers into this many bands; 0 for none.")
     incremental: bool = option(False, SWITCH, "Keep the baskets in --db, and read only what has changed since.")
 

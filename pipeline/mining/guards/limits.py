@@ -1,7 +1,7 @@
 """The checks that refuse a search that is too large: early, but only on proof. Nothing is ever cut off silently."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,7 +21,24 @@ _PREFIXES_PER_SLICE = 4
 
 
 class ExplosionError(InputError):
-    """There would be more itemsets, or rules, than `--max-itemsets`."""
+    """There would be more itemsets, rules or sequences than `--max-itemsets`."""
+
+
+def refusal(finding: str, max_itemsets: int, remedies: Sequence[str]) -> ExplosionError:
+    """Word the error, from what was found and the settings that would fit."""
+    return ExplosionError(
+        f"{finding}; --max-itemsets is {max_itemsets:,}. Nothing was stored. "
+        f"Raise --min-support or --max-itemsets{', or try ' + ' or '.join(remedies) if remedies else ''}."
+    )
+
+
+def blame_group(by: Sequence[str], group_key: Mapping[str, object], size: str) -> str:
+    """Name a group at the end of a finding, as in ", most of all in the group store = 298 (1,550 baskets)"."""
+    values = (
+        f"{column} = {render(value if isinstance(value, int | None) else str(value))}"
+        for column, value in zip(by, group_key.values(), strict=True)
+    )
+    return f", most of all in the group {', '.join(values)} ({size})"
 
 
 class CandidateCounts(NamedTuple):
@@ -100,17 +117,14 @@ class Limits:
     ) -> ExplosionError:
         """Word the error, with any group to blame, and settings that the first `finished` levels suggest would fit."""
         if self.by:
-            finding += f", most of all in the group {self._group_to_blame(search, levels[-1], blamed_item)}"
+            finding += self._group_to_blame(search, levels[-1], blamed_item)
         remedies = [remedy] if remedy else []
         if len(levels) > 1:
             query = load("mining/guards/safe_min_count", level=levels[max(2, finished) - 1], few=_FEW_EXTENSIONS)
             remedies += [f"--min-count {min_count}" for (min_count,) in search.engine.local.rows(query)]
         if max_length := self._safe_max_length(levels[:finished]):
             remedies.append(f"--max-length {max_length}")
-        return ExplosionError(
-            f"{finding}; --max-itemsets is {self.max_itemsets:,}. Nothing was stored. "
-            f"Raise --min-support or --max-itemsets{', or try ' + ' or '.join(remedies) if remedies else ''}."
-        )
+        return refusal(finding, self.max_itemsets, remedies)
 
     def _safe_max_length(self, levels: Levels) -> int | None:
         """The greatest length, from 2, at which even the rules of these levels are sure to fit."""
@@ -121,7 +135,7 @@ class Limits:
         return None
 
     def _group_to_blame(self, search: Search, level: WorkingTable, item_id: int) -> str:
-        """A group in words, as "store = 298 (1,550 baskets)": the item's or, for 0, the one with most itemsets."""
+        """Blame the item's group or, for 0, the one with most itemsets."""
         if not item_id:
             query = (
                 "SELECT min(item_id) AS example FROM $level JOIN $items USING (item_id)\n"
@@ -130,11 +144,7 @@ class Limits:
             (item_id,) = search.engine.local.row(sql(query, level=level, items=search.items))
         query = "SELECT group_key, baskets FROM $items WHERE item_id = $item"
         group, baskets = search.engine.local.row(sql(query, items=search.items, item=item_id))
-        values = (
-            f"{column} = {render(value if isinstance(value, int | None) else str(value))}"
-            for column, value in zip(self.by, group.values(), strict=True)
-        )
-        return f"{', '.join(values)} ({counted(baskets, 'basket')})"
+        return blame_group(self.by, group, counted(baskets, "basket"))
 
 
 def _total(levels: Levels) -> int:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pipeline.errors import InputError
 from pipeline.options.fields import ABSENT, Names, flag, names
-from pipeline.options.sales import ROLES, BasketOptions, DatedOptions, IncludeOptions, MiningOptions, SalesOptions
+from pipeline.options.sales import ROLES, BasketOptions, DatedOptions, IncludeOptions, GroupedOptions, SalesOptions
 from pipeline.progress import Progress
 from pipeline.sales.loaded import columns
 from pipeline.sales.loaded.description import LoadDescription
@@ -80,7 +80,7 @@ def _mentioned_columns(
     options: SalesOptions, column_options: Mapping[str, Names], sales: LoadDescription
 ) -> Iterator[tuple[str, str]]:
     """Yield (option, folded name) for each column that is mentioned, except in a role that is given as to `load`."""
-    by = options.by if isinstance(options, MiningOptions) else None
+    by = options.by if isinstance(options, GroupedOptions) else None
     for option, value in {**column_options, "by": by, "where": options.where}.items():
         mentioned = _folded(value)
         if not mentioned or sales.role_is(option, mentioned):

@@ -1,0 +1,2 @@
+def summary(finished):
+    return finished.sales_headline()

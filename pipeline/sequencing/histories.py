@@ -1,0 +1,129 @@
+"""Lays out each customer's history for counting: their visits in order, and the visits on which they bought each item.
+
+A visit is a customer's day. With `--by`, someone who shops in several groups is a separate customer in each.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from pipeline.engines import Engine, WorkingTable
+from pipeline.errors import InputError
+from pipeline.sales import accounts
+from pipeline.sales.baskets import Baskets
+from pipeline.sequencing.bitmaps import Bitmaps
+from pipeline.statements import Hint, Sql, load, sql, stacked
+from pipeline.text import counted, listed
+
+# More days than any two dates are apart.
+NO_LIMIT = 10**7
+
+
+@dataclass(frozen=True)
+class TimeLimits:
+    """The most days from one step to the next, and from the first step to the last."""
+
+    gap: int = NO_LIMIT
+    span: int = NO_LIMIT
+
+    def for_length(self, length: int) -> "TimeLimits":
+        """The simplest limits that mean the same for sequences of up to so many items."""
+        gap = min(self.gap, self.span)
+        return TimeLimits(gap, self.span if self.span < gap * (length - 1) else NO_LIMIT)
+
+
+@dataclass(frozen=True)
+class Tier:
+    """The customers whose bitmaps have the same number of words. Most need only one, and so are quick to count."""
+
+    bitmaps: Bitmaps
+    # Their rows of `Histories.visits`, with the bitmaps `visit`, which is that one alone, and `following`.
+    visits: WorkingTable
+    # (customer_id, item_id, deadline, ends, reach): see `sql/sequencing/histories/purchases.sql`.
+    purchases: WorkingTable
+
+
+@dataclass(frozen=True)
+class Histories:
+    engine: Engine
+    time_limits: TimeLimits
+    # In the local engine: (group_id, group_key, customers, visits).
+    groups: WorkingTable
+    # The columns of `sql/sequencing/histories/visits.sql`.
+    visits: WorkingTable
+    tiers: Sequence[Tier]
+    # A visit's `day` counts from the first day of the sales. This is that of their last.
+    last_day: int
+    remarks: Sequence[str]
+
+    def merged(self, tier: Tier, table: WorkingTable, key: Sql) -> Sql:
+        """Give a query for a table of bitmaps with one row per customer and `key`, whatever the deadlines."""
+        if self.time_limits.span == NO_LIMIT:
+            return sql("SELECT * FROM $table", table=table)
+        unions = [tier.bitmaps.union(each, each) for each in ("ends", "reach")]
+        query = "SELECT customer_id, $key, $unions FROM $table GROUP BY customer_id, $key"
+        return sql(query, key=key, unions=unions, table=table)
+
+
+def lay_out(engine: Engine, baskets: Baskets, days: Sequence[date], limits: TimeLimits, word_size: int) -> Histories:
+    """Build the histories, from baskets with customers and days. `days` are those that have any sales."""
+    local, table, group = engine.local, baskets.table(), baskets.keys.group("basket_key")
+    first_day = str(days[0] if days else date.min)
+    query = load("sequencing/histories/dated_baskets", baskets=table, group=group, first_day=first_day)
+    dated = engine.view("dated_baskets", query)
+    query = "SELECT group_key, customer, day, count(*) AS baskets FROM $baskets GROUP BY group_key, customer, day"
+    customer_days = engine.create("customer_days", sql(query, baskets=dated))
+    customers, remarks = _number_customers(engine, customer_days, table.rows, word_size)
+    query = """SELECT group_id, group_key, count(*) AS customers, CAST(sum(visits) AS BIGINT) AS visits
+        FROM $customers GROUP BY group_id, group_key"""
+    groups = local.create("customer_groups", sql(query, customers=customers))
+    query = load("sequencing/histories/visits", days=customer_days, customers=customers, **vars(limits))
+    visits = engine.create("numbered_visits", query)
+    engine.drop(customer_days)
+    sizes = local.rows(sql("SELECT DISTINCT words FROM $customers ORDER BY words", customers=customers))
+    tiers = [_tier(engine, dated, visits, Bitmaps(words, word_size)) for (words,) in sizes]
+    return Histories(engine, limits, groups, visits, tiers, (days[-1] - days[0]).days, remarks)
+
+
+def _number_customers(
+    engine: Engine, customer_days: WorkingTable, basket_count: int, word_size: int
+) -> tuple[WorkingTable, list[str]]:
+    """Create the local table of `customers.sql`, without any shared accounts, and say what was left out."""
+    query = """SELECT group_key, customer, count(*) AS visits, CAST(sum(baskets) AS BIGINT) AS baskets
+        FROM $days GROUP BY group_key, customer"""
+    local = engine.local
+    totals = local.create("customer_totals", engine.fetched(sql(query, days=customer_days)))
+    query = "(SELECT customer, sum(baskets) AS baskets FROM $totals GROUP BY customer)"
+    shared = accounts.shared_among(local, sql(query, totals=totals))
+    values = {"totals": totals, "customer": accounts.known_customer(shared), "visits_per_word": word_size}
+    customers = local.create("numbered_customers", load("sequencing/histories/customers", **values))
+    if not customers.rows:
+        raise InputError("No basket has both a customer and a date. Check --customer and --date.")
+    remarks = []
+    if unattributed := basket_count - local.row(sql("SELECT sum(baskets) FROM $totals", totals=totals))[0]:
+        remarks.append(f"{counted(unattributed, 'basket')} left out for having no customer or no date.")
+    if shared:
+        remarks.append(f"Left out, with too many baskets to be one customer: {listed(shared)}.")
+    return customers, remarks
+
+
+def _tier(engine: Engine, baskets: WorkingTable, visits: WorkingTable, bitmaps: Bitmaps) -> Tier:
+    place, after = sql("place"), sql("place + 1")
+    query = sql(
+        "SELECT *,\n    $visit,\n    $following\nFROM $visits WHERE words = $words",
+        visit=bitmaps.each("visit", lambda at: bitmaps.between(place, place, at)),
+        following=bitmaps.each("following", lambda at: bitmaps.between(after, sql("last_in_gap"), at)),
+        visits=visits,
+        words=bitmaps.words,
+    )
+    own_visits = engine.view(f"visits_in_{bitmaps.words}_words", query)
+    query = load(
+        "sequencing/histories/purchases",
+        baskets=baskets,
+        visits=own_visits,
+        words=bitmaps.columns("visit", "following"),
+        ends=bitmaps.union("visit", "ends"),
+        reach=bitmaps.union("following", "reach"),
+    )
+    purchases = engine.create(f"purchases_in_{bitmaps.words}_words", query.hinted(Hint.JOINS_AS_WRITTEN))
+    return Tier(bitmaps, own_visits, purchases)

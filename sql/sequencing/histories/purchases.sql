@@ -1,0 +1,16 @@
+-- One row per customer and item: the visits on which they bought it (ends), and those soon enough after one (reach).
+-- With a limit on the span, there is a row for each deadline: the last visit that is within the span of a purchase.
+-- Joins as written: the baskets are the larger side.
+WITH lines AS (
+    SELECT customer_id, last_in_span AS deadline, $words, unnest(item_ids) AS item_id
+    FROM $baskets
+    JOIN $visits USING (group_key, customer, day)
+)
+SELECT
+    customer_id, item_id, deadline,
+    $ends,
+    $reach
+FROM lines
+GROUP BY customer_id, item_id, deadline
+-- Later joins are several times as quick if each customer's rows lie together.
+ORDER BY customer_id

@@ -1,0 +1,11 @@
+    -- One row per candidate and customer who shows it.
+    SELECT a.sequence_id, b.sibling
+    FROM (
+        SELECT * FROM ($matches) AS matches JOIN $links USING (sequence_id)
+        WHERE sequence_id BETWEEN $first AND $last
+    ) AS a
+    JOIN (
+        SELECT * FROM ($matches) AS matches JOIN $links USING (sequence_id)
+        WHERE prefix_id BETWEEN $first_middle AND $last_middle AND $can_follow
+    ) AS b ON a.customer_id = b.customer_id AND $share_a_middle
+    WHERE $is_shown
