@@ -14,22 +14,18 @@ It joins matches. A match is a sequence and a customer who shows it, with two bi
 With a limit on the span, a customer has a match for each `deadline`, which is the last visit that its start allows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
-from pipeline.engines import WorkingTable, create_in_parts
+from pipeline.engines import WorkingTable
 from pipeline.mining.tuning import Tuning
+from pipeline.sequencing.batches import Batch, split_level
 from pipeline.sequencing.bitmaps import Bitmaps
-from pipeline.sequencing.histories import Histories, Tier
+from pipeline.sequencing.histories import BLOCK, Histories, Tier
 from pipeline.sequencing.limits import SequenceLimits
-from pipeline.statements import Hint, Sql, leading, load, sql, stacked
+from pipeline.statements import Hint, Sql, load, sql, stacked
 from pipeline.text import counted
-
-# Each statement reads all the matches, so it should make at least this many comparisons for each.
-_COMPARISONS_PER_MATCH = 40
 
 
 @dataclass(frozen=True)
@@ -62,43 +58,21 @@ def frequent_sequences(
     return levels
 
 
-def batches(histories: Histories, level: WorkingTable, array_bits: int, tuning: Tuning) -> Iterator[dict[str, int]]:
-    """Split a level's sequences into ranges, from `first` to `last`, that one statement each can extend.
-
-    A range has as many as an array can count the candidates of or, if those are little work, more.
-    """
-    local = histories.engine.local
-    query = sql("$work ORDER BY sequence_id", work=load("sequencing/levels/work", level=level, min_count=0))
-    work = local.arrays(query)
-    done, widest = np.cumsum(work["comparisons"]), int(work["candidates"].max(initial=0))
-    # A key of n values takes up the bits of n + 1.
-    in_an_array = max(1, 2 ** max(0, array_bits - (widest + 1).bit_length()) - 2)
-    enough = max(tuning.rows_per_statement, _COMPARISONS_PER_MATCH * work["count"].sum())
-    start = 0
-    while start < level.rows:
-        stop = max(start + in_an_array, int(np.searchsorted(done, done[start] + enough)))
-        stop = min(stop, level.rows)
-        middles = {"first_middle": int(work["suffix_id"][start]), "last_middle": int(work["suffix_id"][stop - 1])}
-        yield {"first": start + 1, "last": stop, **middles}
-        start = stop
-
-
 def _count(
     histories: Histories, level: Level, levels: list[WorkingTable], limits: SequenceLimits, tuning: Tuning
 ) -> WorkingTable:
     """Create the next level. The limit is checked after each statement."""
     engine, local, k = histories.engine, histories.engine.local, len(levels) + 1
-    (min_count,) = local.row(sql("SELECT min(min_count) FROM $level", level=level.sequences))
     # A cluster needs only these columns.
     query = "SELECT sequence_id, prefix_id, suffix_id, sibling, starts_step FROM $level"
     links = local.create("sequence_links", sql(query, level=level.sequences))
     found: WorkingTable | None = None
     with engine.counting_in_arrays() as bits:
-        for batch in batches(histories, level.sequences, bits, tuning):
+        for batch in split_level(local, level.sequences, bits, tuning):
             for starts_step in (True, False):
                 join = partial(_candidates, histories, links, batch, starts_step=starts_step, is_of_items=k == 2)
                 candidates = stacked(map(join, histories.tiers, level.matches))
-                query = load("sequencing/levels/frequent_joins", k=k, candidates=candidates, min_count=min_count)
+                query = load("sequencing/levels/frequent_joins", k=k, candidates=candidates, min_count=batch.min_count)
                 joins = engine.fetched(query.hinted(Hint.JOINS_AS_WRITTEN))
                 query = load("sequencing/levels/found", joins=joins, level=level.sequences, starts_step=starts_step)
                 found = local.append(found, query) if found else local.create("found_sequences", query)
@@ -114,7 +88,7 @@ def _count(
 def _candidates(
     histories: Histories,
     links: WorkingTable,
-    batch: dict[str, int],
+    batch: Batch,
     tier: Tier,
     matches: WorkingTable,
     *,
@@ -126,7 +100,7 @@ def _candidates(
     if not is_of_items:
         can_follow = sql("starts_step = $wanted", wanted=starts_step)
     elif not starts_step:  # The items of a step are in ascending order.
-        can_follow = sql("sequence_id > $first", first=batch["first"])
+        can_follow = sql("sequence_id > $first", first=batch.first)
         is_shown = sql("a.sibling < b.sibling AND $test", test=is_shown)
     return load(
         "sequencing/levels/candidates",
@@ -136,7 +110,7 @@ def _candidates(
         # Items have an empty middle, and all of a customer's are in one group.
         share_a_middle=sql("true" if is_of_items else "a.suffix_id = b.prefix_id"),
         is_shown=is_shown,
-        **batch,
+        **batch._asdict(),
     )
 
 
@@ -164,6 +138,7 @@ def _with_matches(histories: Histories, sequences: WorkingTable, k: int, parents
         query = load(
             "sequencing/levels/matches",
             k=k,
+            block=BLOCK,
             sequences=sequences,
             parents=parents.matches[at],
             merged_parents=histories.merged(tier, parents.matches[at], sql("sequence_id")),

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from pipeline.arrays import IntArray, run_starts
-from pipeline.engines import Engine, WorkingTable
-from pipeline.statements import Hint, Sql, sql
+from pipeline.engines import Engine
+from pipeline.sequencing.trials import Trials
+from pipeline.statements import Sql, load, sql
 
 # The expected counts of so many items by so many others are one product of matrices.
 _TILE = 1024
@@ -40,25 +41,16 @@ class NewItemModel:
         return counts
 
 
-def fit(engine: Engine, firsts: WorkingTable, trials: WorkingTable, followed: WorkingTable, items: int) -> NewItemModel:
-    """Total the model's matrices. `firsts` has (visit_id, sequence_id), where the ids run from 1 to `items`."""
-    tables = {"firsts": firsts, "trials": trials, "followed": followed}
-    exposures = """SELECT sequence_id, cell, CAST(sum(new_items) AS DOUBLE) AS value
-        FROM $followed JOIN $firsts USING (visit_id) GROUP BY sequence_id, cell"""
-    shares = """SELECT sequence_id, cell, count(*) / CAST(min(total) AS DOUBLE) AS value
-        FROM $firsts JOIN (
-            SELECT visit_id, cell, sum(new_items) OVER (PARTITION BY group_id, cell) AS total FROM $trials
-        ) AS cells USING (visit_id)
-        GROUP BY sequence_id, cell"""
-    cells = np.array(engine.rows(sql("SELECT DISTINCT cell FROM $trials ORDER BY cell", trials=trials))).ravel()
+def fit(engine: Engine, trials: Trials, item_count: int) -> NewItemModel:
+    """Total the model's matrices, for items whose `sequence_id` runs from 1 to `item_count`."""
 
-    def matrix(query: Sql) -> sparse.csr_array:
-        totals = engine.local.create("cell_totals", engine.fetched(query.hinted(Hint.JOINS_AS_WRITTEN)))
-        found = engine.local.arrays(sql("FROM $totals", totals=totals))
-        places = found["sequence_id"], np.searchsorted(cells, found["cell"])
-        return sparse.csr_array((found["value"], places), shape=(items + 1, len(cells)))
+    def matrix(path: str) -> sparse.csr_array:
+        query = load(path, firsts=trials.firsts, trials=trials.visits, followed=trials.followed)
+        found = engine.local.arrays(engine.fetched(query))
+        places = found["sequence_id"], np.searchsorted(trials.cells, found["cell"])
+        return sparse.csr_array((found["value"], places), shape=(item_count + 1, len(trials.cells)))
 
-    return NewItemModel(matrix(sql(exposures, **tables)), matrix(sql(shares, **tables)))
+    return NewItemModel(matrix("sequencing/next/exposures"), matrix("sequencing/next/shares"))
 
 
 def chance_of_coming_first(times: Sql, other_times: Sql) -> Sql:

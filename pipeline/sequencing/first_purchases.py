@@ -30,15 +30,13 @@ def find(histories: Histories, names: WorkingTable, min_support: float | None, m
     table = create_in_parts(engine, "first_purchases", (_of_tier(histories, tier) for tier in histories.tiers))
     opening_days = min(_OPENING_DAYS, int((histories.last_day + 1) * _OPENING_SHARE))
     days = {"opening_days": opening_days, "last_day": histories.last_day, "gap": histories.time_limits.gap}
-    buyers = load("sequencing/histories/buyers", firsts=table, visits=histories.visits, **days)
+    buyers = load("sequencing/histories/buyers", firsts=table, **days)
     # The thresholds are shares of the customers, where those of `rules` are shares of the baskets.
     query = """SELECT * EXCLUDE (baskets), $needed AS min_count
         FROM ($buyers) JOIN $names USING (item_id)
         JOIN (SELECT *, customers AS baskets FROM $groups) USING (group_key)"""
     values = {"names": names, "groups": histories.groups, "needed": thresholds.baskets_needed(min_support, min_count)}
-    items = local.create(
-        "bought_items", sql(query, buyers=engine.fetched(buyers.hinted(Hint.JOINS_AS_WRITTEN)), **values)
-    )
+    items = local.create("bought_items", sql(query, buyers=engine.fetched(buyers), **values))
     return FirstPurchases(table, items, opening_days)
 
 
@@ -61,4 +59,5 @@ def _of_tier(histories: Histories, tier: Tier) -> Sql:
             lambda at: sql("($word - $first)", word=ends[at], first=bitmaps.between(first, first, at))
         ),
         size=bitmaps.size("ends"),
-    )
+        visits=tier.visits,
+    ).hinted(Hint.JOINS_AS_WRITTEN)

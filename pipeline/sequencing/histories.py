@@ -3,8 +3,8 @@
 A visit is a customer's day. With `--by`, someone who shops in several groups is a separate customer in each.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 
 from pipeline.engines import Engine, WorkingTable
@@ -12,11 +12,14 @@ from pipeline.errors import InputError
 from pipeline.sales import accounts
 from pipeline.sales.baskets import Baskets
 from pipeline.sequencing.bitmaps import Bitmaps
-from pipeline.statements import Hint, Sql, load, sql, stacked
+from pipeline.statements import Hint, Sql, load, sql
 from pipeline.text import counted, listed
 
 # More days than any two dates are apart.
 NO_LIMIT = 10**7
+# Tables of bitmaps are sorted by blocks of customers with this many visits, and then by what was bought. A self-join
+# then finds both a customer's rows and an item's counters in the cache.
+BLOCK = 8_192
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,8 @@ def lay_out(engine: Engine, baskets: Baskets, days: Sequence[date], limits: Time
     query = """SELECT group_id, group_key, count(*) AS customers, CAST(sum(visits) AS BIGINT) AS visits
         FROM $customers GROUP BY group_id, group_key"""
     groups = local.create("customer_groups", sql(query, customers=customers))
-    query = load("sequencing/histories/visits", days=customer_days, customers=customers, **vars(limits))
+    lasts = {"last_in_gap": _last_within(limits.gap), "last_in_span": _last_within(limits.span)}
+    query = load("sequencing/histories/visits", days=customer_days, customers=customers, **lasts)
     visits = engine.create("numbered_visits", query)
     engine.drop(customer_days)
     sizes = local.rows(sql("SELECT DISTINCT words FROM $customers ORDER BY words", customers=customers))
@@ -107,6 +111,14 @@ def _number_customers(
     return customers, remarks
 
 
+def _last_within(days: int) -> Sql:
+    """An expression for the place of the customer's last visit that is at most so many days after this one."""
+    counted_up = (
+        "count(*) OVER (PARTITION BY customer_id ORDER BY day RANGE BETWEEN UNBOUNDED PRECEDING AND $days FOLLOWING)"
+    )
+    return sql("CAST($visits - 1 AS INTEGER)", visits=sql("visits" if days == NO_LIMIT else counted_up, days=days))
+
+
 def _tier(engine: Engine, baskets: WorkingTable, visits: WorkingTable, bitmaps: Bitmaps) -> Tier:
     place, after = sql("place"), sql("place + 1")
     query = sql(
@@ -119,6 +131,7 @@ def _tier(engine: Engine, baskets: WorkingTable, visits: WorkingTable, bitmaps: 
     own_visits = engine.view(f"visits_in_{bitmaps.words}_words", query)
     query = load(
         "sequencing/histories/purchases",
+        block=BLOCK,
         baskets=baskets,
         visits=own_visits,
         words=bitmaps.columns("visit", "following"),

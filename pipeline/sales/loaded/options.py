@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pipeline.errors import InputError
 from pipeline.options.fields import ABSENT, Names, flag, names
-from pipeline.options.sales import ROLES, BasketOptions, DatedOptions, IncludeOptions, GroupedOptions, SalesOptions
+from pipeline.options.sales import ROLES, BasketOptions, DatedOptions, GroupedOptions, IncludeOptions, SalesOptions
 from pipeline.progress import Progress
 from pipeline.sales.loaded import columns
 from pipeline.sales.loaded.description import LoadDescription

@@ -12,5 +12,4 @@ SELECT
     $reach
 FROM lines
 GROUP BY customer_id, item_id, deadline
--- Later joins are several times as quick if each customer's rows lie together.
-ORDER BY customer_id
+ORDER BY customer_id // $block, item_id

@@ -6,6 +6,6 @@
     ) AS a
     JOIN (
         SELECT * FROM ($matches) AS matches JOIN $links USING (sequence_id)
-        WHERE prefix_id BETWEEN $first_middle AND $last_middle AND $can_follow
+        WHERE prefix_id BETWEEN $first_suffix AND $last_suffix AND $can_follow
     ) AS b ON a.customer_id = b.customer_id AND $share_a_middle
     WHERE $is_shown

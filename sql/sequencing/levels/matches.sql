@@ -16,4 +16,4 @@ FROM (SELECT * FROM ended WHERE $has_ends) AS ended
 JOIN $visits AS visits ON visits.customer_id = ended.customer_id
 WHERE $is_an_end
 GROUP BY ended.customer_id, sequence_id, ended.deadline
-ORDER BY ended.customer_id
+ORDER BY ended.customer_id // $block, sequence_id
