@@ -8,7 +8,8 @@ its dispersion, which is 1 unless the customers are known: see `dispersion.py`.
 from pipeline.engines import Engine, WorkingTable
 from pipeline.statements import Sql, load, sql
 
-# The most often that a run on unrelated items may report anything. For `compare`, it is the false discovery rate.
+# The most often that a run on unrelated items may report anything. For `compare` and `sequences`, it is the
+# false discovery rate.
 ERROR_RATE = 0.05
 # The expected counts are themselves a few percent out, and enough baskets would prove that much of anything. So each is
 # first moved towards the real count by this factor.
@@ -26,8 +27,13 @@ def is_above_chance(expected: Sql) -> Sql:
 
     It needs the columns `dispersion`, `error` and `critical_value` too.
     """
+    return _is_significant(surprisal_above_chance(expected))
+
+
+def surprisal_above_chance(expected: Sql) -> Sql:
+    """The surprisal of so high a `count`, which is 0 unless it is above the expected one."""
     values = _in_units(sql("$expected * $error", expected=expected, error=_MODEL_ERROR))
-    return _is_significant(sql("$count > $mean", **values), sql("$mean / ($count + 1)", **values), values)
+    return _surprisal(sql("$count > $mean", **values), sql("$mean / ($count + 1)", **values), values)
 
 
 def check_pairs(engine: Engine, pairs: Sql, items: WorkingTable, critical: WorkingTable) -> WorkingTable:
@@ -43,7 +49,9 @@ def check_pairs(engine: Engine, pairs: Sql, items: WorkingTable, critical: Worki
         items=items,
         critical_values=critical,
         is_above_chance=is_above_chance(sql("expected")),
-        is_below_chance=_is_significant(sql("$count < $mean", **values), sql("$count / $mean", **values), values),
+        is_below_chance=_is_significant(
+            _surprisal(sql("$count < $mean", **values), sql("$count / $mean", **values), values)
+        ),
     )
     return engine.create("tested_pairs", query)
 
@@ -57,9 +65,12 @@ def _in_units(mean: Sql) -> dict[str, Sql]:
     return {"count": sql("(count / $unit)", unit=unit), "mean": sql("($mean / $unit)", mean=mean, unit=unit)}
 
 
-def _is_significant(is_in_the_tail: Sql, ratio: Sql, values: dict[str, Sql]) -> Sql:
+def _is_significant(surprisal: Sql) -> Sql:
+    return sql("($surprisal >= critical_value)", surprisal=surprisal)
+
+
+def _surprisal(is_in_the_tail: Sql, ratio: Sql, values: dict[str, Sql]) -> Sql:
     """The p-value is bounded by a geometric series, from the count's probability and the next term's ratio to it."""
     template = "$mean - $count * ln($mean) + lgamma($count + 1) + ln(1 - $ratio)"
     surprisal = sql(template, ratio=ratio, **values)
-    test = "CASE WHEN $is_in_the_tail THEN $surprisal >= critical_value ELSE false END"
-    return sql(test, is_in_the_tail=is_in_the_tail, surprisal=surprisal)
+    return sql("CASE WHEN $test THEN $surprisal ELSE 0 END", test=is_in_the_tail, surprisal=surprisal)

@@ -9,6 +9,7 @@ from datetime import date
 
 from pipeline.engines import Engine, WorkingTable
 from pipeline.errors import InputError
+from pipeline.mining.output import sort_items
 from pipeline.sales import accounts
 from pipeline.sales.baskets import Baskets
 from pipeline.sequencing.bitmaps import Bitmaps
@@ -85,7 +86,8 @@ def lay_out(engine: Engine, baskets: Baskets, days: Sequence[date], limits: Time
     visits = engine.create("numbered_visits", query)
     engine.drop(customer_days)
     sizes = local.rows(sql("SELECT DISTINCT words FROM $customers ORDER BY words", customers=customers))
-    tiers = [_tier(engine, dated, visits, Bitmaps(words, word_size)) for (words,) in sizes]
+    item_order = sort_items(local, baskets.numbering.names, baskets.numbering.names)
+    tiers = [_tier(engine, dated, visits, item_order, Bitmaps(words, word_size)) for (words,) in sizes]
     return Histories(engine, limits, groups, visits, tiers, (days[-1] - days[0]).days, remarks)
 
 
@@ -119,7 +121,9 @@ def _last_within(days: int) -> Sql:
     return sql("CAST($visits - 1 AS INTEGER)", visits=sql("visits" if days == NO_LIMIT else counted_up, days=days))
 
 
-def _tier(engine: Engine, baskets: WorkingTable, visits: WorkingTable, bitmaps: Bitmaps) -> Tier:
+def _tier(
+    engine: Engine, baskets: WorkingTable, visits: WorkingTable, item_order: WorkingTable, bitmaps: Bitmaps
+) -> Tier:
     place, after = sql("place"), sql("place + 1")
     query = sql(
         "SELECT *,\n    $visit,\n    $following\nFROM $visits WHERE words = $words",
@@ -132,6 +136,7 @@ def _tier(engine: Engine, baskets: WorkingTable, visits: WorkingTable, bitmaps: 
     query = load(
         "sequencing/histories/purchases",
         block=BLOCK,
+        item_order=item_order,
         baskets=baskets,
         visits=own_visits,
         words=bitmaps.columns("visit", "following"),

@@ -19,7 +19,7 @@ from pipeline.sequencing.trials import Trials, find_trials
 from pipeline.statements import Hint, Sql, load, sql
 
 # The standard error of an expected count, as a share of it, that no number of customers would shrink.
-_MODEL_ERROR = 0.08
+_MODEL_ERROR = 0.05
 # The other order is about as common unless this one has at least so many times its customers.
 _ABOUT_AS_COMMON = 2
 
@@ -32,16 +32,15 @@ def next_purchases(
     trials = find_trials(histories, firsts, first_level)
     counts = create_in_parts(local, "tried_pairs", _count_pairs(engine, trials, first_level, tuning))
     model = chance.fit(engine, trials, first_level.rows)
-    engine.drop(trials.followed)
     pairs = _beyond_chance(local, counts, model, trials.items)
     first_times, next_times = sql("first_times"), sql("next_times")
     query = load(
         "sequencing/next/details",
-        wanted=local.create("wanted_pairs", load("sequencing/next/wanted", pairs=pairs, items=trials.items)),
+        pairs=pairs,
+        items=first_level.rows,
         firsts=trials.firsts,
         trials=trials.visits,
-        opening_days=firsts.opening_days,
-        gap=histories.time_limits.gap,
+        followed=trials.followed,
         chance_of_this_order=chance.chance_of_coming_first(first_times, next_times),
         chance_of_other_order=chance.chance_of_coming_first(next_times, first_times),
     )
@@ -75,7 +74,8 @@ def _beyond_chance(
         "items": items,
         "critical_values": evidence.critical_values(engine, counted, min_counts, longest=2),
         "error": _MODEL_ERROR,
-        "is_above_chance": evidence.is_above_chance(sql("expected")),
+        "surprisal": evidence.surprisal_above_chance(sql("expected")),
+        "error_rate": evidence.ERROR_RATE,
     }
     pairs = engine.arrays(sql("SELECT prefix_id AS first_id, suffix_id AS next_id, count FROM $counts", counts=counts))
     pairs["expected"] = model.expected(pairs["first_id"], pairs["next_id"])

@@ -59,7 +59,7 @@ REPURCHASES = Table(
         "median_days": Column("DOUBLE", "Their median number of days from the first purchase to the second."),
         "share_within_gap": Column(
             "DOUBLE",
-            "The share who bought it again within the gap, of those who first bought at least that long before the end.",
+            "The share who bought it again within the gap, of those who first bought at least so long before the end.",
         ),
     },
 )

@@ -31,7 +31,7 @@ def find_trials(histories: Histories, firsts: FirstPurchases, first_level: Worki
     query = """SELECT sequence_id, sibling, items.*
         FROM $level JOIN $items AS items ON item_id = item_1 WHERE NOT is_fee"""
     items = local.create("tried_items", sql(query, level=first_level, items=firsts.items))
-    query = """SELECT customer_id, visit_id, day, times, sequence_id, sibling
+    query = """SELECT visit_id, times, sequence_id, sibling
         FROM $firsts JOIN (SELECT item_id, sequence_id, sibling FROM $items) AS items USING (item_id)"""
     tried = engine.view("tried", sql(query, firsts=firsts.table, items=items))
 

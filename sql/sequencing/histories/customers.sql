@@ -1,6 +1,7 @@
 -- One row per customer. Their visits are numbered on from those of the customer before, and their id is the first's.
+-- Those with about as many visits lie together, since a join is quickest where each row meets about as many others.
 SELECT
-    CAST(sum(visits) OVER (ORDER BY group_key, customer ROWS UNBOUNDED PRECEDING) - visits AS INTEGER) AS customer_id,
+    CAST(sum(visits) OVER (ORDER BY group_key, visits, customer ROWS UNBOUNDED PRECEDING) - visits AS INTEGER) AS customer_id,
     CAST(dense_rank() OVER (ORDER BY group_key) AS INTEGER) AS group_id,
     group_key,
     customer,

@@ -6,10 +6,14 @@ WITH lines AS (
     FROM $baskets
     JOIN $visits USING (group_key, customer, day)
 )
-SELECT
-    customer_id, item_id, deadline,
-    $ends,
-    $reach
-FROM lines
-GROUP BY customer_id, item_id, deadline
-ORDER BY customer_id // $block, item_id
+SELECT purchases.*
+FROM (
+    SELECT
+        customer_id, item_id, deadline,
+        $ends,
+        $reach
+    FROM lines
+    GROUP BY customer_id, item_id, deadline
+) AS purchases
+JOIN $item_order USING (item_id)
+ORDER BY customer_id // $block, place

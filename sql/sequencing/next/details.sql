@@ -1,17 +1,22 @@
--- One row per pair and order in which any customer tried its items: how soon, and how likely each order was by chance.
--- Joins as written: only the buyers of each pair's rarer item are looked at.
-WITH both_tried AS (
+-- One row per pair that is beyond chance, and order in which any customer tried it: how soon they did, and how likely
+-- each order was by chance.
+-- Joins as written: the visits stream past the purchases, and then past the pairs.
+WITH wanted AS (
+    SELECT first_id, next_id FROM $pairs UNION SELECT next_id, first_id FROM $pairs
+),
+firsts AS (
+    SELECT * FROM $firsts WHERE sequence_id IN (SELECT first_id FROM wanted)
+),
+both_tried AS (
     SELECT
-        CASE WHEN a.day < b.day THEN rarer_id ELSE other_id END AS first_id,
-        CASE WHEN a.day < b.day THEN other_id ELSE rarer_id END AS next_id,
-        CASE WHEN a.day < b.day THEN a.times ELSE b.times END AS first_times,
-        CASE WHEN a.day < b.day THEN b.times ELSE a.times END AS next_times,
-        least(a.visit_id, b.visit_id) AS visit_id,
-        abs(b.day - a.day) AS days
-    FROM $firsts AS a
-    JOIN $wanted ON rarer_id = a.sequence_id
-    JOIN (SELECT * FROM $firsts WHERE day >= $opening_days) AS b ON b.customer_id = a.customer_id AND b.sequence_id = other_id
-    WHERE a.day >= $opening_days AND abs(b.day - a.day) BETWEEN 1 AND $gap
+        a.sequence_id AS first_id, b.sequence_id AS next_id, a.times AS first_times, b.times AS next_times, a.visit_id,
+        followed.days
+    FROM $followed AS followed
+    JOIN firsts AS a ON a.visit_id = followed.visit_id
+    JOIN firsts AS b ON b.visit_id = followed.later_id
+    -- As one number, a pair is quicker to look up.
+    WHERE CAST(a.sequence_id AS BIGINT) * $items + b.sequence_id
+        IN (SELECT CAST(first_id AS BIGINT) * $items + next_id FROM wanted)
 )
 SELECT
     first_id,
