@@ -2,15 +2,20 @@
 
 import uuid
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from pipeline.engines import WorkingTable
+
+if TYPE_CHECKING:
+    from pipeline.engines.duck import DuckDB
 
 
 @dataclass
@@ -71,3 +76,8 @@ def to_arrow(values: NDArray[Any]) -> pa.Array:
 def to_numpy(values: pa.Array) -> NDArray[Any]:
     """View an array of numbers, which must have no nulls, as a NumPy array."""
     return np.from_dlpack(values)
+
+
+def as_working_table(engine: "DuckDB", table: str, columns: Mapping[str, NDArray[Any]]) -> WorkingTable:
+    with engine.borrowing(pa.table({column: to_arrow(values) for column, values in columns.items()})) as rows:
+        return engine.create(table, rows)

@@ -1,18 +1,15 @@
 """Sums the sales to each customer's days, and those to what is known of each customer on a given day, a cut."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from pipeline.arrays import IntArray, sort_pairs
 from pipeline.engines import Engine, WorkingTable
-from pipeline.engines.duck import DuckDB
-from pipeline.engines.spool import to_arrow
+from pipeline.engines.spool import as_working_table
 from pipeline.errors import InputError
 from pipeline.forecasting.bgnbd import Timing
 from pipeline.matrix import Floats
@@ -135,11 +132,6 @@ def histories_at(
         return {key: each.take(rows) for key, each in columns.items()}
 
     return [_history(at_cut(position), days, cut, horizon) for position, cut in enumerate(cuts)]
-
-
-def as_working_table(engine: DuckDB, table: str, columns: Mapping[str, NDArray[Any]]) -> WorkingTable:
-    with engine.borrowing(pa.table({column: to_arrow(values) for column, values in columns.items()})) as rows:
-        return engine.create(table, rows)
 
 
 def _calendar(dates: Sequence[date], cuts: Sequence[date], horizon: int) -> Sql:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from pipeline.engines import WorkingTable
+from pipeline.engines.spool import as_working_table
 from pipeline.errors import InputError
 from pipeline.forecasting import trials
 from pipeline.forecasting.cohorts import cohorts
-from pipeline.forecasting.histories import CustomerDays, History, as_working_table, histories_at, sum_days
+from pipeline.forecasting.histories import CustomerDays, History, histories_at, sum_days
 from pipeline.forecasting.learning import LEARNT_CUSTOMERS, Forecast, learn
 from pipeline.forecasting.schema import COHORTS, FORECAST_TRIALS, FORECASTS
 from pipeline.forecasting.stopped import find_stopped

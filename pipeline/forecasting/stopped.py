@@ -8,7 +8,8 @@ from datetime import date
 import numpy as np
 
 from pipeline.engines import WorkingTable, create_in_parts
-from pipeline.forecasting.histories import CustomerDays, History, as_working_table
+from pipeline.engines.spool import as_working_table
+from pipeline.forecasting.histories import CustomerDays, History
 from pipeline.sales import items
 from pipeline.sales.model import Sales
 from pipeline.statements import Sql, as_table, load, name, sql

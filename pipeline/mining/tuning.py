@@ -28,3 +28,5 @@ class Tuning(Blocks):
     lines_worth_correcting: int = 1_000_000
     # A word of a customer's bitmap stands for this many visits. With more, a shift would overflow a BIGINT.
     visits_per_word: int = 62
+    # New buyers are followed in blocks of customers, whose table of customers by items has about this many cells.
+    dense_cells: int = 16_000_000

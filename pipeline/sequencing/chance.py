@@ -1,8 +1,12 @@
-"""How many new buyers of one item would go on to try another by chance, and in which order.
+"""How likely a customer is to try an item by chance.
 
-Chance deals out each cell's new items afresh among its visits, so that every visit keeps its number of them. A cell
-holds the visits of the same few days by customers who had tried about as many items. That allows for seasons, launches
-and promotions, for customers who try everything, for newcomers who try the staples first, and for the end of the sales.
+On a visit, that is the number of new items that they try, times the item's share of the new items that were tried in
+the same period by customers who lacked it. So it allows for customers who try everything, for seasons, launches and
+promotions, and for the end of the sales, after which nobody tries anything.
+
+Summed over all of an item's new buyers, that is a product of two matrices. `followers.py` then finds those who did not
+lack the other item, so that their part can be taken off. A rough expectation, which takes no notice of who lacks what,
+shows which pairs are worth that work.
 """
 
 from dataclasses import dataclass
@@ -12,59 +16,75 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from pipeline.arrays import IntArray, run_starts
-from pipeline.engines import Engine
+from pipeline.engines import Engine, WorkingTable
 from pipeline.sequencing.trials import Trials
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import Hint, Sql, load, sql
 
-# The expected counts of so many items by so many others are one product of matrices.
+Floats = NDArray[np.float64]
+
+# The sums for so many items by so many others are worked out at a time.
 _TILE = 1024
 
 
 @dataclass(frozen=True)
 class NewItemModel:
-    """Two matrices, each with a row for each item and a column for each cell."""
+    """Each matrix has a row for each item's `sequence_id`, and a column for each of `Trials.periods`."""
 
-    # How many new items the item's new buyers tried in the cell, within the gap after they first bought it.
+    engine: Engine
+    trials: Trials
+    # In the local engine, with the columns of `shares.sql`.
+    totals: WorkingTable
+    # How many new items the item's new buyers tried, within the gap after they first bought it.
     exposures: sparse.csr_array
-    # The item's share of the cell's new items.
-    shares: sparse.csr_array
 
-    def expected(self, first_ids: IntArray, next_ids: IntArray) -> NDArray[np.float64]:
-        """Give the expected count of each pair."""
+    def shares(self) -> sparse.csr_array:
+        """Give each item's share of all the new items."""
+        query = sql("SELECT sequence_id, period, buyers / new_items AS value FROM $totals", totals=self.totals)
+        return _matrix(self.engine, query, self.trials)
+
+    def rates(self, pairs: WorkingTable) -> sparse.csr_array:
+        """Give each item's share of the new items of those who lacked it, for the items that are a pair's `next_id`."""
+        query = load("sequencing/next/known", firsts=self.trials.firsts, trials=self.trials.visits, pairs=pairs)
+        with self.engine.counting_in_arrays():
+            known = self.engine.local.create("known", self.engine.fetched(query.hinted(Hint.JOINS_AS_WRITTEN)))
+        query = """SELECT sequence_id, period, buyers / (totals.new_items - coalesce(known.new_items, 0)) AS value
+            FROM $totals AS totals LEFT JOIN $known AS known USING (sequence_id, period)"""
+        return _matrix(self.engine, sql(query, totals=self.totals, known=known), self.trials)
+
+    def summed(self, shares: sparse.csr_array, first_ids: IntArray, next_ids: IntArray) -> Floats:
+        """For each pair, sum the chances of the next item over all new buyers of the first, given `shares` or `rates`."""
         (firsts, rows), (nexts, columns) = (np.unique(each, return_inverse=True) for each in (first_ids, next_ids))
-        order, counts = np.lexsort((columns // _TILE, rows // _TILE)), np.zeros(len(rows))
-        for pairs in np.split(order, run_starts(rows[order] // _TILE, columns[order] // _TILE))[1:]:
+        tiles = rows // _TILE * len(nexts) + columns // _TILE
+        order, sums = np.argsort(tiles, kind="stable"), np.zeros(len(rows))
+        for pairs in np.split(order, run_starts(tiles[order]))[1:]:
             top, left = rows[pairs[0]] // _TILE * _TILE, columns[pairs[0]] // _TILE * _TILE
-            exposures, shares = self.exposures[firsts[top : top + _TILE]], self.shares[nexts[left : left + _TILE]]
-            tile = exposures.toarray() @ shares.toarray().T
-            counts[pairs] = tile[rows[pairs] - top, columns[pairs] - left]
-        return counts
+            tile = self.exposures[firsts[top : top + _TILE]].toarray() @ shares[nexts[left : left + _TILE]].toarray().T
+            sums[pairs] = tile[rows[pairs] - top, columns[pairs] - left]
+        return sums
 
 
-def fit(engine: Engine, trials: Trials, item_count: int) -> NewItemModel:
-    """Total the model's matrices, for items whose `sequence_id` runs from 1 to `item_count`."""
-
-    def matrix(path: str) -> sparse.csr_array:
-        query = load(path, firsts=trials.firsts, trials=trials.visits, followed=trials.followed)
-        found = engine.local.arrays(engine.fetched(query))
-        places = found["sequence_id"], np.searchsorted(trials.cells, found["cell"])
-        return sparse.csr_array((found["value"], places), shape=(item_count + 1, len(trials.cells)))
-
-    return NewItemModel(matrix("sequencing/next/exposures"), matrix("sequencing/next/shares"))
+def fit(engine: Engine, trials: Trials) -> NewItemModel:
+    query = load("sequencing/next/shares", firsts=trials.firsts, trials=trials.visits)
+    totals = engine.local.create("new_item_totals", engine.fetched(query))
+    query = load("sequencing/next/exposures", firsts=trials.firsts, followed=trials.followed)
+    return NewItemModel(engine, trials, totals, _matrix(engine, engine.fetched(query), trials))
 
 
-def chance_of_coming_first(times: Sql, other_times: Sql) -> Sql:
+def _matrix(engine: Engine, query: Sql, trials: Trials) -> sparse.csr_array:
+    """Make a matrix from a local query for (sequence_id, period, value)."""
+    cells = engine.local.arrays(query)
+    (last_id,) = engine.local.row(sql("SELECT coalesce(max(sequence_id), 0) FROM $items", items=trials.items))
+    places = cells["sequence_id"], np.searchsorted(trials.periods, cells["period"])
+    return sparse.csr_array((cells["value"], places), shape=(last_id + 1, len(trials.periods)))
+
+
+def chance_of_coming_first(times: IntArray, other_times: IntArray, soon_share: Floats) -> Floats:
     """An upper bound on the chance that an item is tried before another, if the customer's days are shuffled.
 
-    It is for a customer who bought each on so many days, and tried both within the gap. The one that they bought more
-    often is the likelier to come first, and most so if the other's days are all but one among its own. But it is also
-    the likelier to follow soon, which counts the other way.
+    It is for customers who bought each on so many days, tried both within the gap, and had `soon_share` of their later
+    visits within it. The item that is bought more often is the likelier to come first, and most so if all but one of
+    the other's days are among its own. But it is also the likelier to follow soon, which counts the other way.
     """
-    odds = sql(
-        "($times - $other + 1) * least($other * soon_share, 1) / (1 - pow(1 - soon_share, $times))",
-        times=times,
-        other=other_times,
-    )
-    return sql(
-        "CASE WHEN $times > $other THEN 1 - 1 / (1 + $odds) ELSE 0.5 END", times=times, other=other_times, odds=odds
-    )
+    odds = (times - other_times + 1) * np.minimum(other_times * soon_share, 1) / (1 - (1 - soon_share) ** times)
+    odds = np.where(times > other_times, odds, 1)
+    return odds / (1 + odds)

@@ -10,10 +10,6 @@ from pipeline.sequencing.histories import Histories, Tier
 from pipeline.sequencing.schema import REPURCHASES
 from pipeline.statements import Hint, Sql, load, sql
 
-# At the start of the sales every purchase looks like a first. So nobody counts as a new buyer in this many days or, if
-# that is less, in this share of all the days.
-_OPENING_DAYS, _OPENING_SHARE = 28, 0.25
-
 
 @dataclass(frozen=True)
 class FirstPurchases:
@@ -21,15 +17,13 @@ class FirstPurchases:
     table: WorkingTable
     # In the local engine: those of `buyers.sql`, of `Numbering.names` and of `Histories.groups`, and `min_count`.
     items: WorkingTable
-    opening_days: int
 
 
 def find(histories: Histories, names: WorkingTable, min_support: float | None, min_count: int | None) -> FirstPurchases:
     """Find the first purchases, and count each item's buyers. `names` is `Numbering.names`."""
     engine, local = histories.engine, histories.engine.local
     table = create_in_parts(engine, "first_purchases", (_of_tier(histories, tier) for tier in histories.tiers))
-    opening_days = min(_OPENING_DAYS, int((histories.last_day + 1) * _OPENING_SHARE))
-    days = {"opening_days": opening_days, "last_day": histories.last_day, "gap": histories.time_limits.gap}
+    days = {"opening_days": histories.opening_days, "last_day": histories.last_day, "gap": histories.time_limits.gap}
     buyers = load("sequencing/histories/buyers", firsts=table, **days)
     # The thresholds are shares of the customers, where those of `rules` are shares of the baskets.
     query = """SELECT * EXCLUDE (baskets), $needed AS min_count
@@ -37,7 +31,7 @@ def find(histories: Histories, names: WorkingTable, min_support: float | None, m
         JOIN (SELECT *, customers AS baskets FROM $groups) USING (group_key)"""
     values = {"names": names, "groups": histories.groups, "needed": thresholds.baskets_needed(min_support, min_count)}
     items = local.create("bought_items", sql(query, buyers=engine.fetched(buyers), **values))
-    return FirstPurchases(table, items, opening_days)
+    return FirstPurchases(table, items)
 
 
 def repurchases(firsts: FirstPurchases, by: Sequence[str]) -> Sql:

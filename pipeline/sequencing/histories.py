@@ -21,6 +21,9 @@ NO_LIMIT = 10**7
 # Tables of bitmaps are sorted by blocks of customers with this many visits, and then by what was bought. A self-join
 # then finds both a customer's rows and an item's counters in the cache.
 BLOCK = 8_192
+# At the start of the sales every purchase looks like a first. So nobody counts as a new buyer in this many days or, if
+# that is less, in this share of all the days.
+_OPENING_DAYS, _OPENING_SHARE = 28, 0.25
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Tier:
 class Histories:
     engine: Engine
     time_limits: TimeLimits
-    # In the local engine: (group_id, group_key, customers, visits).
+    # In the local engine: the columns of `customers.sql`, and (group_id, group_key, customers, visits).
+    customers: WorkingTable
     groups: WorkingTable
     # The columns of `sql/sequencing/histories/visits.sql`.
     visits: WorkingTable
@@ -59,6 +63,10 @@ class Histories:
     # A visit's `day` counts from the first day of the sales. This is that of their last.
     last_day: int
     remarks: Sequence[str]
+
+    @property
+    def opening_days(self) -> int:
+        return min(_OPENING_DAYS, int((self.last_day + 1) * _OPENING_SHARE))
 
     def merged(self, tier: Tier, table: WorkingTable, key: Sql) -> Sql:
         """Give a query for a table of bitmaps with one row per customer and `key`, whatever the deadlines."""
@@ -88,7 +96,7 @@ def lay_out(engine: Engine, baskets: Baskets, days: Sequence[date], limits: Time
     sizes = local.rows(sql("SELECT DISTINCT words FROM $customers ORDER BY words", customers=customers))
     item_order = sort_items(local, baskets.numbering.names, baskets.numbering.names)
     tiers = [_tier(engine, dated, visits, item_order, Bitmaps(words, word_size)) for (words,) in sizes]
-    return Histories(engine, limits, groups, visits, tiers, (days[-1] - days[0]).days, remarks)
+    return Histories(engine, limits, customers, groups, visits, tiers, (days[-1] - days[0]).days, remarks)
 
 
 def _number_customers(

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-import pyarrow as pa
-
 from pipeline.engines import Engine, WorkingTable, create_in_parts
 from pipeline.engines.duck import DuckDB
-from pipeline.engines.spool import to_arrow
+from pipeline.engines.spool import as_working_table
 from pipeline.findings import evidence
 from pipeline.mining.output import groups_as
 from pipeline.mining.tuning import Tuning
 from pipeline.sequencing import chance
 from pipeline.sequencing.batches import split_level
 from pipeline.sequencing.first_purchases import FirstPurchases
+from pipeline.sequencing.followers import follow_new_buyers
 from pipeline.sequencing.histories import Histories
 from pipeline.sequencing.schema import NEXT_PURCHASES
 from pipeline.sequencing.trials import Trials, find_trials
@@ -31,24 +30,18 @@ def next_purchases(
     engine, local = histories.engine, histories.engine.local
     trials = find_trials(histories, firsts, first_level)
     counts = create_in_parts(local, "tried_pairs", _count_pairs(engine, trials, first_level, tuning))
-    model = chance.fit(engine, trials, first_level.rows)
-    pairs = _beyond_chance(local, counts, model, trials.items)
-    first_times, next_times = sql("first_times"), sql("next_times")
-    query = load(
-        "sequencing/next/details",
-        pairs=pairs,
-        items=first_level.rows,
-        firsts=trials.firsts,
-        trials=trials.visits,
-        followed=trials.followed,
-        chance_of_this_order=chance.chance_of_coming_first(first_times, next_times),
-        chance_of_other_order=chance.chance_of_coming_first(next_times, first_times),
-    )
+    model = chance.fit(engine, trials)
+    engine.drop(trials.followed)
+    shortlist = _shortlist(local, counts, model)
+    rates = model.rates(shortlist)
+    pairs = follow_new_buyers(histories, trials, shortlist, rates, tuning.dense_cells)
+    pairs["expected"] = model.summed(rates, pairs["first_id"], pairs["next_id"]) - pairs["had_it_chances"]
     return load(
         "sequencing/next/next_purchases",
-        pairs=pairs,
-        details=local.create("pair_details", engine.fetched(query.hinted(Hint.JOINS_AS_WRITTEN))),
+        pairs=as_working_table(local, "followed_pairs", pairs),
         items=trials.items,
+        error=_MODEL_ERROR,
+        surprisal=evidence.surprisal_above_chance(sql("expected")),
         about_as_common=_ABOUT_AS_COMMON,
         groups=groups_as(NEXT_PURCHASES.beside(by), sql("a.group_key")),
     )
@@ -63,24 +56,21 @@ def _count_pairs(engine: Engine, trials: Trials, first_level: WorkingTable, tuni
             yield load("sequencing/levels/found", joins=joins, level=first_level, starts_step=True)
 
 
-def _beyond_chance(
-    engine: DuckDB, counts: WorkingTable, model: chance.NewItemModel, items: WorkingTable
-) -> WorkingTable:
-    """Create the significant pairs, with the columns of `beyond_chance.sql` and `reverse_expected`."""
-    query = "SELECT DISTINCT group_key, min_count FROM $items"
-    min_counts = engine.create("min_counts", sql(query, items=items))
-    counted = engine.view("counted_items", sql("SELECT group_key, count FROM $items", items=items))
-    values = {
-        "items": items,
-        "critical_values": evidence.critical_values(engine, counted, min_counts, longest=2),
-        "error": _MODEL_ERROR,
-        "surprisal": evidence.surprisal_above_chance(sql("expected")),
-        "error_rate": evidence.ERROR_RATE,
-    }
+def _shortlist(engine: DuckDB, counts: WorkingTable, model: chance.NewItemModel) -> WorkingTable:
+    """Create the table of `shortlist.sql`, with the rough expectation of the other order as `reverse_expected`."""
+    items, shares = model.trials.items, model.shares()
     pairs = engine.arrays(sql("SELECT prefix_id AS first_id, suffix_id AS next_id, count FROM $counts", counts=counts))
-    pairs["expected"] = model.expected(pairs["first_id"], pairs["next_id"])
-    with engine.borrowing(pa.table({each: to_arrow(column) for each, column in pairs.items()})) as rows:
-        pairs = engine.arrays(load("sequencing/next/beyond_chance", pairs=rows, **values))
-    pairs["reverse_expected"] = model.expected(pairs["next_id"], pairs["first_id"])
-    with engine.borrowing(pa.table({each: to_arrow(column) for each, column in pairs.items()})) as rows:
-        return engine.create("next_pairs", rows)
+    pairs["rough_expected"] = model.summed(shares, pairs["first_id"], pairs["next_id"])
+    min_counts = engine.create("min_counts", sql("SELECT DISTINCT group_key, min_count FROM $items", items=items))
+    counted = engine.view("counted_items", sql("SELECT group_key, count FROM $items", items=items))
+    query = load(
+        "sequencing/next/shortlist",
+        pairs=as_working_table(engine, "rough_pairs", pairs),
+        items=items,
+        critical_values=evidence.critical_values(engine, counted, min_counts, longest=2),
+        error=_MODEL_ERROR,
+        surprisal=evidence.surprisal_above_chance(sql("rough_expected")),
+    )
+    pairs = engine.arrays(query)
+    pairs["reverse_expected"] = model.summed(shares, pairs["next_id"], pairs["first_id"])
+    return as_working_table(engine, "shortlist", pairs)

@@ -33,7 +33,7 @@ NEXT_PURCHASES = Table(
         "next_item": Column("VARCHAR", "The item that followed."),
         "label": Column("VARCHAR", "The first item's commonest readable name; null without one."),
         "next_label": Column("VARCHAR", "That of the next item."),
-        "new_buyers": Column("BIGINT", "Customers who first bought the item after the opening weeks of the sales."),
+        "new_buyers": Column("BIGINT", "Those who first bought the item after the opening days, and lacked the next."),
         "customers": Column("BIGINT", "Those of them who first bought the next item on a later day, within the gap."),
         "expected": Column("DOUBLE", "How many would by chance, given how many new items they tried, and when."),
         "adjusted_lift": Column("DOUBLE", "customers, over expected."),

@@ -1,4 +1,4 @@
--- One row per item that any customer bought: how many did, how many came back for it, and how many were new to it.
+-- One row per item that any customer bought: how many did, how many came back for it, how soon, and how many were new to it.
 SELECT
     item_id,
     count(*) AS count,

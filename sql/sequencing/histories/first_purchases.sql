@@ -8,7 +8,8 @@ seconds AS (
         customer_id, item_id, customer_id + first_place AS visit_id, customer_id + $second_place AS second_id, $size AS times
     FROM firsts
 )
-SELECT item_id, seconds.visit_id, first_visit.day, second_visit.day - first_visit.day AS days_to_second, times
+SELECT
+    seconds.customer_id, item_id, seconds.visit_id, first_visit.day, second_visit.day - first_visit.day AS days_to_second, times
 FROM seconds
 JOIN $visits AS first_visit ON first_visit.visit_id = seconds.visit_id
 LEFT JOIN $visits AS second_visit ON second_visit.visit_id = second_id
