@@ -52,7 +52,7 @@ class NewItemModel:
         return _matrix(self.engine, sql(query, totals=self.totals, known=known), self.trials)
 
     def summed(self, shares: sparse.csr_array, first_ids: IntArray, next_ids: IntArray) -> Floats:
-        """For each pair, sum the chances of the next item over all new buyers of the first, given `shares` or `rates`."""
+        """For each pair, sum the next item's chances over all new buyers of the first, given `shares` or `rates`."""
         (firsts, rows), (nexts, columns) = (np.unique(each, return_inverse=True) for each in (first_ids, next_ids))
         tiles = rows // _TILE * len(nexts) + columns // _TILE
         order, sums = np.argsort(tiles, kind="stable"), np.zeros(len(rows))

@@ -117,9 +117,10 @@ def _buyers_of_both(block: _Block, pairs: _Pairs) -> tuple[IntArray, IntArray, I
     found = []
     for start, stop in pairwise([*run_starts(pairs.rarer), len(pairs.rarer)]):
         first, last = block.item_starts[pairs.rarer[start] : pairs.rarer[start] + 2]
-        others = block.purchases[pairs.other[start:stop, None], block.customers[first:last]]
-        rows, columns = np.nonzero(is_bought := others >= 0)
-        found.append((start + rows, first + columns, others[is_bought]))
+        others = block.purchases[pairs.other[start:stop]].take(block.customers[first:last], axis=1).ravel()
+        cells = np.flatnonzero(others >= 0).astype(np.int32)
+        rows = cells // max(1, int(last - first))
+        found.append((rows + int(start), cells - rows * int(last - first) + int(first), others.take(cells)))
     numbers, of_rarer, of_other = map(np.concatenate, zip(*found, strict=True))
     firsts = np.where((pairs.rarer == pairs.first).take(numbers), of_rarer, of_other)
     return numbers, firsts, of_rarer + of_other - firsts

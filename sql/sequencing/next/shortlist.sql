@@ -1,4 +1,4 @@
--- One row per pair that is worth a closer look: it has at least half the evidence that it needs, by a rough expectation.
+-- One row per pair that is worth a closer look: it has two thirds of the evidence that it needs, by a rough expectation.
 WITH pairs AS (
     SELECT *, 1 AS dispersion, $error AS error
     FROM $pairs
@@ -10,4 +10,4 @@ SELECT
     first_id, next_id, count, rough_expected, group_id, critical_value,
     CASE WHEN first_buyers < next_buyers THEN first_id ELSE next_id END AS rarer_id
 FROM pairs
-WHERE $surprisal >= critical_value / 2
+WHERE $surprisal >= critical_value * 2 / 3
