@@ -18,9 +18,9 @@ from pipeline.text import counted, listed
 
 # More days than any two dates are apart.
 NO_LIMIT = 10**7
-# Tables of bitmaps are sorted by blocks of customers with this many visits, and then by what was bought. A self-join
+# The purchases are sorted by blocks of customers with this many visits, and then by item. A self-join
 # then finds both a customer's rows and an item's counters in the cache.
-BLOCK = 8_192
+_BLOCK = 8_192
 # At the start of the sales every purchase looks like a first. So nobody counts as a new buyer in this many days or, if
 # that is less, in this share of all the days.
 _OPENING_DAYS, _OPENING_SHARE = 28, 0.25
@@ -46,7 +46,8 @@ class Tier:
     bitmaps: Bitmaps
     # Their rows of `Histories.visits`, with the bitmaps `visit`, which is that one alone, and `following`.
     visits: WorkingTable
-    # (customer_id, item_id, deadline, ends, reach): see `sql/sequencing/histories/purchases.sql`.
+    # The columns of `lines.sql`, and those of `purchases.sql`.
+    lines: WorkingTable
     purchases: WorkingTable
 
 
@@ -142,14 +143,16 @@ def _tier(
     )
     own_visits = engine.view(f"visits_in_{bitmaps.words}_words", query)
     query = load(
+        "sequencing/histories/lines", baskets=baskets, visits=own_visits, words=bitmaps.columns("visit", "following")
+    )
+    lines = engine.view(f"lines_in_{bitmaps.words}_words", query)
+    query = load(
         "sequencing/histories/purchases",
-        block=BLOCK,
+        lines=lines,
         item_order=item_order,
-        baskets=baskets,
-        visits=own_visits,
-        words=bitmaps.columns("visit", "following"),
+        block=_BLOCK,
         ends=bitmaps.union("visit", "ends"),
         reach=bitmaps.union("following", "reach"),
     )
     purchases = engine.create(f"purchases_in_{bitmaps.words}_words", query.hinted(Hint.JOINS_AS_WRITTEN))
-    return Tier(bitmaps, own_visits, purchases)
+    return Tier(bitmaps, own_visits, lines, purchases)

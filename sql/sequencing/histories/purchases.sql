@@ -1,18 +1,12 @@
 -- One row per customer and item: the visits on which they bought it (ends), and those soon enough after one (reach).
 -- With a limit on the span, there is a row for each deadline: the last visit that is within the span of a purchase.
--- Joins as written: the baskets are the larger side.
-WITH lines AS (
-    SELECT customer_id, last_in_span AS deadline, $words, unnest(item_ids) AS item_id
-    FROM $baskets
-    JOIN $visits USING (group_key, customer, day)
-)
 SELECT purchases.*
 FROM (
     SELECT
         customer_id, item_id, deadline,
         $ends,
         $reach
-    FROM lines
+    FROM $lines
     GROUP BY customer_id, item_id, deadline
 ) AS purchases
 JOIN $item_order USING (item_id)

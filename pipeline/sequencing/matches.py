@@ -1,0 +1,96 @@
+"""Finds the matches of a level's sequences. A match is a sequence and a customer who shows it, with two bitmaps:
+
+- `ends`: every visit on which the sequence can end. The earliest alone would not do, since the next step may be too
+  long after that one, and yet soon enough after a later one.
+- `reach`: every visit that is soon enough after one of those to be the next step.
+
+With a limit on the span, a customer has a match for each `deadline`, which is the last visit that its start allows.
+Each tier has its own table of them: (customer_id, sequence_id, deadline, ends, reach).
+"""
+
+from collections.abc import Sequence
+
+from pipeline.engines import WorkingTable
+from pipeline.sequencing.bitmaps import Bitmaps
+from pipeline.sequencing.histories import Histories, Tier
+from pipeline.statements import Hint, Sql, load, sql
+
+
+def of_items(histories: Histories, level: WorkingTable) -> list[WorkingTable]:
+    """Give the matches of level 1, which are the purchases of the frequent items."""
+    query = "SELECT customer_id, sequence_id, deadline, $words FROM $purchases JOIN $level ON item_1 = item_id"
+    return [
+        histories.engine.view(
+            _name(1, tier),
+            sql(query, purchases=tier.purchases, level=level, words=tier.bitmaps.columns("ends", "reach")),
+        )
+        for tier in histories.tiers
+    ]
+
+
+def from_parents(
+    histories: Histories, level: WorkingTable, k: int, parents: Sequence[WorkingTable]
+) -> list[WorkingTable]:
+    """Create the matches of level k from those of the level before, which are then dropped."""
+    engine, tables = histories.engine, []
+    query = "SELECT sequence_id, prefix_id, suffix_id, starts_step, item_$k FROM $level"
+    sequences = engine.local.create("matched_sequences", sql(query, k=k, level=level))
+    for tier, of_tier in zip(histories.tiers, parents, strict=True):
+        ended = load(
+            "sequencing/levels/ends",
+            k=k,
+            sequences=sequences,
+            parents=of_tier,
+            merged_parents=histories.merged(tier, of_tier, sql("sequence_id")),
+            ends=_new_ends(tier.bitmaps),
+            has_ends=tier.bitmaps.overlap("ends", "ends"),
+        )
+        if histories.time_limits.gap < histories.time_limits.span:
+            query = _reach_within_gap(tier, ended, sql("SELECT item_$k FROM $level", k=k, level=sequences))
+        else:
+            query = _reach_without_gap(tier.bitmaps, ended)
+        tables.append(engine.create(_name(k, tier), query.hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER)))
+        engine.drop(of_tier)
+    return tables
+
+
+def _new_ends(bitmaps: Bitmaps) -> Sql:
+    """A SELECT list for the ends of the suffix, `b`, that follow the prefix, `a`, or that are on the same day."""
+
+    def word(at: int) -> Sql:
+        later, same_day = (bitmaps.shared(each, "b.ends", at) for each in ("a.reach", "a.ends"))
+        return sql("CASE WHEN starts_step THEN $later ELSE $same_day END", later=later, same_day=same_day)
+
+    return bitmaps.each("ends", word)
+
+
+def _reach_within_gap(tier: Tier, ended: Sql, last_items: Sql) -> Sql:
+    bitmaps = tier.bitmaps
+
+    def word(at: int) -> Sql:
+        in_time = bitmaps.between(sql("0"), sql("ended.deadline"), at)
+        return sql("bit_or($word) & $in_time", word=bitmaps.columns("following")[at], in_time=in_time)
+
+    return load(
+        "sequencing/levels/reach_within_gap",
+        ended=ended,
+        lines=sql("(SELECT * FROM $lines WHERE item_id IN ($items))", lines=tier.lines, items=last_items),
+        is_an_end=bitmaps.overlap("ends", "visit"),
+        ends=bitmaps.union("visit", "ends"),
+        reach=bitmaps.each("reach", word),
+    )
+
+
+def _reach_without_gap(bitmaps: Bitmaps, ended: Sql) -> Sql:
+    ends = bitmaps.columns("ends")
+    return load(
+        "sequencing/levels/reach_without_gap",
+        ended=ended,
+        ends=ends,
+        first_end=bitmaps.earliest(ends.__getitem__),
+        reach=bitmaps.each("reach", lambda at: bitmaps.between(sql("first_end + 1"), sql("deadline"), at)),
+    )
+
+
+def _name(k: int, tier: Tier) -> str:
+    return f"matches_{k}_in_{tier.bitmaps.words}_words"
