@@ -48,8 +48,8 @@ class ExportOptions(Options):
 
     @property
     def named_tables(self) -> list[tuple[str, str]]:
-        # rule_items is not stored. An export makes it from the rules.
-        return [("", table) for table in names(self.tables) if table != "rule_items"]
+        # These two are not stored. An export makes them from the rules and the sequences.
+        return [("", table) for table in names(self.tables) if table not in ("rule_items", "sequence_items")]
 
     def check_together(self) -> None:
         if not self.to:

@@ -119,7 +119,7 @@ def _criteria(options: RulesOptions) -> Criteria:
     from pipeline.mining.search import Criteria
 
     min_support, min_count = thresholds(
-        options.min_support, options.min_count, has_top=bool(options.top), has_groups=bool(options.by)
+        options.min_support, options.min_count, prefers_count=bool(options.top), has_groups=bool(options.by)
     )
     sides = {"antecedent": options.antecedent, "consequent": options.consequent}
     return Criteria(

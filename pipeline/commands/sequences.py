@@ -19,6 +19,7 @@ from pipeline.options.sales import (
     ItemOptions,
     days_in,
     support_of,
+    thresholds,
 )
 from pipeline.reporting.terminal import sequences
 from pipeline.results.runs import Outcome
@@ -62,20 +63,21 @@ def work(workspace: Workspace, options: SequencesOptions, tuning: Tuning | None 
     from pipeline.sequencing.run import SequenceCriteria, stage_sequences
 
     lengths = {"gap": options.max_gap, "span": options.max_span}
-    # As for `rules`, a share of a small group could come to a customer or two.
-    needs_count = options.by or not options.min_support
+    min_support, min_count = thresholds(
+        options.min_support, options.min_count, prefers_count=not options.min_support, has_groups=bool(options.by)
+    )
     criteria = SequenceCriteria(
         time_limits=TimeLimits(**{each: days_in(length) for each, length in lengths.items() if length}),
         max_length=options.max_length,
-        min_support=options.min_support,
-        min_count=options.min_count or (DEFAULT_COUNT if needs_count else None),
+        min_support=min_support,
+        min_count=min_count,
         max_sequences=options.max_itemsets,
     )
     tuning = tuning or Tuning()
     with engines.open_engine(workspace, options) as engine:
         request = request_of(workspace, engine, options, tuning)
         roles = request.roles
-        # A step is a customer's day, so sales with no receipt numbers will do. Money and stores play no part.
+        # A step is a customer's day, so sales with no receipt numbers will do.
         request = request.with_roles(basket=roles.basket or (roles.customer, roles.date), category=None)
         return stage_sequences(request, criteria, tuning)
 

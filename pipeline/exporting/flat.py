@@ -29,12 +29,27 @@ RULE_ITEMS = Table(
         "item": Column("VARCHAR", "The item."),
     },
 )
+SEQUENCE_ITEMS = Table(
+    "sequence_items",
+    "One row per sequence, step and item in it.",
+    ("sequence_id", "step", "item"),
+    {
+        "sequence_id": Column("BIGINT", "The sequence, in sequences."),
+        "step": Column("BIGINT", "The step's number, from 1."),
+        "item": Column("VARCHAR", "The item."),
+    },
+)
 # These are exported only if they are named, since they repeat the source and are as large.
 _ON_REQUEST = ("sales_lines", "transactions", "points")
 _RULE_ITEMS_QUERY = """
-    SELECT rule_key, 'antecedent' AS side, unnest(antecedent) AS item FROM ($rules)
+    SELECT rule_key, 'antecedent' AS side, unnest(antecedent) AS item FROM ($table)
     UNION ALL
-    SELECT rule_key, 'consequent' AS side, unnest(consequent) AS item FROM ($rules)"""
+    SELECT rule_key, 'consequent' AS side, unnest(consequent) AS item FROM ($table)"""
+_SEQUENCE_ITEMS_QUERY = """
+    SELECT sequence_id, step, unnest(items) AS item
+    FROM (SELECT sequence_id, generate_subscripts(steps, 1) AS step, unnest(steps) AS items FROM ($table))"""
+# For each table with lists of items: the table that an export adds to spell them out, and its query.
+_ITEM_TABLES = {"rules": (RULE_ITEMS, _RULE_ITEMS_QUERY), "sequences": (SEQUENCE_ITEMS, _SEQUENCE_ITEMS_QUERY)}
 
 
 @dataclass(frozen=True)
@@ -83,10 +98,11 @@ def plan_export(
     queries = {table: sql("FROM $table", table=catalog[table]) for table in entries}
     if catalog.has("rules"):
         queries["rules"] = _with_rule_key(workspace, queries["rules"])
-        queries[RULE_ITEMS.name] = sql(_RULE_ITEMS_QUERY, rules=queries["rules"])
-        versions[RULE_ITEMS.name] = versions["rules"]
-        if "rules" in names:
-            names.append(RULE_ITEMS.name)
+    for parent, (spelt_out, template) in _ITEM_TABLES.items():
+        if catalog.has(parent):
+            queries[spelt_out.name] = sql(template, table=queries[parent])
+            versions[spelt_out.name] = versions[parent]
+            names += [spelt_out.name] if parent in names else []
     if unknown := [table for table in names if table not in queries]:
         hint = f"{suggestion(unknown[0], queries)} There are: {listed(queries)}."
         raise InputError(f"--tables: there is no table {unknown[0]!r}.{hint}")
@@ -97,7 +113,7 @@ def plan_export(
         with read_errors(workspace.engine, table, is_ours=is_ours):
             query = _flatten(workspace, queries[table], None if is_ours and table == RUNS.name else run_id)
         tables.append(FlatTable(table, query, is_ours))
-    declared = {**declared, RUNS.name: RUNS, RULE_ITEMS.name: RULE_ITEMS}
+    declared = {**declared, RUNS.name: RUNS} | {table.name: table for table, _ in _ITEM_TABLES.values()}
     ours = {table: declared[table] for table in declared.keys() - users_tables}
     return ExportPlan(catalog.schema, tables, ours, not requested, last_run_id, _stamp(versions))
 
@@ -129,7 +145,9 @@ def _flatten(workspace: Workspace, query: Sql, run_id: int | None) -> Sql:
     selection = []
     for column, kind in workspace.engine.columns(query).items():
         value = name(column)
-        if is_nested(kind):
+        if kind == "VARCHAR[][]":
+            value = sql("array_to_string([array_to_string(step, ', ') FOR step IN $x], '; ')", x=value)
+        elif is_nested(kind):
             value = sql("array_to_string($x, ', ')", x=value) if kind.endswith("]") else cast(value, "VARCHAR")
         selection.append(aliased(value, f"by_{column}" if run_id and column.lower() == "run_id" else column))
     if run_id:

@@ -55,12 +55,15 @@ CAP = Kind("N|N%", "a number of customers, such as 500, or a share of them, such
 
 
 def thresholds(
-    min_support: float | None, min_count: int | None, *, has_top: bool, has_groups: bool
+    min_support: float | None, min_count: int | None, *, prefers_count: bool, has_groups: bool
 ) -> tuple[float | None, int | None]:
-    """Return the minimum support and count that apply, with the defaults filled in. Either may be None."""
-    if not (min_support or min_count or has_top):
+    """Return the minimum support and count that apply, with the defaults filled in. Either may be None.
+
+    `prefers_count` is for a search whose default is a count, and no share.
+    """
+    if not (min_support or min_count or prefers_count):
         min_support = DEFAULT_SUPPORT
-    return min_support, min_count or (DEFAULT_COUNT if has_top or has_groups else None)
+    return min_support, min_count or (DEFAULT_COUNT if prefers_count or has_groups else None)
 
 
 ROLES = ("basket", "item", "label", "category", "customer", "date", "store", "quantity", "amount")

@@ -47,9 +47,9 @@ class NewItemModel:
         query = load("sequencing/next/known", firsts=self.trials.firsts, trials=self.trials.visits, pairs=pairs)
         with self.engine.counting_in_arrays():
             known = self.engine.local.create("known", self.engine.fetched(query.hinted(Hint.JOINS_AS_WRITTEN)))
-        query = """SELECT sequence_id, period, buyers / (totals.new_items - coalesce(known.new_items, 0)) AS value
+        rates = """SELECT sequence_id, period, buyers / (totals.new_items - coalesce(known.new_items, 0)) AS value
             FROM $totals AS totals LEFT JOIN $known AS known USING (sequence_id, period)"""
-        return _matrix(self.engine, sql(query, totals=self.totals, known=known), self.trials)
+        return _matrix(self.engine, sql(rates, totals=self.totals, known=known), self.trials)
 
     def summed(self, shares: sparse.csr_array, first_ids: IntArray, next_ids: IntArray) -> Floats:
         """For each pair, sum the next item's chances over all new buyers of the first, given `shares` or `rates`."""
@@ -85,6 +85,5 @@ def chance_of_coming_first(times: IntArray, other_times: IntArray, soon_share: F
     visits within it. The item that is bought more often is the likelier to come first, and most so if all but one of
     the other's days are among its own. But it is also the likelier to follow soon, which counts the other way.
     """
-    odds = (times - other_times + 1) * np.minimum(other_times * soon_share, 1) / (1 - (1 - soon_share) ** times)
-    odds = np.where(times > other_times, odds, 1)
-    return odds / (1 + odds)
+    odds = (np.abs(times - other_times) + 1) * np.minimum(other_times * soon_share, 1) / (1 - (1 - soon_share) ** times)
+    return np.where(times > other_times, odds / (1 + odds), 0.5)

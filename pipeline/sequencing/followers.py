@@ -3,7 +3,7 @@
 It takes a block of customers at a time, so that its memory does not grow with the sales.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -77,14 +77,16 @@ def follow_new_buyers(
     ids = np.union1d(found["first_id"], found["next_id"])
     rarer, first, following = (np.searchsorted(ids, found[each]) for each in ("rarer_id", "first_id", "next_id"))
     numbered, own_rates = _Pairs(rarer, first + following - rarer, first, following), rates[ids].toarray()
-    totals, followed = np.zeros((len(Followers._fields), pairs.rows)), [np.zeros((2, 0), np.int32)]
+    totals = np.zeros((len(Followers._fields), pairs.rows))
+    followed: list[IntArray] = [np.zeros((2, 0), np.int32)]
     for block in _blocks(histories, trials, pairs, ids, most_cells):
         work = partial(_follow, block, numbered, own_rates, histories.time_limits.gap, histories.opening_days)
         parts = slices_of_size(np.diff(block.item_starts)[rarer], _LOOKUPS)
         for part, (counts, waits) in zip(parts, ordered_map(work, parts, local.threads), strict=True):
             totals[:, part] += counts
             followed.append(waits)
-    median_days = _medians(*np.concatenate(followed, axis=1), sizes=found["count"])
+    their_pairs, waits = np.concatenate(followed, axis=1)
+    median_days = _medians(their_pairs, waits, found["count"])
     return found | Followers(*totals)._asdict() | {"median_days": median_days}
 
 
@@ -93,7 +95,7 @@ def _follow(
 ) -> tuple[Followers, IntArray]:
     """Count for some of the pairs. Also give two rows: the pair of each customer who followed it, and their wait."""
     pairs, firsts, nexts = _buyers_of_both(block, _Pairs(*(each[part] for each in all_pairs)))
-    total = partial(np.bincount, minlength=part.stop - part.start)
+    total: Callable[..., Any] = partial(np.bincount, minlength=part.stop - part.start)
     first_days, next_days = block.days.take(firsts), block.days.take(nexts)
     waits, is_new = next_days - first_days, first_days >= opening_days
 
@@ -105,11 +107,11 @@ def _follow(
     chances = total(their_pairs, block.new_items.take(later) * rates.take(cells))
 
     both = np.flatnonzero(is_new & (next_days >= opening_days) & (waits != 0) & (np.abs(waits) <= gap))
-    had_it_pairs, (pairs, firsts, nexts, waits) = pairs[had_it], (each[both] for each in (pairs, firsts, nexts, waits))
+    firsts, nexts, waits = firsts[both], nexts[both], waits[both]
     soon_shares = block.soon_shares[np.minimum(block.trials[firsts], block.trials[nexts])]
     shuffled = chance_of_coming_first(block.times[firsts], block.times[nexts], soon_shares)
-    counts = Followers(total(had_it_pairs), chances, total(pairs[waits < 0]), total(pairs, shuffled))
-    return counts, np.stack([part.start + pairs, waits])[:, waits > 0].astype(np.int32)
+    counts = Followers(total(pairs[had_it]), chances, total(pairs[both][waits < 0]), total(pairs[both], shuffled))
+    return counts, np.stack([part.start + pairs[both], waits])[:, waits > 0].astype(np.int32)
 
 
 def _buyers_of_both(block: _Block, pairs: _Pairs) -> tuple[IntArray, IntArray, IntArray]:

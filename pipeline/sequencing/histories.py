@@ -13,7 +13,7 @@ from pipeline.mining.output import sort_items
 from pipeline.sales import accounts
 from pipeline.sales.baskets import Baskets
 from pipeline.sequencing.bitmaps import Bitmaps
-from pipeline.statements import Hint, Sql, load, sql
+from pipeline.statements import Hint, Sql, Value, load, sql
 from pipeline.text import counted, listed
 
 # More days than any two dates are apart.
@@ -82,8 +82,9 @@ def lay_out(engine: Engine, baskets: Baskets, days: Sequence[date], limits: Time
     """Build the histories, from baskets with customers and days. `days` are those that have any sales."""
     local, table, group = engine.local, baskets.table(), baskets.keys.group("basket_key")
     first_day = str(days[0] if days else date.min)
-    query = load("sequencing/histories/dated_baskets", baskets=table, group=group, first_day=first_day)
-    dated = engine.view("dated_baskets", query)
+    dated = engine.view(
+        "dated_baskets", load("sequencing/histories/dated_baskets", baskets=table, group=group, first_day=first_day)
+    )
     query = "SELECT group_key, customer, day, count(*) AS baskets FROM $baskets GROUP BY group_key, customer, day"
     customer_days = engine.create("customer_days", sql(query, baskets=dated))
     customers, remarks = _number_customers(engine, customer_days, table.rows, word_size)
@@ -91,8 +92,8 @@ def lay_out(engine: Engine, baskets: Baskets, days: Sequence[date], limits: Time
         FROM $customers GROUP BY group_id, group_key"""
     groups = local.create("customer_groups", sql(query, customers=customers))
     lasts = {"last_in_gap": _last_within(limits.gap), "last_in_span": _last_within(limits.span)}
-    query = load("sequencing/histories/visits", days=customer_days, customers=customers, **lasts)
-    visits = engine.create("numbered_visits", query)
+    numbered = load("sequencing/histories/visits", days=customer_days, customers=customers, **lasts)
+    visits = engine.create("numbered_visits", numbered)
     engine.drop(customer_days)
     sizes = local.rows(sql("SELECT DISTINCT words FROM $customers ORDER BY words", customers=customers))
     item_order = sort_items(local, baskets.numbering.names, baskets.numbering.names)
@@ -110,7 +111,11 @@ def _number_customers(
     totals = local.create("customer_totals", engine.fetched(sql(query, days=customer_days)))
     query = "(SELECT customer, sum(baskets) AS baskets FROM $totals GROUP BY customer)"
     shared = accounts.shared_among(local, sql(query, totals=totals))
-    values = {"totals": totals, "customer": accounts.known_customer(shared), "visits_per_word": word_size}
+    values: dict[str, Value] = {
+        "totals": totals,
+        "customer": accounts.known_customer(shared),
+        "visits_per_word": word_size,
+    }
     customers = local.create("numbered_customers", load("sequencing/histories/customers", **values))
     if not customers.rows:
         raise InputError("No basket has both a customer and a date. Check --customer and --date.")

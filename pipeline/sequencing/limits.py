@@ -68,7 +68,7 @@ class SequenceLimits:
         """Find the lowest round threshold at which one more level fits, even if all its candidates are frequent."""
         (lowest,) = self.engine.row(sql("SELECT min(min_count) FROM $level", level=levels[0]))
         round_numbers = (each * 10**power for power in count() for each in (2, 3, 5, 7, 10, 15))
-        return next(each for each in round_numbers if each > lowest and self._fits(levels, each))
+        return int(next(each for each in round_numbers if each > lowest and self._fits(levels, each)))
 
     def _fits(self, levels: Sequence[WorkingTable], min_count: int) -> bool:
         query = "SELECT count(*) FROM $level WHERE count >= $least"

@@ -1,7 +1,10 @@
 """Runs the steps of `sequences` in order, and stages its tables."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 
+from pipeline.engines import WorkingTable
 from pipeline.mining.output import sort_items
 from pipeline.mining.tuning import Tuning
 from pipeline.results.runs import Outcome
@@ -9,7 +12,7 @@ from pipeline.sales import fees
 from pipeline.sales.items import notice_near_duplicates
 from pipeline.sales.model import Request
 from pipeline.sequencing import apriori, first_purchases, output
-from pipeline.sequencing.histories import TimeLimits, lay_out
+from pipeline.sequencing.histories import Histories, TimeLimits, lay_out
 from pipeline.sequencing.limits import SequenceLimits
 from pipeline.sequencing.next_purchases import next_purchases
 from pipeline.sequencing.schema import NEXT_PURCHASES, REPURCHASES
@@ -54,4 +57,17 @@ def stage_sequences(request: Request, criteria: SequenceCriteria, tuning: Tuning
         query = next_purchases(histories, firsts, first_level, by, tuning)
         step.detail = counted(workspace.stage(analysis, NEXT_PURCHASES, query), "pair")
     notice_near_duplicates(local, firsts.items)
-    return baskets.outcome.with_remarks(*histories.remarks, *fees.remarks(local, firsts.items))
+    return baskets.outcome.with_remarks(
+        *_remarks(histories, days, levels), *histories.remarks, *fees.remarks(local, firsts.items)
+    )
+
+
+def _remarks(histories: Histories, days: Sequence[date], levels: Sequence[WorkingTable]) -> Iterator[str]:
+    query = "SELECT count(DISTINCT customer), count(DISTINCT customer) FILTER (visits > 1) FROM $customers"
+    customers, returning = histories.engine.local.row(sql(query, customers=histories.customers))
+    yield f"From {days[0]} to {days[-1]}, {returning:,} of {counted(customers, 'customer')} came on more than one day."
+    if not levels[0].rows:
+        yield "No item has enough customers for a sequence. Lower --min-count or --min-support."
+    elif histories.opening_days:
+        opening = counted(histories.opening_days, "day")
+        yield f"Nobody counts as a new buyer in the first {opening}, where every purchase looks like a first."

@@ -4,10 +4,13 @@ import sys
 from functools import partial
 
 import duckdb
+import polars as pl
 
+import pipeline
 from tests.benchmarks import datasets, jobs, sequence_peers
 from tests.benchmarks.measure import BASKETRY, BUILD, TIMEOUT, clear, race, ratios
 from tests.benchmarks.mining import DB, miners
+from tests.sequencing import oracle, shops
 
 HEADER = ("Workload", "Sequences", "basketry", "Beside it", "Time", "Memory")
 THEIRS = BUILD / "peer_sequences.parquet"
@@ -86,6 +89,17 @@ def ten_times_the_customers():
     return ["", whole, f"{part} (a tenth of them)", *ratios(whole, part)]
 
 
+def on_chance_alone(lines_of_run):
+    """In how many of 20 runs any pair is listed, and any order is proven."""
+    tables = [pipeline.sequences(lines_of_run(seed), max_length=1, **oracle.ROLES).next_purchases for seed in range(20)]
+    with_pairs, with_orders = sum(map(bool, map(len, tables))), sum("proven" in each["ordering"] for each in tables)
+    return [f"of 20 runs, {with_pairs} list a pair, and {with_orders} prove an order", "", "", "", ""]
+
+
+def shuffled(shop, seed):
+    return shops.shuffled(pl.read_parquet(events(shop, False)).select("customer", "item", day="time"), seed)
+
+
 WORKLOADS = {
     "sequences-gap-ta-feng": partial(beside, "seq2pat", "Ta-Feng", 30, gap=30),
     "sequences-gap-retail": partial(beside, "seq2pat", "Online Retail", 40, gap=30),
@@ -98,4 +112,9 @@ WORKLOADS = {
     "sequences-steps-retail": partial(beside, "cm_spade", "Online Retail", 90),
     "sequences-defaults": with_defaults,
     "sequences-growth": ten_times_the_customers,
+    "sequences-seasons": partial(on_chance_alone, partial(shops.simulate, customers=20_000, items=300)),
+    "sequences-tastes": partial(on_chance_alone, partial(shops.simulate, customers=20_000, items=300, tastes=10)),
+    "sequences-shuffled-cj": partial(on_chance_alone, partial(shuffled, "CJ")),
+    "sequences-shuffled-retail": partial(on_chance_alone, partial(shuffled, "Online Retail")),
+    "sequences-shuffled-ta-feng": partial(on_chance_alone, partial(shuffled, "Ta-Feng")),
 }

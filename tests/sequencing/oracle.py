@@ -82,3 +82,21 @@ def waits_between_firsts(lines, item, next_item, gap, opening_days):
     days, start = days_bought(lines), min(day for _, day, _ in lines) + opening_days
     firsts = [(each[0], days[next_item][who][0]) for who, each in days[item].items() if who in days[next_item]]
     return [later - first for first, later in firsts if first >= start and 0 < later - first <= gap]
+
+
+def chance_of_trying(lines, item, next_item, gap, opening_days, period_days):
+    """The item's new buyers who lacked the next, and how many of those would try it soon by chance."""
+    days, start = days_bought(lines), min(day for _, day, _ in lines)
+    new_items = Counter((who, each[0]) for buyers in days.values() for who, each in buyers.items())
+    first_next = defaultdict(lambda: math.inf, {who: each[0] for who, each in days[next_item].items()})
+    tried, open_to_it = Counter(), Counter()
+    for (who, day), count in new_items.items():
+        tried[(day - start) // period_days] += day == first_next[who]
+        open_to_it[(day - start) // period_days] += count * (day <= first_next[who])
+    buyers = {who: each[0] for who, each in days[item].items() if start + opening_days <= each[0] < first_next[who]}
+    periods = [
+        ((day - start) // period_days, count)
+        for (who, day), count in new_items.items()
+        if who in buyers and 0 < day - buyers[who] <= gap
+    ]
+    return len(buyers), sum(count * tried[each] / open_to_it[each] for each, count in periods if tried[each])

@@ -57,9 +57,10 @@ def settings(run: Record) -> list[tuple[str, str]]:
         hidden.append("skip_rows")
     if options.get("layout") != "attributes":
         hidden.append("bands")
-    if run.command == "rules":
+    if run.command in ("rules", "sequences"):
         support, count, top, by = map(options.get, ("min_support", "min_count", "top", "by"))
-        in_effect = thresholds(support, count, has_top=bool(top), has_groups=bool(by))
+        prefers_count = bool(top) if run.command == "rules" else not support
+        in_effect = thresholds(support, count, prefers_count=prefers_count, has_groups=bool(by))
         options["min_support"], options["min_count"] = in_effect
     return [
         ("source" if option == "source" else flag(option), _format_setting(option, value))

@@ -7,8 +7,9 @@ from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.wording import shorten
 from pipeline.statements import Sql, load, name, sql
 
-# Where `rules`, `affinities` and `substitutes` store their items, each with its column that counts an item's baskets.
-TABLES = {"items": "count", "_pair_items": "count", "range_review": "baskets"}
+# Where the commands store their items, each with its column that says how common an item is. That counts baskets or,
+# for `sequences`, customers.
+TABLES = {"items": "count", "_pair_items": "count", "range_review": "baskets", "repurchases": "customers"}
 
 
 class Item(NamedTuple):

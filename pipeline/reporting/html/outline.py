@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.reporting.data import clustering as cluster_data
 from pipeline.reporting.data import rules as rule_data
+from pipeline.reporting.data import sequences as sequence_data
 from pipeline.reporting.data import substitutes as substitute_data
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.segments import read_segments
@@ -16,6 +17,7 @@ from pipeline.reporting.html.sections import (
     lookup,
     others,
     rules,
+    sequences,
     substitutes,
     suggestions,
 )
@@ -28,6 +30,7 @@ _FINDINGS = {
     "families": ("Families of items", "Families"),
     "apart": ("Items kept apart", "Kept apart"),
     "substitutes": ("Substitutes, and what is at risk", "Substitutes"),
+    "sequences": ("What is bought next", "Bought next"),
     "changes": ("What changed", "Changes"),
     "forecasts": ("Who is slipping away", "Forecast"),
     "segments": ("Customer segments", "Segments"),
@@ -113,6 +116,8 @@ def _contents(analysis: StoredAnalysis, limits: ReportLimits) -> Iterator[tuple[
     yield "forecasts", forecasts.build(analysis)
     if _has_substitutes(analysis.stored):
         yield "substitutes", substitutes.build(analysis)
+    if _has_sequences(analysis.stored):
+        yield "sequences", sequences.build(analysis)
     if rule_set:
         content = rules.build(rule_set, limits)
         if rule_set.rule_count:
@@ -139,9 +144,13 @@ def _has_substitutes(stored: Catalog) -> bool:
     return all(map(stored.has, substitute_data.TABLES))
 
 
+def _has_sequences(stored: Catalog) -> bool:
+    return all(map(stored.has, sequence_data.TABLES))
+
+
 def _has_items(stored: Catalog) -> bool:
     """Say whether an analysis has items that can be looked up."""
-    return _has_baskets(stored) or _has_substitutes(stored)
+    return _has_baskets(stored) or _has_substitutes(stored) or _has_sequences(stored)
 
 
 def _has_clusters(stored: Catalog) -> bool:

@@ -13,6 +13,7 @@ from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.data.groups import group_key, group_title
 from pipeline.reporting.html.templates import SectionContent
 from pipeline.reporting.wording import shorten
+from pipeline.sequencing.schema import NEXT_PURCHASES, REPURCHASES
 from pipeline.statements import Sql, Value, load, sql
 
 # An item has at most so many facts on one topic, and so many neighbours in one fact.
@@ -23,6 +24,13 @@ _TOPICS = (
     ("Customers also bought", "", NEIGHBOURS, "item_neighbours"),
     ("Seldom bought with", "Baskets with both: {0}, where chance would give {1}.", PAIRS, "item_apart"),
     ("Bought in its place", "Its substitutes cover {0}% of its sales.", SUBSTITUTES, "item_substitutes"),
+    (
+        "Tried next",
+        "{0} of {1} new buyers, which is {3} times chance. Median days: {2}. The other way round: {4}.",
+        NEXT_PURCHASES,
+        "item_next",
+    ),
+    ("Bought again", "Buyers who came back for it: {0} of {1}. Median days: {2}.", REPURCHASES, "item_repurchases"),
     ("What changed", "{0}% of the time, against {1}% on the other side.", CHANGES, "item_changes"),
     ("Offers", "Customers who are offered it: {0}.", OFFERS, "item_offers"),
 )
@@ -61,9 +69,10 @@ def _read_facts(analysis: StoredAnalysis, most: int) -> Iterator[tuple[str, str,
     values |= {"per_item": _FACTS_PER_ITEM, "most": _FACTS_PER_ITEM * most}
     if analysis.stored.has(RANGE_REVIEW.name):
         values["review"] = analysis.stored[RANGE_REVIEW.name]
-    table, by = _item_counts(analysis)
-    sales = analysis.rows(load("reporting/lookup/item_sales", table=table, group=group_key(by), **values))
-    yield "Sales", "Baskets: {0}. Place among all items: {1}.", sales
+    if counts := _item_counts(analysis):
+        table, by = counts
+        sales = analysis.rows(load("reporting/lookup/item_sales", table=table, group=group_key(by), **values))
+        yield "Sales", "Baskets: {0}. Place among all items: {1}.", sales
     if analysis.stored.has("families"):
         # A family has three items or more, so these hold at least `most`.
         families = findings.families(analysis)[: most // 3]
@@ -73,10 +82,12 @@ def _read_facts(analysis: StoredAnalysis, most: int) -> Iterator[tuple[str, str,
             yield title, text, analysis.rows(analysis.query_over(source, f"reporting/lookup/{file}", **values))
 
 
-def _item_counts(analysis: StoredAnalysis) -> tuple[Sql, Sequence[str]]:
-    """Give a table with each item's `count` of baskets, and its `--by` columns."""
+def _item_counts(analysis: StoredAnalysis) -> tuple[Sql, Sequence[str]] | None:
+    """Give a table with each item's `count` of baskets, and its `--by` columns, if the analysis has one."""
     if analysis.stored.has("items"):
         return analysis.stored["items"], analysis.group_columns(ITEMS)
     if analysis.stored.has("_pair_items"):
         return analysis.stored["_pair_items"], stored_groups(analysis.group_columns(PAIRS))
-    return sql("(SELECT item, baskets AS count FROM $review)", review=analysis.stored[RANGE_REVIEW.name]), []
+    if analysis.stored.has(RANGE_REVIEW.name):
+        return sql("(SELECT item, baskets AS count FROM $review)", review=analysis.stored[RANGE_REVIEW.name]), []
+    return None
