@@ -55,7 +55,7 @@ def find_spellings(engine: Engine, lines: Lines) -> Spellings:
 
 def check_some_have_keys(lines: int, returned: int, keyless: int) -> None:
     if lines == returned + keyless:
-        raise InputError("No line has a basket key. Check the column that --basket names.")
+        raise InputError("No line has a basket key. Check the column that --basket names or, without it, --customer.")
 
 
 def number_items(

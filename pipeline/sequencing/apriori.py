@@ -14,14 +14,14 @@ from pipeline.engines import WorkingTable
 from pipeline.mining.tuning import Tuning
 from pipeline.sequencing import matches
 from pipeline.sequencing.batches import Batch, split_level
-from pipeline.sequencing.histories import Histories, Tier
+from pipeline.sequencing.histories import CustomerHistories, Tier
 from pipeline.sequencing.limits import SequenceLimits
 from pipeline.statements import Hint, Sql, load, sql, stacked
 from pipeline.text import counted
 
 
 def frequent_sequences(
-    histories: Histories, first_level: WorkingTable, limits: SequenceLimits, tuning: Tuning
+    histories: CustomerHistories, first_level: WorkingTable, limits: SequenceLimits, tuning: Tuning
 ) -> list[WorkingTable]:
     """Run Apriori from the frequent items. Return its levels, from 1 to the last that has any sequences."""
     engine, levels, matched = histories.engine, [first_level], matches.of_items(histories, first_level)
@@ -42,7 +42,7 @@ def frequent_sequences(
 
 
 def _count(
-    histories: Histories,
+    histories: CustomerHistories,
     matched: Sequence[WorkingTable],
     levels: list[WorkingTable],
     limits: SequenceLimits,
@@ -65,15 +65,19 @@ def _count(
                 found = local.append(found, query) if found else local.create("found_sequences", query)
                 limits.check_total([*levels, found])
     assert found
-    earlier = [sql("prefix.$column", column=Sql(f"{each}_{at}")) for at in range(1, k) for each in ("item", "step")]
-    query = load("sequencing/levels/level", found=found, level=levels[-1], earlier=earlier, k=k, previous=k - 1)
-    numbered = local.create(f"sequences_{k}", query)
+    numbered = local.create(f"sequences_{k}", _numbered(found, levels[-1], k))
     local.drop(found)
     return numbered
 
 
+def _numbered(found: WorkingTable, parents: WorkingTable, k: int) -> Sql:
+    earlier = [sql("prefix.item_$at, prefix.step_$at", at=at) for at in range(1, k)]
+    new_columns = {"new_item": sql("item_$k", k=k), "new_step": sql("step_$k", k=k)}
+    return load("sequencing/levels/level", found=found, level=parents, k=k, earlier=earlier, **new_columns)
+
+
 def _candidates(
-    histories: Histories,
+    histories: CustomerHistories,
     links: WorkingTable,
     batch: Batch,
     tier: Tier,

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from pipeline.arrays import IntArray, run_starts
 from pipeline.engines import Engine, WorkingTable
-from pipeline.sequencing.trials import Trials
+from pipeline.sequencing.trials import TrialTables
 from pipeline.statements import Hint, Sql, load, sql
 
 Floats = NDArray[np.float64]
@@ -28,10 +28,10 @@ _TILE = 1024
 
 @dataclass(frozen=True)
 class NewItemModel:
-    """Each matrix has a row for each item's `sequence_id`, and a column for each of `Trials.periods`."""
+    """Each matrix has a row for each item's `sequence_id`, and a column for each of `TrialTables.periods`."""
 
     engine: Engine
-    trials: Trials
+    trials: TrialTables
     # In the local engine, with the columns of `shares.sql`.
     totals: WorkingTable
     # How many new items the item's new buyers tried, within the gap after they first bought it.
@@ -63,14 +63,14 @@ class NewItemModel:
         return sums
 
 
-def fit(engine: Engine, trials: Trials) -> NewItemModel:
+def fit(engine: Engine, trials: TrialTables) -> NewItemModel:
     query = load("sequencing/next/shares", firsts=trials.firsts, trials=trials.visits)
     totals = engine.local.create("new_item_totals", engine.fetched(query))
     query = load("sequencing/next/exposures", firsts=trials.firsts, followed=trials.followed)
     return NewItemModel(engine, trials, totals, _matrix(engine, engine.fetched(query), trials))
 
 
-def _matrix(engine: Engine, query: Sql, trials: Trials) -> sparse.csr_array:
+def _matrix(engine: Engine, query: Sql, trials: TrialTables) -> sparse.csr_array:
     """Make a matrix from a local query for (sequence_id, period, value)."""
     cells = engine.local.arrays(query)
     (last_id,) = engine.local.row(sql("SELECT coalesce(max(sequence_id), 0) FROM $items", items=trials.items))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pipeline.engines import WorkingTable, create_in_parts
 from pipeline.mining import thresholds
 from pipeline.mining.output import groups_as
-from pipeline.sequencing.histories import Histories, Tier
+from pipeline.sequencing.histories import CustomerHistories, Tier
 from pipeline.sequencing.schema import REPURCHASES
 from pipeline.statements import Hint, Sql, load, sql
 
@@ -15,11 +15,13 @@ from pipeline.statements import Hint, Sql, load, sql
 class FirstPurchases:
     # The columns of `first_purchases.sql`.
     table: WorkingTable
-    # In the local engine: those of `buyers.sql`, of `Numbering.names` and of `Histories.groups`, and `min_count`.
+    # In the local engine: those of `buyers.sql`, of `Numbering.names` and of `CustomerHistories.groups`, and `min_count`.
     items: WorkingTable
 
 
-def find(histories: Histories, names: WorkingTable, min_support: float | None, min_count: int | None) -> FirstPurchases:
+def find(
+    histories: CustomerHistories, names: WorkingTable, min_support: float | None, min_count: int | None
+) -> FirstPurchases:
     """Find the first purchases, and count each item's buyers. `names` is `Numbering.names`."""
     engine, local = histories.engine, histories.engine.local
     table = create_in_parts(engine, "first_purchases", (_of_tier(histories, tier) for tier in histories.tiers))
@@ -42,7 +44,7 @@ def repurchases(firsts: FirstPurchases, by: Sequence[str]) -> Sql:
     return sql(query, groups=groups_as(REPURCHASES.beside(by)), items=firsts.items)
 
 
-def _of_tier(histories: Histories, tier: Tier) -> Sql:
+def _of_tier(histories: CustomerHistories, tier: Tier) -> Sql:
     bitmaps, first = tier.bitmaps, sql("first_place")
     ends = bitmaps.columns("ends")
     return load(

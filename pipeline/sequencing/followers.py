@@ -16,8 +16,8 @@ from scipy import sparse
 from pipeline.arrays import IntArray, expand_ranges, run_starts, slices_of_size, sort_pairs
 from pipeline.engines import WorkingTable
 from pipeline.sequencing.chance import Floats, chance_of_coming_first
-from pipeline.sequencing.histories import Histories
-from pipeline.sequencing.trials import Trials
+from pipeline.sequencing.histories import CustomerHistories
+from pipeline.sequencing.trials import TrialTables
 from pipeline.statements import sql
 from pipeline.threads import ordered_map
 
@@ -66,7 +66,7 @@ class Followers(NamedTuple):
 
 
 def follow_new_buyers(
-    histories: Histories, trials: Trials, pairs: WorkingTable, rates: sparse.csr_array, most_cells: int
+    histories: CustomerHistories, trials: TrialTables, pairs: WorkingTable, rates: sparse.csr_array, most_cells: int
 ) -> dict[str, NDArray[Any]]:
     """Give the columns of `pairs`, which `shortlist.sql` made, with those of `Followers` and `median_days`.
 
@@ -129,7 +129,7 @@ def _buyers_of_both(block: _Block, pairs: _Pairs) -> tuple[IntArray, IntArray, I
 
 
 def _blocks(
-    histories: Histories, trials: Trials, pairs: WorkingTable, ids: IntArray, most_cells: int
+    histories: CustomerHistories, trials: TrialTables, pairs: WorkingTable, ids: IntArray, most_cells: int
 ) -> Iterator[_Block]:
     """Fetch the customers in blocks, each with at most so many cells for the items with these ids."""
     if not pairs.rows:
@@ -150,7 +150,7 @@ def _blocks(
 
 
 def _lay_out(visits: dict[str, Any], firsts: dict[str, Any], ids: IntArray, periods: list[int]) -> _Block:
-    """Lay out a block's rows of `Trials.visits` and `Trials.firsts`."""
+    """Lay out a block's rows of `TrialTables.visits` and `TrialTables.firsts`."""
     trials, items = np.searchsorted(visits["visit_id"], firsts["visit_id"]), np.searchsorted(ids, firsts["sequence_id"])
     customer_ids, customers = np.unique(visits["customer_id"], return_inverse=True)
     purchases = np.full((len(ids), len(customer_ids)), -1, np.int32)

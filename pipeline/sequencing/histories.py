@@ -44,7 +44,7 @@ class Tier:
     """The customers whose bitmaps have the same number of words. Most need only one, and so are quick to count."""
 
     bitmaps: Bitmaps
-    # Their rows of `Histories.visits`, with the bitmaps `visit`, which is that one alone, and `following`.
+    # Their rows of `CustomerHistories.visits`, with the bitmaps `visit`, which is that one alone, and `following`.
     visits: WorkingTable
     # The columns of `lines.sql`, and those of `purchases.sql`.
     lines: WorkingTable
@@ -52,7 +52,7 @@ class Tier:
 
 
 @dataclass(frozen=True)
-class Histories:
+class CustomerHistories:
     engine: Engine
     time_limits: TimeLimits
     # In the local engine: the columns of `customers.sql`, and (group_id, group_key, customers, visits).
@@ -78,7 +78,9 @@ class Histories:
         return sql(query, key=key, unions=unions, table=table)
 
 
-def lay_out(engine: Engine, baskets: Baskets, days: Sequence[date], limits: TimeLimits, word_size: int) -> Histories:
+def lay_out(
+    engine: Engine, baskets: Baskets, days: Sequence[date], limits: TimeLimits, word_size: int
+) -> CustomerHistories:
     """Build the histories, from baskets with customers and days. `days` are those that have any sales."""
     local, table, group = engine.local, baskets.table(), baskets.keys.group("basket_key")
     first_day = str(days[0] if days else date.min)
@@ -98,7 +100,7 @@ def lay_out(engine: Engine, baskets: Baskets, days: Sequence[date], limits: Time
     sizes = local.rows(sql("SELECT DISTINCT words FROM $customers ORDER BY words", customers=customers))
     item_order = sort_items(local, baskets.numbering.names, baskets.numbering.names)
     tiers = [_tier(engine, dated, visits, item_order, Bitmaps(words, word_size)) for (words,) in sizes]
-    return Histories(engine, limits, customers, groups, visits, tiers, (days[-1] - days[0]).days, remarks)
+    return CustomerHistories(engine, limits, customers, groups, visits, tiers, (days[-1] - days[0]).days, remarks)
 
 
 def _number_customers(

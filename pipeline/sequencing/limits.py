@@ -22,7 +22,7 @@ class SequenceLimits:
     engine: DuckDB
     max_sequences: int
     max_length: int
-    # The columns of `--by`, and `Histories.groups`, so that a refusal can name the group that is to blame.
+    # The columns of `--by`, and `CustomerHistories.groups`, so that a refusal can name the group that is to blame.
     by: Sequence[str]
     groups: WorkingTable
 

@@ -12,13 +12,13 @@ from collections.abc import Sequence
 
 from pipeline.engines import WorkingTable
 from pipeline.sequencing.bitmaps import Bitmaps
-from pipeline.sequencing.histories import Histories, Tier
+from pipeline.sequencing.histories import CustomerHistories, Tier
 from pipeline.statements import Hint, Sql, load, sql
 
 
-def of_items(histories: Histories, level: WorkingTable) -> list[WorkingTable]:
+def of_items(histories: CustomerHistories, level: WorkingTable) -> list[WorkingTable]:
     """Give the matches of level 1, which are the purchases of the frequent items."""
-    query = "SELECT customer_id, sequence_id, deadline, $words FROM $purchases JOIN $level ON item_1 = item_id"
+    query = "SELECT customer_id, sequence_id, deadline, $words FROM $purchases JOIN $level USING (item_id)"
     return [
         histories.engine.view(
             _name(1, tier),
@@ -29,12 +29,13 @@ def of_items(histories: Histories, level: WorkingTable) -> list[WorkingTable]:
 
 
 def from_parents(
-    histories: Histories, level: WorkingTable, k: int, parents: Sequence[WorkingTable]
+    histories: CustomerHistories, level: WorkingTable, k: int, parents: Sequence[WorkingTable]
 ) -> list[WorkingTable]:
     """Create the matches of level k from those of the level before, which are then dropped."""
     engine, tables = histories.engine, []
-    query = "SELECT sequence_id, prefix_id, suffix_id, starts_step, item_$k FROM $level"
-    sequences = engine.local.create("matched_sequences", sql(query, k=k, level=level))
+    query = "SELECT sequence_id, prefix_id, suffix_id, starts_step, item_id FROM $level"
+    sequences = engine.local.create("matched_sequences", sql(query, level=level))
+    last_items = engine.local.create("last_items", sql("SELECT DISTINCT item_id FROM $level", level=level))
     for tier, of_tier in zip(histories.tiers, parents, strict=True):
         ended = load(
             "sequencing/levels/ends",
@@ -46,7 +47,7 @@ def from_parents(
             has_ends=tier.bitmaps.overlap("ends", "ends"),
         )
         if histories.time_limits.gap < histories.time_limits.span:
-            query = _reach_within_gap(tier, ended, sql("SELECT item_$k FROM $level", k=k, level=sequences))
+            query = _reach_within_gap(tier, ended, last_items)
         else:
             query = _reach_without_gap(tier.bitmaps, ended)
         tables.append(engine.create(_name(k, tier), query.hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER)))
@@ -64,17 +65,19 @@ def _new_ends(bitmaps: Bitmaps) -> Sql:
     return bitmaps.each("ends", word)
 
 
-def _reach_within_gap(tier: Tier, ended: Sql, last_items: Sql) -> Sql:
+def _reach_within_gap(tier: Tier, ended: Sql, last_items: WorkingTable) -> Sql:
     bitmaps = tier.bitmaps
 
     def word(at: int) -> Sql:
-        in_time = bitmaps.between(sql("0"), sql("ended.deadline"), at)
+        in_time = bitmaps.between(sql("0"), sql("deadline"), at)
         return sql("bit_or($word) & $in_time", word=bitmaps.columns("following")[at], in_time=in_time)
 
     return load(
         "sequencing/levels/reach_within_gap",
         ended=ended,
-        lines=sql("(SELECT * FROM $lines WHERE item_id IN ($items))", lines=tier.lines, items=last_items),
+        lines=tier.lines,
+        last_items=last_items,
+        words=bitmaps.columns("visit", "following"),
         is_an_end=bitmaps.overlap("ends", "visit"),
         ends=bitmaps.union("visit", "ends"),
         reach=bitmaps.each("reach", word),

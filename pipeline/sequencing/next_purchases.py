@@ -12,9 +12,9 @@ from pipeline.sequencing import chance
 from pipeline.sequencing.batches import split_level
 from pipeline.sequencing.first_purchases import FirstPurchases
 from pipeline.sequencing.followers import follow_new_buyers
-from pipeline.sequencing.histories import Histories
+from pipeline.sequencing.histories import CustomerHistories
 from pipeline.sequencing.schema import NEXT_PURCHASES
-from pipeline.sequencing.trials import Trials, find_trials
+from pipeline.sequencing.trials import TrialTables, find_trials
 from pipeline.statements import Hint, Sql, load, sql
 
 # The standard error of an expected count, as a share of it, that no number of customers would shrink.
@@ -24,7 +24,7 @@ _ABOUT_AS_COMMON = 2
 
 
 def next_purchases(
-    histories: Histories, firsts: FirstPurchases, first_level: WorkingTable, by: Sequence[str], tuning: Tuning
+    histories: CustomerHistories, firsts: FirstPurchases, first_level: WorkingTable, by: Sequence[str], tuning: Tuning
 ) -> Sql:
     """Give the query for the table `next_purchases`. Only the frequent items can be in it, and no fee is."""
     engine, local = histories.engine, histories.engine.local
@@ -47,7 +47,7 @@ def next_purchases(
     )
 
 
-def _count_pairs(engine: Engine, trials: Trials, first_level: WorkingTable, tuning: Tuning) -> Iterator[Sql]:
+def _count_pairs(engine: Engine, trials: TrialTables, first_level: WorkingTable, tuning: Tuning) -> Iterator[Sql]:
     """Yield local queries for the pairs that enough customers tried in that order: (prefix_id, suffix_id, count)."""
     with engine.counting_in_arrays() as bits:
         for batch in split_level(engine.local, first_level, bits, tuning):

@@ -12,7 +12,7 @@ from pipeline.sales import fees
 from pipeline.sales.items import notice_near_duplicates
 from pipeline.sales.model import Request
 from pipeline.sequencing import apriori, first_purchases, output
-from pipeline.sequencing.histories import Histories, TimeLimits, lay_out
+from pipeline.sequencing.histories import CustomerHistories, TimeLimits, lay_out
 from pipeline.sequencing.limits import SequenceLimits
 from pipeline.sequencing.next_purchases import next_purchases
 from pipeline.sequencing.schema import NEXT_PURCHASES, REPURCHASES
@@ -62,7 +62,7 @@ def stage_sequences(request: Request, criteria: SequenceCriteria, tuning: Tuning
     )
 
 
-def _remarks(histories: Histories, days: Sequence[date], levels: Sequence[WorkingTable]) -> Iterator[str]:
+def _remarks(histories: CustomerHistories, days: Sequence[date], levels: Sequence[WorkingTable]) -> Iterator[str]:
     query = "SELECT count(DISTINCT customer), count(DISTINCT customer) FILTER (visits > 1) FROM $customers"
     customers, returning = histories.engine.local.row(sql(query, customers=histories.customers))
     yield f"From {days[0]} to {days[-1]}, {returning:,} of {counted(customers, 'customer')} came on more than one day."

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pipeline.engines import WorkingTable
 from pipeline.sequencing.first_purchases import FirstPurchases
-from pipeline.sequencing.histories import Histories
+from pipeline.sequencing.histories import CustomerHistories
 from pipeline.statements import Hint, load, sql
 
 # Chance is worked out for each period. That is a day or, in a quiet shop, enough days for so many visits, up to a week.
@@ -12,7 +12,7 @@ _VISITS_PER_PERIOD, _LONGEST_PERIOD = 100, 7
 
 
 @dataclass(frozen=True)
-class Trials:
+class TrialTables:
     # In the local engine: the frequent items that are no fees, as in `FirstPurchases.items`, with their `sequence_id`.
     items: WorkingTable
     # Their rows of `FirstPurchases.table`, with `sequence_id` and `sibling`.
@@ -24,10 +24,9 @@ class Trials:
     periods: list[int]
 
 
-def find_trials(histories: Histories, firsts: FirstPurchases, first_level: WorkingTable) -> Trials:
+def find_trials(histories: CustomerHistories, firsts: FirstPurchases, first_level: WorkingTable) -> TrialTables:
     engine, days = histories.engine, histories.last_day + 1
-    query = """SELECT sequence_id, sibling, items.*
-        FROM $level JOIN $items AS items ON item_id = item_1 WHERE NOT is_fee"""
+    query = "SELECT sequence_id, sibling, items.* FROM $level JOIN $items AS items USING (item_id) WHERE NOT is_fee"
     items = engine.local.create("tried_items", sql(query, level=first_level, items=firsts.items))
     query = """SELECT customer_id, visit_id, times, sequence_id, sibling
         FROM $firsts JOIN (SELECT item_id, sequence_id, sibling FROM $items) AS items USING (item_id)"""
@@ -40,4 +39,4 @@ def find_trials(histories: Histories, firsts: FirstPurchases, first_level: Worki
     query = load("sequencing/next/followed", trials=visits, opening_days=histories.opening_days)
     followed = engine.create("followed", query.hinted(Hint.JOINS_AS_WRITTEN))
     periods = engine.rows(sql("SELECT DISTINCT period FROM $visits ORDER BY period", visits=visits))
-    return Trials(items, tried, visits, followed, [each for (each,) in periods])
+    return TrialTables(items, tried, visits, followed, [each for (each,) in periods])

@@ -19,6 +19,8 @@ import pytest
 
 import pipeline
 from tests.helpers import COMMAND, OPTIONS, ROOT, SALES, process, write
+from tests.sequencing import shops
+from tests.sequencing.oracle import ROLES
 
 RULES = ["rules", SALES, "--basket", "basket", "--item", "product_id", "--label", "product", "--min-support", "0.05"]
 ODD = ["=1+1", "\x1b[31m[red]tea", "@x", "-5", "thé, vert"]
@@ -212,6 +214,7 @@ def test_example_queries(basketry):
     pipeline.forecast(
         SALES, customer="customer", item="product", date="date", amount="quantity * price", db=sales["db"]
     )
+    pipeline.sequences(shops.with_printers(), **ROLES, db=sales["db"])
     with duckdb.connect("basketry.duckdb", read_only=True) as connection:
         found = {path.stem: connection.sql(path.read_text()).pl() for path in (ROOT / "sql/examples").glob("*.sql")}
     assert found.pop("sells_with")["rule"][0].startswith(
@@ -228,6 +231,7 @@ def test_example_queries(basketry):
     assert {"{Baby wipes} -> {Nappies}", "{Nappies} -> {Baby wipes}"} & set(found.pop("stock_together")["rule"])
     assert found.pop("segment_profiles")["share_of_revenue"].sum() == pytest.approx(1)
     assert found.pop("win_back").filter(customer="C107")["stopped_buying"].to_list() == ["Pasta"]
+    assert found.pop("bought_next").drop("within_days").rows() == [("printer", "ink", 40, "proven")]
     assert not found, "every example needs a check"
 
 

@@ -16,6 +16,7 @@ import pipeline
 from pipeline import InputError
 from tests.helpers import SALES, needs, process, write
 from tests.mining import oracle
+from tests.sequencing import shops
 from tests.servers import HAS_SPARK
 
 # One worker takes them all, so that they share a session.
@@ -29,6 +30,7 @@ TABLES = {
     "customers": ("customers",),
     "segment": ("customers", "segments", "members", "profiles"),
     "forecast": ("forecasts", "forecast_trials", "cohorts"),
+    "sequences": ("sequences", "next_purchases", "repurchases"),
 }
 SHOP = {"basket": "basket", "item": "product_id", "label": "product"}
 
@@ -81,6 +83,17 @@ def test_customers_and_segments(session, shop):
     assert (
         len(on_both(shop, command="segment", **options, lookup="products.parquet", mix="category", k=3).segments) == 3
     )
+
+
+def test_sequences_in_groups_with_a_gap_and_a_span(session):
+    lines = pl.concat([shops.simulate(0, customers=500, items=12), shops.planted(1, "printer", "ink", followers=90)])
+    # One store has no name. No history needs a second word, which would only repeat each statement.
+    stores = pl.when(pl.col("customer") % 9 > 0).then(pl.lit("north"))
+    lines.filter(pl.col("day").n_unique().over("customer") < 60).with_columns(store=stores).write_parquet("s.parquet")
+    options = {"customer": "customer", "date": "day", "item": "item", "by": "store", "max_span": "40 days"}
+    result = on_both("s.parquet", command="sequences", **options, max_length=3)
+    assert result.sequences["length"].max() == 3
+    assert "ink" in result.next_purchases["next_item"]
 
 
 def test_a_forecast(session):

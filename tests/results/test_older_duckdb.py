@@ -43,6 +43,7 @@ def results(tmp_path_factory):
         options = {"basket": "customer", "by": "store", "as_of": as_of, "incremental": True, "name": "nights"}
         pipeline.rules(SALES, **lines | options, customer="customer", store="store", max_length=1)
     pipeline.affinities(SALES, **lines, by="store", name="stores")
+    pipeline.sequences(SALES, **lines, customer="customer", by="store", max_length=3, name="stores")
     pipeline.segment(SALES, basket="basket", customer="customer", date="date", amount="price", k=3, db=db)
     regions = write(db.parent / "regions.csv", "store,region\nHarbour,coast\n")
     roles = {"basket": "basket,store", "store": "store", "customer": "customer", "amount": "price", "keep": "category"}

@@ -21,6 +21,8 @@ from pipeline import BasketryError, InputError
 from pipeline.results import audits, database
 from tests.helpers import COMMAND, ROOT, SALES, TABLES, example_job, process, write
 from tests.recommending.shoppers import Shape, find, simulate
+from tests.sequencing import shops
+from tests.sequencing.oracle import ROLES
 
 DB = "shop.duckdb"
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -89,6 +91,7 @@ def test_every_table_has_the_types_and_the_key_that_it_declares():
     pipeline.rules(SALES, basket="basket", item="product", max_length=2, db=DB, name="other")
     pipeline.compare(SALES, **shoppers, period="3 months")
     find(simulate(0, Shape()), db=DB)
+    pipeline.sequences(shops.with_printers(), **ROLES, db=DB)
     for name, table in ((name, table) for name, table in TABLES.items() if table.key):
         name = {"bands": "records.bands", "merges": "tree.merges"}.get(name, name)
         declared = [(column, each.kind) for column, each in table.columns.items()]

@@ -208,6 +208,11 @@ def check_substitutes(release):
     assert_as_afresh("substitutes", ["substitutes", "range_review"], **LINES | SPENDING)
 
 
+def check_sequences(release):
+    tables = ["sequences", "next_purchases", "repurchases"]
+    assert_as_afresh("sequences", tables, **LINES, customer="customer", date="date", min_count=3)
+
+
 def check_evaluate(release):
     assert_as_afresh("evaluate", ["evaluation"], **LINES, date="date")
 

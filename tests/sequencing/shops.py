@@ -39,6 +39,10 @@ def planted(seed, first, then, buyers=150, followers=60, days=range(40, 200)):
     return _frame(np.append(who, who[:followers]), np.append(on_days, later), [first] * buyers + [then] * followers)
 
 
+def with_printers():
+    return pl.concat([simulate(0), planted(1, "printer", "ink")])
+
+
 def shuffled(lines, seed):
     """Give each customer's baskets to their days in a random order."""
     visits = lines.select("customer", "day").unique().sort("customer", "day")

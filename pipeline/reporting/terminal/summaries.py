@@ -39,7 +39,10 @@ class Finished(StoredAnalysis):
         """Give the headline of a run over sales, and how many lines were returns, had no basket key, or had no item."""
         summary, parts = [self.headline("line", **counts), *_returns(self.run)], []
         if skipped := self.run.outcome.rows_skipped:
-            parts.append(f"{counted(skipped, 'line')} skipped for having no basket key")
+            # With customers and no --basket, a basket is a customer's day.
+            options = vars(self.run.options)
+            lacking = "customer or no date" if options.get("customer") and not options.get("basket") else "basket key"
+            parts.append(f"{counted(skipped, 'line')} skipped for having no {lacking}")
         if without_item := self.run.outcome.rows_without_item:
             parts.append(f"{counted(without_item, 'line')} without an item")
         return [*summary, "; ".join(parts) + "."] if parts else summary

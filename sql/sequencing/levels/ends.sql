@@ -2,7 +2,7 @@
 -- Joins as written: in any other order, every two matches of a customer would meet before the few that are wanted.
 SELECT * FROM (
     SELECT
-        a.customer_id, sequences.sequence_id, sequences.item_$k AS item_id, a.deadline,
+        a.customer_id, sequences.sequence_id, sequences.item_id, a.deadline,
         $ends
     FROM $parents AS a
     JOIN $sequences AS sequences ON sequences.prefix_id = a.sequence_id

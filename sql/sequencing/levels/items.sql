@@ -11,6 +11,8 @@ SELECT
     count,
     customers AS suffix_count,
     CAST(NULL AS BIGINT) AS earlier_count,
+    item_id,
+    CAST(1 AS SMALLINT) AS step,
     item_id AS item_1,
     CAST(1 AS SMALLINT) AS step_1
 FROM $item_order

@@ -13,10 +13,12 @@ SELECT
     -- The customers who show its suffix, and those who show all its steps but the last.
     suffix.count AS suffix_count,
     CASE WHEN found.starts_step THEN prefix.count ELSE prefix.earlier_count END AS earlier_count,
-    -- Each item, and the number of its step.
+    -- The last item and the number of its step, and then the same for each item: item_1, step_1 and so on.
+    suffix.item_id,
+    CAST(prefix.step + CAST(found.starts_step AS SMALLINT) AS SMALLINT) AS step,
     $earlier,
-    suffix.item_$previous AS item_$k,
-    CAST(prefix.step_$previous + CAST(found.starts_step AS SMALLINT) AS SMALLINT) AS step_$k
+    suffix.item_id AS $new_item,
+    CAST(prefix.step + CAST(found.starts_step AS SMALLINT) AS SMALLINT) AS $new_step
 FROM $found AS found
 JOIN $level AS prefix ON prefix.sequence_id = found.prefix_id
 JOIN $level AS suffix ON suffix.sequence_id = found.suffix_id

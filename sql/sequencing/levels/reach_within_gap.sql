@@ -1,11 +1,13 @@
 -- One row per match, with its reach: the visits that are within the gap after one of its ends, and meet its deadline.
 SELECT
-    ended.customer_id, sequence_id, ended.deadline,
+    customer_id, sequence_id, deadline,
     $ends,
     $reach
 FROM (
 $ended
 ) AS ended
-JOIN $lines AS lines ON lines.customer_id = ended.customer_id AND lines.item_id = ended.item_id
+-- The new names keep Spark from confusing the two sides' columns, which come from the same tables.
+JOIN (SELECT customer_id AS buyer_id, item_id AS bought_id, $words FROM $lines JOIN $last_items USING (item_id)) AS bought
+    ON buyer_id = customer_id AND bought_id = item_id
 WHERE $is_an_end
-GROUP BY ended.customer_id, sequence_id, ended.deadline
+GROUP BY customer_id, sequence_id, deadline
