@@ -28,5 +28,7 @@ class Tuning(Blocks):
     lines_worth_correcting: int = 1_000_000
     # A word of a customer's bitmap stands for this many visits. With more, a shift would overflow a BIGINT.
     visits_per_word: int = 62
+    # A level of sequences with fewer comparisons than this is about as quick to count as to sample.
+    comparisons_worth_a_sample: int = 500_000_000
     # New buyers are followed in blocks of customers, whose table of customers by items has about this many cells.
     dense_cells: int = 16_000_000

@@ -7,13 +7,14 @@ So level k comes from level k - 1 by a self-join of each sequence with those who
 It joins the sequences' matches, which say who shows each and when: see `matches.py`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 
-from pipeline.engines import WorkingTable
+from pipeline.engines import WorkingTable, create_in_parts
 from pipeline.mining.tuning import Tuning
 from pipeline.sequencing import matches
-from pipeline.sequencing.batches import Batch, split_level
+from pipeline.sequencing.batches import Batch, split_level, whole_level
 from pipeline.sequencing.histories import CustomerHistories, Tier
 from pipeline.sequencing.limits import SequenceLimits
 from pipeline.statements import Hint, Sql, load, sql, stacked
@@ -48,26 +49,33 @@ def _count(
     limits: SequenceLimits,
     tuning: Tuning,
 ) -> WorkingTable:
-    """Create the next level. The limit is checked after each statement."""
-    engine, local, k = histories.engine, histories.engine.local, len(levels) + 1
-    # A cluster needs only these columns.
-    query = "SELECT sequence_id, prefix_id, suffix_id, sibling, starts_step FROM $level"
-    links = local.create("sequence_links", sql(query, level=levels[-1]))
+    """Create the next level. The limit is checked after each statement and, if it is in doubt, on a sample first."""
+    engine, local, parents = histories.engine, histories.engine.local, levels[-1]
+    joins = partial(_frequent_joins, histories, matched, parents, len(levels) + 1)
+    if stride := limits.stride_of_sample(levels, tuning):
+        sample = create_in_parts(local, "sampled_sequences", joins(whole_level(local, parents)._replace(stride=stride)))
+        limits.check_sample(levels, sample, stride)
     found: WorkingTable | None = None
     with engine.counting_in_arrays() as bits:
-        for batch in split_level(local, levels[-1], bits, tuning):
-            for starts_step in (True, False):
-                join = partial(_candidates, histories, links, batch, starts_step=starts_step, is_of_items=k == 2)
-                candidates = stacked(map(join, histories.tiers, matched))
-                query = load("sequencing/levels/frequent_joins", k=k, candidates=candidates, min_count=batch.min_count)
-                joins = engine.fetched(query.hinted(Hint.JOINS_AS_WRITTEN))
-                query = load("sequencing/levels/found", joins=joins, level=levels[-1], starts_step=starts_step)
-                found = local.append(found, query) if found else local.create("found_sequences", query)
-                limits.check_total([*levels, found])
+        for query in chain.from_iterable(map(joins, split_level(local, parents, bits, tuning))):
+            found = local.append(found, query) if found else local.create("found_sequences", query)
+            limits.check_total([*levels, found])
     assert found
-    numbered = local.create(f"sequences_{k}", _numbered(found, levels[-1], k))
+    numbered = local.create(f"sequences_{len(levels) + 1}", _numbered(found, parents, len(levels) + 1))
     local.drop(found)
     return numbered
+
+
+def _frequent_joins(
+    histories: CustomerHistories, matched: Sequence[WorkingTable], parents: WorkingTable, k: int, batch: Batch
+) -> Iterator[Sql]:
+    """Yield two local queries for a batch's frequent sequences: those whose last item starts a step, and the others."""
+    for starts_step in (True, False):
+        join = partial(_candidates, histories, parents, batch, starts_step=starts_step, is_of_items=k == 2)
+        candidates = stacked(map(join, histories.tiers, matched))
+        query = load("sequencing/levels/frequent_joins", k=k, candidates=candidates, min_count=batch.min_count)
+        joins = histories.engine.fetched(query.hinted(Hint.JOINS_AS_WRITTEN))
+        yield load("sequencing/levels/found", joins=joins, level=parents, starts_step=starts_step)
 
 
 def _numbered(found: WorkingTable, parents: WorkingTable, k: int) -> Sql:
@@ -78,7 +86,7 @@ def _numbered(found: WorkingTable, parents: WorkingTable, k: int) -> Sql:
 
 def _candidates(
     histories: CustomerHistories,
-    links: WorkingTable,
+    parents: WorkingTable,
     batch: Batch,
     tier: Tier,
     matched: WorkingTable,
@@ -96,7 +104,7 @@ def _candidates(
     return load(
         "sequencing/levels/candidates",
         matches=histories.merged(tier, matched, sql("sequence_id")),
-        links=links,
+        level=parents,
         can_follow=can_follow,
         # Items have an empty middle, and all of a customer's are in one group.
         share_a_middle=sql("true" if is_of_items else "a.suffix_id = b.prefix_id"),

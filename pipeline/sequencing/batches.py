@@ -22,14 +22,22 @@ class Batch(NamedTuple):
     first_suffix: int
     last_suffix: int
     min_count: int
+    # Only every so many of the ids are in it.
+    stride: int = 1
+
+
+def whole_level(engine: DuckDB, level: WorkingTable) -> Batch:
+    query = """SELECT 1, count(*), coalesce(min(suffix_id), 0), coalesce(max(suffix_id), 0), coalesce(min(min_count), 1)
+        FROM $level"""
+    return Batch(*engine.row(sql(query, level=level)))
 
 
 def split_level(engine: DuckDB, level: WorkingTable, array_bits: int, tuning: Tuning) -> Iterator[Batch]:
     """Yield at least one batch. Each has as many sequences as an array has counters for or, if that is quick, more."""
+    whole = whole_level(engine, level)
     if not level.rows:
-        yield Batch(0, 0, 0, 0, 1)
+        yield whole
         return
-    (min_count,) = engine.row(sql("SELECT min(min_count) FROM $level", level=level))
     work = engine.arrays(
         sql("$work ORDER BY sequence_id", work=load("sequencing/levels/work", level=level, min_count=0))
     )
@@ -41,5 +49,5 @@ def split_level(engine: DuckDB, level: WorkingTable, array_bits: int, tuning: Tu
     start = 0
     while start < level.rows:
         stop = min(max(start + in_an_array, int(np.searchsorted(done, done[start] + enough))), level.rows)
-        yield Batch(start + 1, stop, int(suffixes[start]), int(suffixes[stop - 1]), min_count)
+        yield Batch(start + 1, stop, int(suffixes[start]), int(suffixes[stop - 1]), whole.min_count)
         start = stop

@@ -15,7 +15,7 @@ from pipeline.statements import Hint, Sql, load, sql
 class FirstPurchases:
     # The columns of `first_purchases.sql`.
     table: WorkingTable
-    # In the local engine: those of `buyers.sql`, of `Numbering.names` and of `CustomerHistories.groups`, and `min_count`.
+    # In the local engine: `min_count`, and those of `buyers.sql`, `Numbering.names` and `CustomerHistories.groups`.
     items: WorkingTable
 
 

@@ -7,12 +7,16 @@ from itertools import count
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.mining.guards.limits import ExplosionError, blame_group, refusal
+from pipeline.mining.tuning import Tuning
 from pipeline.statements import load, sql
 from pipeline.text import counted
 
 # A level of three items or more may take this many comparisons for each sequence that `--max-itemsets` allows or, if
 # that is more, this many times those of level 2.
 _COMPARISONS_PER_SEQUENCE, _TIMES_LEVEL_2 = 100, 5
+# A sample of a level extends one in so many sequences, but at least this many. It decides only if it gives so many
+# times the limit.
+_STRIDE, _FEWEST_SAMPLED, _MARGIN = 50, 200, 1.25
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,19 @@ class SequenceLimits:
                 f"Level {len(levels) + 1} has {candidates:,} candidates, and to count them would take about "
                 f"{comparisons / 1e6:,.0f} million comparisons, which is too many"
             )
+            raise self._refusal(finding + self._blame(levels[-1]), levels)
+
+    def stride_of_sample(self, levels: Sequence[WorkingTable], tuning: Tuning) -> int:
+        """Say how thin a sample of the next level to count first. It is 0 if all is sure to fit, or quick to count."""
+        candidates, comparisons = self._next_level(levels)
+        may_explode = sum(level.rows for level in levels) + candidates > self.max_sequences * _MARGIN
+        stride = min(_STRIDE, levels[-1].rows // _FEWEST_SAMPLED)
+        return stride if may_explode and stride > 1 and comparisons > tuning.comparisons_worth_a_sample else 0
+
+    def check_sample(self, levels: Sequence[WorkingTable], sample: WorkingTable, stride: int) -> None:
+        """Refuse if a sample shows that the next level would be well over the limit."""
+        if (total := sum(level.rows for level in levels) + sample.rows * stride) > self.max_sequences * _MARGIN:
+            finding = f"A sample of level {len(levels) + 1} shows that there would be about {total:,} sequences"
             raise self._refusal(finding + self._blame(levels[-1]), levels)
 
     def _next_level(self, levels: Sequence[WorkingTable], min_count: int = 0) -> tuple[int, float]:

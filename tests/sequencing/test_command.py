@@ -90,6 +90,15 @@ def test_a_search_that_explodes_is_refused_with_settings_that_fit(basketry, opti
         basketry("sequences", SALES, *FLAGS, *options, *shlex.split(remedy))
 
 
+def test_a_sample_refuses_a_level_that_is_well_over_the_limit_and_changes_no_other():
+    sales, tuning = simulate(0, items=600), {"comparisons_worth_a_sample": 0}
+    total = len(pipeline.sequences(sales, **ROLES, min_count=2).sequences)
+    assert len(tuned(sales, tuning, sequences, **ROLES, min_count=2, max_itemsets=total).sequences) == total
+    with pytest.raises(InputError, match="A sample of level 2") as refusal:
+        tuned(sales, tuning, sequences, **ROLES, min_count=2, max_itemsets=total // 2)
+    assert int(re.search(r"about (\S+)", str(refusal.value))[1].replace(",", "")) == pytest.approx(total, rel=0.2)
+
+
 def test_guests_and_a_shared_account_are_no_customers():
     lines = [(who, day, "tea") for who in range(30) for day in (0, 5)] + [(99, day, "tea") for day in range(400)]
     sales = frame([*lines, (None, 3, "tea")]).with_row_index("basket")
