@@ -11,7 +11,7 @@ from pipeline.mining.tuning import Tuning
 from pipeline.statements import load, sql
 
 # Each statement reads all the matches, so it should make at least this many comparisons for each.
-_COMPARISONS_PER_MATCH = 40
+_COMPARISONS_PER_MATCH = 10
 
 
 class Batch(NamedTuple):

@@ -50,7 +50,7 @@ def from_parents(
             query = _reach_within_gap(tier, ended, last_items)
         else:
             query = _reach_without_gap(tier.bitmaps, ended)
-        tables.append(engine.create(_name(k, tier), query.hinted(Hint.JOINS_AS_WRITTEN, Hint.ROWS_IN_ANY_ORDER)))
+        tables.append(engine.create(_name(k, tier), query.hinted(Hint.JOINS_AS_WRITTEN)))
         engine.drop(of_tier)
     return tables
 

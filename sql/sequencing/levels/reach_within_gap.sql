@@ -11,3 +11,5 @@ JOIN (SELECT customer_id AS buyer_id, item_id AS bought_id, $words FROM $lines J
     ON buyer_id = customer_id AND bought_id = item_id
 WHERE $is_an_end
 GROUP BY customer_id, sequence_id, deadline
+-- The next joins are several times as quick if each customer's rows lie together.
+ORDER BY customer_id
