@@ -8,7 +8,7 @@ import pipeline
 from pipeline import InputError
 from pipeline.commands import sequences
 from pipeline.engines import duck
-from tests.helpers import SALES, tuned, write
+from tests.helpers import ROOT, SALES, tuned, write
 from tests.reporting.test_report import MARKUP, Page
 from tests.reporting.test_report_findings import facts
 from tests.sequencing import oracle
@@ -45,6 +45,15 @@ def test_the_report_has_a_section_and_facts_on_each_item(printers):
     assert found["printer", "Tried next"] == found[MARKUP, "Tried next"]
     assert found["printer", "Tried next"][0][:3] == ["printer", 60, 150]
     assert found[item, "Bought again"] == [[round(buyers * share), buyers, days]]
+
+
+def test_the_manual_s_case_is_right(basketry):
+    page = (ROOT / "docs/sequences.md").read_text()
+    write("printers.csv", re.search(r"(?s)<<END\n(.*?)END", page)[1])
+    basketry(*re.search(r"sequences printers.csv.*", page)[0].split())
+    rows = pipeline.sql("SELECT sequence, count, confidence FROM sequences WHERE length > 1").rows()
+    expected = {(words, str(count), f"{share:.2f} " if share else "") for words, count, share in rows}
+    assert set(re.findall(r"(?m)^\| (p.*?) \| (\d) \| (.*?)\|", page)) == expected
 
 
 def test_an_export_spells_out_the_steps():
