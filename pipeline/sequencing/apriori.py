@@ -31,14 +31,16 @@ def frequent_sequences(
         k = len(levels) + 1
         with engine.progress.step(f"level {k}") as step:
             limits.check_work(levels)
+            if k == 3:
+                histories = matches.with_stored_lines(histories, levels[-1])
             if k > 2:
                 matched = matches.from_parents(histories, levels[-1], k - 1, matched)
-            found = _count(histories, matched, levels, limits, tuning)
+            found = _count(histories, [each.merged for each in matched], levels, limits, tuning)
             step.detail = counted(found.rows, "sequence")
         if not found.rows:
             break
         levels.append(found)
-    engine.drop(*matched)
+    engine.drop(*{table for each in matched for table in each})
     return levels
 
 
@@ -71,7 +73,7 @@ def _frequent_joins(
 ) -> Iterator[Sql]:
     """Yield two local queries for a batch's frequent sequences: those whose last item starts a step, and the others."""
     for starts_step in (True, False):
-        join = partial(_candidates, histories, parents, batch, starts_step=starts_step, is_of_items=k == 2)
+        join = partial(_candidates, parents, batch, starts_step=starts_step, is_of_items=k == 2)
         candidates = stacked(map(join, histories.tiers, matched))
         query = load("sequencing/levels/frequent_joins", k=k, candidates=candidates, min_count=batch.min_count)
         joins = histories.engine.fetched(query.hinted(Hint.JOINS_AS_WRITTEN))
@@ -85,7 +87,6 @@ def _numbered(found: WorkingTable, parents: WorkingTable, k: int) -> Sql:
 
 
 def _candidates(
-    histories: CustomerHistories,
     parents: WorkingTable,
     batch: Batch,
     tier: Tier,
@@ -103,7 +104,7 @@ def _candidates(
         is_shown = sql("a.sibling < b.sibling AND $test", test=is_shown)
     return load(
         "sequencing/levels/candidates",
-        matches=histories.merged(tier, matched, sql("sequence_id")),
+        matches=matched,
         level=parents,
         can_follow=can_follow,
         # Items have an empty middle, and all of a customer's are in one group.

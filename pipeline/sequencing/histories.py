@@ -33,6 +33,15 @@ class TimeLimits:
     gap: int = NO_LIMIT
     span: int = NO_LIMIT
 
+    @property
+    def has_gap(self) -> bool:
+        """Whether the gap limits anything that the span does not."""
+        return self.gap < self.span
+
+    @property
+    def has_span(self) -> bool:
+        return self.span < NO_LIMIT
+
     def for_length(self, length: int) -> "TimeLimits":
         """The simplest limits that mean the same for sequences of up to so many items."""
         gap = min(self.gap, self.span)
@@ -71,7 +80,7 @@ class CustomerHistories:
 
     def merged(self, tier: Tier, table: WorkingTable, key: Sql) -> Sql:
         """Give a query for a table of bitmaps with one row per customer and `key`, whatever the deadlines."""
-        if self.time_limits.span == NO_LIMIT:
+        if not self.time_limits.has_span:
             return sql("SELECT * FROM $table", table=table)
         unions = [tier.bitmaps.union(each, each) for each in ("ends", "reach")]
         query = "SELECT customer_id, $key, $unions FROM $table GROUP BY customer_id, $key"

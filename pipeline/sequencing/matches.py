@@ -5,10 +5,11 @@
 - `reach`: every visit that is soon enough after one of those to be the next step.
 
 With a limit on the span, a customer has a match for each `deadline`, which is the last visit that its start allows.
-Each tier has its own table of them: (customer_id, sequence_id, deadline, ends, reach).
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from pipeline.engines import WorkingTable
 from pipeline.sequencing.bitmaps import Bitmaps
@@ -16,21 +17,38 @@ from pipeline.sequencing.histories import CustomerHistories, Tier
 from pipeline.statements import Hint, Sql, load, sql
 
 
-def of_items(histories: CustomerHistories, level: WorkingTable) -> list[WorkingTable]:
+class Matches(NamedTuple):
+    """One tier's matches of one level."""
+
+    # (customer_id, sequence_id, deadline, ends, reach).
+    by_deadline: WorkingTable
+    # One row per customer and sequence, whatever the deadline. With no limit on the span, it is the same table.
+    merged: WorkingTable
+
+
+def of_items(histories: CustomerHistories, level: WorkingTable) -> list[Matches]:
     """Give the matches of level 1, which are the purchases of the frequent items."""
-    query = "SELECT customer_id, sequence_id, deadline, $words FROM $purchases JOIN $level USING (item_id)"
-    return [
-        histories.engine.view(
-            _name(1, tier),
-            sql(query, purchases=tier.purchases, level=level, words=tier.bitmaps.columns("ends", "reach")),
-        )
-        for tier in histories.tiers
-    ]
+    query, found = "SELECT customer_id, sequence_id, deadline, $words FROM $purchases JOIN $level USING (item_id)", []
+    for tier in histories.tiers:
+        rows = sql(query, purchases=tier.purchases, level=level, words=tier.bitmaps.columns("ends", "reach"))
+        found.append(_with_merged(histories, tier, histories.engine.view(_name(1, tier), rows)))
+    return found
+
+
+def with_stored_lines(histories: CustomerHistories, pairs: WorkingTable) -> CustomerHistories:
+    """Store the lines of the items that end a sequence of level 2, if every later level is going to read them."""
+    if not histories.time_limits.has_gap:
+        return histories
+    query, tiers = "SELECT * FROM $lines WHERE item_id IN (SELECT item_id FROM $pairs)", []
+    for tier in histories.tiers:
+        lines = sql(query, lines=tier.lines, pairs=pairs).hinted(Hint.JOINS_AS_WRITTEN)
+        tiers.append(replace(tier, lines=histories.engine.create(f"stored_{tier.lines}", lines)))
+    return replace(histories, tiers=tiers)
 
 
 def from_parents(
-    histories: CustomerHistories, level: WorkingTable, k: int, parents: Sequence[WorkingTable]
-) -> list[WorkingTable]:
+    histories: CustomerHistories, level: WorkingTable, k: int, parents: Sequence[Matches]
+) -> list[Matches]:
     """Create the matches of level k from those of the level before, which are then dropped."""
     engine, tables = histories.engine, []
     query = "SELECT sequence_id, prefix_id, suffix_id, starts_step, item_id FROM $level"
@@ -41,18 +59,26 @@ def from_parents(
             "sequencing/levels/ends",
             k=k,
             sequences=sequences,
-            parents=of_tier,
-            merged_parents=histories.merged(tier, of_tier, sql("sequence_id")),
+            parents=of_tier.by_deadline,
+            merged_parents=of_tier.merged,
             ends=_new_ends(tier.bitmaps),
             has_ends=tier.bitmaps.overlap("ends", "ends"),
         )
-        if histories.time_limits.gap < histories.time_limits.span:
+        if histories.time_limits.has_gap:
             query = _reach_within_gap(tier, ended, last_items)
         else:
             query = _reach_without_gap(tier.bitmaps, ended)
-        tables.append(engine.create(_name(k, tier), query.hinted(Hint.JOINS_AS_WRITTEN)))
-        engine.drop(of_tier)
+        table = engine.create(_name(k, tier), query.hinted(Hint.JOINS_AS_WRITTEN))
+        engine.drop(*set(of_tier))
+        tables.append(_with_merged(histories, tier, table))
     return tables
+
+
+def _with_merged(histories: CustomerHistories, tier: Tier, table: WorkingTable) -> Matches:
+    if not histories.time_limits.has_span:
+        return Matches(table, table)
+    query = sql("$merged ORDER BY customer_id", merged=histories.merged(tier, table, sql("sequence_id")))
+    return Matches(table, histories.engine.create(f"merged_{table}", query))
 
 
 def _new_ends(bitmaps: Bitmaps) -> Sql:

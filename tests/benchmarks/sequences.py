@@ -102,8 +102,9 @@ def shuffled(shop, seed):
 
 WORKLOADS = {
     "sequences-gap-ta-feng": partial(beside, "seq2pat", "Ta-Feng", 60, gap=30),
-    "sequences-gap-retail": partial(beside, "seq2pat", "Online Retail", 60, gap=30),
-    "sequences-span-cj": partial(beside, "seq2pat", "CJ", 1000, gap=14, span=21),
+    "sequences-gap-retail": partial(beside, "seq2pat", "Online Retail", 120, gap=30),
+    "sequences-span-ta-feng": partial(beside, "seq2pat", "Ta-Feng", 30, gap=14, span=21),
+    "sequences-span-cj": partial(beside, "seq2pat", "CJ", 1400, gap=14, span=21),
     "sequences-gap-cj-x24": partial(beside, "seq2pat", "CJ x 24", 1800, gap=30, span=60, one_a_day=True),
     "sequences-pairs-cj-x24": partial(beside, "rusket", "CJ x 24", 10, max_length=2, one_a_day=True),
     "sequences-triples-cj-x24": partial(beside, "rusket", "CJ x 24", 300, max_length=3, one_a_day=True),

@@ -6,6 +6,6 @@ SELECT * FROM (
         $ends
     FROM $parents AS a
     JOIN $sequences AS sequences ON sequences.prefix_id = a.sequence_id
-    JOIN ($merged_parents) AS b ON b.customer_id = a.customer_id AND b.sequence_id = sequences.suffix_id
+    JOIN $merged_parents AS b ON b.customer_id = a.customer_id AND b.sequence_id = sequences.suffix_id
 ) AS joined
 WHERE $has_ends
