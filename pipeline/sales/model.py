@@ -106,6 +106,13 @@ class Sales:
             self, lines=replace(self.lines, view=self.engine.view("earlier_lines", query), stored_pieces=None)
         )
 
+    def without_refunds(self) -> "Sales":
+        """Give the sales without the lines that only their amount shows to be refunds, unless returns are kept."""
+        if not self.roles.amount or self.roles.returns == "keep":
+            return self
+        query = sql("SELECT * FROM $lines WHERE is_purchase OR basket_key IS NULL", lines=self.lines.view)
+        return replace(self, lines=replace(self.lines, view=self.engine.view("unrefunded", query), stored_pieces=None))
+
     @cached_property
     def spellings(self) -> Spellings:
         return items.find_spellings(self.engine, self.lines)

@@ -125,6 +125,13 @@ def period_from_counts(
     return period
 
 
+def start_of(rows_by_day: Mapping[date, int]) -> date:
+    """Find the day on which sales start, passing over any few rows that are dated far earlier, such as in 1970."""
+    first, last = min(rows_by_day), max(rows_by_day)
+    stray = first_stray({first + (last - day): rows for day, rows in rows_by_day.items()})
+    return min(day for day in rows_by_day if not stray or first + (last - day) < stray)
+
+
 def first_day(last: date, length: str) -> date:
     """Find the first day of a time such as "12 months" that ends on `last`."""
     count, unit = length.split()

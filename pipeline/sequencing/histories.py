@@ -12,14 +12,15 @@ from pipeline.errors import InputError
 from pipeline.mining.output import sort_items
 from pipeline.sales import accounts
 from pipeline.sales.baskets import Baskets
+from pipeline.sales.window import start_of
 from pipeline.sequencing.bitmaps import Bitmaps
 from pipeline.statements import Hint, Sql, Value, load, sql
 from pipeline.text import counted, listed
 
 # More days than any two dates are apart.
 NO_LIMIT = 10**7
-# The purchases are sorted by blocks of customers with this many visits, and then by item. A self-join
-# then finds both a customer's rows and an item's counters in the cache.
+# The purchases are sorted by blocks of customers with this many visits, and then by item. A self-join then finds
+# both a customer's rows and an item's counters in the cache.
 _BLOCK = 8_192
 # At the start of the sales every purchase looks like a first. So nobody counts as a new buyer in this many days or, if
 # that is less, in this share of all the days.
@@ -70,9 +71,13 @@ class CustomerHistories:
     # The columns of `sql/sequencing/histories/visits.sql`.
     visits: WorkingTable
     tiers: Sequence[Tier]
-    # A visit's `day` counts from the first day of the sales. This is that of their last.
-    last_day: int
+    # When the sales to known customers start and end. A visit's `day` counts from the start.
+    dates: tuple[date, date]
     remarks: Sequence[str]
+
+    @property
+    def last_day(self) -> int:
+        return (self.dates[1] - self.dates[0]).days
 
     @property
     def opening_days(self) -> int:
@@ -87,14 +92,12 @@ class CustomerHistories:
         return sql(query, key=key, unions=unions, table=table)
 
 
-def lay_out(
-    engine: Engine, baskets: Baskets, days: Sequence[date], limits: TimeLimits, word_size: int
-) -> CustomerHistories:
-    """Build the histories, from baskets with customers and days. `days` are those that have any sales."""
+def lay_out(engine: Engine, baskets: Baskets, limits: TimeLimits, word_size: int) -> CustomerHistories:
+    """Build the histories, from baskets with customers and days."""
     local, table, group = engine.local, baskets.table(), baskets.keys.group("basket_key")
-    first_day = str(days[0] if days else date.min)
+    dates = _first_and_last_dates(engine, table)
     dated = engine.view(
-        "dated_baskets", load("sequencing/histories/dated_baskets", baskets=table, group=group, first_day=first_day)
+        "dated_baskets", load("sequencing/histories/dated_baskets", baskets=table, group=group, start=str(dates[0]))
     )
     query = "SELECT group_key, customer, day, count(*) AS baskets FROM $baskets GROUP BY group_key, customer, day"
     customer_days = engine.create("customer_days", sql(query, baskets=dated))
@@ -109,7 +112,14 @@ def lay_out(
     sizes = local.rows(sql("SELECT DISTINCT words FROM $customers ORDER BY words", customers=customers))
     item_order = sort_items(local, baskets.numbering.names, baskets.numbering.names)
     tiers = [_tier(engine, dated, visits, item_order, Bitmaps(words, word_size)) for (words,) in sizes]
-    return CustomerHistories(engine, limits, customers, groups, visits, tiers, (days[-1] - days[0]).days, remarks)
+    return CustomerHistories(engine, limits, customers, groups, visits, tiers, dates, remarks)
+
+
+def _first_and_last_dates(engine: Engine, baskets: WorkingTable) -> tuple[date, date]:
+    query = "SELECT day, count(*) FROM $baskets WHERE customer IS NOT NULL AND day IS NOT NULL GROUP BY day"
+    if not (baskets_by_day := dict(engine.rows(sql(query, baskets=baskets)))):
+        raise InputError("No basket has both a customer and a date. Check --customer and --date.")
+    return start_of(baskets_by_day), max(baskets_by_day)
 
 
 def _number_customers(
@@ -129,7 +139,7 @@ def _number_customers(
     }
     customers = local.create("numbered_customers", load("sequencing/histories/customers", **values))
     if not customers.rows:
-        raise InputError("No basket has both a customer and a date. Check --customer and --date.")
+        raise InputError(f"The only customer, {listed(shared)}, has too many baskets to be one. Check --customer.")
     remarks = []
     if unattributed := basket_count - local.row(sql("SELECT sum(baskets) FROM $totals", totals=totals))[0]:
         remarks.append(f"{counted(unattributed, 'basket')} left out for having no customer or no date.")

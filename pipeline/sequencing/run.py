@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 
 from pipeline.engines import WorkingTable
 from pipeline.mining.output import sort_items
@@ -35,10 +34,10 @@ def stage_sequences(request: Request, criteria: SequenceCriteria, tuning: Tuning
     """Stage `sequences`, `next_purchases` and `repurchases`."""
     workspace, analysis, engine, local = request.workspace, request.analysis, request.engine, request.engine.local
     with request.open() as sales:
-        baskets, days = sales.baskets(), sales.period.days
+        baskets = sales.without_refunds().baskets()
     by, time_limits = baskets.keys.by, criteria.time_limits.for_length(criteria.max_length)
     with workspace.progress.step("histories") as step:
-        histories = lay_out(engine, baskets, days, time_limits, tuning.visits_per_word)
+        histories = lay_out(engine, baskets, time_limits, tuning.visits_per_word)
         step.detail = counted(histories.visits.rows, "visit")
     with workspace.progress.step("level 1") as step:
         firsts = first_purchases.find(histories, baskets.numbering.names, criteria.min_support, criteria.min_count)
@@ -58,14 +57,15 @@ def stage_sequences(request: Request, criteria: SequenceCriteria, tuning: Tuning
         step.detail = counted(workspace.stage(analysis, NEXT_PURCHASES, query), "pair")
     notice_near_duplicates(local, firsts.items)
     return baskets.outcome.with_remarks(
-        *_remarks(histories, days, levels), *histories.remarks, *fees.remarks(local, firsts.items)
+        *_remarks(histories, levels), *histories.remarks, *fees.remarks(local, firsts.items)
     )
 
 
-def _remarks(histories: CustomerHistories, days: Sequence[date], levels: Sequence[WorkingTable]) -> Iterator[str]:
+def _remarks(histories: CustomerHistories, levels: Sequence[WorkingTable]) -> Iterator[str]:
     query = "SELECT count(DISTINCT customer), count(DISTINCT customer) FILTER (visits > 1) FROM $customers"
     customers, returning = histories.engine.local.row(sql(query, customers=histories.customers))
-    yield f"From {days[0]} to {days[-1]}, {returning:,} of {counted(customers, 'customer')} came on more than one day."
+    start, end = histories.dates
+    yield f"From {start} to {end}, {returning:,} of {counted(customers, 'customer')} came on more than one day."
     if not levels[0].rows:
         yield "No item has enough customers for a sequence. Lower --min-count or --min-support."
     elif histories.opening_days:

@@ -2,7 +2,7 @@
 SELECT
     coalesce(label, item) AS after_first_buying,
     coalesce(next_label, next_item) AS suggest,
-    median_days AS within_days,
+    median_days,
     round(100 * customers / new_buyers, 1) AS percent_who_go_on,
     ordering
 FROM next_purchases

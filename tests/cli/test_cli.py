@@ -231,7 +231,7 @@ def test_example_queries(basketry):
     assert {"{Baby wipes} -> {Nappies}", "{Nappies} -> {Baby wipes}"} & set(found.pop("stock_together")["rule"])
     assert found.pop("segment_profiles")["share_of_revenue"].sum() == pytest.approx(1)
     assert found.pop("win_back").filter(customer="C107")["stopped_buying"].to_list() == ["Pasta"]
-    assert found.pop("bought_next").drop("within_days").rows() == [("printer", "ink", 40, "proven")]
+    assert found.pop("bought_next").drop("median_days").rows() == [("printer", "ink", 40, "proven")]
     assert not found, "every example needs a check"
 
 

@@ -117,6 +117,13 @@ def test_guests_and_a_shared_account_are_no_customers():
     assert "too many baskets to be one customer: 99" in repr(result)
 
 
+@pytest.mark.parametrize("column", ["quantity", "amount"])
+def test_a_return_or_a_refund_is_no_second_purchase(column):
+    sales = frame([(1, 0, "tea"), (1, 5, "tea"), (2, 0, "tea"), (2, 9, "tea")], **{column: [2, -2, 2, 2]})
+    result = pipeline.sequences(sales, **ROLES, **{column: column})
+    assert result.repurchases.select("repeat_share", "median_days").rows() == [(0.5, 9)]
+
+
 def test_a_shop_with_nothing_to_find_is_told_so(basketry):
     write("s.csv", "customer,date,product\nann,2024-01-01,tea\nbob,2024-01-01,jam\n,2024-01-01,jam\n")
     said = basketry("sequences", "s.csv", *FLAGS).out
@@ -131,5 +138,7 @@ def test_sales_that_cannot_have_sequences_are_refused():
         pipeline.sequences(SALES, customer="customer", item="product")
     with pytest.raises(InputError, match="No basket has both a customer and a date"):
         pipeline.sequences(frame([(None, 0, "tea")], basket=[1]).cast({"customer": str}), basket="basket", **ROLES)
+    with pytest.raises(InputError, match="The only customer, guest, has too many baskets"):
+        pipeline.sequences(frame([("guest", day, "tea") for day in range(400)]), **ROLES)
     with pytest.raises(InputError, match="days, weeks, months or years"):
         pipeline.sequences(SALES, **SHOP, max_gap="30")

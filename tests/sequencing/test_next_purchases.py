@@ -1,5 +1,6 @@
 import math
 import statistics
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
@@ -64,7 +65,13 @@ def test_an_item_that_is_bought_often_is_not_taken_to_lead_one_that_is_bought_on
 
 
 def test_the_opening_days_show_no_first_purchases():
-    assert orderings(simulate(0), planted(1, "printer", "ink", days=range(28))) == {}
+    sales = [simulate(0), planted(1, "printer", "ink", days=range(28))]
+    assert orderings(*sales) == {}
+    # Neither a mistyped year nor sales from before customers were known move the start.
+    mistyped = sales[0][:1].with_columns(day=date(1970, 1, 1))
+    anonymous = sales[0].with_columns(pl.col("day") - timedelta(200), customer=pl.lit(None, pl.Int64))
+    numbered = pl.concat([*sales, mistyped, anonymous]).with_row_index("basket")
+    assert orderings(numbered, basket="basket") == {}
 
 
 def test_new_buyers_at_the_end_are_not_expected_to_do_what_they_had_no_time_for():
