@@ -54,7 +54,12 @@ def count_if_the_same(peer):
     with duckdb.connect(DB, read_only=True) as db:
         differences = db.sql(f"({ours} EXCEPT ALL {theirs}) UNION ALL ({theirs} EXCEPT ALL {ours}) LIMIT 5").fetchall()
         assert not differences, differences
-        return db.sql("SELECT count(*) FROM sequences").fetchall()[0][0]
+    return count_sequences()
+
+
+def count_sequences():
+    with duckdb.connect(DB, read_only=True) as db:
+        return f"{db.sql('SELECT count(*) FROM sequences').fetchall()[0][0]:,}"
 
 
 def beside(peer, shop, min_count, *, max_length=0, gap=0, span=0, one_a_day=False):
@@ -66,7 +71,7 @@ def beside(peer, shop, min_count, *, max_length=0, gap=0, span=0, one_a_day=Fals
         peer: [sys.executable, "-m", sequence_peers.__name__, peer, source, THEIRS, min_count, max_length, gap, span],
     }
     ours, theirs = race(commands, before=clear(DB), timeout=TIMEOUT).values()
-    found = "" if ours.failure or theirs.failure else f"{count_if_the_same(peer):,}"
+    found = "" if ours.failure or theirs.failure else count_if_the_same(peer)
     return [found, ours, f"{theirs} ({peer})", *ratios(ours, theirs)]
 
 
@@ -80,6 +85,13 @@ def with_defaults():
     peers = miners(datasets.ready_for_peers(sales, "item"), jobs.SUPPORTS["item"], "0.3")
     costs, fastest = jobs.race_all({"basketry": by_type(sales)}, peers)
     return ["", *jobs.beside(costs, "basketry", fastest)[1:], ""]
+
+
+def alone(dataset):
+    """With the defaults, where no peer has such a search."""
+    command = [*BASKETRY, "sequences", dataset(), *ROLES, "--item", "item", "--db", DB]
+    (cost,) = race({"basketry": command}, before=clear(DB)).values()
+    return [count_sequences(), cost, "", "", ""]
 
 
 def ten_times_the_customers():
@@ -112,6 +124,9 @@ WORKLOADS = {
     "sequences-long-cj-x24": partial(beside, "rusket", "CJ x 24", 1200, max_length=10, one_a_day=True),
     "sequences-steps-ta-feng": partial(beside, "cm_spade", "Ta-Feng", 60),
     "sequences-steps-retail": partial(beside, "cm_spade", "Online Retail", 90),
+    "sequences-cj": partial(alone, datasets.journey_with_roles),
+    "sequences-retail": partial(alone, partial(events, "Online Retail", False)),
+    "sequences-ta-feng": partial(alone, partial(events, "Ta-Feng", False)),
     "sequences-defaults": with_defaults,
     "sequences-growth": ten_times_the_customers,
     "sequences-seasons": partial(on_chance_alone, partial(shops.simulate, customers=20_000, items=300)),
