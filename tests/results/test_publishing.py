@@ -118,6 +118,7 @@ def test_a_database_of_format_1_opens_whole():
     later = ("highlights", "families", "pairs", "changes", "bands", "neighbours", "offers", "evaluation")
     later += ("segments", "members", "profiles", "sales_lines", "sales_items", "substitutes", "range_review")
     later += ("periods", "bridge", "movers", "forecasts", "forecast_trials", "cohorts")
+    later += ("sequences", "next_purchases", "repurchases")
     tables = [table for table in TABLES if not table.startswith("_") and table not in later]
     assert all(len(pipeline.sql(f"FROM {table}", db=DB)) for table in tables)
     assert "run <code>basketry rules</code> again" in pipeline.report(db=DB).read_text()
