@@ -1,5 +1,7 @@
 """The ways in which a command fails. Each message gives the cause and the remedy."""
 
+from collections.abc import Mapping, Sequence
+
 from pipeline.secrets import redacted
 
 
@@ -10,12 +12,25 @@ class BasketryError(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(redacted(message))
+        # Commands that the user could run instead. Each is shown on a line of its own, so that it can be copied.
+        self.commands: list[str] = []
+
+    def __str__(self) -> str:
+        return "\n  ".join([self.args[0], *self.commands])
 
 
 class InputError(BasketryError, ValueError):
     """The call is wrong, or the input cannot be used."""
 
     exit_status = 2
+
+
+class AmbiguousError(InputError):
+    """The input can be read in several ways. Each of the `readings` has the options that would choose one."""
+
+    def __init__(self, message: str, readings: Sequence[Mapping[str, object]]) -> None:
+        super().__init__(message)
+        self.readings = readings
 
 
 def missing_extra(what: str, extra: str) -> InputError:

@@ -38,6 +38,7 @@ class Progress:
     # The command line logs its steps to a pipe. A Python function shows them on a terminal only.
     logs: bool = False
     notices: list[str] = field(default_factory=list)
+    _is_muted: bool = False
 
     @contextmanager
     def step(self, title: str) -> Iterator[Step]:
@@ -68,6 +69,16 @@ class Progress:
         finally:
             self.quiet = before
 
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """Hide the notices within the block too. It is for a trial, whose notices might not hold for the real work."""
+        before, self._is_muted = self._is_muted, True
+        try:
+            with self.hushed():
+                yield
+        finally:
+            self._is_muted = before
+
     def heading(self, text: str) -> None:
         """Announce one of a job's steps. Unlike the log, this reaches a Python program's pipe too."""
         if not self.quiet:
@@ -85,7 +96,7 @@ class Progress:
 
     def notice(self, text: str) -> None:
         """Tell the user something about the result, once. `--quiet` does not hide it."""
-        if (text := redacted(text)) not in self.notices:
+        if not self._is_muted and (text := redacted(text)) not in self.notices:
             self.notices.append(text)
             _write(f"note: {text}", is_stamped=self.logs and not sys.stderr.isatty())
 

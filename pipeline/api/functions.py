@@ -26,6 +26,7 @@ from pipeline.commands.offers import OffersOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
 from pipeline.commands.rules import RulesOptions
+from pipeline.commands.running import run_command
 from pipeline.commands.segment import SegmentOptions
 from pipeline.commands.sequences import SequencesOptions
 from pipeline.commands.sql import SqlOptions, script_of
@@ -110,14 +111,14 @@ def sql(options: SqlOptions) -> "pl.DataFrame":
 @_command(ReportOptions)
 def report(options: ReportOptions) -> Path:
     with runner.session([options], Progress()) as workspace:
-        runner.run_command(workspace, options)
+        run_command(workspace, options)
     return Path(options.output)
 
 
 @_command(ExportOptions)
 def export(options: ExportOptions) -> None:
     with runner.session([options], Progress()) as workspace:
-        runner.run_command(workspace, options)
+        run_command(workspace, options)
     workspace.close()
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from pipeline.api import runner
 from pipeline.commands import COMMANDS, tables_written
+from pipeline.commands.running import configure, run_command
 from pipeline.engines import failures
 from pipeline.errors import BasketryError
 from pipeline.jobs import changes, depfile
@@ -44,7 +45,7 @@ def run_job(
         for number, step in enumerate(job.steps, 1):
             if must_run and not COMMANDS[step.command].is_exported:
                 with _log_step(workspace, job, number, step) as heading:
-                    runs.append(runner.run_command(workspace, step, is_retry=is_retry))
+                    runs.append(run_command(workspace, step, is_retry=is_retry))
                     after_step(workspace, runs[-1], heading)
         if must_run and stores_fingerprint:
             changes.stage_fingerprint(workspace, job)
@@ -56,7 +57,7 @@ def run_job(
             if is_exported := COMMANDS[step.command].is_exported:
                 with _log_step(workspace, job, number, step) as heading:
                     if must_run or not is_exported(workspace, step):
-                        runs.append(runner.run_command(workspace, step))
+                        runs.append(run_command(workspace, step))
                         after_step(workspace, runs[-1], heading)
         unfinished.unlink(missing_ok=True)
     if job.depfile:
@@ -67,7 +68,7 @@ def run_job(
 @contextmanager
 def _log_step(workspace: Workspace, job: Job, number: int, step: Options) -> Iterator[str]:
     """Apply the step's settings, log and yield its heading, and put that before any error from the block."""
-    runner.configure(workspace, step)
+    configure(workspace, step)
     heading = f"Step {number} of {len(job.steps)}: {step.command}"
     if step.name != "main":
         heading += f" --name {step.name}"
@@ -76,7 +77,7 @@ def _log_step(workspace: Workspace, job: Job, number: int, step: Options) -> Ite
         with failures.system_errors(job.db):
             yield heading
     except BasketryError as error:
-        message = f"{heading}: {error}"
+        message = f"{heading}: {error.args[0]}"
         if COMMANDS[step.command].is_exported:  # Exports come after publishing.
             message += f" The results are in {job.db.name}, and the next run will try this step again."
         error.args = (message,)

@@ -16,6 +16,7 @@ from pipeline.commands.compare import Comparable, CompareOptions
 from pipeline.commands.export import ExportOptions
 from pipeline.commands.recommend import RecommendOptions
 from pipeline.commands.report import ReportOptions
+from pipeline.commands.running import run_command
 from pipeline.commands.sql import SqlOptions, script_of
 from pipeline.engines import failures
 from pipeline.errors import InputError
@@ -88,7 +89,7 @@ class Result(Comparable):
             elif parent:
                 with parent._workspace.lock:
                     workspace.inherit(parent._workspace)
-            run = runner.run_command(workspace, options)
+            run = run_command(workspace, options)
         return cls(workspace, options, run)
 
     def sql(self, query: str, **frames: object) -> pl.DataFrame:
@@ -101,7 +102,7 @@ class Result(Comparable):
     def report(self, output: str | os.PathLike[str] = "report.html") -> Path:
         """Write the HTML report, and return its path."""
         with self._engine_in_use():
-            runner.run_command(self._workspace, self._own(ReportOptions(output=output)))
+            run_command(self._workspace, self._own(ReportOptions(output=output)))
             self._workspace.publish()
             self._workspace.finish()
         return Path(output)
@@ -109,7 +110,7 @@ class Result(Comparable):
     def export(self, to: str | os.PathLike[str], **options: Any) -> None:
         """Copy the tables to PostgreSQL, a folder or S3, as `pipeline.export` does."""
         with self._engine_in_use():
-            runner.run_command(self._workspace, self._own(ExportOptions(to=to, **options)))
+            run_command(self._workspace, self._own(ExportOptions(to=to, **options)))
 
     def recommender(self) -> Recommender:
         """Load what `affinities` learnt, and return a function from a basket's items to suggestions."""
@@ -162,7 +163,7 @@ class Result(Comparable):
             return Result.of(options, self)
         with self._engine_in_use():
             self._workspace.progress.notices.clear()
-            return Result(self._workspace, options, runner.run_command(self._workspace, options))
+            return Result(self._workspace, options, run_command(self._workspace, options))
 
     def _check_current(self, current: Versions, options: Options) -> None:
         """Refuse to build on this result's tables if a later run has replaced them in the database."""

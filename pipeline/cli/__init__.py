@@ -37,7 +37,7 @@ def main() -> None:
     except click.Abort:
         sys.exit("Aborted!")
     except BasketryError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        print(f"Error: {printable(error.args[0])}", *map(printable, error.commands), sep="\n  ", file=sys.stderr)
         sys.exit(error.exit_status)
 
 

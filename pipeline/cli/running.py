@@ -13,6 +13,7 @@ from duckdb import DuckDBPyRelation
 
 from pipeline.api import runner
 from pipeline.cli import printing
+from pipeline.commands import running
 from pipeline.options.common import Options
 from pipeline.options.jobs import RunOptions
 from pipeline.progress import Progress
@@ -25,7 +26,7 @@ def run_command(options: Options) -> None:
     """Run one command. Its summary is printed only once its tables are published."""
     _limit_polars_threads([options])
     with runner.session([options], Progress(logs=True), printing.print_rows) as workspace:
-        summary = _summary_to_print(workspace, runner.run_command(workspace, options))
+        summary = _summary_to_print(workspace, running.run_command(workspace, options))
     workspace.close()
     if summary:
         printing.print_summary(summary)

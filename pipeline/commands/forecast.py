@@ -37,8 +37,6 @@ def work(workspace: Workspace, options: ForecastOptions) -> Outcome:
         request = request_of(workspace, engine, options)
         roles = request.roles
         request = request.with_roles(
-            # A visit is a customer's day, so sales with no receipt numbers will do.
-            basket=roles.basket or (roles.customer, roles.date),
             item=roles.item or roles.category,
             category=request.find_category() if options.category is None else roles.category,
             # Refunds lower what was spent.

@@ -38,7 +38,7 @@ class SequencesOptions(GroupedOptions, ExcludeOptions, ItemOptions, DatedOptions
     topic: ClassVar[str] = "What sells together"
     example: ClassVar[str] = 'sales.csv --customer customer --date date --item product --max-gap "30 days"'
     needed_roles: ClassVar[tuple[str, ...]] = ("customer", "date", "item")
-    not_on_spark: ClassVar[tuple[str, ...]] = ("query", "item_delimiter")
+    not_on_spark: ClassVar[tuple[str, ...]] = ("item_delimiter", *EngineOptions.not_on_spark)
 
     max_gap: str = option("30 days", or_none(LENGTH), "The longest time from one step to the next, or none.")
     max_span: str | None = option(
@@ -75,10 +75,7 @@ def work(workspace: Workspace, options: SequencesOptions, tuning: Tuning | None 
     )
     tuning = tuning or Tuning()
     with engines.open_engine(workspace, options) as engine:
-        request = request_of(workspace, engine, options, tuning)
-        roles = request.roles
-        # A step is a customer's day, so sales with no receipt numbers will do.
-        request = request.with_roles(basket=roles.basket or (roles.customer, roles.date), category=None)
+        request = request_of(workspace, engine, options, tuning).with_roles(category=None)
         return stage_sequences(request, criteria, tuning)
 
 

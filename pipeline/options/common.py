@@ -174,6 +174,11 @@ class SourceOptions(Options):
         return self.source is not None or bool(self.table or self.query)
 
 
+def typed_db(options: Options) -> str | None:
+    """Give the value of `--db` for a command that the user is to type, which is None for the default."""
+    return None if options.db in (None, DEFAULT_DB) else str(options.db)
+
+
 def split_table_name(table: str) -> tuple[str, str]:
     """Split a name such as `shop."Sales"` into its schema, which may be empty, and its table."""
     schema, _, table = table.replace('"', "").rpartition(".")

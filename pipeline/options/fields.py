@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any
 
@@ -91,7 +91,18 @@ def as_command(options: Any, **changes: Any) -> str:
                 words.append(flag(field.name))
             if kind is not SWITCH:
                 words.append(redacted(each))
-    return shlex.join(words)
+    return " ".join(map(quote, words))
+
+
+def as_flags(values: Mapping[str, Any]) -> str:
+    """Write options whose values are text, or tuples of columns, as they are typed."""
+    texts = {key: join_names(value) if isinstance(value, tuple) else str(value) for key, value in values.items()}
+    return " ".join(f"{flag(key)} {quote(text)}" for key, text in texts.items())
+
+
+def quote(word: str) -> str:
+    """Quote a word for a shell. Double quotes are easier to read around SQL that has single ones."""
+    return f'"{word}"' if "'" in word and not re.search(r'["$`\\!]', word) else shlex.quote(word)
 
 
 def names(value: Names) -> tuple[str, ...]:

@@ -8,7 +8,20 @@ from typing import Any, ClassVar, Literal
 from pipeline.errors import InputError
 from pipeline.options import fields
 from pipeline.options.common import ITEM_DELIMITER, Options, SourceOptions
-from pipeline.options.fields import COLUMN, COLUMNS, SWITCH, Kind, Names, choice, flag, option, or_none, text, whole
+from pipeline.options.fields import (
+    ABSENT,
+    COLUMN,
+    COLUMNS,
+    SWITCH,
+    Kind,
+    Names,
+    choice,
+    flag,
+    option,
+    or_none,
+    text,
+    whole,
+)
 
 DEFAULT_SUPPORT = 0.01
 # With --by or --top, a share alone could come to a basket or two, and then every coincidence would be a rule.
@@ -73,10 +86,12 @@ ROLES = ("basket", "item", "label", "category", "customer", "date", "store", "qu
 class SalesOptions(SourceOptions):
     """The options that say which columns of a sales table play which roles."""
 
-    # The roles that the command cannot run without.
+    # The roles that the command cannot run without, if those are not just a basket and an item.
     needed_roles: ClassVar[tuple[str, ...]] = ()
 
-    basket: Names = option(None, COLUMNS, "The column, or columns, that name a line's basket.")
+    basket: Names = option(
+        None, or_none(COLUMNS), "The column, or columns, that name a line's basket. With none, it is a customer's day."
+    )
     item: str | None = option(None, or_none(COLUMN), "The column that names a line's item.")
     label: Names = option(None, or_none(COLUMNS), "The column, or columns, with an item's readable name.")
     category: str | None = option(
@@ -101,6 +116,9 @@ class SalesOptions(SourceOptions):
         choice("drop", "keep"),
         "Whether returns are left out. [default: drop; keep for `customers`, `segment` and `forecast`]",
     )
+    fill: Names = option(
+        None, or_none(COLUMNS), "Columns that only one line of each basket has. Its other lines get that value."
+    )
     trust: Names = option(
         None,
         TRUSTED,
@@ -118,12 +136,15 @@ class SalesOptions(SourceOptions):
     @property
     def lacking_roles(self) -> list[str]:
         """The flags of the needed roles that have no column."""
-        return [flag(each) for each in self.needed_roles if not getattr(self, each)]
+        return [flag(each) for each in self.required_roles if not getattr(self, each)]
 
-    def check_together(self) -> None:
-        super().check_together()
-        if self.has_source and self.lacking_roles:
-            raise InputError(f"{self.command} needs {', '.join(self.lacking_roles)}.")
+    @property
+    def required_roles(self) -> tuple[str, ...]:
+        """The roles that this call cannot run without."""
+        roles = self.needed_roles or ("basket", "item")
+        if self.basket is ABSENT:
+            return tuple(dict.fromkeys([*(each for each in roles if each != "basket"), "customer", "date"]))
+        return roles
 
 
 @dataclass(frozen=True)
@@ -131,7 +152,7 @@ class EngineOptions(SalesOptions):
     """The options of a command that can run on Spark."""
 
     # The options that Spark cannot honour.
-    not_on_spark: ClassVar[tuple[str, ...]] = ("query",)
+    not_on_spark: ClassVar[tuple[str, ...]] = ("query", "fill")
 
     engine: str = option("duckdb", choice("duckdb", "spark"), "Where the sales lines are worked on.")
     spark: str | None = option(None, text("URL"), "A Spark master, or a Spark Connect address. [default: local[*]]")
@@ -151,8 +172,7 @@ class EngineOptions(SalesOptions):
         for key in self.not_on_spark:
             if fields.is_given(self, key):
                 raise InputError(f"{flag(key)} does not work with --engine spark. Leave out one or the other.")
-        has_columns = all(getattr(self, role) for role in self.needed_roles or ("basket", "item"))
-        if not has_columns or (self.source is None) == (self.table is None):
+        if self.lacking_roles or (self.source is None) == (self.table is None):
             raise InputError("--engine spark needs a line's columns, such as --basket, and files or a catalog --table.")
 
 
@@ -166,10 +186,9 @@ class DatedOptions(SalesOptions):
     )
     require_new: bool = option(False, SWITCH, "Fail unless the source has moved on since this analysis last ran.")
 
-    def check_together(self) -> None:
-        super().check_together()
-        if self.has_source and (self.window or self.as_of) and not self.date:
-            raise InputError(f"--{'window' if self.window else 'as-of'} needs --date, the column with a line's date.")
+    @property
+    def required_roles(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*super().required_roles, *(["date"] if self.window or self.as_of else [])]))
 
 
 def requires_new_data(options: Options) -> bool:
@@ -210,6 +229,11 @@ class BasketOptions(ItemOptions):
         "What a row is: a sales line, a list of items, a column per item, or a record of attributes.",
     )
 
+    @property
+    def required_roles(self) -> tuple[str, ...]:
+        roles = super().required_roles
+        return roles if self.layout == "long" else tuple(each for each in roles if each not in ("basket", "item"))
+
     def check_together(self) -> None:
         super().check_together()
         for each in self.long_layout_only:
@@ -229,6 +253,11 @@ class BasketOptions(ItemOptions):
 class LoadingOptions(IncludeOptions, BasketOptions, DatedOptions):
     keep: Names = option(None, or_none(COLUMNS), "Other columns to store, for use in --where, --by or --mix.")
 
+    @property
+    def required_roles(self) -> tuple[str, ...]:
+        # Sales with customers are of use without items.
+        return tuple(each for each in super().required_roles if each != "item" or not self.customer)
+
 
 @dataclass(frozen=True)
 class GroupedOptions(SalesOptions):
@@ -239,7 +268,7 @@ class GroupedOptions(SalesOptions):
 class MiningOptions(GroupedOptions, ExcludeOptions, BasketOptions, DatedOptions, EngineOptions):
     """The options that `rules` and `affinities` share."""
 
-    not_on_spark: ClassVar[tuple[str, ...]] = ("layout", "query", "item_delimiter")
+    not_on_spark: ClassVar[tuple[str, ...]] = ("layout", "item_delimiter", *EngineOptions.not_on_spark)
 
     bands: int = option(4, whole(0, 100), "With --layout attributes, cut numbers into this many bands; 0 for none.")
     incremental: bool = option(False, SWITCH, "Keep the baskets in --db, and read only what has changed since.")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline import values
-from pipeline.sources.columns import SourceTable
+from pipeline.sources.columns import DAY, SourceTable
 from pipeline.statements import Sql, aliased, cast, name, sql
 from pipeline.text import fold
 
@@ -49,7 +49,7 @@ def tidy_key(table: SourceTable, column: str, null_words: Sequence[str]) -> Sql:
     Integers stay as they are, so that they become text once for each basket, and not once for each line.
     """
     kind = table.types[column]
-    if values.is_integer(kind) or column in table.tidied:
+    if values.is_integer(kind) or column == DAY or column in table.tidied:
         return name(column)
     return values.as_present_key(name(column), kind, null_words)
 

@@ -11,7 +11,7 @@ from pipeline.errors import InputError
 from pipeline.options.fields import join_names
 from pipeline.results.runs import Outcome
 from pipeline.results.workspace import Workspace
-from pipeline.sales import amounts, keys, window
+from pipeline.sales import amounts, keys, listed, window
 from pipeline.sales.bands import Band, band_items, cut_into_bands
 from pipeline.sales.keys import Keys
 from pipeline.sales.money import Money
@@ -20,9 +20,9 @@ from pipeline.sales.roles import Roles
 from pipeline.sales.window import Period
 from pipeline.sources import returns
 from pipeline.sources.checks import items as item_checks
-from pipeline.sources.columns import FILE, Needs, SourceTable
+from pipeline.sources.columns import DAY, FILE, Needs, SourceTable
 from pipeline.sources.reader import read
-from pipeline.sources.shapes import hints, layouts
+from pipeline.sources.shapes import layouts
 from pipeline.sources.shapes.days import dated
 from pipeline.sources.source import Source
 from pipeline.sources.values import numbers
@@ -99,14 +99,10 @@ def open_source_lines(
 ) -> Iterator[Lines]:
     """Read a source as lines. `tidied` are the columns that `load` has already tidied, checked and given signs."""
     is_long = roles.layout == "long"
-    if is_long and not (roles.basket and (roles.item or roles.customer)):
-        hints.refuse_unnamed(workspace, source)
     needs = _needs(roles)
     with read(workspace, source, needs, engine) as table:
         if is_long and roles.item:
-            # These describe one item, and so cannot describe a cell that lists several.
-            per_item = [flag for flag, given in (("--amount", roles.amount), ("--label", roles.label)) if given]
-            table = layouts.one_item_to_a_row(engine, table, roles.item, roles.item_delimiter, per_item)
+            table, roles = listed.one_item_to_a_row(engine, table, source, roles)
         for option, column in needs.named:
             if column not in tidied and (option != "--item" or is_long):
                 values.check_plain(option, column, table.type_of(column))
@@ -121,16 +117,18 @@ def join_label(parts: Sequence[tuple[Sql, str]]) -> Sql:
 
 def _needs(roles: Roles) -> Needs:
     """Tell the reader which columns the roles use, and which of its checks apply."""
-    named = [("--customer", roles.customer), ("--date", roles.date), *(("--basket", each) for each in roles.basket)]
+    # The reader does not know of the day yet, so its date stands in for it.
+    key = [roles.date if each == DAY and roles.date else each for each in roles.basket]
+    named = [("--customer", roles.customer), ("--date", roles.date), *(("--basket", each) for each in key)]
     named += [*(("--by", each) for each in roles.by), ("--item", roles.item), ("--store", roles.store)]
     named += [("--quantity", roles.quantity), *(("--keep", each) for each in roles.keep)]
     captions = [*(("--label", each) for each in roles.label), ("The column of categories", roles.category)]
     within, is_long = [*roles.by, *filter(None, [roles.customer])], roles.layout == "long"
     return Needs(
         [(option, each) for option, each in (*named, *captions) if each],
-        key=roles.basket,
+        key=key,
         within=within,
-        identifiers=[*roles.basket, *within, *filter(None, [roles.item, roles.store])],
+        identifiers=[*key, *within, *filter(None, [roles.item, roles.store])],
         captions=[each for _, each in captions if each],
         derived={amounts.COLUMN: ("--amount", roles.amount)} if roles.amount else {},
         are_lines=is_long,
@@ -151,6 +149,8 @@ def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Role
     """Apply the window and the roles to the table that the reader has given."""
     period, is_long = None, roles.layout == "long"
     in_window = all_days = dated(engine, table, roles.date, source) if roles.date else table
+    if DAY in roles.basket:
+        in_window = all_days = replace(all_days, types=all_days.types | {DAY: "DATE"})
     if roles.date and not source.is_partial:
         period = window.find_period(engine, all_days, roles.window, roles.basket)
         if period.window:

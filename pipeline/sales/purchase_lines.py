@@ -11,8 +11,7 @@ from pipeline.sales.roles import Roles
 from pipeline.sales.window import Period
 from pipeline.sources import returns
 from pipeline.sources.checks import baskets as basket_checks
-from pipeline.sources.columns import SourceTable
-from pipeline.sources.shapes.days import DAY
+from pipeline.sources.columns import DAY, SourceTable
 from pipeline.sources.source import Source
 from pipeline.statements import Sql, all_of, cast, name, sql
 

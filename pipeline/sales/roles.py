@@ -17,6 +17,7 @@ from pipeline.options.sales import (
 )
 from pipeline.sales.bands import Band
 from pipeline.sales.window import Window
+from pipeline.sources.columns import DAY
 from pipeline.sources.source import character
 
 # The columns of the lines that describe their whole basket.
@@ -82,7 +83,7 @@ class Roles:
 def roles_of(options: SalesOptions) -> Roles:
     """Take the roles from a command's options. A setting that the command does not offer has its default."""
     return Roles(
-        basket=names(options.basket),
+        basket=names(options.basket) or _customer_day(options),
         item=options.item or None,
         label=names(options.label),
         category=options.category or None,
@@ -101,6 +102,11 @@ def roles_of(options: SalesOptions) -> Roles:
         bands=options.bands if isinstance(options, MiningOptions) else 0,
         trust=names(options.trust),
     )
+
+
+def _customer_day(options: SalesOptions) -> tuple[str, ...]:
+    """Give the basket key of sales that have no receipt numbers."""
+    return (options.customer, DAY) if options.customer and options.date else ()
 
 
 def _window_of(options: SalesOptions) -> Window:

@@ -8,8 +8,7 @@ from datetime import date, timedelta
 from pipeline.engines import Engine
 from pipeline.errors import InputError
 from pipeline.sources.checks.days import first_stray
-from pipeline.sources.columns import SourceTable
-from pipeline.sources.shapes.days import DAY
+from pipeline.sources.columns import DAY, SourceTable
 from pipeline.statements import Sql, cast, name, sql
 from pipeline.text import counted, listed
 

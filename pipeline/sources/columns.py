@@ -13,6 +13,10 @@ from pipeline.text import fold, listed, suggestion, tidy
 RAW, INPUT = "raw", "input"
 # In a source of files, this column has the index of each row's file in the listing.
 FILE = "(file number)"
+# The column that has the path of each row's file.
+FILENAME = "filename"
+# The calendar day of a row's --date.
+DAY = "day (from --date)"
 # Columns of the loaded sales that no message should offer.
 KEY, SPELLING, SIGN = HIDDEN = ("(basket)", "(spelling)", "(sign)")
 MAX_COLUMNS = 20_000

@@ -9,7 +9,7 @@ from pipeline.engines.duck import WORK
 from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sources import parts
-from pipeline.sources.columns import LoadedRows, Needs, Rows
+from pipeline.sources.columns import FILENAME, LoadedRows, Needs, Rows
 from pipeline.sources.delivery import Delivery
 from pipeline.sources.files import listing, objects
 from pipeline.sources.files.file import DataFile
@@ -69,7 +69,7 @@ def files_to_read(workspace: Workspace, source: Source, needs: Needs, stack: Exi
     if not database or database.remote:  # One on this machine has locks of its own.
         stack.enter_context(listing.refusing_changes(contents))
     if source.delivery and not database:
-        files = _changed_files(contents, source.delivery, uses_path=loading.FILENAME in needs.wanted)
+        files = _changed_files(contents, source.delivery, uses_path=FILENAME in needs.wanted)
     return objects.fetch(files, workspace.engine.scratch, stack)
 
 

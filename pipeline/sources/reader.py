@@ -1,7 +1,7 @@
 """Reads any source into a checked table: joins its lookup tables, runs `--query`, and then applies `--where`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from pipeline.engines import Engine
@@ -9,7 +9,7 @@ from pipeline.engines.failures import blame_input
 from pipeline.engines.spark import Spark
 from pipeline.errors import InputError, StatementError
 from pipeline.results.workspace import Workspace
-from pipeline.sources import lookups, queries
+from pipeline.sources import filling, lookups, queries
 from pipeline.sources.checks import lines, overlaps, totals
 from pipeline.sources.columns import FILE, INPUT, RAW, Needs, SourceTable, Usage, check_present
 from pipeline.sources.conditions import user_sql
@@ -29,13 +29,11 @@ def read(workspace: Workspace, source: Source, needs: Needs, engine: Engine | No
     The table is on the given engine, or else on the workspace's own.
     """
     engine = engine or workspace.engine
-    reader, needs = reader_for(engine), replace(needs, usage=_column_usage(source, needs))
+    reader, named = reader_for(engine), [*needs.named, *(("--fill", each) for each in source.fill)]
+    needs = replace(needs, named=named, usage=_column_usage(source, needs))
     with ExitStack() as stack:
         with workspace.progress.step("read") as step:
-            if source.lookups:
-                origin = _origin_with_lookups(reader, workspace, source, needs, stack)
-            else:
-                origin = reader.origin(workspace, source, needs, stack)
+            origin = _origin(reader, workspace, source, needs, stack)
             step.detail = origin.description
             stack.enter_context(_blaming_files(engine, origin))
             if origin.rows and not origin.query:
@@ -56,6 +54,25 @@ def columns_of(workspace: Workspace, source: Source) -> Sequence[str]:
             return reader.origin(workspace, first_file, needs, stack).every
     with ExitStack() as stack:
         return reader.origin(workspace, source, needs, stack).every
+
+
+def first_rows_of(workspace: Workspace, source: Source, needs: Needs) -> SourceTable:
+    """Copy the source's first rows, after its lookups and its query, with no `--where` and none of the checks."""
+    engine, source = workspace.engine, replace(source, where=None)
+    needs = replace(needs, usage=_column_usage(source, needs))
+    with ExitStack() as stack:
+        origin = _origin(reader_for(engine), workspace, source, needs, stack)
+        stack.enter_context(_blaming_files(engine, origin))
+        stack.enter_context(engine.setting("search_path", origin.search_path))
+        rows = queries.run(engine, origin, source, needs, []).rows
+        check_present(needs.named, rows.columns, origin.description)
+        picks = [aliased(rows.original(each), each) for each in rows.columns]
+        query = sql("SELECT $picks FROM ($rows) LIMIT $most", picks=picks, rows=rows.query, most=needs.first_rows)
+        with blame_input("--query") if origin.query else nullcontext():
+            table = engine.create("first_rows", query)
+    engine.drop(RAW)
+    types = {each: rows.type_of(each) for each in rows.columns}
+    return SourceTable(table, types, every=rows.columns, looked_up=origin.looked_up)
 
 
 def reader_for(engine: Engine) -> Reader:
@@ -80,9 +97,10 @@ def _column_usage(source: Source, needs: Needs) -> Usage:
     return user_sql.column_usage([text for text in (query, source.where) if text], numbers)
 
 
-def _origin_with_lookups(
-    reader: Reader, workspace: Workspace, source: Source, needs: Needs, stack: ExitStack
-) -> Origin:
+def _origin(reader: Reader, workspace: Workspace, source: Source, needs: Needs, stack: ExitStack) -> Origin:
+    """Load the source's rows, and join its lookup tables to them."""
+    if not source.lookups:
+        return reader.origin(workspace, source, needs, stack)
     tables = lookups.load_all(workspace, source, needs)
     if source.delivery:
         source.delivery.lookups = _checksum_of_used_lookups(workspace, source, tables, needs)
@@ -137,13 +155,15 @@ def _select_and_check(reader: Reader, origin: Origin, source: Source, needs: Nee
     with engine.local.setting("search_path", origin.search_path):
         rows, hidden_quantity, returns_left_out = queries.run(engine.local, origin, source, needs, total_rows)
         every = rows.columns if origin.query else origin.every
+        if source.fill:
+            rows = filling.fill(rows, needs.key, source.fill)
         derived = {new: _as_sql(*option, rows.columns, every) for new, option in needs.derived.items()}
         selection = reader.selection(origin, rows, source, replace(needs, derived=derived))
         if needs.is_pivot and total_rows and not origin.query:
             engine.progress.notice(f"Left out, as totals: the row {listed(each.cell for each in total_rows)}.")
             selection = replace(selection, tests=[*selection.tests, totals.without(total_rows, rows)])
         # INPUT is read several times. It is a copy where the user's SQL could give other rows each time, or is slow.
-        is_copy = bool(origin.query or origin.where or selection.is_slow)
+        is_copy = bool(origin.query or origin.where or source.fill or selection.is_slow)
         types = _create_input(engine, origin, selection, needs, is_copy=is_copy)
     table = SourceTable(INPUT, types, origin.locale_clues, origin.has_text, every=every, looked_up=origin.looked_up)
     if not engine.rows(sql("SELECT 1 FROM $table LIMIT 1", table=name(INPUT))):

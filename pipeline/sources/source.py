@@ -11,6 +11,7 @@ from pipeline import store
 from pipeline.errors import InputError
 from pipeline.options.common import ITEM_DELIMITER_WORDS, Options, SourceOptions
 from pipeline.options.fields import join_names, names
+from pipeline.options.sales import SalesOptions
 from pipeline.secrets import redacted
 from pipeline.sources.columns import LoadedRows, Needs, Usage
 from pipeline.sources.delivery import Delivery
@@ -73,6 +74,8 @@ class Source:
     # The schema of the results database in which a bare table name is looked for.
     schema: str = "main"
     lookups: tuple["Lookup", ...] = ()
+    # The columns in which a line takes its basket's value, where it has none.
+    fill: tuple[str, ...] = ()
     # If this is set, only the files or days that it chooses are read.
     delivery: Delivery | None = None
 
@@ -87,8 +90,8 @@ class Source:
         return bool(self.delivery and self.delivery.is_partial)
 
     def can_push_down(self, use: Usage) -> bool:
-        """Whether `--where` may be tested before loading: not with `--null`, nor if it selects from `source`."""
-        return not self.notation.nulls and "source" not in use.mentioned
+        """Whether `--where` may be tested before loading: not with `--null` or `--fill`, nor if it reads `source`."""
+        return not (self.notation.nulls or self.fill) and "source" not in use.mentioned
 
     def for_spark(self) -> "Source":
         """Turn s3:// paths into addresses, since a Spark cluster reads S3 itself."""
@@ -138,6 +141,7 @@ def source_of(options: SourceOptions) -> Source:
         notation=Notation(options.decimal, options.date_format, nulls),
         schema=options.name,
         lookups=lookups_of(options),
+        fill=names(options.fill) if isinstance(options, SalesOptions) else (),
     )
 
 

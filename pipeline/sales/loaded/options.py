@@ -121,14 +121,9 @@ def _check_columns(options: SalesOptions, column_options: Mapping[str, Names], s
 
 def _check_roles(options: SalesOptions) -> None:
     """Refuse a command that needs a role which it has neither been given nor taken from the load."""
-    lacking = [each for each in options.lacking_roles if each != "--basket"]
-    if isinstance(options, DatedOptions) and (options.window or options.as_of) and not options.date:
-        lacking.append("--date")
-    if not (options.item or options.needed_roles):
-        lacking.append("--item")
-    if lacking:
+    if lacking := [each for each in options.lacking_roles if each != "--basket"]:
         raise InputError(
-            f"{options.command} needs {listed(dict.fromkeys(lacking))}, which the loaded sales lack. "
+            f"{options.command} needs {listed(lacking)}, which the loaded sales lack. "
             f"Name the column, as in: basketry load {lacking[0]} COLUMN"
         )
 
@@ -137,6 +132,7 @@ def _check_dialect(options: SalesOptions, sales: LoadDescription) -> None:
     """Refuse `--layout`, and any option on how a file is written unless the load had the same."""
     null = list(options.null) if options.null else None
     dialect = {"delimiter": options.delimiter, "null": null, "skip_rows": options.skip_rows, "sheet": options.sheet}
+    dialect["fill"] = list(options.fill) if options.fill else None
     refused = [option for option, value in dialect.items() if value not in (None, sales.options.get(option))]
     if isinstance(options, BasketOptions) and options.layout != "long":
         refused.append("layout")

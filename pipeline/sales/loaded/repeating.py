@@ -17,8 +17,8 @@ from pipeline.options.fields import ABSENT, flag, is_given
 from pipeline.options.sales import ROLES, LoadingOptions
 from pipeline.sales.loaded.description import LoadDescription
 from pipeline.secrets import redacted
+from pipeline.sources.columns import FILENAME
 from pipeline.sources.conditions import user_sql
-from pipeline.sources.formats.loading import FILENAME
 from pipeline.sources.source import lookups_of, parse_source
 from pipeline.text import listed
 
@@ -61,15 +61,8 @@ def save_options(options: LoadingOptions) -> tuple[dict[str, Any], list[str], st
     return values, unsaved, folder
 
 
-def restore_options(options: OptionsT, previous: LoadDescription | None) -> OptionsT:
-    """If this load repeats the previous one, fill in the options that are not given from that one's."""
-    if not (previous or options.has_source):
-        raise InputError(
-            "No sales are loaded yet. Name a source and its columns, as in: "
-            "basketry load sales.csv --basket basket --item product"
-        )
-    if not previous or not _is_repeat(options, previous):
-        return options
+def restore_options(options: OptionsT, previous: LoadDescription) -> OptionsT:
+    """For a load that repeats the previous one, fill in the options that are not given from that one's."""
     if lacking := [each for each in previous.unsaved_options if not is_given(options, each)]:
         subject = listed("the source" if each == "source" else flag(each) for each in lacking)
         raise InputError(
@@ -90,7 +83,7 @@ def source_location(saved: Mapping[str, Any]) -> list[object]:
     return [saved.get("source"), saved.get("table"), saved.get("query")]
 
 
-def _is_repeat(options: LoadingOptions, previous: LoadDescription) -> bool:
+def is_repeat(options: LoadingOptions, previous: LoadDescription) -> bool:
     """Say whether the load names no source, or names the previous one's with no roles."""
     if options.source is None and not options.table:
         # A query of the table `source` is of the last load's files. Any other reads the database.

@@ -9,6 +9,7 @@ import duckdb
 
 from pipeline.engines.duck import DuckDB
 from pipeline.options.fields import flag
+from pipeline.sales.listed import SHARED_AMOUNTS
 from pipeline.sales.roles import Roles
 from pipeline.sales.stored.manifest import Manifest
 from pipeline.secrets import redacted
@@ -30,7 +31,7 @@ def current_settings(engine: DuckDB, source: Source, roles: Roles) -> dict[str, 
 
     Every declared field of the dialect, the notation and the roles counts, so that a new one cannot be forgotten.
     """
-    fields = {"table": source.table, "query": source.query, "where": source.where}
+    fields = {"table": source.table, "query": source.query, "where": source.where, "fill": source.fill}
     fields["timezone"] = engine.timezone.removeprefix("Etc/")
     fields |= asdict(source.dialect) | asdict(source.notation) | asdict(roles)
     settings: dict[str, Any] = {
@@ -48,6 +49,8 @@ def why_parts_are_dependent(engine: DuckDB, source: Source, roles: Roles) -> str
     """Say why a part that has not changed could give other lines now. A server's query is checksummed as it comes."""
     if roles.layout != "long":
         return f"what a row means under --layout {roles.layout} can depend on the other rows"
+    if source.fill:
+        return "--fill looks across rows"
     texts = {"--query": None if source.postgres else source.query, "--where": source.where, "--amount": roles.amount}
     for option, text in texts.items():
         if not text:
@@ -75,6 +78,12 @@ def why_inference_differs(manifest: Manifest, delivery: Delivery, types: Mapping
         subject = "basket key or group" if column == "basket_key" else manifest.source_names.get(column, column)
         return f"the new lines have another type of {subject} than the old"
     return None
+
+
+def why_amounts_may_change(manifest: Manifest) -> str | None:
+    """Say why the amounts of a part that has not changed could be others now."""
+    is_shared_out = SHARED_AMOUNTS in map(tuple, manifest.readings)
+    return "the money of a cell with several items is shared by prices that all lines show" if is_shared_out else None
 
 
 def why_types_may_change(manifest: Manifest) -> str | None:

@@ -48,6 +48,7 @@ class DeltaReader:
         engine = self.workspace.engine
         why_all = invalidation.why_parts_are_dependent(engine, self.source, self.roles)
         why_all = why_all or invalidation.why_types_may_change(self.manifest)
+        why_all = why_all or invalidation.why_amounts_may_change(self.manifest)
         # Unchanged extracts to read too: for days that the window now takes in, and for baskets shared with new lines.
         missing, overlapping = set[str](), set[str]()
         while True:

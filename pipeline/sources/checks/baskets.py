@@ -18,7 +18,7 @@ from pipeline.text import counted, fold
 _RECEIPT = re.compile(r"receipt|ticket|transaction|txn|\bbon|beleg")
 _SALE = re.compile(rf"{_RECEIPT.pattern}|trans|basket|invoice|order|bill|check|cheque|sale")
 _PERSON = re.compile(r"cust|client|household|member|user|card|account|shopper|buyer|person|patient|visitor|mail|^who$")
-_PLACE = re.compile(r"(store|shop|branch|outlet|location|till|register|terminal|lane|pos)[ _]?(id|no|nr|number|code)?")
+PLACE = re.compile(r"(store|shop|branch|outlet|location|till|register|terminal|lane|pos)[ _]?(id|no|nr|number|code)?")
 _DAY = re.compile(r"(.*[ _])?(date|day)|.*date")
 
 # Up to this share of the baskets may have two customers, or two stores, through typing errors.
@@ -147,7 +147,7 @@ def _reused_key(baskets: BasketLines, finding: str, *, is_by_day: bool) -> Input
     """Build the error for a reused key. It suggests a longer one, with the source's columns of dates and places."""
     others = [each for each in baskets.columns if fold(each) not in map(fold, baskets.keys)]
     day = baskets.date or next((each for each in others if _DAY.fullmatch(fold(each))), None)
-    added = [each for each in others if _PLACE.fullmatch(fold(each)) or fold(each) == fold(baskets.store or "")]
+    added = [each for each in others if PLACE.fullmatch(fold(each)) or fold(each) == fold(baskets.store or "")]
     if_timed = ""
     if is_by_day and day:
         added.insert(0, day)

@@ -1,9 +1,11 @@
 """Checks for keys that have lost digits, and for columns that an export fills on only one line of each basket."""
 
+import shlex
 from collections.abc import Sequence
 
 from pipeline.engines import Engine
 from pipeline.errors import InputError
+from pipeline.options.fields import join_names
 from pipeline.sources.columns import Needs, Rows, SourceTable
 from pipeline.sources.conditions import user_sql
 from pipeline.statements import Sql, name, sql
@@ -41,12 +43,12 @@ def check_filled(engine: Engine, rows: Rows, selected: Rows, needs: Needs, where
     """Refuse a basket's column that has a value on only one of its lines. `selected` are the rows after `--where`."""
     for each in needs.basket_facts:
         if each not in needs.key and _is_filled_once(engine, rows, needs.key, each, min_baskets=3):
-            raise _filled_once(each, needs.key, "the other lines would be parted from it")
+            raise _filled_once(each, "the other lines would be parted from it")
     in_condition = user_sql.words(where or "") - set(map(fold, needs.identifiers))
     for each in rows.columns:
         is_suspect = fold(each) in in_condition and _is_filled_once(engine, rows, needs.key, each, min_baskets=1)
         if is_suspect and has_one_line_per_basket(engine, selected.query, needs.key):
-            raise _filled_once(each, needs.key, "--where would keep only that line")
+            raise _filled_once(each, "--where would keep only that line")
 
 
 def has_one_line_per_basket(engine: Engine, lines: Sql, key: Sequence[str]) -> bool:
@@ -70,10 +72,8 @@ def _is_filled_once(engine: Engine, rows: Rows, key: Sequence[str], column: str,
     return not filled_more and filled_once >= max(min_baskets, baskets / 2)
 
 
-def _filled_once(column: str, key: Sequence[str], effect: str) -> InputError:
-    value, *keys = (each if each.isidentifier() else name(each) for each in (column, *key))
-    query = f"SELECT * REPLACE (max({value}) OVER (PARTITION BY {', '.join(keys)}) AS {value}) FROM source"
+def _filled_once(column: str, effect: str) -> InputError:
     return InputError(
-        f"{column} is filled on only one line of each basket, and is blank on the others, so {effect}. Give every line "
-        f"its basket's value: --query '{query}'"
+        f"{column} is filled on only one line of each basket, and is blank on the others, so {effect}. To give every "
+        f"line its basket's value, name it in --fill, as in --fill {shlex.quote(join_names([column]))}."
     )

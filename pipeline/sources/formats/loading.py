@@ -7,7 +7,7 @@ from dataclasses import replace
 from pipeline.engines.duck import DuckDB, working
 from pipeline.engines.failures import blame_input
 from pipeline.errors import InputError
-from pipeline.sources.columns import LoadedRows, Needs, check_present, with_tidy_names
+from pipeline.sources.columns import FILENAME, LoadedRows, Needs, check_present, with_tidy_names
 from pipeline.sources.conditions import user_sql
 from pipeline.sources.files import listing
 from pipeline.sources.files.file import DataFile
@@ -18,7 +18,6 @@ from pipeline.sources.source import Source
 from pipeline.statements import Sql, aliased, sql
 from pipeline.text import fold, tidy
 
-FILENAME = "filename"
 # Nothing else is given a type, so that 007 and 7 stay two values.
 _PATH_TYPES = {"BIGINT": r"0|-?[1-9]\d{0,17}", "DATE": r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"}
 

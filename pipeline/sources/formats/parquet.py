@@ -60,6 +60,8 @@ def scan_parts(reader: Reader, schemas: Mapping[int, ParquetSchema], needs: Need
         if numbers[-1] - numbers[0] < len(numbers):  # With no gap, an addition is far quicker.
             file = sql("CAST(file_index AS INTEGER) + $first", first=numbers[0])
         query = sql("SELECT $picks FROM $scan", picks=[*map(aliased, values, kept), aliased(file, FILE)], scan=scan)
+        if needs.first_rows:
+            query = sql("$query LIMIT $most", query=query, most=needs.first_rows)
         types = dict(zip(kept, reader.engine.columns(query).values(), strict=False))
         yield LoadedRows(Rows(query, types), first.columns, file=name(FILE))
 

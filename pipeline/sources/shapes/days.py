@@ -3,11 +3,9 @@
 from dataclasses import replace
 
 from pipeline.engines import Engine
-from pipeline.sources.columns import SourceTable
+from pipeline.sources.columns import DAY, SourceTable
 from pipeline.sources.reader import reader_for
 from pipeline.sources.source import Source
-
-DAY = "day (from --date)"
 
 
 def dated(engine: Engine, table: SourceTable, column: str, source: Source) -> SourceTable:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pipeline import values
 from pipeline.engines import Engine
@@ -11,7 +11,6 @@ from pipeline.errors import InputError
 from pipeline.sources.checks import totals
 from pipeline.sources.columns import SourceTable, is_unnamed
 from pipeline.sources.formats import lists
-from pipeline.sources.reader import reader_for
 from pipeline.sources.shapes import hints
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, cast, load, name, sql
@@ -46,31 +45,12 @@ class LayoutOptions:
     banded: Mapping[str, Sql]
 
 
-def one_item_to_a_row(
-    engine: Engine, table: SourceTable, item: str, separator: str | None, per_item: Sequence[str]
-) -> SourceTable:
-    """Give each item that a cell lists a row of its own. `per_item` are given options that describe just one item."""
-    item, kind = table.find(item), table.type_of(item)
-    if not (separator or kind.endswith("]")):
-        return table
-    if per_item or not reader_for(engine).can_split_lists:
-        option = per_item[0] if per_item else "--engine spark"
-        raise InputError(
-            f"A cell of {item} lists several items, but {option} needs one item to a row. "
-            "Leave that out, or export a row for each item."
-        )
-    if kind.endswith("]"):
-        items, kind = name(item), kind.rpartition("[")[0]
-    else:
-        cell, kind = values.as_text(name(item), kind), "VARCHAR"
-        unbracketed = "SELECT 1 FROM $table WHERE NOT regexp_full_match($cell, $pattern) LIMIT 1"
-        is_plain = engine.rows(sql(unbracketed, table=name(table.name), cell=cell, pattern=lists.IS_BRACKETED))
-        items = (
-            _split(engine, table, cell, separator, item) if is_plain else _parse_bracketed(engine, table, cell, item)
-        )
-    query = "SELECT * REPLACE (unnest(CASE WHEN len($items) > 0 THEN $items ELSE [NULL] END) AS $item) FROM $table"
-    view = engine.view("split_rows", sql(query, items=items, item=name(item), table=name(table.name)))
-    return replace(table, name=str(view), types=table.types | {item: kind}, is_in_order=False)
+def split_cell(engine: Engine, table: SourceTable, cell: Sql, separator: str | None, column: str) -> Sql:
+    """Split a cell of a sales table into items: as a list in brackets if all are such, and else by the separator."""
+    unbracketed = "SELECT 1 FROM $table WHERE NOT regexp_full_match($cell, $pattern) LIMIT 1"
+    if engine.rows(sql(unbracketed, table=name(table.name), cell=cell, pattern=lists.IS_BRACKETED)):
+        return _split(engine, table, cell, separator, column)
+    return _parse_bracketed(engine, table, cell, column)
 
 
 def _list_items(engine: DuckDB, table: SourceTable, asked: LayoutOptions) -> Sql:

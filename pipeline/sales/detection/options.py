@@ -1,0 +1,161 @@
+"""Completes the options of a command on a source with the roles that were not given."""
+
+import dataclasses
+from collections.abc import Set
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pipeline.errors import InputError
+from pipeline.options import fields
+from pipeline.options.fields import ABSENT, flag, names
+from pipeline.options.sales import ROLES, BasketOptions, GroupedOptions, ItemOptions, LoadingOptions, SalesOptions
+from pipeline.results.workspace import Workspace
+from pipeline.sales.detection import layouts, money, orders, roles
+from pipeline.sales.detection import sample as samples
+from pipeline.sales.detection.choices import Choices
+from pipeline.sales.detection.sample import Sample
+from pipeline.sources.columns import Needs
+from pipeline.sources.formats.delimited import UnevenRowsError
+from pipeline.sources.source import source_of
+from pipeline.text import listed
+
+OptionsT = TypeVar("OptionsT", bound=SalesOptions)
+# What may be found besides the roles.
+_SETTINGS = ("item_delimiter", "fill", "where")
+
+
+@dataclasses.dataclass(frozen=True)
+class Detected:
+    """The options that were found, by name, and what the user should know of them."""
+
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    remarks: list[str] = dataclasses.field(default_factory=list)
+
+
+def complete(workspace: Workspace, options: OptionsT) -> tuple[OptionsT, list[str]]:
+    """Find every role that `load` lacks, or those that another command cannot run without. Say what was found."""
+    roles_to_find = ROLES if isinstance(options, LoadingOptions) else options.required_roles
+    wanted = {each for each in roles_to_find if getattr(options, each) is None}
+    detected, columns = Detected(), None
+    if wanted and not (isinstance(options, BasketOptions) and options.layout != "long"):
+        options = _with_rereadable_frame(options)
+        with workspace.progress.step("roles"), workspace.progress.muted():
+            detected, columns = _detect(workspace, options, wanted)
+        workspace.engine.clear()
+    found = {option: value for option, value in detected.options.items() if hasattr(options, option)}
+    options = dataclasses.replace(options, **found)
+    if options.lacking_roles:
+        raise _lacking(options, columns)
+    return options, [f"Found: {fields.as_flags(found)}", *detected.remarks] if found else detected.remarks
+
+
+def _detect(workspace: Workspace, options: SalesOptions, wanted: Set[str]) -> tuple[Detected, list[str] | None]:
+    """Find what can be found, and list the source's columns."""
+    given = {each: value for each in (*ROLES, *_SETTINGS) if (value := getattr(options, each, None)) is not None}
+    may_be_baskets = isinstance(options, BasketOptions) and not given.keys() & {*ROLES, "item_delimiter"}
+    if may_be_baskets and all(each.endswith(".dat") for each in source_of(options).paths or [""]):
+        return Detected({"layout": "list"}), None
+    try:
+        sample, dialect = _sample(workspace, options, given)
+    except InputError as error:
+        if may_be_baskets and isinstance(error, UnevenRowsError) and layouts.is_ragged(workspace, source_of(options)):
+            return Detected({"layout": "list"}), None
+        if options.lacking_roles:
+            raise
+        # If the whole source cannot be read either, that is what the user is told.
+        return Detected(
+            remarks=[f"No further roles were looked for, as the first rows cannot be read alone: {error}"]
+        ), None
+    choices = Choices(sample, given, wanted)
+    if sample.rows:
+        _find_roles(choices)
+    if may_be_baskets and (not choices["item"] or choices["basket"] is None):
+        if choices["item_delimiter"]:
+            return Detected(dialect | {"layout": "list", "item": choices["item"]}), None
+        if layout := layouts.of_columns(sample):
+            return Detected(dialect | layout), None
+    if choices["basket"] is ABSENT and "basket" in wanted:
+        choices.wanted = wanted = {*wanted, "customer", "date"}
+        choices.remarks.insert(0, "There is no receipt number, so a basket is a customer's day.")
+    choices.found = {each: value for each, value in choices.found.items() if each in wanted or each in _SETTINGS}
+    if sample.rows:
+        _find_settings(choices, options)
+    found = {each: choices.found[each] for each in (*ROLES, *_SETTINGS) if choices.found.get(each) is not None}
+    return Detected(found | dialect, choices.remarks), list(sample.table.every)
+
+
+def _sample(workspace: Workspace, options: SalesOptions, given: dict[str, Any]) -> tuple[Sample, dict[str, Any]]:
+    """Take the first rows. If they are one column, with spaces in its name, also give the option that splits it."""
+    columns = {
+        role: names(given[role]) if role in ("basket", "label") else [given[role]] for role in ROLES if given.get(role)
+    }
+    named = [(flag(role), each) for role in columns if role != "amount" for each in columns[role]]
+    needs = Needs(named, wants_the_rest=True)
+    sample = samples.take(workspace, source_of(options), needs)
+    if len(sample.columns) == 1 and " " in sample.columns[0] and source_of(options).paths and not options.delimiter:
+        with suppress(InputError):
+            spaced = source_of(dataclasses.replace(options, delimiter="space"))
+            return samples.take(workspace, spaced, needs), {"delimiter": "space"}
+    return sample, {}
+
+
+def _find_roles(choices: Choices) -> None:
+    """Look for each role that is open. The later ones are confirmed by the earlier."""
+    steps = {"date": roles.find_date, "customer": roles.find_customer, "item": roles.find_item}
+    for role, find in (steps | {"basket": roles.find_basket}).items():
+        if choices.is_open(role):
+            find(choices)
+    item = choices["item"] and choices.sample.table.find(choices["item"])
+    if item in choices.sample.columns and choices.is_open("item_delimiter") and "item" in choices.found:
+        orders.find_item_delimiter(choices)
+    is_listed = item and (item not in choices.sample.columns or choices["item_delimiter"])
+    steps = {"store": roles.find_store} if choices.basket_key else {}
+    if item and not is_listed:
+        steps |= {"label": roles.find_label, "category": roles.find_category}
+    if not is_listed:
+        steps["quantity"] = money.find_quantity
+    steps["amount"] = money.find_amount
+    for role, find in steps.items():
+        if choices.is_open(role) and (role in choices.wanted or (role == "quantity" and "amount" in choices.wanted)):
+            find(choices)
+
+
+def _find_settings(choices: Choices, options: SalesOptions) -> None:
+    if choices["where"] is not ABSENT:
+        orders.find_where(choices)
+    if choices["amount"] and "amount" in choices.wanted:
+        orders.check_currency(choices)
+    if choices.is_open("fill"):
+        used = [each for role in ("customer", "date", "store") for each in choices.columns_of(role)]
+        used += names(options.keep) if isinstance(options, LoadingOptions) else ()
+        used += names(options.by) if isinstance(options, GroupedOptions) else ()
+        orders.find_fill(choices, used)
+    if choices.found.get("item_delimiter") and not isinstance(options, ItemOptions):
+        del choices.found["item_delimiter"]
+
+
+def _with_rereadable_frame(options: OptionsT) -> OptionsT:
+    """Take all of an Arrow stream into a table, since its rows are read twice and a stream gives them only once."""
+    frame = source_of(options).frame
+    if not hasattr(frame, "__arrow_c_stream__") or hasattr(frame, "__len__"):
+        return options
+    import pyarrow
+
+    return dataclasses.replace(options, source=pyarrow.table(frame))
+
+
+def _lacking(options: SalesOptions, columns: list[str] | None) -> InputError:
+    lacking = options.lacking_roles
+    message = f"{options.command} needs {listed(lacking)}."
+    if columns:
+        which = "it" if len(lacking) == 1 else "those"
+        message = (
+            f"{message[:-1]}, and no column is named like {which}. Name {'it' if len(lacking) == 1 else 'them'}, as in "
+            f"{lacking[0]} COLUMN. The columns are: {listed(columns)}."
+        )
+    if {"--basket", "--item"} <= set(lacking) and isinstance(options, BasketOptions):
+        message += (
+            " If each row is a whole basket, use --layout list. If each is a customer or another record, use "
+            "`basketry cluster`, or `basketry rules` with --layout attributes."
+        )
+    return InputError(message)
