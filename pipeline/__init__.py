@@ -21,6 +21,7 @@ __all__ = [
     "cut",
     "distances",
     "evaluate",
+    "explore",
     "export",
     "forecast",
     "load",

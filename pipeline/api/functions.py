@@ -19,6 +19,7 @@ from pipeline.commands.compare import CompareOptions
 from pipeline.commands.customers import CustomersOptions
 from pipeline.commands.distances import DistancesOptions
 from pipeline.commands.evaluate import EvaluateOptions
+from pipeline.commands.explore import ExploreOptions
 from pipeline.commands.export import ExportOptions
 from pipeline.commands.forecast import ForecastOptions
 from pipeline.commands.load import LoadOptions
@@ -95,6 +96,11 @@ cluster = _command(ClusterOptions)(_analyse)
 cut = _command(CutOptions)(_analyse)
 assign = _command(AssignOptions)(_analyse)
 distances = _command(DistancesOptions)(_analyse)
+
+
+@_command(ExploreOptions)
+def explore(options: ExploreOptions) -> LoadedSales:
+    return LoadedSales.of(options)
 
 
 @_command(LoadOptions)

@@ -61,7 +61,7 @@ def summarise(workspace: Workspace, run: Run) -> Summary:
     """Summarise a run from the staged tables alone, so that no later change to the database shows in it."""
     finished = Finished(workspace.engine, workspace.staged_only(run.options.name), run)
     parts = COMMANDS[run.options.command].summary(finished)
-    return [*parts[:1], *run.outcome.remarks, *parts[1:]]
+    return [*parts[:1], *run.outcome.found, *run.outcome.remarks, *parts[1:]]
 
 
 @failures.system_errors(None)

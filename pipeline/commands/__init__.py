@@ -7,6 +7,7 @@ from pipeline.commands.record import Command
 from pipeline.options.common import Options
 
 _MODULES = (
+    "explore",
     "load",
     "rules",
     "affinities",
@@ -32,7 +33,8 @@ COMMANDS: dict[str, Command[Any]] = {each: importlib.import_module(f"{__name__}.
 
 def tables_written(options: Options) -> list[str]:
     """List the tables that this call may write. With none, it leaves the database alone."""
-    return [table.name for table in COMMANDS[options.command].writes] if options.is_stored else []
+    commands = COMMANDS[options.command].runs or [options.command]
+    return [table.name for each in commands for table in COMMANDS[each].writes] if options.is_stored else []
 
 
 def tables_built_on(options: Options) -> list[str]:

@@ -18,6 +18,7 @@ from pipeline.options.fields import Kind, choice, flag, option, text, whole
 from pipeline.options.sales import LENGTH, DatedOptions, ExcludeOptions, ItemOptions
 from pipeline.reporting.terminal import changes
 from pipeline.results.runs import Outcome
+from pipeline.sources.source import rereadable
 
 if TYPE_CHECKING:
     from pipeline.mining.tuning import Tuning
@@ -119,6 +120,7 @@ def _compare_periods(workspace: Workspace, options: CompareOptions, length: str,
     from pipeline.sales.model import request_of
 
     tuning = tuning or Tuning()
+    options = dataclasses.replace(options, source=rereadable(options.source))
     request = request_of(workspace, workspace.engine, options, tuning)
     if options.category is None:
         request = request.with_roles(category=request.find_category())

@@ -29,5 +29,7 @@ class Command(Generic[OptionsT]):
     outdates: Sequence[Table] = ()
     # The command needs at least one of these tables to be stored already.
     builds_on: Sequence[Table] = ()
+    # For a command whose work is to run others: those that may store tables. It has no row of its own in the history.
+    runs: Sequence[str] = ()
     # Set for a command that copies published results elsewhere, which a job runs last. Tells whether they are there.
     is_exported: Callable[[Workspace, OptionsT], bool] | None = None

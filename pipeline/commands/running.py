@@ -25,10 +25,13 @@ def run_command(workspace: Workspace, options: Options, *, is_retry: bool = Fals
     `is_retry` waives `--require-new`, for a job whose last run took in this same data and then failed to export.
     """
     started_at, clock, staged_before = datetime.now(UTC), time.perf_counter(), dict(workspace.staged)
+    command = COMMANDS[options.command]
     with _offering_readings(options):
+        if command.runs:
+            outcome = command.work(workspace, options)
+            return Run(options, outcome, started_at, time.perf_counter() - clock, workspace.engine.timezone, [])
         options, load_id, found = complete_options(workspace, options)
     configure(workspace, options)
-    command = COMMANDS[options.command]
     try:
         if isinstance(options, DatedOptions) and options.require_new:
             last = None if is_retry else workspace.last_run(options.name, options.command)
@@ -38,7 +41,7 @@ def run_command(workspace: Workspace, options: Options, *, is_retry: bool = Fals
     except InputError as error:
         error.commands += found[:1]  # The message may be about an option that the user did not give.
         raise
-    outcome = replace(outcome, remarks=[*found, *outcome.remarks])
+    outcome = replace(outcome, found=found)
     workspace.mark_stale(options.name, [table.name for table in command.outdates], since=staged_before)
     workspace.engine.clear()
     paths = parse_source(options.source).paths if isinstance(options, SourceOptions) else ()

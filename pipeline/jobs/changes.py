@@ -9,7 +9,7 @@ from pipeline.commands import tables_built_on, tables_written
 from pipeline.commands.load import LoadOptions
 from pipeline.jobs import dependencies, depfile
 from pipeline.jobs.reading import Job
-from pipeline.options.common import Options
+from pipeline.options.common import INCIDENTAL, Options
 from pipeline.options.sales import requires_new_data
 from pipeline.results import fingerprints
 from pipeline.results.database import key_of
@@ -22,9 +22,6 @@ from pipeline.sources.files.file import DataFile
 from pipeline.statements import sql
 from pipeline.text import counted
 from pipeline.version import __version__
-
-# No result depends on these.
-_INCIDENTAL_OPTIONS = ("quiet", "show_sql", "threads", "memory_limit", "db")
 
 
 def reason_to_run(workspace: Workspace, job: Job) -> str | None:
@@ -124,7 +121,7 @@ def _hash_options(job: Job) -> str:
     """Hash the options of all the steps. Stored fingerprints hold this hash, so the hashed text must keep its form."""
     steps = []
     for step in job.steps:
-        keys = [field.name for field in dataclasses.fields(step) if field.name not in _INCIDENTAL_OPTIONS]
+        keys = [field.name for field in dataclasses.fields(step) if field.name not in INCIDENTAL]
         steps.append((step.command, [redacted(repr(getattr(step, key))) for key in keys]))
     return hashlib.sha256(repr(steps).encode()).hexdigest()
 

@@ -13,6 +13,8 @@ from pipeline.options import fields
 from pipeline.options.fields import SOURCE, SQL, SWITCH, Kind, Names, choice, option, or_none, text, whole
 
 DEFAULT_DB = "basketry.duckdb"
+# No result depends on these options.
+INCIDENTAL = ("quiet", "show_sql", "threads", "memory_limit", "db")
 RESERVED_NAMES = ("temp", "system", "memory", "information_schema", "pg_catalog")
 DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
 ITEM_DELIMITER_WORDS = DELIMITER_WORDS | {"newline": "\n", "\\n": "\n"}

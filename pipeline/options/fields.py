@@ -96,13 +96,15 @@ def as_command(options: Any, **changes: Any) -> str:
 
 def as_flags(values: Mapping[str, Any]) -> str:
     """Write options whose values are text, or tuples of columns, as they are typed."""
-    texts = {key: join_names(value) if isinstance(value, tuple) else str(value) for key, value in values.items()}
+    texts = {key: join_names(value) if isinstance(value, tuple | list) else str(value) for key, value in values.items()}
     return " ".join(f"{flag(key)} {quote(text)}" for key, text in texts.items())
 
 
 def quote(word: str) -> str:
     """Quote a word for a shell. Double quotes are easier to read around SQL that has single ones."""
-    return f'"{word}"' if "'" in word and not re.search(r'["$`\\!]', word) else shlex.quote(word)
+    if "'" in word and not re.search(r"[$`\\!]", word):
+        return '"' + word.replace('"', r"\"") + '"'
+    return shlex.quote(word)
 
 
 def names(value: Names) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ def headlines(periods: StoredPeriods) -> list[str]:
 
 def bridge(periods: StoredPeriods) -> Grid:
     subject = "revenue" if periods.has_amount else "units"
-    rows = [(step.factor, *_side_by_side(step.before, step.after), _moved(step.effect)) for step in periods.bridge]
+    rows = [(step.factor, *side_by_side(step.before, step.after), _moved(step.effect)) for step in periods.bridge]
     return Grid("Where the change came from", ("", "before", "after", f"so {subject}"), rows, text_columns=[0, 3])
 
 
@@ -123,7 +123,7 @@ def _moved_in_full(before: float, after: float) -> str:
     return f"{_moved(after - before)}{share}, from {_figure(before)} to {_figure(after)}"
 
 
-def _side_by_side(before: float, after: float) -> tuple[str, str]:
+def side_by_side(before: float, after: float) -> tuple[str, str]:
     """Write two figures to the same places, which are enough to show a change of about 0.1%."""
     largest = max(abs(before), abs(after))
     if largest < 0.1:

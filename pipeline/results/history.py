@@ -21,7 +21,7 @@ def row(run: Run, run_id: int) -> Sql:
         "run_id": run_id,
         "name": run.options.name,
         "command": run.options.command,
-        "parameters": _as_json(run.options),
+        "parameters": as_json(run.options),
         "started_at": run.started_at.strftime("%Y-%m-%d %H:%M:%S.%f"),
         "seconds": run.seconds,
         "version": __version__,
@@ -51,7 +51,7 @@ def source_paths(engine: DuckDB, catalog: Catalog) -> list[str]:
     return [path for (path,) in engine.rows(sql(query, runs=runs), is_shown=False)]
 
 
-def _as_json(options: Options) -> str:
+def as_json(options: Options) -> str:
     """Write every option as JSON, with no passwords and none of the source's data."""
     parameters = {field.name: getattr(options, field.name) for field in dataclasses.fields(options)}
     source = options.source if isinstance(options, SourceOptions) else None

@@ -43,6 +43,8 @@ class Outcome:
     baskets: int = 0
     # Sentences for the summary.
     remarks: Sequence[str] = ()
+    # What was found in the source for the options that were not given: first those options, and then any sentences.
+    found: Sequence[str] = ()
     # The readable names of the items that the summary may mention.
     labels: Mapping[str, str] = field(default_factory=dict)
     # Rows that are shown and not stored, such as the suggestions for a single basket.

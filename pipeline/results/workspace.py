@@ -141,6 +141,12 @@ class Workspace:
             if table_key in since and self.staged.get(table_key) is since[table_key]:
                 database.drop(self.engine, STAGED, self.staged.pop(table_key))
 
+    def unstage(self, since: Entries) -> None:
+        """Forget the work of a failed command: its working tables, and what it staged after `since` was taken."""
+        self.engine.clear()
+        for table_key in [each for each, entry in self.staged.items() if since.get(each) is not entry]:
+            database.drop(self.engine, STAGED, self.staged.pop(table_key))
+
     def next_run_id(self) -> int:
         query = sql("SELECT coalesce(max(run_id), 0) + 1 FROM $runs", runs=_RUNS)
         return int(self.engine.rows(query, is_shown=False)[0][0]) if HISTORY in self.staged else 1

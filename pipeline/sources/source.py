@@ -194,6 +194,15 @@ def parse_source(given: object, **rest: Any) -> Source:
     return Source(addresses=places, **rest)
 
 
+def rereadable(given: Any) -> Any:
+    """Give a source that can be read twice. An Arrow stream gives its rows only once, so it is taken into a table."""
+    if not hasattr(given, "__arrow_c_stream__") or hasattr(given, "__len__"):
+        return given
+    import pyarrow
+
+    return pyarrow.table(given)
+
+
 def is_address(text: str) -> bool:
     """Whether the text is meant for a server, even if mistyped. Taken for a path, it could put a password on disk."""
     if _ADDRESS.match(text):

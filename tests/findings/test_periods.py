@@ -152,12 +152,14 @@ def daily(first, last, shut=()):
 def test_months_are_those_of_the_calendar_and_unlike_periods_are_pointed_out():
     rows = daily(date(2023, 3, 1), date(2023, 9, 30), shut=[date(2023, 5, 1)])[:-2]
     found = pipeline.compare(rows, basket="basket", item="item", date="date", period="3 months")
+    assert found.periods["last_day"].max() == date(2023, 9, 29)
+    assert "left out as unfinished: it has 1 line, where 3 are usual" in repr(found)
+    found = pipeline.compare(rows, period="3 months", as_of="2023-09-30")
     assert found.periods.sort("first_day").drop("period", "revenue").rows() == [
         (date(2023, 4, 1), date(2023, 6, 30), 90, 270),
         (date(2023, 7, 1), date(2023, 9, 30), 92, 274),
     ]
     assert "differ in trading days: 90 before, and 92 after" in repr(found)
-    assert "If it is unfinished, give --as-of 2023-09-29" in repr(found)
 
 
 @pytest.mark.parametrize(

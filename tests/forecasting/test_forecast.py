@@ -102,7 +102,7 @@ def test_a_season_is_allowed_for_once_it_has_been_seen():
         return pipeline.forecast(sales, horizon="60 days", **ROLES)
 
     first, second = tried(364), tried(728)
-    assert "The total was far too low" in repr(first)
+    assert "the total was far too low" in repr(first)
     assert trial_of(second, "BG/NBD")["amount_bias"] + 0.1 < trial_of(second)["amount_bias"] < 0
 
 

@@ -1,7 +1,9 @@
 """`compare --period`: the last period of the sales against the one before, in money and in what sells together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
@@ -34,7 +36,7 @@ def compare(request: Request, length: str, min_count: int | None, max_changes: i
     window = replace(roles.window, length=spans.twice(length))
     # Refunds lower revenue, so by default the returns stay.
     request = request.with_roles(window=window, returns=roles.returns or "keep", counts_units=True)
-    with request.open() as sales:
+    with _open_whole_days(request) as (sales, unfinished):
         before, after = spans.two_periods(sales.period, length)
         baskets = _purchases(sales, before).baskets()
         table, names = baskets.table(), baskets.numbering.names
@@ -45,13 +47,25 @@ def compare(request: Request, length: str, min_count: int | None, max_changes: i
         with workspace.progress.step("totals"):
             lines = revenue.total_lines(sales, before, after, customer)
         outcome = sales.spellings.outcome
-        remarks = [*spans.remarks(before, after), *_left_out(sales), *lines.remarks]
+        remarks = [*unfinished, *spans.remarks(before, after), *_left_out(sales), *lines.remarks]
     visits = _visits(engine, table, items, customer)
     revenue.stage(workspace, request.analysis, lines, visits, (before, after), has_amount=bool(roles.amount))
     pairs, least = _frequent_pairs(engine, baskets, items, min_count, tuning)
     both = _sides(engine, baskets, items, pairs, (after, before))
     result = comparison.stage(workspace, request.analysis, both, max_changes, "the period before", "periods", least)
     return replace(outcome, baskets=result.baskets, remarks=[*remarks, *result.remarks])
+
+
+@contextmanager
+def _open_whole_days(request: Request) -> Iterator[tuple[Sales, list[str]]]:
+    """Open the sales, without their last day if that looks unfinished. A remark then says so."""
+    with request.open() as sales:
+        if not (remark := spans.unfinished(sales.period)):
+            yield sales, []
+            return
+    window = replace(request.roles.window, as_of=sales.period.as_of - timedelta(1))
+    with request.with_roles(window=window).open() as sales:
+        yield sales, [remark]
 
 
 def _purchases(sales: Sales, before: Span) -> Sales:

@@ -66,20 +66,24 @@ def two_periods(period: Period, length: str) -> tuple[Span, Span]:
 
 def remarks(before: Span, after: Span) -> list[str]:
     """Say what makes the periods unlike, apart from their trade."""
-    found = []
-    if len(before.lines_by_day) != len(after.lines_by_day):
-        found.append(
-            f"The periods differ in trading days: {len(before.lines_by_day):,} before, and "
-            f"{len(after.lines_by_day):,} after. The figures are not adjusted for that."
-        )
-    days = {**before.lines_by_day, **after.lines_by_day}
-    alike = [lines for day, lines in days.items() if day < after.last and day.weekday() == after.last.weekday()]
-    if alike and 0 < days.get(after.last, 0) < _UNFINISHED * median(alike):
-        found.append(
-            f"The last day has {counted(days[after.last], 'line')}, where {median(alike):,.0f} are usual for its day "
-            f"of the week. If it is unfinished, give --as-of {after.last - _DAY}."
-        )
-    return found
+    if len(before.lines_by_day) == len(after.lines_by_day):
+        return []
+    return [
+        f"The periods differ in trading days: {len(before.lines_by_day):,} before, and "
+        f"{len(after.lines_by_day):,} after. The figures are not adjusted for that."
+    ]
+
+
+def unfinished(period: Period) -> str | None:
+    """If the last day looks unfinished, as when the sales were exported during it, say that it is left out."""
+    last, lines = period.as_of, period.rows_by_day
+    alike = [lines[day] for day in period.days if day < last and day.weekday() == last.weekday()]
+    if period.window.as_of or not alike or lines.get(last, 0) >= _UNFINISHED * median(alike):
+        return None
+    return (
+        f"The last day is left out as unfinished: it has {counted(lines[last], 'line')}, where {median(alike):,.0f} "
+        f"are usual for its day of the week. To count it, give --as-of {last}."
+    )
 
 
 def _first_day(last: date, length: str) -> date:

@@ -98,12 +98,15 @@ class Outlook:
         ]
         if ours.loss_caught is not None:
             sentences.append(f"The tenth most at risk made up {ours.loss_caught:.0%} of the spending that was lost.")
-        if abs(ours.amount_bias or 0) > _FAR_OFF:
-            sentences.append(
-                f"The total was far too {'high' if ours.amount_bias > 0 else 'low'}, as happens with a season or a "
-                "trend that the sales have not shown before. Trust the order of the customers more than the totals."
-            )
-        return sentences
+        return [*sentences, *self.cautions()]
+
+    def cautions(self) -> list[str]:
+        if abs(bias := self.trials[0].amount_bias or 0) <= _FAR_OFF:
+            return []
+        return [
+            f"In a trial, the total was far too {'high' if bias > 0 else 'low'}, as happens with a season or a "
+            "trend that the sales have not shown before. Trust the order of the customers more than the totals."
+        ]
 
 
 def read_outlook(analysis: StoredAnalysis, most_customers: int) -> Outlook:

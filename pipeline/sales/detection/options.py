@@ -16,7 +16,7 @@ from pipeline.sales.detection.choices import Choices
 from pipeline.sales.detection.sample import Sample
 from pipeline.sources.columns import Needs
 from pipeline.sources.formats.delimited import UnevenRowsError
-from pipeline.sources.source import source_of
+from pipeline.sources.source import rereadable, source_of
 from pipeline.text import listed
 
 OptionsT = TypeVar("OptionsT", bound=SalesOptions)
@@ -38,7 +38,7 @@ def complete(workspace: Workspace, options: OptionsT) -> tuple[OptionsT, list[st
     wanted = {each for each in roles_to_find if getattr(options, each) is None}
     detected, columns = Detected(), None
     if wanted and not (isinstance(options, BasketOptions) and options.layout != "long"):
-        options = _with_rereadable_frame(options)
+        options = dataclasses.replace(options, source=rereadable(options.source))
         with workspace.progress.step("roles"), workspace.progress.muted():
             detected, columns = _detect(workspace, options, wanted)
         workspace.engine.clear()
@@ -132,16 +132,6 @@ def _find_settings(choices: Choices, options: SalesOptions) -> None:
         orders.find_fill(choices, used)
     if choices.found.get("item_delimiter") and not isinstance(options, ItemOptions):
         del choices.found["item_delimiter"]
-
-
-def _with_rereadable_frame(options: OptionsT) -> OptionsT:
-    """Take all of an Arrow stream into a table, since its rows are read twice and a stream gives them only once."""
-    frame = source_of(options).frame
-    if not hasattr(frame, "__arrow_c_stream__") or hasattr(frame, "__len__"):
-        return options
-    import pyarrow
-
-    return dataclasses.replace(options, source=pyarrow.table(frame))
 
 
 def _lacking(options: SalesOptions, columns: list[str] | None) -> InputError:
