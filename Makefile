@@ -14,8 +14,11 @@ run: $(VENV)/.installed
 	@mkdir -p build
 	$(BIN)/basketry run "$(JOB)" --if-changed
 
+# More workers than a small machine has cores, since many tests wait for a server, a browser or a lock.
+WORKERS ?= -n 3 --dist loadgroup
+
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest $(WORKERS)
 
 # The tests that lean most on other libraries, again, with the lowest version of each that pyproject.toml allows.
 CORE := $(addprefix tests/,api cli recommending jobs/test_dependencies.py results/test_spreadsheets.py sales/test_layouts.py \
@@ -28,7 +31,7 @@ test-lowest: $(VENV)/.installed-test
 	$(BIN)/uv pip compile --quiet --python build/lowest --resolution lowest-direct --no-deps \
 		--extra delta --extra iceberg --extra postgres pyproject.toml > build/lowest/versions.txt
 	$(BIN)/uv pip install --quiet --python build/lowest --compile-bytecode -c build/lowest/versions.txt --editable ".[test]"
-	build/lowest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup -m "not spark" $(CORE)
+	build/lowest/bin/pytest $(WORKERS) -m "not spark" $(CORE)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

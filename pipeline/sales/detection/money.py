@@ -5,7 +5,8 @@ from typing import Literal
 from pipeline.sales.detection.choices import Choices
 from pipeline.sales.detection.names import named_like, ranks
 from pipeline.sources import returns
-from pipeline.statements import Sql, cast, load, name, sql
+from pipeline.sources.shapes import entries
+from pipeline.statements import Sql, cast, load, name, render, sql
 from pipeline.text import fold
 
 Kind = Literal["unit", "line", "basket"]
@@ -23,6 +24,9 @@ def find_quantity(choices: Choices) -> None:
 def find_amount(choices: Choices) -> None:
     """Take the surest name that is each line's own money. In one rank a total comes first, being net of discounts."""
     sample, of_baskets = choices.sample, []
+    if choices["item_delimiter"] and choices["item"] and (in_cell := _totals_in_cell(choices)):
+        choices.found["amount"] = in_cell
+        return
     for rank in ranks("amount", choices.free_columns):
         kinds = {each: _kind(choices, each) for each in rank if sample.number(each)}
         of_baskets += [each for each, kind in kinds.items() if kind == "basket"]
@@ -32,6 +36,15 @@ def find_amount(choices: Choices) -> None:
                 return
     if of_baskets and "amount" in choices.wanted:
         choices.remarks.append(f"{of_baskets[0]} is a whole basket's total, so it is no line's --amount.")
+
+
+def _totals_in_cell(choices: Choices) -> str | None:
+    """Give SQL that adds up any totals in a cell's entries. The order's own total would have postage in it too."""
+    sample = choices.sample
+    style = entries.find_style(sample.engine, sample.table.name, sample.text(choices["item"]))
+    if not (style and style.amount):
+        return None
+    return f"list_sum(regexp_extract_all({quoted(choices['item'])}, {render(style.amount)}, 1)::DOUBLE[])"
 
 
 def _settle(choices: Choices, columns: list[str], kind: Kind | None) -> None:

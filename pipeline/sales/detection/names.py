@@ -60,7 +60,7 @@ NAMES = {
     # These come after the names that `sources.columns.is_quantity` knows.
     "quantity": ("menge|anzahl|aantal|cantidad|quantit[e\u00e9]|pieces|pcs|count|itemssold|(number|num|no)of\\w+",),
     "amount": (
-        f"net({_MONEY}|price)|{_LINE}{_MONEY}|lineitemprice",
+        f"n(et)?({_MONEY}|price)|{_LINE}{_MONEY}|lineitemprice",
         f"(sales?|dollar|total|{_TRANSACTION})?{_MONEY}|total(price|spent)|spend|turnover|umsatz|betrag|montant|importe",
         f"(unit|item|product|sales?|selling)?price(each|perunit)?|unitamount|(einzel)?preis|prix|precio|{_LINE}?subtotal",
         f"gross({_MONEY}|price)",

@@ -56,7 +56,7 @@ _STYLES = (
         after="(?:id|name|product_id):",
         item=r"(?:^|\|)name:([^|]*)",
         units=rf"\|quantity:({_NUMBER})",
-        amount=rf"\|total:({_NUMBER})",
+        amount="[|]total:(-?[0-9.]+)",
     ),
 )
 
