@@ -1,4 +1,4 @@
-"""How `--help` is laid out: commands by topic, each with an example, and a command's own options first."""
+"""How `--help` is laid out: commands by topic, each with an example, and the everyday options first."""
 
 import dataclasses
 import inspect
@@ -12,8 +12,23 @@ from pipeline.options.common import Options, SourceOptions
 from pipeline.options.fields import flag, kind_of
 from pipeline.options.sales import ROLES
 
+OWN, READING, COLUMNS, SHARED, RARE = HEADINGS = (
+    "Options",
+    "Reading the source",
+    "Columns of the sales",
+    "Options of every command",
+    "Rarely needed",
+)
 _COLUMN_OPTIONS = (*ROLES, "id", "features")
-OWN, READING, SHARED = "Options", "Reading the source", "Options of every command"
+# What most users never need, in the order in which it ends the help.
+_RARE_OPTIONS = (
+    *("max_consequent", "levels", "bands", "neighbours", "all_customers"),
+    *("precomputed", "asymmetric", "init", "init_labels", "restarts", "max_iterations", "seed"),
+    *("max_itemsets", "max_pairs", "max_changes", "deps"),
+    *("include", "returns", "trust", "fill", "layout", "item_delimiter"),
+    *("encoding", "delimiter", "decimal", "date_format", "null", "skip_rows", "sheet"),
+    *("engine", "spark", "threads", "timezone", "show_sql"),
+)
 
 
 def example(options_class: type[Options]) -> str:
@@ -21,16 +36,23 @@ def example(options_class: type[Options]) -> str:
 
 
 def sections(options_class: type[Options]) -> dict[str, list[dataclasses.Field[Any]]]:
-    """Group a command's options under their headings. Columns come first, and then a subclass's before its bases'."""
-    order = [*_COLUMN_OPTIONS, *(key for base in options_class.__mro__ for key in inspect.get_annotations(base))]
-    headings = {}
-    if issubclass(options_class, SourceOptions):
-        headings = {field.name: READING for field in dataclasses.fields(SourceOptions)}
-    headings |= {field.name: SHARED for field in dataclasses.fields(Options)}
-    groups: dict[str, list[dataclasses.Field[Any]]] = {OWN: [], READING: [], SHARED: []}
+    """Group a command's options under their headings. Within one, a subclass's come before its bases'."""
+    declared = (key for base in options_class.__mro__ for key in inspect.get_annotations(base))
+    order = [*_RARE_OPTIONS, *_COLUMN_OPTIONS, *declared]
+    headings = _headings(options_class)
+    groups: dict[str, list[dataclasses.Field[Any]]] = {heading: [] for heading in HEADINGS}
     for field in sorted(dataclasses.fields(options_class), key=lambda field: order.index(field.name)):
         groups[headings.get(field.name, OWN)].append(field)
     return groups
+
+
+def _headings(options_class: type[Options]) -> dict[str, str]:
+    """Give the heading of each option that is not the command's own."""
+    headings = dict.fromkeys(ROLES, COLUMNS)
+    if issubclass(options_class, SourceOptions):
+        headings |= {field.name: READING for field in dataclasses.fields(SourceOptions)}
+    headings |= {field.name: SHARED for field in dataclasses.fields(Options)}
+    return headings | dict.fromkeys(_RARE_OPTIONS, RARE)
 
 
 def form(field: dataclasses.Field[Any]) -> str:
