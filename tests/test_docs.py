@@ -16,6 +16,7 @@ import pipeline
 from pipeline.options.common import DEFAULT_DB
 from pipeline.options.fields import flag
 from tests import write_docs
+from tests.benchmarks import figures
 from tests.helpers import OPTIONS, ROOT, example_job, process, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -72,8 +73,23 @@ def test_every_option_is_documented_and_every_documented_option_exists():
 
 
 @pytest.mark.parametrize("page", write_docs.PAGES, ids=lambda page: page.name)
-def test_the_manual_has_the_tables_and_options_as_they_are_declared(page):
+def test_the_generated_pages_are_up_to_date(page):
     assert page.read_text() == write_docs.PAGES[page](page.read_text()), "Run python -m tests.write_docs"
+
+
+def test_recorded_figures_replace_only_their_own_workload_s_on_the_page(monkeypatch):
+    monkeypatch.setattr(figures, "FILE", Path(write("figures.json", '{"a": [{"Time": "1"}], "b": [{"Time": "2"}]}')))
+    page = "| Name | What | Time |\n| --- | --- | --- |\n| `a` | Tea | 0 |\n|  |  | 0 |\n| `b` | Jam | 0 |\n"
+    figures.record("b", figures.rows_of(("Workload", "Job", "Time"), [("bare", 3), ("money", 4)]))
+    assert write_docs.benchmarks(page).splitlines()[2:] == ["| `a` | Tea | 1 |", "| `b` | Jam | 3 |", "|  |  | 4 |"]
+
+
+def test_the_help_ends_with_the_options_that_few_need(basketry):
+    everyday, rare = basketry("rules", "--help").out.split("\nRarely needed:\n")
+    first, last = (set(re.findall(r"(?m)^  (--[a-z-]+)", each)) for each in (everyday, rare))
+    assert {"--min-support", "--basket", "--where", "--db"} <= first
+    assert {"--max-itemsets", "--trust", "--fill", "--encoding", "--spark", "--show-sql"} <= last
+    assert not re.search(r"(?m)^\S", rare)
 
 
 def test_the_help_groups_the_commands_and_its_examples_run(basketry):

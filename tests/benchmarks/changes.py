@@ -88,8 +88,7 @@ def periods_cost():
     source = datasets.journey_sales(24)
     job = {"compare": jobs.other("compare", source, "--date", "time", "--store", "store", "--period", "13 weeks")}
     costs, fastest = jobs.race_all(job, miners(datasets.ready_for_peers(source, "item"), "0.0002", "0.3"))
-    _, ours, theirs, ratio = jobs.beside(costs, "compare", fastest)
-    return [f"{ours}, which is {ratio}, beside {theirs}"]
+    return [dict(zip(jobs.HEADER[1:], jobs.beside(costs, "compare", fastest), strict=True))]
 
 
 WORKLOADS = {

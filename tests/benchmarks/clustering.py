@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from tests.benchmarks import datasets
 from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, beside_the_fastest, clear, peer, race, ratios
 
-HEADER = ("Workload", "basketry", "Fastest peer", "Time", "Memory", "Check")
+HEADER = ("Workload", "basketry", "Fastest peer", "Time", "Memory", "Result")
 DB, THEIRS = BUILD / "clusters.duckdb", BUILD / "labels.parquet"
 K = 10
 BY_NAME_ONLY = ("kmeans-50m", "segment-1m")

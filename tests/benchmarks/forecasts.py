@@ -18,7 +18,11 @@ from tests.benchmarks import lifetime_peers as peers
 from tests.benchmarks.measure import BASKETRY, BUILD, clear, race, ratios
 from tests.benchmarks.mining import DB
 
-HEADER = ("Workload", "Result")
+HEADER = ("Workload", "basketry", "lifetimes", "Tuned", "Time", "Memory")
+# How each measure of accuracy is written, where that is not to three places.
+FORMATS = {"Calibration gap": ".2f", "Bias": "+.0%"} | dict.fromkeys(
+    ("Loss caught", "By recency", "By eight weeks"), ".0%"
+)
 # The day of each cut, counted from the first of the sales, and its horizon in days.
 CUTS = {
     "CDNOW": [(272, 273), (365, 90), (455, 90)],
@@ -93,19 +97,23 @@ def one_cut(lines, day, horizon):
     figures = {}
     for at, (noun, actual) in enumerate({"visits": visits, "amount": amount}.items()):
         errors = {name: np.sqrt(np.mean((forecast[at] - actual) ** 2)) for name, forecast in rivals.items()}
-        figures[f"{noun}, to the best"] = ours[f"{noun}_rmse"] / min(errors.values())
-        figures[f"{noun}, to BG/NBD"] = ours[f"{noun}_rmse"] / errors["BG/NBD"]
+        figures[f"RMSE of {noun}"] = ours[f"{noun}_rmse"] / min(errors.values())
+        figures[f"RMSE of {noun}, to BG/NBD"] = ours[f"{noun}_rmse"] / errors["BG/NBD"]
     figures["AUC"] = ours["auc"]
-    figures["best other AUC"] = max(roc_auc_score(visits > 0, expected) for expected, _ in rivals.values())
-    figures |= {"calibration gap": ours["calibration_gap"], "bias": ours["amount_bias"], "caught": ours["loss_caught"]}
+    figures["Best other AUC"] = max(roc_auc_score(visits > 0, expected) for expected, _ in rivals.values())
+    figures |= {
+        "Calibration gap": ours["calibration_gap"],
+        "Bias": ours["amount_bias"],
+        "Loss caught": ours["loss_caught"],
+    }
 
     is_repeat = past["true_day"] > past.groupby("customer")["day"].transform("min")
     _, repeat_amount = totals(past.assign(day=past["true_day"])[is_repeat], summary.index, cut - timedelta(365), 365)
     usual = np.maximum(repeat_amount, 0) * horizon / summary["T"].clip(horizon, 365).to_numpy()
     lost, (_, lately) = np.maximum(usual - amount, 0), totals(lines, summary.index, cut - timedelta(56), 56)
     # Those with nothing to lose are left off the list by recency, which would otherwise catch next to nothing.
-    figures["by recency"] = loss_caught((summary["T"] - summary["recency"]).to_numpy() * (usual > 0), lost)
-    figures["by eight weeks"] = loss_caught(usual - lately * horizon / 56, lost)
+    figures["By recency"] = loss_caught((summary["T"] - summary["recency"]).to_numpy() * (usual > 0), lost)
+    figures["By eight weeks"] = loss_caught(usual - lately * horizon / 56, lost)
     return figures
 
 
@@ -113,10 +121,14 @@ def accuracy():
     rows = {}
     for shop, cuts in CUTS.items():
         lines = lines_of(shop)
-        rows |= {f"{shop}, day {day}, {horizon} days": one_cut(lines, day, horizon) for day, horizon in cuts}
-    table = pd.DataFrame(rows).T
-    table.loc["mean"] = table.mean()
-    return ["\n" + table.to_string(float_format="{:.3f}".format)]
+        rows |= {f"{shop}, {day + 1}, {horizon}": one_cut(lines, day, horizon) for day, horizon in cuts}
+    gains = 1 - pd.DataFrame(rows).T.filter(like="BG/NBD").mean()
+    mean = {name.split(",")[0]: f"{gain:.1%} below BG/NBD" for name, gain in gains.items()}
+    return [*(_written(case, figures) for case, figures in rows.items()), {"Case": "mean", **mean}]
+
+
+def _written(case, figures):
+    return {"Case": case} | {name: format(value, FORMATS.get(name, ".3f")) for name, value in figures.items()}
 
 
 def cdnow_times(copies):
@@ -136,9 +148,8 @@ def speed(dataset, horizon, *options):
     peer = [sys.executable, "-m", peers.__name__, source, BUILD / "peer.parquet", horizon]
     commands = {"basketry": [*BASKETRY, "forecast", source, *roles, "--horizon", f"{horizon} days", "--db", DB]}
     commands |= {manner: [*peer, manner] for manner in ("as documented", "tuned")}
-    ours, *others = race(commands, before=clear(DB)).items()
-    beside = [f"lifetimes {name}: {cost}; ratios {' and '.join(ratios(ours[1], cost))}" for name, cost in others]
-    return [". ".join([str(ours[1]), *beside])]
+    ours, documented, tuned = race(commands, before=clear(DB)).values()
+    return ours, documented, tuned, *ratios(ours, tuned)
 
 
 TA_FENG = partial(datasets.ta_feng_sales, 32)

@@ -7,7 +7,7 @@ from tests.benchmarks.clustering import cluster_command
 from tests.benchmarks.measure import BASKETRY, BUILD, once, ratios
 from tests.benchmarks.mining import DB, rules_command
 
-HEADER = ("Workload", "Usual size", "Ten times", "Time", "Memory")
+HEADER = ("Workload", "basketry", "Beside it", "Time", "Memory")
 COLUMNS = ("--basket", "InvoiceNo", "--item", "StockCode")
 MONEY = ("--amount", "Quantity * UnitPrice")
 
@@ -22,7 +22,8 @@ def compare(commands):
             cost = once(command, 3600)
             assert not cost.failure, cost
         costs.append(cost)
-    return *costs, *ratios(*reversed(costs))
+    small, large = costs
+    return large, f"{small} (a tenth)", *ratios(large, small)
 
 
 def on_retail(command, factor, *options):

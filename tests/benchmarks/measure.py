@@ -30,9 +30,10 @@ class Cost:
     # The most that basketry's scratch folder held, and the seconds that its log gives for each step.
     scratch: int
     steps: dict[str, float]
+    runs: int = 1
 
     def __str__(self):
-        return self.failure or f"{self.seconds:.2f} s, {self.peak / 1e6:,.0f} MB"
+        return self.failure or f"{self.seconds:.2f} s, {self.peak / 1e6:,.0f} MB" + " †" * (self.runs == 1)
 
 
 def peer(*arguments):
@@ -89,7 +90,7 @@ def _median(costs):
     if failed := [cost for cost in costs if cost.failure]:
         return failed[0]
     middle = sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
-    return replace(middle, peak=statistics.median(cost.peak for cost in costs))
+    return replace(middle, peak=statistics.median(cost.peak for cost in costs), runs=len(costs))
 
 
 def _watch_scratch(sizes):

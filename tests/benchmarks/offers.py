@@ -12,7 +12,9 @@ import pipeline
 from tests.benchmarks import datasets
 from tests.benchmarks.measure import BUILD
 
-HEADER = ("Workload", "Result")
+HEADER = ("Workload",)  # Each row brings its own headings.
+RATES = ("basketry", "Best sellers", "Recently tried", "With repeats", "Own favourites")
+FORMATS = dict.fromkeys(RATES, ".1%") | {"Items": ".0f"}
 # The last of the 28 held-out days of each cut.
 SEEN = {
     "Ta-Feng": ["2001-01-17", "2001-01-31", "2001-02-28"],
@@ -25,7 +27,6 @@ UNSEEN = {
     "Online Retail": ["2011-03-29", "2011-06-24", "2011-10-21"],
 }
 LIMITS = {
-    "--category none": {"category": "none"},
     "--new category": {"new": "category"},
     "--cap 20%": {"cap": "20%"},
     "--cap 5%": {"cap": "5%"},
@@ -58,24 +59,33 @@ def one_cut(database, day, has_categories):
 
     rates, items = hit_rates()
     ours, best_sellers = rates["basketry"], max(rates["best sellers"], rates["recent best sellers"])
-    figures = {"hit rate": ours, "best sellers": best_sellers, "recently tried": rates["recently tried"]}
-    figures |= {"to best sellers": ours / best_sellers, "to recently tried": ours / rates["recently tried"]}
-    figures |= {"to the best": ours / max(best_sellers, rates["recently tried"]), "items": items}
+    figures = {"basketry": ours, "Best sellers": best_sellers, "Recently tried": rates["recently tried"]}
+    figures |= {"To best sellers": ours / best_sellers, "To recently tried": ours / rates["recently tried"]}
+    figures |= {"To the best": ours / max(best_sellers, rates["recently tried"]), "Items": items}
+    if has_categories:
+        figures["One of a category"] = ours / hit_rates(category="none")[0]["basketry"]
     for name, options in LIMITS.items():
         if has_categories or "cap" in options:
-            figures[f"{name}, to the default"] = hit_rates(**options)[0]["basketry"] / ours
+            figures[f"`{name}`"] = hit_rates(**options)[0]["basketry"] / ours
     rates, _ = hit_rates(repeats=True)
-    return figures | {"repeats": rates["basketry"], "own favourites": rates["own favourites"]}
+    return figures | {"With repeats": rates["basketry"], "Own favourites": rates["own favourites"]}
 
 
 def accuracy(cuts):
     rows = {}
     for shop, days in cuts.items():
         database = load(shop)
-        rows |= {f"{shop}, to {day}": one_cut(database, day, shop != "Online Retail") for day in days}
-    table = pd.DataFrame(rows).T
-    table.loc["geometric mean"] = np.exp(np.log(table).mean())
-    return ["\n" + table.to_string(float_format="{:.3f}".format)]
+        rows |= {f"{shop}, {day}": one_cut(database, day, shop != "Online Retail") for day in days}
+    ratios = pd.DataFrame(rows).T.drop(columns=list(FORMATS))
+    return [
+        *(_written(case, {name: figures[name] for name in FORMATS}) for case, figures in rows.items()),
+        _written("geometric mean", np.exp(np.log(ratios).mean())),
+        _written("lowest", ratios.min()),
+    ]
+
+
+def _written(case, figures):
+    return {"Case": case} | {name: format(value, FORMATS.get(name, ".3f")) for name, value in figures.items()}
 
 
 WORKLOADS = {"offers-unseen": partial(accuracy, UNSEEN), "offers-seen": partial(accuracy, SEEN)}

@@ -105,7 +105,7 @@ def on_chance_alone(lines_of_run):
     """In how many of 20 runs any pair is listed, and any order is proven."""
     tables = [pipeline.sequences(lines_of_run(seed), max_length=1, **oracle.ROLES).next_purchases for seed in range(20)]
     with_pairs, with_orders = sum(map(bool, map(len, tables))), sum("proven" in each["ordering"] for each in tables)
-    return [f"of 20 runs, {with_pairs} list a pair, and {with_orders} prove an order", "", "", "", ""]
+    return [{"Result": f"of 20 runs, {with_pairs} list a pair, and {with_orders} prove an order"}]
 
 
 def shuffled(shop, seed):

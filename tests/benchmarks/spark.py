@@ -10,7 +10,7 @@ from tests.benchmarks import datasets
 from tests.benchmarks.measure import BUILD, REPEATS, TIMEOUT, clear, once, peer, race, ratios
 from tests.benchmarks.mining import DB, check, rules_command
 
-HEADER = ("Workload", "basketry on Spark", "MLlib", "Time", "Check")
+HEADER = ("Workload", "basketry", "Beside it", "Time", "Result")
 BY_NAME_ONLY = ("spark-cj-type", "spark-cj24")
 
 
@@ -30,7 +30,7 @@ def compare(dataset, support, repeats):
     count, differing = check(theirs if other.failure else theirs / "*.parquet")
     assert not differing, f"{differing} rules differ"
     checked = f"the same {count:,} rules as {'pyfim' if other.failure else 'MLlib'}"
-    return f"{ours.seconds:.0f} s", other.failure or f"{other.seconds:.0f} s", ratios(ours, other)[0], checked
+    return ours, f"{other} (MLlib)", ratios(ours, other)[0], checked
 
 
 WORKLOADS = {

@@ -6,7 +6,7 @@ from functools import partial
 import pipeline
 from tests.benchmarks.measure import BASKETRY, BUILD, REPEATS, race, ratios
 
-HEADER = ("Workload", "basketry", "import duckdb", "Time")
+HEADER = ("Workload", "basketry", "Beside it", "Time")
 DB = BUILD / "startup.duckdb"
 
 
@@ -16,7 +16,7 @@ def compare(*arguments):
     commands = {"basketry": [*BASKETRY, *arguments], "peer": [sys.executable, "-c", "import duckdb"]}
     ours, theirs = race(commands, repeats=5 * REPEATS).values()
     assert not ours.failure, ours
-    return ours, theirs, ratios(ours, theirs)[0]
+    return ours, f"{theirs} (import duckdb)", ratios(ours, theirs)[0]
 
 
 WORKLOADS = {"help": partial(compare, "--help"), "select-1": partial(compare, "sql", "select 1", "--db", DB)}

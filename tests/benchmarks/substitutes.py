@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 
 import duckdb
 
@@ -62,22 +61,20 @@ def ta_feng():
     return [first_substitutes(source, kinds, customer="customer", date="date", amount="amount")]
 
 
-def unrelated(shape, runs=40):
-    named = sum(len(find(simulate(seed, shape)).substitutes) > 0 for seed in range(100, 100 + runs))
-    return [f"{named} of {runs} runs name any substitute"]
+def unrelated(runs=40):
+    shops = (simulate(seed, shape) for shape in UNRELATED.values() for seed in range(100, 100 + runs))
+    return [f"{sum(len(find(shop).substitutes) > 0 for shop in shops)} of {runs * len(UNRELATED)} runs name any"]
 
 
-def related(shape, runs=20):
-    total = sum((grade(find(simulate(seed, shape)), shape) for seed in range(100, 100 + runs)), Counter())
+def related(runs=20):
+    grades = (
+        grade(find(simulate(seed, shape)), shape) for shape in RELATED.values() for seed in range(100, 100 + runs)
+    )
+    total = sum(grades, Counter())
     return [
-        f"{total['recovered']} of {total['needs']} needs recovered exactly, in {runs} runs. Named: {total['right']:,} "
+        f"{total['recovered']:,} of {total['needs']:,} needs recovered exactly. Named: {total['right']:,} "
         f"substitutes, {total['complements']} complements and {total['unrelated']} unrelated items"
     ]
 
 
-def _named(prefix, run, shapes):
-    return {f"{prefix}-{name.replace(' ', '-')}": partial(run, shape) for name, shape in shapes.items()}
-
-
-WORKLOADS = {"substitutes-cj": journey, "substitutes-ta-feng": ta_feng}
-WORKLOADS |= _named("unrelated", unrelated, UNRELATED) | _named("needs", related, RELATED)
+WORKLOADS = {"substitutes-cj": journey, "substitutes-ta-feng": ta_feng, "unrelated": unrelated, "needs": related}

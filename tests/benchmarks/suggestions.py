@@ -15,7 +15,7 @@ from tests.benchmarks.measure import BASKETRY, race
 from tests.benchmarks.mining import DB
 from tests.benchmarks.operations import count, fresh
 
-HEADER = ("Workload", "basketry", "Beside it", "Ratio")
+HEADER = ("Workload", "basketry", "Beside it", "Result")
 COLUMNS = {"basket": "basket", "item": "item", "quiet": True}
 # EASE inverts a matrix of items by items, so it gets at most so many of the commonest.
 EASE_ITEMS, RIDGES = 8_000, (1, 5, 20)
@@ -84,7 +84,7 @@ def completing(dataset):
     return (
         f"{ours:.1%} of {len(hidden):,}",
         f"EASE: {listed}",
-        f"{ours / theirs[5]:.3f}; {ours / max(theirs.values()):.3f}",
+        f"{ours / max(theirs.values()):.3f} times the best",
     )
 
 

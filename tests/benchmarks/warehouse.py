@@ -12,7 +12,7 @@ from tests.benchmarks import datasets
 from tests.benchmarks.measure import BUILD, race, ratios
 from tests.benchmarks.mining import DB, rules_command
 
-HEADER = ("Workload", "basketry", "From local Parquet", "Time", "Memory", "Rules")
+HEADER = ("Workload", "basketry", "Beside it", "Time", "Memory", "Rules")
 
 
 def beside_parquet(source):
@@ -28,7 +28,7 @@ def beside_parquet(source):
     other, local = race(commands, before=before).values()
     before("")
     assert not other.failure and len(counts) == 1, (other, counts)
-    return other, local, *ratios(other, local), f"{counts.pop():,}"
+    return other, f"{local} (local Parquet)", *ratios(other, local), f"{counts.pop():,}"
 
 
 def delta():
