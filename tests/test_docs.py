@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import duckdb
+import polars as pl
 import pytest
 
 import pipeline
@@ -65,6 +66,15 @@ def test_a_program_sees_new_results_only_when_it_has_closed_every_connection():
         mine("tea")
         assert (seen(), pipeline.sql("SELECT max(item) FROM items").item()) == ("oil", "tea")
     assert seen() == "tea"
+
+
+def test_the_measures_that_the_manual_works_by_hand():
+    baskets = [["milk", "tea", "jam"]] * 2 + [["milk", "oil", "ham"], ["milk", "oil", "egg"], ["milk"]] + [["fuel"]] * 5
+    query = "SELECT rule, support, confidence, lift, round(adjusted_lift, 2) FROM rules WHERE antecedent = ['tea']"
+    rules = pipeline.rules(baskets, layout="list").sql(query).rows()
+    assert rules == [("{tea} -> {jam}", 0.2, 1, 5, 2.57), ("{tea} -> {milk}", 0.2, 1, 2, 1)]
+    scores = pipeline.cluster(pl.DataFrame({"x": [1, 3, 7, 9]}), k=2, scale="none").scores
+    assert scores.select("wss", "bss", "tss", pl.col("silhouette").round(2)).row(0) == (4, 36, 40, 0.66)
 
 
 def test_every_option_is_documented_and_every_documented_option_exists():
