@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.installed
 	@mkdir -p build
-	$(BIN)/basketry run data/shop.toml
+	$(BIN)/basketry explore data/sales.csv --db build/demo.duckdb --output build/report.html
 
 JOB ?= data/shop.toml
 

@@ -78,7 +78,7 @@ def test_a_small_shop_is_told_so_and_keeps_nothing_of_another_s(basketry):
 def test_what_the_columns_do_not_allow_or_a_command_refuses_is_left_out():
     sales = pl.read_csv(SAMPLE)
     screen = repr(pipeline.explore(sales.select("basket", "product")))
-    assert "Left out compare: no column was taken for --date." in screen and "Gin" in screen
+    assert "Left out compare: no column was taken for --date." in screen and "What sells together" in screen
     mistyped = sales.with_columns(date=pl.when(pl.col("basket") == 10001).then(pl.lit("2052-01-01")).otherwise("date"))
     screen = repr(pipeline.explore(mistyped))
     assert re.search(r"Left out compare, forecast.*dated far later: 2052-01-01", screen) and "to 2025-12-31." in screen

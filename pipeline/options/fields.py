@@ -95,9 +95,13 @@ def as_command(options: Any, **changes: Any) -> str:
 
 
 def as_flags(values: Mapping[str, Any]) -> str:
-    """Write options whose values are text, or tuples of columns, as they are typed."""
-    texts = {key: join_names(value) if isinstance(value, tuple | list) else str(value) for key, value in values.items()}
-    return " ".join(f"{flag(key)} {quote(text)}" for key, text in texts.items())
+    """Write options whose values are text, or several columns, as they are typed. `--null` is given once for each."""
+    words = []
+    for key, value in values.items():
+        members = list(map(str, _as_sequence(value)))
+        texts = [join_names(members)] if isinstance(value, list | tuple) and key != "null" else members
+        words += [f"{flag(key)} {quote(each)}" for each in texts]
+    return " ".join(words)
 
 
 def quote(word: str) -> str:

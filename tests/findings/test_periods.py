@@ -145,19 +145,19 @@ def test_returns_can_be_left_out(lines):
 
 def daily(first, last, shut=()):
     days = [first + timedelta(at) for at in range((last - first).days + 1)]
-    rows = [(f"{day} {at}", "tea", day) for day in days if day not in shut for at in range(3)]
+    rows = [(f"{day} {at}", "tea", day) for day in days if day not in shut for at in range(100)]
     return pl.DataFrame(rows, ["basket", "item", "date"], orient="row")
 
 
 def test_months_are_those_of_the_calendar_and_unlike_periods_are_pointed_out():
-    rows = daily(date(2023, 3, 1), date(2023, 9, 30), shut=[date(2023, 5, 1)])[:-2]
+    rows = daily(date(2023, 3, 1), date(2023, 9, 30), shut=[date(2023, 5, 1)])[:-99]
     found = pipeline.compare(rows, basket="basket", item="item", date="date", period="3 months")
     assert found.periods["last_day"].max() == date(2023, 9, 29)
-    assert "left out as unfinished: it has 1 line, where 3 are usual" in repr(found)
+    assert "left out as unfinished: it has 1 line, where 100 are usual" in repr(found)
     found = pipeline.compare(rows, period="3 months", as_of="2023-09-30")
     assert found.periods.sort("first_day").drop("period", "revenue").rows() == [
-        (date(2023, 4, 1), date(2023, 6, 30), 90, 270),
-        (date(2023, 7, 1), date(2023, 9, 30), 92, 274),
+        (date(2023, 4, 1), date(2023, 6, 30), 90, 9000),
+        (date(2023, 7, 1), date(2023, 9, 30), 92, 9101),
     ]
     assert "differ in trading days: 90 before, and 92 after" in repr(found)
 
@@ -169,7 +169,7 @@ def test_months_are_those_of_the_calendar_and_unlike_periods_are_pointed_out():
         ({"period": "9999 years"}, "the sales start on 2023-01-01"),
         ({"period": "2 weeks", "as_of": "2023-03-10"}, "is after the sales end, on 2023-02-28"),
         ({"period": "1 day", "as_of": "2023-02-02"}, "No product was bought from 2023-02-01 to 2023-02-01"),
-        ({"period": "1 week", "date": None}, "compare needs --date"),
+        ({"period": "1 week", "date": "none"}, "compare needs --date"),
         ({"period": "1 week", "window": "1 year"}, "Leave out --window"),
         ({}, "A source is for comparing periods"),
     ],

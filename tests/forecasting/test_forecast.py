@@ -148,7 +148,7 @@ def test_what_was_stopped_is_found_and_little_else(monkeypatch):
         (SALES.filter(pl.col("c") < 15), {}, "customers had bought on more than one day, and it takes 20"),
         (SALES, {"as_of": on_day(600)}, "have none to try a forecast on"),
         (SALES, {"horizon": "soon"}, "--horizon"),
-        (SALES, {"customer": None}, "forecast needs --customer"),
+        (SALES, {"customer": "none"}, "forecast needs --customer"),
     ],
 )
 def test_it_does_not_guess(sales, options, message):

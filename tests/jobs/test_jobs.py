@@ -27,7 +27,7 @@ def job(*steps):
 
 def test_the_example_job(basketry):
     finished = basketry("run", example_job(), "--db", "demo.duckdb")
-    assert finished.out.split()[-1].endswith("report.html.")
+    assert finished.out.split()[-1].endswith("shop.html.")
     assert "Sliced bread, Butter and Jam (a family of 3)" in finished.out
     assert all(line[:4].isdigit() for line in finished.err.splitlines())
     segments = pipeline.sql("SELECT DISTINCT segment FROM segments.items", db="demo.duckdb")

@@ -60,7 +60,7 @@ def test_what_a_window_leaves_out_is_said():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"window": "1 month"}, "--window needs --date"),
+        ({"window": "1 month", "date": "none"}, "rules needs --date"),
         ({"date": "date", "window": "a while"}, '--window must be .* "12 months"'),
         ({"date": "date", "window": "1 day", "as_of": "1999-01-01"}, "No line is in the days .* dates run from 2025"),
     ],

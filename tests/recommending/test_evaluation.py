@@ -121,7 +121,7 @@ def test_the_verdict():
         ({"holdout": "1 year"}, "leaves none to learn from"),
         ({"customer": None, "repeats": True}, "Add --customer"),
         ({"customer": None, "cap": 5}, "Add --customer"),
-        ({"date": None}, "evaluate needs --date"),
+        ({"date": "none"}, "evaluate needs --date"),
         ({"customer": "b"}, "No customer bought both"),
     ],
 )

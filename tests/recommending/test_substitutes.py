@@ -187,7 +187,7 @@ def test_returns_lower_the_revenue_only_if_they_are_kept(lines):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({}, {"customer": None}, "substitutes needs --customer"),
+        ({}, {"customer": "none"}, "substitutes needs --customer"),
         ({"customer": pl.lit(None, pl.Int64)}, {}, "No basket has a customer"),
         ({"customer": pl.col("basket")}, {}, "No customer has bought products in more than one basket"),
         ({"item": pl.lit("Postage")}, {}, "Every item looks like postage or a fee"),

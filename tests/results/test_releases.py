@@ -192,6 +192,11 @@ def check_load(release):
     ]
 
 
+def check_explore(release):
+    screen = repr(pipeline.explore("sales", **LINES, customer="none", date="none", db=DB))
+    assert "2,000 lines" in screen and ask("SELECT count(*) > 0 FROM pairs") == [(True,)]
+
+
 def check_customers(release):
     assert_as_afresh("customers", ["customers"], **SPENDING)
 

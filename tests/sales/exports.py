@@ -49,7 +49,7 @@ def orders(count=150, seed=0):
     for at in range(count):
         lines = [Line(*each, chance.choice([1, 1, 1, 2, 3])) for each in chance.sample(PRODUCTS, chance.randint(1, 3))]
         time = datetime(2024, 3, 1, 9) + timedelta(days=at // 2, minutes=chance.randrange(300))
-        made.append(Order(1001 + at, time, chance.randrange(40), lines, at % 25 == 7))
+        made.append(Order(1001 + at, time, max(0, chance.randrange(-15, 40)), lines, at % 25 == 7))
     return made
 
 

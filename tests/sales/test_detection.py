@@ -160,6 +160,12 @@ def test_another_export_under_the_same_name_is_looked_at_afresh(basketry):
     assert "--basket 'Order #'" in basketry("load", "sales.csv").out
 
 
+def test_the_number_of_all_guests_is_no_customer():
+    sales = pipeline.load(shop(order=NUMBER, product=NAME, customer_id=lambda order, line: order.customer))
+    assert found(sales).endswith("--null 0")
+    assert sales.sales_lines["customer"].null_count() == sum(len(each.lines) for each in ORDERS if not each.customer)
+
+
 def test_an_error_says_what_had_been_found():
     lines = shop(receipt=lambda order, line: order.number % 2, product=NAME, date=TIME, customer=CUSTOMER)
     with pytest.raises(InputError, match=r"(?s)--basket receipt,date.*\n  Found: --basket receipt --item product"):

@@ -38,7 +38,7 @@ def ask(query):
 
 def test_the_tables_hold_every_line_with_null_for_a_role_that_the_sales_lack(basketry):
     deliver(1, "1,tea,{day},n,ann,1,2.5", "1,tea,{day},n,ann,1,2", "2,tea,{day},n,ann,-1,2.5", ",Postage,{day},n,,1,4")
-    out = basketry("load", "sales", *ROLES, "--keep", "shop").out
+    out = basketry("load", "sales", *ROLES, "--keep", "shop", "--store", "none").out
     assert (
         out.startswith("4 lines, 1 basket, 2 items")
         and "1 line marked is_return" in out
@@ -180,7 +180,7 @@ def test_an_item_may_come_from_a_lookup_and_sales_may_have_none():
     assert pipeline.load("sales", basket="basket", item="name", lookup="products.csv").sales_items[
         "item"
     ].sort().to_list() == ["Jam", "Tea"]
-    sales = pipeline.load("sales", basket="basket", customer="who", date="day", amount="total")
+    sales = pipeline.load("sales", basket="basket", item="none", customer="who", date="day", amount="total")
     assert sales.customers().customers.rows() == [("ann", 0, 1, 8.5)]
     with pytest.raises(InputError, match="rules needs --item, which the loaded sales lack"):
         sales.rules()
@@ -325,7 +325,7 @@ def test_a_name_that_means_two_things_is_refused_with_a_name_for_each(basketry):
 )
 def test_what_the_load_cannot_give_is_refused_with_the_remedy(options, message):
     deliver(1), deliver(2, "5,tea,{day},n,ann,-1,2")
-    sales = pipeline.load("sales", basket="basket", item="sku", date="day", amount="total", as_of="2024-03-05")
+    sales = pipeline.load("sales", store="none", amount="total", as_of="2024-03-05")
     with pytest.raises(InputError, match=message):
         sales.rules(**options)
 
@@ -368,7 +368,7 @@ def test_numbers_in_text_files_are_numbers_in_sql_until_a_cell_is_not():
         )
 
     deliver(1, *["9"] * 40, "19"), write("items.csv", "i,lines,key\na,1.5,x\n")
-    pipeline.load("sales", basket="r", item="i", keep="price,code", lookup="items.csv", db=DB)
+    pipeline.load("sales", basket="r", item="i", amount="none", keep="price,code", lookup="items.csv", db=DB)
     query = "SELECT max(price), max(code), max(lines) FROM sales_lines"
     assert ask(query) == [(19, "007", 1.5)]
     deliver(2, "1.200,50"), pipeline.load()

@@ -135,7 +135,7 @@ def test_a_shop_with_nothing_to_find_is_told_so(basketry):
 
 def test_sales_that_cannot_have_sequences_are_refused():
     with pytest.raises(InputError, match="sequences needs --date"):
-        pipeline.sequences(SALES, customer="customer", item="product")
+        pipeline.sequences(SALES, customer="customer", item="product", date="none")
     with pytest.raises(InputError, match="No basket has both a customer and a date"):
         pipeline.sequences(frame([(None, 0, "tea")], basket=[1]).cast({"customer": str}), basket="basket", **ROLES)
     with pytest.raises(InputError, match="The only customer, guest, has too many baskets"):

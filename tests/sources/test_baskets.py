@@ -303,9 +303,9 @@ def test_lists_in_the_item_column_are_refused_and_the_remedy_works(command, writ
     assert len(pipeline.rules(frame, trust="item", **roles).items) == 4
 
 
-def test_money_cannot_be_split_with_a_list():
-    with pytest.raises(InputError, match="--amount needs one item to a row"):
-        baskets(write("s.csv", "basket,item,m\n1,a;b,5\n"), item_delimiter=";", amount="m")
+def test_a_label_cannot_be_split_with_a_list():
+    with pytest.raises(InputError, match="--label needs one item to a row"):
+        baskets(write("s.csv", "basket,item,m\n1,a;b,5\n"), item_delimiter=";", label="m")
 
 
 def test_names_may_have_commas():

@@ -216,9 +216,8 @@ def test_attributes_layout():
 @pytest.mark.parametrize(
     ("text", "options", "hint"),
     [
-        ("tea,jam\ntea\ntea,jam,oil\n", {}, "--layout list"),
-        ("tea,jam,oil\n1,0,1\n0,1,1\n", {}, "--layout onehot"),
-        (CLEAN, {}, "--basket and --item. The columns are: basket, item, qty"),
+        ("tea,jam\ntea,oil\n", {}, "needs --basket, --item.*The columns are: tea, jam.*--layout list"),
+        ("basket,item\n1,tea\n1,jam\n2,oil,x\n", {}, "line 4: 3 cells, but the header has 2"),
         ("order_id,tea\n1,1\n2,0\n3,1\n", {"layout": "onehot"}, "--basket order_id"),
         ("plan,churn\ngold,yes\n", {"layout": "onehot"}, "Column plan, row 1.*--layout attributes"),
         ("1,2\n3,4\n", {"layout": "attributes"}, "no header"),
@@ -227,6 +226,15 @@ def test_attributes_layout():
 def test_the_wrong_layout_is_refused_with_a_hint(text, options, hint):
     with pytest.raises(InputError, match=hint):
         pipeline.rules(write("s.csv", text), **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"), [("tea,jam\ntea\ntea,jam,oil\n", "list"), ("tea,jam,oil\n1,1,0\n1,0,0\n1,1,1\n", "onehot")]
+)
+def test_a_layout_that_is_plain_to_see_is_found(text, layout):
+    mined = pipeline.rules(write("s.csv", text))
+    assert f"Found: --layout {layout}" in repr(mined)
+    assert dict(mined.items.select("item", "count").rows()) == {"tea": 3, "jam": 2, "oil": 1}
 
 
 @pytest.mark.parametrize(

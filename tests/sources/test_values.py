@@ -112,10 +112,9 @@ SHOPIFY = "Name,Status,Email,item\n" + "".join(f"#{at},paid,a@b.c,tea\n#{at},,,j
 @pytest.mark.parametrize("options", [{"where": "Status = 'paid'"}, {"by": "Status"}])
 def test_a_column_that_only_a_basket_s_first_line_has(options):
     source = write("s.csv", SHOPIFY)
-    with pytest.raises(InputError, match="Status is filled on only one line") as refusal:
+    with pytest.raises(InputError, match=r"Status is filled on only one line.*--fill Status"):
         baskets(source, basket="Name", **options)
-    query = str(refusal.value).split("'")[-2]
-    assert list(baskets(source, basket="Name", query=query, **options).values()) == [["jam", "tea"]] * 3
+    assert list(baskets(source, basket="Name", fill="Status", **options).values()) == [["jam", "tea"]] * 3
     with pytest.raises(InputError, match="Status is filled"):
         baskets(write("s.csv", "Name,Status,item\n#1,paid,tea\n#1,,jam\n"), basket="Name", where="Status = 'paid'")
 

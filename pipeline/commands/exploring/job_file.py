@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from pipeline.commands.explore import ExploreOptions
-from pipeline.commands.exploring.plan import Step
+from pipeline.commands.exploring.plan import PlannedStep
 from pipeline.errors import InputError
 from pipeline.options.common import DEFAULT_DB
 from pipeline.options.fields import quote
@@ -32,7 +32,7 @@ def check(options: ExploreOptions) -> None:
             raise InputError(f"--job: {path} is your own, or has been edited. Name another file, or delete it.")
 
 
-def text(options: ExploreOptions, sales: LoadDescription, analyses: Sequence[Step]) -> str:
+def text(options: ExploreOptions, sales: LoadDescription, analyses: Sequence[PlannedStep]) -> str:
     """Write the job. It names every role, so that nothing is looked for again when the sales have changed."""
     path = Path(str(options.job)).absolute()
 
@@ -53,7 +53,7 @@ def text(options: ExploreOptions, sales: LoadDescription, analyses: Sequence[Ste
     if options.require_new:
         load["require_new"] = True
     shared = {key: value for key, value in options.common_options.items() if key not in ("quiet", "show_sql")}
-    steps = [Step("load", load), *analyses, Step("report", {"output": from_job(options.output)})]
+    steps = [PlannedStep("load", load), *analyses, PlannedStep("report", {"output": from_job(options.output)})]
     tables = [f"[[step]]\n{_table({'command': each.command} | each.options)}" for each in steps]
     how = f"# To run it from cron or make: basketry run {quote(str(path))} --if-changed\n"
     body = "\n".join([how + _table(shared | {"db": from_job(options.db or DEFAULT_DB)}), *tables])

@@ -15,6 +15,8 @@ _DAY = timedelta(1)
 _DAYS_SHUT = 3
 # The last day looks unfinished if it has under this share of the lines that its day of the week usually has.
 _UNFINISHED = 0.5
+# Where fewer lines than this are usual, that happens by chance.
+_LEAST_USUAL_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,11 @@ def unfinished(period: Period) -> str | None:
     """If the last day looks unfinished, as when the sales were exported during it, say that it is left out."""
     last, lines = period.as_of, period.rows_by_day
     alike = [lines[day] for day in period.days if day < last and day.weekday() == last.weekday()]
-    if period.window.as_of or not alike or lines.get(last, 0) >= _UNFINISHED * median(alike):
+    usual = median(alike or [0])
+    if period.window.as_of or usual < _LEAST_USUAL_LINES or lines[last] >= _UNFINISHED * usual:
         return None
     return (
-        f"The last day is left out as unfinished: it has {counted(lines[last], 'line')}, where {median(alike):,.0f} "
+        f"The last day is left out as unfinished: it has {counted(lines[last], 'line')}, where {usual:,.0f} "
         f"are usual for its day of the week. To count it, give --as-of {last}."
     )
 

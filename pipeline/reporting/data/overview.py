@@ -8,7 +8,7 @@ from pipeline.reporting import change_wording
 from pipeline.reporting.data import changes, findings, forecasts, items, sequences, substitutes
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.groups import group_title
-from pipeline.reporting.data.trade import Trade
+from pipeline.reporting.data.trading import Trading
 from pipeline.reporting.wording import format_number, shorten
 from pipeline.statements import load
 from pipeline.text import counted, money
@@ -38,7 +38,7 @@ class Brief:
     cautions: list[str] = field(default_factory=list)
 
 
-def read_briefs(analysis: StoredAnalysis, trade: Trade | None) -> list[Brief]:
+def read_briefs(analysis: StoredAnalysis, trading: Trading | None) -> list[Brief]:
     """Give a brief for each kind of result that is not older than the loaded sales."""
     readers = {
         "compare": (_movement, [each.name for each in OF_PERIODS]),
@@ -55,7 +55,7 @@ def read_briefs(analysis: StoredAnalysis, trade: Trade | None) -> list[Brief]:
         del runs[earlier]
     briefs = []
     for command, (read, tables) in readers.items():
-        if command not in runs or not all(map(analysis.stored.has, tables)) or _is_stale(runs[command], trade):
+        if command not in runs or not all(map(analysis.stored.has, tables)) or _is_stale(runs[command], trading):
             continue
         briefs.append(brief := read(analysis, command))
         if any(map(analysis.options_of(command).get, ("where", "window"))):
@@ -63,9 +63,9 @@ def read_briefs(analysis: StoredAnalysis, trade: Trade | None) -> list[Brief]:
     return briefs
 
 
-def _is_stale(run: Record, trade: Trade | None) -> bool:
+def _is_stale(run: Record, trading: Trading | None) -> bool:
     load_id = getattr(run, "load_id", None)
-    return bool(trade and load_id and load_id < trade.sales.changed_by)
+    return bool(trading and load_id and load_id < trading.sales.changed_by)
 
 
 def _movement(analysis: StoredAnalysis, command: str) -> Brief:

@@ -5,36 +5,40 @@ from collections.abc import Mapping, Sequence
 from pipeline.options.fields import as_flags
 from pipeline.options.sales import ROLES
 from pipeline.reporting.data.overview import Brief
-from pipeline.reporting.data.trade import Trade
+from pipeline.reporting.data.trading import Trading
 from pipeline.text import counted
 
 # The options of a load that may have been found, besides the roles.
-_FOUND_TOO = ("layout", "delimiter", "item_delimiter", "fill", "where")
+_FOUND_TOO = ("layout", "delimiter", "item_delimiter", "fill", "where", "null")
 _SHOWN_POINTS = 2
 # With fewer baskets, their number is the likeliest reason that nothing is found.
 _FEW_BASKETS = 1_000
 
 
 def screen(
-    trade: Trade, remarks: Sequence[str], briefs: Sequence[Brief], commands: Mapping[str, str], left_out: Sequence[str]
+    trading: Trading,
+    remarks: Sequence[str],
+    briefs: Sequence[Brief],
+    commands: Mapping[str, str],
+    left_out: Sequence[str],
 ) -> list[str]:
     """Give the lines. `commands` has, by name, each command as it would be typed to see all that it found."""
-    options = trade.sales.options | {
-        role: trade.sales.roles[role] for role in ("category",) if role in trade.sales.roles
+    options = trading.sales.options | {
+        role: trading.sales.roles[role] for role in ("category",) if role in trading.sales.roles
     }
     taken = {each: options[each] for each in (*ROLES, *_FOUND_TOO) if options.get(each) not in (None, "none")}
-    lines = [f"Read as: {as_flags(taken)}", *remarks, " ".join(filter(None, [trade.size(), trade.takings()])), ""]
+    lines = [f"Read as: {as_flags(taken)}", *remarks, " ".join(filter(None, [trading.size(), trading.takings()])), ""]
     found = [each for each in briefs if each.action]
     for each in found:
         details = ["".join(point).strip() for point in each.points[:_SHOWN_POINTS]]
         details += [*each.cautions, f"$ {commands[each.command]}"]
         lines += [f"{each.heading}. {each.lead}", *(f"  {detail}" for detail in details), ""]
-    if not any(each.command not in ("compare", "segment", "forecast") for each in found) and "item" in trade.counts:
-        baskets = trade.sales.baskets
+    if not any(each.command not in ("compare", "segment", "forecast") for each in found) and "item" in trading.counts:
+        baskets = trading.sales.baskets
         why = f"{counted(baskets, 'basket')} are too few" if baskets < _FEW_BASKETS else "there is too little in them"
         lines.append(f"Nothing stands out among the items: {why} to tell a pattern from chance.")
     else:
         lines += [f"{each.heading}. {each.lead}" for each in briefs if not each.action]
-    if "item" in trade.counts:
+    if "item" in trading.counts:
         left_out = [*left_out, "Not run: rules, for sets of three or more items; offers, for each customer's own list."]
     return [*lines, *left_out]

@@ -7,14 +7,14 @@ from typing import Any
 from pipeline.errors import AmbiguousError
 from pipeline.options.fields import ABSENT, flag, names
 from pipeline.options.sales import ROLES
-from pipeline.sales.detection.sample import Sample
+from pipeline.sales.detection.sample import SourceSample
 from pipeline.statements import Sql
 from pipeline.text import fold
 
 
 @dataclass
 class Choices:
-    sample: Sample
+    sample: SourceSample
     # The options that the user gave, by name. `none` counts as given.
     given: dict[str, Any]
     # The roles that the command wants found. Others are looked for only as evidence, and never refused.

@@ -8,7 +8,7 @@ from pipeline.errors import InputError
 from pipeline.results.workspace import Workspace
 from pipeline.sales.detection import sample as samples
 from pipeline.sales.detection.names import named_like
-from pipeline.sales.detection.sample import Sample
+from pipeline.sales.detection.sample import SourceSample
 from pipeline.sources.columns import Needs
 from pipeline.sources.formats.delimited import ITEMS
 from pipeline.sources.source import Source
@@ -22,7 +22,7 @@ _LEAST_COLUMNS = 3
 _RAGGED_BELOW = 0.5
 
 
-def of_columns(sample: Sample) -> dict[str, object]:
+def of_columns(sample: SourceSample) -> dict[str, object]:
     """Give the options for a table with a column of lists, with columns of items, or with a column for each item."""
     types = sample.table.types
     key = named_like("basket", sample.columns)[:1] or named_like("vague basket", sample.columns)[:1]

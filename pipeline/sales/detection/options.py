@@ -13,7 +13,7 @@ from pipeline.results.workspace import Workspace
 from pipeline.sales.detection import layouts, money, orders, roles
 from pipeline.sales.detection import sample as samples
 from pipeline.sales.detection.choices import Choices
-from pipeline.sales.detection.sample import Sample
+from pipeline.sales.detection.sample import SourceSample
 from pipeline.sources.columns import Needs
 from pipeline.sources.formats.delimited import UnevenRowsError
 from pipeline.sources.source import rereadable, source_of
@@ -21,7 +21,7 @@ from pipeline.text import listed
 
 OptionsT = TypeVar("OptionsT", bound=SalesOptions)
 # What may be found besides the roles.
-_SETTINGS = ("item_delimiter", "fill", "where")
+_SETTINGS = ("item_delimiter", "fill", "where", "null")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _detect(workspace: Workspace, options: SalesOptions, wanted: Set[str]) -> tu
     return Detected(found | dialect, choices.remarks), list(sample.table.every)
 
 
-def _sample(workspace: Workspace, options: SalesOptions, given: dict[str, Any]) -> tuple[Sample, dict[str, Any]]:
+def _sample(workspace: Workspace, options: SalesOptions, given: dict[str, Any]) -> tuple[SourceSample, dict[str, Any]]:
     """Take the first rows. If they are one column, with spaces in its name, also give the option that splits it."""
     columns = {
         role: names(given[role]) if role in ("basket", "label") else [given[role]] for role in ROLES if given.get(role)
@@ -121,6 +121,8 @@ def _find_roles(choices: Choices) -> None:
 
 
 def _find_settings(choices: Choices, options: SalesOptions) -> None:
+    if choices.found.get("customer") and choices.is_open("null"):
+        roles.find_null(choices)
     if choices["where"] is not ABSENT:
         orders.find_where(choices)
     if choices["amount"] and "amount" in choices.wanted:

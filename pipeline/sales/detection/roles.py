@@ -1,12 +1,15 @@
 """Finds the columns that say when, who, what, in which basket, and where."""
 
+import re
+
 from pipeline.errors import InputError
 from pipeline.options.fields import ABSENT
 from pipeline.sales.detection.choices import Choices
 from pipeline.sales.detection.names import named_like, ranks
 from pipeline.sources.checks.baskets import PLACE
-from pipeline.statements import sql
+from pipeline.statements import name, sql
 from pipeline.text import fold
+from pipeline.values import NULL_WORDS
 
 # A basket has one day, one customer and one store, but for so many typing errors.
 _NEARLY_ALL = 0.99
@@ -14,8 +17,9 @@ _NEARLY_ALL = 0.99
 _MOST_ITEMS = 0.75
 # A key is on at least this share of the lines, and a store of the baskets.
 _FILLED = 0.9
-# What stands for the customer on the orders of guests.
+# What stands for the customer on the orders of guests. It is so many times as common as any real customer.
 _GUEST = r"(?i)0|-1|guest|anonymous|unknown|walk.?in.*"
+_GUEST_TIMES = 3
 # With fewer rows, a column may have no value twice by chance.
 _ROWS_TO_REPEAT = 30
 # With fewer customer-days for each line than this, those days are a rival to a key that groups no lines.
@@ -29,14 +33,39 @@ def find_date(choices: Choices) -> None:
 
 
 def find_customer(choices: Choices) -> None:
-    """Take the surest name, unless another column tells far more customers apart, as an email does among guests."""
+    """Take the surest name, unless another column tells more customers apart, as an email does among guests."""
     sample, known = choices.sample, {}
     for each in named_like("customer", choices.own_columns):
         test = "coalesce(NOT regexp_full_match($text, $guest) AND regexp_matches($text, '[\\pL\\pN]'), false)"
         known[each] = sample.share(sql(test, text=sample.text(each), guest=_GUEST))
     best = max(known.values(), default=0)
     usable = [each for each, share in known.items() if share and share >= _FILLED * best]
+    usable = [each for each in usable if not _guest_in(choices, each)] or usable
     choices.found["customer"] = choices.pick("customer", ranks("customer", usable))
+
+
+def find_null(choices: Choices) -> None:
+    """Have the value that stands for all guests count as missing, unless it means something in another role."""
+    sample, customer = choices.sample, choices["customer"]
+    if not (guest := _guest_in(choices, customer)):
+        return
+    others = [each for role in ("basket", "item", "store", "quantity") for each in choices.columns_of(role)]
+    if any(sample.share(sql("($text = $guest)", text=sample.text(each), guest=guest)) for each in others):
+        choices.remarks.append(f"The customer {guest} may stand for all guests. If so, blank it with a --query.")
+        return
+    written = sample.values_of(sql("trim(CAST($x AS VARCHAR))", x=name(customer)))
+    choices.found["null"] = (guest, *(each for each in NULL_WORDS if each in written))
+    choices.remarks.append(f"The customer {guest} is taken for all guests, and so for no one.")
+
+
+def _guest_in(choices: Choices, column: str) -> str | None:
+    """Give the column's commonest value, if that is called like a guest and is far commoner than the next."""
+    sample, text = choices.sample, choices.sample.text(column)
+    commonest = sample.values_of(text)[:2]
+    if len(commonest) < 2 or not re.fullmatch(_GUEST, commonest[0]):
+        return None
+    first, second = (sample.share(sql("($text = $value)", text=text, value=each)) for each in commonest)
+    return commonest[0] if first >= _GUEST_TIMES * second else None
 
 
 def find_item(choices: Choices) -> None:
@@ -50,8 +79,8 @@ def find_item(choices: Choices) -> None:
     codes = [each for each in named_like("item code", choices.own_columns) if sample.distinct(sample.text(each))]
     if named:
         lacks_code = "($name IS NOT NULL AND $code IS NULL)"
-        name = sample.text(named[0])
-        codes = [each for each in codes if not sample.share(sql(lacks_code, name=name, code=sample.text(each)))]
+        label = sample.text(named[0])
+        codes = [each for each in codes if not sample.share(sql(lacks_code, name=label, code=sample.text(each)))]
     # A column such as item_id may number the lines.
     repeating = [each for each in (*codes, *named) if sample.distinct(sample.text(each)) < sample.rows]
     if repeating and sample.rows >= _ROWS_TO_REPEAT:

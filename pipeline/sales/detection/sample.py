@@ -25,7 +25,7 @@ _TIME_OF_DAY = r"([T ,]+\d\d?:\d\d.*|^(\d{5})\.\d+)$"
 
 
 @dataclass(frozen=True)
-class Sample:
+class SourceSample:
     engine: DuckDB
     table: SourceTable
     rows: int
@@ -104,7 +104,7 @@ class Sample:
         return self._answers[query]
 
 
-def take(workspace: Workspace, source: Source, needs: Needs) -> Sample:
+def take(workspace: Workspace, source: Source, needs: Needs) -> SourceSample:
     """Read the first rows of the first files."""
     needs = replace(needs, first_rows=MOST_ROWS)
     is_of_files = bool(source.paths) and not source.table
@@ -120,4 +120,4 @@ def take(workspace: Workspace, source: Source, needs: Needs) -> Sample:
         (rows,) = workspace.engine.row(sql("SELECT count(*) FROM $table", table=name(table.name)))
         if rows >= _ENOUGH_ROWS or not delivery.is_partial:
             break
-    return Sample(workspace.engine, table, rows, source.notation.decimal)
+    return SourceSample(workspace.engine, table, rows, source.notation.decimal)

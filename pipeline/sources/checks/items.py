@@ -10,7 +10,7 @@ from pipeline.statements import Sql, load, sql
 _SEPARATORS = [",", ";", "|", "\n", " + ", " / "]
 
 
-class Listing(NamedTuple):
+class ListLikeness(NamedTuple):
     """How far a column's cells look like lists with one separator, as `sources/checks/listed_items` finds it."""
 
     separator: str
@@ -25,10 +25,10 @@ class Listing(NamedTuple):
         return self.share_listing > max(0.1, self.share_split / 2)
 
 
-def listings(engine: Engine, spellings: Sql) -> list[Listing]:
+def listings(engine: Engine, spellings: Sql) -> list[ListLikeness]:
     """Judge each separator that some cells have, the likeliest first. `spellings` is a local table of (item, lines)."""
     query = load("sources/checks/listed_items", spellings=spellings, separators=_SEPARATORS)
-    return [Listing(*row) for row in engine.local.rows(query)]
+    return [ListLikeness(*row) for row in engine.local.rows(query)]
 
 
 def check(engine: Engine, spellings: WorkingTable, lines: WorkingTable, column: str) -> None:

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from pipeline.reporting.charts.base import ACCENT, Chart, axis, new_figure
 from pipeline.reporting.data import overview
 from pipeline.reporting.data.analysis import StoredAnalysis
-from pipeline.reporting.data.trade import Trade, read_trade
+from pipeline.reporting.data.trading import Trading, read_trading
 from pipeline.reporting.html.templates import SectionContent
 
 # The section that each command's brief leads to.
@@ -25,22 +25,22 @@ _LEAST_BARS = 3
 
 def build(analysis: StoredAnalysis) -> SectionContent | None:
     """Build the page for an analysis with loaded sales, or with findings of several kinds to sum up."""
-    trade = read_trade(analysis)
-    briefs = overview.read_briefs(analysis, trade)
-    if not trade and len(briefs) < 2:
+    trading = read_trading(analysis)
+    briefs = overview.read_briefs(analysis, trading)
+    if not trading and len(briefs) < 2:
         return None
     return {
-        "trade": trade,
-        "charts": {"takings": _over_time(trade)} if trade and trade.day_count >= _LEAST_BARS else {},
+        "trading": trading,
+        "charts": {"takings": _over_time(trading)} if trading and trading.day_count >= _LEAST_BARS else {},
         "briefs": [(brief, _SECTIONS[brief.command]) for brief in briefs],
         "is_item": lambda part: isinstance(part, overview.ItemName),
     }
 
 
-def _over_time(trade: Trade) -> Chart:
-    length, period = next((length, words) for most, length, words in _BARS if trade.day_count <= most)
-    ends, totals = zip(*trade.by_period(length), strict=True)
-    subject = "Takings" if trade.has_money else "Lines"
+def _over_time(trading: Trading) -> Chart:
+    length, period = next((length, words) for most, length, words in _BARS if trading.day_count <= most)
+    ends, totals = zip(*trading.by_period(length), strict=True)
+    subject = "Takings" if trading.has_money else "Lines"
     hover = f"{'' if length == 1 else 'To '}%{{x|%Y-%m-%d}}: %{{y:,.0f}}<extra></extra>"
     bars = go.Bar(x=list(map(str, ends)), y=[round(x, 2) for x in totals], marker_color=ACCENT, hovertemplate=hover)
     figure = new_figure([bars], 170, xaxis=axis(showgrid=False, fixedrange=True), yaxis=axis(fixedrange=True))

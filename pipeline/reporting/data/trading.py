@@ -12,7 +12,7 @@ from pipeline.text import counted, money
 
 
 @dataclass(frozen=True)
-class Trade:
+class Trading:
     sales: LoadDescription
     # The rows of `days.sql`.
     days: list[Record]
@@ -50,7 +50,7 @@ class Trade:
         return [(last - timedelta(age * length), total) for age, total in enumerate(totals)][::-1]
 
 
-def read_trade(analysis: StoredAnalysis) -> Trade | None:
+def read_trading(analysis: StoredAnalysis) -> Trading | None:
     """Read the sales that were loaded under the analysis's own name, if any were."""
     stored = analysis.stored
     if not (stored.has(STORE.pieces.name) and (sales := read_description(analysis.engine, stored))):
@@ -64,4 +64,4 @@ def read_trade(analysis: StoredAnalysis) -> Trade | None:
     if lines := {each.day: each.lines for each in days if each.day}:
         period = window.period_from_counts(window.Window(needs_last_day=False), dict(lines))
         span = window.start_of(lines), period.as_of
-    return Trade(sales, days, counts, span)
+    return Trading(sales, days, counts, span)
