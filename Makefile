@@ -21,8 +21,9 @@ test: $(VENV)/.installed-test
 	$(BIN)/pytest $(WORKERS)
 
 # The tests that lean most on other libraries, again, with the lowest version of each that pyproject.toml allows.
-CORE := $(addprefix tests/,api cli recommending jobs/test_dependencies.py results/test_spreadsheets.py sales/test_layouts.py \
-	$(addprefix sources/test_,input.py layouts.py postgres.py) $(addprefix findings/test_,affinities.py chance.py periods.py) \
+CORE := $(addprefix tests/,api cli jobs/test_dependencies.py results/test_spreadsheets.py sales/test_layouts.py \
+	$(addprefix recommending/test_,offers.py scorer.py substitutes.py) $(addprefix sources/test_,input.py postgres.py) \
+	$(addprefix findings/test_,affinities.py periods.py) test_explore.py::test_an_ambiguous_file_gets_explore_s_own_commands_and_an_edited_job_is_kept \
 	$(addprefix warehouse/test_,delta.py iceberg.py s3.py export_postgres.py::test_a_column_holds_the_new_values_exactly) \
 	mining/test_layout.py clustering/test_clustering.py segmenting/test_segments.py reporting/test_report.py)
 

@@ -37,7 +37,7 @@ def test_examples_run(page):
     shutil.copytree(ROOT / "sql", "sql")
     demo = example_job()
     if "demo.duckdb" in page.read_text():
-        pipeline.run(demo)
+        pipeline.explore(demo.with_name("sales.csv"), db="build/demo.duckdb")
     steps = re.findall(r"(?ms)^```(sh|toml)\n(.*?)^```", page.read_text())
     shell = "".join(text if kind == "sh" else f"cat > job.toml <<'END'\n{text}END\n" for kind, text in steps)
     # The tests already run inside the environment that these lines would make.

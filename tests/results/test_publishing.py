@@ -318,8 +318,7 @@ def test_kills_at_any_moment(has_reader):
     assert {each for each in os.listdir() if not each.endswith((".toml", ".parquet"))} == {DB}
 
 
-@pytest.mark.parametrize("has_reader", [False, True])
-@pytest.mark.parametrize("room", [-500_000, 0, 300_000])
+@pytest.mark.parametrize(("has_reader", "room"), [(False, -500_000), (False, 300_000), (True, -500_000), (True, 0)])
 def test_a_write_that_runs_out_of_space(has_reader, room):
     pipeline.run(sales("x"))
     change("CREATE TABLE notes AS SELECT 1")

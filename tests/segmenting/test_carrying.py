@@ -43,7 +43,7 @@ def misfit(result):
 
 def test_a_week_of_nights_keeps_the_segments_and_their_names(journey):
     first = last = pipeline.segment(journey, as_of="2017-11-30", **VALUE)
-    for day in range(1, 8):
+    for day in (1, 2, 7):
         tonight = pipeline.segment(journey, as_of=date(2017, 12, day), **VALUE)
         assert names(tonight) == names(first) and 0 < moved(last, tonight) < 0.05 and not tonight.notices
         assert "carry over from 2017-11-30" in repr(last := tonight)

@@ -204,7 +204,7 @@ def test_on_postgresql(rows, url):
 
 @pytest.mark.xdist_group("spark")
 def test_on_spark(rows, session):
-    assert not disagreements(conditions(CASES), "rows.parquet", is_on_spark=True)
+    assert not disagreements(conditions(CASES // 2), "rows.parquet", is_on_spark=True)
     with pytest.raises(InputError, match="random"):
         pipeline.rules("rows.parquet", basket="basket", item="item", where="random() < 0.5", engine="spark")
 

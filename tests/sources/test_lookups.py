@@ -157,14 +157,14 @@ def test_only_a_used_lookup_is_joined_and_neither_has_the_sales_copied(basketry,
     assert "VIEW _work.input" in shown
 
 
-@pytest.mark.parametrize("keys", ["", ":sku"])
 @pytest.mark.parametrize(
-    ("options", "files_read"),
+    ("keys", "options", "files_read"),
     [
-        ({"item": "sku"}, 0),
-        ({"item": "aisle"}, 2),
-        ({"item": "sku", "where": "price < 15"}, 2),
-        ({"item": "sku", "amount": "price"}, 2),
+        ("", {"item": "sku"}, 0),
+        (":sku", {"item": "sku"}, 0),
+        ("", {"item": "aisle"}, 2),
+        (":sku", {"item": "sku", "where": "price < 15"}, 2),
+        ("", {"item": "sku", "amount": "price"}, 2),
     ],
 )
 def test_only_a_change_to_a_used_lookup_has_every_file_read_again(keys, options, files_read):

@@ -1,5 +1,6 @@
 """Picks the few findings that matter most, and words them, for the report's first page and for `explore` alike."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,14 +11,17 @@ from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.groups import group_title
 from pipeline.reporting.data.trading import Trading
 from pipeline.reporting.wording import format_number, shorten
-from pipeline.statements import load
+from pipeline.sales.schema import SALES_ITEMS
+from pipeline.statements import load, sql
 from pipeline.text import counted, money
 
 _POINTS = 3
 _ALL_HIGHLIGHTS = 1_000
 _WELL_COVERED = 0.6
-# A customer is overdue after so many of their usual gaps between visits.
-_OVERDUE_GAPS = 3
+# A customer is overdue after so many of their usual gaps between visits, and at least so many days.
+_OVERDUE_GAPS, _OVERDUE_DAYS = 3, 14
+# An item is still on sale if it sold in so many of the last days.
+_ON_SALE_DAYS = 28
 
 
 class ItemName(str):
@@ -88,21 +92,26 @@ def _movement(analysis: StoredAnalysis, command: str) -> Brief:
 
 
 def _together(analysis: StoredAnalysis, command: str) -> Brief:
-    heading = "What sells together"
-    rows = [row for each in findings.highlights(analysis, _ALL_HIGHLIGHTS).values() for row in each]
-    if not rows:
+    heading, lists = "What sells together", list(findings.highlights(analysis, _ALL_HIGHLIGHTS).values())
+    if not lists:
         return Brief(command, heading, "Nothing stands out: chance could explain every pair.")
-    has_money = any(row.excess_revenue for row in rows)
-    rows.sort(key=lambda row: -(row.excess_revenue or 0) if has_money else row.rank)
-    rows = findings.without_repeated_items(rows)[:_POINTS]
-    names, points = items.look_up(analysis, (item for row in rows for item in row.items)), []
-    for row in rows:
+    names = items.look_up(analysis, (item for rows in lists for row in rows for item in row.items))
+    has_money, points = any(row.excess_revenue for row in lists[0]), []
+
+    def interest(row: Record) -> tuple[bool, float]:
+        """Two items of one name, such as two flavours, come last."""
+        labels = {names[item].removesuffix(f" ({item})") for item in row.items}
+        return len(labels) == 1, -(row.excess_revenue or 0) if has_money else row.rank
+
+    # Those across categories are the less obvious, so they lead, and then the two lists take turns.
+    in_turn = itertools.zip_longest(*(sorted(rows, key=interest) for rows in reversed(lists)))
+    for row in findings.without_repeated_items([row for rows in in_turn for row in rows if row])[:_POINTS]:
         parts: list[str] = [f"{group_title(row.group_key)}: "] if row.group_key else []
         for at, item in enumerate((*row.antecedent, *row.consequent)):
             parts += [" + ", ItemName(names[item])] if at else [ItemName(names[item])]
         figures = f": {counted(row.count, 'basket')}, {format_number(row.adjusted_lift, 2)} times chance"
         points.append([*parts, f"{figures}, {money(row.revenue or 0)} in sales." if has_money else f"{figures}."])
-    which = "those with the most money beyond chance" if has_money else "the surest"
+    which = "these bring most beyond chance" if has_money else "these are the surest"
     lead = f"Of {counted(analysis.count('highlights'), 'highlight')}, {which}:"
     return Brief(command, heading, lead, points, "Shelve, bundle or suggest these together.")
 
@@ -110,15 +119,16 @@ def _together(analysis: StoredAnalysis, command: str) -> Brief:
 def _at_risk(analysis: StoredAnalysis, command: str) -> Brief:
     outlook = forecasts.read_outlook(analysis, 0)
     totals, table = outlook.totals, analysis.stored[forecasts.TABLES[0]]
-    rows = analysis.records(load("reporting/overview/overdue", forecasts=table, gaps=_OVERDUE_GAPS, most=_POINTS))
+    limits = {"gaps": _OVERDUE_GAPS, "days": _OVERDUE_DAYS, "most": _POINTS}
+    rows = analysis.records(load("reporting/overview/overdue", forecasts=table, **limits))
     lead, points = outlook.overview()[0], []
     if totals.has_money and totals.at_risk:
         lead += f" Of their usual {money(totals.usual_amount)}, {money(totals.at_risk)} is at risk."
     if rows:
-        lead += f" Away for over {_OVERDUE_GAPS} times their usual gap are {rows[0].total:,}, such as:"
+        lead += f" {rows[0].total:,} of them {'is' if rows[0].total == 1 else 'are'} long overdue, such as:"
     for row in rows:
         risk = f": {money(row.at_risk)} at risk" if totals.has_money else ""
-        habit = f"came every {counted(round(row.usual_gap), 'day')}, and has been away for {row.days_silent:,}"
+        habit = f"usually comes after {counted(round(row.usual_gap), 'day')}, but has been away for {row.days_silent:,}"
         points.append([f"Customer {shorten(row.customer)} {habit}{risk}."])
     action = "Get in touch with those who are overdue." if rows else "Plan for that much trade."
     return Brief(command, "Customers at risk", lead, points, action, outlook.cautions())
@@ -137,7 +147,11 @@ def _segments(analysis: StoredAnalysis, command: str) -> Brief:
 def _droppable(analysis: StoredAnalysis, command: str) -> Brief:
     heading, tables = "What could be dropped", dict(zip(("substitutes", "review"), substitutes.TABLES, strict=True))
     stored = {key: analysis.stored[table] for key, table in tables.items()}
-    rows = analysis.records(load("reporting/overview/droppable", well_covered=_WELL_COVERED, most=_POINTS, **stored))
+    gone = sql("SELECT NULL WHERE false")
+    if analysis.stored.has(SALES_ITEMS.name):
+        gone = load("reporting/overview/gone", items=analysis.stored[SALES_ITEMS.name], days=_ON_SALE_DAYS)
+    query = load("reporting/overview/droppable", well_covered=_WELL_COVERED, gone=gone, most=_POINTS, **stored)
+    rows = analysis.records(query)
     if not rows:
         return Brief(command, heading, "No item is shown to be mostly covered by a better seller.")
     review = substitutes.read_review(analysis, None, 0, 0)
@@ -150,7 +164,7 @@ def _droppable(analysis: StoredAnalysis, command: str) -> Brief:
         )
     lead = (
         f"{rows[0].total:,} of {counted(review.totals.item_count, 'item')} sell mostly to people who also buy a "
-        "substitute that sells more. With least to lose:"
+        "substitute that sells more. The best covered:"
     )
     action = "Try one shop or one month without one of these, and keep its substitute."
     return Brief(command, heading, lead, points, action)

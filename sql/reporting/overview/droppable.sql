@@ -1,8 +1,10 @@
--- One row per item that could go with least at risk: most of its sales are to people who also buy a substitute, and its
--- first substitute sells more. Variants are left out, as they may be the halves of a set. Each need is there once.
--- An item's sales are its revenue or, with no amounts, its baskets.
+-- One row per item that could go, from the best covered. Most of its sales are to people who also buy a substitute, its
+-- first substitute sells more, and both are still on sale. Variants are left out, as they may be the halves of a set.
+-- Each need is there once. An item's sales are its revenue or, with no amounts, its baskets.
 WITH reviewed AS (
-    SELECT *, coalesce(revenue, baskets) AS sales FROM $review
+    SELECT *, coalesce(revenue, baskets) AS sales FROM $review WHERE item NOT IN (
+$gone
+    )
 ),
 droppable AS (
     SELECT own.item, substitute, own.need, own.sales, own.covered_share, own.sales * (1 - own.covered_share) AS at_risk
@@ -13,6 +15,6 @@ droppable AS (
 )
 SELECT *, count(*) OVER () AS total
 FROM droppable
-QUALIFY row_number() OVER (PARTITION BY need ORDER BY at_risk, item) = 1
-ORDER BY at_risk, item
+QUALIFY row_number() OVER (PARTITION BY need ORDER BY covered_share DESC, item) = 1
+ORDER BY covered_share DESC, item
 LIMIT $most
