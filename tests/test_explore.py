@@ -57,7 +57,7 @@ def test_the_first_page_has_the_true_figures_and_names_no_command():
     best = result.highlights.sort("excess_revenue").row(-1, named=True)
     assert first[1] == "overview-1" and not Path("basketry.duckdb").exists()
     assert f"They took {lines['money'].sum():,.0f} after refunds" in text and f"to {late['money'].sum():,.0f}." in text
-    assert f"{best['count']} baskets" in text and f"{result.forecasts['at_risk'].sum():,.0f} is at risk" in text
+    assert f"{best['count']} baskets" in text and f"{result.forecasts['at_risk'].sum():,.0f} at risk" in text
     assert "What could be dropped" in text and not re.search(r"basketry|--\w", text)
     assert all(f'id="{target}"' in page for target in re.findall(r'class="onward" href="#(.*?)"', first[2]))
 
@@ -66,7 +66,7 @@ def test_a_small_shop_is_told_so_and_keeps_nothing_of_another_s(basketry):
     basketry("load", SAMPLE)
     basketry("segment", "--k", "3")
     screen = basketry("explore", exports.square(exports.orders(20))).out
-    assert "20 baskets are too few to tell a pattern from chance" in screen and "$ basketry" not in screen
+    assert "20 baskets are too few to show any but a strong pattern" in screen and "$ basketry" not in screen
     assert "Left out compare: that takes 14 days of sales, and these cover 10." in screen
     assert "Left out forecast and segment: that takes 100 customers" in screen
     assert (

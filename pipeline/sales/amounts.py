@@ -1,7 +1,10 @@
 """Applies `--amount`: checks each line's money, and gives every refund a minus sign."""
 
+import math
+
 from pipeline.engines import Engine
 from pipeline.errors import InputError
+from pipeline.options.fields import quote
 from pipeline.sales.money import Money, survey
 from pipeline.sources import returns
 from pipeline.sources.columns import SourceTable
@@ -15,6 +18,8 @@ COLUMN = "amount (from --amount)"
 UNSIGNED_REFUNDS = ("the amount of a refund", "with no sign")
 # An amount this large is no sum of money.
 _MAX_AMOUNT = 1e18
+# So few lines could add up to another by chance.
+_LEAST_LINES = 5
 
 
 def source_amount(table: SourceTable) -> Sql:
@@ -35,6 +40,20 @@ def check(engine: Engine, table: SourceTable, is_left_out: Sql) -> Money:
     if missing:
         engine.progress.notice(f"--amount is missing on {counted(missing, 'line')}, which add nothing to the totals.")
     return money
+
+
+def check_no_totals(engine: Engine, table: SourceTable, key: str) -> None:
+    """Refuse lines with no basket that add up to all the others, once or more, as rows of totals and subtotals do."""
+    query = """SELECT sum($amount) FILTER ($is_blank), sum($amount) FILTER (NOT $is_blank),
+        count(*) FILTER (NOT $is_blank) FROM $table"""
+    is_blank = sql("(coalesce(CAST($key AS VARCHAR), '') = '')", key=name(key))
+    loose, keyed, lines = engine.row(sql(query, amount=source_amount(table), is_blank=is_blank, table=name(table.name)))
+    times = float(loose / keyed) if loose and keyed else 0
+    if lines >= _LEAST_LINES and times > 0.5 and math.isclose(times, round(times), abs_tol=1e-4):
+        raise InputError(
+            f"The lines with no {key} add up to all the others, {keyed:,.2f}, so they look like rows of totals. "
+            f"Delete them, or add --where {quote(f'{name(key)} IS NOT NULL')}."
+        )
 
 
 def check_has_refunds(engine: Engine, table: SourceTable) -> None:

@@ -166,6 +166,8 @@ def _build_lines(engine: Engine, table: SourceTable, source: Source, roles: Role
     bands = _find_bands(engine, line)
     key_columns = Keys(tuple(map(table.find, roles.basket)), tuple(map(table.find, roles.by)))
     money = amounts.check(engine, table, line.is_left_out or sql("false")) if roles.amount else Money()
+    if roles.amount and table.has_text and (roles.is_for_load or roles.counts_units):  # These count keyless lines too.
+        amounts.check_no_totals(engine, table, key_columns.key_columns[0])
     view, source_rows = _create_view(engine, line, key_columns.by, bands)
     item_type = table.type_of(roles.item) if is_long and roles.item else "VARCHAR"
     source_names = {"label": join_names(roles.label), "category": roles.category, "quantity": line.quantity}

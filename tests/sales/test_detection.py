@@ -79,6 +79,11 @@ def test_what_was_found_can_be_pasted_and_none_keeps_the_cancelled_orders(basket
         ({"Unit price": TOTAL}, "'Unit price'"),
         ({"total": lambda order, line: order.total, "price": PRICE}, "'qty * price'"),
         ({"total": lambda order, line: order.total}, None),
+        ({"unit_price_cents": lambda order, line: int(line.price * 100)}, "'(qty * unit_price_cents) / 100'"),
+        (
+            {"price": lambda order, line: line.price * 2, "discount_pct": lambda order, line: 50},
+            "'qty * price * (1 - abs(coalesce(discount_pct, 0)) / 100)'",
+        ),
         ({"price": lambda order, line: f"{line.price:.2f} €".replace(".", ",")}, "'qty * price'"),
     ],
 )
@@ -110,6 +115,10 @@ def test_with_no_receipt_number_a_basket_is_a_customer_s_day():
         (
             {"order_id": NUMBER, "price": PRICE, "qty": lambda order, line: len(line.name)},
             ["'qty * price'", "--amount price"],
+        ),
+        (
+            {"order_id": NUMBER, "qty": UNITS, "price": PRICE, "discount": lambda order, line: line.units / 10},
+            ["price - abs(", "price * (1 - abs(", "--amount 'qty * price'"],
         ),
         (
             {"txn_id": lambda order, line: f"{order.number}{line.price}", "customer": CUSTOMER, "date": TIME},
@@ -160,6 +169,20 @@ def test_another_export_under_the_same_name_is_looked_at_afresh(basketry):
     assert "--basket 'Order #'" in basketry("load", "sales.csv").out
 
 
+def test_a_refund_that_only_its_type_shows_is_a_return():
+    kind = {"Type": lambda order, line: "Refund" if order.is_cancelled else "Sale"}
+    lines = pipeline.load(shop(Receipt=NUMBER, Name=NAME, Qty=UNITS, Total=TOTAL, **kind)).sales_lines
+    assert lines["amount"].sum() == sum(-each.total if each.is_cancelled else each.total for each in ORDERS)
+    assert lines.filter(~pl.col("is_return"))["basket"].n_unique() == len(SOLD) and lines["item"].n_unique() == 6
+
+
+def test_a_row_of_totals_with_no_basket_is_refused(basketry):
+    lines = shop(Receipt=NUMBER, Product=NAME, Amount=TOTAL)
+    Path("sales.csv").write_text(f"{lines.write_csv()},Total,{lines['Amount'].sum()}\n")
+    remedy = basketry("load", "sales.csv", status=2).err.partition("Delete them, or add ")[2].splitlines()[0]
+    assert basketry("load", "sales.csv", *shlex.split(remedy[:-1])).out.startswith(f"{len(lines)} lines")
+
+
 def test_the_number_of_all_guests_is_no_customer():
     sales = pipeline.load(shop(order=NUMBER, product=NAME, customer_id=lambda order, line: order.customer))
     assert found(sales).endswith("--null 0")
@@ -170,6 +193,7 @@ def test_an_error_says_what_had_been_found():
     lines = shop(receipt=lambda order, line: order.number % 2, product=NAME, date=TIME, customer=CUSTOMER)
     with pytest.raises(InputError, match=r"(?s)--basket receipt,date.*\n  Found: --basket receipt --item product"):
         pipeline.load(lines)
+    assert "--date date" in found(pipeline.load(lines, basket="receipt,date,customer"))
 
 
 def test_an_item_that_is_called_like_a_count_stays_whole():

@@ -53,7 +53,7 @@ def explore(workspace: Workspace, options: ExploreOptions) -> Outcome:
         briefs = read_briefs(StoredAnalysis(workspace.engine, catalog), trading)
     commands = {each.command: _typed(each, options) for each in done}
     briefs = [each for each in briefs if each.command in commands]
-    lines = screen(trading, loaded.found[1:], briefs, commands, _left_out(steps))
+    lines = screen(trading, [*loaded.found[1:], *_unused_lines(loaded)], briefs, commands, _left_out(steps))
     written = [str(each) for each in (options.output, options.job) if each]
     return Outcome(remarks=[*lines, f"Wrote {join_words(written)}."])
 
@@ -117,6 +117,11 @@ def _options_of(step: PlannedStep, options: ExploreOptions) -> Options:
 
 def _typed(step: PlannedStep, options: ExploreOptions) -> str:
     return as_command(COMMANDS[step.command].options(db=typed_db(options), name=options.name, **step.options))
+
+
+def _unused_lines(loaded: Outcome) -> list[str]:
+    counts = {"no basket, and so in the takings alone": loaded.rows_skipped, "no item": loaded.rows_without_item}
+    return [f"Lines with {what}: {count:,}." for what, count in counts.items() if count]
 
 
 def _left_out(steps: Sequence[PlannedStep]) -> list[str]:

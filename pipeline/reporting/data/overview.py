@@ -111,8 +111,7 @@ def _together(analysis: StoredAnalysis, command: str) -> Brief:
             parts += [" + ", ItemName(names[item])] if at else [ItemName(names[item])]
         figures = f": {counted(row.count, 'basket')}, {format_number(row.adjusted_lift, 2)} times chance"
         points.append([*parts, f"{figures}, {money(row.revenue or 0)} in sales." if has_money else f"{figures}."])
-    which = "these bring most beyond chance" if has_money else "these are the surest"
-    lead = f"Of {counted(analysis.count('highlights'), 'highlight')}, {which}:"
+    lead = f"Beyond chance, and {'with most money in it' if has_money else 'surest'}:"
     return Brief(command, heading, lead, points, "Shelve, bundle or suggest these together.")
 
 
@@ -123,9 +122,9 @@ def _at_risk(analysis: StoredAnalysis, command: str) -> Brief:
     rows = analysis.records(load("reporting/overview/overdue", forecasts=table, **limits))
     lead, points = outlook.overview()[0], []
     if totals.has_money and totals.at_risk:
-        lead += f" Of their usual {money(totals.usual_amount)}, {money(totals.at_risk)} is at risk."
+        lead += f" {totals.slipping:,} should spend less than usual, which puts {money(totals.at_risk)} at risk."
     if rows:
-        lead += f" {rows[0].total:,} of them {'is' if rows[0].total == 1 else 'are'} long overdue, such as:"
+        lead += f" {rows[0].total:,} {'is' if rows[0].total == 1 else 'are'} long overdue, such as:"
     for row in rows:
         risk = f": {money(row.at_risk)} at risk" if totals.has_money else ""
         habit = f"usually comes after {counted(round(row.usual_gap), 'day')}, but has been away for {row.days_silent:,}"

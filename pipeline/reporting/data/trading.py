@@ -38,7 +38,8 @@ class Trading:
         if not self.has_money:
             return None
         total = sum(day.takings or 0 for day in self.days)
-        return f"They took {money(total)} after refunds, or {money(total / max(1, self.sales.baskets))} a basket."
+        net = " after refunds" if self.sales.returns else ""
+        return f"They took {money(total)}{net}, or {money(total / max(1, self.sales.baskets))} a basket."
 
     def by_period(self, length: int) -> list[tuple[date, float]]:
         """Add up the takings, or else the lines, in whole periods of so many days, which end with the sales."""

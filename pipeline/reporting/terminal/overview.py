@@ -9,7 +9,7 @@ from pipeline.reporting.data.trading import Trading
 from pipeline.text import counted
 
 # The options of a load that may have been found, besides the roles.
-_FOUND_TOO = ("layout", "delimiter", "item_delimiter", "fill", "where", "null")
+_FOUND_TOO = ("layout", "delimiter", "item_delimiter", "fill", "where", "null", "query")
 _SHOWN_POINTS = 2
 # With fewer baskets, their number is the likeliest reason that nothing is found.
 _FEW_BASKETS = 1_000
@@ -35,8 +35,12 @@ def screen(
         lines += [f"{each.heading}. {each.lead}", *(f"  {detail}" for detail in details), ""]
     if not any(each.command not in ("compare", "segment", "forecast") for each in found) and "item" in trading.counts:
         baskets = trading.sales.baskets
-        why = f"{counted(baskets, 'basket')} are too few" if baskets < _FEW_BASKETS else "there is too little in them"
-        lines.append(f"Nothing stands out among the items: {why} to tell a pattern from chance.")
+        why = (
+            f" {counted(baskets, 'basket')} are too few to show any but a strong pattern."
+            if baskets < _FEW_BASKETS
+            else ""
+        )
+        lines.append(f"Nothing stands out among the items: chance could explain it all.{why}")
     else:
         lines += [f"{each.heading}. {each.lead}" for each in briefs if not each.action]
     if "item" in trading.counts:

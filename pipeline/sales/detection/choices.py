@@ -31,8 +31,9 @@ class Choices:
 
     @property
     def free_columns(self) -> list[str]:
-        """The columns that have no role yet."""
-        taken = {fold(each) for role in ROLES for each in self.columns_of(role)}
+        """The columns that have no role yet. A part of a basket's key, such as its date or its store, may have two."""
+        roles = ROLES if len(self.columns_of("basket")) < 2 else [each for each in ROLES if each != "basket"]
+        taken = {fold(each) for role in roles for each in self.columns_of(role)}
         return [each for each in self.sample.columns if fold(each) not in taken]
 
     @property

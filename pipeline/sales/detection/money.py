@@ -58,7 +58,10 @@ def _settle(choices: Choices, columns: list[str], kind: Kind | None) -> None:
     if not kind:
         cause = f"{first} could be the price of one unit or a line's total, and the lines do not show which"
         choices.doubt("amount", cause, [_as_option(choices, first, "unit"), _as_option(choices, first, "line")])
-    choices.found["amount"] = _as_option(choices, first, kind)
+    readings = [_as_option(choices, first, kind, each) for each in _discounts(choices, first, kind)]
+    if len(readings) > 1:
+        choices.doubt("amount", f"A line's discount could be money, a rate, or off {first} already", readings)
+    choices.found["amount"] = readings[0]
 
 
 def _kind(choices: Choices, column: str) -> Kind | None:
@@ -68,12 +71,11 @@ def _kind(choices: Choices, column: str) -> Kind | None:
     assert money
     if choices["item_delimiter"]:  # A row is then a whole order, and its total is shared out.
         return "line"
-    item = sample.text(choices["item"]) if choices["item"] in sample.columns else cast(None, "VARCHAR")
-    if choices.basket_key and _is_of_baskets(choices, money, item):
+    if choices.basket_key and _is_of_baskets(choices, money):
         return "basket"
     if not (units := choices["quantity"] and sample.number(choices["quantity"])):
         return "line"
-    query = load("sales/detection/price_slopes", rows=sample.name, item=item, units=units, money=money)
+    query = load("sales/detection/price_slopes", rows=sample.name, item=_item_of(choices), units=units, money=money)
     steady, growing = sample.engine.row(query)
     if steady + growing >= _LEAST_CASES and max(steady, growing) >= _CLEAR * (steady + growing):
         return "unit" if steady > growing else "line"
@@ -87,10 +89,10 @@ def _kind(choices: Choices, column: str) -> Kind | None:
     return None
 
 
-def _is_of_baskets(choices: Choices, money: Sql, item: Sql) -> bool:
+def _is_of_baskets(choices: Choices, money: Sql) -> bool:
     """Whether the money is the same on all of a basket's lines, or is on just one, and differs between baskets."""
     sample = choices.sample
-    values = {"rows": sample.name, "key": choices.basket_key, "money": money, "item": item}
+    values = {"rows": sample.name, "key": choices.basket_key, "money": money, "item": _item_of(choices)}
     baskets, with_one_value, on_one_line, commonest = sample.engine.row(load("sales/detection/basket_money", **values))
     is_repeated = with_one_value >= max(2, _CLEAR * baskets) and commonest < _CLEAR * with_one_value
     return bool(is_repeated or on_one_line >= max(1, _CLEAR * baskets))
@@ -106,15 +108,39 @@ def _amount_that_counts(choices: Choices) -> str | None:
     return column if is_whole and sample.share(sql("(abs($x) <= 2)", x=number)) > 0.5 else None
 
 
-def _as_option(choices: Choices, column: str, kind: Kind | None) -> str:
-    """Write the value of --amount."""
-    sample, text = choices.sample, quoted(column)
-    if kind == "unit":
-        text = f"{quoted(choices['quantity'])} * {text}"
-    for each in named_like("discount", sample.columns):
-        if sample.number(each) and not named_like("total", [column]):
-            text += f" - abs(coalesce({quoted(each)}, 0))"
+def _as_option(choices: Choices, column: str, kind: Kind | None, discount: str = "") -> str:
+    """Write the value of --amount. `discount` is SQL to follow the money."""
+    text = f"{quoted(choices['quantity'])} * {quoted(column)}" if kind == "unit" else quoted(column)
+    text += discount
+    if fold(column).endswith("cents"):
+        text = f"({text}) / 100"
     return column if text == quoted(column) else text
+
+
+def _discounts(choices: Choices, column: str, kind: Kind | None) -> list[str]:
+    """Give SQL for each way in which a column of the lines' discounts could come off this money."""
+    sample = choices.sample
+    if kind != "unit" and not named_like("before discount", [column]):
+        return [""]
+    for form in ("discount", "discount rate", "vague discount"):
+        for each in named_like(form, choices.own_columns):
+            number = sample.number(each)
+            if not number or not sample.share(sql("($x <> 0)", x=number)):
+                continue
+            value = f"abs(coalesce({quoted(each)}, 0))"
+            is_percent = sample.share(sql("(abs($x) > 1)", x=number))
+            as_money, as_rate = f" - {value}", f" * (1 - {value}{' / 100' if is_percent else ''})"
+            if form == "discount rate":
+                return [as_rate]
+            if form == "vague discount":
+                return [as_money, as_rate, ""]
+            if not (choices.basket_key and _is_of_baskets(choices, number)):
+                return [as_money]
+    return [""]
+
+
+def _item_of(choices: Choices) -> Sql:
+    return choices.sample.text(choices["item"]) if choices["item"] else cast(None, "VARCHAR")
 
 
 def quoted(column: str) -> str:

@@ -15,13 +15,16 @@ from pipeline.sales.detection import sample as samples
 from pipeline.sales.detection.choices import Choices
 from pipeline.sales.detection.sample import SourceSample
 from pipeline.sources.columns import Needs
+from pipeline.sources.conditions import user_sql
 from pipeline.sources.formats.delimited import UnevenRowsError
 from pipeline.sources.source import rereadable, source_of
-from pipeline.text import listed
+from pipeline.text import fold, listed
 
 OptionsT = TypeVar("OptionsT", bound=SalesOptions)
+# The roles whose absence the user is told of.
+_MAIN_ROLES = ("item", "customer", "date", "amount")
 # What may be found besides the roles.
-_SETTINGS = ("item_delimiter", "fill", "where", "null")
+_SETTINGS = ("item_delimiter", "fill", "where", "null", "query")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,8 +70,11 @@ def _detect(workspace: Workspace, options: SalesOptions, wanted: Set[str]) -> tu
             remarks=[f"No further roles were looked for, as the first rows cannot be read alone: {error}"]
         ), None
     choices = Choices(sample, given, wanted)
-    if sample.rows:
-        _find_roles(choices)
+    if not sample.rows:
+        if options.lacking_roles:
+            raise InputError("The source has column names, but no rows. Export it again.")
+        return Detected(), None
+    _find_roles(choices)
     if may_be_baskets and (not choices["item"] or choices["basket"] is None):
         if choices["item_delimiter"]:
             return Detected(dialect | {"layout": "list", "item": choices["item"]}), None
@@ -76,10 +82,13 @@ def _detect(workspace: Workspace, options: SalesOptions, wanted: Set[str]) -> tu
             return Detected(dialect | layout), None
     if choices["basket"] is ABSENT and "basket" in wanted:
         choices.wanted = wanted = {*wanted, "customer", "date"}
-        choices.remarks.insert(0, "There is no receipt number, so a basket is a customer's day.")
+        choices.remarks.insert(0, "No column is named like a receipt number, so a basket is a customer's day.")
     choices.found = {each: value for each, value in choices.found.items() if each in wanted or each in _SETTINGS}
-    if sample.rows:
-        _find_settings(choices, options)
+    _find_settings(choices, options)
+    missing = [flag(each) for each in _MAIN_ROLES if each in wanted and choices.is_open(each)]
+    in_sql = user_sql.words(" ".join(choices[each] or "" for each in ("amount", "where", "query")))
+    if missing and (unused := [each for each in choices.own_columns if fold(each) not in in_sql]):
+        choices.remarks.append(f"Not found: {listed(missing)}. If one of these is meant, name it: {listed(unused, 8)}.")
     found = {each: choices.found[each] for each in (*ROLES, *_SETTINGS) if choices.found.get(each) is not None}
     return Detected(found | dialect, choices.remarks), list(sample.table.every)
 
@@ -105,6 +114,8 @@ def _find_roles(choices: Choices) -> None:
     for role, find in (steps | {"basket": roles.find_basket}).items():
         if choices.is_open(role):
             find(choices)
+    if choices.is_open("item") and choices.basket_key:
+        roles.find_vague_item(choices)
     item = choices["item"] and choices.sample.table.find(choices["item"])
     if item in choices.sample.columns and choices.is_open("item_delimiter") and "item" in choices.found:
         orders.find_item_delimiter(choices)
@@ -125,6 +136,9 @@ def _find_settings(choices: Choices, options: SalesOptions) -> None:
         roles.find_null(choices)
     if choices["where"] is not ABSENT:
         orders.find_where(choices)
+    source = source_of(options)
+    if not source.query:  # A query may have seen to that.
+        orders.find_refunds(choices, can_query=not (source.table or source.postgres))
     if choices["amount"] and "amount" in choices.wanted:
         orders.check_currency(choices)
     if choices.is_open("fill"):

@@ -1,7 +1,7 @@
 """Finds what an export of orders needs besides its roles: lists of items, blanks to fill, and orders to leave out."""
 
 from pipeline.errors import AmbiguousError
-from pipeline.options.fields import names
+from pipeline.options.fields import ABSENT, names
 from pipeline.sales.detection.choices import Choices
 from pipeline.sales.detection.money import quoted
 from pipeline.sales.detection.names import named_like
@@ -14,6 +14,7 @@ from pipeline.text import fold, listed
 # The states of an order that is no sale, and some that show a column to hold such states.
 _NO_SALE = ("cancelled", "canceled", "voided", "refunded", "failed")
 _OTHER_STATES = ("paid", "completed", "complete", "processing", "shipped", "delivered", "fulfilled", "pending")
+_REFUND = ("refund", "return")
 _NO, _YES = ("false", "no", "0"), ("true", "yes", "1")
 # Only so many of the other columns are searched for a sign that the export writes some on one line.
 _MOST_COLUMNS = 12
@@ -56,6 +57,25 @@ def find_where(choices: Choices) -> None:
         choices.remarks.append(
             "That --where leaves out cancelled and refunded orders. To count them, add --where none."
         )
+
+
+def find_refunds(choices: Choices, *, can_query: bool) -> None:
+    """Deal with refunds that only a column of words tells from sales: make them returns, or else leave them out."""
+    sample, quantity = choices.sample, choices["quantity"]
+    units = quantity and sample.number(quantity)
+    for each in named_like("refund mark", choices.own_columns):
+        is_refund = sql("lower($text) IN ($words)", text=sample.text(each), words=_REFUND)
+        if not sample.share(sql("($is_refund AND $units > 0)", is_refund=is_refund, units=units or 1)):
+            continue
+        test = f"lower(coalesce({quoted(each)}, '')) IN ({render(_REFUND)})"
+        if units and can_query:
+            signed = f"if({test}, -abs({quoted(quantity)}), {quoted(quantity)}) AS {quoted(quantity)}"
+            choices.found["query"] = f"SELECT * REPLACE ({signed}) FROM source"
+            choices.remarks.append(f"That --query makes returns of the lines whose {each} says so.")
+        elif choices["where"] is not ABSENT and fold(each) not in user_sql.words(choices.given.get("where") or ""):
+            where = choices.found.get("where") or choices["where"]
+            choices.found["where"] = f"({where}) AND NOT {test}" if where else f"NOT {test}"
+            choices.remarks.append(f"The refunds, by {each}, are left out, and so do not lower the takings.")
 
 
 def check_currency(choices: Choices) -> None:

@@ -89,6 +89,14 @@ def find_item(choices: Choices) -> None:
     choices.found["item"] = choices.pick("item", [*ranks("item code", codes), *by_name])
 
 
+def find_vague_item(choices: Choices) -> None:
+    """Take a column called just `name` if it changes within baskets, which a customer's name does not."""
+    sample = choices.sample
+    for each in named_like("vague item", choices.own_columns):
+        if sample.share_with_one(choices.basket_key, sample.text(each)) < _FILLED:
+            choices.found["item"] = each
+
+
 def find_basket(choices: Choices) -> None:
     """Take a key that groups the lines, with a day and a customer to each group, or else a customer's day."""
     sample, columns = choices.sample, choices.own_columns
@@ -112,8 +120,8 @@ def find_basket(choices: Choices) -> None:
     for each in named_like("basket", columns):
         if (share := sample.share_filled(sample.text(each))) > 1 - _FILLED and "basket" in choices.wanted:
             raise InputError(
-                f"{each} looks like the --basket, but is blank on {1 - share:.0%} of the lines. Export it on every "
-                f"line or, to leave those lines out, add --basket {each!r}."
+                f"{each} looks like the --basket, but is blank on {1 - share:.0%} of the lines. Fill it down in a "
+                f"spreadsheet or, to leave those lines out, add --basket {each!r}."
             )
     if has_days:
         choices.found["basket"] = ABSENT
@@ -123,7 +131,7 @@ def find_store(choices: Choices) -> None:
     """Take the surest name that nearly every basket has one value of. A column with several values comes first."""
     sample, key = choices.sample, choices.basket_key
     candidates = []
-    for each in named_like("store", [*choices.own_columns, *choices.columns_of("basket")[1:]]):
+    for each in named_like("store", choices.own_columns):
         text = sample.text(each)
         is_filled = sample.distinct(*key, text) >= _FILLED * sample.distinct(*key)
         # A customer may go to two stores on one day.
@@ -135,9 +143,9 @@ def find_store(choices: Choices) -> None:
 
 def find_label(choices: Choices) -> None:
     """Take a name that goes with the item. Failing that, its kind and its size say more than a code does."""
-    if named_like("item name", [choices["item"]]) and choices["item"] not in _codes_among(choices, [choices["item"]]):
+    if not (named_like("item code", [choices["item"]]) or _codes_among(choices, [choices["item"]])):
         return
-    for kinds in (["item name"], ["item kind", "item size"]):
+    for kinds in (["item name"], ["vague item"], ["item kind", "item size"]):
         columns = [_first_of_item(choices, kind) for kind in kinds]
         if columns[0] and columns[0] not in _codes_among(choices, columns[:1]):
             choices.found["label"] = tuple(filter(None, columns))

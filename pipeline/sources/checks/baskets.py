@@ -18,7 +18,10 @@ from pipeline.text import counted, fold
 _RECEIPT = re.compile(r"receipt|ticket|transaction|txn|\bbon|beleg")
 _SALE = re.compile(rf"{_RECEIPT.pattern}|trans|basket|invoice|order|bill|check|cheque|sale")
 _PERSON = re.compile(r"cust|client|household|member|user|card|account|shopper|buyer|person|patient|visitor|mail|^who$")
-PLACE = re.compile(r"(store|shop|branch|outlet|location|till|register|terminal|lane|pos)[ _]?(id|no|nr|number|code)?")
+PLACE = re.compile(
+    r"(store|shop|branch|outlet|location|till|register|terminal|lane|pos|filiale|kassen?|kassa|caisse|caja)"
+    r"[ _]?(id|no|nr|number|nummer|code)?"
+)
 _DAY = re.compile(r"(.*[ _])?(date|day)|.*date")
 
 # Up to this share of the baskets may have two customers, or two stores, through typing errors.
