@@ -12,15 +12,13 @@ shows which pairs are worth that work.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from pipeline.arrays import IntArray, run_starts
 from pipeline.engines import Engine, WorkingTable
+from pipeline.matrix import Floats
 from pipeline.sequencing.trials import TrialTables
 from pipeline.statements import Hint, Sql, load, sql
-
-Floats = NDArray[np.float64]
 
 # The sums for so many items by so many others are worked out at a time.
 _TILE = 1024

@@ -157,7 +157,7 @@ def test_other_commands_find_only_what_they_need_and_none_is_obeyed():
     assert found(pipeline.rules(lines.to_arrow().to_reader())) == "--basket order --item product"
     assert found(pipeline.customers(lines, basket="order")) == "--customer customer --date date --amount 'qty * price'"
     assert found(pipeline.load(lines, customer="none", amount="none")).endswith("product --date date --quantity qty")
-    with pytest.raises(InputError, match="forecast needs --date, and no column is named like it"):
+    with pytest.raises(InputError, match=r"forecast needs --date. No column was found"):
         pipeline.forecast(lines.drop("date"))
 
 
@@ -255,7 +255,7 @@ def test_the_public_shops(public):
         "--basket basket_id --item product_id --label product_type,package_size --category product_category "
         "--customer household_id --date transaction_timestamp --store store_id --quantity quantity --amount sales_value"
     )
-    with pytest.raises(InputError, match=r"no column is named like those.*`basketry cluster`"):
+    with pytest.raises(InputError, match=r"No column was found for that.*`basketry cluster`"):
         pipeline.load(public / "exports/wholesale_trailing_commas.csv", encoding="cp1252")
     with pytest.raises(InputError, match="looks cut off"):
         pipeline.load(public / "exports/online_retail_truncated.csv", encoding="cp1252")

@@ -43,10 +43,9 @@ def text(options: ExploreOptions, sales: LoadDescription, analyses: Sequence[Pla
         absolute = Path(os.path.abspath(Path(str(place)).expanduser()))
         return str(absolute.relative_to(path.parent) if absolute.is_relative_to(path.parent) else absolute)
 
-    load = dict(sales.options)
+    load = sales.all_options
     if load.get("layout", "long") == "long":
-        found = {"category": sales.roles["category"][0]} if "category" in sales.roles else {}
-        load = {"source": None} | dict.fromkeys(ROLES, "none") | found | load
+        load = {"source": None} | dict.fromkeys(ROLES, "none") | load
     for key in load.keys() & {"source", "lookup"}:
         places = [load[key]] if isinstance(load[key], str) else load[key] or []
         load[key] = [from_job(each) if key == "source" or os.path.isabs(each) else each for each in places]

@@ -39,7 +39,7 @@ def explore(workspace: Workspace, options: ExploreOptions) -> Outcome:
         previous = read_description(workspace.engine, catalog)
     with _showing(workspace, "load") as shown:
         given = {field.name: getattr(options, field.name) for field in dataclasses.fields(LoadOptions)}
-        loaded = run_command(workspace, LoadOptions(**given | {"quiet": True})).outcome
+        loaded = run_command(workspace, dataclasses.replace(LoadOptions(**given), quiet=True)).outcome
         trading = _read_trading(workspace, options.name)
         shown.detail = f"{counted(trading.sales.lines, 'line')}, {loaded.rows_reused:,} reused"
     is_another_shop = bool(previous and source_location(previous.options) != source_location(trading.sales.options))

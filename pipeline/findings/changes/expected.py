@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from pipeline.engines import WorkingTable
 from pipeline.engines.duck import DuckDB
 from pipeline.findings.changes.counting import count_itemsets
+from pipeline.matrix import Floats
 from pipeline.mining.tallies import stratum_of
 from pipeline.statements import Hint, load, name, sql
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Columns = dict[str, Any]
 

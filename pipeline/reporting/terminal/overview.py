@@ -23,9 +23,7 @@ def screen(
     left_out: Sequence[str],
 ) -> list[str]:
     """Give the lines. `commands` has, by name, each command as it would be typed to see all that it found."""
-    options = trading.sales.options | {
-        role: trading.sales.roles[role] for role in ("category",) if role in trading.sales.roles
-    }
+    options = trading.sales.all_options
     taken = {each: options[each] for each in (*ROLES, *_FOUND_TOO) if options.get(each) not in (None, "none")}
     lines = [f"Read as: {as_flags(taken)}", *remarks, " ".join(filter(None, [trading.size(), trading.takings()])), ""]
     found = [each for each in briefs if each.action]

@@ -17,7 +17,7 @@ def summary(finished: Finished) -> Summary:
     if found.next_purchases:
         parts += [_next_purchases(found, finished.group_columns(NEXT_PURCHASES)), *found.cautions()]
     elif sequences:
-        parts.append("Broader items, such as categories, or a longer --max-gap may show more.")
+        parts.append("A longer --max-gap, or a broader --item, may show more.")
     if found.repurchases:
         parts.append(_repurchases(found, finished.group_columns(REPURCHASES)))
     else:

@@ -1,7 +1,7 @@
 """Completes the options of a command on a source with the roles that were not given."""
 
 import dataclasses
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -33,64 +33,71 @@ class Detected:
 
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     remarks: list[str] = dataclasses.field(default_factory=list)
+    # All the source's columns, for a message.
+    columns: Sequence[str] = ()
 
 
 def complete(workspace: Workspace, options: OptionsT) -> tuple[OptionsT, list[str]]:
     """Find every role that `load` lacks, or those that another command cannot run without. Say what was found."""
     roles_to_find = ROLES if isinstance(options, LoadingOptions) else options.required_roles
     wanted = {each for each in roles_to_find if getattr(options, each) is None}
-    detected, columns = Detected(), None
+    detected = Detected()
     if wanted and not (isinstance(options, BasketOptions) and options.layout != "long"):
         options = dataclasses.replace(options, source=rereadable(options.source))
         with workspace.progress.step("roles"), workspace.progress.muted():
-            detected, columns = _detect(workspace, options, wanted)
+            detected = _detect(workspace, options, wanted)
         workspace.engine.clear()
     found = {option: value for option, value in detected.options.items() if hasattr(options, option)}
     options = dataclasses.replace(options, **found)
     if options.lacking_roles:
-        raise _lacking(options, columns)
+        raise _lacking(options, detected.columns)
     return options, [f"Found: {fields.as_flags(found)}", *detected.remarks] if found else detected.remarks
 
 
-def _detect(workspace: Workspace, options: SalesOptions, wanted: Set[str]) -> tuple[Detected, list[str] | None]:
-    """Find what can be found, and list the source's columns."""
+def _detect(workspace: Workspace, options: SalesOptions, wanted: Set[str]) -> Detected:
+    """Find the roles of sales lines or, if no role is given and the rows are whole baskets, their layout."""
     given = {each: value for each in (*ROLES, *_SETTINGS) if (value := getattr(options, each, None)) is not None}
     may_be_baskets = isinstance(options, BasketOptions) and not given.keys() & {*ROLES, "item_delimiter"}
-    if may_be_baskets and all(each.endswith(".dat") for each in source_of(options).paths or [""]):
-        return Detected({"layout": "list"}), None
+    paths = source_of(options).paths
+    if may_be_baskets and paths and all(each.endswith(".dat") for each in paths):
+        return Detected({"layout": "list"})
     try:
         sample, dialect = _sample(workspace, options, given)
     except InputError as error:
         if may_be_baskets and isinstance(error, UnevenRowsError) and layouts.is_ragged(workspace, source_of(options)):
-            return Detected({"layout": "list"}), None
+            return Detected({"layout": "list"})
         if options.lacking_roles:
             raise
-        # If the whole source cannot be read either, that is what the user is told.
-        return Detected(
-            remarks=[f"No further roles were looked for, as the first rows cannot be read alone: {error}"]
-        ), None
+        # If the whole source cannot be read either, the user is told that, and never sees this.
+        return Detected(remarks=[f"No further roles were looked for, as the first rows cannot be used alone: {error}"])
     choices = Choices(sample, given, wanted)
-    if not sample.rows:
-        if options.lacking_roles:
-            raise InputError("The source has column names, but no rows. Export it again.")
-        return Detected(), None
     _find_roles(choices)
     if may_be_baskets and (not choices["item"] or choices["basket"] is None):
-        if choices["item_delimiter"]:
-            return Detected(dialect | {"layout": "list", "item": choices["item"]}), None
-        if layout := layouts.of_columns(sample):
-            return Detected(dialect | layout), None
-    if choices["basket"] is ABSENT and "basket" in wanted:
-        choices.wanted = wanted = {*wanted, "customer", "date"}
-        choices.remarks.insert(0, "No column is named like a receipt number, so a basket is a customer's day.")
-    choices.found = {each: value for each, value in choices.found.items() if each in wanted or each in _SETTINGS}
+        in_one_cell = {"layout": "list", "item": choices["item"]} if choices["item_delimiter"] else {}
+        if layout := in_one_cell or layouts.of_columns(sample):
+            return Detected(dialect | layout)
+    _keep_wanted(choices)
     _find_settings(choices, options)
-    missing = [flag(each) for each in _MAIN_ROLES if each in wanted and choices.is_open(each)]
-    in_sql = user_sql.words(" ".join(choices[each] or "" for each in ("amount", "where", "query")))
-    if missing and (unused := [each for each in choices.own_columns if fold(each) not in in_sql]):
-        choices.remarks.append(f"Not found: {listed(missing)}. If one of these is meant, name it: {listed(unused, 8)}.")
     found = {each: choices.found[each] for each in (*ROLES, *_SETTINGS) if choices.found.get(each) is not None}
-    return Detected(found | dialect, choices.remarks), list(sample.table.every)
+    return Detected(found | dialect, [*choices.remarks, *_not_found(choices)], sample.table.every)
+
+
+def _keep_wanted(choices: Choices) -> None:
+    """Forget the roles that were found only as evidence. A customer's day needs its customer and its date."""
+    if choices["basket"] is ABSENT and "basket" in choices.wanted:
+        choices.wanted = {*choices.wanted, "customer", "date"}
+        choices.remarks.insert(0, "No column is named like a receipt number, so a basket is a customer's day.")
+    choices.found = {each: value for each, value in choices.found.items() if each in {*choices.wanted, *_SETTINGS}}
+
+
+def _not_found(choices: Choices) -> list[str]:
+    """Name the main roles that have no column, if some columns have no role."""
+    missing = [flag(each) for each in _MAIN_ROLES if each in choices.wanted and choices.is_open(each)]
+    in_sql = user_sql.words(" ".join(choices[each] or "" for each in ("amount", "where", "query")))
+    unused = [each for each in choices.own_columns if fold(each) not in in_sql]
+    if not (missing and unused):
+        return []
+    return [f"Not found: {listed(missing)}. If one of these is meant, name it: {listed(unused, 8)}."]
 
 
 def _sample(workspace: Workspace, options: SalesOptions, given: dict[str, Any]) -> tuple[SourceSample, dict[str, Any]]:
@@ -101,6 +108,8 @@ def _sample(workspace: Workspace, options: SalesOptions, given: dict[str, Any]) 
     named = [(flag(role), each) for role in columns if role != "amount" for each in columns[role]]
     needs = Needs(named, wants_the_rest=True)
     sample = samples.take(workspace, source_of(options), needs)
+    if not sample.rows:
+        raise InputError("--query gives no rows. Loosen it." if options.query else "The source has no rows.")
     if len(sample.columns) == 1 and " " in sample.columns[0] and source_of(options).paths and not options.delimiter:
         with suppress(InputError):
             spaced = source_of(dataclasses.replace(options, delimiter="space"))
@@ -150,15 +159,12 @@ def _find_settings(choices: Choices, options: SalesOptions) -> None:
         del choices.found["item_delimiter"]
 
 
-def _lacking(options: SalesOptions, columns: list[str] | None) -> InputError:
+def _lacking(options: SalesOptions, columns: Sequence[str]) -> InputError:
     lacking = options.lacking_roles
     message = f"{options.command} needs {listed(lacking)}."
     if columns:
-        which = "it" if len(lacking) == 1 else "those"
-        message = (
-            f"{message[:-1]}, and no column is named like {which}. Name {'it' if len(lacking) == 1 else 'them'}, as in "
-            f"{lacking[0]} COLUMN. The columns are: {listed(columns)}."
-        )
+        message += f" No column was found for that, so name it, as in {lacking[0]} COLUMN."
+        message += f" The columns are: {listed(columns)}."
     if {"--basket", "--item"} <= set(lacking) and isinstance(options, BasketOptions):
         message += (
             " If each row is a whole basket, use --layout list. If each is a customer or another record, use "

@@ -66,6 +66,11 @@ class LoadDescription:
     load_id: int
     changed_by: int
 
+    @property
+    def all_options(self) -> dict[str, Any]:
+        """The options, with the category that the load may have taken from a lookup table."""
+        return dict(self.options) | ({"category": self.roles["category"][0]} if "category" in self.roles else {})
+
     def role_is(self, role: str, columns: Iterable[str]) -> bool:
         """Say whether the sales have this role, and took it from just these columns of the source."""
         return role in self.roles and list(map(fold, self.roles[role])) == list(map(fold, columns))
