@@ -31,7 +31,8 @@ def headlines(periods: StoredPeriods) -> list[str]:
 def bridge(periods: StoredPeriods) -> Grid:
     subject = "revenue" if periods.has_amount else "units"
     rows = [(step.factor, *side_by_side(step.before, step.after), _moved(step.effect)) for step in periods.bridge]
-    return Grid("Where the change came from", ("", "before", "after", f"so {subject}"), rows, text_columns=[0, 3])
+    columns, effects = ("", "before", "after", f"so {subject}"), [step.effect for step in periods.bridge]
+    return Grid("Where the change came from", columns, rows, text_columns=[0, 3], sort_keys={3: effects})
 
 
 def movers(periods: StoredPeriods) -> Iterator[Grid]:
@@ -45,7 +46,15 @@ def movers(periods: StoredPeriods) -> Iterator[Grid]:
     for title, noun, records in kinds:
         if records:
             rows = [(_figure(each.before), _figure(each.after), _moved(each.change), each.name) for each in records]
-            yield Grid(title, ("before", "after", "change", noun), rows, text_columns=[2, 3])
+            yield Grid(
+                title,
+                ("before", "after", "change", noun),
+                rows,
+                text_columns=[2, 3],
+                total=records[0].items,
+                noun="categories" if noun == "category" else "items",
+                sort_keys={2: [each.change for each in records]},
+            )
 
 
 def verdict(changes: StoredChanges) -> list[str]:

@@ -61,7 +61,7 @@ class Page:
         self.sections = re.findall(r'<section id="(\w+)-', self.body)
         self.runs = re.findall(r"<h3>basketry (\w+)", self.body)
         blocks = map(json.loads, re.findall(r'(?s)<script type="application/json">(.*?)</script>', self.body))
-        self.tables = [block for block in blocks if "rows" in block]
+        self.tables = [block for block in blocks if "fields" in block]
 
     @property
     def rules(self):
@@ -303,9 +303,12 @@ def database(tmp_path_factory):
 def test_every_analysis_is_shown_with_main_first(database, tmp_path):
     before = database.read_bytes()
     shown = Page(pipeline.report(db=database, output=tmp_path / "all.html"))
-    assert re.findall(r'id="highlights-\d">\s*<h2.*?"name">(\w+)', shown.body) == ["main", "Autumn"]
+    assert re.findall(r'id="highlights-\d">\s*<div class="heading"><h2.*?"name">(\w+)', shown.body) == [
+        "main",
+        "Autumn",
+    ]
     assert shown.tables[1]["items"] == [["p", "p"], ["q", "q"]]
-    for words in ("suggested most often", "45 rows assigned", "The 10 closest of 990 pairs"):
+    for words in ("suggested most often", "45 rows assigned", "the first 500 of 990 pairs"):
         assert words in shown.text
     assert database.read_bytes() == before
 

@@ -45,6 +45,7 @@ def items(rule_set: StoredRules, most: int = SHOWN_ITEMS) -> Chart:
         annotations=names,
     )
     guide = "The share of baskets that hold each item" + (", over all groups." if rule_set.by else ".")
+    guide += f" There are {rule_set.basket_count:,} baskets, and the longest bar is {percent(max(shares, default=0))}."
     subset = f"The {len(rows):,} commonest of {rule_set.item_count:,} items." if len(rows) < rule_set.item_count else ""
     return Chart("items", "The commonest items", guide, subset, plot)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -33,6 +33,10 @@ class StoredAnalysis:
     def records(self, query: Sql) -> list[Record]:
         columns = self.engine.columns(query)
         return [Record(**dict(zip(columns, row, strict=True))) for row in self.rows(query)]
+
+    def sibling(self, schema: str) -> StoredAnalysis:
+        """Give another analysis of the same database."""
+        return StoredAnalysis(self.engine, replace(self.stored, schema=schema, replaced=set()))
 
     def read_table(self, table: str, *, order_by: str) -> list[Record]:
         """Read the whole of a small table."""

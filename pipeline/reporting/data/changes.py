@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pipeline.findings.changes.schema import CHANGES, COMPARED_ITEMS, COMPARISON
 from pipeline.reporting.data import items
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
-from pipeline.reporting.data.findings import without_repeated_items
+from pipeline.reporting.data.findings import rows_to_read, varied
 from pipeline.reporting.data.groups import group_key
 from pipeline.statements import Sql, load, sql
 
@@ -15,7 +15,7 @@ _CHANGES_READ = 500
 
 @dataclass(frozen=True)
 class ChangeListing:
-    """The first changes of one kind, with no item twice. `leading_changes.sql` names their columns."""
+    """The first changes of one kind. `leading_changes.sql` names their columns."""
 
     rows: list[Record]
     total: int
@@ -57,8 +57,10 @@ class StoredPeriods:
         return any(step.factor == "price a unit" for step in self.bridge)
 
 
-def read_changes(analysis: StoredAnalysis, most_links: int, most_others: int) -> StoredChanges:
-    """Read the surest changes. None has a fee."""
+def read_changes(
+    analysis: StoredAnalysis, most_links: int, most_others: int, *, with_repeats: bool = False
+) -> StoredChanges:
+    """Read the surest changes. None has a fee, and no item comes twice unless `with_repeats`."""
     stored, by = analysis.stored, analysis.group_columns(CHANGES)
     if has_causes := stored.has(COMPARISON.name):
         ((against, min_count),) = analysis.rows(sql("SELECT against, min_count FROM $x", x=stored[COMPARISON.name]))
@@ -68,9 +70,10 @@ def read_changes(analysis: StoredAnalysis, most_links: int, most_others: int) ->
 
     def listing(test: Sql, most: int) -> ChangeListing:
         rows = sql("(FROM $changes WHERE NOT has_fee AND $test)", changes=changes, test=test)
-        query = load("reporting/changes/leading_changes", changes=rows, group=group_key(by), most=_CHANGES_READ * most)
+        read = rows_to_read(most, _CHANGES_READ)
+        query = load("reporting/changes/leading_changes", changes=rows, group=group_key(by), most=read)
         ((total,),) = analysis.rows(sql("SELECT count(*) FROM $rows", rows=rows))
-        return ChangeListing(without_repeated_items(analysis.records(query))[:most], total)
+        return ChangeListing(varied(analysis.records(query), most, with_repeats=with_repeats), total)
 
     return StoredChanges(
         against,

@@ -12,6 +12,7 @@ from pipeline.matrix import Floats, Indices
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.profiles import RFM_HEADINGS
 from pipeline.statements import load, sql
+from pipeline.text import counted
 
 TABLES = ("labels", "clusters", "centroids", "scores", "scaling", "points", "_clustering")
 # The commands that make a clustering.
@@ -60,13 +61,36 @@ class ClusterSet:
 
     @property
     def choice_of_k(self) -> str:
-        """A sentence on how k was chosen, out of several."""
-        start = f"Of {self.scores[0].k} to {self.scores[-1].k} {self.cluster_noun}s, {self.chosen.k}"
+        """Say why there are this many clusters."""
+        options, k, noun = self.analysis.options_of(*COMMANDS), self.chosen.k, self.cluster_noun
         if self.segment_names:
-            return f"{start} was chosen by how stable and how separate the segments are."
-        if min_size := self.analysis.options_of(*COMMANDS).get("min_size"):
-            return f"{start} gave the best silhouette with no cluster under --min-size {min_size}."
-        return f"{start} gave the best silhouette."
+            return self._choice_of_segments(options.get("k"))
+        if len(self.scores) == 1:
+            if (height := options.get("height")) is not None:
+                return f"Cutting the tree at the height that was asked for, {height:g}, gave {counted(k, noun)}."
+            return f"That number, {k:,}, was asked for, and no other was tried."
+        start = f"Of {self.scores[0].k} to {self.scores[-1].k} {noun}s, {k} gave the best silhouette"
+        if min_size := options.get("min_size"):
+            return f"{start} with no cluster under the least size that was asked for, {min_size}."
+        others = [each for each in self.scores if not each.is_chosen and each.silhouette is not None]
+        if not others or self.chosen.silhouette is None:
+            return f"{start}."
+        second = max(others, key=lambda each: each.silhouette)
+        return f"{start}, or separation: {self.chosen.silhouette:.2f}, against {second.silhouette:.2f} for {second.k}."
+
+    def _choice_of_segments(self, asked: object) -> str:
+        from pipeline.segmenting import settings
+
+        saved, k = settings.load(self.analysis.engine, self.analysis.stored), len(self.segment_names)
+        reason = f"{k} was chosen by how stable and how separate the segments are"
+        if len(self.scores) > 1:
+            tried = f"{self.scores[0].k} to {self.scores[-1].k}"
+            return f"Of {tried} segments, {reason}. Of several that do about as well, the most are taken."
+        if saved and saved.found_on != saved.as_of:
+            return f"There are {k}, as these were carried over from the sales up to {saved.found_on}."
+        if str(asked) == str(k):
+            return f"That number, {k}, was asked for, and no other was tried."
+        return f"When they were first found, {reason}."
 
     def overall_means(self) -> dict[str, float]:
         """Read each feature's mean over all rows, in original units."""

@@ -14,12 +14,13 @@ from pipeline.statements import Value, sql
 
 # So many rows are read for each that is shown, since most repeat an item of a row before them.
 _PAIRS_READ = 200
+_FIRST_ROWS = 10
 
 
-def highlights(analysis: StoredAnalysis, most: int) -> dict[str, list[Record]]:
+def highlights(analysis: StoredAnalysis, most: int, *, with_repeats: bool = False) -> dict[str, list[Record]]:
     """Read the first highlights, under a title. Those across categories get a list of their own, if there are others.
 
-    Groups take turns, and a set of items that stands out in several is given once.
+    Groups take turns, and a set of items that stands out in several is given once, unless `with_repeats`.
     """
     is_across = sql("$column IS TRUE", column=analysis.column_or_null("highlights", "is_across"))
 
@@ -30,14 +31,16 @@ def highlights(analysis: StoredAnalysis, most: int) -> dict[str, list[Record]]:
             families=analysis.stored["families"],
             excess_revenue=analysis.column_or_null("highlights", "excess_revenue"),
             is_wanted=is_wanted,
+            with_repeats=with_repeats,
             most=most,
         )
         return analysis.records(query)
 
     if 0 < analysis.count("highlights", is_across) < analysis.count("highlights"):
+        each = most if with_repeats else most * 2 // 3
         return {
-            "Highlights within a category": read(sql("NOT $test", test=is_across), most * 2 // 3),
-            "Highlights across categories": read(is_across, most * 2 // 3),
+            "Highlights within a category": read(sql("NOT $test", test=is_across), each),
+            "Highlights across categories": read(is_across, each),
         }
     rows = read(True, most)
     return {"Highlights": rows} if rows else {}
@@ -55,17 +58,33 @@ def why_else_apart(options: Mapping[str, Any]) -> str:
     return "have different buyers" + (f", or were not on sale at the same {' or '.join(unknown)}" if unknown else "")
 
 
-def pairs_apart(analysis: StoredAnalysis, most: int) -> list[Record]:
-    """Read the pairs that most surely share a basket less often than chance, with no item twice."""
+def pairs_apart(analysis: StoredAnalysis, most: int, *, with_repeats: bool = False) -> list[Record]:
+    """Read the pairs that most surely share a basket less often than chance."""
     names = captions(analysis, ["_pair_items"])
-    query = analysis.query_over(PAIRS, "reporting/findings/pairs_apart", captions=names, most=_PAIRS_READ * most)
-    return without_repeated_items(analysis.records(query))[:most]
+    query = analysis.query_over(
+        PAIRS, "reporting/findings/pairs_apart", captions=names, most=rows_to_read(most, _PAIRS_READ)
+    )
+    return varied(analysis.records(query), most, with_repeats=with_repeats)
 
 
 def families(analysis: StoredAnalysis) -> list[Record]:
     """Read every family, from the best selling."""
     query = analysis.query_over(FAMILIES, "reporting/findings/family_members", captions=captions(analysis))
     return analysis.records(query)
+
+
+def rows_to_read(most: int, for_each: int) -> int:
+    """Say how many rows to read so that the first of them, which a reader sees, need not repeat an item."""
+    return max(most, for_each * min(most, _FIRST_ROWS))
+
+
+def varied(rows: list[Record], most: int, *, with_repeats: bool) -> list[Record]:
+    """Keep the first rows that have no item twice. With repeats, the rest follow the first few of those."""
+    first = without_repeated_items(rows)
+    if not with_repeats:
+        return first[:most]
+    leading = {id(row) for row in first[:_FIRST_ROWS]}
+    return sorted(rows, key=lambda row: id(row) not in leading)[:most]
 
 
 def without_repeated_items(rows: list[Record]) -> list[Record]:

@@ -15,7 +15,8 @@ TABLES = (FORECASTS.name, FORECAST_TRIALS.name, COHORTS.name)
 _ALIKE = 0.02
 # A total that was off by more than this share gets a word of warning.
 _FAR_OFF = 0.15
-_LEAST_WITHOUT_CENTS = 10
+# Cents are left out if the first so many customers each have at least this much at risk.
+_LEADING_ROWS, _LEAST_WITHOUT_CENTS = 15, 10
 # Headings, and their columns.
 _MONEY_AT_RISK = {"at risk": "shortfall", "usual": "usual_amount", "forecast": "amount"}
 _VISITS_AT_RISK = {"visits at risk": "shortfall", "usual": "usual_visits", "forecast": "visits"}
@@ -55,7 +56,7 @@ class Outlook:
         """Tabulate the customers who are most at risk."""
         rows, has_money = self.most_at_risk, self.totals.has_money
         columns = {"customer": [shorten(row.customer, _LONGEST_NAME) for row in rows]}
-        places = 1 if not has_money else 0 if rows[-1].shortfall >= _LEAST_WITHOUT_CENTS else 2
+        places = 1 if not has_money else 0 if rows[:_LEADING_ROWS][-1].shortfall >= _LEAST_WITHOUT_CENTS else 2
         for heading, column in (_MONEY_AT_RISK if has_money else _VISITS_AT_RISK).items():
             columns[heading] = [f"{getattr(row, column):,.{places}f}" for row in rows]
         columns["chance of buying"] = [_chance(row.chance) for row in rows]
@@ -65,7 +66,8 @@ class Outlook:
             names = ([shorten(good, _LONGEST_NAME) for good in row.stopped] for row in rows)
             columns["stopped buying"] = [listed(each, _SHOWN_GOODS) for each in names]
         cells = list(zip(*columns.values(), strict=True))
-        return Grid("Most at risk", list(columns), cells, text_columns=[0, len(columns) - 1] if has_stopped else [0])
+        words = [0, len(columns) - 1] if has_stopped else [0]
+        return Grid("Most at risk", list(columns), cells, words, total=self.totals.slipping, noun="customers")
 
     def trial(self) -> Grid:
         rows, ours = self.trials, self.trials[0]

@@ -10,6 +10,8 @@ from pipeline.statements import Sql, load, name, sql
 # Where the commands store their items, each with its column that says how common an item is. That counts baskets or,
 # for `sequences`, customers.
 TABLES = {"items": "count", "_pair_items": "count", "range_review": "baskets", "repurchases": "customers"}
+# It is quicker to read every caption than to write more codes than this into a statement.
+_MOST_LISTED = 2_000
 
 
 class Item(NamedTuple):
@@ -42,8 +44,7 @@ def look_up(analysis: StoredAnalysis, codes: Iterable[str], tables: Collection[s
     """Map these items' codes to their captions, shortened for display. An unknown item is called by its code."""
     names = {code: code for code in codes}
     if names and any(map(analysis.stored.has, tables)):
-        query = sql(
-            "SELECT item, caption FROM ($all) WHERE item IN ($codes)", all=captions(analysis, tables), codes=list(names)
-        )
-        names.update(analysis.rows(query))
+        is_wanted = sql("item IN ($codes)", codes=list(names)) if len(names) <= _MOST_LISTED else True
+        query = sql("SELECT item, caption FROM ($all) WHERE $test", all=captions(analysis, tables), test=is_wanted)
+        names.update((code, caption) for code, caption in analysis.rows(query) if code in names)
     return {code: shorten(caption) for code, caption in names.items()}

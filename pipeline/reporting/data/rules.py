@@ -1,16 +1,16 @@
 """Reads the rules that the report and the charts show. No others leave the database."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.mining.schema import RULES
+from pipeline.mining.schema import ITEMS, RULES
 from pipeline.reporting.data import items
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.data.groups import GroupKey, group_key, group_value
 from pipeline.reporting.data.items import Item
 from pipeline.reporting.wording import shorten
-from pipeline.statements import Sql, Value, load, sql
+from pipeline.statements import Sql, Value, as_table, load, sql
 from pipeline.text import counted
 
 TABLES = ("rules", "_rules", "_itemsets", "items")
@@ -119,6 +119,23 @@ class StoredRules:
         rows = self._rows("reporting/rules/highlighted_rules", highlights=table, max_rank=max_rank, most=most)
         places = {rule_id: place for place, (rule_id,) in enumerate(rows)}
         return sorted(self._details(list(places)), key=lambda rule: places[rule.rule_id])
+
+    def highlight_ids(self) -> set[int] | None:
+        """Read the ids of the rules that are highlights. It is None if the highlights are not of these rules."""
+        commands = [run.command for run in self.analysis.past_runs if run.command in ("rules", "affinities")]
+        if commands[-1:] == ["affinities"] or not self.analysis.stored.has("highlights"):
+            return None
+        query = sql("SELECT rule_id FROM $highlights", highlights=self.analysis.stored["highlights"])
+        return {rule_id for (rule_id,) in self.analysis.rows(query)}
+
+    def count_in_groups(self, itemsets: Sequence[Collection[str]]) -> dict[tuple[int, GroupKey], int]:
+        """Count the baskets that hold each itemset, frequent or not, by its position and the group."""
+        members = as_table(
+            [(at, item) for at, each in enumerate(itemsets) for item in sorted(each)], itemset="INT", item="VARCHAR"
+        )
+        baskets = self.analysis.stored["transactions"]
+        query = self.analysis.query_over(ITEMS, "reporting/groups/itemset_counts", members=members, baskets=baskets)
+        return {(itemset, tuple(group)): count for itemset, group, count in self.analysis.rows(query)}
 
     def _select(self, path: str, **values: Value) -> list[Rule]:
         """Read the rules whose ids a SQL file selects."""

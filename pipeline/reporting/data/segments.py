@@ -1,6 +1,6 @@
 """Reads the segments, for the terminal and the report alike."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.grid import Grid
@@ -29,7 +29,25 @@ def read_segments(analysis: StoredAnalysis) -> SegmentSet:
     return SegmentSet(segments, saved.mix, saved.verdict, _notable_traits(analysis, saved.mix))
 
 
+def read_traits(analysis: StoredAnalysis, mix: str | None) -> list[Record]:
+    """Read all of `profiles`, from each attribute's commonest value. A row `is_notable` if it is beyond chance."""
+    notable = _read_notable(analysis, mix, analysis.count("profiles"))
+    keys = {(cluster, attribute, value) for _, attribute, value, *_, cluster in notable}
+    query = "FROM $profiles ORDER BY attribute, overall_share DESC, value, cluster"
+    rows = analysis.records(sql(query, profiles=analysis.stored["profiles"]))
+    return [Record(**vars(row), is_notable=(row.cluster, row.attribute, row.value) in keys) for row in rows]
+
+
 def _notable_traits(analysis: StoredAnalysis, mix: str | None) -> Grid | None:
+    rows = [
+        (segment, f"{attribute}: {value}", f"{share:.0%}", f"{overall:.0%}", f"{index:.0f}")
+        for segment, attribute, value, share, overall, index, _ in _read_notable(analysis, mix, _TRAITS_PER_SEGMENT)
+    ]
+    columns = ("segment", "trait", "share", "overall", "index")
+    return Grid("Who they are, beyond chance", columns, rows, text_columns=[0, 1]) if rows else None
+
+
+def _read_notable(analysis: StoredAnalysis, mix: str | None, per_segment: int) -> list[tuple[Any, ...]]:
     from pipeline.findings.evidence import ERROR_RATE
     from pipeline.mining.output import fisher_test
 
@@ -39,11 +57,6 @@ def _notable_traits(analysis: StoredAnalysis, mix: str | None) -> Grid | None:
         tested=fisher_test(sql("($counts)", counts=counts)),
         segments=analysis.stored["segments"],
         risk=ERROR_RATE,
-        per_segment=_TRAITS_PER_SEGMENT,
+        per_segment=per_segment,
     )
-    rows = [
-        (segment, f"{attribute}: {value}", f"{share:.0%}", f"{overall:.0%}", f"{index:.0f}")
-        for segment, attribute, value, share, overall, index in analysis.rows(query)
-    ]
-    columns = ("segment", "trait", "share", "overall", "index")
-    return Grid("Who they are, beyond chance", columns, rows, text_columns=[0, 1]) if rows else None
+    return analysis.rows(query)

@@ -53,10 +53,16 @@ class WhatFollows:
 
 
 def read_what_follows(
-    analysis: StoredAnalysis, options: Mapping[str, Any], most_pairs: int, most_items: int
+    analysis: StoredAnalysis,
+    options: Mapping[str, Any],
+    most_pairs: int,
+    most_items: int,
+    *,
+    with_repeats: bool = False,
 ) -> WhatFollows:
     """`options` are those that `sequences` ran with."""
-    pairs = analysis.records(analysis.query_over(NEXT_PURCHASES, "reporting/sequences/leading_next", most=most_pairs))
+    path = "reporting/sequences/leading_next"
+    pairs = analysis.records(analysis.query_over(NEXT_PURCHASES, path, most=most_pairs, with_repeats=with_repeats))
     again = analysis.query_over(REPURCHASES, "reporting/sequences/leading_repurchases", most=most_items)
     repurchases = analysis.records(again)
     codes = [*(code for row in pairs for code in (row.item, row.next_item)), *(row.item for row in repurchases)]

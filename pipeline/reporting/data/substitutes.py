@@ -6,7 +6,7 @@ from pipeline.recommending.schema import RANGE_REVIEW, SUBSTITUTES
 from pipeline.reporting.data import items
 from pipeline.reporting.data.analysis import Record, StoredAnalysis
 from pipeline.reporting.wording import shorten
-from pipeline.statements import Sql, load, sql
+from pipeline.statements import Sql, Value, load, sql
 from pipeline.text import counted, money
 
 TABLES = (SUBSTITUTES.name, RANGE_REVIEW.name)
@@ -50,22 +50,25 @@ class RangeReview:
         untested = f"{counted(totals.untested, 'item')}, with {totals.untested_share:.0%} of {whole}"
         return f"{found} Too few buyers to tell: {untested}."
 
-    def cautions(self) -> list[str]:
+    def cautions(self, *, names_options: bool = True) -> list[str]:
         """Say how the figures may and may not be used."""
+        remedy = " To limit that, add --within and a column of categories." if names_options else ""
         return [
             "This describes past buying. It is no trial of what people do when an item has gone.",
             "Each figure is for dropping that item alone. The items of a need cover each other, so keep at least one.",
             f"Only items with the same {shorten(self.within)} were compared."
             if self.within
-            else "A shared taste can pass for a substitute. To limit that, add --within and a column of categories.",
+            else f"A shared taste can pass for a substitute.{remedy}",
         ]
 
 
-def read_review(analysis: StoredAnalysis, within: str | None, most_items: int, most_needs: int) -> RangeReview:
+def read_review(
+    analysis: StoredAnalysis, within: str | None, most_items: int, most_needs: int, *, with_repeats: bool = False
+) -> RangeReview:
     tables = {"review": analysis.stored[RANGE_REVIEW.name], "substitutes": analysis.stored[SUBSTITUTES.name]}
 
     def leading(figure: Sql, is_listed: Sql) -> list[Record]:
-        values = {"figure": figure, "is_listed": is_listed, **tables}
+        values: dict[str, Value] = {"figure": figure, "is_listed": is_listed, "with_repeats": with_repeats, **tables}
         return analysis.records(load("reporting/substitutes/leading_items", most=most_items, **values))
 
     is_well_covered = sql("covered_share >= $least", least=_WELL_COVERED)

@@ -18,12 +18,15 @@ def caption(item: str, label: str | None) -> str:
     return item if label in (None, item) else f"{label} ({item})"
 
 
-def most_suggested(analysis: StoredAnalysis, table: str, title: str, count_heading: str) -> Grid | None:
+def most_suggested(
+    analysis: StoredAnalysis, table: str, title: str, count_heading: str, most: int = _SHOWN_ITEMS
+) -> Grid | None:
     """Tabulate the items that `recommendations` or `offers` has most often."""
     label = analysis.column_or_null(table, "label")
-    query = load("reporting/suggestions/top_suggestions", table=analysis.stored[table], label=label, most=_SHOWN_ITEMS)
+    query = load("reporting/suggestions/top_suggestions", table=analysis.stored[table], label=label, most=most)
     rows = [(caption(item, label), f"{count:,}") for item, label, count in analysis.rows(query)]
-    return Grid(title, ("item", count_heading), rows, text_columns=[0]) if rows else None
+    total = analysis.count(table, distinct="item")
+    return Grid(title, ("item", count_heading), rows, text_columns=[0], total=total, noun="items") if rows else None
 
 
 def example_offers(analysis: StoredAnalysis) -> Grid | None:
@@ -32,11 +35,8 @@ def example_offers(analysis: StoredAnalysis) -> Grid | None:
     values = {"table": analysis.stored["offers"], "reason": reason, "kind": kind}
     query = load("reporting/suggestions/example_offers", most=_EXAMPLE_OFFERS, **values)
     rows = [(customer, caption(item, label), *words) for customer, item, label, *words in analysis.rows(query)]
-    return (
-        Grid("Examples of offers", ("customer", "item", "kind", "reason"), rows, text_columns=[0, 1, 2, 3])
-        if rows
-        else None
-    )
+    columns, total = ("customer", "item", "kind", "reason"), analysis.count("offers")
+    return Grid("Examples of offers", columns, rows, [0, 1, 2, 3], total=total, noun="offers") if rows else None
 
 
 def describe_offers(analysis: StoredAnalysis) -> str:

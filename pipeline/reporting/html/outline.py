@@ -1,22 +1,26 @@
 """Lists the report's sections, in order: findings first, then what can be looked up, and the method last."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from pipeline.reporting.data import clustering as cluster_data
 from pipeline.reporting.data import rules as rule_data
 from pipeline.reporting.data import sequences as sequence_data
 from pipeline.reporting.data import substitutes as substitute_data
 from pipeline.reporting.data.analysis import StoredAnalysis
-from pipeline.reporting.data.segments import read_segments
+from pipeline.reporting.data.scope import Scopes
 from pipeline.reporting.html.sections import (
     changes,
     clustering,
     findings,
     forecasts,
+    groups,
     lookup,
     others,
+    overview,
     rules,
+    scope,
+    segments,
     sequences,
     substitutes,
     suggestions,
@@ -26,6 +30,7 @@ from pipeline.results.catalog import Catalog
 
 # A kind of section is also the name of its template. Each has a heading, and the words of its link in the menu.
 _FINDINGS = {
+    "overview": ("In short", "In short"),
     "highlights": ("What sells together", "Highlights"),
     "families": ("Families of items", "Families"),
     "apart": ("Items kept apart", "Kept apart"),
@@ -40,6 +45,7 @@ _FINDINGS = {
 _REFERENCE = {
     "lookup": ("Look up an item", "Items"),
     "rules": ("Table of rules", "Table of rules"),
+    "groups": ("Compare two groups", "Compare groups"),
     "others": ("Other results", "Other results"),
 }
 _METHOD = {
@@ -56,6 +62,8 @@ class ReportSection:
     # The name of its analysis, or None if it covers them all.
     analysis: str | None
     content: object
+    # Which sales it is of.
+    scope: Sequence[str] = ()
 
     @property
     def heading(self) -> str:
@@ -71,7 +79,7 @@ class ReportSection:
 
 
 def has_results(stored: Catalog) -> bool:
-    tables = ("changes", "forecasts", *others.TABLES, *suggestions.TABLES)
+    tables = ("sales_items", "changes", "forecasts", *others.TABLES, *suggestions.TABLES)
     return _has_items(stored) or _has_clusters(stored) or any(map(stored.has, tables))
 
 
@@ -91,45 +99,59 @@ def sections(analyses: list[StoredAnalysis], limits: ReportLimits) -> list[Repor
         for kind, content in _contents(analysis, limits)
         if content
     ]
+    if summed_up := next(((each, content) for each in analyses if (content := overview.build(each))), None):
+        built.append(ReportSection("overview", summed_up[0].stored.schema, summed_up[1]))
     if with_items := [each for each in analyses if _has_items(each.stored)]:
         built.append(ReportSection("lookup", None, lookup.build(with_items, limits.lookup_items)))
     built.append(ReportSection("runs", None, {each.stored.schema: each.past_runs for each in analyses}))
-    return _in_page_order(built)
+    scopes = Scopes()
+    return [replace(each, scope=_scope(scopes, each, analyses)) for each in _in_page_order(built)]
+
+
+def _scope(scopes: Scopes, section: ReportSection, analyses: list[StoredAnalysis]) -> list[str]:
+    """Say which sales a section is of. A comparison with another analysis is of that one's too."""
+    names = [section.analysis] if section.analysis else [each.stored.schema for each in analyses]
+    own = [each for each in analyses if each.stored.schema in names]
+    if section.kind == "changes" and (against := own[0].options_of("compare").get("against")):
+        own.append(own[0].sibling(against))
+    return scope.lines(scopes, section.kind, own)
 
 
 def _in_page_order(built: list[ReportSection]) -> list[ReportSection]:
-    """Lead with one finding of each kind, and then give those of further analyses, whose families would only repeat."""
+    """Lead with one finding of each kind, and then give those of further analyses."""
     first = {each.kind: each for each in reversed(built)}
     leading = [first[kind] for kind in _FINDINGS if kind in first]
-    further = [each for each in built if each.kind in _FINDINGS.keys() - {"families"} and each is not first[each.kind]]
+    further = [each for each in built if each.kind in _FINDINGS and each is not first[each.kind]]
     return [*leading, *further, *(each for kind in _REFERENCE | _METHOD for each in built if each.kind == kind)]
 
 
 def _contents(analysis: StoredAnalysis, limits: ReportLimits) -> Iterator[tuple[str, object]]:
     """Yield the kind and the content of each section of one analysis. A content may be empty."""
+    most = limits.listed_rows
     rule_set = rule_data.read_rules(analysis) if _has_rules(analysis.stored) else None
     if _has_baskets(analysis.stored):
-        yield "highlights", findings.highlights(analysis, rule_set)
-        yield "families", findings.families(analysis)
-        yield "apart", findings.pairs_apart(analysis)
-    yield "changes", changes.build(analysis)
-    yield "forecasts", forecasts.build(analysis)
+        yield "highlights", findings.highlights(analysis, rule_set, most)
+        yield "families", findings.families(analysis, most)
+        yield "apart", findings.pairs_apart(analysis, most)
+    yield "changes", changes.build(analysis, most)
+    yield "forecasts", forecasts.build(analysis, most)
     if _has_substitutes(analysis.stored):
-        yield "substitutes", substitutes.build(analysis)
+        yield "substitutes", substitutes.build(analysis, most)
     if _has_sequences(analysis.stored):
-        yield "sequences", sequences.build(analysis)
+        yield "sequences", sequences.build(analysis, most)
     if rule_set:
         content = rules.build(rule_set, limits)
         if rule_set.rule_count:
             yield "rules", content
+            yield "groups", groups.build(rule_set, content["tabled"], limits)
         yield "rule_method", content
     if _has_clusters(analysis.stored):
         clusters = cluster_data.read_clusters(analysis)
-        content = clustering.build(clusters, limits.plotted_points)
-        yield ("segments", read_segments(analysis)) if clusters.segment_names else ("clusters", content)
+        content = clustering.build(clusters, limits)
+        yield ("segments", segments.build(clusters, most)) if clusters.segment_names else ("clusters", content)
         yield "cluster_method", content
-    yield "suggestions", suggestions.build(analysis)
-    yield "others", list(others.grids(analysis))
+    yield "suggestions", suggestions.build(analysis, most)
+    yield "others", list(others.grids(analysis, most))
 
 
 def _has_rules(stored: Catalog) -> bool:

@@ -23,9 +23,12 @@ from pipeline.text import counted, listed, size
 from pipeline.version import __version__
 
 # Shares of the limits on rules, points and items, tried in turn until the file fits.
-_SHARES = (1, 1 / 3, 1 / 10, 0)
+_SHARES = (1, 2 / 3, 1 / 3, 1 / 10, 0)
 # They run as one script, so each can use what the earlier ones declare.
-_SCRIPTS = ("common.js", "search.js", "takeaway.js", "table.js", "lookup.js", "charts.js", "page.js")
+_SCRIPTS = (
+    *("common.js", "address.js", "search.js", "paging.js", "takeaway.js"),
+    *("lists.js", "groups.js", "rules.js", "table.js", "lookup.js", "charts.js", "navigation.js"),
+)
 
 
 def write_report(workspace: Workspace, name: str, output: Path) -> None:

@@ -1,4 +1,5 @@
--- One row per highlight to show. Groups take turns, and a set of items that stands out in several is given once.
+-- One row per highlight to show. Groups take turns. A set of items that stands out in several is given once or,
+-- with repeats, again after all the others.
 WITH grouped (
     group_key, rank, score, items, antecedent, consequent, rule, count, confidence, lift, adjusted_lift, revenue, customers, family
 ) AS (
@@ -8,15 +9,19 @@ WITH grouped (
     FROM $table
     WHERE $is_wanted
 ),
-distinct_sets AS (
-    SELECT *, count(*) OVER (PARTITION BY items) - 1 AS other_groups
+sets AS (
+    SELECT
+        *,
+        count(*) OVER () AS total,
+        count(*) OVER (PARTITION BY items) - 1 AS other_groups,
+        row_number() OVER (PARTITION BY items ORDER BY rank, score DESC, group_key) > 1 AS is_repeat
     FROM grouped
-    QUALIFY row_number() OVER (PARTITION BY items ORDER BY rank, score DESC, group_key) = 1
 ),
 families AS (
     SELECT family, any_value(name) AS family_name, count(*) AS family_size FROM $families GROUP BY family
 )
 SELECT *
-FROM distinct_sets LEFT JOIN families USING (family)
-ORDER BY rank, score DESC, group_key
+FROM sets LEFT JOIN families USING (family)
+WHERE $with_repeats OR NOT is_repeat
+ORDER BY is_repeat, rank, score DESC, group_key
 LIMIT $most

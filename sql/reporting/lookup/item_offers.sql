@@ -1,6 +1,4 @@
--- One row per item asked for that is offered to anyone, with the number of those customers.
-SELECT $group, [item], [], [], count(*)
+-- One row per item that is offered to anyone: the number of those customers, and of all who get offers.
+SELECT $group, item, [], [], count(*), (SELECT count(DISTINCT customer) FROM $table), 1 AS place
 FROM $table
-WHERE item IN (SELECT item FROM ($items))
 GROUP BY item
-ORDER BY item

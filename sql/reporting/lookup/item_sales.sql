@@ -1,9 +1,10 @@
--- One row per item asked for and each of the few groups that buy it most: its baskets, and its place among the items there.
-WITH ranked (group_key, item, count, place) AS (
-    SELECT $group, item, count, rank() OVER (PARTITION BY $group ORDER BY count DESC) FROM $table
+-- One row per item and group, from the group that buys it most: its baskets of all there, and its rank of all the items.
+WITH ranked (group_key, item, count, baskets, rank, items) AS (
+    SELECT
+        $group, item, count, $baskets, rank() OVER (PARTITION BY $group ORDER BY count DESC), count(*) OVER (PARTITION BY $group)
+    FROM $table
 )
-SELECT group_key, [item], [], [], count, place
+SELECT
+    group_key, item, [], [], count, baskets, rank, items,
+    row_number() OVER (PARTITION BY item ORDER BY count DESC, group_key) AS place
 FROM ranked
-WHERE item IN (SELECT item FROM ($items))
-QUALIFY row_number() OVER (PARTITION BY item ORDER BY count DESC, group_key) <= $per_item
-ORDER BY count DESC, item, group_key

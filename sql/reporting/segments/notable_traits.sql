@@ -3,7 +3,7 @@
 WITH notable AS (
     SELECT * FROM ($tested) QUALIFY at_least <= $risk / count(*) OVER ()
 )
-SELECT name, attribute, value, notable.share, overall_share, "index"
+SELECT name, attribute, value, notable.share, overall_share, "index", cluster
 FROM notable JOIN $segments USING (cluster)
 QUALIFY row_number() OVER (PARTITION BY cluster ORDER BY at_least, "index" DESC, attribute, value) <= $per_segment
 ORDER BY cluster, at_least, "index" DESC, attribute, value

@@ -1,8 +1,8 @@
 // Draws each chart from the JSON beside it, and again when its width changes.
 
 const NARROW = 880;
-// What a chart has of a sheet of A4 or Letter, in pixels.
-const PAPER = 660;
+// What a chart has of a sheet of A4 or Letter, in pixels, below the section's heading and its own caption.
+const PAPER = { width: 660, height: 740 };
 const hasMouse = matchMedia("(hover: hover)").matches;
 // Buttons are listed, not removed, as plotly's own set has one that uploads the chart's data.
 const config = (name) => ({
@@ -14,23 +14,30 @@ const config = (name) => ({
   toImageButtonOptions: { filename: name, scale: 2 },
 });
 
+// Takes the form of a chart that suits a width, and makes room for it.
+function fitted(figure, width) {
+  const forms = dataOf(figure);
+  const form = (width < NARROW && forms.narrow) || forms.wide;
+  figure.querySelector(".plot").style.height = `${form.layout.height}px`;
+  return form;
+}
+
 async function drawChart(figure, width) {
   const plot = figure.querySelector(".plot");
   if (!width || figure.dataset.drawn === String(width)) return;
-  const forms = dataOf(figure);
-  const { data, layout } = (width < NARROW && forms.narrow) || forms.wide;
-  plot.style.height = `${layout.height}px`;
+  const { data, layout } = fitted(figure, width);
   figure.dataset.drawn = width;
   // On a touch screen, a drag must scroll the page and not zoom the chart.
   const dragmode = hasMouse ? "zoom" : false;
   await Plotly.newPlot(plot, data, { ...layout, width, dragmode }, config(figure.dataset.chart));
 }
 
-const figures = [...document.querySelectorAll("figure[data-chart]")];
+const figures = all("figure[data-chart]");
+const widthOf = (figure) => figure.querySelector(".plot").clientWidth;
 
 async function drawInTurn() {
   for (const figure of figures) {
-    await drawChart(figure, figure.querySelector(".plot").clientWidth).catch((error) => console.error(error));
+    await drawChart(figure, widthOf(figure)).catch((error) => console.error(error));
     // The page can be read and scrolled while later charts are drawn.
     await new Promise((resume) => setTimeout(resume));
   }
@@ -38,13 +45,30 @@ async function drawInTurn() {
   document.body.dataset.ready = "true";
 }
 
+// A chart that is too tall or too wide for a sheet is scaled down, so that it is never cut.
+function drawForPaper(figure) {
+  const plot = figure.querySelector(".plot");
+  const width = Math.max(PAPER.width, parseFloat(plot.style.minWidth));
+  const { height } = fitted(figure, width).layout;
+  const scale = Math.min(PAPER.width / width, PAPER.height / height);
+  figure.style.setProperty("--paper-scale", scale);
+  figure.style.setProperty("--paper-height", `${height * scale}px`);
+  drawChart(figure, width);
+}
+
 let resizing;
-addEventListener("resize", () => {
+
+function drawSoon() {
   clearTimeout(resizing);
   resizing = setTimeout(drawInTurn, 150);
-});
+}
+
+addEventListener("resize", drawSoon);
 addEventListener("beforeprint", () => {
-  if (!document.querySelector(".alone")) figures.forEach((figure) => drawChart(figure, PAPER));
+  if (!document.querySelector(".alone")) figures.forEach(drawForPaper);
 });
-addEventListener("afterprint", drawInTurn);
-drawInTurn();
+// Firefox still has the styles for print when it says that the print is over.
+addEventListener("afterprint", drawSoon);
+// Every chart has its height before the page scrolls to what the address names.
+figures.forEach((figure) => fitted(figure, widthOf(figure)));
+setTimeout(drawInTurn);

@@ -5,6 +5,7 @@ from pipeline.reporting.charts import dendrogram, points, profiles, scores
 from pipeline.reporting.data.clustering import ClusterSet
 from pipeline.reporting.data.profiles import read_profiles
 from pipeline.reporting.html.templates import SectionContent
+from pipeline.reporting.limits import ReportLimits
 
 _TYPICAL_MEMBERS = 3
 _METHODS = {"kmeans": "k-means", "kmedoids": "k-medoids", "ward": "Ward's linkage"}
@@ -24,12 +25,13 @@ _VERDICTS = (
 )
 
 
-def build(clusters: ClusterSet, most_points: int) -> SectionContent:
+def build(clusters: ClusterSet, limits: ReportLimits) -> SectionContent:
     model, silhouette = clusters.model, clusters.chosen.silhouette
     largest = read_profiles(clusters.analysis, model.features, profiles.SHOWN_CLUSTERS)
+    listed = read_profiles(clusters.analysis, model.features, limits.listed_rows)
     charts = []
     if model.features:
-        charts += [profiles.heat_map(clusters, largest), points.points(clusters, most_points)]
+        charts += [profiles.heat_map(clusters, largest), points.points(clusters, limits.plotted_points)]
     if clusters.analysis.stored.has("merges"):
         charts.append(dendrogram.dendrogram(clusters))
     if len(clusters.scores) > 1:
@@ -42,7 +44,7 @@ def build(clusters: ClusterSet, most_points: int) -> SectionContent:
         "scale": _SCALES[next((each.method for each in model.scaling if each.method != "none"), "none")],
         "verdict": "" if silhouette is None else next(words for least, words in _VERDICTS if silhouette > least),
         "is_silhouette_sampled": clusters.row_count > SILHOUETTE_EXACT,
-        "profiles": largest,
-        "typical_members": clusters.typical_members([each.cluster for each in largest], _TYPICAL_MEMBERS),
+        "profiles": listed,
+        "typical_members": clusters.typical_members([each.cluster for each in listed], _TYPICAL_MEMBERS),
         "charts": {chart.name: chart for chart in charts},
     }

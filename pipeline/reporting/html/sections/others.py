@@ -10,10 +10,9 @@ from pipeline.reporting.wording import format_number
 from pipeline.text import counted
 
 TABLES = ("customers", "assignments", "distances")
-_SHOWN_ROWS = 10
 
 
-def grids(analysis: StoredAnalysis) -> Iterator[Grid]:
+def grids(analysis: StoredAnalysis, most: int) -> Iterator[Grid]:
     rows: list[tuple[str, ...]]
     if analysis.stored.has("customers"):
         rows = [(RFM_HEADINGS[name].capitalize(), *figures) for name, *figures in others.customer_spread(analysis)]
@@ -21,12 +20,10 @@ def grids(analysis: StoredAnalysis) -> Iterator[Grid]:
         yield Grid(title, ("Measure", "Lowest", "Median", "Mean", "Highest"), rows, text_columns=[0])
     if analysis.stored.has("assignments"):
         clusters = others.assigned_clusters(analysis)
-        rows = [(str(cluster), f"{size:,}", format_number(mean)) for cluster, size, mean in clusters[:_SHOWN_ROWS]]
+        rows = [(str(cluster), f"{size:,}", format_number(mean)) for cluster, size, mean in clusters[:most]]
         title = f"{counted(analysis.count('assignments'), 'row')} assigned"
-        if len(rows) < len(clusters):
-            title += f": the {len(rows)} clusters that took most"
-        yield Grid(title, ("Cluster", "Rows", "Mean distance"), rows, text_columns=[0])
+        yield Grid(title, ("Cluster", "Rows", "Mean distance"), rows, [0], total=len(clusters), noun="clusters")
     if analysis.stored.has("distances"):
-        rows = others.closest_pairs(analysis, _SHOWN_ROWS)
-        title = f"The {len(rows)} closest of {counted(analysis.count('distances'), 'pair')}"
-        yield Grid(title, ("Row", "Other row", "Distance"), rows, text_columns=[0, 1])
+        rows = others.closest_pairs(analysis, most)
+        total = analysis.count("distances")
+        yield Grid("The closest pairs", ("Row", "Other row", "Distance"), rows, [0, 1], total=total, noun="pairs")

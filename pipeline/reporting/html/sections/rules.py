@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.reporting.charts import network
 from pipeline.reporting.charts import rules as rule_charts
-from pipeline.reporting.data.groups import group_title
+from pipeline.reporting.data.groups import GroupKey, group_title
 from pipeline.reporting.data.rules import Rule, StoredRules
 from pipeline.reporting.html.sections.measures import explain
 from pipeline.reporting.html.templates import SectionContent
@@ -40,6 +40,7 @@ def build(rule_set: StoredRules, limits: ReportLimits) -> SectionContent:
         "charts": {chart.name: chart for chart in charts},
         "example": example,
         "measures": list(explain(example, tabled)) if example else [],
+        "tabled": tabled,
         "table": _encode_table(rule_set, tabled),
         "subset": _describe_subset(rule_set, tabled),
     }
@@ -50,10 +51,23 @@ def _encode_table(rule_set: StoredRules, rules: list[Rule]) -> dict[str, Any]:
     used = {item for rule in rules for item in rule.items}
     items = {item: at for at, item in enumerate(sorted(used, key=lambda item: (item.caption.casefold(), item.code)))}
     groups = {key: at for at, key in enumerate(dict.fromkeys(rule.group for rule in rules))}
+    sizes, highlights = {rule.group: rule.baskets for rule in rules}, rule_set.highlight_ids()
     return {
         "items": [[item.caption, shorten(item.code)] for item in items],
         "groups": list(map(group_title, groups)) if rule_set.by else [],
-        "fields": ["id", "group", "antecedent", "consequent", "count", "revenue", "is_redundant", *_MEASURES],
+        "baskets": [sizes[group] for group in groups],
+        "unproven_groups": [] if highlights is None else _unproven(rule_set, groups),
+        "fields": [
+            "id",
+            "group",
+            "antecedent",
+            "consequent",
+            "count",
+            "revenue",
+            "is_redundant",
+            "is_highlight",
+            *_MEASURES,
+        ],
         "rows": [
             [
                 rule.rule_id,
@@ -63,6 +77,7 @@ def _encode_table(rule_set: StoredRules, rules: list[Rule]) -> dict[str, Any]:
                 rule.count,
                 _json_number(rule.revenue, 15),
                 int(rule.is_redundant),
+                int(rule.rule_id in (highlights or ())),
                 *(_json_number(getattr(rule, measure), 8) for measure in _MEASURES),
             ]
             for rule in rules
@@ -70,6 +85,12 @@ def _encode_table(rule_set: StoredRules, rules: list[Rule]) -> dict[str, Any]:
         "has_revenue": any(rule.revenue is not None for rule in rules),
         "is_partial": len(rules) < rule_set.rule_count,
     }
+
+
+def _unproven(rule_set: StoredRules, groups: dict[GroupKey, int]) -> list[int]:
+    """Give the numbers of the groups that have no highlight, and so no rule that is shown to be beyond chance."""
+    proven = {rule.group for rule in rule_set.highlights(len(rule_set.groups()), max_rank=1)}
+    return [at for group, at in groups.items() if group not in proven]
 
 
 def _describe_subset(rule_set: StoredRules, rules: list[Rule]) -> str:
@@ -87,10 +108,7 @@ def _describe_subset(rule_set: StoredRules, rules: list[Rule]) -> str:
         which = f"all {non_redundant:,} that are not redundant and, of the rest, {leaders}"
     else:
         which = f"of the {non_redundant:,} that are not redundant, {leaders}"
-    return (
-        f"{len(rules):,} of {rule_set.rule_count:,} rules: {which}. "
-        "Search and filters see only these; the database's rules table has them all."
-    )
+    return f"{len(rules):,} of {rule_set.rule_count:,} rules: {which}. Search and filters see only these."
 
 
 def _json_number(value: float | None, digits: int) -> float | str | None:

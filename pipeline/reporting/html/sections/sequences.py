@@ -4,10 +4,7 @@ from pipeline.reporting.data import sequences
 from pipeline.reporting.data.analysis import StoredAnalysis
 from pipeline.reporting.html.templates import SectionContent
 
-_SHOWN_PAIRS, _SHOWN_ITEMS = 15, 10
 
-
-def build(analysis: StoredAnalysis) -> SectionContent:
-    return {
-        "found": sequences.read_what_follows(analysis, analysis.options_of("sequences"), _SHOWN_PAIRS, _SHOWN_ITEMS)
-    }
+def build(analysis: StoredAnalysis, most: int) -> SectionContent:
+    options = analysis.options_of("sequences")
+    return {"found": sequences.read_what_follows(analysis, options, most, most, with_repeats=True)}
