@@ -45,14 +45,20 @@ async function drawInTurn() {
   document.body.dataset.ready = "true";
 }
 
-// A chart that is too tall or too wide for a sheet is scaled down, so that it is never cut.
+// A chart that is too tall or too wide for a sheet is scaled down, so that it is never cut. Of its narrow form and its
+// wide one, it takes whichever needs that less.
 function drawForPaper(figure) {
-  const plot = figure.querySelector(".plot");
-  const width = Math.max(PAPER.width, parseFloat(plot.style.minWidth));
-  const { height } = fitted(figure, width).layout;
-  const scale = Math.min(PAPER.width / width, PAPER.height / height);
+  const least = parseFloat(figure.querySelector(".plot").style.minWidth);
+  const sizes = [PAPER.width, NARROW].map((wanted) => {
+    const width = Math.max(wanted, least);
+    const { height } = fitted(figure, width).layout;
+    return { width, height, scale: Math.min(PAPER.width / width, PAPER.height / height) };
+  });
+  const [{ width, height, scale }] = sizes.sort((a, b) => b.scale - a.scale);
   figure.style.setProperty("--paper-scale", scale);
   figure.style.setProperty("--paper-height", `${height * scale}px`);
+  // So that it is drawn even if the screen has this very width.
+  delete figure.dataset.drawn;
   drawChart(figure, width);
 }
 
