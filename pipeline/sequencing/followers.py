@@ -15,7 +15,8 @@ from scipy import sparse
 
 from pipeline.arrays import IntArray, expand_ranges, run_starts, slices_of_size, sort_pairs
 from pipeline.engines import WorkingTable
-from pipeline.sequencing.chance import Floats, chance_of_coming_first
+from pipeline.matrix import Floats
+from pipeline.sequencing.chance import chance_of_coming_first
 from pipeline.sequencing.histories import CustomerHistories
 from pipeline.sequencing.trials import TrialTables
 from pipeline.statements import sql

@@ -115,7 +115,7 @@ def test_the_menu_and_every_heading_name_their_analysis(shown):
     assert (owners["highlights-1"], owners["highlights-2"], owners["substitutes-1"]) == ("main", "stores", "range")
     for anchor, name in owners.items():
         body = re.search(rf'(?s)<section id="{anchor}">(.*?)</section>', shown.body)[1]
-        headings = re.findall(r"(?s)<h2.*?</h2>" if anchor == "overview-1" else r"(?s)<h[23].*?</h[23]>", body)
+        headings = re.findall(r"(?s)<h[23].*?</h[23]>", body)
         assert headings and all(f'<span class="name">{name}</span>' in each for each in headings), anchor
 
 

@@ -59,8 +59,8 @@ def two_nearest(points: Floats, centroids: Floats) -> tuple[Indices, Floats, Flo
     # An estimate below this could be wrong by more than the tolerance.
     errors *= 2 / TOLERANCE
     is_near_tie = (second < errors) | (second <= best + 4 * TOLERANCE * np.maximum(best, errors))
-    inaccurate = np.flatnonzero((best < errors) & ~is_near_tie)
-    best[inaccurate] = exact.paired(points, inaccurate, centroids, labels[inaccurate])
+    if len(inaccurate := np.flatnonzero((best < errors) & ~is_near_tie)):
+        best[inaccurate] = exact.paired(points, inaccurate, centroids, labels[inaccurate])
     near_ties = np.flatnonzero(is_near_tie)
     for part in blocks(len(near_ties), k):
         rows = near_ties[part]

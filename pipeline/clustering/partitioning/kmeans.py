@@ -22,6 +22,8 @@ _CORESET_SIZE, _CORESET_SIZE_PER_CLUSTER = 5_000, 200
 _SMALL_SIZE_PER_CLUSTER, _FEW_PASSES = 100, 5
 # The larger coreset is up to so many times the size, and has up to so many values.
 _MAX_GROWTH, _MAX_CORESET_VALUES = 10, 6_000_000
+# With fewer values, a pass is mostly Python, and threads only wait for each other.
+_MIN_VALUES_FOR_THREADS = 20_000
 # A relocation considers so many of the least useful centroids, and so many of the worst clusters.
 _RELOCATION_CANDIDATES = 3
 # Rows with no gaps between them take hundreds of passes to settle. Many rows stop at a gain of this share of WSS.
@@ -112,7 +114,8 @@ def _best_start(coreset: _Coreset, k: int, init: str, restarts: int, random: Gen
         return min(fits, key=lambda each: each.wss)
     points, starts = products.augment(coreset.points), _draws(k, restarts, random)
     start_from = partial(_kmeans_plus_plus, points, coreset.weights)
-    optima = parallel_map(lambda draws: coreset.fit(start_from(draws)), starts, is_light=True)
+    map_starts = partial(parallel_map, is_light=True) if coreset.points.size >= _MIN_VALUES_FOR_THREADS else map
+    optima = map_starts(lambda draws: coreset.fit(start_from(draws)), starts)
     best = min(optima, key=lambda each: each.wss)
     while k > 1 and best.has_converged and (better := _relocate_centroid(coreset, best, random)):
         best = better

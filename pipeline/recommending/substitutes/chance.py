@@ -16,7 +16,7 @@ from pipeline.arrays import IntArray, run_starts, slices_of_size
 from pipeline.matrix import Flags, Floats
 from pipeline.recommending.substitutes.matrices import one_hot, row_products, rows_as_shares, rows_of_cells, with_values
 from pipeline.recommending.substitutes.panel import MIN_CUSTOMERS, Panel
-from pipeline.recommending.substitutes.shared_buyers import count_shared_buyers, split_by_work
+from pipeline.recommending.substitutes.shared_buyers import apart_by_category, count_shared_buyers, split_by_work
 from pipeline.recommending.substitutes.significance import benjamini_hochberg, deviation, upper_tail
 from pipeline.threads import ordered_map
 
@@ -101,6 +101,8 @@ def _find_candidates(
     buyers: csr_array, model: _BandModel, categories: IntArray | None, threads: int
 ) -> tuple[IntArray, IntArray, Floats]:
     """Find (a, b, shared buyers) for the pairs that pass by bands alone. Stores and weeks can only fail more."""
+    if categories is not None:
+        buyers = apart_by_category(buyers, categories)
     bought = buyers.T.tocsr()
     search = partial(_search_rows, buyers, bought, model, categories)
     with threadpool_limits(1, "blas"):
@@ -116,8 +118,8 @@ def _search_rows(
     """Find the candidates whose rarer item is one of these."""
     b, a, counts = count_shared_buyers(buyers, bought, rows, MIN_CUSTOMERS)
     if categories is not None:
-        is_within = (categories[a] == categories[b]) & (categories[a] > 0)
-        a, b, counts = a[is_within], b[is_within], counts[is_within]
+        has_category = categories[a] > 0
+        a, b, counts = a[has_category], b[has_category], counts[has_category]
     shared = counts.astype(float)
     expected, variance = (_dot_rows_densely(each, a, b, rows) for each in (model.means, model.variances))
     near = np.flatnonzero(_scores(shared - expected, np.diff(buyers.indptr), a, b) >= _MIN_SCORE)

@@ -20,6 +20,13 @@ def count_shared_buyers(
     return items[is_earlier], product.indices.take(cells[is_earlier]), product.data.take(cells[is_earlier])
 
 
+def apart_by_category(buyers: csr_array, categories: IntArray) -> csr_array:
+    """Give a customer a column for each category that they buy in, so that only items of one category share buyers."""
+    keys = categories.repeat(np.diff(buyers.indptr)).astype(np.int64) * buyers.shape[1] + buyers.indices
+    distinct, columns = np.unique(keys, return_inverse=True)
+    return csr_array((buyers.data, columns, buyers.indptr), shape=(buyers.shape[0], len(distinct)))
+
+
 def split_by_work(buyers: csr_array, bought: csr_array, work: int) -> list[slice]:
     """Split the items into rows for `count_shared_buyers` that each take up to about so many additions."""
     # A buyer adds to the counts of the items that come before this one in their own row.

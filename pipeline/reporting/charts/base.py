@@ -45,6 +45,8 @@ def escape(text: str) -> str:
 
 def wrap(text: str, width: int, max_lines: int) -> list[str]:
     """Wrap text into lines of about this width, with an ellipsis where it is cut."""
+    if len(text) <= width and text.isprintable() and text == text.strip():  # Most are, and this is far quicker.
+        return [text]
     room = width * max_lines
     while len(wrapped := textwrap.wrap(shorten(text, room), width)) > max_lines:
         room -= 2

@@ -14,7 +14,7 @@ from pipeline.sources.source import Source
 from pipeline.sources.values import numbers
 from pipeline.statements import Sql, cast, name, sql
 
-MOST_ROWS = 50_000
+MOST_ROWS = 20_000
 # Of many files, more are read until there are so many rows.
 _ENOUGH_ROWS, _FILE_COUNTS = 10_000, (1, 16, 256)
 _DATE = (
