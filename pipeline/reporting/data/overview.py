@@ -85,7 +85,7 @@ def _movement(analysis: StoredAnalysis, command: str) -> Brief:
     for each in periods.categories or periods.continuing:
         mover = shorten(each.name) if periods.categories else ItemName(shorten(each.name))
         movers += [mover, f" {'rose' if each.change > 0 else 'fell'} most, by {money(abs(each.change))}. "]
-    points += [movers] if movers else []
+    points += [["Of the categories, " if periods.categories else "Of the items, ", *movers]] if movers else []
     lead = f"{change_wording.dates(periods)[:-1]}, with no allowance for the season. {headline}"
     action = "Check the stock and the price of what fell."
     return Brief(command, "How sales moved", lead, [*points, *([each] for each in by_day)], action)
@@ -122,11 +122,11 @@ def _at_risk(analysis: StoredAnalysis, command: str) -> Brief:
     rows = analysis.records(load("reporting/overview/overdue", forecasts=table, **limits))
     lead, points = outlook.overview()[0], []
     if totals.has_money and totals.at_risk:
-        lead += f" {totals.slipping:,} should spend less than usual, which puts {money(totals.at_risk)} at risk."
+        lead += f" Some {totals.slipping:,} should spend less than usual, which puts {money(totals.at_risk)} at risk."
     if rows:
-        lead += f" {rows[0].total:,} {'is' if rows[0].total == 1 else 'are'} long overdue, such as:"
+        lead += f" Of those, {rows[0].total:,} {'is' if rows[0].total == 1 else 'are'} long overdue:"
     for row in rows:
-        risk = f": {money(row.at_risk)} at risk" if totals.has_money else ""
+        risk = f", with {money(row.at_risk)} at risk" if totals.has_money else ""
         habit = f"usually comes after {counted(round(row.usual_gap), 'day')}, but has been away for {row.days_silent:,}"
         points.append([f"Customer {shorten(row.customer)} {habit}{risk}."])
     action = "Get in touch with those who are overdue." if rows else "Plan for that much trade."
@@ -134,13 +134,14 @@ def _at_risk(analysis: StoredAnalysis, command: str) -> Brief:
 
 
 def _segments(analysis: StoredAnalysis, command: str) -> Brief:
-    segments = analysis.read_table("segments", order_by="cluster")
-    best, total = max(segments, key=lambda each: each.revenue or 0), sum(each.customers for each in segments)
-    lead = (
-        f"Of {counted(len(segments), 'segment')}, {shorten(best.name)} bring most: {best.customers:,} of "
-        f"{counted(total, 'customer')}, and {best.revenue_share or 0:.0%} of what known customers spent."
-    )
-    return Brief(command, "Who the customers are", lead, action="Give each segment a message of its own.")
+    segments = sorted(analysis.read_table("segments", order_by="cluster"), key=lambda each: -(each.revenue or 0))
+    total = counted(sum(each.customers for each in segments), "customer")
+    points = [
+        [f"{shorten(each.name)}: {each.customers:,} of {total}, with {each.revenue_share or 0:.0%} of their money."]
+        for each in segments[:_POINTS]
+    ]
+    lead = f"Of {counted(len(segments), 'segment')}, these spend most:"
+    return Brief(command, "Who the customers are", lead, points, "Give each segment a message of its own.")
 
 
 def _droppable(analysis: StoredAnalysis, command: str) -> Brief:
@@ -162,8 +163,8 @@ def _droppable(analysis: StoredAnalysis, command: str) -> Brief:
             [ItemName(names[row.item]), f": {risk}. Its buyers also buy ", ItemName(names[row.substitute]), "."]
         )
     lead = (
-        f"{rows[0].total:,} of {counted(review.totals.item_count, 'item')} sell mostly to people who also buy a "
-        "substitute that sells more. The best covered:"
+        f"For {rows[0].total:,} of {counted(review.totals.item_count, 'item')}, most sales are to people who also buy "
+        "a substitute that sells more. The best covered:"
     )
     action = "Try one shop or one month without one of these, and keep its substitute."
     return Brief(command, heading, lead, points, action)
