@@ -30,7 +30,7 @@ def write(name, content):
 
 
 def example_job():
-    """A copy of the demo's job, which writes beside itself."""
+    """A copy of the sample and its job, which writes beside itself."""
     Path("build").mkdir(exist_ok=True)
     return shutil.copytree(ROOT / "data", Path("data"), dirs_exist_ok=True) / "shop.toml"
 

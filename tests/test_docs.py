@@ -35,9 +35,7 @@ def squeezed(text):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|python)")], ids=lambda page: page.name)
 def test_examples_run(page):
     shutil.copytree(ROOT / "sql", "sql")
-    demo = example_job()
-    if "demo.duckdb" in page.read_text():
-        pipeline.explore(demo.with_name("sales.csv"), db="build/demo.duckdb")
+    example_job()
     steps = re.findall(r"(?ms)^```(sh|toml)\n(.*?)^```", page.read_text())
     shell = "".join(text if kind == "sh" else f"cat > job.toml <<'END'\n{text}END\n" for kind, text in steps)
     # The tests already run inside the environment that these lines would make.

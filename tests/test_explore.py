@@ -57,7 +57,7 @@ def test_the_first_page_has_the_true_figures_and_names_no_command():
     best = result.highlights.sort("excess_revenue").row(-1, named=True)
     assert first[1] == "overview-1" and not Path("basketry.duckdb").exists()
     assert f"They took {lines['money'].sum():,.0f} after refunds" in text and f"to {late['money'].sum():,.0f}." in text
-    assert f"{best['count']} baskets" in text and f"{result.forecasts['at_risk'].sum():,.0f} at risk" in text
+    assert f": {best['count']} of " in text and f"{result.forecasts['at_risk'].sum():,.0f} at risk" in text
     assert "What could be dropped" in text and not re.search(r"basketry|--\w", text)
     assert all(f'id="{target}"' in page for target in re.findall(r'class="onward" href="#(.*?)"', first[2]))
 

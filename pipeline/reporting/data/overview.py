@@ -109,7 +109,8 @@ def _together(analysis: StoredAnalysis, command: str) -> Brief:
         parts: list[str] = [f"{group_title(row.group_key)}: "] if row.group_key else []
         for at, item in enumerate((*row.antecedent, *row.consequent)):
             parts += [" + ", ItemName(names[item])] if at else [ItemName(names[item])]
-        figures = f": {counted(row.count, 'basket')}, {format_number(row.adjusted_lift, 2)} times chance"
+        figures = f": {row.count:,} of {counted(round(row.count / row.confidence), 'basket')} with the first"
+        figures += f", {format_number(row.adjusted_lift, 2)} times chance"
         points.append([*parts, f"{figures}, {money(row.revenue or 0)} in sales." if has_money else f"{figures}."])
     lead = f"Beyond chance, and {'with most money in it' if has_money else 'surest'}:"
     return Brief(command, heading, lead, points, "Shelve, bundle or suggest these together.")
