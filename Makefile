@@ -14,8 +14,7 @@ run: $(VENV)/.installed
 	@mkdir -p build
 	$(BIN)/basketry run "$(JOB)" --if-changed
 
-# More workers than a small machine has cores, since many tests wait for a server, a browser or a lock.
-WORKERS ?= -n 3 --dist loadgroup
+WORKERS ?= -n auto --maxprocesses 4 --dist loadgroup
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest $(WORKERS)

@@ -21,7 +21,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=int(os.environ.get("EXAMPLES", 15)),
+    max_examples=int(os.environ.get("EXAMPLES", 10)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -28,6 +28,8 @@ def run_command(workspace: Workspace, options: Options, *, is_retry: bool = Fals
     command = COMMANDS[options.command]
     with _offering_readings(options):
         if command.runs:
+            if is_retry and isinstance(options, DatedOptions):
+                options = replace(options, require_new=False)
             outcome = command.work(workspace, options)
             return Run(options, outcome, started_at, time.perf_counter() - clock, workspace.engine.timezone, [])
         options, load_id, found = complete_options(workspace, options)

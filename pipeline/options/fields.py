@@ -100,7 +100,7 @@ def as_flags(values: Mapping[str, Any]) -> str:
     for key, value in values.items():
         members = list(map(str, _as_sequence(value)))
         texts = [join_names(members)] if isinstance(value, list | tuple) and key != "null" else members
-        words += [f"{flag(key)} {quote(each)}" for each in texts]
+        words += [f"{flag(key)} {quote(redacted(each))}" for each in texts]
     return " ".join(words)
 
 

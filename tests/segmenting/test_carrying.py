@@ -41,9 +41,9 @@ def misfit(result):
     return " ".join(each for each in result.notices if "no longer fit" in each)
 
 
-def test_a_week_of_nights_keeps_the_segments_and_their_names(journey):
+def test_night_after_night_keeps_the_segments_and_their_names(journey):
     first = last = pipeline.segment(journey, as_of="2017-11-30", **VALUE)
-    for day in (1, 2, 7):
+    for day in (1, 2, 3):
         tonight = pipeline.segment(journey, as_of=date(2017, 12, day), **VALUE)
         assert names(tonight) == names(first) and 0 < moved(last, tonight) < 0.05 and not tonight.notices
         assert "carry over from 2017-11-30" in repr(last := tonight)

@@ -97,7 +97,7 @@ def test_the_current_rows_night_after_night(table, basketry):
         "Its columns are: basket, item, store, day"
         in basketry("rules", table.place, "--basket", "b", "--item", "item", status=2).err
     )
-    assert "The columns are: basket, item" in basketry("rules", table.place, status=2).err
+    assert "Found: --basket basket --item item" in basketry("rules", table.place).out
 
 
 def test_hidden_partitions_and_a_renamed_column(basketry):
