@@ -103,6 +103,9 @@ def test_with_no_receipt_number_a_basket_is_a_customer_s_day():
     sales = pipeline.load(scanned)
     assert found(sales).startswith("--basket none") and found(sales).endswith("--quantity AMOUNT --amount SALES_PRICE")
     assert sales.sales_lines["basket"].n_unique() == days
+    scanned.write_parquet("scanned.parquet")
+    pipeline.load("scanned.parquet", db="basketry.duckdb")
+    assert f"{days} baskets" in repr(again := pipeline.load()) and "Found:" not in repr(again)
     assert f"{days} baskets" in repr(pipeline.affinities(scanned)) and f"{days} baskets" in repr(sales.affinities())
 
 

@@ -24,7 +24,8 @@ def screen(
 ) -> list[str]:
     """Give the lines. `commands` has, by name, each command as it would be typed to see all that it found."""
     options = trading.sales.all_options
-    taken = {each: options[each] for each in (*ROLES, *_FOUND_TOO) if options.get(each) not in (None, "none")}
+    taken = {each: options[each] for each in (*ROLES, *_FOUND_TOO) if each in options}
+    taken = {each: value for each, value in taken.items() if value != "none" or each == "basket"}
     lines = [f"Read as: {as_flags(taken)}", *remarks, " ".join(filter(None, [trading.size(), trading.takings()])), ""]
     found = [each for each in briefs if each.action]
     for each in found:

@@ -165,7 +165,9 @@ def _lacking(options: SalesOptions, columns: Sequence[str]) -> InputError:
     if columns:
         message += f" No column was found for that, so name it, as in {lacking[0]} COLUMN."
         message += f" The columns are: {listed(columns)}."
-    if {"--basket", "--item"} <= set(lacking) and isinstance(options, BasketOptions):
+    if len(source_of(options).paths) > 1:
+        message += " If one of the files describes the products, give that as --lookup, and not as a source."
+    elif {"--basket", "--item"} <= set(lacking) and isinstance(options, BasketOptions):
         message += (
             " If each row is a whole basket, use --layout list. If each is a customer or another record, use "
             "`basketry cluster`, or `basketry rules` with --layout attributes."

@@ -27,7 +27,7 @@ OptionsT = TypeVar("OptionsT", bound=LoadingOptions)
 # These say how one run behaves, and nothing of the sales, so they are not saved.
 _PER_RUN = {"require_new", *(field.name for field in dataclasses.fields(Options))} - {"timezone"}
 # These are detected when they are not given, so their `none` must be saved too.
-_DETECTED = ("quantity", "category")
+_DETECTED = ("basket", "quantity", "category")
 
 
 def save_options(options: LoadingOptions) -> tuple[dict[str, Any], list[str], str | None]:
